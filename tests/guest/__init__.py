@@ -1,0 +1,1 @@
+"""Runs commands on Debian's kernels, under QEMU."""

@@ -1,0 +1,66 @@
+"""What a guest is made of: its options, and the root file system that follows from them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import engines
+from .errors import run_tool
+from .initramfs import Initramfs, find_program
+from .kernel import Kernel
+
+LAYOUTS = ("v2", "v2-fresh", "hybrid", "hybrid-perf-v2", "v1")
+PLUGIN_DIRECTORY = "/usr/local/lib/kmem"
+
+_MODULES = ("virtio_pci", "virtio_console", "virtio_blk", "crc32c_generic", "ext4")
+_USERS = b"root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n"
+_GROUPS = b"root:x:0:\nnogroup:x:65534:\n"
+
+
+@dataclass(frozen=True)
+class Options:
+    kernel: str = "6.12"
+    layout: str = "v2"
+    cpus: int = 2
+    offline_cpu: bool = False  # the last CPU has never been online
+    engines: bool = False
+    build: Path | None = None  # gives kmem, its plugins and kmem-workload, where they exist
+    programs: tuple[str, ...] = ()  # of this machine, by name or path; put in /usr/bin
+    files: tuple[tuple[str, Path], ...] = ()  # the path in the guest, and the source
+
+
+def _add_build(initramfs: Initramfs, build: Path) -> None:
+    for program in (build / "kmem", build / "tests/helper/kmem-workload"):
+        if program.exists():
+            initramfs.add_program(f"/usr/local/bin/{program.name}", program)
+    initramfs.add_directory(PLUGIN_DIRECTORY)
+    for plugin in build.glob("plugins/*.so"):
+        initramfs.add_program(f"{PLUGIN_DIRECTORY}/{plugin.name}", plugin)
+
+
+def write_initramfs(options: Options, kernel: Kernel, output: Path) -> None:
+    initramfs = Initramfs()
+    busybox = find_program("busybox")
+    for applet in run_tool(busybox, "--list").split():
+        initramfs.add_link(f"/bin/{applet}", "busybox")
+    initramfs.add_program("/bin/busybox", busybox)
+    # Busybox's shell prefers its applets to PATH, and its timeout spares a command's children.
+    initramfs.add_program("/bin/sh", find_program("dash"))
+    for program in map(find_program, ("timeout", *options.programs)):
+        initramfs.add_program(f"/usr/bin/{program.name}", program)
+
+    initramfs.add_file("/init", Path(__file__).with_name("init.sh"), 0o755)
+    initramfs.add_file("/etc/passwd", _USERS)
+    initramfs.add_file("/etc/group", _GROUPS)
+    initramfs.add_file("/etc/hosts", b"127.0.0.1 localhost guest\n")
+    initramfs.add_file("/etc/resolv.conf", b"")
+
+    modules = kernel.modules(_MODULES + (engines.MODULES if options.engines else ()))
+    for position, (name, code) in enumerate(modules.items()):
+        initramfs.add_file(f"/modules/{position:02}-{name}.ko", code)
+    if options.engines:
+        engines.add_to(initramfs)
+    if options.build:
+        _add_build(initramfs, options.build)
+    for path, source in options.files:
+        initramfs.add_file(path, source, source.stat().st_mode & 0o777)
+    initramfs.write(output)

@@ -1,0 +1,42 @@
+"""Debian's cloud kernels and their modules."""
+
+import lzma
+import re
+from typing import Iterable
+
+from . import debian
+
+# version: the suite, and the package that names its latest build
+KERNELS = {
+    "5.10": ("bullseye", "linux-image-cloud-amd64"),
+    "6.1": ("bookworm", "linux-image-cloud-amd64"),
+    "6.12": ("bookworm", "linux-image-6.12-cloud-amd64"),
+}
+
+
+class Kernel:
+    def __init__(self, version: str) -> None:
+        suite, package = KERNELS[version]
+        self._tree = debian.unpack(f"linux-{version}", suite, [package], meta=True)
+        self.image = next(self._tree.glob("boot/vmlinuz-*"))
+
+    def modules(self, names: Iterable[str]) -> dict[str, bytes]:
+        """Returns the modules and what they need, in loading order, less those built in."""
+        paths = {path.name.split(".")[0].replace("-", "_"): path
+                 for path in self._tree.rglob("*.ko*")}
+        ordered: dict[str, bytes] = {}
+
+        def visit(name: str) -> None:
+            if name in ordered or name not in paths:
+                return
+            code = paths[name].read_bytes()
+            if paths[name].suffix == ".xz":
+                code = lzma.decompress(code)
+            for needs in re.findall(rb"\0depends=([\w,-]+)\0", code):
+                for need in needs.decode().replace("-", "_").split(","):
+                    visit(need)
+            ordered[name] = code
+
+        for name in names:
+            visit(name)
+        return ordered
