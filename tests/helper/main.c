@@ -1,0 +1,99 @@
+/* kmem-workload makes known numbers of kernel objects, by the steps on its command line. */
+#include "workload.h"
+
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+struct step {
+	const char *name;
+	const char *argument; /* with its equals sign, or empty */
+	step_function *run;
+	const char *help;
+};
+
+static const struct step steps[] = {
+	{ "cgroup", "=DIR", step_cgroup, "make a cgroup, with its parents, and join it" },
+	{ "cgroups", "=DIR:N:K", step_cgroups,
+	  "in each of N new cgroups, open and close K eventfds" },
+	{ "rmdir", "=DIR", step_rmdir, "remove a cgroup" },
+	{ "unshare", "=LIST", step_unshare, "pid, mnt, net, uts, ipc, user, cgroup, or all" },
+	{ "print-ns", "", step_print_ns, "print the pid and the namespaces as JSON" },
+	{ "pin", "=CPU", step_pin, "move to a CPU" },
+	{ "comm", "=NAME", step_comm, "rename the task" },
+	{ "hold", "", step_hold, "print a pid that keeps the descriptors until SIGTERM" },
+	{ "forks", "=N", step_forks, "fork, map memory and exec, N times" },
+	{ "eventfd", "=N", step_eventfd, "open and keep N eventfds" },
+	{ "timerfd", "=N", step_timerfd, "open and keep N timerfds, which are freed through RCU" },
+	{ "close", "=N|all", step_close, "close the newest N descriptors" },
+	{ "keep-every", "=K", step_keep_every, "close all but each Kth descriptor" },
+	{ "lookups", "=DIR:N", step_lookups, "look up N missing names" },
+	{ "connections", "=N", step_connections, "make and close N loopback TCP connections" },
+	{ "timer-allocs", "=N", step_timer_allocs, "make N allocations in a timer interrupt" },
+	{ "touch-pages", "=N", step_touch_pages, "touch and keep N small pages" },
+	{ "mmaps", "=N:BYTES", step_mmaps, "make and remove N mappings" },
+	{ "kvmallocs", "=N", step_kvmallocs, "make and free N kvmallocs of 20,000 bytes" },
+	{ "vmallocs", "=N", step_vmallocs, "make and free N vmalloc areas" },
+	{ "failures", "=N", step_failures, "make N kmallocs fail" },
+	{ "grow", "=RATE:SECONDS", step_grow, "open and keep RATE eventfds a second" },
+	{ "churn", "=SECONDS", step_churn, "open and close eventfds, keeping none" },
+	{ "sleep", "=SECONDS", step_sleep, "do nothing" },
+	{ "loop", "=N", step_loop, "run the benchmark loop and print its nanoseconds" },
+};
+
+static void print_usage(void)
+{
+	fputs("usage: kmem-workload STEP...\n\n", stderr);
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++)
+		fprintf(stderr, "  %s%-*s%s\n", steps[i].name, 22 - (int)strlen(steps[i].name),
+			steps[i].argument, steps[i].help);
+}
+
+static const struct step *find_step(const char *word)
+{
+	size_t length = strcspn(word, "=");
+
+	for (const struct step *step = steps; step < steps + ARRAY_SIZE(steps); step++) {
+		if (strlen(step->name) != length || strncmp(step->name, word, length) != 0)
+			continue;
+		if (word[length] != step->argument[0])
+			errx(2, "'%s' should be %s%s", word, step->name, step->argument);
+		return step;
+	}
+	errx(2, "unknown step '%s'", word);
+}
+
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	must(getrlimit(RLIMIT_NOFILE, &limit), "read the descriptor limit");
+	limit.rlim_cur = limit.rlim_max;
+	must(setrlimit(RLIMIT_NOFILE, &limit), "raise the descriptor limit");
+}
+
+int main(int argc, char **argv)
+{
+	struct workload workload = { 0 };
+
+	if (argc < 2) {
+		print_usage();
+		return 2;
+	}
+	/* Refuse a misspelt step before any other has run. */
+	for (int i = 1; i < argc; i++)
+		find_step(argv[i]);
+
+	setlinebuf(stdout);
+	raise_descriptor_limit();
+	for (int i = 1; i < argc; i++) {
+		const struct step *step = find_step(argv[i]);
+		char *argument = argv[i] + strlen(step->name);
+
+		step->run(&workload, *argument ? argument + 1 : argument);
+	}
+	free(workload.kept);
+	return 0;
+}

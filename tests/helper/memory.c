@@ -1,0 +1,93 @@
+/* Steps for pages, mappings, and allocations too large for a slab. */
+#include "workload.h"
+
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+enum {
+	KVMALLOC_BYTES = 20000,
+	IMPOSSIBLE_PIPE_BYTES = 1 << 30,
+};
+
+void *map_anonymous(size_t size, int protection)
+{
+	void *memory = mmap(NULL, size, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (memory == MAP_FAILED)
+		err(1, "cannot map %zu bytes", size);
+	return memory;
+}
+
+void step_touch_pages(struct workload *workload, char *argument)
+{
+	size_t page_size = getpagesize();
+	size_t size = take_count(&argument) * page_size;
+	volatile char *memory = map_anonymous(size, PROT_READ | PROT_WRITE);
+
+	/* Fails only on a kernel that has no huge pages to avoid. */
+	madvise((void *)memory, size, MADV_NOHUGEPAGE);
+	for (size_t offset = 0; offset < size; offset += page_size)
+		memory[offset] = 1;
+}
+
+void step_mmaps(struct workload *workload, char *argument)
+{
+	size_t count = take_count(&argument);
+	size_t size = take_count(&argument);
+
+	while (count--)
+		munmap(map_anonymous(size, PROT_NONE), size);
+}
+
+/* The kernel makes room for the list of attributes first, whatever the file system holds. */
+void step_kvmallocs(struct workload *workload, char *argument)
+{
+	char list[KVMALLOC_BYTES];
+
+	for (size_t left = take_count(&argument); left; left--)
+		must(listxattr("/", list, sizeof(list)), "list extended attributes");
+}
+
+/*
+ * A classic socket filter lives in a vmalloc area of its own. The kernel makes it before it
+ * reads the program, so a filter that it refuses costs that one area and no compiled code.
+ */
+void step_vmallocs(struct workload *workload, char *argument)
+{
+	struct sock_filter no_return = BPF_STMT(BPF_LD | BPF_IMM, 0);
+	struct sock_fprog program = { 1, &no_return };
+	int owner = must(socket(AF_UNIX, SOCK_DGRAM, 0), "open a socket");
+
+	for (size_t left = take_count(&argument); left; left--) {
+		if (setsockopt(owner, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof(program)) == 0)
+			errx(1, "the kernel accepted a filter that does not return");
+		if (errno != EINVAL)
+			err(1, "cannot offer a filter");
+	}
+	close(owner);
+}
+
+/*
+ * A pipe's ring is one kcalloc, which fails quietly when it is larger than the page allocator's
+ * largest block. A pipe of this size needs CAP_SYS_RESOURCE.
+ */
+void step_failures(struct workload *workload, char *argument)
+{
+	int ends[2];
+
+	must(pipe(ends), "make a pipe");
+	for (size_t left = take_count(&argument); left; left--) {
+		if (fcntl(ends[0], F_SETPIPE_SZ, IMPOSSIBLE_PIPE_BYTES) >= 0)
+			errx(1, "the kernel made a pipe that should be too large");
+		if (errno != ENOMEM)
+			err(1, "cannot ask for a large pipe");
+	}
+	close(ends[0]);
+	close(ends[1]);
+}

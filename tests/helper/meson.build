@@ -1,0 +1,14 @@
+workload = executable(
+  'kmem-workload',
+  'descriptors.c',
+  'interrupts.c',
+  'main.c',
+  'memory.c',
+  'placement.c',
+  'process.c',
+  'support.c',
+  'timed.c',
+  # It also runs in container images that hold only the C library, and a sanitizer's runtime
+  # would make kernel objects of its own.
+  override_options: ['b_sanitize=none'],
+)

@@ -1,0 +1,57 @@
+/* The steps of kmem-workload and what they share. A step that fails ends the program. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define NANOSECONDS_PER_SECOND 1000000000ULL
+
+struct workload {
+	int *kept; /* descriptors that steps opened and have not closed, oldest first */
+	size_t kept_count;
+	size_t kept_capacity;
+	int parent; /* a pipe to the process that waits for this one, or 0 */
+};
+
+/* All steps have one signature, and few need the whole of it. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+/* A step may cut its argument up. One that takes none is given an empty string. */
+typedef void step_function(struct workload *workload, char *argument);
+
+/* descriptors.c */
+step_function step_eventfd, step_timerfd, step_close, step_keep_every, step_lookups;
+int open_eventfd(void);
+void keep_descriptor(struct workload *workload, int descriptor);
+
+/* interrupts.c */
+step_function step_connections, step_timer_allocs;
+
+/* memory.c */
+step_function step_touch_pages, step_mmaps, step_kvmallocs, step_vmallocs, step_failures;
+void *map_anonymous(size_t size, int protection);
+
+/* placement.c */
+step_function step_cgroup, step_cgroups, step_rmdir, step_unshare, step_print_ns, step_pin;
+
+/* process.c */
+step_function step_comm, step_hold, step_forks;
+void continue_in_child(struct workload *workload);
+/* The pid in the namespace that /proc belongs to, which unshare=pid does not change. */
+pid_t visible_pid(void);
+
+/* timed.c */
+step_function step_grow, step_churn, step_sleep, step_loop;
+
+/* support.c */
+
+/* Returns the result of a system call, unless it is negative. */
+long must(long result, const char *action);
+/* Each of these takes the next field off a list that colons separate. */
+char *take_text(char **fields);
+size_t take_count(char **fields);
+uint64_t take_duration(char **fields); /* reads seconds, returns nanoseconds */
+/* Formats into a buffer of PATH_MAX bytes. */
+__attribute__((format(printf, 2, 3))) void format_path(char *path, const char *format, ...);
