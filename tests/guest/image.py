@@ -43,9 +43,10 @@ def write_initramfs(options: Options, kernel: Kernel, output: Path) -> None:
     for applet in run_tool(busybox, "--list").split():
         initramfs.add_link(f"/bin/{applet}", "busybox")
     initramfs.add_program("/bin/busybox", busybox)
-    # Busybox's shell prefers its applets to PATH, and its timeout spares a command's children.
+    # Busybox's shell prefers its applets to PATH, its timeout spares a command's children, and
+    # its env cannot reset signals.
     initramfs.add_program("/bin/sh", find_program("dash"))
-    for program in map(find_program, ("timeout", *options.programs)):
+    for program in map(find_program, ("env", "timeout", *options.programs)):
         initramfs.add_program(f"/usr/bin/{program.name}", program)
 
     initramfs.add_file("/init", Path(__file__).with_name("init.sh"), 0o755)

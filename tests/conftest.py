@@ -1,0 +1,177 @@
+"""Options and fixtures for all tests.
+
+A live test takes `machine`, and runs on each kernel of --kernels, or `guest`, and runs on those
+that are guests. `@pytest.mark.guest(...)` chooses the guest: `layout`, `cpus`, `offline_cpu` and
+`engines` as in guest.image.Options, `kernels` to run on only some, and `fresh=True` for a boot
+that no other test shares. A test may also be parametrized over `layout`.
+"""
+
+import json
+import os
+import shutil
+from contextlib import closing
+from pathlib import Path
+from typing import Any, Iterator
+
+import pytest
+
+from tests.guest.image import Options
+from tests.guest.kernel import KERNELS
+from tests.guest.qemu import Guest
+from tests.machine import GuestMachine, HostMachine, Kmem, Machine, kernel_version
+
+HOST = "host"
+ENGINES_KERNEL = "6.12"
+GUEST_PROGRAMS = ("perf", "setpriv", "jq")
+
+
+class LiveRequirement:
+    """Fails a run in which every live test was skipped."""
+
+    def __init__(self) -> None:
+        self._met = False
+
+    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> None:
+        if call.when == "call" and "kernel" in _parameters(item):
+            self._met |= not (call.excinfo and call.excinfo.errisinstance(pytest.skip.Exception))
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if not self._met and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if not self._met:
+            terminalreporter.write_line("--require-live: no live test ran", red=True)
+
+
+class GuestPool:
+    """Keeps the last guest running for the next test that wants the same one."""
+
+    def __init__(self) -> None:
+        self._guest: Guest | None = None
+
+    def get(self, options: Options) -> Guest:
+        if not (self._guest and self._guest.running and self._guest.options == options):
+            self.close()
+            self._guest = Guest(options)
+        return self._guest
+
+    def close(self) -> None:
+        if self._guest:
+            self._guest.close()
+        self._guest = None
+
+
+def _kernels(config: pytest.Config) -> list[str]:
+    return [name.strip() for name in config.getoption("kernels").split(",")]
+
+
+def _parameters(item: pytest.Item) -> dict[str, Any]:
+    return dict(item.callspec.params) if hasattr(item, "callspec") else {}
+
+
+def _wishes(item: pytest.Item) -> dict[str, Any]:
+    """Merges a test's `guest` marks, of which the nearest wins."""
+    wishes: dict[str, Any] = {}
+    for mark in item.iter_markers("guest"):
+        wishes = {**mark.kwargs, **wishes}
+    if "layout" in _parameters(item):
+        wishes["layout"] = _parameters(item)["layout"]
+    return wishes
+
+
+def _guest_options(item: pytest.Item) -> Options:
+    wishes = {key: value for key, value in _wishes(item).items() if key not in ("fresh", "kernels")}
+    return Options(kernel=_parameters(item)["kernel"],
+                   build=Path(item.config.getoption("build")).resolve(),
+                   programs=tuple(filter(shutil.which, GUEST_PROGRAMS)), **wishes)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--build", default="build", metavar="DIR", help="the build to test")
+    parser.addoption("--kernels", default=HOST, metavar="LIST",
+                     help=f"where live tests run: any of {','.join([HOST, *KERNELS])}")
+    parser.addoption("--require-live", action="store_true", help="fail if no live test ran")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    for name in _kernels(config):
+        if name != HOST and name not in KERNELS:
+            raise pytest.UsageError(f"--kernels: '{name}' is none of {HOST}, {', '.join(KERNELS)}")
+    if config.getoption("require_live"):
+        config.pluginmanager.register(LiveRequirement())
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "kernel" not in metafunc.fixturenames:
+        return
+    wishes = _wishes(metafunc.definition)
+    suitable = [*KERNELS] if "guest" in metafunc.fixturenames else [HOST, *KERNELS]
+    suitable = [ENGINES_KERNEL] if wishes.get("engines") else wishes.get("kernels", suitable)
+    skip = pytest.mark.skip(reason=f"needs --kernels with one of {', '.join(suitable)}")
+    chosen: list[object] = [name for name in _kernels(metafunc.config) if name in suitable]
+    metafunc.parametrize("kernel", chosen or [pytest.param(suitable[-1], marks=skip)])
+
+
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    """Puts the tests of one guest together, so that it boots once."""
+    def boot(item: pytest.Item) -> tuple[str, bool]:
+        if _parameters(item).get("kernel", HOST) == HOST:
+            return "", False
+        return repr(_guest_options(item)), _wishes(item).get("fresh", False)
+
+    items.sort(key=boot)
+
+
+@pytest.fixture(scope="session")
+def build(pytestconfig: pytest.Config) -> Path:
+    return Path(pytestconfig.getoption("build")).resolve()
+
+
+@pytest.fixture(scope="session")
+def guest_pool() -> Iterator[GuestPool]:
+    with closing(GuestPool()) as pool:
+        yield pool
+
+
+@pytest.fixture
+def machine(request: pytest.FixtureRequest, kernel: str, build: Path, guest_pool: GuestPool,
+            tmp_path: Path) -> Iterator[Machine]:
+    if kernel == HOST:
+        if obstacle := HostMachine.obstacle():
+            pytest.skip(obstacle)
+        with closing(HostMachine(build, tmp_path)) as host:
+            yield host
+        return
+    if _wishes(request.node).get("fresh"):
+        guest_pool.close()
+        request.addfinalizer(guest_pool.close)
+    with closing(GuestMachine(guest_pool.get(_guest_options(request.node)), tmp_path)) as guest:
+        yield guest
+
+
+@pytest.fixture
+def guest(machine: Machine) -> Machine:
+    assert machine.is_guest
+    return machine
+
+
+def _bpf_is_disabled(build: Path) -> bool:
+    listing = build / "meson-info/intro-buildoptions.json"
+    options = json.loads(listing.read_text()) if listing.exists() else []
+    return any(option["name"] == "bpf" and option["value"] == "disabled" for option in options)
+
+
+@pytest.fixture(params=["bpf", "perf"])
+def source(request: pytest.FixtureRequest, kernel: str, build: Path) -> str:
+    if request.param == "bpf":
+        if kernel_version(os.uname().release if kernel == HOST else kernel) < (6, 1):
+            pytest.skip("the BPF source needs Linux 6.1")
+        if _bpf_is_disabled(build):
+            pytest.skip("built with -Dbpf=disabled")
+    return str(request.param)
+
+
+@pytest.fixture
+def kmem(build: Path, tmp_path: Path) -> Kmem:
+    return Kmem(build, tmp_path)
