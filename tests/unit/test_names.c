@@ -1,0 +1,265 @@
+/* SPDX-License-Identifier: MIT */
+#include <ftw.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "host/names.h"
+#include "host/untrusted_json.h"
+#include "suite.h"
+
+#define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+#define DOCKER "var/lib/docker/containers/" ID "/config.v2.json"
+#define CONTAINERD "run/containerd/io.containerd.runtime.v2.task/k8s.io/" ID "/config.json"
+#define STORAGE "var/lib/containers/storage/overlay-containers/containers.json"
+#define USER_DOCKER "home/ann/.local/share/docker/containers/" ID "/config.v2.json"
+#define REPLACEMENT "\xef\xbf\xbd"
+
+static char *root;
+
+static void create_root(void)
+{
+	root = g_dir_make_tmp("kmem-names-XXXXXX", NULL);
+	ck_assert_ptr_nonnull(root);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+	(void)status;
+	(void)type;
+	(void)walk;
+	return remove(path);
+}
+
+static void remove_root(void)
+{
+	nftw(root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+	g_free(root);
+}
+
+static char *prepare(const char *relative)
+{
+	char *path = g_build_filename(root, relative, NULL);
+	g_autofree char *directory = g_path_get_dirname(path);
+
+	ck_assert_int_eq(g_mkdir_with_parents(directory, 0700), 0);
+	return path;
+}
+
+/* A backquote in @text stands for a double quote. */
+static void put(const char *relative, const char *text)
+{
+	g_autofree char *path = prepare(relative);
+	g_autofree char *json = g_strdelimit(g_strdup(text), "`", '"');
+
+	/* GLib 2.74 does not truncate a file that it writes in place. */
+	remove(path);
+	ck_assert(g_file_set_contents_full(path, json, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+}
+
+static void expect(const char *name, const char *pod, const char *image)
+{
+	struct container_names names;
+
+	ck_assert_int_eq(container_names_find(root, ID, &names), name != NULL);
+	ck_assert_pstr_eq(names.name, name);
+	ck_assert_pstr_eq(names.pod, pod);
+	ck_assert_pstr_eq(names.image, image);
+	container_names_clear(&names);
+}
+
+static void expect_unknown(void)
+{
+	expect(NULL, NULL, NULL);
+}
+
+START_TEST(docker_gives_name_and_image)
+{
+	expect_unknown();
+	put(DOCKER, "{`Name`:`/web`,`Image`:`sha256:00`,`Config`:{`Image`:`nginx:1`}}\n");
+	expect("web", NULL, "nginx:1");
+	put(DOCKER, "{`Name`:`/k8s_app_web-0_shop_1b2c_0`}");
+	expect("shop/web-0/app", "shop/web-0", NULL);
+}
+END_TEST
+
+START_TEST(containerd_names_containers_and_sandboxes)
+{
+	put(CONTAINERD, "{`annotations`:{`io.kubernetes.cri.container-name`:`app`,"
+			"`io.kubernetes.cri.image-name`:`app:2`,"
+			"`io.kubernetes.cri.sandbox-name`:`web-0`,"
+			"`io.kubernetes.cri.sandbox-namespace`:`shop`}}");
+	expect("shop/web-0/app", "shop/web-0", "app:2");
+	put(CONTAINERD, "{`annotations`:{`io.kubernetes.cri.container-type`:`sandbox`,"
+			"`io.kubernetes.cri.sandbox-name`:`web-0`,"
+			"`io.kubernetes.cri.sandbox-namespace`:`shop`}}");
+	expect("shop/web-0/POD", "shop/web-0", NULL);
+	put(CONTAINERD, "{`annotations`:{`nerdctl/name`:`db`}}");
+	expect("db", NULL, NULL);
+}
+END_TEST
+
+START_TEST(podman_and_crio_share_one_list)
+{
+	put(STORAGE, "[null,{`id`:`ff`,`names`:[`other`]},{`id`:`" ID "`,`names`:[`db`],"
+		     "`metadata`:`{\\`image-name\\`:\\`pg:16\\`}`}]");
+	expect("db", NULL, "pg:16");
+	put(STORAGE, "[{`id`:`" ID "`,`names`:[`k8s_POD_web-0_shop_1b2c_0`],`metadata`:`{`}]");
+	expect("shop/web-0/POD", "shop/web-0", NULL);
+}
+END_TEST
+
+START_TEST(the_kubelet_log_is_the_fallback)
+{
+	put(CONTAINERD, "{`annotations`:{`io.kubernetes.cri.container-name`:`side-car`}}");
+	put("var/log/containers/odd-" ID ".log", "");
+	expect_unknown();
+	put("var/log/containers/web-0_shop_side-car-" ID ".log", "");
+	expect("shop/web-0/side-car", "shop/web-0", NULL);
+}
+END_TEST
+
+START_TEST(rootless_engines_count_but_cannot_rename)
+{
+	put(USER_DOCKER, "{`Name`:`/ann`}");
+	expect("ann", NULL, NULL);
+	put("root/.local/share/containers/storage/vfs-containers/volatile-containers.json",
+	    "[{`id`:`" ID "`,`names`:[`job`]}]");
+	expect("job", NULL, NULL);
+	put(DOCKER, "{`Name`:`/system`}");
+	expect("system", NULL, NULL);
+}
+END_TEST
+
+START_TEST(an_id_cannot_steer_the_path)
+{
+	static const char *const ids[] = { "", ".", ID "/", "../containers/" ID, NULL };
+	struct container_names names;
+
+	put(DOCKER, "{`Name`:`/web`}");
+	put("var/lib/docker/containers/config.v2.json", "{`Name`:`/web`}");
+	for (size_t i = 0; i < G_N_ELEMENTS(ids); i++)
+		ck_assert(!container_names_find(root, ids[i], &names));
+}
+END_TEST
+
+START_TEST(only_regular_files_are_read)
+{
+	g_autofree char *path = prepare(USER_DOCKER);
+	g_autofree char *target = prepare("target");
+
+	ck_assert_int_eq(mkfifo(path, 0600), 0);
+	expect_unknown();
+	ck_assert_int_eq(remove(path), 0);
+	ck_assert_int_eq(mkdir(path, 0700), 0);
+	expect_unknown();
+	ck_assert_int_eq(remove(path), 0);
+	put("target", "{`Name`:`/web`}");
+	ck_assert_int_eq(symlink(target, path), 0);
+	expect_unknown();
+}
+END_TEST
+
+START_TEST(malformed_files_name_nothing)
+{
+	static const char *const texts[] = {
+		"",
+		"null",
+		"]",
+		"{`Name`:`/web",
+		"{`Name`:`/web\\",
+		"{`Name`:`\\u12`}",
+		"{`Name`:`/`}",
+		"{`Name`:`/web`}{}",
+		"{`Name`:`/web`/* ] */}",
+		"{'Name':'/web'}",
+		"{`Name`:7,`Config`:[],`annotations`:`x`}",
+		"{`Name`:null,`annotations`:{`nerdctl/name`:{}}}",
+		("[{`id`:`" ID "`,`names`:[],`metadata`:1}]"),
+		("[{`id`:`" ID "`,`names`:`db`}]"),
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+		put(DOCKER, texts[i]);
+		put(CONTAINERD, texts[i]);
+		put(STORAGE, texts[i]);
+		expect_unknown();
+	}
+}
+END_TEST
+
+START_TEST(bad_unicode_is_replaced)
+{
+	put(DOCKER, "{`Name`:`/a\xff-\\u0000-\\ud800\\u0041-\\udc00-\\ud83d\\ude00\\ud800`}");
+	expect("a" REPLACEMENT "-" REPLACEMENT "-" REPLACEMENT "A-" REPLACEMENT
+	       "-\xf0\x9f\x98\x80" REPLACEMENT,
+	       NULL, NULL);
+}
+END_TEST
+
+START_TEST(a_long_name_is_cut)
+{
+	g_autofree char *name = g_strnfill(5000, 'n');
+	g_autofree char *text = g_strdup_printf("{`Name`:`%s`}", name);
+
+	put(DOCKER, text);
+	name[512] = '\0';
+	expect(name, NULL, NULL);
+}
+END_TEST
+
+/* Writes a good name, and a member "x" made of @count openers, @middle and @count closers. */
+static void put_padded(const char *opener, const char *middle, const char *closer, size_t count)
+{
+	g_autoptr(GString) text = g_string_new("{`Name`:`/web`,`x`:");
+
+	for (size_t i = 0; i < count; i++)
+		g_string_append(text, opener);
+	g_string_append(text, middle);
+	for (size_t i = 0; i < count; i++)
+		g_string_append(text, closer);
+	put(DOCKER, g_string_append_c(text, '}')->str);
+}
+
+START_TEST(files_past_a_limit_are_refused)
+{
+	g_autoptr(GString) array = g_string_new("[0");
+
+	put_padded("[", "0", "]", UNTRUSTED_JSON_MAX_DEPTH - 1);
+	expect("web", NULL, NULL);
+	put_padded("[", "0", "]", UNTRUSTED_JSON_MAX_DEPTH);
+	expect_unknown();
+	put_padded("", "0", ",`x`:0", UNTRUSTED_JSON_MAX_MEMBERS - 2);
+	expect("web", NULL, NULL);
+	put_padded("", "0", ",`x`:0", UNTRUSTED_JSON_MAX_MEMBERS - 1);
+	expect_unknown();
+	put_padded("    ", "0", "    ", UNTRUSTED_JSON_MAX_BYTES / 8);
+	expect_unknown();
+	for (size_t i = 0; i < UNTRUSTED_JSON_MAX_VALUES; i++)
+		g_string_append(array, ",0");
+	put_padded("", array->str, "]", 1);
+	expect_unknown();
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+	Suite *suite = suite_create("names");
+	TCase *files = tcase_create("files");
+
+	tcase_add_checked_fixture(files, create_root, remove_root);
+	tcase_set_timeout(files, 30);
+	tcase_add_test(files, docker_gives_name_and_image);
+	tcase_add_test(files, containerd_names_containers_and_sandboxes);
+	tcase_add_test(files, podman_and_crio_share_one_list);
+	tcase_add_test(files, the_kubelet_log_is_the_fallback);
+	tcase_add_test(files, rootless_engines_count_but_cannot_rename);
+	tcase_add_test(files, an_id_cannot_steer_the_path);
+	tcase_add_test(files, only_regular_files_are_read);
+	tcase_add_test(files, malformed_files_name_nothing);
+	tcase_add_test(files, bad_unicode_is_replaced);
+	tcase_add_test(files, a_long_name_is_cut);
+	tcase_add_test(files, files_past_a_limit_are_refused);
+	suite_add_tcase(suite, files);
+	return suite;
+}
