@@ -1,0 +1,194 @@
+# SPDX-License-Identifier: MIT
+"""The HTML report's page in a real browser, filled with made-up data."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from tests.browser import CHROMIUM, Browser
+
+pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="chromium is not installed")
+
+SOURCES = Path(__file__).resolve().parents[2] / "src/output/html"
+Record = dict[str, Any]
+
+
+def row(container: str | None, live_bytes: int | None, **more: Any) -> Record:
+    return {"container": container, "callsite": "alloc+0x1", "frames": "", "allocs": 1,
+            "bytes_alloc": 4096, "waste": 0, "live_bytes": live_bytes, **more}
+
+
+ROWS = [
+    row("db", 1024, frames="sys_eventfd;do_eventfd", allocs=10),
+    row("web", 3072, frames="sys_open;__d_alloc", allocs=9, hidden_frees=True),
+    row("idle", 0, allocs=81),
+    row(None, None, allocs=None),
+]
+
+
+class Page:
+    """Loads a report, and acts on it as a reader would."""
+
+    def __init__(self, browser: Browser, path: Path) -> None:
+        self.browser = browser
+        self.path = path
+
+    def load(self, rows: list[Record], **summary: Any) -> None:
+        data = {
+            "schema": 1,
+            "summary": {"host": "node7", "duration": 3.0, "complete": True, **summary},
+            "keys": [{"name": "container"}, {"name": "callsite"}],
+            "rows": rows,
+            "paths": rows,
+            "timeline": [{**r, "series": [0, None, r["live_bytes"]]}
+                         for r in rows[:10] if r["live_bytes"]],
+        }
+        parts = {
+            "@CSS@": (SOURCES / "page.css").read_text(),
+            "@SCRIPT@": (SOURCES / "page.js").read_text(),
+            "@DATA@": json.dumps(data).replace("<", "\\u003c"),
+        }
+        template = (SOURCES / "page.html").read_text()
+        assert all((template + "".join(parts.values())).count(marker) == 1 for marker in parts)
+        self.path.write_text(re.sub("|".join(parts), lambda found: parts[found[0]], template))
+        self.browser.open(self.path)
+        assert self.browser.evaluate("document.body.dataset.ready"), self.browser.errors
+
+    def texts(self, selector: str) -> list[str]:
+        """The text of each visible match."""
+        return list(self.browser.evaluate(
+            f"[...document.querySelectorAll({json.dumps(selector)})]"
+            ".filter(node => node.getClientRects().length).map(node => node.textContent)"
+        ))
+
+    def column(self, name: str) -> list[str]:
+        return self.texts(f"#table td:nth-child({self.texts('#table th').index(name) + 1})")
+
+    def mouse(self, event: str, selector: str, text: str | None = None) -> None:
+        self.browser.evaluate(
+            f"[...document.querySelectorAll({json.dumps(selector)})]"
+            f".find(node => [null, node.textContent].includes({json.dumps(text)}))"
+            f".dispatchEvent(new MouseEvent('{event}', {{bubbles: true}}))"
+        )
+
+    def enter(self, selector: str, value: str) -> None:
+        self.browser.evaluate(
+            f"{{ const field = document.querySelector('{selector}');"
+            f"field.value = {json.dumps(value)};"
+            "['input', 'change'].forEach(type => field.dispatchEvent(new Event(type))); }"
+        )
+
+
+@pytest.fixture(scope="module")
+def browser() -> Iterator[Browser]:
+    with Browser() as instance:
+        yield instance
+
+
+@pytest.fixture
+def page(browser: Browser, tmp_path: Path) -> Iterator[Page]:
+    """Also holds every test to a page that logs no error and fetches nothing."""
+    yield Page(browser, tmp_path / "report.html")
+    assert browser.errors == []
+    assert browser.requests == []
+
+
+def test_table_sorts_by_value_with_unknowns_last(page: Page) -> None:
+    page.load(ROWS)
+    assert page.column("live_bytes") == ["≤ 3.0 KiB", "1.0 KiB", "0 B", "-"]
+    page.mouse("click", "#table th button", "allocs")
+    assert page.column("allocs") == ["81", "10", "9", "-"]
+    page.mouse("click", "#table th button", "allocs")
+    assert page.column("allocs") == ["9", "10", "81", "-"]
+    page.mouse("click", "#table th button", "container")
+    assert page.column("container") == ["db", "idle", "web", "-"]
+
+
+def test_table_says_that_it_is_capped_and_filters_all_rows(page: Page) -> None:
+    page.load([row(f"job{n:03}", n) for n in range(600)])
+    assert len(page.column("container")) == 500
+    assert "500 of 600" in page.texts("#table-note")[0]
+    page.enter("#table-filter", "ALLOC job007")
+    assert page.column("container") == ["job007"]
+
+
+def test_flame_graph_zooms_and_resets(page: Page) -> None:
+    page.load(ROWS)
+    whole = ["all: 4.0 KiB", "web", "db", "sys_open", "sys_eventfd", "__d_alloc", "do_eventfd"]
+    assert page.texts(".frame") == whole
+    assert page.texts(".frame[style*='width: 25%']") == ["db", "sys_eventfd", "do_eventfd"]
+    page.mouse("click", ".frame", "sys_eventfd")
+    assert page.texts(".frame") == ["all: 4.0 KiB", "db", "sys_eventfd", "do_eventfd"]
+    assert page.texts(".frame[style*='width: 100%']") == page.texts(".frame")
+    page.mouse("click", "#flame-reset")
+    assert page.texts(".frame") == whole
+
+
+def test_flame_graph_follows_the_metric(page: Page) -> None:
+    page.load(ROWS)
+    page.enter("#flame-metric", "allocs")
+    assert page.texts(".frame")[:5] == ["all: 100", "idle", "db", "web", "alloc+0x1"]
+    page.mouse("click", ".frame", "idle")
+    page.enter("#flame-metric", "live_bytes")
+    assert page.texts(".frame.focus") == ["all: 4.0 KiB"]
+
+
+def test_search_counts_each_path_once(page: Page) -> None:
+    page.load(ROWS)
+    page.enter("#flame-search", "EventFD")
+    assert page.texts(".frame.match") == ["sys_eventfd", "do_eventfd"]
+    assert "1.0 KiB, 25.0%" in page.texts("#flame-note")[0]
+
+
+def test_an_unpaired_domain_shows_no_live_figure(page: Page) -> None:
+    page.load([row("web", None)], live_bytes=None)
+    assert page.texts("#totals dd")[0] == "-"
+    assert page.column("live_bytes") == ["-"]
+    assert page.texts("#timeline") == []
+    assert page.browser.evaluate("document.querySelector('#flame-metric').value") == "bytes_alloc"
+    page.mouse("mousemove", ".frame", "web")
+    assert page.texts("#tooltip .entry")[0] == "live_bytes-"
+
+
+def test_timeline_leaves_a_gap_for_an_unknown_value(page: Page) -> None:
+    page.load(ROWS)
+    assert page.texts("#legend .name") == ["db", "web"]
+    outline = page.browser.evaluate("document.querySelector('#timeline path').getAttribute('d')")
+    assert re.findall("[ML]", outline) == ["M", "M"]
+
+
+def test_loss_and_warnings_show_only_when_present(page: Page) -> None:
+    page.load([])
+    assert page.texts("#incomplete, #warnings") == []
+    page.load(ROWS, complete=False, lost=1234, warnings=["the file is cut short"])
+    assert "1,234 events lost" in page.texts("#incomplete")[0]
+    assert page.texts("#warnings li") == ["the file is cut short"]
+
+
+@pytest.mark.parametrize(
+    "name", ["</script><img src=x onerror=console.error(1)>", "__proto__", "constructor", "a;b&lt;"]
+)
+def test_names_stay_text(page: Page, name: str) -> None:
+    page.load([row(name, 1, callsite=name)], host=name, warnings=[name])
+    page.mouse("mousemove", ".frame", name)
+    for selector in ("#host", "#warnings li", "#legend .name", "#tooltip b"):
+        assert page.texts(selector) == [name]
+    assert page.texts(".frame") == ["all: 1 B", name, name]
+    assert page.column("container") == [name]
+    assert page.browser.evaluate("document.images.length") == 0
+
+
+def test_policy_blocks_other_files(page: Page) -> None:
+    page.load(ROWS)
+    page.path.with_name("other.js").write_text("")
+    outcome = page.browser.evaluate(
+        "new Promise(done => document.head.append(Object.assign(document.createElement('script'),"
+        "{src: 'other.js', onload: () => done('loaded'), onerror: () => done('blocked')})))"
+    )
+    assert outcome == "blocked"
+    assert any("Content Security Policy" in error for error in page.browser.errors)
+    page.load(ROWS)
