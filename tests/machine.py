@@ -132,7 +132,7 @@ class Machine(ABC):
             mkfifo {files}/pid
             (
                 set +e
-                setsid env --default-signal /bin/sh -c {quote(f"exec {command}")} \\
+                setsid /usr/bin/env --default-signal /bin/sh -c {quote(f"exec {command}")} \\
                     >{files}/stdout 2>{files}/stderr &
                 echo $! >{files}/pid
                 wait $!

@@ -13,11 +13,18 @@ if [ "${1-}" != rebound ]; then
 	exec chroot . /init rebound
 fi
 
+# If this script ended, the kernel's panic would push the cause off the console.
+trap 'reboot -f' EXIT
+
 mount_v1() {
 	mount -t tmpfs cgroup /sys/fs/cgroup
 	for controller; do
 		mkdir "/sys/fs/cgroup/$controller"
-		mount -t cgroup -o "$controller" cgroup "/sys/fs/cgroup/$controller"
+		# Debian's 6.12 is built without the v1 memory controller.
+		if ! mount -t cgroup -o "$controller" cgroup "/sys/fs/cgroup/$controller"; then
+			[ "$controller" = memory ]
+			rmdir /sys/fs/cgroup/memory
+		fi
 	done
 }
 
@@ -96,6 +103,8 @@ for module in /modules/*.ko; do
 	insmod "$module"
 done
 hostname guest
+# shellcheck disable=SC3045
+ulimit -Hn 1048576
 ip link set lo up
 
 until [ -e /dev/vda ] && port=$(ls /dev/vport*p1 2>/dev/null); do

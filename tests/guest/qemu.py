@@ -22,7 +22,7 @@ _STATUS_TIMED_OUT = (124, 137)  # from timeout(1), after SIGTERM and after SIGKI
 
 
 def _kernel_arguments(options: Options) -> str:
-    arguments = ["console=ttyS0", "quiet", "loglevel=5", "panic=-1", "oops=panic",
+    arguments = ["console=ttyS0", "quiet", "panic=-1", "oops=panic",
                  "cryptomgr.notests", "no_timer_check",
                  # The kernel passes these on to init, as its environment.
                  f"layout={options.layout}", f"KMEM_PLUGIN_PATH={PLUGIN_DIRECTORY}"]
@@ -40,6 +40,7 @@ def _qemu_command(options: Options, kernel: Kernel, channel: int) -> list[str | 
         "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-serial", "stdio",
         "-kernel", kernel.image, "-initrd", "initramfs", "-append", _kernel_arguments(options),
         "-drive", "file=disk,format=raw,if=virtio,cache=unsafe",
+        # Carries 15 MB a second, where an emulated serial port carries 0.2.
         "-chardev", f"socket,id=channel,fd={channel}",
         "-device", "virtio-serial", "-device", "virtserialport,chardev=channel",
     ]

@@ -87,7 +87,7 @@ void step_lookups(struct workload *workload, char *argument)
 	must(getrandom(&run, sizeof(run), GRND_INSECURE), "choose names");
 	for (size_t i = 0; i < count; i++) {
 		format_path(name, "missing-%08x-%zu", run, i);
-		if (faccessat(directory, name, F_OK, 0) == 0 || errno != ENOENT)
+		if (faccessat(directory, name, F_OK, AT_EACCESS) == 0 || errno != ENOENT)
 			err(1, "%s/%s is not missing", path, name);
 	}
 	close(directory);

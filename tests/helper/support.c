@@ -5,8 +5,6 @@
 #include <err.h>
 #include <errno.h>
 #include <limits.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -49,13 +47,8 @@ uint64_t take_duration(char **fields)
 	return seconds * NANOSECONDS_PER_SECOND;
 }
 
-void format_path(char *path, const char *format, ...)
+void check_path_length(int length)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
-	int length = vsnprintf(path, PATH_MAX, format, arguments);
-	va_end(arguments);
 	if (length < 0 || length >= PATH_MAX)
 		errx(2, "a path is too long");
 }

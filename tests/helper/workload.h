@@ -1,8 +1,10 @@
 /* The steps of kmem-workload and what they share. A step that fails ends the program. */
 #pragma once
 
+#include <limits.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <sys/types.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
@@ -54,4 +56,5 @@ char *take_text(char **fields);
 size_t take_count(char **fields);
 uint64_t take_duration(char **fields); /* reads seconds, returns nanoseconds */
 /* Formats into a buffer of PATH_MAX bytes. */
-__attribute__((format(printf, 2, 3))) void format_path(char *path, const char *format, ...);
+#define format_path(path, ...) check_path_length(snprintf(path, PATH_MAX, __VA_ARGS__))
+void check_path_length(int length);

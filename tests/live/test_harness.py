@@ -87,7 +87,9 @@ def test_timers_allocate_in_a_hard_interrupt(guest: Machine) -> None:
 
 
 def test_failed_allocations_are_exact(guest: Machine) -> None:
-    assert count(guest, "failures=40", "kmem:kmalloc", "ptr == 0") == 40
+    # On 6.12 a large kmalloc is traced a second time, from inside the allocator.
+    failed = f"ptr == 0 && {called_from(guest, 'pipe_resize_ring')}"
+    assert count(guest, "failures=40", "kmem:kmalloc", failed) == 40
 
 
 @pytest.mark.guest(kernels=["6.12"])
@@ -100,7 +102,7 @@ def test_the_other_steps_run(machine: Machine) -> None:
                 "lookups=.:5 touch-pages=5 kvmallocs=5 vmallocs=5 churn=0.05 sleep=0.01")
 
 
-@pytest.mark.guest(kernels=["6.12"])
+@pytest.mark.guest(kernels=["6.1"])
 @pytest.mark.parametrize("layout, hierarchies", [
     ("hybrid", {"", "memory", "pids", "perf_event"}),
     ("hybrid-perf-v2", {"", "memory", "pids"}),
@@ -123,6 +125,6 @@ def test_the_offline_cpu_can_come_online(guest: Machine) -> None:
 @pytest.mark.parametrize("engine", ["docker", "podman"])
 def test_an_engine_runs_the_workload(guest: Machine, engine: str) -> None:
     output = guest.run(f"{engine} run --rm --network none {IMAGE} "
-                       "sh -c 'kmem-workload eventfd=5000 lookups=/:10 print-ns; true'")
+                       "sh -c 'kmem-workload eventfd=5000 lookups=/:10 print-ns'")
     outside = guest.run("kmem-workload print-ns")
     assert json.loads(output.stdout)["pidns"] != json.loads(outside.stdout)["pidns"]
