@@ -4,19 +4,18 @@
 
 #include <glib.h>
 
-/* In rising order of how well a path of this kind identifies a workload. */
 enum container_kind {
-	CONTAINER_ROOT, /* "/" */
-	CONTAINER_UNIT, /* a systemd service, scope or slice */
+	CONTAINER_ROOT,	 /* "/" */
+	CONTAINER_UNIT,	 /* a systemd service, scope or slice */
 	CONTAINER_PLAIN, /* any other cgroup */
 	CONTAINER_GUEST, /* a container or a VM */
 };
 
 struct container_path {
 	enum container_kind kind;
-	char *id; /* the engine's id in full, or NULL if the path has none */
+	char *id;      /* the engine's id in full, or NULL if the path has none */
 	char *pod_uid; /* with dashes, or NULL outside Kubernetes */
-	char *name; /* short id, machine or unit name, else the path itself; never NULL */
+	char *name;    /* short id, machine or unit name, else the path itself; never NULL */
 };
 
 /* Fills @result, which the caller releases with container_path_clear(). */

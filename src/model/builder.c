@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: MIT */
+#include "model/builder.h"
+
+#define FIRST_CAPACITY 64
+#define FULL_BATCH 32768
+
+struct builder {
+	struct sink *sink;
+	struct batch batch;
+	uint32_t event_capacity;
+	uint32_t shape_capacity;
+	/* Open addressing, four slots for each shape that fits: a shape's index plus one. */
+	uint32_t *slots;
+};
+
+struct builder *builder_new(uint32_t cpu, struct sink *sink)
+{
+	struct builder *builder = g_new0(struct builder, 1);
+
+	builder->sink = sink;
+	builder->batch.cpu = cpu;
+	builder->shape_capacity = FIRST_CAPACITY;
+	builder->batch.shapes = g_new(struct shape, FIRST_CAPACITY);
+	builder->slots = g_new0(uint32_t, 4 * FIRST_CAPACITY);
+	return builder;
+}
+
+void builder_free(struct builder *builder)
+{
+	if (!builder)
+		return;
+	g_free(builder->batch.events);
+	g_free(builder->batch.shapes);
+	g_free(builder->slots);
+	g_free(builder);
+}
+
+static inline uint32_t *find_slot(const struct builder *builder, const struct shape *shape)
+{
+	uint64_t mixed = shape->site + shape->cgroup * 0x9e3779b1 + shape->requested * 0x85ebca6b +
+			 (uint64_t)shape->tid * 0xc2b2ae35 + (uint64_t)shape->stack * 0x27d4eb2f +
+			 (uint64_t)shape->label * 0x165667b1 + shape->type +
+			 shape->attributes[0] * 31 + shape->attributes[1] * 961 +
+			 shape->attributes[2] * 29791 + shape->attributes[3] * 923521;
+	uint32_t mask = 4 * builder->shape_capacity - 1;
+	uint32_t at = (uint32_t)(mixed * UINT64_C(0x9e3779b97f4a7c15) >> 40) & mask;
+
+	while (builder->slots[at] &&
+	       memcmp(&builder->batch.shapes[builder->slots[at] - 1], shape, sizeof(*shape)) != 0)
+		at = (at + 1) & mask;
+	return &builder->slots[at];
+}
+
+static void grow_shapes(struct builder *builder)
+{
+	struct batch *batch = &builder->batch;
+
+	builder->shape_capacity *= 2;
+	batch->shapes = g_renew(struct shape, batch->shapes, builder->shape_capacity);
+	g_free(builder->slots);
+	builder->slots = g_new0(uint32_t, 4 * builder->shape_capacity);
+	for (uint32_t i = 0; i < batch->n_shapes; i++)
+		*find_slot(builder, &batch->shapes[i]) = i + 1;
+}
+
+static uint32_t intern_shape(struct builder *builder, const struct shape *shape)
+{
+	struct batch *batch = &builder->batch;
+	uint32_t *slot = find_slot(builder, shape);
+
+	if (G_LIKELY(*slot))
+		return *slot - 1;
+	batch->shapes[batch->n_shapes++] = *shape;
+	*slot = batch->n_shapes;
+	if (batch->n_shapes == builder->shape_capacity)
+		grow_shapes(builder);
+	return batch->n_shapes - 1;
+}
+
+void builder_add(struct builder *builder, uint64_t time, uint64_t address,
+		 const struct shape *shape)
+{
+	struct batch *batch = &builder->batch;
+	uint32_t at;
+
+	/* Far disorder starts a new batch, which bounds the insertion below. */
+	if (G_UNLIKELY(batch->n_events > 256 && time < batch->events[batch->n_events - 256].time))
+		builder_flush(builder);
+	if (G_UNLIKELY(batch->n_events == builder->event_capacity)) {
+		builder->event_capacity = MAX(FIRST_CAPACITY, 8 * builder->event_capacity);
+		batch->events = g_renew(struct event, batch->events, builder->event_capacity);
+	}
+	for (at = batch->n_events++; at && G_UNLIKELY(batch->events[at - 1].time > time); at--)
+		batch->events[at] = batch->events[at - 1];
+	batch->events[at] = (struct event){ time, address, intern_shape(builder, shape) };
+	if (G_UNLIKELY(batch->n_events == FULL_BATCH))
+		builder_flush(builder);
+}
+
+void builder_flush(struct builder *builder)
+{
+	struct batch *batch = &builder->batch;
+	struct batch *done;
+
+	if (!batch->n_events)
+		return;
+	done = g_memdup2(batch, sizeof(*batch));
+	done->shapes = g_memdup2(batch->shapes, batch->n_shapes * sizeof(struct shape));
+	done->events = g_renew(struct event, batch->events, batch->n_events);
+
+	memset(builder->slots, 0, 4 * builder->shape_capacity * sizeof(*builder->slots));
+	batch->n_shapes = 0;
+	batch->n_events = 0;
+	batch->events = NULL;
+	builder->event_capacity = 0;
+	sink_batch(builder->sink, done);
+}

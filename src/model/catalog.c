@@ -1,0 +1,365 @@
+/* SPDX-License-Identifier: MIT */
+#include "model/catalog.h"
+
+/* More of these than a real recording has would only slow each lookup. */
+#define MAX_LIST_LENGTH 4096
+#define MAX_LISTED_CPUS 8
+
+static void cgroup_free(void *data)
+{
+	struct cgroup *cgroup = data;
+
+	container_path_clear(&cgroup->container);
+	g_free(cgroup->path);
+	g_free(cgroup);
+}
+
+struct catalog *catalog_new(void)
+{
+	struct catalog *catalog = g_new0(struct catalog, 1);
+
+	catalog->recording = note_copy(NOTE(NOTE_RECORDING, recording, .page_size = 4096));
+	catalog->facts = g_ptr_array_new_with_free_func(g_free);
+	catalog->warnings = g_ptr_array_new_with_free_func(g_free);
+	catalog->gfp_flags = g_ptr_array_new_with_free_func(g_free);
+	catalog->selections = g_ptr_array_new_with_free_func(g_free);
+	catalog->gaps = g_ptr_array_new_with_free_func(g_free);
+	catalog->snapshots = g_ptr_array_new_with_free_func(g_free);
+	catalog->labels = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	catalog->stacks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	catalog->symbols = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	catalog->losses = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	catalog->containers = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+	catalog->cgroups = g_hash_table_new_full(NULL, NULL, NULL, cgroup_free);
+	return catalog;
+}
+
+void catalog_free(struct catalog *catalog)
+{
+	if (!catalog)
+		return;
+	for (size_t i = 0; i < LIMIT_DOMAINS; i++) {
+		if (!catalog->domains[i])
+			continue;
+		g_free(catalog->domains[i]->name);
+		g_strfreev(catalog->domains[i]->attributes);
+		g_strfreev(catalog->domains[i]->skip_frames);
+		g_free(catalog->domains[i]);
+	}
+	for (size_t i = 0; i < LIMIT_TYPES; i++) {
+		if (catalog->types[i])
+			g_free(catalog->types[i]->name);
+		g_free(catalog->types[i]);
+	}
+	g_ptr_array_unref(catalog->facts);
+	g_ptr_array_unref(catalog->warnings);
+	g_ptr_array_unref(catalog->gfp_flags);
+	g_ptr_array_unref(catalog->selections);
+	g_ptr_array_unref(catalog->gaps);
+	g_ptr_array_unref(catalog->snapshots);
+	g_hash_table_unref(catalog->labels);
+	g_hash_table_unref(catalog->stacks);
+	g_hash_table_unref(catalog->symbols);
+	g_hash_table_unref(catalog->losses);
+	g_hash_table_unref(catalog->containers);
+	g_hash_table_unref(catalog->cgroups);
+	g_free(catalog->recording);
+	g_free(catalog);
+}
+
+static void define_recording(struct catalog *catalog, const struct note *note)
+{
+	uint64_t page_size = note->recording.page_size;
+
+	g_free(catalog->recording);
+	catalog->recording = note_copy(note);
+	if (page_size < 1024 || page_size > 1 << 20)
+		catalog->recording->recording.page_size = 4096;
+}
+
+static void define_domain(struct catalog *catalog, const struct note *note)
+{
+	struct domain *domain;
+
+	if (note->domain.id >= LIMIT_DOMAINS || catalog->domains[note->domain.id])
+		return;
+	domain = g_new(struct domain, 1);
+	*domain = (struct domain){
+		.id = note->domain.id,
+		.paired = note->domain.paired,
+		.name = g_strdup(note->domain.name),
+		.attributes = g_strsplit(note->domain.attributes, ",", KMEM_MAX_ATTRIBUTES),
+		.skip_frames = g_strsplit(note->domain.skip_frames, ",", 256),
+	};
+	catalog->domains[domain->id] = domain;
+}
+
+static void define_type(struct catalog *catalog, const struct note *note)
+{
+	uint64_t id = note->event_type.id;
+	uint64_t domain = note->event_type.domain;
+
+	if (id >= LIMIT_TYPES || catalog->types[id] || domain >= LIMIT_DOMAINS ||
+	    !catalog->domains[domain])
+		return;
+	catalog->types[id] = g_new(struct event_type, 1);
+	catalog->types[id]->domain = catalog->domains[domain];
+	catalog->types[id]->name = g_strdup(note->event_type.name);
+}
+
+static void define_cgroup(struct catalog *catalog, const struct note *note)
+{
+	struct cgroup *cgroup = catalog_cgroup(catalog, note->cgroup.key);
+
+	if (!cgroup)
+		return;
+	if (note->type == NOTE_CGROUP_GONE)
+		cgroup->gone = MAX(note->cgroup.time, 1);
+	else
+		cgroup->born = MAX(note->cgroup.time, cgroup->born);
+	if (cgroup->path || note->cgroup.path[0] != '/')
+		return;
+	cgroup->path = g_strdup(note->cgroup.path);
+	container_path_parse(cgroup->path, &cgroup->container);
+}
+
+static void count_loss(struct catalog *catalog, const struct note *note)
+{
+	void *key = KEY(note->loss.cpu * N_LOSS_CAUSES + note->loss.cause);
+	const struct note *known = g_hash_table_lookup(catalog->losses, key);
+	uint64_t before = known ? known->loss.count : 0;
+
+	if (note->loss.cause >= N_LOSS_CAUSES || note->loss.count <= before)
+		return;
+	catalog->loss[note->loss.cause] += note->loss.count - before;
+	g_hash_table_insert(catalog->losses, key, note_copy(note));
+}
+
+static void append(GPtrArray *list, const struct note *note)
+{
+	if (list->len < MAX_LIST_LENGTH)
+		g_ptr_array_add(list, note_copy(note));
+}
+
+/* The first definition stays, because its strings may be in use. */
+static void define(GHashTable *table, uint64_t id, const struct note *note)
+{
+	if (!g_hash_table_contains(table, KEY(id)))
+		g_hash_table_insert(table, KEY(id), note_copy(note));
+}
+
+void catalog_apply(struct catalog *catalog, const struct note *note)
+{
+	struct note *copy;
+
+	switch (note->type) {
+	case NOTE_RECORDING:
+		define_recording(catalog, note);
+		break;
+	case NOTE_FACT:
+		append(catalog->facts, note);
+		break;
+	case NOTE_WARNING:
+		append(catalog->warnings, note);
+		break;
+	case NOTE_DOMAIN:
+		define_domain(catalog, note);
+		break;
+	case NOTE_EVENT_TYPE:
+		define_type(catalog, note);
+		break;
+	case NOTE_GFP_FLAG:
+		append(catalog->gfp_flags, note);
+		if (g_str_equal(note->gfp_flag.name, "__GFP_ACCOUNT"))
+			catalog->account_flag = note->gfp_flag.mask;
+		break;
+	case NOTE_LABEL:
+		define(catalog->labels, note->label.id, note);
+		break;
+	case NOTE_STACK:
+		define(catalog->stacks, note->stack.id, note);
+		break;
+	case NOTE_SYMBOL:
+		define(catalog->symbols, note->symbol.address, note);
+		break;
+	case NOTE_CGROUP:
+	case NOTE_CGROUP_GONE:
+		define_cgroup(catalog, note);
+		break;
+	case NOTE_CONTAINER:
+		copy = note_copy(note);
+		g_hash_table_replace(catalog->containers, (char *)copy->container.id, copy);
+		break;
+	case NOTE_SELECTION:
+		append(catalog->selections, note);
+		break;
+	case NOTE_LOSS:
+		count_loss(catalog, note);
+		break;
+	case NOTE_GAP:
+		append(catalog->gaps, note);
+		break;
+	case NOTE_MEMORY:
+	case NOTE_SLAB_CACHE:
+	case NOTE_FREE_PAGES:
+		if (note->fields[0].number < N_PHASES)
+			g_ptr_array_add(catalog->snapshots, note_copy(note));
+		break;
+	default:
+		break;
+	}
+}
+
+const struct domain *catalog_domain(const struct catalog *catalog, const char *name)
+{
+	for (size_t i = 0; i < LIMIT_DOMAINS; i++)
+		if (catalog->domains[i] && g_ascii_strcasecmp(catalog->domains[i]->name, name) == 0)
+			return catalog->domains[i];
+	return NULL;
+}
+
+const char *catalog_label(const struct catalog *catalog, uint32_t id)
+{
+	const struct note *note = g_hash_table_lookup(catalog->labels, KEY(id));
+
+	return note ? note->label.text : NULL;
+}
+
+const struct note *catalog_stack(const struct catalog *catalog, uint32_t id)
+{
+	return g_hash_table_lookup(catalog->stacks, KEY(id));
+}
+
+const struct note *catalog_symbol(const struct catalog *catalog, uint64_t address)
+{
+	return g_hash_table_lookup(catalog->symbols, KEY(address));
+}
+
+const struct note *catalog_container(const struct catalog *catalog, const struct cgroup *cgroup)
+{
+	const char *id = cgroup ? cgroup->container.id : NULL;
+
+	return id ? g_hash_table_lookup(catalog->containers, id) : NULL;
+}
+
+struct cgroup *catalog_cgroup(struct catalog *catalog, uint64_t key)
+{
+	struct cgroup *cgroup = g_hash_table_lookup(catalog->cgroups, KEY(key));
+
+	if (cgroup || !key)
+		return cgroup;
+	cgroup = g_new0(struct cgroup, 1);
+	cgroup->key = key;
+	g_hash_table_insert(catalog->cgroups, KEY(key), cgroup);
+	return cgroup;
+}
+
+static gboolean is_unreferenced(void *id, void *container, void *referenced)
+{
+	return !g_hash_table_contains(referenced, id);
+}
+
+void catalog_forget_cgroups(struct catalog *catalog, uint64_t time, GHashTable *in_use)
+{
+	g_autoptr(GHashTable) referenced = g_hash_table_new(g_str_hash, g_str_equal);
+	struct cgroup *cgroup;
+	GHashTableIter iter;
+
+	g_hash_table_iter_init(&iter, catalog->cgroups);
+	while (g_hash_table_iter_next(&iter, NULL, (void **)&cgroup)) {
+		if (cgroup->gone && cgroup->gone < time &&
+		    !(in_use && g_hash_table_contains(in_use, cgroup)))
+			g_hash_table_iter_remove(&iter);
+		else if (cgroup->container.id)
+			g_hash_table_add(referenced, cgroup->container.id);
+	}
+	g_hash_table_foreach_remove(catalog->containers, is_unreferenced, referenced);
+}
+
+const char *catalog_container_name(const struct catalog *catalog, const struct cgroup *cgroup)
+{
+	const struct note *names = catalog_container(catalog, cgroup);
+
+	return names && *names->container.name ? names->container.name : cgroup->container.name;
+}
+
+static int compare_losses(const void *left, const void *right)
+{
+	const struct note *a = left;
+	const struct note *b = right;
+
+	if (a->loss.cpu != b->loss.cpu)
+		return a->loss.cpu < b->loss.cpu ? -1 : 1;
+	return (int)a->loss.cause - (int)b->loss.cause;
+}
+
+GList *catalog_losses(const struct catalog *catalog)
+{
+	return g_list_sort(g_hash_table_get_values(catalog->losses), compare_losses);
+}
+
+char *catalog_lossy_cpus(const struct catalog *catalog)
+{
+	g_autoptr(GList) losses = catalog_losses(catalog);
+	GString *where = g_string_new(NULL);
+	unsigned int count = 0;
+
+	for (const GList *item = losses; item; item = item->next) {
+		const struct note *note = item->data;
+
+		if (note->loss.cause == LOSS_RING_FULL && note->loss.cpu != LOSS_ANY_CPU &&
+		    count++ < MAX_LISTED_CPUS)
+			g_string_append_printf(
+				where, "%sCPU %" G_GUINT64_FORMAT ": %" G_GUINT64_FORMAT,
+				where->len ? ", " : " (", note->loss.cpu, note->loss.count);
+	}
+	if (count)
+		g_string_append(where, count > MAX_LISTED_CPUS ? ", ...)" : ")");
+	return g_string_free(where, FALSE);
+}
+
+bool catalog_selects(const struct catalog *catalog, const struct cgroup *cgroup)
+{
+	if (!catalog->selections->len)
+		return true;
+	for (unsigned int i = 0; cgroup && cgroup->path && i < catalog->selections->len; i++) {
+		const struct note *note = catalog->selections->pdata[i];
+
+		if (cgroup_path_within(cgroup->path, note->selection.path))
+			return true;
+	}
+	return false;
+}
+
+/* Every task that a person starts is in a login session, which therefore says little. */
+static int rank(const struct cgroup *cgroup)
+{
+	const char *name = cgroup->container.name;
+
+	switch (cgroup->container.kind) {
+	case CONTAINER_ROOT:
+		return 0;
+	case CONTAINER_GUEST:
+		return 3;
+	default:
+		return g_str_has_prefix(name, "session-") || g_str_equal(name, "init.scope") ? 1 :
+											       2;
+	}
+}
+
+const struct cgroup *cgroup_prefer(const struct cgroup *first, const struct cgroup *second)
+{
+	if (!first || !second)
+		return first ? first : second;
+	if (!first->path || !second->path)
+		return first;
+	return rank(second) > rank(first) ? second : first;
+}
+
+bool cgroup_path_within(const char *path, const char *ancestor)
+{
+	size_t length = strlen(ancestor);
+
+	return strncmp(path, ancestor, length) == 0 &&
+	       (length == 1 || path[length] == '/' || !path[length]);
+}

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: MIT */
+/* All that a recording's notes have defined so far. It owns whatever its lookups return. */
+#pragma once
+
+#include "model/container.h"
+#include "model/event.h"
+#include "model/limits.h"
+#include "model/note.h"
+
+/* The tables hold 64-bit keys in place of pointers. */
+#define KEY(number) GSIZE_TO_POINTER(number)
+
+struct domain {
+	unsigned int id;
+	bool paired;
+	char *name;
+	char **attributes;
+	char **skip_frames;
+};
+
+struct event_type {
+	const struct domain *domain;
+	char *name;
+};
+
+struct cgroup {
+	uint64_t key;
+	char *path; /* NULL until it is defined */
+	struct container_path container;
+	uint64_t born; /* 0 if it is older than the recording */
+	uint64_t gone; /* 0 while it exists */
+};
+
+struct catalog {
+	struct note *recording; /* never NULL */
+	struct domain *domains[LIMIT_DOMAINS];
+	struct event_type *types[LIMIT_TYPES];
+	uint64_t account_flag; /* __GFP_ACCOUNT, or 0 if unknown */
+	uint64_t loss[N_LOSS_CAUSES];
+	/* These hold notes, in the order of their arrival. */
+	GPtrArray *facts, *warnings, *gfp_flags, *selections, *gaps, *snapshots;
+	/* These hold notes too, except that cgroups holds struct cgroup. */
+	GHashTable *labels, *stacks, *symbols, *containers, *losses, *cgroups;
+};
+
+struct catalog *catalog_new(void);
+void catalog_free(struct catalog *catalog);
+
+/* Takes in a definition. Changes to tasks are not its business. */
+void catalog_apply(struct catalog *catalog, const struct note *note);
+
+/* Each returns NULL for what is not defined. */
+const struct domain *catalog_domain(const struct catalog *catalog, const char *name);
+const char *catalog_label(const struct catalog *catalog, uint32_t id);
+const struct note *catalog_stack(const struct catalog *catalog, uint32_t id);
+const struct note *catalog_symbol(const struct catalog *catalog, uint64_t address);
+const struct note *catalog_container(const struct catalog *catalog, const struct cgroup *cgroup);
+
+/* NULL for the key 0 only: a cgroup that is not defined yet gets an entry without a path. */
+struct cgroup *catalog_cgroup(struct catalog *catalog, uint64_t key);
+
+/* Forgets the cgroups that were gone before @time and are not in the set @in_use, with their names.
+ */
+void catalog_forget_cgroups(struct catalog *catalog, uint64_t time, GHashTable *in_use);
+
+/* The container's name: from its engine if that was found, else from the path. Needs a path. */
+const char *catalog_container_name(const struct catalog *catalog, const struct cgroup *cgroup);
+
+/* The notes of loss, by CPU. The caller frees the list alone. */
+GList *catalog_losses(const struct catalog *catalog);
+/* Where rings were full, as " (CPU 0: 12, CPU 3: 400)", or "". The caller frees it. */
+char *catalog_lossy_cpus(const struct catalog *catalog);
+
+/* Whether -G, if it was given, covers @cgroup. */
+bool catalog_selects(const struct catalog *catalog, const struct cgroup *cgroup);
+
+/* Of a task's cgroups in two hierarchies, the one that says more. @first wins a tie. */
+const struct cgroup *cgroup_prefer(const struct cgroup *first, const struct cgroup *second);
+
+/* Whether @path is @ancestor or lies below it. */
+bool cgroup_path_within(const char *path, const char *ancestor);

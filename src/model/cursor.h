@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The one way to read bytes from a file or a ring. A read past the end yields zeroes and sets
+ * "failed", which stays set, so that a parser checks once, after its last read.
+ */
+#pragma once
+
+#include <endian.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+struct cursor {
+	const uint8_t *at;
+	const uint8_t *end;
+	bool failed;
+};
+
+static inline struct cursor cursor_over(const void *data, size_t size)
+{
+	const uint8_t *start = data ? data : "";
+
+	return (struct cursor){ start, start + size, false };
+}
+
+static inline size_t cursor_left(const struct cursor *cursor)
+{
+	return (size_t)(cursor->end - cursor->at);
+}
+
+static inline void cursor_fail(struct cursor *cursor)
+{
+	cursor->at = cursor->end;
+	cursor->failed = true;
+}
+
+/* Steps over @size bytes and returns the first of them, or NULL. */
+static inline const void *cursor_bytes(struct cursor *cursor, uint64_t size)
+{
+	const uint8_t *start = cursor->at;
+
+	if (size > cursor_left(cursor)) {
+		cursor_fail(cursor);
+		return NULL;
+	}
+	cursor->at += size;
+	return start;
+}
+
+/* Steps over @size bytes and returns a cursor over them alone. */
+static inline struct cursor cursor_slice(struct cursor *cursor, uint64_t size)
+{
+	const void *start = cursor_bytes(cursor, size);
+	struct cursor slice = cursor_over(start, start ? size : 0);
+
+	slice.failed = cursor->failed;
+	return slice;
+}
+
+/* A little-endian integer of at most 8 bytes. */
+static inline uint64_t cursor_integer(struct cursor *cursor, size_t size)
+{
+	const void *start = cursor_bytes(cursor, size);
+	uint64_t value = 0;
+
+	if (start)
+		memcpy(&value, start, size);
+	return le64toh(value);
+}
+
+static inline uint8_t cursor_u8(struct cursor *cursor)
+{
+	return (uint8_t)cursor_integer(cursor, 1);
+}
+
+static inline uint16_t cursor_u16(struct cursor *cursor)
+{
+	return (uint16_t)cursor_integer(cursor, 2);
+}
+
+static inline uint32_t cursor_u32(struct cursor *cursor)
+{
+	return (uint32_t)cursor_integer(cursor, 4);
+}
+
+static inline uint64_t cursor_u64(struct cursor *cursor)
+{
+	return cursor_integer(cursor, 8);
+}
+
+/* Unsigned LEB128. */
+static inline uint64_t cursor_varint(struct cursor *cursor)
+{
+	uint64_t value = 0;
+
+	for (unsigned int shift = 0; shift < 64 && cursor->at < cursor->end; shift += 7) {
+		uint8_t byte = *cursor->at++;
+
+		value |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return value;
+	}
+	cursor_fail(cursor);
+	return 0;
+}
+
+/* A string that ends with a NUL before the cursor does, or "". */
+static inline const char *cursor_string(struct cursor *cursor)
+{
+	const char *start = (const char *)cursor->at;
+
+	return cursor_bytes(cursor, strnlen(start, cursor_left(cursor)) + 1) ? start : "";
+}

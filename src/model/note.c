@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: MIT */
+#include "model/note.h"
+
+G_STATIC_ASSERT(sizeof(union note_field) == sizeof(const char *));
+
+static const char *const schemas[] = {
+	[NOTE_RECORDING] = "nnnnnsss", [NOTE_FACT] = "ss",	     [NOTE_WARNING] = "ns",
+	[NOTE_DOMAIN] = "nnsss",       [NOTE_EVENT_TYPE] = "nns",    [NOTE_GFP_FLAG] = "ns",
+	[NOTE_LABEL] = "ns",	       [NOTE_STACK] = "nnl",	     [NOTE_SYMBOL] = "nnss",
+	[NOTE_CGROUP] = "nns",	       [NOTE_CGROUP_GONE] = "nns",   [NOTE_CONTAINER] = "ssss",
+	[NOTE_SELECTION] = "s",	       [NOTE_LOSS] = "nnn",	     [NOTE_GAP] = "nnn",
+	[NOTE_MEMORY] = "nnns",	       [NOTE_SLAB_CACHE] = "nnnnss", [NOTE_FREE_PAGES] = "nnl",
+	[NOTE_FORK] = "nnnn",	       [NOTE_COMM] = "nnns",	     [NOTE_EXIT] = "nnn",
+	[NOTE_NAMESPACES] = "nnnnnl",  [NOTE_MEMBERSHIP] = "nnnn",
+};
+
+const char *note_schema(uint64_t type)
+{
+	return type < G_N_ELEMENTS(schemas) ? schemas[type] : NULL;
+}
+
+/* What field @i points to, and how many bytes that is. */
+static size_t field_data(const struct note *note, size_t i, const void **data)
+{
+	switch (schemas[note->type][i]) {
+	case 's':
+		*data = note->fields[i].text ? note->fields[i].text : "";
+		return strlen(*data) + 1;
+	case 'l':
+		*data = note->fields[i].list;
+		return note->fields[i - 1].number * sizeof(uint64_t);
+	default:
+		return 0;
+	}
+}
+
+static size_t aligned(size_t size)
+{
+	return (size + 7) & ~(size_t)7;
+}
+
+size_t note_bytes(const struct note *note)
+{
+	size_t total = sizeof(*note);
+	const void *data;
+
+	for (size_t i = 0; schemas[note->type][i]; i++)
+		total += aligned(field_data(note, i, &data));
+	return total;
+}
+
+struct note *note_copy(const struct note *note)
+{
+	struct note *copy = g_malloc(note_bytes(note));
+	char *spare = (char *)(copy + 1);
+
+	*copy = *note;
+	for (size_t i = 0; schemas[note->type][i]; i++) {
+		const void *data = NULL;
+		size_t size = field_data(note, i, &data);
+
+		if (!size)
+			continue;
+		copy->fields[i].text = memcpy(spare, data, size);
+		spare += aligned(size);
+	}
+	return copy;
+}

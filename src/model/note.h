@@ -1,0 +1,191 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Notes: everything in a recording that is not an event. Most define something, and may be repeated
+ * without harm. Those from NOTE_FORK on change a task, and take effect at their time.
+ *
+ * The numbers of the types and the order of their members are part of the capture format. Add types
+ * and members at the end only. A note does not own its strings and lists.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum note_type {
+	NOTE_RECORDING = 1,
+	NOTE_FACT,
+	NOTE_WARNING,
+	NOTE_DOMAIN,
+	NOTE_EVENT_TYPE,
+	NOTE_GFP_FLAG,
+	NOTE_LABEL,
+	NOTE_STACK,
+	NOTE_SYMBOL,
+	NOTE_CGROUP,
+	NOTE_CGROUP_GONE,
+	NOTE_CONTAINER,
+	NOTE_SELECTION,
+	NOTE_LOSS,
+	NOTE_GAP,
+	NOTE_MEMORY,
+	NOTE_SLAB_CACHE,
+	NOTE_FREE_PAGES,
+
+	NOTE_FORK = 64,
+	NOTE_COMM,
+	NOTE_EXIT,
+	NOTE_NAMESPACES,
+	NOTE_MEMBERSHIP,
+};
+
+#define RECORDING_HIDDEN_FREES 0x1U /* bulk and RCU frees were hooked */
+#define RECORDING_STACKS 0x2U
+#define RECORDING_SOME_CPUS 0x4U /* allocations come from the CPUs of -C only */
+#define RECORDING_NO_FREES 0x8U
+
+/* The fact that says why RECORDING_HIDDEN_FREES is not set. */
+#define FACT_NO_HOOKS "bulk and RCU frees unseen because"
+
+/* The fact that says which CPUs RECORDING_SOME_CPUS means. */
+#define FACT_CPUS "selected CPUs"
+
+enum loss_cause {
+	LOSS_RING_FULL,
+	LOSS_RECURSION,
+	LOSS_SIDE_BAND,
+	N_LOSS_CAUSES,
+};
+
+/* For a count that the kernel does not keep by CPU. */
+#define LOSS_ANY_CPU UINT32_MAX
+
+enum phase {
+	PHASE_START,
+	PHASE_END,
+	N_PHASES,
+};
+
+/* In the order of PERF_RECORD_NAMESPACES. */
+enum namespace_kind {
+	NS_NET,
+	NS_UTS,
+	NS_IPC,
+	NS_PID,
+	NS_USER,
+	NS_MNT,
+	NS_CGROUP,
+	N_NAMESPACES
+};
+
+#define NOTE_MAX_FIELDS 10
+
+union note_field {
+	uint64_t number;
+	const char *text;
+	const uint64_t *list;
+};
+
+struct note {
+	enum note_type type;
+	union {
+		struct {
+			uint64_t start, wall_seconds, page_size, cpus, flags;
+			const char *host, *kernel, *source;
+		} recording;
+		struct {
+			const char *name, *value;
+		} fact;
+		struct {
+			uint64_t incomplete;
+			const char *text;
+		} warning;
+		struct {
+			uint64_t id, paired;
+			const char *name, *attributes, *skip_frames; /* lists join with commas */
+		} domain;
+		struct {
+			uint64_t id, domain;
+			const char *name;
+		} event_type;
+		struct {
+			uint64_t mask;
+			const char *name;
+		} gfp_flag;
+		struct {
+			uint64_t id;
+			const char *text;
+		} label;
+		struct {
+			uint64_t id, depth;
+			const uint64_t *frames; /* innermost first */
+		} stack;
+		struct {
+			uint64_t address, offset;
+			const char *name, *module;
+		} symbol;
+		struct {
+			uint64_t key, time; /* 0 if it is older than the recording */
+			const char *path;
+		} cgroup, cgroup_gone;
+		struct {
+			const char *id, *name, *pod, *image;
+		} container;
+		struct {
+			const char *path;
+		} selection;
+		struct {
+			uint64_t cpu, cause, count; /* the count is a running total */
+		} loss;
+		struct {
+			uint64_t cpu, start, stop;
+		} gap;
+		struct {
+			uint64_t phase, bytes, legacy; /* legacy: v1's memory.kmem.usage_in_bytes */
+			const char *path;
+		} memory;
+		struct {
+			uint64_t phase, used_bytes, total_bytes, object_size;
+			const char *name, *aliases;
+		} slab_cache;
+		struct {
+			uint64_t phase, n_orders;
+			const uint64_t *blocks;
+		} free_pages;
+
+		/* Each change to a task begins with these. */
+		struct {
+			uint64_t time, pid, tid;
+			union {
+				uint64_t parent_tid;
+				const char *comm;
+				uint64_t cgroup; /* a leader takes its threads along */
+				struct {
+					uint64_t ns_device, n_namespaces;
+					const uint64_t *namespaces;
+				};
+			};
+		} task;
+
+		union note_field fields[NOTE_MAX_FIELDS];
+	};
+};
+
+/* NOTE(NOTE_LABEL, label, id, text) is a pointer to a note that lives to the end of the block. */
+#define NOTE(kind, member, ...) (&(struct note){ .type = (kind), .member = { __VA_ARGS__ } })
+
+/*
+ * One letter for each of a type's fields: 'n' is a number, 's' a string, and 'l' a list whose
+ * length is the field before it. NULL for a type that this version does not know.
+ */
+const char *note_schema(uint64_t type);
+
+static inline bool note_changes_task(const struct note *note)
+{
+	return note->type >= NOTE_FORK;
+}
+
+/* A deep copy in one block, in which a NULL string becomes "". Release it with g_free(). */
+struct note *note_copy(const struct note *note);
+/* The memory that note_copy() would take. */
+size_t note_bytes(const struct note *note);

@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: MIT */
+#include "model/symbols.h"
+
+#include "model/error.h"
+
+/* No function is this long: an address so far from a symbol belongs to something unlisted. */
+#define MAX_FUNCTION_SIZE (256U << 10)
+
+struct symbols {
+	char *text;
+	GArray *table;
+};
+
+/* Cuts the next word off *@line. */
+static char *next_word(char **line)
+{
+	char *word = *line + strspn(*line, " \t");
+	char *end = word + strcspn(word, " \t");
+
+	*line = *end ? end + 1 : end;
+	*end = '\0';
+	return word;
+}
+
+/* "ffffffffc0401000 t name\t[module]" */
+static bool parse_line(char *line, struct symbol *symbol)
+{
+	const char *address = next_word(&line);
+	const char *type = next_word(&line);
+	char *module;
+	char *end;
+
+	symbol->name = next_word(&line);
+	module = next_word(&line);
+	symbol->address = g_ascii_strtoull(address, &end, 16);
+	if (*end || !g_ascii_isxdigit(*address) || strlen(type) != 1 || !*symbol->name)
+		return false;
+	symbol->code = strchr("tTwW", *type);
+	module[strcspn(module, "]")] = '\0';
+	symbol->module = *module == '[' ? module + 1 : "";
+	return true;
+}
+
+/* Of several names for one address, the last in this order is used: code, with few underscores. */
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct symbol *a = left;
+	const struct symbol *b = right;
+
+	if (a->address != b->address)
+		return a->address < b->address ? -1 : 1;
+	if (a->code != b->code)
+		return a->code - b->code;
+	return (int)strspn(b->name, "_") - (int)strspn(a->name, "_");
+}
+
+Symbols *symbols_parse(char *text, GError **error)
+{
+	g_autoptr(Symbols) symbols = g_new(Symbols, 1);
+	char *line = text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0);
+	bool hidden = false;
+	bool has_code = false;
+
+	symbols->text = text;
+	symbols->table = g_array_new(FALSE, FALSE, sizeof(struct symbol));
+	while (*line) {
+		char *end = line + strcspn(line, "\r\n");
+		char *next = *end ? end + 1 : end;
+		struct symbol symbol;
+
+		*end = '\0';
+		if (parse_line(line, &symbol)) {
+			hidden |= symbol.code && !symbol.address;
+			has_code |= symbol.code && symbol.address;
+			if (symbol.address)
+				g_array_append_val(symbols->table, symbol);
+		}
+		line = next;
+	}
+	if (has_code) {
+		g_array_sort(symbols->table, compare_symbols);
+		return g_steal_pointer(&symbols);
+	}
+	if (hidden)
+		fail(error, "every address in it is zero\n"
+			    "Reading kallsyms takes CAP_SYSLOG, and kernel.kptr_restrict below 2.");
+	else
+		fail(error, "it lists no functions\n"
+			    "Give a plain-text copy of /proc/kallsyms, or a System.map.");
+	return NULL;
+}
+
+void symbols_free(Symbols *symbols)
+{
+	if (!symbols)
+		return;
+	g_array_unref(symbols->table);
+	g_free(symbols->text);
+	g_free(symbols);
+}
+
+const struct symbol *symbols_find(const Symbols *symbols, uint64_t address)
+{
+	const struct symbol *table = &g_array_index(symbols->table, struct symbol, 0);
+	const struct symbol *symbol;
+	size_t low = 0;
+	size_t high = symbols->table->len;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (table[middle].address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low)
+		return NULL;
+	symbol = &table[low - 1];
+	if (!symbol->code || address - symbol->address > MAX_FUNCTION_SIZE ||
+	    g_str_equal(symbol->name, "_etext") || g_str_equal(symbol->name, "_einittext"))
+		return NULL;
+	return symbol;
+}
+
+uint64_t symbols_address_of(const Symbols *symbols, const char *name)
+{
+	for (unsigned int i = 0; i < symbols->table->len; i++) {
+		const struct symbol *symbol = &g_array_index(symbols->table, struct symbol, i);
+
+		if (!*symbol->module && g_str_equal(symbol->name, name))
+			return symbol->address;
+	}
+	return 0;
+}
+
+void symbols_relocate(Symbols *symbols, uint64_t offset)
+{
+	unsigned int kept = 0;
+
+	for (unsigned int i = 0; i < symbols->table->len; i++) {
+		struct symbol symbol = g_array_index(symbols->table, struct symbol, i);
+
+		symbol.address += offset;
+		if (!*symbol.module)
+			g_array_index(symbols->table, struct symbol, kept++) = symbol;
+	}
+	g_array_set_size(symbols->table, kept);
+	g_array_sort(symbols->table, compare_symbols);
+}

@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: MIT */
+#include "model/tasks.h"
+
+#include "model/event.h"
+#include "model/units.h"
+
+/* A task still allocates after its exit is announced, while it takes itself apart. */
+#define AFTERLIFE (5 * SECOND)
+
+struct exit {
+	uint64_t time;
+	uint32_t tid;
+};
+
+struct tasks *tasks_new(void)
+{
+	struct tasks *tasks = g_new0(struct tasks, 1);
+
+	tasks->by_tid = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	tasks->exits = g_array_new(FALSE, FALSE, sizeof(struct exit));
+	return tasks;
+}
+
+void tasks_free(struct tasks *tasks)
+{
+	if (!tasks)
+		return;
+	g_hash_table_unref(tasks->by_tid);
+	g_array_unref(tasks->exits);
+	g_free(tasks);
+}
+
+const struct task *tasks_find(const struct tasks *tasks, uint32_t tid)
+{
+	return g_hash_table_lookup(tasks->by_tid, GUINT_TO_POINTER(tid));
+}
+
+void tasks_invalidate(struct tasks *tasks)
+{
+	for (size_t i = 0; i < TASK_VERSIONS; i++)
+		tasks->versions[i]++;
+}
+
+static void forget_exited(struct tasks *tasks, uint64_t now)
+{
+	for (; tasks->next_exit < tasks->exits->len; tasks->next_exit++) {
+		const struct exit *exit =
+			&g_array_index(tasks->exits, struct exit, tasks->next_exit);
+		const struct task *task = tasks_find(tasks, exit->tid);
+
+		if (exit->time + AFTERLIFE > now)
+			break;
+		if (task && task->exited == exit->time)
+			g_hash_table_remove(tasks->by_tid, GUINT_TO_POINTER(exit->tid));
+	}
+	if (tasks->next_exit > tasks->exits->len / 2) {
+		g_array_remove_range(tasks->exits, 0, tasks->next_exit);
+		tasks->next_exit = 0;
+	}
+}
+
+static void change_cgroup(struct tasks *tasks, struct task *task, const struct note *note)
+{
+	uint64_t slot = CGROUP_KEY_SLOT(note->task.cgroup);
+	GHashTableIter iter;
+	struct task *thread;
+
+	if (slot >= LIMIT_HIERARCHIES)
+		return;
+	task->cgroups[slot] = note->task.cgroup;
+	/*
+	 * A scan names each thread and its process. The tracepoint names one task, and is silent on
+	 * whether its threads moved too: they do, unless someone wrote a leader to v1's "tasks".
+	 */
+	if (note->task.pid || task->pid != note->task.tid)
+		return;
+	g_hash_table_iter_init(&iter, tasks->by_tid);
+	while (g_hash_table_iter_next(&iter, NULL, (void **)&thread))
+		if (thread->pid == task->pid)
+			thread->cgroups[slot] = note->task.cgroup;
+	tasks_invalidate(tasks);
+}
+
+void tasks_apply(struct tasks *tasks, const struct note *note)
+{
+	uint32_t tid = note->task.tid;
+	struct task *task = g_hash_table_lookup(tasks->by_tid, GUINT_TO_POINTER(tid));
+	const struct task *parent;
+
+	if (!task) {
+		task = g_new0(struct task, 1);
+		g_hash_table_insert(tasks->by_tid, GUINT_TO_POINTER(tid), task);
+	}
+	switch (note->type) {
+	case NOTE_FORK:
+		/* Nothing survives of an earlier task with this id. */
+		parent = tasks_find(tasks, note->task.parent_tid);
+		*task = parent ? *parent : (struct task){ 0 };
+		task->exited = 0;
+		break;
+	case NOTE_COMM:
+		strncpy(task->comm, note->task.comm, COMM_SIZE - 1);
+		/* A thread that calls exec takes over the id of its leader, which has exited. */
+		task->exited = 0;
+		break;
+	case NOTE_EXIT:
+		task->exited = note->task.time;
+		g_array_append_vals(tasks->exits, &(struct exit){ note->task.time, tid }, 1);
+		break;
+	case NOTE_NAMESPACES:
+		task->ns_device = note->task.ns_device;
+		for (size_t i = 0; i < N_NAMESPACES; i++)
+			task->namespaces[i] =
+				i < note->task.n_namespaces ? note->task.namespaces[i] : 0;
+		break;
+	case NOTE_MEMBERSHIP:
+		change_cgroup(tasks, task, note);
+		break;
+	default:
+		break;
+	}
+	if (note->task.pid)
+		task->pid = note->task.pid;
+	tasks->versions[tid % TASK_VERSIONS]++;
+	forget_exited(tasks, note->task.time);
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/* Tenants choose the names of their containers, cgroups and tasks. These keep such text harmless.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/*
+ * Appends @text, with \xNN for each byte of what is no printable UTF-8 character, or with @ascii no
+ * printable ASCII one.
+ */
+void text_append_printable(GString *out, const char *text, bool ascii);
+
+/* The same, as a new string of UTF-8. The caller frees it. */
+char *text_printable(const char *text);
+
+/* Quotes only if a shell would need it. The caller frees the result. */
+char *text_quote_for_shell(const char *text);

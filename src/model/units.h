@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: MIT */
+/* Time is in nanoseconds throughout. */
+#pragma once
+
+#include <stdint.h>
+
+#define MILLISECOND UINT64_C(1000000)
+#define SECOND UINT64_C(1000000000)
