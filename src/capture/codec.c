@@ -1,0 +1,291 @@
+/* SPDX-License-Identifier: MIT */
+#include "capture/codec.h"
+
+#include "model/limits.h"
+
+#define VARINT_MAX 10
+
+enum shape_field {
+	FIELD_TYPE,
+	FIELD_KIND,
+	FIELD_CONTEXT,
+	FIELD_CHARGE,
+	FIELD_SITE,
+	FIELD_CGROUP,
+	FIELD_PID,
+	FIELD_TID,
+	FIELD_LABEL,
+	FIELD_STACK,
+	FIELD_GFP,
+	FIELD_REQUESTED,
+	FIELD_ALLOCATED,
+	FIELD_NODE,
+	FIELD_ATTRIBUTES,
+	N_SHAPE_FIELDS = FIELD_ATTRIBUTES + KMEM_MAX_ATTRIBUTES,
+};
+
+static inline uint8_t *put_varint(uint8_t *out, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		*out++ = value | 0x80;
+	*out++ = value;
+	return out;
+}
+
+static void append_varint(GByteArray *out, uint64_t value)
+{
+	uint8_t bytes[VARINT_MAX];
+
+	g_byte_array_append(out, bytes, put_varint(bytes, value) - bytes);
+}
+
+/* Maps small differences of either sign to small numbers. */
+static inline uint64_t zigzag(uint64_t difference)
+{
+	return difference << 1 ^ (0 - (difference >> 63));
+}
+
+static inline uint64_t unzigzag(uint64_t value)
+{
+	return value >> 1 ^ (0 - (value & 1));
+}
+
+/* A section is a 32-bit length and then that many bytes, at most @room. Returns where they go. */
+static uint8_t *begin_section(GByteArray *out, size_t room)
+{
+	unsigned int start = out->len + sizeof(uint32_t);
+
+	g_byte_array_set_size(out, start + room);
+	return out->data + start;
+}
+
+static void end_section(GByteArray *out, uint8_t *start, const uint8_t *end)
+{
+	uint32_t size = htole32(end - start);
+
+	memcpy(start - sizeof(size), &size, sizeof(size));
+	g_byte_array_set_size(out, end - out->data);
+}
+
+static struct cursor get_section(struct cursor *cursor)
+{
+	return cursor_slice(cursor, cursor_u32(cursor));
+}
+
+void codec_put_note(GByteArray *out, const struct note *note)
+{
+	const char *schema = note_schema(note->type);
+	uint8_t *start;
+	uint8_t *at;
+
+	append_varint(out, note->type);
+	at = start = begin_section(out, 2 * note_bytes(note));
+	for (size_t i = 0; schema[i]; i++) {
+		const union note_field *field = &note->fields[i];
+
+		if (schema[i] == 'n') {
+			at = put_varint(at, field->number);
+		} else if (schema[i] == 's') {
+			if (field->text)
+				at = mempcpy(at, field->text, strnlen(field->text, LIMIT_STRING));
+			*at++ = '\0';
+		} else {
+			for (size_t j = 0; j < field[-1].number; j++)
+				at = put_varint(
+					at, zigzag(field->list[j] - (j ? field->list[j - 1] : 0)));
+		}
+	}
+	end_section(out, start, at);
+}
+
+/* Fields that an older writer did not know are 0 or "". Those of a newer one are ignored. */
+static bool get_fields(struct cursor *body, struct note *note, uint64_t list[LIMIT_STACK_DEPTH])
+{
+	const char *schema = note_schema(note->type);
+
+	for (size_t i = 0; schema[i]; i++) {
+		union note_field *field = &note->fields[i];
+
+		if (schema[i] == 'n') {
+			field->number = cursor_left(body) ? cursor_varint(body) : 0;
+		} else if (schema[i] == 's') {
+			field->text = cursor_left(body) ? cursor_string(body) : "";
+			if (strlen(field->text) > LIMIT_STRING)
+				return false;
+		} else {
+			if (field[-1].number > LIMIT_STACK_DEPTH)
+				return false;
+			for (size_t j = 0; j < field[-1].number; j++)
+				list[j] = unzigzag(cursor_varint(body)) + (j ? list[j - 1] : 0);
+			field->list = list;
+		}
+	}
+	return !body->failed;
+}
+
+bool codec_get_notes(struct cursor cursor, struct sink *sink)
+{
+	uint64_t list[LIMIT_STACK_DEPTH];
+
+	while (cursor_left(&cursor)) {
+		uint64_t type = cursor_varint(&cursor);
+		struct cursor body = get_section(&cursor);
+		struct note note = { .type = type };
+
+		if (!note_schema(type))
+			continue;
+		if (!get_fields(&body, &note, list))
+			return false;
+		sink_note(sink, &note);
+	}
+	return !cursor.failed;
+}
+
+static void flatten_shape(const struct shape *shape, uint64_t fields[N_SHAPE_FIELDS])
+{
+	fields[FIELD_TYPE] = shape->type;
+	fields[FIELD_KIND] = shape->kind;
+	fields[FIELD_CONTEXT] = shape->context;
+	fields[FIELD_CHARGE] = shape->charge;
+	fields[FIELD_SITE] = shape->site;
+	fields[FIELD_CGROUP] = shape->cgroup;
+	fields[FIELD_PID] = shape->pid;
+	fields[FIELD_TID] = shape->tid;
+	fields[FIELD_LABEL] = shape->label;
+	fields[FIELD_STACK] = shape->stack;
+	fields[FIELD_GFP] = shape->gfp;
+	fields[FIELD_REQUESTED] = shape->requested;
+	fields[FIELD_ALLOCATED] = shape->allocated;
+	fields[FIELD_NODE] = (uint64_t)(int64_t)shape->node;
+	memcpy(&fields[FIELD_ATTRIBUTES], shape->attributes, sizeof(shape->attributes));
+}
+
+static bool unflatten_shape(const uint64_t fields[N_SHAPE_FIELDS], struct shape *shape)
+{
+	shape->type = fields[FIELD_TYPE];
+	shape->kind = fields[FIELD_KIND];
+	shape->context = fields[FIELD_CONTEXT];
+	shape->charge = fields[FIELD_CHARGE];
+	shape->site = fields[FIELD_SITE];
+	shape->cgroup = fields[FIELD_CGROUP];
+	shape->pid = fields[FIELD_PID];
+	shape->tid = fields[FIELD_TID];
+	shape->label = fields[FIELD_LABEL];
+	shape->stack = fields[FIELD_STACK];
+	shape->gfp = fields[FIELD_GFP];
+	shape->requested = fields[FIELD_REQUESTED];
+	shape->allocated = fields[FIELD_ALLOCATED];
+	shape->node = (int32_t)fields[FIELD_NODE];
+	memcpy(shape->attributes, &fields[FIELD_ATTRIBUTES], sizeof(shape->attributes));
+	return fields[FIELD_TYPE] < LIMIT_TYPES && fields[FIELD_KIND] <= KMEM_OTHER &&
+	       fields[FIELD_CONTEXT] <= CONTEXT_NMI && fields[FIELD_CHARGE] <= KMEM_CHARGE_BY_GFP;
+}
+
+static void put_shapes(GByteArray *out, const struct batch *batch)
+{
+	uint8_t *start = begin_section(out, (size_t)batch->n_shapes * N_SHAPE_FIELDS * VARINT_MAX);
+	uint64_t previous[N_SHAPE_FIELDS] = { 0 };
+	uint8_t *at = start;
+
+	for (uint32_t i = 0; i < batch->n_shapes; i++) {
+		uint64_t fields[N_SHAPE_FIELDS];
+
+		flatten_shape(&batch->shapes[i], fields);
+		for (size_t j = 0; j < N_SHAPE_FIELDS; j++)
+			at = put_varint(at, zigzag(fields[j] - previous[j]));
+		memcpy(previous, fields, sizeof(fields));
+	}
+	end_section(out, start, at);
+}
+
+static bool get_shapes(struct cursor section, uint64_t n_fields, struct batch *batch)
+{
+	uint64_t fields[N_SHAPE_FIELDS] = { 0 };
+
+	for (uint32_t i = 0; i < batch->n_shapes; i++) {
+		for (size_t j = 0; j < n_fields && !section.failed; j++) {
+			uint64_t difference = unzigzag(cursor_varint(&section));
+
+			if (j < N_SHAPE_FIELDS)
+				fields[j] += difference;
+		}
+		if (!unflatten_shape(fields, &batch->shapes[i]))
+			return false;
+	}
+	return !section.failed;
+}
+
+void codec_put_batch(GByteArray *out, const struct batch *batch)
+{
+	g_autofree uint64_t *last_address = g_new0(uint64_t, batch->n_shapes);
+	const struct event *end = batch->events + batch->n_events;
+	size_t room = (size_t)batch->n_events * VARINT_MAX;
+	uint64_t time = 0;
+	uint8_t *start;
+	uint8_t *at;
+
+	append_varint(out, batch->cpu);
+	append_varint(out, batch->n_events);
+	append_varint(out, batch->n_shapes);
+	append_varint(out, N_SHAPE_FIELDS);
+	put_shapes(out, batch);
+
+	at = start = begin_section(out, room);
+	for (const struct event *event = batch->events; event < end; event++)
+		at = put_varint(at, event->shape);
+	end_section(out, start, at);
+
+	at = start = begin_section(out, room);
+	for (const struct event *event = batch->events; event < end; event++) {
+		at = put_varint(at, event->time - time);
+		time = event->time;
+	}
+	end_section(out, start, at);
+
+	/* A site tends to get the object that it had last, or that one's neighbour. */
+	at = start = begin_section(out, room);
+	for (const struct event *event = batch->events; event < end; event++) {
+		at = put_varint(at, zigzag(event->address - last_address[event->shape]));
+		last_address[event->shape] = event->address;
+	}
+	end_section(out, start, at);
+}
+
+static bool get_events(struct cursor *cursor, struct batch *batch)
+{
+	g_autofree uint64_t *last_address = g_new0(uint64_t, batch->n_shapes);
+	struct cursor shapes = get_section(cursor);
+	struct cursor times = get_section(cursor);
+	struct cursor addresses = get_section(cursor);
+	uint64_t time = 0;
+
+	for (uint32_t i = 0; i < batch->n_events; i++) {
+		uint64_t shape = cursor_varint(&shapes);
+
+		if (shape >= batch->n_shapes ||
+		    __builtin_add_overflow(time, cursor_varint(&times), &time))
+			return false;
+		last_address[shape] += unzigzag(cursor_varint(&addresses));
+		batch->events[i] = (struct event){ time, last_address[shape], shape };
+	}
+	return !shapes.failed && !times.failed && !addresses.failed;
+}
+
+struct batch *codec_get_batch(struct cursor cursor)
+{
+	uint64_t cpu = cursor_varint(&cursor);
+	uint64_t n_events = cursor_varint(&cursor);
+	uint64_t n_shapes = cursor_varint(&cursor);
+	uint64_t n_fields = cursor_varint(&cursor);
+	struct cursor shapes = get_section(&cursor);
+	struct batch *batch;
+
+	if (cpu >= LIMIT_CPUS || n_events > MIN(LIMIT_BATCH_EVENTS, cursor_left(&cursor)) ||
+	    !n_shapes || n_shapes > n_events)
+		return NULL;
+	batch = batch_new(cpu, n_shapes, n_events);
+	if (get_shapes(shapes, n_fields, batch) && get_events(&cursor, batch))
+		return batch;
+	batch_free(batch);
+	return NULL;
+}

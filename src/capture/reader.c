@@ -1,0 +1,296 @@
+/* SPDX-License-Identifier: MIT */
+#include "capture/reader.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include "capture/codec.h"
+#include "capture/format.h"
+#include "model/error.h"
+#include "model/limits.h"
+
+#define SEARCH_STEP 65536
+/* What the catalog or the task table spends on a note, beyond the note itself. */
+#define NOTE_OVERHEAD 128
+
+enum pass {
+	PASS_DEFINITIONS,
+	PASS_EVENTS,
+	N_PASSES,
+};
+
+struct faults {
+	uint64_t stray_bytes; /* outside any chunk */
+	uint64_t damaged_bytes;
+	uint64_t chunks_read; /* by their headers */
+	uint64_t chunks_expected;
+	uint64_t damaged_chunks;
+	bool ended;
+};
+
+struct capture_reader {
+	struct sink meter; /* measures notes on their way to the caller's sink */
+	struct sink *sink;
+	int fd;
+	char *name;
+	uint64_t size;
+	uint64_t offset;
+	uint64_t note_bytes;
+	bool bad_header;
+	struct faults faults[N_PASSES];
+	GHashTable *originals; /* the serial numbers of note chunks whose copy is still to come */
+	GByteArray *stored;
+	GByteArray *plain;
+	ZSTD_DCtx *zstd;
+};
+
+bool capture_recognize(const void *head, size_t size)
+{
+	return size >= CAPTURE_MAGIC_SIZE && memcmp(head, CAPTURE_MAGIC, CAPTURE_MAGIC_SIZE) == 0;
+}
+
+static bool read_at(const CaptureReader *reader, uint64_t offset, void *buffer, size_t size)
+{
+	return pread(reader->fd, buffer, size, (off_t)offset) == (ssize_t)size;
+}
+
+static bool check_header(CaptureReader *reader, GError **error)
+{
+	uint8_t header[CAPTURE_HEADER_SIZE];
+	uint8_t expected[CAPTURE_HEADER_SIZE];
+	struct cursor cursor = cursor_over(header, sizeof(header));
+	uint32_t version;
+
+	if (!read_at(reader, 0, header, sizeof(header)) ||
+	    !capture_recognize(header, sizeof(header)))
+		return fail(error,
+			    "%s has no whole capture header\nIt was cut short: copy it again.",
+			    reader->name);
+	cursor_bytes(&cursor, CAPTURE_MAGIC_SIZE);
+	version = cursor_u32(&cursor);
+	format_put_file_header(expected, version);
+	reader->bad_header = memcmp(header, expected, sizeof(header)) != 0;
+	if (version == CAPTURE_VERSION)
+		return true;
+	return fail(error, "%s has capture format version %u%s, and this kmem reads version %d\n%s",
+		    reader->name, version, reader->bad_header ? " in a damaged header" : "",
+		    CAPTURE_VERSION,
+		    reader->bad_header ? "Copy it again." : "Read it with a newer kmem.");
+}
+
+static bool over_budget(const CaptureReader *reader)
+{
+	return reader->note_bytes > LIMIT_FREE_BYTES + LIMIT_EXPANSION * reader->size;
+}
+
+static void meter_note(struct sink *sink, const struct note *note)
+{
+	CaptureReader *reader = (CaptureReader *)sink;
+
+	reader->note_bytes += note_bytes(note) + NOTE_OVERHEAD;
+	if (!over_budget(reader))
+		sink_note(reader->sink, note);
+}
+
+CaptureReader *capture_reader_open(int fd, const char *name, GError **error)
+{
+	g_autoptr(CaptureReader) reader = g_new0(CaptureReader, 1);
+	struct stat status;
+
+	reader->meter.note = meter_note;
+	reader->fd = fd;
+	reader->name = g_strdup(name);
+	reader->originals = g_hash_table_new(NULL, NULL);
+	reader->stored = g_byte_array_new();
+	reader->plain = g_byte_array_new();
+	reader->zstd = ZSTD_createDCtx();
+	if (fstat(fd, &status) < 0) {
+		fail_errno(error, NULL, "cannot read %s", name);
+		return NULL;
+	}
+	reader->size = status.st_size;
+	return check_header(reader, error) ? g_steal_pointer(&reader) : NULL;
+}
+
+void capture_reader_free(CaptureReader *reader)
+{
+	if (!reader)
+		return;
+	close(reader->fd);
+	ZSTD_freeDCtx(reader->zstd);
+	g_byte_array_unref(reader->stored);
+	g_byte_array_unref(reader->plain);
+	g_hash_table_unref(reader->originals);
+	g_free(reader->name);
+	g_free(reader);
+}
+
+/* Moves to the next intact chunk header, or to the end of the file. */
+static bool find_chunk(CaptureReader *reader, struct chunk_header *header, struct faults *faults)
+{
+	for (size_t step = CHUNK_HEADER_SIZE;; step = SEARCH_STEP) {
+		size_t size = MIN(step, reader->size - reader->offset);
+		uint8_t *bytes = g_byte_array_set_size(reader->stored, size)->data;
+		size_t skipped = 0;
+
+		if (size < CHUNK_HEADER_SIZE || !read_at(reader, reader->offset, bytes, size)) {
+			faults->stray_bytes += reader->size - reader->offset;
+			return false;
+		}
+		while (skipped + CHUNK_HEADER_SIZE <= size &&
+		       !format_get_chunk_header(bytes + skipped, header))
+			skipped++;
+		faults->stray_bytes += skipped;
+		reader->offset += skipped;
+		if (skipped + CHUNK_HEADER_SIZE <= size)
+			return true;
+	}
+}
+
+static bool load_chunk(CaptureReader *reader, const struct chunk_header *header,
+		       struct cursor *contents)
+{
+	const GByteArray *stored = g_byte_array_set_size(reader->stored, header->stored_size);
+	const GByteArray *plain;
+
+	if (!read_at(reader, reader->offset + CHUNK_HEADER_SIZE, stored->data, stored->len) ||
+	    format_checksum(stored->data, stored->len) != header->checksum)
+		return false;
+	*contents = cursor_over(stored->data, stored->len);
+	if (!(header->flags & CHUNK_COMPRESSED))
+		return true;
+	plain = g_byte_array_set_size(reader->plain, header->size);
+	*contents = cursor_over(plain->data, plain->len);
+	return ZSTD_decompressDCtx(reader->zstd, plain->data, plain->len, stored->data,
+				   stored->len) == plain->len;
+}
+
+static bool deliver_notes(CaptureReader *reader, const struct chunk_header *header,
+			  struct cursor contents)
+{
+	void *original = GUINT_TO_POINTER(header->original);
+
+	if (!(header->flags & CHUNK_COPY))
+		g_hash_table_add(reader->originals, original);
+	else if (g_hash_table_remove(reader->originals, original))
+		return true;
+	return codec_get_notes(contents, &reader->meter);
+}
+
+/* False if the chunk is damaged. */
+static bool deliver_chunk(CaptureReader *reader, const struct chunk_header *header, enum pass pass)
+{
+	struct cursor contents;
+	struct batch *batch;
+	uint64_t time;
+
+	/* Each pass checks what it reads. The second also checks what neither understands. */
+	if (header->type != CHUNK_WATERMARK &&
+	    (pass == PASS_DEFINITIONS) != (header->type == CHUNK_DEFINITIONS))
+		return true;
+	if (!load_chunk(reader, header, &contents))
+		return false;
+	switch (header->type) {
+	case CHUNK_DEFINITIONS:
+	case CHUNK_TASKS:
+		return deliver_notes(reader, header, contents);
+	case CHUNK_EVENTS:
+		batch = codec_get_batch(contents);
+		if (batch)
+			sink_batch(reader->sink, batch);
+		return batch;
+	case CHUNK_WATERMARK:
+		time = cursor_u64(&contents);
+		if (!contents.failed)
+			sink_watermark(reader->sink, time);
+		return !contents.failed;
+	default:
+		return true;
+	}
+}
+
+static bool read_pass(CaptureReader *reader, enum pass pass, struct sink *sink, GError **error)
+{
+	struct faults *faults = &reader->faults[pass];
+	struct chunk_header header;
+
+	*faults = (struct faults){ 0 };
+	reader->sink = sink;
+	reader->offset = CAPTURE_HEADER_SIZE;
+	reader->note_bytes = 0;
+	g_hash_table_remove_all(reader->originals);
+	while (find_chunk(reader, &header, faults)) {
+		uint64_t size = MIN(CHUNK_HEADER_SIZE + (uint64_t)header.stored_size,
+				    reader->size - reader->offset);
+
+		if (MAX(header.size, header.stored_size) > LIMIT_CHUNK_BYTES)
+			return fail(error,
+				    "%s has a chunk of %u bytes, over the limit of %u\n"
+				    "kmem did not write this file: get it again from its source.",
+				    reader->name, MAX(header.size, header.stored_size),
+				    LIMIT_CHUNK_BYTES);
+		if (header.serial < faults->chunks_expected) {
+			/* Repeated or appended data would count twice. */
+			faults->stray_bytes += size;
+		} else {
+			faults->chunks_read++;
+			faults->chunks_expected = (uint64_t)header.serial + 1;
+			faults->ended = header.type == CHUNK_END;
+			if (!deliver_chunk(reader, &header, pass) &&
+			    (pass == PASS_EVENTS || header.type == CHUNK_DEFINITIONS)) {
+				faults->damaged_chunks++;
+				faults->damaged_bytes += size;
+			}
+		}
+		if (over_budget(reader))
+			return fail(error,
+				    "%s unpacks to over %d times its size in definitions\n"
+				    "kmem did not write this file: get it again from its source.",
+				    reader->name, LIMIT_EXPANSION);
+		reader->offset += size;
+	}
+	return true;
+}
+
+bool capture_reader_definitions(CaptureReader *reader, struct sink *sink, GError **error)
+{
+	return read_pass(reader, PASS_DEFINITIONS, sink, error);
+}
+
+bool capture_reader_events(CaptureReader *reader, struct sink *sink, GError **error)
+{
+	const struct faults *first = &reader->faults[PASS_DEFINITIONS];
+	const struct faults *faults = &reader->faults[PASS_EVENTS];
+	uint64_t chunks;
+	uint64_t bytes;
+
+	if (!read_pass(reader, PASS_EVENTS, sink, error))
+		return false;
+	chunks = first->damaged_chunks + faults->damaged_chunks + faults->chunks_expected -
+		 faults->chunks_read;
+	bytes = first->damaged_bytes + faults->damaged_bytes + faults->stray_bytes;
+	if (reader->bad_header)
+		sink_warn(sink, true, "the capture's header is damaged");
+	if (chunks || bytes)
+		sink_warn(sink, true,
+			  "the capture is damaged: %" PRIu64 " of %" PRIu64
+			  " chunks are missing, and %" PRIu64 " of %" PRIu64
+			  " bytes are unreadable",
+			  chunks, faults->chunks_expected, bytes, reader->size);
+	if (!faults->ended)
+		sink_warn(
+			sink, true,
+			"the capture is cut short after %" PRIu64
+			" bytes, and whatever followed is missing: "
+			"the recorder was killed or is still running, or the file is partly copied",
+			reader->size);
+	return true;
+}
+
+double capture_reader_progress(const CaptureReader *reader)
+{
+	return (double)reader->offset / (double)reader->size;
+}

@@ -1,0 +1,299 @@
+/* SPDX-License-Identifier: MIT */
+#include "capture/writer.h"
+
+#include <errno.h>
+#include <sys/uio.h>
+#include <zstd.h>
+
+#include "capture/codec.h"
+#include "capture/format.h"
+#include "model/error.h"
+
+#define COMPRESSION_LEVEL 1
+#define NOTES_PER_CHUNK_BYTES (256U << 10)
+#define CHUNKS_IN_FLIGHT_PER_THREAD 16
+#define CPUS_PER_THREAD 8
+
+struct chunk {
+	struct chunk_header header;
+	struct batch *batch;
+	GByteArray *bytes;
+	bool ready; /* under the writer's lock */
+};
+
+struct capture_writer {
+	struct sink sink;
+	int fd;
+	char *name;
+	GError *error;
+	uint64_t bytes;
+	uint64_t events;
+	uint32_t serial;
+	GByteArray *definitions;
+	GByteArray *tasks;
+	GQueue in_flight; /* chunks, in the order of the file */
+	GQueue copies;	  /* written once, and due again before the next watermark */
+	GThreadPool *pool;
+	GAsyncQueue *idle_workspaces;
+	GMutex lock;
+	GCond chunk_ready;
+};
+
+/* What a compressing thread reuses from chunk to chunk. */
+struct workspace {
+	ZSTD_CCtx *zstd;
+	GByteArray *plain;
+};
+
+static void workspace_free(void *data)
+{
+	struct workspace *workspace = data;
+
+	ZSTD_freeCCtx(workspace->zstd);
+	g_byte_array_unref(workspace->plain);
+	g_free(workspace);
+}
+
+static void chunk_free(void *data)
+{
+	struct chunk *chunk = data;
+
+	batch_free(chunk->batch);
+	if (chunk->bytes)
+		g_byte_array_unref(chunk->bytes);
+	g_free(chunk);
+}
+
+static void compress_chunk(struct chunk *chunk, const GByteArray *plain, ZSTD_CCtx *zstd)
+{
+	GByteArray *stored = g_byte_array_sized_new(plain->len);
+	size_t size = ZSTD_compressCCtx(zstd, stored->data, plain->len, plain->data, plain->len,
+					COMPRESSION_LEVEL);
+
+	/* The error to expect is that compression would not make it smaller. */
+	if (ZSTD_isError(size)) {
+		g_byte_array_append(stored, plain->data, plain->len);
+	} else {
+		stored->len = size;
+		chunk->header.flags |= CHUNK_COMPRESSED;
+	}
+	chunk->header.size = plain->len;
+	chunk->header.stored_size = stored->len;
+	chunk->header.checksum = format_checksum(stored->data, stored->len);
+	if (chunk->bytes)
+		g_byte_array_unref(chunk->bytes);
+	chunk->bytes = stored;
+}
+
+static void prepare_chunk(void *data, void *user_data)
+{
+	struct chunk *chunk = data;
+	CaptureWriter *writer = user_data;
+	struct workspace *workspace = g_async_queue_try_pop(writer->idle_workspaces);
+
+	if (!workspace) {
+		workspace = g_new(struct workspace, 1);
+		*workspace = (struct workspace){ ZSTD_createCCtx(), g_byte_array_new() };
+	}
+	if (chunk->batch) {
+		codec_put_batch(g_byte_array_set_size(workspace->plain, 0), chunk->batch);
+		g_clear_pointer(&chunk->batch, batch_free);
+	}
+	compress_chunk(chunk, chunk->bytes ? chunk->bytes : workspace->plain, workspace->zstd);
+	g_async_queue_push(writer->idle_workspaces, workspace);
+
+	g_mutex_lock(&writer->lock);
+	chunk->ready = true;
+	g_cond_signal(&writer->chunk_ready);
+	g_mutex_unlock(&writer->lock);
+}
+
+static void write_bytes(CaptureWriter *writer, const uint8_t *data, size_t size)
+{
+	while (size && !writer->error) {
+		ssize_t written = write(writer->fd, data, size);
+
+		if (written >= 0) {
+			data += written;
+			size -= written;
+			writer->bytes += written;
+		} else if (errno != EINTR) {
+			fail_errno(
+				&writer->error,
+				errno == EPIPE ?
+					"The reader of the pipe has gone. What it got is readable." :
+					"What was written is readable. Make room, or record elsewhere with -o.",
+				"cannot write %s", writer->name);
+		}
+	}
+}
+
+static void write_chunk(CaptureWriter *writer, struct chunk *chunk)
+{
+	uint8_t header[CHUNK_HEADER_SIZE];
+
+	chunk->header.serial = writer->serial++;
+	if (!(chunk->header.flags & CHUNK_COPY))
+		chunk->header.original = chunk->header.serial;
+	format_put_chunk_header(header, &chunk->header);
+	write_bytes(writer, header, sizeof(header));
+	write_bytes(writer, chunk->bytes->data, chunk->bytes->len);
+}
+
+static void write_copies(CaptureWriter *writer)
+{
+	for (struct chunk *copy; (copy = g_queue_pop_head(&writer->copies)); chunk_free(copy)) {
+		copy->header.flags |= CHUNK_COPY;
+		write_chunk(writer, copy);
+	}
+}
+
+/* Writes the chunks that are ready, and waits for more while over @keep are in flight. */
+static void write_ready(CaptureWriter *writer, unsigned int keep)
+{
+	for (struct chunk *chunk; (chunk = g_queue_peek_head(&writer->in_flight));) {
+		bool ready;
+
+		g_mutex_lock(&writer->lock);
+		while (!chunk->ready && writer->in_flight.length > keep)
+			g_cond_wait(&writer->chunk_ready, &writer->lock);
+		ready = chunk->ready;
+		g_mutex_unlock(&writer->lock);
+		if (!ready)
+			return;
+
+		g_queue_pop_head(&writer->in_flight);
+		if (chunk->header.type == CHUNK_WATERMARK || chunk->header.type == CHUNK_END)
+			write_copies(writer);
+		write_chunk(writer, chunk);
+		if (chunk->header.type == CHUNK_DEFINITIONS || chunk->header.type == CHUNK_TASKS)
+			g_queue_push_tail(&writer->copies, chunk);
+		else
+			chunk_free(chunk);
+	}
+}
+
+/* Takes @batch or @bytes. */
+static void submit(CaptureWriter *writer, enum chunk_type type, struct batch *batch,
+		   GByteArray *bytes)
+{
+	struct chunk *chunk = g_new(struct chunk, 1);
+
+	*chunk = (struct chunk){ .header.type = type, .batch = batch, .bytes = bytes };
+	g_queue_push_tail(&writer->in_flight, chunk);
+	g_thread_pool_push(writer->pool, chunk, NULL);
+	write_ready(writer,
+		    CHUNKS_IN_FLIGHT_PER_THREAD * g_thread_pool_get_max_threads(writer->pool));
+}
+
+static void submit_notes(CaptureWriter *writer, enum chunk_type type, GByteArray **notes)
+{
+	if (!(*notes)->len)
+		return;
+	submit(writer, type, NULL, *notes);
+	*notes = g_byte_array_new();
+}
+
+static void take_note(struct sink *sink, const struct note *note)
+{
+	CaptureWriter *writer = (CaptureWriter *)sink;
+	bool task = note_changes_task(note);
+	GByteArray **notes = task ? &writer->tasks : &writer->definitions;
+
+	codec_put_note(*notes, note);
+	if ((*notes)->len >= NOTES_PER_CHUNK_BYTES)
+		submit_notes(writer, task ? CHUNK_TASKS : CHUNK_DEFINITIONS, notes);
+}
+
+static void take_batch(struct sink *sink, struct batch *batch)
+{
+	CaptureWriter *writer = (CaptureWriter *)sink;
+
+	writer->events += batch->n_events;
+	submit_notes(writer, CHUNK_DEFINITIONS, &writer->definitions);
+	submit_notes(writer, CHUNK_TASKS, &writer->tasks);
+	submit(writer, CHUNK_EVENTS, batch, NULL);
+}
+
+static void end_round(CaptureWriter *writer, enum chunk_type type, uint64_t value)
+{
+	uint64_t stored = htole64(value);
+
+	submit_notes(writer, CHUNK_DEFINITIONS, &writer->definitions);
+	submit_notes(writer, CHUNK_TASKS, &writer->tasks);
+	submit(writer, type, NULL,
+	       g_byte_array_append(g_byte_array_new(), (uint8_t *)&stored, sizeof(stored)));
+}
+
+static void take_watermark(struct sink *sink, uint64_t time)
+{
+	end_round((CaptureWriter *)sink, CHUNK_WATERMARK, time);
+}
+
+CaptureWriter *capture_writer_new(int fd, const char *name)
+{
+	CaptureWriter *writer = g_new0(CaptureWriter, 1);
+	uint8_t header[CAPTURE_HEADER_SIZE];
+
+	writer->sink = (struct sink){ take_note, take_batch, take_watermark };
+	writer->fd = fd;
+	writer->name = g_strdup(name);
+	writer->definitions = g_byte_array_new();
+	writer->tasks = g_byte_array_new();
+	writer->idle_workspaces = g_async_queue_new_full(workspace_free);
+	g_mutex_init(&writer->lock);
+	g_cond_init(&writer->chunk_ready);
+	writer->pool =
+		g_thread_pool_new(prepare_chunk, writer,
+				  1 + (int)g_get_num_processors() / CPUS_PER_THREAD, TRUE, NULL);
+	format_put_file_header(header, CAPTURE_VERSION);
+	write_bytes(writer, header, sizeof(header));
+	return writer;
+}
+
+void capture_writer_free(CaptureWriter *writer)
+{
+	if (!writer)
+		return;
+	g_thread_pool_free(writer->pool, FALSE, TRUE);
+	g_queue_clear_full(&writer->in_flight, chunk_free);
+	g_queue_clear_full(&writer->copies, chunk_free);
+	g_async_queue_unref(writer->idle_workspaces);
+	g_byte_array_unref(writer->definitions);
+	g_byte_array_unref(writer->tasks);
+	g_mutex_clear(&writer->lock);
+	g_cond_clear(&writer->chunk_ready);
+	g_clear_error(&writer->error);
+	g_free(writer->name);
+	g_free(writer);
+}
+
+struct sink *capture_writer_sink(CaptureWriter *writer)
+{
+	return &writer->sink;
+}
+
+bool capture_writer_finish(CaptureWriter *writer, GError **error)
+{
+	end_round(writer, CHUNK_END, writer->events);
+	write_ready(writer, 0);
+	if (!writer->error)
+		return true;
+	g_propagate_error(error, g_error_copy(writer->error));
+	return false;
+}
+
+bool capture_writer_failed(const CaptureWriter *writer)
+{
+	return writer->error;
+}
+
+uint64_t capture_writer_bytes(const CaptureWriter *writer)
+{
+	return writer->bytes;
+}
+
+uint64_t capture_writer_events(const CaptureWriter *writer)
+{
+	return writer->events;
+}

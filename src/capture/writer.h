@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* Writes a recording as a capture file, compressing on threads of its own. */
+#pragma once
+
+#include "model/sink.h"
+
+typedef struct capture_writer CaptureWriter;
+
+/* The caller keeps @fd, which may be a pipe. @name is for messages. */
+CaptureWriter *capture_writer_new(int fd, const char *name);
+void capture_writer_free(CaptureWriter *writer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CaptureWriter, capture_writer_free)
+
+/* Each watermark sends what is ready to the file. */
+struct sink *capture_writer_sink(CaptureWriter *writer);
+
+/* Writes the rest, and the chunk that says that nothing is missing. */
+bool capture_writer_finish(CaptureWriter *writer, GError **error);
+
+/* Once a write has failed, the writer discards all input, and finishing gives the cause. */
+bool capture_writer_failed(const CaptureWriter *writer);
+
+uint64_t capture_writer_bytes(const CaptureWriter *writer);
+uint64_t capture_writer_events(const CaptureWriter *writer);
