@@ -6,8 +6,8 @@
 #include <stdbool.h>
 
 struct container_names {
-	char *name; /* "namespace/pod/name" in Kubernetes */
-	char *pod; /* "namespace/pod", or NULL */
+	char *name;  /* "namespace/pod/name" in Kubernetes */
+	char *pod;   /* "namespace/pod", or NULL */
 	char *image; /* or NULL */
 };
 

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+/* Binds the enabled decoders to one kernel's tracepoint formats, and runs them on its records. */
+#pragma once
+
+#include "decode/decoders.h"
+#include "decode/layout.h"
+#include "model/sink.h"
+
+struct binding {
+	const struct decoder *decoder;
+	const struct kmem_tracepoint *tracepoint;
+	uint16_t tracepoint_id;
+	uint16_t type; /* what shapes call it */
+	uint32_t n_fields;
+	struct field fields[KMEM_MAX_FIELDS];
+};
+
+typedef struct bindings {
+	GArray *all;	  /* of struct binding */
+	GPtrArray *notes; /* that describe them */
+	uint64_t page_size;
+} Bindings;
+
+/* The text of a format file, which the caller frees, or NULL if there is no such tracepoint. */
+typedef char *(*format_reader)(const char *tracepoint, void *data);
+
+struct binding_target {
+	format_reader read_format;
+	void *data;
+	uint64_t page_size;
+	/* A file has only the tracepoints that were recorded: make do with those, and warn. */
+	bool partial;
+};
+
+/* @decoders must outlive the result. */
+Bindings *bindings_new(const Decoders *decoders, const struct binding_target *target,
+		       GError **error);
+void bindings_free(Bindings *bindings);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Bindings, bindings_free)
+
+/* Whether @target has all that @decoder needs, enabled or not. */
+bool binding_probe(const struct decoder *decoder, const struct binding_target *target,
+		   GError **error);
+
+/* Defines the domains, event types and flag names. */
+void bindings_describe(const Bindings *bindings, struct sink *sink);
+
+/* The mask of the GFP flag @name, or 0. */
+uint64_t bindings_gfp_flag(const Bindings *bindings, const char *name);
+
+/* Thread-safe. Sets @record->failed if the record is too short for its format. */
+enum kmem_kind binding_decode(const struct binding *binding, uint64_t page_size,
+			      struct cursor *record, struct kmem_event *event);

@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: MIT */
+#include "decode/layout.h"
+
+#include <event-parse.h>
+
+#include "model/error.h"
+
+#define MAX_FIELDS_TEXT 16384
+
+struct layout {
+	struct tep_handle *tep;
+	struct tep_event *event;
+};
+
+/*
+ * libtraceevent trusts its input, and formats also come from files. So it sees only what has the
+ * shape that the kernel gives it, and never the print format, whose parser has double frees.
+ */
+static char *fields_alone(const char *format)
+{
+	static const char pattern[] =
+		"^name: \\w+\nID: \\d{1,5}\nformat:\n"
+		"(?:(?:\tfield:(?:\\w+(?:\\[\\])? (?:\\*+ ?)?)+\\w+(?:\\[[\\w +*()-]*\\])?;"
+		"\toffset:\\d{1,5};\tsize:\\d{1,5};\tsigned:[01];\n)*\n){2}$";
+	const char *end = strstr(format, "print fmt:");
+	g_autofree char *fields = NULL;
+
+	if (!end || end - format > MAX_FIELDS_TEXT)
+		return NULL;
+	fields = g_strndup(format, end - format);
+	if (!g_regex_match_simple(pattern, fields, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0))
+		return NULL;
+	return g_strconcat(fields, "print fmt: \"\"\n", NULL);
+}
+
+Layout *layout_parse(const char *name, const char *format, GError **error)
+{
+	g_autoptr(Layout) layout = g_new0(Layout, 1);
+	g_autofree char *text = fields_alone(format);
+
+	tep_set_loglevel(TEP_LOG_NONE);
+	layout->tep = tep_alloc();
+	if (!text ||
+	    tep_parse_format(layout->tep, &layout->event, text, strlen(text), "any") != 0 ||
+	    !layout->event->format.nr_common) {
+		fail(error,
+		     "cannot parse the format of the tracepoint %s\n"
+		     "If it comes from a file, the file is damaged.",
+		     name);
+		return NULL;
+	}
+	return g_steal_pointer(&layout);
+}
+
+void layout_free(Layout *layout)
+{
+	if (!layout)
+		return;
+	tep_free(layout->tep);
+	g_free(layout);
+}
+
+unsigned int layout_id(const Layout *layout)
+{
+	return layout->event->id;
+}
+
+struct field layout_field(const Layout *layout, const char *name)
+{
+	const struct tep_format_field *found = tep_find_any_field(layout->event, name);
+	struct field field = { .kind = FIELD_ABSENT };
+
+	if (!found)
+		return field;
+	field.offset = found->offset;
+	field.size = found->size;
+	if (found->flags & TEP_FIELD_IS_DYNAMIC)
+		field.kind = found->flags & TEP_FIELD_IS_RELATIVE ? FIELD_RELATIVE : FIELD_DYNAMIC;
+	else if (found->flags & TEP_FIELD_IS_ARRAY)
+		field.kind = FIELD_ARRAY;
+	else if (field.size == 1 || field.size == 2 || field.size == 4 || field.size == 8)
+		field.kind = found->flags & TEP_FIELD_IS_SIGNED ? FIELD_SIGNED : FIELD_UNSIGNED;
+	return field;
+}
+
+const char *field_text(const struct field *field, struct cursor *record)
+{
+	struct cursor cursor = *record;
+	uint32_t size = field->size;
+	const char *text;
+
+	if (field->kind < FIELD_ARRAY)
+		return NULL;
+	cursor_bytes(&cursor, field->offset);
+	if (field->kind != FIELD_ARRAY) {
+		uint16_t offset = cursor_u16(&cursor);
+
+		size = cursor_u16(&cursor);
+		if (field->kind == FIELD_DYNAMIC && !cursor.failed)
+			cursor = *record;
+		cursor_bytes(&cursor, offset);
+	}
+	cursor = cursor_slice(&cursor, size);
+	record->failed |= cursor.failed;
+	text = cursor_string(&cursor);
+	return cursor.failed ? NULL : text;
+}

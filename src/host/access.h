@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* Whether this process may trace, and sees the machine as the host does. */
+#pragma once
+
+#include <glib.h>
+#include <linux/capability.h>
+#include <stdbool.h>
+
+#define PRIVILEGE_REMEDY "Run as root, or grant CAP_PERFMON. `kmem check` shows what is missing."
+
+/* CAP_SYS_ADMIN stands in for CAP_PERFMON and CAP_BPF, as it does in the kernel. */
+bool access_has_capability(int capability);
+
+/* How much memory perf rings may take. */
+size_t access_lockable_bytes_per_cpu(void);
+
+/* Fails inside a namespace in which task ids, cgroup paths or times would come out wrong. */
+bool access_check_namespaces(GError **error);

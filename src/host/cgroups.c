@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: MIT */
+#include "host/cgroups.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+
+#include "host/files.h"
+
+#define ROOT_ID 1
+
+static bool list_has(const char *list, const char *item)
+{
+	g_auto(GStrv) items = g_strsplit(list, ",", -1);
+
+	return g_strv_contains((const char *const *)items, item);
+}
+
+/* "36 25 0:30 / /sys/fs/cgroup/memory rw shared:9 - cgroup cgroup rw,memory" */
+static char *find_mount(char **mounts, const struct hierarchy *hierarchy)
+{
+	g_autofree char *controller =
+		g_strndup(hierarchy->controllers, strcspn(hierarchy->controllers, ","));
+
+	for (char **line = mounts; *line; line++) {
+		const char *tail = strstr(*line, hierarchy->id ? " - cgroup " : " - cgroup2 ");
+		g_auto(GStrv) fields = tail ? g_strsplit(*line, " ", 6) : NULL;
+
+		if (tail && g_strv_length(fields) == 6 && g_str_equal(fields[3], "/") &&
+		    (!hierarchy->id || list_has(strrchr(tail, ' ') + 1, controller)))
+			return g_strcompress(fields[4]);
+	}
+	return NULL;
+}
+
+static void add_v1(struct hierarchies *hierarchies, char **lines, bool memory)
+{
+	for (char **line = lines; *line && hierarchies->count < LIMIT_HIERARCHIES; line++) {
+		g_auto(GStrv) fields = g_strsplit(*line, ":", 3);
+
+		if (g_strv_length(fields) != 3 || !*fields[1] ||
+		    list_has(fields[1], "memory") != memory)
+			continue;
+		if (memory)
+			hierarchies->memory_slot = hierarchies->count;
+		if (list_has(fields[1], "perf_event"))
+			hierarchies->perf_slot = hierarchies->count;
+		hierarchies->slots[hierarchies->count++] = (struct hierarchy){
+			.id = g_ascii_strtoull(fields[0], NULL, 10),
+			.controllers = g_strdup(fields[1]),
+		};
+	}
+}
+
+void hierarchies_read(struct hierarchies *hierarchies)
+{
+	g_auto(GStrv) lines = host_read_lines("/proc/self/cgroup");
+	g_auto(GStrv) mounts = host_read_lines("/proc/self/mountinfo");
+
+	*hierarchies =
+		(struct hierarchies){ .slots[SLOT_UNIFIED].controllers = g_strdup(""), .count = 1 };
+	add_v1(hierarchies, lines, true);
+	add_v1(hierarchies, lines, false);
+	for (unsigned int slot = 0; slot < hierarchies->count; slot++)
+		hierarchies->slots[slot].mount = find_mount(mounts, &hierarchies->slots[slot]);
+}
+
+void hierarchies_clear(struct hierarchies *hierarchies)
+{
+	for (unsigned int slot = 0; slot < hierarchies->count; slot++) {
+		g_free(hierarchies->slots[slot].controllers);
+		g_free(hierarchies->slots[slot].mount);
+	}
+	hierarchies->count = 0;
+}
+
+int hierarchies_slot(const struct hierarchies *hierarchies, uint64_t id)
+{
+	for (unsigned int slot = 0; slot < hierarchies->count; slot++)
+		if (hierarchies->slots[slot].id == id)
+			return (int)slot;
+	return -1;
+}
+
+const char *hierarchies_layout(const struct hierarchies *hierarchies)
+{
+	if (hierarchies->slots[SLOT_UNIFIED].mount)
+		return hierarchies->count > 1 ? "hybrid" : "v2";
+	return hierarchies->count > 1 ? "v1" : "none";
+}
+
+bool hierarchies_perf_is_blind(const struct hierarchies *hierarchies)
+{
+	const char *mount = hierarchies->slots[SLOT_UNIFIED].mount;
+	g_autofree char *enabled = mount ? host_read("%s/cgroup.subtree_control", mount) : NULL;
+
+	/* Mounting a v1 hierarchy wakes perf's controller just as well. */
+	return hierarchies->count == 1 && enabled && !*g_strstrip(enabled);
+}
+
+uint64_t hierarchies_key(const struct hierarchies *hierarchies, unsigned int slot, const char *path)
+{
+	const char *mount = hierarchies->slots[slot].mount;
+	g_autofree char *directory = mount ? g_strconcat(mount, path, NULL) : NULL;
+	struct stat status;
+
+	if (g_str_equal(path, "/"))
+		return CGROUP_KEY(slot, ROOT_ID);
+	if (!directory || stat(directory, &status) < 0 || !S_ISDIR(status.st_mode))
+		return 0;
+	return CGROUP_KEY(slot, status.st_ino);
+}
+
+void hierarchies_walk(const struct hierarchies *hierarchies, unsigned int slot,
+		      void (*visit)(uint64_t key, const char *path, void *data), void *data)
+{
+	const char *mount = hierarchies->slots[slot].mount;
+	GQueue pending = G_QUEUE_INIT;
+
+	visit(CGROUP_KEY(slot, ROOT_ID), "/", data);
+	if (mount)
+		g_queue_push_tail(&pending, g_strdup(""));
+	while (pending.length) {
+		g_autofree char *parent = g_queue_pop_head(&pending);
+		g_autofree char *directory = g_strconcat(mount, parent, NULL);
+		DIR *dir = opendir(directory);
+
+		for (const struct dirent *entry; dir && (entry = readdir(dir));) {
+			char *path;
+
+			if (entry->d_type != DT_DIR || g_str_equal(entry->d_name, ".") ||
+			    g_str_equal(entry->d_name, ".."))
+				continue;
+			path = g_strconcat(parent, "/", entry->d_name, NULL);
+			visit(CGROUP_KEY(slot, entry->d_ino), path, data);
+			g_queue_push_tail(&pending, path);
+		}
+		if (dir)
+			closedir(dir);
+	}
+}
+
+static void describe_cgroup(uint64_t key, const char *path, void *sink)
+{
+	sink_note(sink, NOTE(NOTE_CGROUP, cgroup, key, 0, path));
+}
+
+void hierarchies_describe(const struct hierarchies *hierarchies, struct sink *sink)
+{
+	for (unsigned int slot = 0; slot < hierarchies->count; slot++)
+		hierarchies_walk(hierarchies, slot, describe_cgroup, sink);
+}

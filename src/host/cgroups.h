@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT */
+/* This machine's cgroup hierarchies, and the cgroups in them. */
+#pragma once
+
+#include "model/limits.h"
+#include "model/sink.h"
+
+#define SLOT_UNIFIED 0
+
+struct hierarchy {
+	unsigned int id;   /* as in /proc/PID/cgroup */
+	char *controllers; /* with commas; "" for v2 */
+	char *mount;	   /* of its root, or NULL if that is out of sight */
+};
+
+/* A hierarchy's index here is its slot in cgroup keys. v2 comes first, then v1's memory. */
+struct hierarchies {
+	struct hierarchy slots[LIMIT_HIERARCHIES];
+	unsigned int count;
+	unsigned int perf_slot; /* the one whose ids perf gives */
+	unsigned int memory_slot;
+};
+
+void hierarchies_read(struct hierarchies *hierarchies);
+void hierarchies_clear(struct hierarchies *hierarchies);
+
+/* The slot of the hierarchy with @id, or -1. */
+int hierarchies_slot(const struct hierarchies *hierarchies, uint64_t id);
+
+/* "v2", "hybrid", "v1" or "none". */
+const char *hierarchies_layout(const struct hierarchies *hierarchies);
+
+/* Whether perf may tag every task with the root, as it does until v2 has had a controller enabled.
+ */
+bool hierarchies_perf_is_blind(const struct hierarchies *hierarchies);
+
+/* The key of the cgroup at @path, or 0 if there is none. */
+uint64_t hierarchies_key(const struct hierarchies *hierarchies, unsigned int slot,
+			 const char *path);
+
+/* Calls @visit for each cgroup of one hierarchy, parents first. */
+void hierarchies_walk(const struct hierarchies *hierarchies, unsigned int slot,
+		      void (*visit)(uint64_t key, const char *path, void *data), void *data);
+
+/* Defines every cgroup of every hierarchy. */
+void hierarchies_describe(const struct hierarchies *hierarchies, struct sink *sink);

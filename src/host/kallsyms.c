@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: MIT */
+#include "host/kallsyms.h"
+
+#include <elf.h>
+
+#include "host/files.h"
+#include "model/cursor.h"
+#include "model/error.h"
+
+Symbols *kallsyms_load(const char *path, GError **error)
+{
+	char *text = host_read("%s", path);
+	Symbols *symbols;
+
+	if (!text) {
+		fail_errno(error, NULL, "cannot read symbols from %s", path);
+		return NULL;
+	}
+	symbols = symbols_parse(text, error);
+	if (!symbols)
+		g_prefix_error(error, "cannot read symbols from %s: ", path);
+	return symbols;
+}
+
+char *kallsyms_module_state(void)
+{
+	g_auto(GStrv) lines = host_read_lines("/proc/modules");
+	GString *state = g_string_new(NULL);
+
+	/* The name and the address, without the use count between them. */
+	for (char **line = lines; *line; line++) {
+		const char *address = strstr(*line, " 0x");
+
+		g_string_append_len(state, *line, (gssize)strcspn(*line, " "));
+		g_string_append(state, address ? address : "");
+	}
+	return g_string_free(state, FALSE);
+}
+
+GBytes *kallsyms_build_id(void)
+{
+	g_autofree char *notes = NULL;
+	struct cursor cursor;
+	size_t size;
+
+	if (!g_file_get_contents("/sys/kernel/notes", &notes, &size, NULL))
+		return NULL;
+	for (cursor = cursor_over(notes, size); cursor_left(&cursor);) {
+		uint64_t name_size = cursor_u32(&cursor);
+		uint64_t id_size = cursor_u32(&cursor);
+		uint32_t type = cursor_u32(&cursor);
+		struct cursor name = cursor_slice(&cursor, (name_size + 3) & ~3U);
+		const void *id = cursor_bytes(&cursor, (id_size + 3) & ~3U);
+
+		if (id && type == NT_GNU_BUILD_ID && g_str_equal(cursor_string(&name), "GNU"))
+			return g_bytes_new(id, id_size);
+	}
+	return NULL;
+}

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* Loads symbols, and tells which kernel and modules the running ones belong to. */
+#pragma once
+
+#include "model/symbols.h"
+
+#define KALLSYMS_PATH "/proc/kallsyms"
+
+Symbols *kallsyms_load(const char *path, GError **error);
+
+/* Text that changes whenever a module is loaded or removed. The caller frees it. */
+char *kallsyms_module_state(void);
+
+/* The running kernel's build id, or NULL. The caller frees it. */
+GBytes *kallsyms_build_id(void);

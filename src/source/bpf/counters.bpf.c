@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Adds up slab allocations by cgroup, in per-CPU counters. */
+#include "kernel.bpf.h"
+
+#define LARGE_KMALLOC 8192
+
+/* The loader sets the size, and makes the entries for interrupts and for overflow. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_HASH);
+	__uint(key_size, sizeof(struct count_key));
+	__uint(value_size, sizeof(struct counts));
+} counts SEC(".maps");
+
+struct cpu_state {
+	__u64 preempt_count; /* its address */
+	__u64 last_large; /* the address plus the size of the previous kmalloc, if that was large */
+	__u64 last_site;
+	struct counts zeroes;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct cpu_state));
+} cpu_states SEC(".maps");
+
+static __always_inline struct cpu_state *this_cpu(void)
+{
+	__u32 only = 0;
+
+	return bpf_map_lookup_elem(&cpu_states, &only);
+}
+
+static __always_inline __u64 legacy_cgroup(struct task_struct *task)
+{
+	struct css_set *set = BPF_CORE_READ(task, cgroups);
+	struct cgroup_subsys_state *state = NULL;
+
+	bpf_probe_read_kernel(&state, sizeof(state),
+			      (void *)set + bpf_core_field_offset(set->subsys) +
+				      config.legacy_controller * sizeof(state));
+	return BPF_CORE_READ(state, cgroup, kn, id);
+}
+
+static __always_inline void add(struct cpu_state *cpu, enum slot_type program, __u64 objects,
+				__u64 requested, __u64 allocated)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct count_key key = {};
+	struct counts *all;
+	struct count *count;
+
+	if (current_level(task, &cpu->preempt_count) == LEVEL_TASK) {
+		if (task->tgid == config.own_pid)
+			return;
+		key.cgroup = task->cgroups->dfl_cgrp->kn->id;
+		if (config.legacy_controller >= 0)
+			key.legacy_cgroup = legacy_cgroup(task);
+	}
+	all = bpf_map_lookup_elem(&counts, &key);
+	if (!all) {
+		bpf_map_update_elem(&counts, &key, &cpu->zeroes, BPF_NOEXIST);
+		all = bpf_map_lookup_elem(&counts, &key);
+	}
+	if (!all) {
+		key = (struct count_key){ OVERFLOW_CGROUP };
+		all = bpf_map_lookup_elem(&counts, &key);
+		if (!all)
+			return;
+	}
+	count = &all->by_program[program];
+	count->failed += !objects;
+	count->allocs += objects;
+	count->requested += objects * requested;
+	count->allocated += objects * allocated;
+}
+
+SEC("tp_btf/kmalloc")
+int on_kmalloc(__u64 *arguments)
+{
+	struct cpu_state *cpu = this_cpu();
+	__u64 address = arguments[1];
+	bool repeated;
+
+	if (!cpu || address == ZERO_SIZE_POINTER)
+		return 0;
+	/* A large kmalloc can fire twice in a row, from two call sites. */
+	repeated = cpu->last_large == address + arguments[2] && cpu->last_site != arguments[0];
+	cpu->last_large = !repeated && arguments[2] > LARGE_KMALLOC ? address + arguments[2] : 0;
+	cpu->last_site = arguments[0];
+	if (!repeated)
+		add(cpu, SLOT_KMALLOC, address != 0, arguments[2], arguments[3]);
+	return 0;
+}
+
+SEC("tp_btf/kmem_cache_alloc")
+int on_cache_alloc(__u64 *arguments)
+{
+	const struct kmem_cache *cache = (struct kmem_cache *)arguments[2];
+	struct cpu_state *cpu = this_cpu();
+
+	if (cpu)
+		add(cpu, SLOT_CACHE_ALLOC, arguments[1] != 0, cache->object_size, cache->size);
+	return 0;
+}
+
+SEC("fexit")
+int hook_bulk_alloc(__u64 *arguments)
+{
+	const struct kmem_cache *cache = (struct kmem_cache *)arguments[0];
+	__u64 objects = bulk_allocated(arguments);
+	struct cpu_state *cpu = this_cpu();
+
+	if (cpu && objects)
+		add(cpu, SLOT_BULK_ALLOC, objects, cache->object_size, cache->size);
+	return 0;
+}

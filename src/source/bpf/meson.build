@@ -1,0 +1,27 @@
+dependencies += libbpf.as_system()
+sources += files('counters.c', 'events.c', 'facts.c', 'loader.c', 'ring.c')
+
+bpf_flags = ['-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-Wall', '-fno-stack-protector',
+             '-fdebug-prefix-map=@0@=.'.format(meson.project_build_root()),
+             '-idirafter', libbpf.get_variable('includedir')]
+# Debian keeps <asm/types.h> in a directory that clang does not search for this target.
+multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
+if multiarch != ''
+  bpf_flags += ['-idirafter', '/usr/include' / multiarch]
+endif
+if host_machine.cpu_family() == 'x86_64'
+  bpf_flags += '-DSTORES_ARE_ORDERED'
+endif
+if get_option('werror')
+  bpf_flags += '-Werror'
+endif
+
+foreach name : ['counters', 'events']
+  object = custom_target(
+    input: name + '.bpf.c',
+    output: name + '.bpf.o',
+    depend_files: files('kernel.bpf.h', 'shared.h'),
+    command: [clang, bpf_flags, '-c', '@INPUT@', '-o', '@OUTPUT@'],
+  )
+  generated += custom_target(input: object, output: name + '.bpf.o.c', command: embed)
+endforeach

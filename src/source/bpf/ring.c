@@ -1,0 +1,170 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/bpf/ring.h"
+
+#include "host/files.h"
+#include "model/builder.h"
+#include "model/units.h"
+#include "slab.h"
+
+/* Room is given back in steps of this, and not only when a drain ends. */
+#define RELEASE_SLOTS 4096
+#define PREFETCH_SLOTS 16
+/* For clocks that differ a little between CPUs. */
+#define SKEW MILLISECOND
+#define LAST_WAIT (500 * MILLISECOND)
+#define LARGEST_CLASS 8192
+
+G_STATIC_ASSERT(sizeof(struct slot) == 64 && offsetof(struct slot, cache) == CACHE_NAME_SIZE);
+G_STATIC_ASSERT(sizeof(struct ring_state) % 64 == 0);
+G_STATIC_ASSERT((int)LEVEL_NMI == (int)CONTEXT_NMI);
+
+struct slot_ring {
+	struct slot_ring_setup setup;
+	struct builder *builder;
+	uint64_t watermark;
+	uint64_t lost;
+	struct {
+		uint32_t token;
+		uint32_t label;
+	} caches[KNOWN_CACHES];
+	uint32_t size_classes[LARGEST_CLASS / 8 + 2];
+};
+
+struct slot_ring *slot_ring_new(const struct slot_ring_setup *setup)
+{
+	struct slot_ring *ring = g_new0(struct slot_ring, 1);
+
+	ring->setup = *setup;
+	ring->builder = builder_new(setup->cpu, setup->sink);
+	return ring;
+}
+
+void slot_ring_free(struct slot_ring *ring)
+{
+	if (!ring)
+		return;
+	builder_free(ring->builder);
+	g_free(ring);
+}
+
+static const struct slot *slot_at(const struct slot_ring *ring, uint64_t position)
+{
+	return &ring->setup.slots[position & (ring->setup.n_slots - 1)];
+}
+
+static void learn_cache(struct slot_ring *ring, const struct slot *slot)
+{
+	char name[CACHE_NAME_SIZE + 1] = { 0 };
+
+	memcpy(name, slot->name, CACHE_NAME_SIZE);
+	ring->caches[slot->cache % KNOWN_CACHES].token = slot->cache;
+	ring->caches[slot->cache % KNOWN_CACHES].label = intern_label(ring->setup.interned, name);
+}
+
+static uint32_t label_of(struct slot_ring *ring, const struct slot *slot)
+{
+	uint32_t *label;
+
+	if (slot->type != SLOT_KMALLOC)
+		return ring->caches[slot->cache % KNOWN_CACHES].token == slot->cache ?
+			       ring->caches[slot->cache % KNOWN_CACHES].label :
+			       0;
+	label = &ring->size_classes[MIN(slot->allocated, LARGEST_CLASS + 8) / 8];
+	if (G_UNLIKELY(!*label))
+		*label = intern_label(ring->setup.interned, slab_size_class(slot->allocated));
+	return *label;
+}
+
+static uint32_t stack_of(const struct slot_ring *ring, uint64_t position, unsigned int depth)
+{
+	uint64_t frames[UINT8_MAX + FRAMES_PER_SLOT];
+
+	for (unsigned int i = 0; i < depth; i += FRAMES_PER_SLOT)
+		memcpy(&frames[i], slot_at(ring, ++position)->frames,
+		       FRAMES_PER_SLOT * sizeof(uint64_t));
+	return intern_stack(ring->setup.interned, frames, depth);
+}
+
+static enum kmem_charge charge_of(const struct slot *slot)
+{
+	if (slot->type == SLOT_KMALLOC)
+		return KMEM_CHARGE_BY_GFP;
+	if (slot->type > SLOT_BULK_ALLOC)
+		return KMEM_CHARGE_UNKNOWN;
+	return slot->flags & SLOT_ACCOUNTED ? KMEM_CHARGE_YES : KMEM_CHARGE_NO;
+}
+
+static void add_event(struct slot_ring *ring, const struct slot *slot, uint64_t position)
+{
+	enum kmem_kind allocation = slot->address ? KMEM_ALLOC : KMEM_FAILURE;
+	const struct shape shape = {
+		.site = slot->site,
+		.cgroup = CGROUP_KEY_ID(slot->cgroup),
+		.gfp = slot->gfp,
+		.requested = slot->requested,
+		.allocated = slot->allocated,
+		.pid = slot->pid,
+		.tid = slot->tid,
+		.label = label_of(ring, slot),
+		.stack = slot->depth ? stack_of(ring, position, slot->depth) : 0,
+		.node = slot->node - 1,
+		.type = ring->setup.types[slot->type],
+		.kind = slot->type > SLOT_BULK_ALLOC ? KMEM_FREE : allocation,
+		.context = slot->flags & SLOT_CONTEXT_MASK,
+		.charge = charge_of(slot),
+	};
+
+	builder_add(ring->builder, slot->time, slot->address, &shape);
+}
+
+/* False if it stopped at a slot that is reserved and not yet written. */
+static bool drain_to(struct slot_ring *ring, uint64_t head)
+{
+	struct ring_state *state = ring->setup.state;
+	uint64_t released = state->tail;
+	uint64_t tail = released;
+
+	while (tail < head) {
+		const struct slot *slot = slot_at(ring, tail);
+
+		if (__atomic_load_n(&slot->sequence, __ATOMIC_ACQUIRE) != (uint32_t)(tail + 1))
+			break;
+		__builtin_prefetch(slot_at(ring, tail + PREFETCH_SLOTS));
+		if (G_LIKELY(slot->type < N_EVENT_SLOTS))
+			add_event(ring, slot, tail);
+		else
+			learn_cache(ring, slot);
+		tail += 1 + (slot->depth + FRAMES_PER_SLOT - 1) / FRAMES_PER_SLOT;
+		if (tail - released >= RELEASE_SLOTS)
+			__atomic_store_n(&state->tail, released = tail, __ATOMIC_RELEASE);
+	}
+	__atomic_store_n(&state->tail, tail, __ATOMIC_RELEASE);
+	return tail >= head;
+}
+
+uint64_t slot_ring_drain(struct slot_ring *ring, bool last)
+{
+	/* A slot is stamped after it is reserved, so those beyond this head are younger than now.
+	 */
+	uint64_t now = host_now();
+	uint64_t head = __atomic_load_n(&ring->setup.state->head, __ATOMIC_SEQ_CST);
+
+	while (!drain_to(ring, head)) {
+		if (!last || host_now() > now + LAST_WAIT)
+			return ring->watermark;
+		g_usleep(1000);
+	}
+	ring->watermark = now - SKEW;
+	return ring->watermark;
+}
+
+void slot_ring_flush(struct slot_ring *ring)
+{
+	uint64_t lost = __atomic_load_n(&ring->setup.state->lost, __ATOMIC_RELAXED);
+
+	builder_flush(ring->builder);
+	if (lost > ring->lost)
+		sink_note(ring->setup.sink,
+			  NOTE(NOTE_LOSS, loss, ring->setup.cpu, LOSS_RING_FULL, lost));
+	ring->lost = lost;
+}

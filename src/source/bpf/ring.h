@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* Reads one CPU's ring of slots, and turns them into the events that the slab decoder would give.
+ */
+#pragma once
+
+#include "source/bpf/shared.h"
+#include "source/intern.h"
+
+struct slot_ring_setup {
+	unsigned int cpu;
+	struct ring_state *state;
+	const struct slot *slots;
+	uint32_t n_slots;
+	const uint16_t *types; /* the event type for each enum slot_type */
+	struct intern_cache *interned;
+	struct sink *sink;
+};
+
+struct slot_ring;
+
+struct slot_ring *slot_ring_new(const struct slot_ring_setup *setup);
+void slot_ring_free(struct slot_ring *ring);
+
+/* No event older than the result can come later. The @last drain waits for unfinished slots. */
+uint64_t slot_ring_drain(struct slot_ring *ring, bool last);
+
+/* Hands over the events so far, and the loss if it has grown. */
+void slot_ring_flush(struct slot_ring *ring);

@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* What the BPF programs and their loader agree on. */
+#pragma once
+
+#include <linux/types.h>
+
+#define MAX_SELECTED_CGROUPS 16
+
+/* Constant once the programs are loaded, so that the verifier drops what is not in use. */
+struct bpf_config {
+	/* Distances from this CPU's run queue to its other per-CPU variables. */
+	__s64 to_preempt_count;
+	__s64 to_current_task;
+	__u32 hardirq_mask;
+	__u32 nmi_mask;
+	__u32 own_pid;
+	__u32 slab_account; /* the cache flag */
+	__u32 gfp_account;
+	__u32 ring_slots; /* for each CPU; a power of two */
+	__u32 stacks;
+	__u32 cpus_per_doorbell;
+	__s32 legacy_controller; /* whose v1 cgroup to count by, or -1 */
+	__u32 n_selected;
+	__u64 selected_ids[MAX_SELECTED_CGROUPS];
+	__u32 selected_levels[MAX_SELECTED_CGROUPS];
+};
+
+/* The values of enum context. */
+enum {
+	LEVEL_TASK,
+	LEVEL_SOFTIRQ,
+	LEVEL_HARDIRQ,
+	LEVEL_NMI,
+	N_LEVELS
+};
+
+enum slot_type {
+	SLOT_KMALLOC,
+	SLOT_CACHE_ALLOC,
+	SLOT_BULK_ALLOC,
+	SLOT_KFREE,
+	SLOT_CACHE_FREE,
+	SLOT_BULK_FREE,
+	SLOT_RCU_FREE,
+	N_EVENT_SLOTS,
+	SLOT_CACHE_NAME = N_EVENT_SLOTS,
+};
+
+#define SLOT_CONTEXT_MASK 0x3
+#define SLOT_ACCOUNTED 0x4
+#define FRAMES_PER_SLOT 7
+#define MAX_FRAMES 126
+#define CACHE_NAME_SIZE 52
+#define KNOWN_CACHES 1024
+
+/* One cache line. An event's stack follows it in slots of their own. */
+struct slot {
+	union {
+		struct {
+			__u64 time;
+			__u64 address;
+			__u64 site;
+			__u64 cgroup;
+			__u32 tid;
+			__u32 pid;
+			__u32 requested;
+			__u32 allocated;
+			__u32 gfp;
+			__u32 cache;	 /* a token that a SLOT_CACHE_NAME has explained */
+			__u16 node : 12; /* plus one */
+			__u16 flags : 4;
+			__u8 depth;
+			__u8 type;
+			/* Written last: the slot's position plus one. Until then it is only
+			 * reserved. */
+			__u32 sequence;
+		};
+		char name[CACHE_NAME_SIZE];
+		__u64 frames[FRAMES_PER_SLOT];
+	};
+};
+
+enum {
+	COVER_KFREE,
+	COVER_CACHE_FREE,
+	N_COVERS
+};
+
+struct ring_state {
+	/* Written by the programs. */
+	__u64 head;
+	__u64 lost;
+	__u64 rescued;	     /* events that a program missed, and its stand-in recorded */
+	__u64 preempt_count; /* its address */
+	__u64 unused[4];
+	/* Written by the reader, on a cache line of their own. */
+	__u64 tail;
+	__u64 frees_on;
+	__u64 allocs_on;
+	__u64 unused_too[5];
+
+	__u64 handled[N_COVERS][N_LEVELS];
+	__u64 known_caches[KNOWN_CACHES];
+};
+
+struct count_key {
+	__u64 cgroup; /* 0 is interrupt context */
+	__u64 legacy_cgroup;
+};
+
+struct count {
+	__u64 allocs;
+	__u64 requested;
+	__u64 allocated;
+	__u64 failed;
+};
+
+/* No program runs twice at once on a CPU, so counters of its own need no atomics. */
+struct counts {
+	struct count by_program[SLOT_BULK_ALLOC + 1];
+};
+
+#define OVERFLOW_CGROUP (~0ULL)

@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/drainer.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "host/files.h"
+#include "model/units.h"
+#include "source/funnel.h"
+
+#define MAX_TAPS 2
+/* An idle ring ends a round this often. */
+#define LONGEST_ROUND_MS 100
+/* A filling ring is drained at once, but tiny rounds would make tiny chunks. */
+#define SHORTEST_ROUND (10 * MILLISECOND)
+/* The load that is being traced must not keep the rings from being emptied. */
+#define NICENESS (-15)
+
+struct drainer {
+	struct sink *sink;
+	struct tap *taps[MAX_TAPS];
+	unsigned int n_taps;
+	int stop_fd;
+	GThread *thread;
+};
+
+static uint64_t drain(const struct drainer *drainer)
+{
+	uint64_t watermark = UINT64_MAX;
+
+	for (unsigned int i = 0; i < drainer->n_taps; i++) {
+		uint64_t time = drainer->taps[i]->drain(drainer->taps[i]);
+
+		watermark = MIN(watermark, time);
+	}
+	return watermark;
+}
+
+static void end_round(const struct drainer *drainer, uint64_t watermark)
+{
+	for (unsigned int i = 0; i < drainer->n_taps; i++)
+		drainer->taps[i]->flush(drainer->taps[i]);
+	sink_watermark(drainer->sink, watermark);
+}
+
+static void *run(void *data)
+{
+	const struct drainer *drainer = data;
+	struct pollfd fds[MAX_TAPS + 1] = { { .fd = drainer->stop_fd, .events = POLLIN } };
+	uint64_t round_start = host_now();
+
+	setpriority(PRIO_PROCESS, gettid(), NICENESS);
+	for (unsigned int i = 0; i < drainer->n_taps; i++)
+		fds[i + 1] = (struct pollfd){ .fd = drainer->taps[i]->fd, .events = POLLIN };
+	while (poll(fds, drainer->n_taps + 1, LONGEST_ROUND_MS) < 0 || !fds[0].revents) {
+		uint64_t watermark = drain(drainer);
+
+		if (host_now() - round_start >= SHORTEST_ROUND) {
+			end_round(drainer, watermark);
+			round_start = host_now();
+		}
+	}
+	for (unsigned int i = 0; i < drainer->n_taps; i++)
+		drainer->taps[i]->stop(drainer->taps[i]);
+	drain(drainer);
+	end_round(drainer, FUNNEL_DONE);
+	return NULL;
+}
+
+struct drainer *drainer_new(struct sink *sink)
+{
+	struct drainer *drainer = g_new0(struct drainer, 1);
+
+	drainer->sink = sink;
+	drainer->stop_fd = eventfd(0, EFD_CLOEXEC);
+	return drainer;
+}
+
+void drainer_free(struct drainer *drainer)
+{
+	if (!drainer)
+		return;
+	if (drainer->thread)
+		g_thread_join(drainer->thread);
+	for (unsigned int i = 0; i < drainer->n_taps; i++)
+		drainer->taps[i]->free(drainer->taps[i]);
+	close(drainer->stop_fd);
+	g_free(drainer);
+}
+
+struct sink *drainer_sink(const struct drainer *drainer)
+{
+	return drainer->sink;
+}
+
+void drainer_add(struct drainer *drainer, struct tap *tap)
+{
+	g_assert(drainer->n_taps < MAX_TAPS);
+	drainer->taps[drainer->n_taps++] = tap;
+}
+
+void drainer_start(struct drainer *drainer)
+{
+	for (unsigned int i = 0; i < drainer->n_taps; i++)
+		drainer->taps[i]->start(drainer->taps[i]);
+	drainer->thread = g_thread_new("kmem-drain", run, drainer);
+}
+
+void drainer_stop(struct drainer *drainer)
+{
+	eventfd_write(drainer->stop_fd, 1);
+}

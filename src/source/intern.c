@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/intern.h"
+
+#include "model/limits.h"
+
+#define CACHE_SLOTS 8192
+
+struct entry {
+	uint32_t hash;
+	uint32_t id;
+	enum note_type type;
+	size_t size;
+	const void *data;
+};
+
+struct interner {
+	GMutex lock;
+	GHashTable *entries;
+	struct sink *sink;
+};
+
+struct intern_cache {
+	struct interner *interner;
+	const struct entry *slots[CACHE_SLOTS];
+};
+
+static guint entry_hash(const void *entry)
+{
+	return ((const struct entry *)entry)->hash;
+}
+
+static gboolean entry_equal(const void *left, const void *right)
+{
+	const struct entry *a = left;
+	const struct entry *b = right;
+
+	return a->hash == b->hash && a->type == b->type && a->size == b->size &&
+	       memcmp(a->data, b->data, a->size) == 0;
+}
+
+struct interner *interner_new(struct sink *sink)
+{
+	struct interner *interner = g_new(struct interner, 1);
+
+	g_mutex_init(&interner->lock);
+	interner->entries = g_hash_table_new_full(entry_hash, entry_equal, g_free, NULL);
+	interner->sink = sink;
+	return interner;
+}
+
+void interner_free(struct interner *interner)
+{
+	if (!interner)
+		return;
+	g_hash_table_unref(interner->entries);
+	g_mutex_clear(&interner->lock);
+	g_free(interner);
+}
+
+struct intern_cache *intern_cache_new(struct interner *interner)
+{
+	struct intern_cache *cache = g_new0(struct intern_cache, 1);
+
+	cache->interner = interner;
+	return cache;
+}
+
+static const struct entry *define(struct interner *interner, const struct entry *wanted)
+{
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&interner->lock);
+	struct entry *entry = g_hash_table_lookup(interner->entries, wanted);
+
+	if (entry)
+		return entry;
+	entry = g_malloc0(sizeof(*entry) + wanted->size + 1);
+	*entry = *wanted;
+	entry->id = g_hash_table_size(interner->entries) + 1;
+	entry->data = memcpy(entry + 1, wanted->data, wanted->size);
+	g_hash_table_add(interner->entries, entry);
+	if (entry->type == NOTE_LABEL)
+		sink_note(interner->sink, NOTE(NOTE_LABEL, label, entry->id, entry->data));
+	else
+		sink_note(interner->sink, NOTE(NOTE_STACK, stack, entry->id,
+					       entry->size / sizeof(uint64_t), entry->data));
+	return entry;
+}
+
+static uint32_t hash_bytes(const uint8_t *bytes, size_t size)
+{
+	uint64_t hash = size;
+	uint64_t word = 0;
+
+	for (; size >= sizeof(word); size -= sizeof(word), bytes += sizeof(word)) {
+		memcpy(&word, bytes, sizeof(word));
+		hash = ((hash << 23 | hash >> 41) ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+	}
+	for (word = 0; size; size--)
+		word = word << 8 | *bytes++;
+	return (uint32_t)((hash ^ word) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+}
+
+static uint32_t intern(struct intern_cache *cache, enum note_type type, const void *data,
+		       size_t size)
+{
+	struct entry wanted = { hash_bytes(data, size), 0, type, size, data };
+	const struct entry **slot = &cache->slots[wanted.hash % CACHE_SLOTS];
+
+	if (G_UNLIKELY(!*slot || !entry_equal(*slot, &wanted)))
+		*slot = define(cache->interner, &wanted);
+	return (*slot)->id;
+}
+
+uint32_t intern_label(struct intern_cache *cache, const char *text)
+{
+	return text && *text ? intern(cache, NOTE_LABEL, text, strnlen(text, LIMIT_STRING)) : 0;
+}
+
+uint32_t intern_stack(struct intern_cache *cache, const void *frames, size_t depth)
+{
+	size_t size = MIN(depth, LIMIT_STACK_DEPTH) * sizeof(uint64_t);
+
+	return depth ? intern(cache, NOTE_STACK, frames, size) : 0;
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/* Gives each distinct label and stack an id, and defines it once, whichever thread sees it first.
+ */
+#pragma once
+
+#include "model/sink.h"
+
+struct interner;
+struct intern_cache;
+
+/* Definitions go to @sink, one at a time, from any thread. */
+struct interner *interner_new(struct sink *sink);
+void interner_free(struct interner *interner);
+
+/* One thread's view. It takes a lock only for what it has not seen lately. Release with g_free().
+ */
+struct intern_cache *intern_cache_new(struct interner *interner);
+
+/* Each returns 0 for nothing. @frames need not be aligned. */
+uint32_t intern_label(struct intern_cache *cache, const char *text);
+uint32_t intern_stack(struct intern_cache *cache, const void *frames, size_t depth);

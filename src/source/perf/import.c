@@ -1,0 +1,288 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/perf/import.h"
+
+#include <inttypes.h>
+
+#include "host/kallsyms.h"
+#include "model/error.h"
+#include "model/limits.h"
+#include "source/perf/file.h"
+#include "source/perf/samples.h"
+#include "source/symbolizer.h"
+
+struct import {
+	struct perf_metadata metadata;
+	const Decoders *decoders;
+	struct sink *sink;
+	struct interner *interner;
+	Bindings *bindings; /* made at the first sample, when the formats are known */
+	struct samples *samples;
+	uint64_t first_time;
+	uint64_t last_time;
+	uint64_t round_end; /* the latest time in the previous round */
+	uint64_t lost[LIMIT_CPUS];
+	uint64_t lost_announced;
+	uint64_t lost_in_all; /* newer perf adds the kernel's own count at the end */
+	uint64_t malformed;
+	bool throttled;
+	bool some_tasks;
+	bool stacks;
+};
+
+static bool check_attribute(const struct perf_attribute *attribute, const char *name,
+			    GError **error)
+{
+	const uint64_t needed = PERF_SAMPLE_TIME | PERF_SAMPLE_RAW | PERF_SAMPLE_CPU;
+
+	if (attribute->sampled)
+		return fail(error,
+			    "%s was sampled, so its sums would be wrong and its frees unpaired\n"
+			    "Record every hit: leave out -F, and give -c 1.",
+			    name);
+	if ((attribute->layout.sample_type & needed) != needed ||
+	    (attribute->layout.sample_type & PERF_SAMPLE_AUX))
+		return fail(error,
+			    "the samples of %s lack their fields, time or CPU, or carry AUX data\n"
+			    "Record with `perf kmem record`, or with -a -R.",
+			    name);
+	return true;
+}
+
+static bool start_decoding(struct import *import, GError **error)
+{
+	struct perf_metadata *metadata = &import->metadata;
+	const struct binding_target file = { metadata_read_format, metadata, metadata->page_size,
+					     true };
+
+	import->bindings = bindings_new(import->decoders, &file, error);
+	if (!import->bindings)
+		return false;
+	for (unsigned int i = 0; i < import->bindings->all->len; i++) {
+		const struct binding *binding =
+			&g_array_index(import->bindings->all, struct binding, i);
+
+		for (unsigned int j = 0; j < metadata->attributes->len; j++) {
+			const struct perf_attribute *attribute = metadata->attributes->pdata[j];
+
+			if (!attribute->tracepoint || attribute->config != binding->tracepoint_id)
+				continue;
+			if (!check_attribute(attribute, binding->tracepoint->name, error))
+				return false;
+			import->stacks |=
+				(attribute->layout.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
+		}
+	}
+	bindings_describe(import->bindings, import->sink);
+	import->samples = samples_new(&(struct sample_rules){ .bindings = import->bindings->all,
+							      .page_size = metadata->page_size,
+							      .interner = import->interner },
+				      import->sink);
+	return true;
+}
+
+static void take_sample(struct import *import, const struct perf_attribute *attribute,
+			const struct record *record)
+{
+	struct sample sample;
+
+	if (!attribute->tracepoint || !(attribute->layout.sample_type & PERF_SAMPLE_RAW))
+		return;
+	if (!record_parse_sample(&attribute->layout, record->body, &sample) ||
+	    !samples_add(import->samples, &sample)) {
+		import->malformed++;
+		return;
+	}
+	import->first_time = MIN(import->first_time, sample.time);
+	import->last_time = MAX(import->last_time, sample.time);
+}
+
+static void take_loss(struct import *import, const struct record_layout *layout,
+		      const struct record *record)
+{
+	struct cursor body = record->body;
+	struct sample trailer;
+	uint64_t count;
+
+	record_parse_trailer(layout, body, &trailer);
+	cursor_u64(&body);
+	count = cursor_u64(&body);
+	import->lost[trailer.cpu % LIMIT_CPUS] += count;
+	import->lost_announced += count;
+}
+
+/* perf has passed over every ring, so nothing is left that is older than the previous pass. */
+static void end_round(struct import *import)
+{
+	if (!import->samples)
+		return;
+	samples_flush(import->samples);
+	if (import->round_end)
+		sink_watermark(import->sink, import->round_end);
+	import->round_end = import->last_time;
+}
+
+static bool take_record(void *data, const struct record *record, GError **error)
+{
+	struct import *import = data;
+	const struct perf_attribute *attribute = metadata_attribute(&import->metadata, record);
+	struct cursor body = record->body;
+
+	if (!attribute)
+		return true;
+	switch (record->type) {
+	case PERF_RECORD_SAMPLE:
+		if (G_UNLIKELY(!import->samples) && !start_decoding(import, error))
+			return false;
+		take_sample(import, attribute, record);
+		break;
+	case PERF_RECORD_LOST:
+		take_loss(import, &attribute->layout, record);
+		break;
+	case PERF_RECORD_LOST_SAMPLES:
+		import->lost_in_all += cursor_u64(&body);
+		break;
+	case PERF_RECORD_THROTTLE:
+		import->throttled |= attribute->tracepoint;
+		break;
+	case RECORD_FINISHED_ROUND:
+		end_round(import);
+		break;
+	case RECORD_THREAD_MAP:
+		/* A count, then pids. A host-wide recording has the one pid -1. */
+		import->some_tasks = cursor_u64(&body) && cursor_u32(&body) != UINT32_MAX;
+		break;
+	default:
+		import->malformed += !record_to_note(&attribute->layout, record, import->sink);
+	}
+	return true;
+}
+
+/* Modules land elsewhere at each boot, and at each load. */
+static bool modules_are_in_place(const struct perf_metadata *metadata)
+{
+	g_autofree char *state = kallsyms_module_state();
+
+	for (unsigned int i = 0; i < metadata->module_addresses->len; i++) {
+		g_autofree char *address = g_strdup_printf(
+			"0x%016" PRIx64, g_array_index(metadata->module_addresses, uint64_t, i));
+
+		if (!strstr(state, address))
+			return false;
+	}
+	return true;
+}
+
+static Symbols *running_kernel_symbols(const struct perf_metadata *metadata, GError **error)
+{
+	g_autoptr(GBytes) running = kallsyms_build_id();
+
+	if (running && metadata->build_id && metadata->anchor_address &&
+	    g_bytes_equal(running, metadata->build_id))
+		return kallsyms_load(KALLSYMS_PATH, error);
+	fail(error,
+	     "a perf.data holds no symbols, and this one is not provably from the running kernel\n"
+	     "Pass --kallsyms with a copy of that machine's /proc/kallsyms, or its System.map.");
+	return NULL;
+}
+
+/* Takes @symbols, which may be NULL. */
+static void name_addresses(const struct import *import, struct symbolizer *symbolizer,
+			   Symbols *symbols)
+{
+	const struct perf_metadata *metadata = &import->metadata;
+	g_autoptr(GError) error = NULL;
+	bool given = symbols;
+	uint64_t anchor;
+
+	if (!given)
+		symbols = running_kernel_symbols(metadata, &error);
+	if (!symbols) {
+		sink_warn(import->sink, false, "call sites are bare addresses: %s", error->message);
+		return;
+	}
+	anchor = metadata->anchor_address ? symbols_address_of(symbols, metadata->anchor) : 0;
+	if (anchor &&
+	    (anchor != metadata->anchor_address || (!given && !modules_are_in_place(metadata))))
+		symbols_relocate(symbols, metadata->anchor_address - anchor);
+	sink_fact(import->sink, "symbols",
+		  given ? "from a file, as given" : "from the running kernel");
+	symbolizer_provide(symbolizer, symbols);
+}
+
+static void report_faults(const struct import *import, uint64_t unread)
+{
+	struct sink *sink = import->sink;
+
+	for (size_t cpu = 0; cpu < LIMIT_CPUS; cpu++)
+		if (import->lost[cpu])
+			sink_note(sink,
+				  NOTE(NOTE_LOSS, loss, cpu, LOSS_RING_FULL, import->lost[cpu]));
+	if (import->lost_in_all > import->lost_announced)
+		sink_note(sink, NOTE(NOTE_LOSS, loss, LOSS_ANY_CPU, LOSS_RING_FULL,
+				     import->lost_in_all - import->lost_announced));
+	if (import->malformed)
+		sink_warn(sink, true, "the perf.data is damaged: %" PRIu64 " records are malformed",
+			  import->malformed);
+	if (unread)
+		sink_warn(sink, true,
+			  "the perf.data is cut short or damaged: %" PRIu64
+			  " bytes of it are unreadable",
+			  unread);
+	if (import->throttled)
+		sink_warn(sink, true,
+			  "the kernel throttled perf, and dropped an unknown number of events");
+	if (import->some_tasks)
+		sink_warn(
+			sink, true,
+			"perf followed some tasks only, so frees by others and by RCU are missing\n"
+			"Record with -a.");
+}
+
+static void finish(const struct import *import)
+{
+	const struct perf_metadata *metadata = &import->metadata;
+
+	samples_flush(import->samples);
+	sink_note(import->sink,
+		  NOTE(NOTE_RECORDING, recording, MIN(import->first_time, import->last_time), 0,
+		       metadata->page_size, metadata->cpus, import->stacks ? RECORDING_STACKS : 0,
+		       metadata->host, metadata->kernel, "perf"));
+	sink_fact(import->sink, "recorder", "perf %s", metadata->version ? metadata->version : "");
+	if (metadata->architecture)
+		sink_fact(import->sink, "architecture", "%s", metadata->architecture);
+	sink_fact(import->sink, FACT_NO_HOOKS, "perf cannot record them");
+	sink_watermark(import->sink, import->last_time);
+}
+
+bool perf_import(int fd, const Decoders *decoders, const char *kallsyms, struct sink *sink,
+		 GError **error)
+{
+	g_autoptr(Symbols) symbols = kallsyms ? kallsyms_load(kallsyms, error) : NULL;
+	g_autofree struct import *import = g_new0(struct import, 1);
+	struct perf_file_client client = { &import->metadata, take_record, import };
+	struct symbolizer *symbolizer;
+	bool imported;
+
+	if (kallsyms && !symbols)
+		return false;
+	symbolizer = symbolizer_new(NULL, false, sink);
+	metadata_init(&import->metadata);
+	import->decoders = decoders;
+	import->sink = symbolizer_sink(symbolizer);
+	import->interner = interner_new(import->sink);
+	import->first_time = UINT64_MAX;
+
+	imported = perf_file_walk(fd, &client, error) &&
+		   (import->samples || start_decoding(import, error));
+	if (imported) {
+		report_faults(import, client.unread);
+		name_addresses(import, symbolizer, g_steal_pointer(&symbols));
+		finish(import);
+	}
+	samples_free(import->samples);
+	bindings_free(import->bindings);
+	interner_free(import->interner);
+	symbolizer_free(symbolizer);
+	metadata_clear(&import->metadata);
+	return imported;
+}

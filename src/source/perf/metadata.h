@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: MIT */
+/* What a perf.data says about itself: its events, their formats, and the machine it came from. */
+#pragma once
+
+#include "source/perf/records.h"
+
+/* The numbers of perf's header features. */
+enum {
+	FEATURE_TRACING_DATA = 1,
+	FEATURE_BUILD_ID = 2,
+	FEATURE_HOSTNAME = 3,
+	FEATURE_OSRELEASE = 4,
+	FEATURE_VERSION = 5,
+	FEATURE_ARCH = 6,
+	FEATURE_NRCPUS = 7,
+	FEATURE_DIR_FORMAT = 24,
+};
+
+struct perf_attribute {
+	struct record_layout layout;
+	uint64_t config;
+	bool tracepoint;
+	bool dummy;   /* it has no samples */
+	bool sampled; /* it has some of the hits only */
+};
+
+struct perf_metadata {
+	GPtrArray *attributes;
+	GHashTable *by_id;
+	bool uniform; /* every sample is a tracepoint's, with this layout: */
+	const struct perf_attribute *first_tracepoint;
+	GHashTable *formats; /* by "system:event" */
+	uint64_t page_size;
+	uint64_t cpus;
+	char *host, *kernel, *version, *architecture;
+	GBytes *build_id; /* the kernel's, or NULL */
+	char *anchor;	  /* a symbol, and where it was */
+	uint64_t anchor_address;
+	GArray *module_addresses;
+};
+
+void metadata_init(struct perf_metadata *metadata);
+void metadata_clear(struct perf_metadata *metadata);
+
+/* Each returns false for malformed input. */
+bool metadata_add_attribute(struct perf_metadata *metadata, struct cursor attribute,
+			    struct cursor ids);
+bool metadata_add_feature(struct perf_metadata *metadata, uint64_t feature, struct cursor data);
+bool metadata_add_build_id(struct perf_metadata *metadata, const struct record *record);
+bool metadata_add_mapping(struct perf_metadata *metadata, const struct record *record);
+
+/* The event that @record belongs to. NULL if the file has declared none. */
+const struct perf_attribute *metadata_attribute(const struct perf_metadata *metadata,
+						const struct record *record);
+
+/* A format_reader. */
+char *metadata_read_format(const char *tracepoint, void *metadata);

@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/perf/records.h"
+
+#include "source/perf/compat.h"
+
+static size_t words(uint64_t flags, uint64_t wanted)
+{
+	size_t count = 0;
+
+	for (flags &= wanted; flags; flags &= flags - 1)
+		count++;
+	return count * sizeof(uint64_t);
+}
+
+static struct cursor slice_array(struct cursor *cursor, uint64_t count, size_t size)
+{
+	return cursor_slice(cursor, MIN(count, UINT32_MAX) * size);
+}
+
+static void skip_counts(struct cursor *cursor, uint64_t format)
+{
+	uint64_t members = format & PERF_FORMAT_GROUP ? cursor_u64(cursor) : 1;
+
+	cursor_bytes(cursor, words(format, PERF_FORMAT_TOTAL_TIME_ENABLED |
+						   PERF_FORMAT_TOTAL_TIME_RUNNING));
+	slice_array(cursor, members,
+		    sizeof(uint64_t) + words(format, PERF_FORMAT_ID | FORMAT_LOST));
+}
+
+bool record_parse_sample(const struct record_layout *layout, struct cursor body,
+			 struct sample *sample)
+{
+	uint64_t type = layout->sample_type;
+	struct cursor none = cursor_over(NULL, 0);
+
+	cursor_bytes(&body, words(type, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP));
+	sample->pid = type & PERF_SAMPLE_TID ? cursor_u32(&body) : 0;
+	sample->tid = type & PERF_SAMPLE_TID ? cursor_u32(&body) : 0;
+	sample->time = type & PERF_SAMPLE_TIME ? cursor_u64(&body) : 0;
+	cursor_bytes(&body, words(type, PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
+	sample->cpu = type & PERF_SAMPLE_CPU ? (uint32_t)cursor_u64(&body) : 0;
+	cursor_bytes(&body, words(type, PERF_SAMPLE_PERIOD));
+	if (type & PERF_SAMPLE_READ)
+		skip_counts(&body, layout->read_format);
+	sample->callchain = type & PERF_SAMPLE_CALLCHAIN ?
+				    slice_array(&body, cursor_u64(&body), sizeof(uint64_t)) :
+				    none;
+	sample->raw = type & PERF_SAMPLE_RAW ? cursor_slice(&body, cursor_u32(&body)) : none;
+	sample->cgroup = 0;
+	if (type & PERF_SAMPLE_CGROUP) {
+		/* Branches, registers and user stacks may lie between, so count from the end. */
+		size_t tail = words(type, PERF_SAMPLE_CGROUP | PERF_SAMPLE_DATA_PAGE_SIZE |
+						  PERF_SAMPLE_CODE_PAGE_SIZE);
+
+		cursor_bytes(&body, cursor_left(&body) - tail);
+		sample->cgroup = cursor_u64(&body);
+	}
+	return !body.failed;
+}
+
+void record_parse_trailer(const struct record_layout *layout, struct cursor body,
+			  struct sample *sample)
+{
+	const struct record_layout trailer = {
+		.sample_type =
+			layout->sample_type & (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+					       PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU),
+	};
+
+	cursor_bytes(&body,
+		     cursor_left(&body) - words(layout->sample_type,
+						trailer.sample_type | PERF_SAMPLE_IDENTIFIER));
+	if (!layout->sample_id_all || !record_parse_sample(&trailer, body, sample))
+		*sample = (struct sample){ 0 };
+}
+
+static void parse_namespaces(struct cursor *body, struct note *note, uint64_t inodes[N_NAMESPACES])
+{
+	uint64_t count = cursor_u64(body);
+
+	note->task.n_namespaces = MIN(count, N_NAMESPACES);
+	note->task.namespaces = inodes;
+	for (size_t i = 0; i < note->task.n_namespaces; i++) {
+		uint64_t device = cursor_u64(body);
+
+		inodes[i] = cursor_u64(body);
+		note->task.ns_device = device ? device : note->task.ns_device;
+	}
+}
+
+bool record_to_note(const struct record_layout *layout, const struct record *record,
+		    struct sink *sink)
+{
+	uint64_t inodes[N_NAMESPACES];
+	struct cursor body = record->body;
+	struct note note = { 0 };
+	struct sample trailer;
+
+	record_parse_trailer(layout, body, &trailer);
+	note.task.time = trailer.time;
+	switch (record->type) {
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		note.type = record->type == PERF_RECORD_FORK ? NOTE_FORK : NOTE_EXIT;
+		note.task.pid = cursor_u32(&body);
+		cursor_u32(&body);
+		note.task.tid = cursor_u32(&body);
+		note.task.parent_tid = cursor_u32(&body);
+		/* perf makes up a fork for each task that it finds running, and stamps it 0. */
+		if (!note.task.time)
+			return !body.failed;
+		break;
+	case PERF_RECORD_COMM:
+	case PERF_RECORD_NAMESPACES:
+		note.type = record->type == PERF_RECORD_COMM ? NOTE_COMM : NOTE_NAMESPACES;
+		note.task.pid = cursor_u32(&body);
+		note.task.tid = cursor_u32(&body);
+		if (note.type == NOTE_COMM)
+			note.task.comm = cursor_string(&body);
+		else
+			parse_namespaces(&body, &note, inodes);
+		break;
+	case PERF_RECORD_CGROUP:
+		note.type = NOTE_CGROUP;
+		note.cgroup.key = CGROUP_KEY_ID(cursor_u64(&body));
+		note.cgroup.time = trailer.time;
+		note.cgroup.path = cursor_string(&body);
+		break;
+	default:
+		return true;
+	}
+	if (!body.failed)
+		sink_note(sink, &note);
+	return !body.failed;
+}

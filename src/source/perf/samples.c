@@ -1,0 +1,130 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/perf/samples.h"
+
+#include "model/builder.h"
+#include "model/limits.h"
+
+/* Bits of common_flags, the third byte of every tracepoint's record. */
+#define FLAG_HARDIRQ 0x08
+#define FLAG_SOFTIRQ 0x10
+#define FLAG_NMI 0x40
+
+struct samples {
+	struct sample_rules rules;
+	struct sink *sink;
+	struct intern_cache *interned;
+	GPtrArray *builders; /* by CPU, made when needed */
+};
+
+struct samples *samples_new(const struct sample_rules *rules, struct sink *sink)
+{
+	struct samples *samples = g_new(struct samples, 1);
+
+	samples->rules = *rules;
+	samples->sink = sink;
+	samples->interned = intern_cache_new(rules->interner);
+	samples->builders = g_ptr_array_new_with_free_func((GDestroyNotify)builder_free);
+	return samples;
+}
+
+void samples_free(struct samples *samples)
+{
+	if (!samples)
+		return;
+	g_ptr_array_unref(samples->builders);
+	g_free(samples->interned);
+	g_free(samples);
+}
+
+static struct builder *builder_for(struct samples *samples, uint32_t cpu)
+{
+	if (G_UNLIKELY(cpu >= samples->builders->len))
+		g_ptr_array_set_size(samples->builders, (int)cpu + 1);
+	if (G_UNLIKELY(!samples->builders->pdata[cpu]))
+		samples->builders->pdata[cpu] = builder_new(cpu, samples->sink);
+	return samples->builders->pdata[cpu];
+}
+
+static enum context context_of(uint8_t flags)
+{
+	if (flags & FLAG_NMI)
+		return CONTEXT_NMI;
+	if (flags & FLAG_HARDIRQ)
+		return CONTEXT_HARDIRQ;
+	return flags & FLAG_SOFTIRQ ? CONTEXT_SOFTIRQ : CONTEXT_TASK;
+}
+
+/* A callchain has a marker before the kernel's frames, and another before the user's. */
+static uint32_t kernel_stack(struct samples *samples, struct cursor callchain)
+{
+	const void *frames;
+	size_t depth = 0;
+
+	if (!cursor_left(&callchain) || cursor_u64(&callchain) != (uint64_t)PERF_CONTEXT_KERNEL)
+		return 0;
+	frames = callchain.at;
+	while (cursor_left(&callchain) && cursor_u64(&callchain) < (uint64_t)PERF_CONTEXT_MAX)
+		depth++;
+	return intern_stack(samples->interned, frames, depth);
+}
+
+static bool decode(struct samples *samples, const struct binding *binding,
+		   const struct sample *sample, enum context context)
+{
+	struct cursor raw = sample->raw;
+	struct kmem_event event;
+	enum kmem_kind kind = binding_decode(binding, samples->rules.page_size, &raw, &event);
+	struct shape shape;
+
+	if (kind == KMEM_IGNORE)
+		return !raw.failed;
+	if (kind != KMEM_FREE && context == CONTEXT_TASK && samples->rules.own_pid &&
+	    sample->pid == samples->rules.own_pid)
+		return true;
+	shape = (struct shape){
+		.site = event.call_site,
+		.cgroup = CGROUP_KEY(samples->rules.cgroup_slot, sample->cgroup),
+		.gfp = event.gfp_flags,
+		.requested = event.bytes_requested,
+		.allocated = event.bytes_allocated,
+		.pid = sample->pid,
+		.tid = sample->tid,
+		.label = intern_label(samples->interned, event.label),
+		.stack = kind == KMEM_FREE ? 0 : kernel_stack(samples, sample->callchain),
+		.node = event.node,
+		.type = binding->type,
+		.kind = kind,
+		.context = context,
+		.charge = event.charge,
+		.attributes = { event.attributes[0], event.attributes[1], event.attributes[2],
+				event.attributes[3] },
+	};
+	builder_add(builder_for(samples, sample->cpu), sample->time, event.address, &shape);
+	return true;
+}
+
+bool samples_add(struct samples *samples, const struct sample *sample)
+{
+	const GArray *bindings = samples->rules.bindings;
+	struct cursor common = sample->raw;
+	uint16_t tracepoint_id = cursor_u16(&common);
+	enum context context = context_of(cursor_u8(&common));
+
+	if (common.failed || sample->cpu >= LIMIT_CPUS)
+		return false;
+	for (unsigned int i = 0; i < bindings->len; i++) {
+		const struct binding *binding = &g_array_index(bindings, struct binding, i);
+
+		if (binding->tracepoint_id == tracepoint_id &&
+		    !decode(samples, binding, sample, context))
+			return false;
+	}
+	return true;
+}
+
+void samples_flush(struct samples *samples)
+{
+	for (unsigned int cpu = 0; cpu < samples->builders->len; cpu++)
+		if (samples->builders->pdata[cpu])
+			builder_flush(samples->builders->pdata[cpu]);
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+/* Runs the decoders on perf samples, and collects the events that they give into batches. */
+#pragma once
+
+#include "decode/binding.h"
+#include "source/intern.h"
+#include "source/perf/records.h"
+
+struct sample_rules {
+	const GArray *bindings; /* of struct binding */
+	uint64_t page_size;
+	unsigned int cgroup_slot; /* the hierarchy that samples are tagged in */
+	uint32_t own_pid;	  /* whose allocations are left out, or 0 */
+	struct interner *interner;
+};
+
+struct samples;
+
+/* For one thread. What @rules points to must outlive it. */
+struct samples *samples_new(const struct sample_rules *rules, struct sink *sink);
+void samples_free(struct samples *samples);
+
+/* False if the sample is malformed. One that no decoder is bound to is skipped. */
+bool samples_add(struct samples *samples, const struct sample *sample);
+
+void samples_flush(struct samples *samples);

@@ -1,0 +1,212 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/perf/sideband.h"
+
+#include "decode/layout.h"
+#include "host/files.h"
+#include "host/procs.h"
+#include "host/tracing.h"
+#include "model/units.h"
+#include "source/perf/rings.h"
+
+#define RING_BYTES (1U << 20)
+#define RESCAN_INTERVAL SECOND
+
+enum {
+	MKDIR,
+	RMDIR,
+	ATTACH,
+	N_TRACEPOINTS
+};
+
+struct cgroup_tracepoint {
+	int id; /* -1 if it is not in use */
+	struct field root, cgroup, path, pid;
+};
+
+struct sideband {
+	struct tap tap;
+	struct sideband_request request;
+	struct sink *sink;
+	struct rings *rings;
+	struct cgroup_tracepoint tracepoints[N_TRACEPOINTS];
+	bool stale; /* records were missed since the last scan */
+	bool stopped;
+	uint64_t last_scan;
+};
+
+static const struct record_layout layout = {
+	.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW,
+	.sample_id_all = true,
+};
+
+static void take_cgroup_event(const struct sideband *sideband, int which, struct sample *sample)
+{
+	const struct cgroup_tracepoint *point = &sideband->tracepoints[which];
+	int slot = hierarchies_slot(sideband->request.hierarchies,
+				    field_number(&point->root, &sample->raw));
+	uint64_t id = field_number(&point->cgroup, &sample->raw);
+	const char *path = field_text(&point->path, &sample->raw);
+	uint64_t key;
+
+	if (slot < 0 || !path)
+		return;
+	key = CGROUP_KEY(slot, id);
+	if (which != ATTACH)
+		sink_note(sideband->sink, NOTE(which == MKDIR ? NOTE_CGROUP : NOTE_CGROUP_GONE,
+					       cgroup, key, sample->time, path));
+	else if (sideband->request.tracked_slots & 1U << slot)
+		sink_note(sideband->sink,
+			  NOTE(NOTE_MEMBERSHIP, task, sample->time, 0,
+			       field_number(&point->pid, &sample->raw), .cgroup = key));
+}
+
+static void take_record(void *data, unsigned int cpu, const struct record *record)
+{
+	const struct sideband *sideband = data;
+	struct sample sample;
+	struct cursor common;
+	int id;
+
+	if (record->type != PERF_RECORD_SAMPLE) {
+		record_to_note(&layout, record, sideband->sink);
+		return;
+	}
+	if (!record_parse_sample(&layout, record->body, &sample))
+		return;
+	common = sample.raw;
+	id = cursor_u16(&common);
+	for (int which = 0; which < N_TRACEPOINTS; which++)
+		if (sideband->tracepoints[which].id == id)
+			take_cgroup_event(sideband, which, &sample);
+}
+
+static void take_gap(void *data, unsigned int cpu, uint64_t start, uint64_t stop)
+{
+	((struct sideband *)data)->stale = true;
+}
+
+static unsigned int scan(struct sideband *sideband, uint64_t time)
+{
+	const struct sideband_request *request = &sideband->request;
+
+	sideband->stale = false;
+	sideband->last_scan = time;
+	hierarchies_describe(request->hierarchies, sideband->sink);
+	if (!request->tasks && !request->tracked_slots)
+		return 0;
+	return procs_describe(request->hierarchies, request->tracked_slots, time, sideband->sink);
+}
+
+static void start(struct tap *tap)
+{
+	struct sideband *sideband = (struct sideband *)tap;
+	unsigned int forbidden;
+
+	/* Enabling comes first, so that nothing falls between the scan and the records. */
+	rings_enable(sideband->rings, true);
+	forbidden = scan(sideband, 0);
+	if (forbidden && sideband->request.tasks)
+		sink_warn(
+			sideband->sink, false,
+			"the namespaces of %u running tasks are unknown: reading them takes CAP_SYS_PTRACE",
+			forbidden);
+}
+
+static void stop(struct tap *tap)
+{
+	struct sideband *sideband = (struct sideband *)tap;
+
+	rings_enable(sideband->rings, false);
+	sideband->stopped = true;
+}
+
+static uint64_t drain(struct tap *tap)
+{
+	return rings_drain(((struct sideband *)tap)->rings);
+}
+
+static void flush(struct tap *tap)
+{
+	struct sideband *sideband = (struct sideband *)tap;
+	uint64_t now = host_now();
+
+	sideband->stale |= rings_report_loss(sideband->rings);
+	if (sideband->stale && (sideband->stopped || now - sideband->last_scan > RESCAN_INTERVAL))
+		scan(sideband, now);
+}
+
+static void release(struct tap *tap)
+{
+	rings_free(((struct sideband *)tap)->rings);
+	g_free(tap);
+}
+
+static bool want_tracepoint(struct sideband *sideband, int which, GArray *events, GError **error)
+{
+	static const char *const names[N_TRACEPOINTS][4] = {
+		[MKDIR] = { "cgroup:cgroup_mkdir", "root", "id", "path" },
+		[RMDIR] = { "cgroup:cgroup_rmdir", "root", "id", "path" },
+		[ATTACH] = { "cgroup:cgroup_attach_task", "dst_root", "dst_id", "dst_path" },
+	};
+	struct cgroup_tracepoint *point = &sideband->tracepoints[which];
+	g_autofree char *format = tracing_read_format(names[which][0], NULL);
+	g_autoptr(Layout) fields = NULL;
+	struct ring_event event = { .attr.type = PERF_TYPE_TRACEPOINT, .name = names[which][0] };
+
+	point->id = -1;
+	if (!format || (which == ATTACH && !sideband->request.tracked_slots))
+		return true;
+	fields = layout_parse(event.name, format, error);
+	if (!fields)
+		return false;
+	*point = (struct cgroup_tracepoint){
+		(int)layout_id(fields),
+		layout_field(fields, names[which][1]),
+		layout_field(fields, names[which][2]),
+		layout_field(fields, names[which][3]),
+		layout_field(fields, "pid"),
+	};
+	event.attr.config = point->id;
+	g_array_append_val(events, event);
+	return true;
+}
+
+struct tap *sideband_open(const struct sideband_request *request, struct sink *sink, GError **error)
+{
+	g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(struct ring_event));
+	g_autofree struct sideband *sideband = g_new0(struct sideband, 1);
+	const struct ring_event tasks = {
+		.attr = { .type = PERF_TYPE_SOFTWARE,
+			  .config = PERF_COUNT_SW_DUMMY,
+			  .task = request->tasks || request->tracked_slots,
+			  .comm = request->tasks,
+			  .namespaces = request->tasks },
+		.name = "the task events",
+	};
+
+	sideband->request = *request;
+	sideband->sink = sink;
+	g_array_append_val(events, tasks);
+	for (int which = 0; which < N_TRACEPOINTS; which++)
+		if (!want_tracepoint(sideband, which, events, error))
+			return NULL;
+	sideband->rings = rings_open(
+		&(struct rings_request){
+			.events = events,
+			.sample_type = layout.sample_type,
+			.n_cpus = request->n_cpus,
+			.bytes = RING_BYTES,
+			.may_shrink = true,
+			.cause = LOSS_SIDE_BAND,
+			.sink = sink,
+			.record = take_record,
+			.gap = take_gap,
+			.data = sideband,
+		},
+		error);
+	if (!sideband->rings)
+		return NULL;
+	sideband->tap =
+		(struct tap){ rings_fd(sideband->rings), start, drain, flush, stop, release };
+	return &((struct sideband *)g_steal_pointer(&sideband))->tap;
+}

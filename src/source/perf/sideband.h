@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Follows cgroups and tasks, for both sources. It has rings of its own, so that a flood of
+ * allocations cannot push out the records that say whose they are.
+ */
+#pragma once
+
+#include "host/cgroups.h"
+#include "source/drainer.h"
+
+struct sideband_request {
+	const struct hierarchies *hierarchies;
+	unsigned int n_cpus;
+	bool tasks;		/* their names and namespaces */
+	uint32_t tracked_slots; /* the hierarchies in which to follow each task's cgroup */
+};
+
+/* Starting the tap also describes what already exists. */
+struct tap *sideband_open(const struct sideband_request *request, struct sink *sink,
+			  GError **error);

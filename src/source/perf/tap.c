@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/perf/tap.h"
+
+#include "source/perf/rings.h"
+
+struct perf_tap {
+	struct tap tap;
+	struct sink *sink;
+	struct record_layout layout;
+	struct rings *rings;
+	struct samples *samples;
+	bool malformed;
+};
+
+static void take_record(void *data, unsigned int cpu, const struct record *record)
+{
+	struct perf_tap *tap = data;
+	struct sample sample;
+	bool parsed;
+
+	if (record->type != PERF_RECORD_SAMPLE)
+		return;
+	parsed = record_parse_sample(&tap->layout, record->body, &sample);
+	sample.cpu = cpu;
+	if ((parsed && samples_add(tap->samples, &sample)) || tap->malformed)
+		return;
+	tap->malformed = true;
+	sink_warn(tap->sink, true,
+		  "some records did not match their tracepoint's format, and were skipped");
+}
+
+static void take_gap(void *data, unsigned int cpu, uint64_t start, uint64_t stop)
+{
+	sink_note(((struct perf_tap *)data)->sink, NOTE(NOTE_GAP, gap, cpu, start, stop));
+}
+
+static void start(struct tap *tap)
+{
+	rings_enable(((struct perf_tap *)tap)->rings, true);
+}
+
+static void stop(struct tap *tap)
+{
+	rings_enable(((struct perf_tap *)tap)->rings, false);
+}
+
+static uint64_t drain(struct tap *tap)
+{
+	return rings_drain(((struct perf_tap *)tap)->rings);
+}
+
+static void flush(struct tap *base)
+{
+	struct perf_tap *tap = (struct perf_tap *)base;
+
+	samples_flush(tap->samples);
+	rings_report_loss(tap->rings);
+}
+
+static void release(struct tap *base)
+{
+	struct perf_tap *tap = (struct perf_tap *)base;
+
+	rings_free(tap->rings);
+	samples_free(tap->samples);
+	g_free(tap);
+}
+
+/* Decoders that share a tracepoint share its event, which must then serve them all. */
+static void want_event(GArray *events, const struct source_request *request,
+		       const struct binding *binding)
+{
+	bool frees = binding->tracepoint->flags & KMEM_TRACEPOINT_FREES;
+	bool stacks = !frees &&
+		      (request->stacks || (binding->decoder->plugin.flags & KMEM_PLUGIN_STACKS));
+	struct ring_event wanted = {
+		.attr = { .type = PERF_TYPE_TRACEPOINT,
+			  .config = binding->tracepoint_id,
+			  .exclude_callchain_user = 1,
+			  .exclude_callchain_kernel = !stacks },
+		.name = binding->tracepoint->name,
+		.filter = binding->tracepoint->filter,
+		.cpus = frees ? NULL : request->cpus,
+	};
+
+	for (unsigned int i = 0; i < events->len; i++) {
+		struct ring_event *event = &g_array_index(events, struct ring_event, i);
+
+		if (event->attr.config == binding->tracepoint_id) {
+			event->attr.exclude_callchain_kernel &= !stacks;
+			event->filter = NULL;
+			event->cpus = frees ? NULL : event->cpus;
+			return;
+		}
+	}
+	g_array_append_val(events, wanted);
+}
+
+static uint64_t sample_type_for(const GArray *events)
+{
+	/* With the period, the kernel neither throttles samples nor repeats weighted ones. */
+	uint64_t type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW;
+
+	for (unsigned int i = 0; i < events->len; i++)
+		if (!g_array_index(events, struct ring_event, i).attr.exclude_callchain_kernel)
+			type |= PERF_SAMPLE_CALLCHAIN;
+	return rings_probe(PERF_SAMPLE_CGROUP) ? type | PERF_SAMPLE_CGROUP : type;
+}
+
+struct tap *perf_tap_open(const struct source_request *request, const struct sample_rules *rules,
+			  struct cpu_range cpus, struct sink *sink, GError **error)
+{
+	g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(struct ring_event));
+	struct perf_tap *tap = g_new0(struct perf_tap, 1);
+
+	for (unsigned int i = 0; i < rules->bindings->len; i++)
+		want_event(events, request, &g_array_index(rules->bindings, struct binding, i));
+	tap->sink = sink;
+	tap->layout.sample_type = sample_type_for(events);
+	tap->samples = samples_new(rules, sink);
+	tap->rings = rings_open(
+		&(struct rings_request){
+			.events = events,
+			.sample_type = tap->layout.sample_type,
+			.first_cpu = cpus.first,
+			.n_cpus = cpus.count,
+			.bytes = request->ring_bytes,
+			.may_shrink = !request->ring_bytes_given,
+			.cause = LOSS_RING_FULL,
+			.sink = sink,
+			.record = take_record,
+			.gap = take_gap,
+			.data = tap,
+		},
+		error);
+	if (!tap->rings) {
+		release(&tap->tap);
+		return NULL;
+	}
+	tap->tap = (struct tap){ rings_fd(tap->rings), start, drain, flush, stop, release };
+	return &tap->tap;
+}

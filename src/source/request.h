@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+/* What both sources are asked to record. */
+#pragma once
+
+#include "host/cpus.h"
+
+/* One thread drains this many CPUs. It spends under a quarter of the time that causes an event. */
+#define CPUS_PER_READER 4
+
+struct cpu_range {
+	unsigned int first;
+	unsigned int count;
+};
+
+struct source_request {
+	unsigned int n_cpus; /* possible ones */
+	size_t ring_bytes;   /* for each CPU; a power of two */
+	bool ring_bytes_given;
+	bool stacks;
+	const struct cpu_set *cpus; /* whose allocations count; NULL is all */
+	const GArray *cgroups;	    /* of struct selected_cgroup */
+};

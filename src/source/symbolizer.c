@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/symbolizer.h"
+
+#include "host/kallsyms.h"
+
+struct symbolizer {
+	struct sink sink;
+	struct sink *next;
+	Symbols *symbols;
+	GHashTable *seen;
+	/* For the running kernel only. */
+	char *module_state;
+	uint64_t text_start;
+	uint64_t text_end;
+	bool modules_checked; /* in this round */
+};
+
+static void follow_modules(struct symbolizer *symbolizer)
+{
+	g_autofree char *state = kallsyms_module_state();
+	Symbols *symbols;
+
+	symbolizer->modules_checked = true;
+	if (g_str_equal(state, symbolizer->module_state))
+		return;
+	symbols = kallsyms_load(KALLSYMS_PATH, NULL);
+	if (!symbols)
+		return;
+	symbols_free(symbolizer->symbols);
+	symbolizer->symbols = symbols;
+	g_free(symbolizer->module_state);
+	symbolizer->module_state = g_steal_pointer(&state);
+}
+
+static void define_symbol(void *key, void *value, void *data)
+{
+	const struct symbolizer *symbolizer = data;
+	uint64_t address = GPOINTER_TO_SIZE(key);
+	/* It is a return address, and the call may have been its function's last instruction. */
+	const struct symbol *symbol = symbols_find(symbolizer->symbols, address - 1);
+
+	if (symbol)
+		sink_note(symbolizer->next,
+			  NOTE(NOTE_SYMBOL, symbol, address, address - symbol->address,
+			       symbol->name, symbol->module));
+}
+
+static void see(struct symbolizer *symbolizer, uint64_t address)
+{
+	if (!address || !g_hash_table_add(symbolizer->seen, GSIZE_TO_POINTER(address)) ||
+	    !symbolizer->symbols)
+		return;
+	if (symbolizer->module_state && !symbolizer->modules_checked &&
+	    (address < symbolizer->text_start || address > symbolizer->text_end))
+		follow_modules(symbolizer);
+	define_symbol(GSIZE_TO_POINTER(address), NULL, symbolizer);
+}
+
+static void take_note(struct sink *sink, const struct note *note)
+{
+	struct symbolizer *symbolizer = (struct symbolizer *)sink;
+
+	for (size_t i = 0; note->type == NOTE_STACK && i < note->stack.depth; i++)
+		see(symbolizer, note->stack.frames[i]);
+	sink_note(symbolizer->next, note);
+}
+
+static void take_batch(struct sink *sink, struct batch *batch)
+{
+	struct symbolizer *symbolizer = (struct symbolizer *)sink;
+
+	for (uint32_t i = 0; i < batch->n_shapes; i++)
+		see(symbolizer, batch->shapes[i].site);
+	sink_batch(symbolizer->next, batch);
+}
+
+static void take_watermark(struct sink *sink, uint64_t time)
+{
+	struct symbolizer *symbolizer = (struct symbolizer *)sink;
+
+	symbolizer->modules_checked = false;
+	sink_watermark(symbolizer->next, time);
+}
+
+struct symbolizer *symbolizer_new(Symbols *symbols, bool live, struct sink *next)
+{
+	struct symbolizer *symbolizer = g_new0(struct symbolizer, 1);
+
+	symbolizer->sink = (struct sink){ take_note, take_batch, take_watermark };
+	symbolizer->next = next;
+	symbolizer->symbols = symbols;
+	symbolizer->seen = g_hash_table_new(NULL, NULL);
+	if (live && symbols) {
+		symbolizer->module_state = kallsyms_module_state();
+		symbolizer->text_start = symbols_address_of(symbols, "_stext");
+		symbolizer->text_end = symbols_address_of(symbols, "_etext");
+	}
+	return symbolizer;
+}
+
+void symbolizer_free(struct symbolizer *symbolizer)
+{
+	if (!symbolizer)
+		return;
+	symbols_free(symbolizer->symbols);
+	g_hash_table_unref(symbolizer->seen);
+	g_free(symbolizer->module_state);
+	g_free(symbolizer);
+}
+
+struct sink *symbolizer_sink(struct symbolizer *symbolizer)
+{
+	return &symbolizer->sink;
+}
+
+void symbolizer_provide(struct symbolizer *symbolizer, Symbols *symbols)
+{
+	symbols_free(symbolizer->symbols);
+	symbolizer->symbols = symbols;
+	g_hash_table_foreach(symbolizer->seen, define_symbol, symbolizer);
+}

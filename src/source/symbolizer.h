@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+/* A stage that passes a recording on, and adds a symbol for each code address that it uses. */
+#pragma once
+
+#include "model/sink.h"
+#include "model/symbols.h"
+
+struct symbolizer;
+
+/* Takes @symbols, which may be NULL. With @live, it reloads them when the modules have changed. */
+struct symbolizer *symbolizer_new(Symbols *symbols, bool live, struct sink *next);
+void symbolizer_free(struct symbolizer *symbolizer);
+
+struct sink *symbolizer_sink(struct symbolizer *symbolizer);
+
+/* For symbols that are found only after the events: takes them, and names every address so far. */
+void symbolizer_provide(struct symbolizer *symbolizer, Symbols *symbols);
