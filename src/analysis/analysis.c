@@ -1,0 +1,263 @@
+/* SPDX-License-Identifier: MIT */
+#include "analysis/analysis.h"
+
+#include "analysis/quirks.h"
+#include "model/units.h"
+
+/* A memory cgroup also pays for the pointer that ties a slab object to it. */
+#define SLAB_CHARGE_OVERHEAD 8
+/* A dead cgroup's last events may still be on their way. */
+#define FORGET_DELAY (2 * SECOND)
+
+/* What a shape came to, the last time that it was looked at. */
+struct memo {
+	struct posting posting;
+	uint64_t *doubt;  /* a counter of allocations whose cgroup is not known, or NULL */
+	uint32_t version; /* of its task */
+	bool valid;
+};
+
+static uint64_t add_times(uint64_t a, uint64_t b)
+{
+	return a + b < a ? UINT64_MAX : a + b;
+}
+
+uint64_t analysis_start(const struct analysis *analysis)
+{
+	return add_times(analysis->catalog->recording->recording.start, analysis->query->from);
+}
+
+static uint64_t window_end(const struct analysis *analysis)
+{
+	return add_times(analysis->catalog->recording->recording.start, analysis->query->to);
+}
+
+uint64_t analysis_end(const struct analysis *analysis)
+{
+	return MAX(analysis_start(analysis),
+		   MIN(order_time(analysis->order), window_end(analysis)));
+}
+
+void analysis_tick(struct analysis *analysis)
+{
+	const GPtrArray *accounts = analysis->accounts.by_index;
+
+	for (unsigned int i = 0; i < accounts->len; i++)
+		if (accounts->pdata[i])
+			account_tick(accounts->pdata[i], analysis->ticks);
+	analysis->ticks = MIN(analysis->ticks + 1, SERIES_LENGTH);
+}
+
+/* The last tick is left to analysis_finish(), so that it comes after every event. */
+static uint64_t next_tick(const struct analysis *analysis)
+{
+	if (!analysis->query->tick || analysis->ticks + 1 >= SERIES_LENGTH)
+		return UINT64_MAX;
+	return add_times(analysis_start(analysis), (analysis->ticks + 1) * analysis->query->tick);
+}
+
+/* False once @time is past the window. */
+static bool cross_boundary(struct analysis *analysis, uint64_t time)
+{
+	if (time > window_end(analysis))
+		return false;
+	if (!analysis->in_window && time >= analysis_start(analysis)) {
+		analysis->in_window = true;
+		tasks_invalidate(analysis->tasks);
+	}
+	while (time > next_tick(analysis))
+		analysis_tick(analysis);
+	analysis->next_boundary = analysis->in_window ?
+					  MIN(next_tick(analysis), window_end(analysis)) :
+					  analysis_start(analysis);
+	return true;
+}
+
+static enum kmem_charge charge_of(const struct catalog *catalog, const struct shape *shape,
+				  const struct cgroup *cgroup)
+{
+	enum kmem_charge charge = shape->charge;
+
+	if (charge == KMEM_CHARGE_BY_GFP && !catalog->account_flag)
+		charge = KMEM_CHARGE_UNKNOWN;
+	else if (charge != KMEM_CHARGE_NO && (shape->gfp & catalog->account_flag))
+		charge = KMEM_CHARGE_YES;
+	else if (charge == KMEM_CHARGE_BY_GFP)
+		charge = KMEM_CHARGE_NO;
+
+	if (charge == KMEM_CHARGE_NO || shape->context != CONTEXT_TASK)
+		return KMEM_CHARGE_NO;
+	if (!cgroup)
+		return KMEM_CHARGE_UNKNOWN;
+	return cgroup->path && cgroup->container.kind == CONTAINER_ROOT ? KMEM_CHARGE_NO : charge;
+}
+
+static bool is_paired(const struct catalog *catalog, const struct event_type *type)
+{
+	return type->domain->paired && !(catalog->recording->recording.flags & RECORDING_NO_FREES);
+}
+
+static void find_account(struct analysis *analysis, const struct shape *shape, uint64_t address,
+			 struct memo *memo)
+{
+	const struct origin_rules rules = { analysis->catalog, analysis->tasks,
+					    analysis->query->irq_to_task };
+	struct origin origin;
+
+	origin_resolve(&rules, shape, memo->posting.cpu, &origin);
+	origin.address = address;
+	origin.excluded |= !analysis->in_window;
+	memo->posting.account = accounts_get(&analysis->accounts, &origin);
+	memo->posting.charge = charge_of(analysis->catalog, shape, origin.cgroup);
+	if (!origin.interrupt && !origin.cgroup)
+		memo->doubt = &analysis->untagged;
+	else if (origin.cgroup && !origin.cgroup->path)
+		memo->doubt = &analysis->pathless;
+	analysis->undefined += (shape->label && !catalog_label(analysis->catalog, shape->label)) ||
+			       (shape->stack && !catalog_stack(analysis->catalog, shape->stack));
+	/* With the key "ptr", each event has an account of its own. */
+	memo->valid = !analysis->accounts.mask.address;
+}
+
+static void resolve(struct analysis *analysis, const struct batch *batch, const struct event *event,
+		    struct memo *memo)
+{
+	const struct catalog *catalog = analysis->catalog;
+	const struct shape *shape = &batch->shapes[event->shape];
+	const struct event_type *type = catalog->types[shape->type];
+
+	*memo = (struct memo){
+		.posting.tid = shape->tid,
+		.version = tasks_version(analysis->tasks, shape->tid),
+		.valid = true,
+	};
+	if (!type || shape->kind == KMEM_IGNORE) {
+		memo->doubt = &analysis->undefined;
+		return;
+	}
+	memo->posting = (struct posting){
+		.requested = shape->requested,
+		.allocated = shape->allocated,
+		.site = shape->site,
+		.tid = shape->tid,
+		.label = shape->label,
+		.cpu = batch->cpu,
+		.kind = shape->kind,
+		.domain = type->domain->id,
+		.quirk = quirks_of(catalog, type, shape),
+		.paired = is_paired(catalog, type),
+	};
+	analysis->ledger->charge_overhead[type->domain->id] =
+		quirks_is_slab(type->domain) ? SLAB_CHARGE_OVERHEAD : 0;
+	if (shape->kind != KMEM_FREE)
+		find_account(analysis, shape, event->address, memo);
+}
+
+static void take_events(void *data, const struct ordered_event *events, size_t count)
+{
+	struct analysis *analysis = data;
+
+	analysis->records += count;
+	g_clear_pointer(&analysis->objects_by_address, g_array_unref);
+	for (size_t i = 0; i < count; i++) {
+		const struct event *event = events[i].event;
+		struct memo *memo = (struct memo *)events[i].run->memo + event->shape;
+
+		if (G_UNLIKELY(event->time >= analysis->next_boundary) &&
+		    !cross_boundary(analysis, event->time))
+			continue;
+		if (G_UNLIKELY(!memo->valid ||
+			       memo->version != tasks_version(analysis->tasks, memo->posting.tid)))
+			resolve(analysis, events[i].run->batch, event, memo);
+		if (G_UNLIKELY(memo->doubt))
+			++*memo->doubt;
+		ledger_post(analysis->ledger, &memo->posting, event->time, event->address);
+	}
+}
+
+struct analysis *analysis_new(const Query *query, struct catalog *catalog)
+{
+	struct analysis *analysis = g_new0(struct analysis, 1);
+
+	analysis->query = query;
+	analysis->catalog = catalog;
+	analysis->tasks = tasks_new();
+	analysis->order = order_new(&(struct order_client){
+		catalog, analysis->tasks, sizeof(struct memo), take_events, analysis });
+	analysis->lexicon = (struct lexicon){ catalog, g_hash_table_new(NULL, NULL), query->depth,
+					      query->raw_addresses, g_string_new(NULL) };
+	accounts_init(&analysis->accounts, query, &analysis->lexicon);
+	analysis->ledger = ledger_new(analysis->accounts.by_index);
+	analysis->ledger->max_objects = query->max_objects;
+	analysis->in_window = !query->from;
+	return analysis;
+}
+
+void analysis_free(struct analysis *analysis)
+{
+	if (!analysis)
+		return;
+	order_free(analysis->order);
+	ledger_free(analysis->ledger);
+	accounts_clear(&analysis->accounts);
+	tasks_free(analysis->tasks);
+	g_clear_pointer(&analysis->objects_by_address, g_array_unref);
+	g_hash_table_unref(analysis->lexicon.inferred_labels);
+	g_string_free(analysis->lexicon.scratch, TRUE);
+	g_free(analysis);
+}
+
+struct sink *analysis_sink(struct analysis *analysis)
+{
+	return order_sink(analysis->order);
+}
+
+void analysis_finish(struct analysis *analysis)
+{
+	order_finish(analysis->order);
+	while (analysis->query->tick && analysis->ticks < SERIES_LENGTH)
+		analysis_tick(analysis);
+}
+
+bool analysis_infer_labels(struct analysis *analysis)
+{
+	const GPtrArray *accounts = analysis->accounts.by_index;
+	bool any = false;
+
+	for (unsigned int i = 0; analysis->accounts.mask.label && i < accounts->len; i++) {
+		const struct account *account = accounts->pdata[i];
+
+		if (!account || account->origin.label || !account->freed_label)
+			continue;
+		key_infer_label(analysis->lexicon.inferred_labels, &account->origin,
+				account->freed_label);
+		any = true;
+	}
+	return any;
+}
+
+void analysis_prune(struct analysis *analysis,
+		    bool (*idle)(const struct analysis *analysis, const struct account *account,
+				 void *data),
+		    void *data)
+{
+	const GPtrArray *accounts = analysis->accounts.by_index;
+	g_autoptr(GHashTable) cgroups = g_hash_table_new(NULL, NULL);
+	uint64_t now = order_time(analysis->order);
+
+	ledger_forget_history(analysis->ledger);
+	tasks_invalidate(analysis->tasks);
+	for (unsigned int i = 0; i < accounts->len; i++) {
+		struct account *account = accounts->pdata[i];
+
+		if (!account)
+			continue;
+		if ((!is_paired(analysis->catalog, account->origin.type) ||
+		     !counters_live(&account->counters)) &&
+		    idle(analysis, account, data))
+			accounts_close(&analysis->accounts, account);
+		else
+			g_hash_table_add(cgroups, (void *)account->origin.cgroup);
+	}
+	catalog_forget_cgroups(analysis->catalog, now - MIN(now, FORGET_DELAY), cgroups);
+}

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: MIT */
+/* Pairs frees with allocations, credits each to the allocation's account, and sees through quirks.
+ */
+#pragma once
+
+#include "analysis/account.h"
+#include "analysis/objects.h"
+
+enum quirk {
+	QUIRK_NONE,
+	QUIRK_MAY_REPEAT,    /* a large kmalloc, which some kernels announce twice */
+	QUIRK_LATE_FREE,     /* announced after the release, so the next owner may come first */
+	QUIRK_DEFERRED_FREE, /* handed to RCU: the real free may be announced as well */
+};
+
+/* What all events of one shape do to the ledger. */
+struct posting {
+	struct account *account; /* NULL for a free */
+	uint64_t requested;
+	uint64_t allocated;
+	uint64_t site;
+	uint32_t tid;
+	uint32_t label;
+	uint16_t cpu;
+	uint8_t kind; /* enum kmem_kind */
+	uint8_t domain;
+	uint8_t charge; /* KMEM_CHARGE_UNKNOWN, _NO or _YES */
+	uint8_t quirk;
+	bool paired;
+};
+
+#define LEDGER_MEMORIES 1024
+
+struct ledger {
+	struct objects objects;
+	GPtrArray *accounts;  /* by index; not owned */
+	uint32_t max_objects; /* past this, old ones are evicted; 0 is no limit */
+	uint32_t eviction_hand;
+	uint8_t charge_overhead[LIMIT_DOMAINS]; /* what a memory cgroup pays beyond an object's size
+						 */
+
+	uint64_t older_frees[LIMIT_DOMAINS]; /* of objects that the recording did not see allocated
+					      */
+	uint64_t duplicates;
+	uint64_t evicted;
+
+	/* By task: its last large kmalloc. */
+	struct large_kmalloc {
+		struct posting posting;
+		uint64_t address;
+		uint64_t time;
+	} large[LEDGER_MEMORIES];
+	/* By address: an object whose address was allocated again before its free came. */
+	struct displaced {
+		struct object object;
+		uint64_t time;
+		uint32_t successor_tid;
+	} displaced[LEDGER_MEMORIES];
+};
+
+struct ledger *ledger_new(GPtrArray *accounts);
+void ledger_free(struct ledger *ledger);
+
+/* Events must come in order of time. */
+void ledger_post(struct ledger *ledger, const struct posting *posting, uint64_t time,
+		 uint64_t address);
+
+/* Must be called before an account that holds nothing is freed. */
+void ledger_forget_history(struct ledger *ledger);

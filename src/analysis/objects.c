@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: MIT */
+#include "analysis/objects.h"
+
+#define FIRST_BITS 12
+
+G_STATIC_ASSERT(sizeof(struct object) == 32);
+
+void objects_init(struct objects *objects)
+{
+	*objects = (struct objects){
+		.pool = g_new0(struct object, 1U << FIRST_BITS),
+		.buckets = g_new0(uint32_t, 1U << FIRST_BITS),
+		.n_pool = 1,
+		.pool_capacity = 1U << FIRST_BITS,
+		.bucket_bits = FIRST_BITS,
+	};
+}
+
+void objects_clear(struct objects *objects)
+{
+	g_free(objects->pool);
+	g_free(objects->buckets);
+}
+
+/* The new half of the pool costs nothing until it is used. The pool has no unused entry now. */
+void objects_grow(struct objects *objects)
+{
+	if (objects->bucket_bits == 31)
+		g_error("failed to allocate room for over two billion live objects");
+	objects->pool_capacity = 1U << ++objects->bucket_bits;
+	objects->pool = g_renew(struct object, objects->pool, objects->pool_capacity);
+	g_free(objects->buckets);
+	objects->buckets = g_new0(uint32_t, objects->pool_capacity);
+	for (uint32_t index = 1; index < objects->n_pool; index++) {
+		uint32_t *bucket = objects_bucket(objects, objects->pool[index].address);
+
+		objects->pool[index].next = *bucket;
+		*bucket = index;
+	}
+}
+
+static int compare_addresses(const void *left, const void *right, void *pool)
+{
+	uint64_t a = ((const struct object *)pool)[*(const uint32_t *)left].address;
+	uint64_t b = ((const struct object *)pool)[*(const uint32_t *)right].address;
+
+	return (a > b) - (a < b);
+}
+
+GArray *objects_by_address(const struct objects *objects)
+{
+	GArray *indexes = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), objects->count);
+
+	for (uint32_t index = 1; index < objects->n_pool; index++)
+		if (objects->pool[index].account)
+			g_array_append_val(indexes, index);
+	g_array_sort_with_data(indexes, compare_addresses, objects->pool);
+	return indexes;
+}

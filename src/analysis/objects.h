@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: MIT */
+/* The live objects, by domain and address. One takes 32 bytes, and 4 to 8 more for its bucket. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+#define OBJECT_MAX_BYTES ((UINT64_C(1) << 40) - 1)
+
+struct object {
+	uint64_t address;
+	uint64_t time;
+	uint64_t bytes : 40;
+	uint64_t cpu : 13;
+	uint64_t domain : 6;
+	uint64_t charge : 2; /* KMEM_CHARGE_UNKNOWN, _NO or _YES */
+	uint64_t in_use : 1;
+	uint32_t account; /* 0 once it is freed in all but fact, as when RCU has it */
+	uint32_t next;
+};
+
+/* Chained buckets over one pool, whose entry 0 is no object. */
+struct objects {
+	struct object *pool;
+	uint32_t *buckets;
+	uint32_t n_pool;
+	uint32_t pool_capacity;
+	uint32_t first_unused;
+	uint32_t count;
+	unsigned int bucket_bits;
+};
+
+void objects_init(struct objects *objects);
+void objects_clear(struct objects *objects);
+void objects_grow(struct objects *objects);
+
+static inline uint32_t *objects_bucket(const struct objects *objects, uint64_t address)
+{
+	return &objects->buckets[address * UINT64_C(0x9e3779b97f4a7c15) >>
+				 (64 - objects->bucket_bits)];
+}
+
+/* The link that leads to the object, which is 0 if there is none. Valid until the next change. */
+static inline uint32_t *objects_find(const struct objects *objects, unsigned int domain,
+				     uint64_t address)
+{
+	uint32_t *link = objects_bucket(objects, address);
+
+	while (*link &&
+	       (objects->pool[*link].address != address || objects->pool[*link].domain != domain))
+		link = &objects->pool[*link].next;
+	return link;
+}
+
+/* @object must not be there yet. */
+static inline void objects_add(struct objects *objects, struct object object)
+{
+	uint32_t *bucket;
+	uint32_t index = objects->first_unused;
+
+	if (G_UNLIKELY(!index && objects->n_pool == objects->pool_capacity))
+		objects_grow(objects);
+	if (index)
+		objects->first_unused = objects->pool[index].next;
+	else
+		index = objects->n_pool++;
+	bucket = objects_bucket(objects, object.address);
+	object.next = *bucket;
+	object.in_use = 1;
+	objects->pool[index] = object;
+	*bucket = index;
+	objects->count++;
+}
+
+static inline void objects_remove(struct objects *objects, uint32_t *link)
+{
+	uint32_t index = *link;
+
+	*link = objects->pool[index].next;
+	objects->pool[index] = (struct object){ .next = objects->first_unused };
+	objects->first_unused = index;
+	objects->count--;
+}
+
+/* The pool indexes of the objects that have an account, by address. The caller frees the array. */
+GArray *objects_by_address(const struct objects *objects);

@@ -1,0 +1,210 @@
+/* SPDX-License-Identifier: MIT */
+#include "analysis/order.h"
+
+#define RELEASE_STEP 512
+
+struct heap_entry {
+	uint64_t time; /* of the run's next event */
+	struct run *run;
+};
+
+struct order {
+	struct sink sink;
+	struct order_client client;
+	GArray *heap;
+	GPtrArray *spent;   /* runs that "out" may still point to */
+	GPtrArray *changes; /* notes about tasks */
+	size_t pending_bytes;
+	uint64_t serial;
+	uint64_t released; /* the time of the youngest event so far */
+	uint64_t watermark;
+	uint64_t late;
+	size_t n_out;
+	struct ordered_event out[RELEASE_STEP];
+};
+
+static void run_free(void *data)
+{
+	struct run *run = data;
+
+	batch_free(run->batch);
+	g_free(run->memo);
+	g_free(run);
+}
+
+static struct heap_entry *heap_of(const struct order *order)
+{
+	return &g_array_index(order->heap, struct heap_entry, 0);
+}
+
+static inline bool earlier(const struct heap_entry *a, const struct heap_entry *b)
+{
+	return a->time != b->time ? a->time < b->time : a->run->serial < b->run->serial;
+}
+
+static inline void sift_down(struct heap_entry *heap, size_t size)
+{
+	struct heap_entry moved = heap[0];
+	size_t at = 0;
+
+	for (size_t child = 1; child < size; at = child, child = 2 * at + 1) {
+		child += child + 1 < size && earlier(&heap[child + 1], &heap[child]);
+		if (!earlier(&heap[child], &moved))
+			break;
+		heap[at] = heap[child];
+	}
+	heap[at] = moved;
+}
+
+static void push_run(struct order *order, struct run *run)
+{
+	struct heap_entry added = { run->batch->events[0].time, run };
+	size_t at = order->heap->len;
+	struct heap_entry *heap;
+
+	g_array_append_val(order->heap, added);
+	for (heap = heap_of(order); at && earlier(&added, &heap[(at - 1) / 2]); at = (at - 1) / 2)
+		heap[at] = heap[(at - 1) / 2];
+	heap[at] = added;
+}
+
+static void flush(struct order *order)
+{
+	if (order->n_out)
+		order->client.events(order->client.data, order->out, order->n_out);
+	order->n_out = 0;
+	if (order->spent->len)
+		g_ptr_array_set_size(order->spent, 0);
+}
+
+static void release_events(struct order *order, uint64_t limit)
+{
+	struct heap_entry *heap = heap_of(order);
+
+	while (order->heap->len && heap[0].time <= limit) {
+		struct run *run = heap[0].run;
+		const struct batch *batch = run->batch;
+
+		if (G_UNLIKELY(!run->memo))
+			run->memo = g_malloc0_n(batch->n_shapes, order->client.memo_size);
+		order->late += heap[0].time < order->released;
+		order->released = MAX(order->released, heap[0].time);
+		order->out[order->n_out++] =
+			(struct ordered_event){ &batch->events[run->next++], run };
+		if (G_LIKELY(run->next < batch->n_events)) {
+			heap[0].time = batch->events[run->next].time;
+		} else {
+			order->pending_bytes -= batch_bytes(batch);
+			g_ptr_array_add(order->spent, run);
+			g_array_remove_index_fast(order->heap, 0);
+		}
+		sift_down(heap, order->heap->len);
+		if (order->n_out == RELEASE_STEP)
+			flush(order);
+	}
+	flush(order);
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+	uint64_t a = (*(const struct note *const *)left)->task.time;
+	uint64_t b = (*(const struct note *const *)right)->task.time;
+
+	return (a > b) - (a < b);
+}
+
+static void release(struct order *order, uint64_t limit)
+{
+	unsigned int done = 0;
+
+	/* The sort is stable: a fork stays ahead of the child's namespaces. */
+	g_ptr_array_sort(order->changes, compare_changes);
+	for (; done < order->changes->len; done++) {
+		const struct note *change = order->changes->pdata[done];
+
+		if (change->task.time > limit)
+			break;
+		if (change->task.time)
+			release_events(order, change->task.time - 1);
+		tasks_apply(order->client.tasks, change);
+	}
+	if (done)
+		g_ptr_array_remove_range(order->changes, 0, done);
+	release_events(order, limit);
+}
+
+static void take_note(struct sink *sink, const struct note *note)
+{
+	struct order *order = (struct order *)sink;
+
+	if (note_changes_task(note))
+		g_ptr_array_add(order->changes, note_copy(note));
+	else
+		catalog_apply(order->client.catalog, note);
+}
+
+static void take_batch(struct sink *sink, struct batch *batch)
+{
+	struct order *order = (struct order *)sink;
+	struct run *run = g_new(struct run, 1);
+
+	*run = (struct run){ .batch = batch, .serial = order->serial++ };
+	push_run(order, run);
+	order->pending_bytes += batch_bytes(batch);
+	while (order->pending_bytes > LIMIT_PENDING_BYTES) {
+		batch = heap_of(order)->run->batch;
+		release(order, batch->events[batch->n_events - 1].time);
+	}
+}
+
+static void take_watermark(struct sink *sink, uint64_t time)
+{
+	struct order *order = (struct order *)sink;
+
+	order->watermark = MAX(order->watermark, time);
+	release(order, time);
+}
+
+struct order *order_new(const struct order_client *client)
+{
+	struct order *order = g_new0(struct order, 1);
+
+	order->sink = (struct sink){ take_note, take_batch, take_watermark };
+	order->client = *client;
+	order->heap = g_array_sized_new(FALSE, FALSE, sizeof(struct heap_entry), 16);
+	order->spent = g_ptr_array_new_with_free_func(run_free);
+	order->changes = g_ptr_array_new_with_free_func(g_free);
+	return order;
+}
+
+void order_free(struct order *order)
+{
+	if (!order)
+		return;
+	for (unsigned int i = 0; i < order->heap->len; i++)
+		run_free(heap_of(order)[i].run);
+	g_array_unref(order->heap);
+	g_ptr_array_unref(order->spent);
+	g_ptr_array_unref(order->changes);
+	g_free(order);
+}
+
+struct sink *order_sink(struct order *order)
+{
+	return &order->sink;
+}
+
+void order_finish(struct order *order)
+{
+	release(order, UINT64_MAX);
+}
+
+uint64_t order_time(const struct order *order)
+{
+	return MAX(order->watermark, order->released);
+}
+
+uint64_t order_late(const struct order *order)
+{
+	return order->late;
+}

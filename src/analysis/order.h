@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+/* Merges the CPUs' batches into one stream in order of time, with the tasks kept in step. */
+#pragma once
+
+#include "model/catalog.h"
+#include "model/sink.h"
+#include "model/tasks.h"
+
+/* A batch on its way out. */
+struct run {
+	struct batch *batch;
+	void *memo; /* for the consumer: memo_size zeroed bytes for each shape */
+	uint32_t next;
+	uint64_t serial;
+};
+
+struct ordered_event {
+	const struct event *event;
+	const struct run *run;
+};
+
+struct order_client {
+	struct catalog *catalog; /* gets the definitions */
+	struct tasks *tasks;	 /* is up to date for each event of a call */
+	size_t memo_size;
+	void (*events)(void *data, const struct ordered_event *events, size_t count);
+	void *data;
+};
+
+struct order;
+
+struct order *order_new(const struct order_client *client);
+void order_free(struct order *order);
+
+/* Events are released as watermarks allow. */
+struct sink *order_sink(struct order *order);
+/* Releases the rest. */
+void order_finish(struct order *order);
+
+/* The latest watermark or released event. */
+uint64_t order_time(const struct order *order);
+/* Events that came after a younger one had been released. They are released all the same. */
+uint64_t order_late(const struct order *order);

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/* What kmem knows about the slab's ways. Captures store events as seen, so a fix here mends them.
+ */
+#pragma once
+
+#include "analysis/ledger.h"
+
+bool quirks_is_slab(const struct domain *domain);
+
+enum quirk quirks_of(const struct catalog *catalog, const struct event_type *type,
+		     const struct shape *shape);
+
+/* Whether objects from @function are known to go through bulk or RCU frees. */
+bool quirks_frees_out_of_sight(const char *function);

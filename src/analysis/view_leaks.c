@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: MIT */
+/* What is old and still held, with steady growth ahead of what has levelled off. */
+#include "analysis/canvas.h"
+#include "model/units.h"
+
+#define PERIODS 10
+#define PERIOD_TICKS (SERIES_LENGTH / PERIODS)
+#define LONGEST_DEFAULT_AGE (5 * SECOND)
+#define USUAL_ROWS 10
+
+static double live_at(const struct sums *sums, unsigned int period)
+{
+	return sums->series && period ? (double)sums->series[period * PERIOD_TICKS - 1] : 0;
+}
+
+/* Over the second half, by which time a cache has had its chance to fill. */
+static double growth(const struct sums *sums)
+{
+	return (live_at(sums, PERIODS) - live_at(sums, PERIODS / 2)) /
+	       (sums->tick_seconds * SERIES_LENGTH / 2);
+}
+
+/* It rose in most of the late periods, and there by a fair part of its pace as a whole. */
+static bool is_growing(const struct sums *sums)
+{
+	unsigned int rises = 0;
+
+	for (unsigned int period = PERIODS / 2; period < PERIODS; period++)
+		rises += live_at(sums, period + 1) > live_at(sums, period);
+	return rises >= 3 &&
+	       live_at(sums, PERIODS) - live_at(sums, PERIODS / 2) >= live_at(sums, PERIODS) / 5;
+}
+
+static struct cell aged_value(const struct sums *sums)
+{
+	return NUMBER_CELL(sums->aged);
+}
+
+static struct cell aged_bytes_value(const struct sums *sums)
+{
+	return NUMBER_CELL(sums->aged_bytes);
+}
+
+static struct cell growth_value(const struct sums *sums)
+{
+	return REAL_CELL(growth(sums));
+}
+
+static struct cell steady_growth_value(const struct sums *sums)
+{
+	return REAL_CELL(is_growing(sums) ? growth(sums) : 0);
+}
+
+static struct cell trend_value(const struct sums *sums)
+{
+	return text_cell(is_growing(sums) ? "growing" : "level");
+}
+
+static struct cell survival_value(const struct sums *sums)
+{
+	const struct counters *counters = &sums->counters;
+
+	return counters->allocs ? REAL_CELL(100.0 * (double)counters_live(counters) /
+					    (double)counters->allocs) :
+				  NULL_CELL;
+}
+
+enum {
+	AGED_BYTES,
+	TREND,
+	GROWTH,
+	SURVIVAL,
+	AGED,
+	N_SHOWN,
+	STEADY_GROWTH = N_SHOWN
+};
+
+static const struct metric leak_metrics[] = {
+	[AGED_BYTES] = { "aged_bytes", .heading = "HELD", .unit = UNIT_BYTES,
+			 .value = aged_bytes_value },
+	[TREND] = { "trend", .unit = UNIT_TEXT, .value = trend_value },
+	[GROWTH] = { "growth", .unit = UNIT_BYTE_RATE, .value = growth_value },
+	[SURVIVAL] = { "survival", .heading = "SURVIVED", .unit = UNIT_PERCENT,
+		       .value = survival_value },
+	[AGED] = { "aged", .heading = "OBJECTS", .unit = UNIT_COUNT, .value = aged_value },
+	[STEADY_GROWTH] = { "steady_growth", .value = steady_growth_value },
+};
+
+static void add_sheet(const struct canvas *canvas, const char *name, const char *title,
+		      const Grouping *rows, bool in_doubt)
+{
+	bool for_people = canvas->options->audience == FOR_PEOPLE;
+	GPtrArray *fields = for_people && !canvas->query->fields->len ? canvas_metrics(canvas, "") :
+									canvas_fields(canvas, "");
+	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+
+	for (size_t i = 0; i < N_SHOWN; i++)
+		g_ptr_array_add(fields, (void *)&leak_metrics[i]);
+	for (unsigned int i = 0; i < rows->groups->len; i++) {
+		struct group *group = rows->groups->pdata[i];
+
+		if (group->sums.aged && sums_in_doubt(&group->sums) == in_doubt)
+			g_ptr_array_add(chosen, group);
+	}
+	canvas_add_rows(canvas_sheet(canvas, name, title, rows->keys, fields), chosen, fields,
+			canvas_limit(canvas, in_doubt ? USUAL_ROWS / 2 : USUAL_ROWS));
+}
+
+static void draw(struct canvas *canvas)
+{
+	const struct view_options *options = canvas->options;
+	uint64_t min_age = options->has_min_age ?
+				   options->min_age :
+				   MIN(canvas->query->tick * PERIOD_TICKS, LONGEST_DEFAULT_AGE);
+	GPtrArray *order = canvas_order(canvas, &leak_metrics[STEADY_GROWTH]);
+	const Grouping *rows;
+
+	canvas->request.ages = true;
+	canvas->request.min_age = min_age;
+	g_ptr_array_insert(order, 1, (void *)&leak_metrics[AGED_BYTES]);
+	rows = canvas_group(
+		canvas, canvas_keys(canvas, G_MAXUINT, canvas_has_stacks(canvas) ? "stack" : ""),
+		order);
+	document_summarize(canvas->document, "min_age", UNIT_SECONDS,
+			   REAL_CELL((double)min_age / SECOND));
+	add_sheet(canvas, "rows",
+		  document_text(canvas->document, "Still held, and at least %.2f s old",
+				(double)min_age / SECOND),
+		  rows, false);
+	add_sheet(canvas, "unverifiable",
+		  "Perhaps not held at all: these sites' frees cannot be seen", rows, true);
+	if (!canvas->total->paired)
+		document_warn(canvas->document,
+			      "the domain %s has no frees to pair, so nothing can be called held",
+			      canvas->query->domain);
+	else if (!canvas_has_stacks(canvas))
+		document_hint(canvas->document, "For the call paths, record with -g.");
+}
+
+const struct view view_leaks = { "leaks", "container,callsite", "stack", true, draw };

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: MIT */
+/* Live bytes over time, and the profile that the pictures are made from, which includes them. */
+#include "analysis/canvas.h"
+
+#define USUAL_ROWS 15
+#define PROFILE_SERIES 8
+
+static void add_series(struct canvas *canvas, const char *name, const GPtrArray *list,
+		       GPtrArray *fields, unsigned int limit)
+{
+	const Grouping *rows =
+		canvas_group(canvas, list, canvas_order(canvas, metric_find("peak_bytes")));
+	struct sheet *sheet;
+
+	g_ptr_array_add(fields, (void *)&metric_series);
+	sheet = canvas_sheet(canvas, name, NULL, list, fields);
+	if (canvas->total->paired)
+		canvas_add_rows(sheet, rows->groups, fields, limit);
+	document_summarize(canvas->document, "step", UNIT_SECONDS,
+			   REAL_CELL(canvas->request.tick_seconds));
+}
+
+static void draw_timeline(struct canvas *canvas)
+{
+	add_series(canvas, "rows", canvas->query->keys,
+		   canvas_fields(canvas, "live_bytes,peak_bytes"),
+		   canvas_limit(canvas, USUAL_ROWS));
+	if (!canvas->total->paired)
+		document_warn(canvas->document,
+			      "the domain %s has no frees to pair, so it has no live bytes",
+			      canvas->query->domain);
+	document_hint(
+		canvas->document,
+		"Each line runs from the start to the end, and is scaled to its own highest point.");
+}
+
+static void draw_profile(struct canvas *canvas)
+{
+	const GPtrArray *list = canvas->query->keys;
+	GPtrArray *order = canvas_order(canvas, NULL);
+	GPtrArray *fields = canvas_fields(canvas, "");
+	GPtrArray *path_keys = canvas_keys(canvas, G_MAXUINT, "container,pod,image");
+	struct sheet *sheet;
+
+	canvas_add_rows(canvas_sheet(canvas, "rows", NULL, list, fields),
+			canvas_group(canvas, list, order)->groups, fields, canvas->options->limit);
+
+	sheet = document_add_sheet(canvas->document, "keys", NULL);
+	sheet_add_column(sheet, "name", NULL, UNIT_TEXT);
+	for (unsigned int i = 0; i < list->len; i++)
+		row_add(sheet_add_row(sheet),
+			text_cell(((const struct key *)list->pdata[i])->name));
+
+	g_ptr_array_add(path_keys, (void *)key_find("stack"));
+	sheet = canvas_sheet(canvas, "paths", NULL, path_keys, fields);
+	sheet_column(sheet, path_keys->len - 1)->name = "frames";
+	canvas_add_rows(sheet, canvas_group(canvas, path_keys, order)->groups, fields,
+			canvas->options->limit);
+
+	add_series(canvas, "timeline", canvas_keys(canvas, 1, ""),
+		   canvas_metrics(canvas, "live_bytes"), PROFILE_SERIES);
+}
+
+const struct view view_timeline = { "timeline", "container", "", true, draw_timeline };
+const struct view view_profile = { "profile", "container,function", "container,stack", true,
+				   draw_profile };

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: MIT */
+#include "output/output.h"
+
+#define SCHEMA 1
+
+/* '<' is escaped as well, so that the text can stand inside an HTML script element. */
+static void append_string(GString *out, const char *text)
+{
+	g_string_append_c(out, '"');
+	while (*text) {
+		gunichar character = g_utf8_get_char_validated(text, -1);
+
+		if (!g_unichar_validate(character)) {
+			/* Spelled out, so that two such names stay two. */
+			g_string_append_printf(out, "\\\\x%02x", (unsigned char)*text++);
+			continue;
+		}
+		if (character == '"' || character == '\\')
+			g_string_append_c(g_string_append_c(out, '\\'), (char)character);
+		else if (character == '<' || (character <= 0xffff && !g_unichar_isprint(character)))
+			g_string_append_printf(out, "\\u%04x", character);
+		else
+			g_string_append_unichar(out, character);
+		text = g_utf8_next_char(text);
+	}
+	g_string_append_c(out, '"');
+}
+
+static void append_value(GString *out, struct cell cell, enum unit unit)
+{
+	if (cell.type == CELL_NULL) {
+		g_string_append(out, "null");
+	} else if (cell.type == CELL_TEXT) {
+		append_string(out, cell.text);
+	} else if (unit == UNIT_FLAG) {
+		g_string_append(out, cell.number ? "true" : "false");
+	} else if (cell.type == CELL_SERIES) {
+		cell_append(g_string_append_c(out, '['), cell);
+		g_string_append_c(out, ']');
+	} else {
+		cell_append(out, cell);
+	}
+}
+
+static void put_members(FILE *out, const struct sheet *sheet, const struct row *row)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	for (unsigned int i = 0; i < sheet->columns->len; i++) {
+		g_string_append(text, i ? ", " : "");
+		append_string(text, sheet_column(sheet, i)->name);
+		append_value(g_string_append(text, ": "), *row_cell(row, i),
+			     sheet_column(sheet, i)->unit);
+	}
+	fputs(text->str, out);
+}
+
+void json_write(FILE *out, const Document *document, const struct style *style)
+{
+	const char *gap = style->streaming ? " " : "\n ";
+	g_autoptr(GString) warnings = g_string_new(NULL);
+
+	for (unsigned int i = 0; i < document->warnings->len; i++)
+		append_string(g_string_append(warnings, i ? ", " : ""),
+			      document->warnings->pdata[i]);
+	fprintf(out, "{\"schema\": %d,%s\"summary\": {", SCHEMA, gap);
+	put_members(out, document->summary, document->summary->rows->pdata[0]);
+	fprintf(out, ", \"warnings\": [%s]}", warnings->str);
+	for (unsigned int i = 0; i < document->sheets->len; i++) {
+		const struct sheet *sheet = document->sheets->pdata[i];
+
+		fprintf(out, ",%s\"%s\": [", gap, sheet->name);
+		for (unsigned int j = 0; j < sheet->rows->len; j++) {
+			fprintf(out, "%s%s{", j ? "," : "", gap);
+			put_members(out, sheet, sheet->rows->pdata[j]);
+			fputc('}', out);
+		}
+		fputc(']', out);
+	}
+	fputs("}\n", out);
+}

@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: MIT */
+#include "output/table.h"
+
+#include "model/text.h"
+#include "output/grid.h"
+#include "output/human.h"
+
+#define BOLD "\033[1m"
+#define DIM "\033[2m"
+#define YELLOW "\033[33m"
+#define RED "\033[1;31m"
+#define PLAIN "\033[0m"
+
+static void add_figure(GString *line, const Document *document, const char *name,
+		       const char *before, const char *after, const struct style *style)
+{
+	int index = sheet_find_column(document->summary, name);
+	struct cell cell = document_figure(document, name);
+
+	if (cell.type == CELL_NULL)
+		return;
+	g_string_append_printf(line, "%s%s", line->len ? "  " : "", before);
+	human_cell(line, cell, sheet_column(document->summary, index)->unit, style->utf8);
+	g_string_append(line, after);
+}
+
+char *table_headline(const Document *document, const struct style *style)
+{
+	GString *line = g_string_new(NULL);
+
+	if (!document_figure(document, "complete").number)
+		g_string_append(line, "INCOMPLETE");
+	add_figure(line, document, "host", "", "", style);
+	add_figure(line, document, "kernel", "Linux ", "", style);
+	add_figure(line, document, "duration", "", "", style);
+	if (document_figure(document, "records").number || !style->streaming)
+		add_figure(line, document, "records", "", " events", style);
+	add_figure(line, document, "lost", "", " lost", style);
+	if (document_figure(document, "missed").number)
+		add_figure(line, document, "missed", "", " missed", style);
+	add_figure(line, document, "source", "source ", "", style);
+	if (g_strcmp0(document_figure(document, "domain").text, "slab") != 0)
+		add_figure(line, document, "domain", "domain ", "", style);
+	if (document_figure(document, "all_frees_seen").number)
+		g_string_append(line, "  all frees seen");
+	return g_string_free(line, FALSE);
+}
+
+static void put_line(FILE *out, const char *colour, const char *line, const struct style *style)
+{
+	if (colour && style->colour)
+		fprintf(out, "%s%s" PLAIN "\n", colour, line);
+	else
+		fprintf(out, "%s\n", line);
+}
+
+static void put_wrapped(FILE *out, const char *colour, const char *text, const struct style *style)
+{
+	g_autoptr(GString) safe = g_string_new(NULL);
+	char *line;
+
+	text_append_printable(safe, text, !style->utf8);
+	for (line = safe->str; style->width && strlen(line) > style->width;) {
+		char *space = memrchr(line, ' ', style->width + 1);
+
+		if (!space)
+			break;
+		*space = '\0';
+		put_line(out, colour, g_strchomp(line), style);
+		line = g_strchug(space + 1);
+	}
+	put_line(out, colour, line, style);
+}
+
+static void put_sheet(FILE *out, const struct sheet *sheet, const struct style *style,
+		      bool *any_in_doubt)
+{
+	g_auto(GStrv) lines = grid_lines(sheet, style);
+
+	fputc('\n', out);
+	if (sheet->title)
+		put_wrapped(out, BOLD, sheet->title, style);
+	if (!sheet->rows->len) {
+		put_line(out, NULL, "Nothing to show.", style);
+		return;
+	}
+	put_line(out, BOLD, lines[0], style);
+	for (unsigned int i = 0; i < sheet->rows->len && lines[i + 1]; i++) {
+		const struct row *row = sheet->rows->pdata[i];
+		g_autoptr(GPtrArray) paths = grid_path_lines(sheet, row, style);
+
+		put_line(out, sheet->tree && !row->nested ? BOLD : NULL, lines[i + 1], style);
+		for (unsigned int j = 0; j < paths->len; j++)
+			put_line(out, DIM, paths->pdata[j], style);
+		*any_in_doubt |= row->in_doubt;
+	}
+	if (sheet->omitted)
+		fprintf(out, "... and %u more\n", sheet->omitted);
+}
+
+void table_write(FILE *out, const Document *document, const struct style *style)
+{
+	g_autofree char *headline = table_headline(document, style);
+	bool any_in_doubt = false;
+
+	if (style->continued)
+		fputc('\n', out);
+	put_wrapped(out, document_figure(document, "complete").number ? NULL : RED, headline,
+		    style);
+	for (unsigned int i = 0; i < document->sheets->len; i++)
+		if (!i || ((const struct sheet *)document->sheets->pdata[i])->rows->len)
+			put_sheet(out, document->sheets->pdata[i], style, &any_in_doubt);
+	if (any_in_doubt || document->warnings->len || document->hints->len)
+		fputc('\n', out);
+	if (any_in_doubt)
+		put_wrapped(out, YELLOW,
+			    "* Frees go unseen here, so much of what looks live may be long gone.",
+			    style);
+	for (unsigned int i = 0; i < document->warnings->len; i++) {
+		g_autofree char *warning =
+			g_strconcat("Warning: ", document->warnings->pdata[i], NULL);
+
+		put_wrapped(out, YELLOW, warning, style);
+	}
+	/* A hint may be a command, which must not be broken. */
+	for (unsigned int i = 0; i < document->hints->len; i++)
+		put_wrapped(out, NULL, document->hints->pdata[i],
+			    &(struct style){ .utf8 = style->utf8 });
+}
