@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: MIT */
+#include "analysis/diff.h"
+
+#include "cmd/cmd.h"
+#include "cmd/study.h"
+
+#define FORMATS "table|json|csv"
+
+/* Addresses mean nothing from one boot to the next. */
+static bool check_names(const Study *study, GError **error)
+{
+	static const char *const code_keys[] = { "callsite", "function", "stack" };
+
+	if (query_uses(study->query, "ptr"))
+		return fail_usage(
+			error,
+			"kmem diff compares by name, never by address\nUse callsite or cache in place of ptr.");
+	for (unsigned int i = 0; i < study->inputs->len; i++) {
+		const Input *input = study->inputs->pdata[i];
+
+		for (size_t j = 0; j < G_N_ELEMENTS(code_keys); j++)
+			if (query_uses(study->query, code_keys[j]) &&
+			    !g_hash_table_size(input->catalog->symbols) &&
+			    ((const struct analysis *)study->analyses->pdata[i])
+					    ->accounts.by_index->len > 1)
+				return fail(
+					error,
+					"%s has no symbols, and kmem diff never compares addresses\n"
+					"Run `kmem import --kallsyms` on a perf.data first, or use -s container.",
+					input->name);
+	}
+	return true;
+}
+
+int cmd_diff(char **argv, GError **error)
+{
+	static const struct usage usage = {
+		"OLD NEW", "Compares two captures by name, with the largest change first.", 2, 2
+	};
+	char *sort = NULL, *domain = NULL, *format_name = NULL, *limit = NULL;
+	gboolean strict = FALSE;
+	struct import_options import = { 0 };
+	g_autoptr(Options) options = options_new();
+	g_autoptr(Study) study = NULL;
+	struct view_options view_options = { 0 };
+	const struct format *format = NULL;
+
+	options_add(
+		options,
+		(GOptionEntry[]){
+			OPTION_TEXT(
+				"sort", 's', &sort, "LIST",
+				"keys to compare by, and metrics (container,function,live_bytes)"),
+			OPTION_TEXT("domain", 0, &domain, "NAME",
+				    "slab, page, or another decoder's"),
+			OPTION_TEXT("limit", 'l', &limit, "N", "show N rows"),
+			OPTION_FLAG("strict", 0, &strict, "exit with 3 if data is missing"),
+			OPTION_TEXT("format", 0, &format_name, "FORMAT", FORMATS),
+			{ NULL },
+		});
+	import_options_add(options, &import);
+	if (!options_parse(options, &usage, argv, error) ||
+	    !printer_parse_format(format_name, FORMATS, &format, error) ||
+	    !parse_count("--limit", limit, 1, &view_options.limit, error))
+		return EXIT_DONE;
+	study = study_open(options->operands, &import, domain, error);
+	if (!study || (sort && !query_parse_sort(study->query, sort, error)) ||
+	    !study_analyse(study, &view_diff, error) || !check_names(study, error))
+		return EXIT_FAILED;
+	return study_print(study, &view_diff, view_options, format, NULL, strict, error);
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+#include "cmd/cmd.h"
+#include "cmd/study.h"
+
+#define FORMATS "table|json"
+
+int cmd_info(char **argv, GError **error)
+{
+	static const struct usage usage = {
+		"", "Says where and how a capture was made, and what it lacks."
+	};
+	char *input = NULL, *format_name = NULL;
+	gboolean strict = FALSE;
+	struct import_options import = { 0 };
+	g_autoptr(Options) options = options_new();
+	g_autoptr(Study) study = NULL;
+	const struct format *format = NULL;
+
+	options_add(options,
+		    (GOptionEntry[]){
+			    OPTION_TEXT("input", 'i', &input, "FILE",
+					"a capture or a perf.data (" DEFAULT_CAPTURE ")"),
+			    OPTION_FLAG("strict", 0, &strict, "exit with 3 if data is missing"),
+			    OPTION_TEXT("format", 0, &format_name, "FORMAT", FORMATS),
+			    { NULL },
+		    });
+	import_options_add(options, &import);
+	if (!options_parse(options, &usage, argv, error) ||
+	    !printer_parse_format(format_name, FORMATS, &format, error))
+		return EXIT_DONE;
+	study = study_open(input ? (char *[]){ input, NULL } : NULL, &import, NULL, error);
+	if (!study || !study_analyse(study, &view_info, error))
+		return EXIT_FAILED;
+	return study_print(study, &view_info, (struct view_options){ 0 }, format, NULL, strict,
+			   error);
+}

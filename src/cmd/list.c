@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: MIT */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "analysis/keys.h"
+#include "analysis/metrics.h"
+#include "cmd/cmd.h"
+#include "cmd/options.h"
+#include "decode/binding.h"
+#include "host/tracing.h"
+
+#define SECTIONS "keys|metrics|decoders"
+
+/* The name comes first, because completion scripts cut it out. */
+static void print_entry(const char *name, const char *help, const char *alias)
+{
+	printf("%-14s %s", name, help);
+	if (alias)
+		printf(" (also: %s)", alias);
+	putchar('\n');
+}
+
+static bool list_keys(const struct decoder_choice *choice, GError **error)
+{
+	for (const struct key *key = keys; key->name; key++)
+		print_entry(key->name, key->help, key->alias);
+	return true;
+}
+
+static bool list_metrics(const struct decoder_choice *choice, GError **error)
+{
+	for (const struct metric *metric = metrics; metric->name; metric++)
+		print_entry(metric->name, metric->help, metric->alias);
+	return true;
+}
+
+static void print_decoder(const struct decoder *decoder, bool can_tell)
+{
+	const struct binding_target kernel = { tracing_read_format, .page_size = getpagesize() };
+	const struct kmem_plugin *plugin = &decoder->plugin;
+	g_autoptr(GString) line = g_string_new(plugin->description);
+	g_autoptr(GError) lack = NULL;
+	g_autofree char *cause = NULL;
+
+	if (!g_str_equal(plugin->domain, plugin->name))
+		g_string_append_printf(line, "; domain %s", plugin->domain);
+	for (const char *const *name = plugin->attributes; name && *name; name++)
+		g_string_append_printf(line, "%s%s", name == plugin->attributes ? "; keys " : ", ",
+				       *name);
+	if (!can_tell)
+		g_string_append(line, " [unknown: tracefs is unreadable]");
+	else if (binding_probe(decoder, &kernel, &lack))
+		g_string_append(line, " [available]");
+	else
+		g_string_append_printf(line, " [unavailable: %s]", cause = error_cause(lack));
+	print_entry(plugin->name, line->str, NULL);
+}
+
+static bool list_decoders(const struct decoder_choice *choice, GError **error)
+{
+	g_autoptr(Decoders) decoders = decoders_load(choice, true, error);
+	bool can_tell = decoders && tracing_open(NULL);
+
+	for (unsigned int i = 0; decoders && i < decoders->all->len; i++)
+		print_decoder(decoders->all->pdata[i], can_tell);
+	for (unsigned int i = 0; decoders && i < decoders->problems->len; i++)
+		say("warning: %s", (char *)decoders->problems->pdata[i]);
+	return decoders;
+}
+
+int cmd_list(char **argv, GError **error)
+{
+	static const struct usage usage = { "[" SECTIONS "]",
+					    "Lists what --sort, --filter and -e can take.", 0, 1 };
+	static const struct {
+		const char *title;
+		bool (*print)(const struct decoder_choice *choice, GError **error);
+	} sections[] = {
+		{ "Keys group the rows:", list_keys },
+		{ "\nMetrics order them:", list_metrics },
+		{ "\nDecoders, for -e:", list_decoders },
+	};
+	struct decoder_choice choice = { 0 };
+	g_autoptr(Options) options = options_new();
+	unsigned int chosen = G_MAXUINT;
+
+	options_add(options, (GOptionEntry[]){
+				     OPTION_LIST("plugin", 0, &choice.files, "FILE",
+						 "list this plugin's decoder too"),
+				     { NULL },
+			     });
+	if (!options_parse(options, &usage, argv, error) ||
+	    !parse_choice("list", options->operands[0], SECTIONS, &chosen, error))
+		return EXIT_DONE;
+	for (unsigned int i = 0; i < G_N_ELEMENTS(sections); i++) {
+		if (chosen == G_MAXUINT)
+			puts(sections[i].title);
+		if ((chosen == G_MAXUINT || chosen == i) && !sections[i].print(&choice, error))
+			return EXIT_FAILED;
+	}
+	return EXIT_DONE;
+}

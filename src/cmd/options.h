@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: MIT */
+/* Parses a subcommand's options, and values as people type them. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Values are bytes, as file names are: GLib would otherwise refuse them in the wrong locale. */
+#define OPTION_FLAG(name, letter, place, help)                        \
+	{                                                             \
+		name, letter, 0, G_OPTION_ARG_NONE, place, help, NULL \
+	}
+#define OPTION_TEXT(name, letter, place, what, help)                      \
+	{                                                                 \
+		name, letter, 0, G_OPTION_ARG_FILENAME, place, help, what \
+	}
+#define OPTION_LIST(name, letter, place, what, help)                            \
+	{                                                                       \
+		name, letter, 0, G_OPTION_ARG_FILENAME_ARRAY, place, help, what \
+	}
+
+struct usage {
+	const char *operands; /* as the help shows them */
+	const char *summary;
+	unsigned int min_operands;
+	unsigned int max_operands; /* G_MAXUINT is a command, whose options are its own */
+};
+
+typedef struct options {
+	GArray *entries; /* of GOptionEntry */
+	char **operands;
+} Options;
+
+Options *options_new(void);
+/* Also frees the values that parsing stored, so those must outlive it. */
+void options_free(Options *options);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Options, options_free)
+
+/* @entries ends with an empty one. */
+void options_add(Options *options, const GOptionEntry *entries);
+
+/* False without an error if the help was asked for, and has been printed. */
+bool options_parse(Options *options, const struct usage *usage, char **argv, GError **error);
+
+/* Each leaves its result alone if @text is NULL. @option is for messages. */
+bool parse_size(const char *option, const char *text, uint64_t *bytes, GError **error);
+/* A bare number counts in @unit nanoseconds. */
+bool parse_time(const char *option, const char *text, uint64_t unit, uint64_t *time,
+		GError **error);
+/* The same, for a time that cannot be 0. */
+bool parse_period(const char *option, const char *text, uint64_t unit, uint64_t *time,
+		  GError **error);
+bool parse_count(const char *option, const char *text, unsigned int least, unsigned int *count,
+		 GError **error);
+/* @choices has '|' between them. */
+bool parse_choice(const char *option, const char *text, const char *choices, unsigned int *index,
+		  GError **error);

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+/* Where output goes: standard output, a device or a FIFO as it is, or a file that appears whole. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <sys/types.h>
+
+typedef struct outfile {
+	FILE *stream;
+	char *name; /* for messages */
+	char *path; /* where the temporary file belongs, or NULL */
+	char *temporary;
+	bool replaces; /* it is a regular file, and no stream */
+} Outfile;
+
+/*
+ * @path is a file's name, or NULL or "-". A regular file is written under another name, and takes
+ * its place only on outfile_publish(). Under sudo it belongs to the user who ran that.
+ */
+Outfile *outfile_open(const char *path, mode_t mode, GError **error);
+
+/* The same for a capture, which is private, and no use on a terminal. */
+Outfile *outfile_open_capture(const char *path, GError **error);
+
+/* With @keep_old, what was there becomes PATH.old. Writing may go on afterwards. */
+bool outfile_publish(Outfile *outfile, bool keep_old, GError **error);
+
+/* Flushes the stream, and reports any write to it that has failed. */
+bool outfile_flush(Outfile *outfile, GError **error);
+
+/* Removes a file that was never published. */
+void outfile_free(Outfile *outfile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outfile, outfile_free)

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/* What record, top and stat share: the options that choose what to trace, and when to end. */
+#pragma once
+
+#include "cmd/options.h"
+#include "cmd/outfile.h"
+#include "source/live.h"
+
+struct tracing_options {
+	struct decoder_choice decoders;
+	char **cgroups;
+	char *cpus, *source, *ring, *duration;
+	gboolean stacks, page, ignored;
+};
+
+/* Adds -d, -m, --source and perf's spellings, and with @selection the rest. */
+void tracing_options_add(Options *options, struct tracing_options *tracing, bool selection);
+
+typedef struct session {
+	Decoders *decoders;
+	Live *live;
+	int signal_fd;
+	uint64_t duration; /* 0 is no limit */
+	uint64_t start;
+	GPid child;	      /* 0 if there is none, or once it has ended */
+	int status;	      /* the child's, if it ended by itself */
+	const char *ended_by; /* NULL while it runs */
+	bool resized;
+} Session;
+
+/* @live holds what the subcommand itself decides. @command may be empty. Says if it falls back. */
+Session *session_open(const struct tracing_options *tracing, struct live_options live,
+		      char **command, GError **error);
+/* Ends the command if that still runs. */
+void session_free(Session *session);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
+
+/* Opens a capture or another file, after session_open(), which holds back the signals. */
+Outfile *session_open_output(const char *path, bool capture, GError **error);
+
+/* Starts the recording, and then the command. Unless this fails, live_stop() must follow. */
+bool session_start(Session *session, struct sink *sink, char **command, bool command_to_stderr,
+		   GError **error);
+
+/* Waits a moment, or for input on @fd unless that is -1, and feeds the sink. False once it is over.
+ */
+bool session_step(Session *session, int fd);
