@@ -32,4 +32,6 @@ import('pkgconfig').generate(
   variables: ['plugindir=${prefix}/' + plugin_dir],
 )
 
+subdir('man')
+subdir('packaging')
 subdir('tests')

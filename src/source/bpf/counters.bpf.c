@@ -76,7 +76,7 @@ static __always_inline void add(struct cpu_state *cpu, enum slot_type program, _
 	count->allocated += objects * allocated;
 }
 
-SEC("tp_btf/kmalloc")
+SEC("raw_tp/kmalloc")
 int on_kmalloc(__u64 *arguments)
 {
 	struct cpu_state *cpu = this_cpu();
@@ -101,7 +101,8 @@ int on_cache_alloc(__u64 *arguments)
 	struct cpu_state *cpu = this_cpu();
 
 	if (cpu)
-		add(cpu, SLOT_CACHE_ALLOC, arguments[1] != 0, cache->object_size, cache->size);
+		add(cpu, SLOT_CACHE_ALLOC, object_argument(arguments) != 0, cache->object_size,
+		    cache->size);
 	return 0;
 }
 

@@ -223,7 +223,7 @@ static __always_inline void describe_object(struct event *event, const struct km
 	name_cache(event, cache);
 }
 
-SEC("tp_btf/kmalloc")
+SEC("raw_tp/kmalloc")
 int on_kmalloc(__u64 *arguments)
 {
 	struct event event;
@@ -248,7 +248,7 @@ int on_cache_alloc(__u64 *arguments)
 		return 0;
 	describe_object(&event, (struct kmem_cache *)arguments[2], arguments[3]);
 	event.node = arguments[4];
-	emit(&event, arguments[1]);
+	emit(&event, object_argument(arguments));
 	return 0;
 }
 
@@ -260,7 +260,7 @@ int on_cache_alloc(__u64 *arguments)
  */
 static __always_inline void trace_free(__u64 *arguments, enum slot_type type, bool stand_in)
 {
-	__u64 address = arguments[1];
+	__u64 address = type == SLOT_KFREE ? arguments[1] : object_argument(arguments);
 	struct event event;
 	__u64 *handled;
 
@@ -284,7 +284,7 @@ static __always_inline void trace_free(__u64 *arguments, enum slot_type type, bo
 	emit(&event, address);
 }
 
-SEC("tp_btf/kfree")
+SEC("raw_tp/kfree")
 int on_kfree(__u64 *arguments)
 {
 	trace_free(arguments, SLOT_KFREE, false);

@@ -112,6 +112,15 @@ int self_test(void *context)
 	return bpf_core_field_exists(task->thread_info.preempt_count) || find_preempt_count(task);
 }
 
+/* Linux 6.12 and before let no typed program read an argument that is a const void *. */
+static __always_inline __u64 object_argument(const __u64 *arguments)
+{
+	__u64 address = 0;
+
+	bpf_probe_read_kernel(&address, sizeof(address), &arguments[1]);
+	return address;
+}
+
 /* How many objects a bulk allocation gave. It returns that or, on later kernels, true. */
 static __always_inline __u64 bulk_allocated(void *context)
 {

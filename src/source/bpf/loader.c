@@ -70,7 +70,7 @@ static bool attach(struct loaded_bpf *loaded, bool want_hooks, GError **error)
 	bpf_object__for_each_program(program, loaded->object) {
 		struct bpf_link *link;
 
-		if (bpf_program__type(program) != BPF_PROG_TYPE_TRACING ||
+		if (g_str_equal(bpf_program__name(program), "self_test") ||
 		    is_hook(program) != want_hooks)
 			continue;
 		link = bpf_program__attach(program);

@@ -2,6 +2,7 @@
 #include "source/perf/sideband.h"
 
 #include "decode/layout.h"
+#include "host/access.h"
 #include "host/files.h"
 #include "host/procs.h"
 #include "host/tracing.h"
@@ -105,7 +106,12 @@ static void start(struct tap *tap)
 	/* Enabling comes first, so that nothing falls between the scan and the records. */
 	rings_enable(sideband->rings, true);
 	forbidden = scan(sideband, 0);
-	if (forbidden && sideband->request.tasks)
+	if (!forbidden || !sideband->request.tasks)
+		return;
+	/* A security module may close a few tasks even to root, and nothing can be done about that.
+	 */
+	sink_fact(sideband->sink, "tasks with hidden namespaces", "%u", forbidden);
+	if (!access_has_capability(CAP_SYS_PTRACE))
 		sink_warn(
 			sideband->sink, false,
 			"the namespaces of %u running tasks are unknown: reading them takes CAP_SYS_PTRACE",
