@@ -11,7 +11,7 @@ import os
 import shutil
 from contextlib import closing
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator
 
 import pytest
 
@@ -162,14 +162,45 @@ def _bpf_is_disabled(build: Path) -> bool:
     return any(option["name"] == "bpf" and option["value"] == "disabled" for option in options)
 
 
+def _bpf_obstacle(kernel: str, build: Path) -> str | None:
+    if kernel_version(os.uname().release if kernel == HOST else kernel) < (6, 1):
+        return "the BPF source needs Linux 6.1"
+    return "built with -Dbpf=disabled" if _bpf_is_disabled(build) else None
+
+
 @pytest.fixture(params=["bpf", "perf"])
 def source(request: pytest.FixtureRequest, kernel: str, build: Path) -> str:
-    if request.param == "bpf":
-        if kernel_version(os.uname().release if kernel == HOST else kernel) < (6, 1):
-            pytest.skip("the BPF source needs Linux 6.1")
-        if _bpf_is_disabled(build):
-            pytest.skip("built with -Dbpf=disabled")
+    if request.param == "bpf" and (obstacle := _bpf_obstacle(kernel, build)):
+        pytest.skip(obstacle)
     return str(request.param)
+
+
+@pytest.fixture
+def sources(kernel: str, build: Path) -> list[str]:
+    """The sources that this kernel and this build support, the preferred one first."""
+    return ["perf"] if _bpf_obstacle(kernel, build) else ["bpf", "perf"]
+
+
+@pytest.fixture(scope="session")
+def outcomes() -> dict[object, Any]:
+    return {}
+
+
+@pytest.fixture
+def once(request: pytest.FixtureRequest, outcomes: dict[object, Any]) -> Callable[..., Any]:
+    """Calls a function once for each kernel and layout, so that tests can share a recording."""
+    def call(function: Callable[..., Any], *arguments: Any) -> Any:
+        key = function, _parameters(request.node)["kernel"], _wishes(request.node).get("layout")
+        if key not in outcomes:
+            try:
+                outcomes[key] = function(*arguments)
+            except Exception as error:
+                outcomes[key] = error
+        if isinstance(outcomes[key], Exception):
+            raise outcomes[key]
+        return outcomes[key]
+
+    return call
 
 
 @pytest.fixture

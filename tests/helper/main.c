@@ -24,6 +24,7 @@ static const struct step steps[] = {
 	{ "pin", "=CPU", step_pin, "move to a CPU" },
 	{ "comm", "=NAME", step_comm, "rename the task" },
 	{ "hold", "", step_hold, "print a pid that keeps the descriptors until SIGTERM" },
+	{ "meet", "=FIFO", step_meet, "wait until another process opens a FIFO for writing" },
 	{ "forks", "=N", step_forks, "fork, map memory and exec, N times" },
 	{ "eventfd", "=N", step_eventfd, "open and keep N eventfds" },
 	{ "timerfd", "=N", step_timerfd, "open and keep N timerfds, which are freed through RCU" },

@@ -91,6 +91,11 @@ void step_hold(struct workload *workload, char *argument)
 		pause();
 }
 
+void step_meet(struct workload *workload, char *argument)
+{
+	close(must(open(argument, O_RDONLY), "open the FIFO"));
+}
+
 void step_comm(struct workload *workload, char *argument)
 {
 	must(prctl(PR_SET_NAME, argument), "rename the task");

@@ -39,7 +39,7 @@ void *map_anonymous(size_t size, int protection);
 step_function step_cgroup, step_cgroups, step_rmdir, step_unshare, step_print_ns, step_pin;
 
 /* process.c */
-step_function step_comm, step_hold, step_forks;
+step_function step_comm, step_hold, step_meet, step_forks;
 void continue_in_child(struct workload *workload);
 /* The pid in the namespace that /proc belongs to, which unshare=pid does not change. */
 pid_t visible_pid(void);
