@@ -174,7 +174,7 @@ static bool matches(const struct filter *filter, const struct lexicon *lexicon,
 
 bool query_accepts(const Query *query, const struct lexicon *lexicon, const struct origin *origin)
 {
-	const struct filter *filters = &g_array_index(query->filters, struct filter, 0);
+	const struct filter *filters = (const void *)query->filters->data;
 
 	for (unsigned int i = 0; i < query->filters->len; i++) {
 		bool holds = filters[i].negated && !matches(&filters[i], lexicon, origin);

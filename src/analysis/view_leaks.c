@@ -4,6 +4,7 @@
 #include "model/units.h"
 
 #define PERIODS 10
+#define MIDDLE 5
 #define PERIOD_TICKS (SERIES_LENGTH / PERIODS)
 #define LONGEST_DEFAULT_AGE (5 * SECOND)
 #define USUAL_ROWS 10
@@ -16,7 +17,7 @@ static double live_at(const struct sums *sums, unsigned int period)
 /* Over the second half, by which time a cache has had its chance to fill. */
 static double growth(const struct sums *sums)
 {
-	return (live_at(sums, PERIODS) - live_at(sums, PERIODS / 2)) /
+	return (live_at(sums, PERIODS) - live_at(sums, MIDDLE)) /
 	       (sums->tick_seconds * SERIES_LENGTH / 2);
 }
 
@@ -25,10 +26,10 @@ static bool is_growing(const struct sums *sums)
 {
 	unsigned int rises = 0;
 
-	for (unsigned int period = PERIODS / 2; period < PERIODS; period++)
+	for (unsigned int period = MIDDLE; period < PERIODS; period++)
 		rises += live_at(sums, period + 1) > live_at(sums, period);
 	return rises >= 3 &&
-	       live_at(sums, PERIODS) - live_at(sums, PERIODS / 2) >= live_at(sums, PERIODS) / 5;
+	       live_at(sums, PERIODS) - live_at(sums, MIDDLE) >= live_at(sums, PERIODS) / 5;
 }
 
 static struct cell aged_value(const struct sums *sums)

@@ -14,7 +14,7 @@ struct tracing_options {
 };
 
 /* Adds -d, -m, --source and perf's spellings, and with @selection the rest. */
-void tracing_options_add(Options *options, struct tracing_options *tracing, bool selection);
+void tracing_options_add(Options *options, struct tracing_options *o, bool selection);
 
 typedef struct session {
 	Decoders *decoders;

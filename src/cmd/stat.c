@@ -132,8 +132,8 @@ static void run(struct counting *counting, char **command, GError **error)
 			continue;
 		collected = now;
 		fine = collect(counting, error) && (now < due || print(counting, error));
-		if (now >= due)
-			due += ((now - due) / counting->interval + 1) * counting->interval;
+		while (due <= now)
+			due += counting->interval;
 	}
 	live_stop(session->live);
 	analysis_finish(counting->analysis);

@@ -19,6 +19,7 @@ extern const size_t events_bpf_o_size;
 
 /* The slab decoder is the first, and so is its domain. */
 #define SLAB_DOMAIN 0
+#define RESCUE_WAIT_US 200
 
 static const char *const type_names[N_EVENT_SLOTS] = {
 	[SLOT_KMALLOC] = "kmem:kmalloc",
@@ -212,6 +213,14 @@ static void report_misses(struct bpf_tap *tap)
 {
 	uint64_t misses = tap->cpus.first || tap->stopped ? 0 : count_misses(tap->events);
 
+	/* Another CPU may be between a miss and its rescue, so look twice. */
+	if (misses > tap->misses_at_start + tap->misses_reported) {
+		uint64_t again;
+
+		g_usleep(RESCUE_WAIT_US);
+		again = count_misses(tap->events);
+		misses = MIN(misses, again);
+	}
 	if (misses <= tap->misses_at_start + tap->misses_reported)
 		return;
 	tap->misses_reported = misses - tap->misses_at_start;

@@ -1,0 +1,48 @@
+"""Chooses the parts of the benchmark, and prints their tables as Markdown."""
+
+import argparse
+import os
+import pathlib
+import platform
+import subprocess
+import sys
+import tempfile
+
+from tests.bench import ordinary, reports, tracing
+from tests.bench.rig import Rig, run
+
+PARTS = {
+    "cost": tracing.cost,
+    "start": tracing.start_up,
+    "busy": tracing.busy,
+    "report": reports.against_perf,
+    "scale": reports.scale,
+    "ordinary": ordinary.slowdown,
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description="Measures kmem beside perf and bpftrace.")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)} (all)")
+    parser.add_argument("--rounds", type=int, default=7, help="runs of each trial (7)")
+    arguments = parser.parse_args()
+    if set(arguments.parts) - set(PARTS):
+        parser.error(f"the parts are {', '.join(PARTS)}")
+    if os.geteuid():
+        parser.error("tracing takes root")
+
+    subprocess.run([ordinary.ROOT / "tools/packages", "build", "test", "bench"], check=True)
+    subprocess.run([ordinary.ROOT / "tools/build", "build"], check=True)
+    print(f"Linux {platform.release()}, {os.cpu_count()} CPUs,",
+          f"{run(['perf', '--version']).output.strip()},",
+          f"{run(['bpftrace', '--version']).output.strip()}.",
+          f"Medians of {arguments.rounds}, with the range.")
+    with tempfile.TemporaryDirectory() as scratch:
+        rig = Rig(ordinary.ROOT / "build", pathlib.Path(scratch), arguments.rounds)
+        try:
+            for name in arguments.parts or PARTS:
+                PARTS[name](rig)
+        except RuntimeError as error:
+            print(f"bench: {error}", file=sys.stderr)
+            return 1
+    return 0

@@ -1,0 +1,128 @@
+"""What tracing costs the host: on the syscall loop, with every CPU busy, and at start-up."""
+
+import contextlib
+import functools
+import json
+import os
+import pathlib
+import statistics
+import subprocess
+from collections.abc import Iterator
+
+from tests.bench.rig import SLAB_EVENTS, Command, Rig, compare, heading, row, run, spread, tracing
+
+ITERATIONS = 100_000
+BPFTRACE = ["bpftrace", "-e", """
+    tracepoint:kmem:kmalloc, tracepoint:kmem:kmem_cache_alloc {
+        @bytes[cgroup, args->call_site] = sum(args->bytes_alloc);
+    }
+    interval:ms:200 /!@said/ { @said = 1; printf("ready\\n"); }
+"""]
+
+
+def events_per_iteration(rig: Rig) -> float:
+    run(["perf", "stat", "-a", "-x,", "-o", rig.file("counts"), "-e", SLAB_EVENTS, "--",
+         *rig.workload(f"loop={ITERATIONS}")])
+    lines = pathlib.Path(rig.file("counts")).read_text().splitlines()
+    return sum(int(line.split(",")[0]) for line in lines if ",kmem:" in line) / ITERATIONS
+
+
+@contextlib.contextmanager
+def own_cgroup() -> Iterator[pathlib.Path]:
+    mounts = (line.split() for line in pathlib.Path("/proc/mounts").read_text().splitlines())
+    parent = pathlib.Path(next(m[1] for m in mounts if m[2] == "cgroup2"), f"kmem-{os.getpid()}")
+    parent.mkdir()
+    try:
+        yield parent
+    finally:
+        for directory, _, _ in os.walk(parent, topdown=False):
+            os.rmdir(directory)
+
+
+def summary(rig: Rig) -> dict[str, int]:
+    report = run(rig.kmem("info", "-i", rig.file("kmem.data"), "--format=json"))
+    return dict(json.loads(report.output)["summary"])
+
+
+def time_loop(rig: Rig, tracer: Command, cgroups: int = 1) -> float:
+    """The loop's own nanoseconds, in a cgroup, after that many cgroups have each allocated."""
+    with own_cgroup() as parent, tracing(tracer):
+        nanoseconds = float(run(rig.workload(f"cgroups={parent}:{cgroups}:1", f"cgroup={parent}/0",
+                                             "pin=0", f"loop={ITERATIONS}")).output)
+    if "record" in tracer and tracer[0] != "perf" and summary(rig)["lost"]:
+        raise RuntimeError(f"{tracer!r} lost events, so its time would mean nothing")
+    return nanoseconds
+
+
+def file_size(rig: Rig, tracer: Command, name: str) -> float:
+    time_loop(rig, tracer)
+    return os.path.getsize(rig.file(name))
+
+
+def cost(rig: Rig) -> None:
+    per_iteration = events_per_iteration(rig)
+    events = per_iteration * ITERATIONS
+    stat = rig.kmem("stat", "--source=bpf")
+    tracers = {
+        "bare": [],
+        "bpf": rig.record("--source=bpf"),
+        "perf": rig.perf(),
+        "source=perf": rig.record("--source=perf"),
+        "bpf -g": rig.record("--source=bpf", "-g"),
+        "perf -g": rig.perf("-g"),
+        "stat": stat,
+        "bpftrace": BPFTRACE,
+    }
+    trials = {name: functools.partial(time_loop, rig, tracer) for name, tracer in tracers.items()}
+    trials["stat 1000"] = functools.partial(time_loop, rig, stat, 1000)
+    trials["size"] = functools.partial(file_size, rig, rig.record(), "kmem.data")
+    trials["size -z"] = functools.partial(file_size, rig, rig.perf("-z"), "perf.data")
+    results = rig.interleave(trials)
+    bare = statistics.median(results["bare"])
+
+    def added(name: str) -> list[float]:
+        return [(value - bare) / events for value in results[name]]
+
+    print(f"\nThe loop has {per_iteration:.1f} slab events an iteration, and bare it takes",
+          spread([value / events for value in results["bare"]], "ns"), "for each.")
+    heading("for each event", "kmem", "peer", "ratio", "target")
+    compare("time added by `record`, BPF", added("bpf"), added("perf"), "ns", 0.25)
+    compare("time added by `record --source=perf`", added("source=perf"), added("perf"), "ns", 1)
+    compare("time added by `record -g`", added("bpf -g"), added("perf -g"), "ns", 0.4)
+    compare("time added by `stat`, 1 cgroup", added("stat"), added("bpftrace"), "ns", 0.4)
+    compare("time added by `stat`, 1,000 cgroups", added("stat 1000"), added("bpftrace"), "ns", 0.4)
+    compare("file size", [size / events for size in results["size"]],
+            [size / events for size in results["size -z"]], "bytes", 0.5, 2)
+
+
+def saturate(rig: Rig, source: str, iterations: int) -> float:
+    """The recorder's CPU seconds, with the loop on every CPU."""
+    with tracing(rig.record(f"--source={source}")) as usage:
+        loops = [subprocess.Popen(rig.workload(f"pin={cpu}", f"loop={iterations}"),
+                                  stdout=subprocess.DEVNULL) for cpu in os.sched_getaffinity(0)]
+        for loop in loops:
+            loop.wait()
+    return usage.cpu_seconds
+
+
+def busy(rig: Rig) -> None:
+    heading("the loop on every CPU", "events stored", "lost", "missed", "recorder's CPU for each")
+    for source in "bpf", "perf":
+        totals = {"records": 0, "lost": 0, "missed": 0}
+        costs = []
+        for _ in range(rig.rounds):
+            idle = saturate(rig, source, 1)
+            seconds = saturate(rig, source, 2 * ITERATIONS) - idle
+            figures = summary(rig)
+            costs.append(seconds * 1e9 / figures["records"])
+            totals = {name: total + figures[name] for name, total in totals.items()}
+        row(source, *(f"{total:,}" for total in totals.values()), spread(costs, "ns"))
+
+
+def start_up(rig: Rig) -> None:
+    results = rig.interleave({
+        "kmem": lambda: run(rig.record("--", "true")).seconds,
+        "perf": lambda: run(rig.perf("--", "true")).seconds,
+    })
+    heading("start to end", "kmem", "peer", "ratio", "target")
+    compare("`record -- true`", results["kmem"], results["perf"], "s", 0.4, 2)
