@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 struct step {
 	const char *name;
@@ -46,7 +47,7 @@ static const struct step steps[] = {
 
 static void print_usage(void)
 {
-	fputs("usage: kmem-workload STEP...\n\n", stderr);
+	fputs("usage: kmem-workload STEP... [exec COMMAND...]\n\n", stderr);
 	for (size_t i = 0; i < ARRAY_SIZE(steps); i++)
 		fprintf(stderr, "  %s%-*s%s\n", steps[i].name, 22 - (int)strlen(steps[i].name),
 			steps[i].argument, steps[i].help);
@@ -78,23 +79,26 @@ static void raise_descriptor_limit(void)
 int main(int argc, char **argv)
 {
 	struct workload workload = { 0 };
+	int end = 1;
 
 	if (argc < 2) {
 		print_usage();
 		return 2;
 	}
 	/* Refuse a misspelt step before any other has run. */
-	for (int i = 1; i < argc; i++)
-		find_step(argv[i]);
+	for (; end < argc && strcmp(argv[end], "exec") != 0; end++)
+		find_step(argv[end]);
 
 	setlinebuf(stdout);
 	raise_descriptor_limit();
-	for (int i = 1; i < argc; i++) {
+	for (int i = 1; i < end; i++) {
 		const struct step *step = find_step(argv[i]);
 		char *argument = argv[i] + strlen(step->name);
 
 		step->run(&workload, *argument ? argument + 1 : argument);
 	}
 	free(workload.kept);
+	if (end + 1 < argc)
+		must(execvp(argv[end + 1], argv + end + 1), "run the command");
 	return 0;
 }

@@ -1,0 +1,146 @@
+"""No false leaks: frees without a tracepoint, double events, failures and older objects."""
+
+from typing import Callable
+
+import pytest
+
+from tests.live.recorder import EVENTFD, Capture, Scene, recording
+from tests.machine import Kmem, Machine
+
+TIMERFDS = 300
+KVMALLOC_BYTES = 20000
+OLDER = 5000
+VIEWS = ([], ["--sort=function"], ["--view=leaks"], ["--view=frag"], ["--view=timeline"])
+
+with_fentry = pytest.mark.guest(kernels=["6.1", "6.12"])
+
+
+def settle(machine: Machine) -> None:
+    """Waits for RCU callbacks. Unmounting an ext4 would too, but this needs no device."""
+    if machine.is_guest:
+        machine.run("unshare -n true; sleep 1")
+
+
+def active_objects(guest: Machine, cache: str) -> int:
+    """Shrinking first empties the CPUs' lists, which slabinfo would count as in use."""
+    return int(guest.run(f"echo 1 >/sys/kernel/slab/{cache}/shrink; "
+                         f"cut -d' ' -f1 /sys/kernel/slab/{cache}/objects").stdout)
+
+
+def play(machine: Machine, kmem: Kmem, sources: list[str]) -> Scene:
+    cgroups = {name: machine.cgroup(name) for name in
+               ("older", "timers", "holder", "forks", "large", "failing")}
+    has_maple_nodes = machine.is_guest and machine.version >= (6, 1)
+    machine.run("mkfifo ready go")
+    older = machine.start(f"kmem-workload {cgroups['older'].join} eventfd={OLDER} meet=ready "
+                          "meet=go close=all")
+    machine.run(": >ready")
+    with recording(machine, kmem, sources) as scene:
+        machine.run(f"""
+            kmem-workload {cgroups['holder'].join} eventfd=50 timerfd=7 hold
+            kmem-workload {cgroups['forks'].join} forks=30
+            kmem-workload {cgroups['large'].join} kvmallocs=25
+            kmem-workload {cgroups['timers'].join} timerfd={TIMERFDS} close=all
+            : >go""")
+        older.wait()
+        if machine.is_guest:
+            machine.run(f"kmem-workload {cgroups['failing'].join} failures=40")
+        settle(machine)
+    scene.facts = {name: cgroup.path for name, cgroup in cgroups.items()}
+    if has_maple_nodes:
+        scene.facts["maple nodes"] = active_objects(machine, "maple_node")
+    return scene
+
+
+@pytest.fixture
+def scene(once: Callable[..., Scene], machine: Machine, kmem: Kmem, sources: list[str]) -> Scene:
+    return once(play, machine, kmem, sources)
+
+
+@pytest.fixture
+def capture(source: str, scene: Scene) -> Capture:
+    return scene.captures[source]
+
+
+@pytest.fixture
+def hooked(scene: Scene) -> Capture:
+    if "bpf" not in scene.captures:
+        pytest.skip("needs the BPF source")
+    return scene.captures["bpf"]
+
+
+def timerfds(capture: Capture, cgroup: str) -> dict[str, int]:
+    [row] = [row for row in capture.rows("function", cgroup=cgroup)
+             if "timerfd_create" in row["function"]]
+    return row
+
+
+@with_fentry
+def test_with_fentry_all_frees_are_seen_unless_some_were_missed(hooked: Capture) -> None:
+    assert "upper bound" not in hooked.warnings
+    assert hooked.summary["all_frees_seen"] == (hooked.summary["missed"] == 0)
+    assert not any(row["hidden_frees"] for row in hooked.rows("function"))
+
+
+@with_fentry
+def test_with_fentry_only_open_timerfds_are_live(hooked: Capture, scene: Scene) -> None:
+    closed = timerfds(hooked, scene.facts["timers"])
+    assert (closed["allocs"], closed["frees"], closed["live"]) == (TIMERFDS, TIMERFDS, 0)
+    assert timerfds(hooked, scene.facts["holder"])["live"] == 7
+
+
+@with_fentry
+def test_with_fentry_ended_processes_leave_no_maple_nodes(hooked: Capture, scene: Scene) -> None:
+    assert hooked.row(cache="maple_node")["live"] <= scene.facts["maple nodes"]
+    row = hooked.row(cgroup=scene.facts["forks"], cache="maple_node")
+    assert row["allocs"] > 30 * 32
+    # A node that RCU frees can wait for its grace period, or be among the missed events.
+    assert row["live"] + row["unseen_frees"] <= hooked.summary["missed"]
+
+
+@pytest.mark.parametrize("view", VIEWS, ids=lambda view: "".join(view) or "overview")
+def test_without_hooks_every_view_calls_live_an_upper_bound(scene: Scene, view: list[str]) -> None:
+    result = scene.captures["perf"].run("report", *view)
+    assert "live is an upper bound: bulk and RCU frees" in result.stdout + result.stderr
+
+
+def test_timerfds_are_either_freed_or_marked(capture: Capture, scene: Scene) -> None:
+    row = timerfds(capture, scene.facts["timers"])
+    assert row["allocs"] == TIMERFDS
+    if row["frees"] < TIMERFDS:
+        assert row["hidden_frees"] and not capture.summary["all_frees_seen"]
+        assert "upper bound" in capture.warnings
+    assert not capture.row(cgroup=scene.facts["holder"], function=EVENTFD)["hidden_frees"]
+
+
+def test_marked_rows_lead_an_explicit_sort_but_not_the_overview(scene: Scene) -> None:
+    capture = scene.captures["perf"]
+    own = scene.facts["timers"].rsplit("/", 1)[0]
+    only = [f"--filter=cgroup={own}/[th]*", "--filter=function=*[mt][ef][rd]*"]
+    leader = capture.report("function,live_bytes", *only)["rows"][0]
+    if "timerfd_create" not in leader["function"]:
+        pytest.skip("this kernel traces the free of a timerfd")
+    assert leader["hidden_frees"]
+    holding = capture.run("report", *only).stdout.partition("HOLDING THE MOST")[2]
+    assert EVENTFD in holding.partition("timerfd_create")[0]
+
+
+def test_a_large_kvmalloc_is_one_allocation(capture: Capture, scene: Scene) -> None:
+    rows = [row for row in capture.rows("size", cgroup=scene.facts["large"])
+            if row["size"] >= KVMALLOC_BYTES]
+    assert [(row["allocs"], row["bytes_req"], row["frees"], row["unseen_frees"])
+            for row in rows] == [(25, 25 * KVMALLOC_BYTES, 25, 0)]
+
+
+def test_failures_are_counted_once_and_hold_nothing(guest: Machine, capture: Capture,
+                                                    scene: Scene) -> None:
+    row = capture.row(cgroup=scene.facts["failing"])
+    assert row["failed"] == capture.summary["failed"] == 40
+    assert row["bytes_alloc"] < 1 << 20
+
+
+def test_frees_of_older_objects_are_counted_apart(capture: Capture, scene: Scene) -> None:
+    assert capture.summary["older_frees"] >= OLDER
+    assert capture.eventfds("cpu", cgroup=scene.facts["older"]) == {}
+    assert all(row["frees"] + row["unseen_frees"] + row["live"] == row["allocs"]
+               for row in capture.rows("cgroup,function"))
