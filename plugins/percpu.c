@@ -27,7 +27,7 @@ static enum kmem_kind decode_alloc(const struct kmem_record *record, struct kmem
 	event->bytes_allocated = kmem_number(record, whole ? ALLOCATED : SIZE);
 	event->bytes_requested = event->bytes_allocated;
 	event->attributes[0] = kmem_number(record, SIZE);
-	event->label = whole ? "all CPUs" : "one CPU's share";
+	event->label = whole ? "percpu" : "percpu-one-cpu";
 	event->gfp_flags = kmem_number(record, GFP);
 	event->charge = kmem_has(record, GFP) ? KMEM_CHARGE_BY_GFP : KMEM_CHARGE_UNKNOWN;
 	/* The tracepoint's call site is often a wrapper, so the stack supplies it. */

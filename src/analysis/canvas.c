@@ -59,6 +59,12 @@ static bool is_worth_showing(const struct canvas *canvas, const struct metric *m
 		return total->failed;
 	if (metric == metric_find("events"))
 		return total->events;
+	/* Only the slab rounds sizes up, and says of most objects whether they are charged. */
+	if (metric == metric_find("waste") || metric == metric_find("frag"))
+		return total->bytes_alloc > total->bytes_req;
+	if (metric == metric_find("charged_bytes") && total->charge_unknown &&
+	    !total->charged_bytes)
+		return false;
 	return (canvas->total->paired || !metric->needs_pairing) &&
 	       (total->allocs || !total->events);
 }

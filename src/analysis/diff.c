@@ -134,7 +134,7 @@ static void summarize(struct canvas *canvas, const GPtrArray *order)
 	for (const struct metric *metric = metrics; metric->name; metric++)
 		document_summarize(document, metric->name, metric->unit,
 				   change_of(metric, &totals));
-	document_hint(document, "OLD ran for %.1f s, and NEW for %.1f s.",
+	document_hint(document, "OLD ran for %.3g s, and NEW for %.3g s.",
 		      cell_real(document_figure(document, "old_duration")),
 		      cell_real(document_figure(document, "new_duration")));
 }

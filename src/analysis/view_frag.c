@@ -11,11 +11,13 @@ static struct cell mean_request_value(const struct sums *sums)
 		       NULL_CELL;
 }
 
+/* The room that the row leaves on its pages, weighed so that a big, dense holder does not lead. */
 static struct cell slack_value(const struct sums *sums)
 {
-	uint64_t pinned = sums->pinned_bytes.number;
+	double pinned = cell_real(sums->pinned_bytes);
+	double spare = pinned - MIN(pinned, (double)sums->counters.live_bytes);
 
-	return NUMBER_CELL(pinned - MIN(pinned, sums->counters.live_bytes));
+	return REAL_CELL(spare > 0 ? spare * (spare / pinned) * (spare / pinned) : 0);
 }
 
 static struct cell pinning_value(const struct sums *sums)
@@ -59,7 +61,7 @@ static void add_objects(struct canvas *canvas)
 	fields = canvas_metrics(canvas, "waste,frag,allocs");
 	g_ptr_array_insert(fields, 0, (void *)&mean_request);
 	add_ranking(canvas, "rounding",
-		    "Rounding: the mean REQUEST, and the SIZE class that it lands in",
+		    "Rounding: the SIZE class, and the mean REQUEST that lands in it",
 		    canvas_keys(canvas, G_MAXUINT, "callsite,size"),
 		    canvas_metrics(canvas, "waste"), fields);
 
@@ -200,8 +202,8 @@ static void add_pages(struct canvas *canvas)
 		sheet_add_column(sheet, "host", NULL, UNIT_TEXT);
 	sheet_add_column(sheet, "order", NULL, UNIT_ID);
 	sheet_add_column(sheet, "block_bytes", "BLOCK", UNIT_BYTES);
-	sheet_add_column(sheet, "start", NULL, UNIT_COUNT);
-	sheet_add_column(sheet, "end", NULL, UNIT_COUNT);
+	sheet_add_column(sheet, "start", "FREE, START", UNIT_COUNT);
+	sheet_add_column(sheet, "end", "FREE, END", UNIT_COUNT);
 	for (unsigned int i = 0; i < canvas->analyses->len; i++) {
 		const struct catalog *catalog =
 			((const struct analysis *)canvas->analyses->pdata[i])->catalog;

@@ -8,6 +8,8 @@
 #define PERIOD_TICKS (SERIES_LENGTH / PERIODS)
 #define LONGEST_DEFAULT_AGE (5 * SECOND)
 #define USUAL_ROWS 10
+/* A handful of objects can rise a few times in a row by chance. */
+#define FEWEST_OBJECTS 32
 
 static double live_at(const struct sums *sums, unsigned int period)
 {
@@ -21,15 +23,27 @@ static double growth(const struct sums *sums)
 	       (sums->tick_seconds * SERIES_LENGTH / 2);
 }
 
-/* It rose in most of the late periods, and there by a fair part of its pace as a whole. */
-static bool is_growing(const struct sums *sums)
+static unsigned int rises_since(const struct sums *sums, unsigned int period)
 {
 	unsigned int rises = 0;
 
-	for (unsigned int period = MIDDLE; period < PERIODS; period++)
+	for (; period < PERIODS; period++)
 		rises += live_at(sums, period + 1) > live_at(sums, period);
-	return rises >= 3 &&
-	       live_at(sums, PERIODS) - live_at(sums, MIDDLE) >= live_at(sums, PERIODS) / 5;
+	return rises;
+}
+
+static bool gained_late(const struct sums *sums)
+{
+	return live_at(sums, PERIODS) - live_at(sums, MIDDLE) > live_at(sums, PERIODS) / 5;
+}
+
+/* Steadily since the middle, or for most of the recording and well past the middle. */
+static bool is_growing(const struct sums *sums)
+{
+	unsigned int late = rises_since(sums, MIDDLE);
+
+	return gained_late(sums) && sums->aged >= FEWEST_OBJECTS &&
+	       (late >= 4 || (late >= 2 && rises_since(sums, 0) >= 6));
 }
 
 static struct cell aged_value(const struct sums *sums)
@@ -54,7 +68,9 @@ static struct cell steady_growth_value(const struct sums *sums)
 
 static struct cell trend_value(const struct sums *sums)
 {
-	return text_cell(is_growing(sums) ? "growing" : "level");
+	if (is_growing(sums))
+		return text_cell("growing");
+	return text_cell(gained_late(sums) ? "stepped" : "level");
 }
 
 static struct cell survival_value(const struct sums *sums)
@@ -87,13 +103,43 @@ static const struct metric leak_metrics[] = {
 	[STEADY_GROWTH] = { "steady_growth", .value = steady_growth_value },
 };
 
+/* Slow growers must not push the largest holders off the screen. Returns how many it removed. */
+static unsigned int make_room_for_holders(GPtrArray *groups, unsigned int limit)
+{
+	unsigned int growing = 0;
+	unsigned int kept;
+
+	while (growing < groups->len &&
+	       is_growing(&((const struct group *)groups->pdata[growing])->sums))
+		growing++;
+	kept = MIN(growing, limit - MIN(limit / 2, groups->len - growing));
+	g_ptr_array_remove_range(groups, kept, growing - kept);
+	return growing - kept;
+}
+
+static void hint_at_the_young(const struct canvas *canvas, const Grouping *rows)
+{
+	uint64_t live = canvas->total->counters.live_bytes;
+	uint64_t young = live;
+
+	for (unsigned int i = 0; i < rows->groups->len; i++)
+		young -= ((const struct group *)rows->groups->pdata[i])->sums.aged_bytes;
+	if (young && young >= live / 10)
+		document_hint(
+			canvas->document,
+			"%.0f%% of the live bytes are younger, and left out: try --min-age=0.",
+			100 * (double)young / (double)live);
+}
+
 static void add_sheet(const struct canvas *canvas, const char *name, const char *title,
 		      const Grouping *rows, bool in_doubt)
 {
 	bool for_people = canvas->options->audience == FOR_PEOPLE;
 	GPtrArray *fields = for_people && !canvas->query->fields->len ? canvas_metrics(canvas, "") :
 									canvas_fields(canvas, "");
+	unsigned int limit = canvas_limit(canvas, in_doubt ? USUAL_ROWS / 2 : USUAL_ROWS);
 	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+	struct sheet *sheet;
 
 	for (size_t i = 0; i < N_SHOWN; i++)
 		g_ptr_array_add(fields, (void *)&leak_metrics[i]);
@@ -103,8 +149,10 @@ static void add_sheet(const struct canvas *canvas, const char *name, const char 
 		if (group->sums.aged && sums_in_doubt(&group->sums) == in_doubt)
 			g_ptr_array_add(chosen, group);
 	}
-	canvas_add_rows(canvas_sheet(canvas, name, title, rows->keys, fields), chosen, fields,
-			canvas_limit(canvas, in_doubt ? USUAL_ROWS / 2 : USUAL_ROWS));
+	sheet = canvas_sheet(canvas, name, title, rows->keys, fields);
+	if (limit && !canvas->options->limit && !canvas->query->order->len)
+		sheet->omitted = make_room_for_holders(chosen, limit);
+	canvas_add_rows(sheet, chosen, fields, limit);
 }
 
 static void draw(struct canvas *canvas)
@@ -130,6 +178,7 @@ static void draw(struct canvas *canvas)
 		  rows, false);
 	add_sheet(canvas, "unverifiable",
 		  "Perhaps not held at all: these sites' frees cannot be seen", rows, true);
+	hint_at_the_young(canvas, rows);
 	if (!canvas->total->paired)
 		document_warn(canvas->document,
 			      "the domain %s has no frees to pair, so nothing can be called held",

@@ -162,8 +162,12 @@ static void hint_at_next_step(const struct canvas *canvas, const Grouping *rows)
 	cell_append(g_string_append_c(filter, '='),
 		    ((const struct group *)rows->groups->pdata[0])->values[0]);
 	quoted = text_quote_for_shell(filter->str);
-	document_hint(canvas->document, "Next: %s --filter %s --sort=callsite%s",
-		      canvas->options->command, quoted, canvas->total->paired ? ",live_bytes" : "");
+	document_hint(canvas->document, "Next: %s --filter %s --sort=%s%s",
+		      canvas->options->command, quoted,
+		      ((const struct group *)rows->groups->pdata[0])->sample->origin.site ?
+			      "callsite" :
+			      "comm",
+		      canvas->total->paired ? ",live_bytes" : "");
 }
 
 static void draw(struct canvas *canvas)

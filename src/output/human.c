@@ -105,6 +105,6 @@ void human_sparkline(GString *out, struct cell series, unsigned int width, bool 
 		     i < (column + 1) * series.length / columns; i++)
 			value = MAX(value, series.series[i]);
 		g_string_append(out,
-				(utf8 ? blocks : plain)[(int)ceil(7 * ((double)value / highest))]);
+				(utf8 ? blocks : plain)[lround(7 * ((double)value / highest))]);
 	}
 }
