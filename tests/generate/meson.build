@@ -1,0 +1,1 @@
+generate = executable('kmem-generate', 'main.c', 'simulation.c', dependencies: core)
