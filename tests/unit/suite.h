@@ -4,5 +4,8 @@
 
 #include <check.h>
 
+/* An obsolete macro of Check, whose name is that of a function in kmem. */
+#undef fail
+
 /* The runner owns the result. */
 Suite *test_suite(void);

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: MIT */
+/* Writes the binary seeds of the corpus again: kmem-fuzz-seeds tests/fuzz/corpus */
+#include <stdlib.h>
+
+#include "capture/codec.h"
+#include "chunks.h"
+#include "files.h"
+#include "perf_data.h"
+#include "recording.h"
+
+struct seed {
+	struct sink sink;
+	GByteArray *bytes;
+	uint8_t open; /* the type of the last chunk */
+};
+
+static GByteArray *begin_chunk(struct seed *seed, uint8_t type)
+{
+	g_byte_array_append(seed->bytes, (const uint8_t *)CHUNK_MAGIC, CHUNK_MAGIC_SIZE);
+	seed->open = type;
+	return g_byte_array_append(seed->bytes, &type, 1);
+}
+
+static void take_note(struct sink *sink, const struct note *note)
+{
+	struct seed *seed = (struct seed *)sink;
+	uint8_t type = note_changes_task(note) ? CHUNK_TASKS : CHUNK_DEFINITIONS;
+
+	codec_put_note(seed->open == type ? seed->bytes : begin_chunk(seed, type), note);
+}
+
+static void take_batch(struct sink *sink, struct batch *batch)
+{
+	codec_put_batch(begin_chunk((struct seed *)sink, CHUNK_EVENTS), batch);
+	batch_free(batch);
+}
+
+static void take_watermark(struct sink *sink, uint64_t time)
+{
+	put_integer(begin_chunk((struct seed *)sink, CHUNK_WATERMARK), time, sizeof(time));
+}
+
+static GByteArray *chunks_seed(uint8_t view)
+{
+	const struct choices choices = {
+		view, { 3, 17 }, 10, 100, view ? 0 : QUERY_SORT, STYLE_UTF8
+	};
+	struct seed seed = { { take_note, take_batch, take_watermark }, g_byte_array_new() };
+
+	g_byte_array_append(seed.bytes, (const uint8_t *)&choices, sizeof(choices));
+	recording_sample(&seed.sink, view % 2 ? "6.12.0" : "5.10.0", "caf\xc3\xa9\033;\"<\xff");
+	if (view == 1 || view == 5)
+		recording_faults(&seed.sink);
+	return begin_chunk(&seed, CHUNK_END);
+}
+
+/* Takes @bytes. */
+static void save(const char *corpus, const char *target, int number, GByteArray *bytes)
+{
+	g_autofree char *path = g_strdup_printf("%s/%s/seed-%d", corpus, target, number);
+	g_autoptr(GError) error = NULL;
+
+	if (!g_file_set_contents(path, (const char *)bytes->data, bytes->len, &error))
+		g_error("%s", error->message);
+	g_byte_array_unref(bytes);
+}
+
+int main(int argc, char **argv)
+{
+	if (argc != 2) {
+		g_printerr("Usage: %s CORPUS\n", argv[0]);
+		return EXIT_FAILURE;
+	}
+	save(argv[1], "capture", 0, recording_sample_capture("web"));
+	for (int view = 0; view < N_VIEWS; view++)
+		save(argv[1], "chunks", view, chunks_seed(view));
+	for (int mode = 0; mode < N_PERF_MODES; mode++)
+		save(argv[1], "perf", mode, perf_data_sample(mode));
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,8 @@
+support = declare_dependency(
+  link_with: static_library('support',
+    'collector.c', 'files.c', 'perf_data.c', 'recording.c', 'report.c',
+    dependencies: core,
+  ),
+  include_directories: '.',
+  dependencies: core,
+)

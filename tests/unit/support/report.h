@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* Runs a report on bytes in memory, as kmem report would on a file. */
+#pragma once
+
+#include "cmd/study.h"
+
+/* Opens @copies of a capture or a perf.data. The caller frees the study. */
+Study *report_open(const void *data, size_t size, unsigned int copies, const char *domain,
+		   GError **error);
+
+/* The caller frees the result. */
+GString *report_print(const Study *study, const struct view *view, struct view_options options,
+		      const char *format_name, const struct style *style);
+
+/* A document for programs, with what it borrows from. */
+typedef struct report {
+	Study *study;
+	Document *document;
+} Report;
+
+/* Takes @opened, which may be NULL. */
+Report *report_of(Study *opened, const struct view *view, const char *sort, GError **error);
+/* The plain rows, by @sort. NULL if the file is refused. */
+Report *report_new(const void *data, size_t size, const char *sort, GError **error);
+void report_free(Report *report);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)
+
+/* A line a row, with the cells of the columns that @names lists with commas. The caller frees it.
+ */
+char *sheet_text(const struct sheet *sheet, const char *names);
