@@ -1,0 +1,77 @@
+kmem-record(1)
+
+# NAME
+
+kmem-record - record the kernel's allocations to a file
+
+# SYNOPSIS
+
+*kmem record* [_OPTION_]... [*--* _COMMAND_...]
+
+# DESCRIPTION
+
+Records the whole host until _COMMAND_ exits, *-d* or *--max-size* is reached,
+or a signal arrives. _COMMAND_ only ends the recording, and selects nothing.
+
+The capture holds its own symbols and names, and what reached the disk still
+reads after a crash. It has mode 0600, and belongs to the user who ran sudo. An
+existing file becomes _FILE_.old once recording has begun. Lost events are
+counted, stored and reported.
+
+# OPTIONS
+
+*-o*, *--output*=_FILE_
+	The capture to write, by default _kmem.data_. With *-*, the output of
+	_COMMAND_ goes to standard error.
+
+*-d*, *--duration*=_SECONDS_
+	End after this long.
+
+*--max-size*=_SIZE_
+	End once the capture is this large.
+
+*-g*, *--stacks*
+	Record each allocation's kernel stack.
+
+*-G*, *--cgroup*=_CGROUP_
+	Only allocations in this cgroup and its descendants, given as a path or as
+	a container's name. May be repeated. Frees still come from everywhere.
+
+*-C*, *--cpu*=_CPUS_
+	Only allocations on these CPUs, such as *0-3,8*.
+
+*-e*, *--event*=_DECODER_|_SYS_:_EVENT_
+	Add a decoder from *kmem list decoders*, or count a tracepoint's hits. May
+	be repeated.
+
+*--plugin*=_FILE_
+	Add this plugin's decoder. May be repeated.
+
+*--no-slab*
+	Leave out the slab decoder.
+
+*--source*=*auto*|*bpf*|*perf*
+	How to trace. *auto* takes BPF, which costs less and needs Linux 6.1, or
+	else perf, and then says why.
+
+*-m*, *--ring-size*=_SIZE_
+	The ring of each CPU, up to 1G. As in perf, a bare number below the page
+	size counts pages. Raise it if events are lost.
+
+*--page*
+	As in perf: *-e page*.
+
+perf's *-a*, *--all-cgroups*, *--namespaces* and *--slab* are accepted, and
+change nothing.
+
+# EXAMPLES
+
+```
+sudo kmem record -g -d 30
+sudo kmem record -G web -e page -- ./load-test
+ssh root@node7 kmem record -d 10 -o - | kmem report -i -
+```
+
+# SEE ALSO
+
+*kmem*(1), *kmem-report*(1), *kmem-check*(1)

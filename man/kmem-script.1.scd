@@ -1,0 +1,27 @@
+kmem-script(1)
+
+# NAME
+
+kmem-script - print every event
+
+# SYNOPSIS
+
+*kmem script* [_OPTION_]...
+
+# DESCRIPTION
+
+Prints a line for each event, in order of time: the seconds from the start, the
+kind of event, and then _KEY_=_VALUE_ pairs. A free shows who freed, and not who
+had allocated.
+
+# OPTIONS
+
+*-i*, *--input*=_FILE_
+	A capture or a perf.data, by default _kmem.data_.
+
+*--kallsyms*=_FILE_, *-e*, *--event*=_DECODER_, *--plugin*=_FILE_
+	For a perf.data, as in *kmem-import*(1).
+
+# SEE ALSO
+
+*kmem*(1), *kmem-report*(1), *kmem-list*(1)

@@ -1,0 +1,71 @@
+kmem-stat(1)
+
+# NAME
+
+kmem-stat - count slab allocations by cgroup
+
+# SYNOPSIS
+
+*kmem stat* [_OPTION_]... [*--* _COMMAND_...]
+
+# DESCRIPTION
+
+Counts *allocs*, *bytes_req*, *bytes_alloc* and *failed* for each cgroup, until
+_COMMAND_, *-d* or a signal ends it. It traces no frees, so it cannot say what
+is held. With BPF it adds up inside the kernel, and is cheap enough to leave on.
+
+New cgroups appear by themselves, with their container names. Removed ones give
+their last counts, and are dropped.
+
+For what *perf kmem stat* shows, see *kmem-report*(1).
+
+# OPTIONS
+
+*--for-each-cgroup*=_REGEX_
+	Only the cgroups whose paths match.
+
+*-I*, *--interval*=_MS_
+	Print this often, and not only at the end. Each interval has its own
+	counts, except that *prometheus* has running totals.
+
+*--format*=*table*|*json*|*csv*|*prometheus*
+	*json* is one line an interval.
+
+*-o*, *--output*=_FILE_
+	Write there, and not to standard output. With *prometheus*, the file is
+	replaced atomically at each interval.
+
+*--max-cgroups*=_N_
+	Room in the kernel's map, by default 16384. Further cgroups count into the
+	row *[overflow]*, with a warning.
+
+These are as in *kmem-record*(1): *-d*, *--duration*; *-m*, *--ring-size*;
+*--source*=*auto*|*bpf*|*perf*.
+
+# THE SERVICE
+
+*kmem-stat.service* feeds the textfile collector of node_exporter. It is
+installed, and not enabled:
+
+```
+sudo systemctl enable --now kmem-stat
+```
+
+Every 15 seconds it replaces _/var/lib/prometheus/node-exporter/kmem.prom_. For
+another directory, run *systemctl edit kmem-stat* and add:
+
+```
+[Service]
+Environment=KMEM_TEXTFILE=/srv/textfiles/kmem.prom
+ReadWritePaths=/srv/textfiles
+```
+
+The directory must belong to root, as whom the service runs with *CAP_BPF* and
+*CAP_PERFMON* alone. Where _kernel.perf_event_paranoid_ is above 2, as on Debian
+and Ubuntu, the kernel also demands *CAP_SYS_ADMIN*. The Debian package grants
+it. Elsewhere, add *CapabilityBoundingSet=CAP_SYS_ADMIN* in the same way. The
+names of rootless containers take *CAP_DAC_READ_SEARCH*.
+
+# SEE ALSO
+
+*kmem*(1), *kmem-top*(1)

@@ -1,0 +1,117 @@
+kmem(1)
+
+# NAME
+
+kmem - show which container, through which kernel code, holds kernel memory
+
+# SYNOPSIS
+
+*kmem* _SUBCOMMAND_ [_OPTION_]...++
+*kmem* *--help* | *--version*
+
+# DESCRIPTION
+
+kmem traces the kernel's allocations and frees on a whole host, tags each with
+its cgroup, container, task and call site, and pairs them. To begin:
+
+```
+sudo kmem record -d 10
+kmem report
+```
+
+Tracing needs privileges, and Linux 5.10 or later. Reading a capture needs
+neither, and gives the same report on any machine.
+
+# SUBCOMMANDS
+
+*kmem-record*(1)
+	Record the kernel's allocations to a file.
+
+*kmem-report*(1)
+	Show who allocated, wasted and still holds memory.
+
+*kmem-top*(1)
+	The report, live.
+
+*kmem-stat*(1)
+	Count by cgroup, cheaply, for as long as you like.
+
+*kmem-diff*(1)
+	Compare two captures.
+
+*kmem-import*(1)
+	Turn a perf.data into a capture.
+
+*kmem-script*(1)
+	Print every event.
+
+*kmem-info*(1)
+	Say how a capture was made, and what it lacks.
+
+*kmem-list*(1)
+	List the keys, metrics and decoders.
+
+*kmem-check*(1)
+	Say what this host allows.
+
+# OPTIONS
+
+*-h*, *--help*
+	List the subcommands or, after a subcommand, its options.
+
+*-V*, *--version*
+	Print the version.
+
+# VALUES
+
+Keys, metrics, decoders and choices may be in any letter case, and a list may
+have spaces after its commas. A size is like *512K*, *64M* or *1GiB*, in powers
+of 1024. A time is a number in the option's own unit, or has one of *ms*, *s*,
+*m* and *h*. The file *-* is standard input or output.
+
+Data goes to standard output, and all else to standard error. Output for
+programs is the same in every locale.
+
+# EXIT STATUS
+
+*0*
+	Done.
+
+*1*
+	Failed.
+
+*2*
+	Wrong usage.
+
+*3*
+	The data is incomplete, and *--strict* was given.
+
+*record* and *stat* pass on their command's status, unless they failed
+themselves.
+
+# ENVIRONMENT
+
+*KMEM_PLUGIN_PATH*
+	More directories of plugins, separated by colons. A binary that has file
+	capabilities ignores it.
+
+*NO_COLOR*
+	If set and not empty, tables have no colour.
+
+*SUDO_UID*, *SUDO_GID*
+	The owner of the files that kmem writes as root.
+
+*TMPDIR*
+	Where a piped input or a converted perf.data is kept while it is read.
+
+# FILES
+
+_kmem.data_
+	The default capture, in the current directory.
+
+_PREFIX/share/kmem/example-plugin.c_
+	A whole plugin, to start your own from.
+
+# SEE ALSO
+
+*perf-kmem*(1), *slabtop*(1), *cgroups*(7)
