@@ -178,6 +178,21 @@ void canvas_add_rows(struct sheet *sheet, const GPtrArray *groups, const GPtrArr
 	sheet->omitted += groups->len - shown;
 }
 
+void canvas_mark_exited(const struct canvas *canvas, const struct sheet *sheet)
+{
+	const char *key = sheet_column(sheet, 0)->name;
+
+	for (unsigned int i = 0; i < sheet->rows->len; i++) {
+		const struct row *row = sheet->rows->pdata[i];
+		const struct group *group = row->source;
+
+		if (!group->alive && group->values[0].type == CELL_TEXT &&
+		    (g_str_equal(key, "container") || g_str_equal(key, "cgroup")))
+			*row_cell(row, 0) = text_cell(document_text(canvas->document, "%s (exited)",
+								    group->values[0].text));
+	}
+}
+
 unsigned int canvas_limit(const struct canvas *canvas, unsigned int usual)
 {
 	if (canvas->options->limit)

@@ -43,6 +43,9 @@ struct row *canvas_add_row(struct sheet *sheet, const struct group *group, const
 void canvas_add_rows(struct sheet *sheet, const GPtrArray *groups, const GPtrArray *fields,
 		     unsigned int limit);
 
+/* Adds "(exited)" to each row whose first key names containers or cgroups that are all gone. */
+void canvas_mark_exited(const struct canvas *canvas, const struct sheet *sheet);
+
 /* The user's limit, or else @usual for people and none for programs. */
 unsigned int canvas_limit(const struct canvas *canvas, unsigned int usual);
 

@@ -30,11 +30,12 @@ struct sheet {
 };
 
 typedef struct document {
-	struct sheet *summary; /* has one row */
-	GPtrArray *sheets;     /* the first is "rows" */
-	GPtrArray *warnings;   /* reasons to doubt the figures */
-	GPtrArray *hints;      /* for people only */
-	const char *weight;    /* the metric that orders the rows */
+	struct sheet *summary;	  /* has one row */
+	GPtrArray *sheets;	  /* the first is "rows" */
+	GPtrArray *warnings;	  /* reasons to doubt the figures */
+	GPtrArray *hints;	  /* for people only */
+	const char *next_command; /* or NULL */
+	const char *weight;	  /* the metric that orders the rows */
 	GStringChunk *strings;
 	GPtrArray *kept;
 } Document;

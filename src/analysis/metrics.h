@@ -17,6 +17,7 @@ struct sums {
 	/* Of the live objects, those older than --min-age. */
 	uint64_t aged;
 	uint64_t aged_bytes;
+	bool negligible;  /* beside the other rows of its view */
 	uint64_t *series; /* or NULL */
 	uint32_t series_length;
 	double tick_seconds;

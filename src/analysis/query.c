@@ -30,6 +30,7 @@ Query *query_new(void)
 		.details = g_ptr_array_new(),
 		.filters = g_array_new(FALSE, FALSE, sizeof(struct filter)),
 		.attributes = g_ptr_array_new_with_free_func(attribute_free),
+		.foreign = g_ptr_array_new_with_free_func(attribute_free),
 		.to = UINT64_MAX,
 		.depth = -1,
 	};
@@ -47,24 +48,32 @@ void query_free(Query *query)
 	g_ptr_array_unref(query->details);
 	g_array_unref(query->filters);
 	g_ptr_array_unref(query->attributes);
+	g_ptr_array_unref(query->foreign);
 	g_free(query->domain);
 	g_free(query);
 }
 
-const struct key *query_find_key(const Query *query, const char *name)
+static const struct key *find_among(const GPtrArray *attributes, const char *name)
 {
-	for (unsigned int i = 0; i < query->attributes->len; i++) {
-		const struct key *key = query->attributes->pdata[i];
+	for (unsigned int i = 0; i < attributes->len; i++) {
+		const struct key *key = attributes->pdata[i];
 
 		if (g_ascii_strcasecmp(key->name, name) == 0)
 			return key;
 	}
-	return key_find(name);
+	return NULL;
+}
+
+const struct key *query_find_key(const Query *query, const char *name)
+{
+	const struct key *attribute = find_among(query->attributes, name);
+
+	return attribute ? attribute : key_find(name);
 }
 
 void query_add_attribute(Query *query, const char *name)
 {
-	if (query_find_key(query, name) == key_find(name))
+	if (!find_among(query->attributes, name))
 		g_ptr_array_add(query->attributes, key_for_attribute(g_strdup(name)));
 }
 
@@ -74,8 +83,10 @@ void query_add_attributes(Query *query, const struct catalog *catalog)
 		const struct domain *domain = catalog->domains[id];
 
 		for (char **name = domain ? domain->attributes : NULL; name && *name; name++)
-			if (!key_find(*name) || domain == catalog_domain(catalog, query->domain))
+			if (domain == catalog_domain(catalog, query->domain))
 				query_add_attribute(query, *name);
+			else
+				g_ptr_array_add(query->foreign, key_for_attribute(g_strdup(*name)));
 	}
 }
 
@@ -84,6 +95,11 @@ static bool fail_unknown(const Query *query, const char *name, bool metrics_too,
 	struct nearest nearest = { .word = name };
 	g_autofree char *guess = NULL;
 
+	if (find_among(query->foreign, name))
+		return fail_usage(
+			error,
+			"the key '%s' belongs to another domain than %s\nChoose that with --domain.",
+			name, query->domain);
 	for (const struct key *key = keys; key->name; key++)
 		nearest_consider(&nearest, key->name);
 	for (unsigned int i = 0; i < query->attributes->len; i++)
@@ -136,8 +152,12 @@ void query_name_keys(const Query *query, const char *list, GPtrArray *into)
 {
 	g_auto(GStrv) names = g_strsplit(list, ",", -1);
 
-	for (char **name = names; *name; name++)
-		add_once(into, key_find(*name) ? key_find(*name) : query_find_key(query, *name));
+	for (char **name = names; *name; name++) {
+		const struct key *key =
+			key_find(*name) ? key_find(*name) : query_find_key(query, *name);
+
+		add_once(into, key ? key : find_among(query->foreign, *name));
+	}
 }
 
 bool query_parse_filter(Query *query, const char *text, GError **error)

@@ -18,6 +18,7 @@ typedef struct query {
 	GPtrArray *details; /* further keys that a view will group by */
 	GArray *filters;
 	GPtrArray *attributes; /* the keys of the decoders' attributes */
+	GPtrArray *foreign;    /* those of the other domains, which only views can use */
 	char *domain;
 	uint64_t from, to; /* after the start of the recording */
 	int depth;	   /* of cgroup paths; -1 is all */
@@ -34,7 +35,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)
 /* Makes a key of a decoder's attribute. It hides a key of that name, so a new key breaks no plugin.
  */
 void query_add_attribute(Query *query, const char *name);
-/* Does so for query->domain, and for the other domains where that hides nothing. */
+/* Does so for query->domain, and takes note of the other domains' attributes. */
 void query_add_attributes(Query *query, const struct catalog *catalog);
 const struct key *query_find_key(const Query *query, const char *name);
 

@@ -23,6 +23,17 @@ static double seconds_into(const struct catalog *catalog, uint64_t time)
 	return (double)(time - MIN(time, catalog->recording->recording.start)) / SECOND;
 }
 
+static const char *share(const struct trust *trust, const struct analysis *analysis,
+			 enum loss_cause cause)
+{
+	double missing = (double)analysis->catalog->loss[cause];
+
+	if (!analysis->records)
+		return "";
+	return document_text(trust->document, " (%.3g%%)",
+			     100 * missing / (missing + (double)analysis->records));
+}
+
 static void warn_of_full_rings(struct trust *trust, const struct catalog *catalog)
 {
 	g_autofree char *where = catalog_lossy_cpus(catalog);
@@ -42,9 +53,9 @@ static void check_loss(struct trust *trust, const struct analysis *analysis)
 	if (catalog->loss[LOSS_RECURSION])
 		warn(trust,
 		     "%" PRIu64
-		     " events were missed because they interrupted the BPF program for another\n"
+		     " events%s were missed because they interrupted the BPF program for another\n"
 		     "--source=perf has no such gap.",
-		     catalog->loss[LOSS_RECURSION]);
+		     catalog->loss[LOSS_RECURSION], share(trust, analysis, LOSS_RECURSION));
 	if (catalog->loss[LOSS_SIDE_BAND])
 		warn(trust,
 		     "%" PRIu64

@@ -147,7 +147,11 @@ Document *tally_draw(const Tally *tally, bool running, bool for_people)
 		struct row *row = is_empty(&sums.counters) ? NULL : sheet_add_row(sheet);
 
 		for (size_t label = 0; row && label < n_labels; label++)
-			row_add(row, text_cell(line->labels[label]));
+			row_add(row, text_cell(for_people && label &&
+							       g_str_equal(line->labels[label],
+									   line->labels[CGROUP]) ?
+						       NULL :
+						       line->labels[label]));
 		for (const struct metric *metric = metrics; row && metric->name; metric++)
 			if (shows(metric, for_people))
 				row_add(row, metric_value(metric, &sums));

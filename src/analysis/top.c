@@ -76,7 +76,8 @@ bool top_open(struct top_state *state, const Query *query, const struct sheet *s
 	for (; count < sheet->columns->len && sheet_column(sheet, count)->is_key; count++) {
 		g_ptr_array_add(state->opened_keys,
 				(void *)query_find_key(query, sheet_column(sheet, count)->name));
-		g_ptr_array_add(state->opened_values, cell_text(*row_cell(row, count)));
+		g_ptr_array_add(state->opened_values,
+				cell_text(((const struct group *)row->source)->values[count]));
 	}
 	g_array_append_val(state->levels, count);
 	if (!way_down(state->opened_keys))
@@ -175,6 +176,7 @@ Document *top_draw(struct top_state *state, struct analysis *analysis, unsigned 
 			g_ptr_array_add(shown, rows->groups->pdata[i]);
 	sheet = canvas_sheet(&canvas, "rows", NULL, list, fields);
 	canvas_add_rows(sheet, shown, fields, limit);
+	canvas_mark_exited(&canvas, sheet);
 	for (unsigned int i = 0; i < sheet->columns->len; i++)
 		if (g_str_equal(sheet_column(sheet, i)->name, canvas.document->weight))
 			sheet_column(sheet, i)->optional = false;

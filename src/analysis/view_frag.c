@@ -138,7 +138,7 @@ static void add_caches(const struct canvas *canvas)
 	sheet_add_column(sheet, "total_start", "OF", UNIT_BYTES);
 	sheet_add_column(sheet, "used_end", "USED, END", UNIT_BYTES);
 	sheet_add_column(sheet, "total_end", "OF", UNIT_BYTES);
-	sheet_add_column(sheet, "aliases", "MERGED WITH", UNIT_TEXT);
+	sheet_add_column(sheet, "aliases", "MERGED WITH", UNIT_TEXT)->optional = true;
 	for (unsigned int i = 0; i < (limit ? MIN(limit, caches->len) : caches->len); i++) {
 		const struct cache *cache = &g_array_index(caches, struct cache, i);
 		const struct note *any =

@@ -10,6 +10,9 @@
 #define USUAL_ROWS 10
 /* A handful of objects can rise a few times in a row by chance. */
 #define FEWEST_OBJECTS 32
+/* A row that is below this, and below one part in this many of all live bytes, does not lead. */
+#define NOISE_BYTES 65536
+#define NOISE_SHARE 200
 
 static double live_at(const struct sums *sums, unsigned int period)
 {
@@ -46,6 +49,11 @@ static bool is_growing(const struct sums *sums)
 	       (late >= 4 || (late >= 2 && rises_since(sums, 0) >= 6));
 }
 
+static bool leads(const struct sums *sums)
+{
+	return is_growing(sums) && !sums->negligible;
+}
+
 static struct cell aged_value(const struct sums *sums)
 {
 	return NUMBER_CELL(sums->aged);
@@ -63,7 +71,7 @@ static struct cell growth_value(const struct sums *sums)
 
 static struct cell steady_growth_value(const struct sums *sums)
 {
-	return REAL_CELL(is_growing(sums) ? growth(sums) : 0);
+	return REAL_CELL(leads(sums) ? growth(sums) : 0);
 }
 
 static struct cell trend_value(const struct sums *sums)
@@ -110,7 +118,7 @@ static unsigned int make_room_for_holders(GPtrArray *groups, unsigned int limit)
 	unsigned int kept;
 
 	while (growing < groups->len &&
-	       is_growing(&((const struct group *)groups->pdata[growing])->sums))
+	       leads(&((const struct group *)groups->pdata[growing])->sums))
 		growing++;
 	kept = MIN(growing, limit - MIN(limit / 2, groups->len - growing));
 	g_ptr_array_remove_range(groups, kept, growing - kept);
@@ -162,7 +170,8 @@ static void draw(struct canvas *canvas)
 				   options->min_age :
 				   MIN(canvas->query->tick * PERIOD_TICKS, LONGEST_DEFAULT_AGE);
 	GPtrArray *order = canvas_order(canvas, &leak_metrics[STEADY_GROWTH]);
-	const Grouping *rows;
+	uint64_t noise = MIN(NOISE_BYTES, canvas->total->counters.live_bytes / NOISE_SHARE);
+	Grouping *rows;
 
 	canvas->request.ages = true;
 	canvas->request.min_age = min_age;
@@ -170,6 +179,12 @@ static void draw(struct canvas *canvas)
 	rows = canvas_group(
 		canvas, canvas_keys(canvas, G_MAXUINT, canvas_has_stacks(canvas) ? "stack" : ""),
 		order);
+	for (unsigned int i = 0; i < rows->groups->len; i++) {
+		struct sums *sums = &((struct group *)rows->groups->pdata[i])->sums;
+
+		sums->negligible = sums->aged_bytes < noise;
+	}
+	grouping_sort(rows, order);
 	document_summarize(canvas->document, "min_age", UNIT_SECONDS,
 			   REAL_CELL((double)min_age / SECOND));
 	add_sheet(canvas, "rows",

@@ -51,9 +51,7 @@ static void add_identity(const struct canvas *canvas, struct sheet *sheet)
 
 		if (!for_people(canvas))
 			row_add(row, NUMBER_CELL(!group->alive));
-		else if (!group->alive)
-			*row_cell(row, 0) = text_cell(document_text(canvas->document, "%s (exited)",
-								    group->values[0].text));
+
 		if (any_image || !for_people(canvas))
 			row_add(row, sample_value(canvas, group, "image"));
 	}
@@ -162,12 +160,11 @@ static void hint_at_next_step(const struct canvas *canvas, const Grouping *rows)
 	cell_append(g_string_append_c(filter, '='),
 		    ((const struct group *)rows->groups->pdata[0])->values[0]);
 	quoted = text_quote_for_shell(filter->str);
-	document_hint(canvas->document, "Next: %s --filter %s --sort=%s%s",
-		      canvas->options->command, quoted,
-		      ((const struct group *)rows->groups->pdata[0])->sample->origin.site ?
-			      "callsite" :
-			      "comm",
-		      canvas->total->paired ? ",live_bytes" : "");
+	canvas->document->next_command = document_text(
+		canvas->document, "%s --filter %s --sort=%s%s", canvas->options->command, quoted,
+		((const struct group *)rows->groups->pdata[0])->sample->origin.site ? "callsite" :
+										      "comm",
+		canvas->total->paired ? ",live_bytes" : "");
 }
 
 static void draw(struct canvas *canvas)
@@ -190,6 +187,8 @@ static void draw(struct canvas *canvas)
 		add_books(canvas, sheet, rows);
 	if (list->len == 1 && list->pdata[0] == key_find("container"))
 		add_identity(canvas, sheet);
+	if (for_people(canvas))
+		canvas_mark_exited(canvas, sheet);
 	if (canvas->total->paired) {
 		add_top_holders(canvas, sheet, rows, canvas_order(canvas, &metric_certain_bytes));
 		add_sites(canvas, "holding", "HOLDING THE MOST", &metric_certain_bytes,

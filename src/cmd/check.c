@@ -39,8 +39,7 @@ static bool check_essentials(void)
 	tracing_open(&error);
 	fine &= show_error("tracefs", true, &error);
 	if (!rings_probe(0))
-		fail_errno(&error, "Run as root, or grant CAP_PERFMON.",
-			   "cannot open a host-wide perf event");
+		fail_errno(&error, access_perf_remedy(), "cannot open a host-wide perf event");
 	fine &= show_error("perf events", true, &error);
 	return fine;
 }

@@ -159,10 +159,10 @@ int cmd_record(char **argv, GError **error)
 	if (!options_parse(options, &usage, argv, error) ||
 	    !parse_size("--max-size", max_size_text, &max_size, error))
 		return EXIT_DONE;
-	session = session_open(&tracing, (struct live_options){ .books = true }, options->operands,
-			       error);
-	outfile = session ? session_open_output(output ? output : DEFAULT_CAPTURE, true, error) :
-			    NULL;
+	session = session_new(&tracing, (struct live_options){ .books = true }, options->operands,
+			      error);
+	if (session && session_attach(session, error))
+		outfile = session_open_output(output ? output : DEFAULT_CAPTURE, true, error);
 	if (!outfile)
 		return EXIT_FAILED;
 	recorder.writer = capture_writer_new(fileno(outfile->stream), outfile->name);

@@ -113,8 +113,8 @@ static bool find_command(char **command, GError **error)
 		    *command);
 }
 
-Session *session_open(const struct tracing_options *tracing, struct live_options live,
-		      char **command, GError **error)
+Session *session_new(const struct tracing_options *tracing, struct live_options live,
+		     char **command, GError **error)
 {
 	g_autoptr(Session) session = g_new0(Session, 1);
 	sigset_t set = handled_signals();
@@ -133,14 +133,18 @@ Session *session_open(const struct tracing_options *tracing, struct live_options
 	live.stacks = tracing->stacks;
 	live.cgroups = tracing->cgroups;
 	live.cpus = tracing->cpus;
+	session->options = live;
+	return g_steal_pointer(&session);
+}
+
+bool session_attach(Session *session, GError **error)
+{
 	/* Threads inherit this, so that the signals all arrive at the descriptor. */
 	hold_signals(SIG_BLOCK);
-	session->live = live_open(&live, error);
-	if (!session->live)
-		return NULL;
-	if (live_fallback_reason(session->live))
+	session->live = live_open(&session->options, error);
+	if (session->live && live_fallback_reason(session->live))
 		say("using perf, not BPF: %s", live_fallback_reason(session->live));
-	return g_steal_pointer(&session);
+	return session->live;
 }
 
 static void prepare_child(void *to_stderr)

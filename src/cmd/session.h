@@ -18,6 +18,7 @@ void tracing_options_add(Options *options, struct tracing_options *o, bool selec
 
 typedef struct session {
 	Decoders *decoders;
+	struct live_options options;
 	Live *live;
 	int signal_fd;
 	uint64_t duration; /* 0 is no limit */
@@ -28,14 +29,17 @@ typedef struct session {
 	bool resized;
 } Session;
 
-/* @live holds what the subcommand itself decides. @command may be empty. Says if it falls back. */
-Session *session_open(const struct tracing_options *tracing, struct live_options live,
-		      char **command, GError **error);
+/* Checks the options, and loads the decoders. @live holds what the subcommand itself decides. */
+Session *session_new(const struct tracing_options *tracing, struct live_options live,
+		     char **command, GError **error);
 /* Ends the command if that still runs. */
 void session_free(Session *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
 
-/* Opens a capture or another file, after session_open(), which holds back the signals. */
+/* Attaches to the kernel, and says so if that falls back to perf. */
+bool session_attach(Session *session, GError **error);
+
+/* Opens a capture or another file, after session_attach(), which holds back the signals. */
 Outfile *session_open_output(const char *path, bool capture, GError **error);
 
 /* Starts the recording, and then the command. Unless this fails, live_stop() must follow. */

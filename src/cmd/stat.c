@@ -216,8 +216,9 @@ int cmd_stat(char **argv, GError **error)
 	    !parse_count("--max-cgroups", o.max_cgroups, 1, &live.count_cgroups, error))
 		return EXIT_DONE;
 	counting.path = o.output;
-	counting.session = session = session_open(&o.tracing, live, options->operands, error);
-	counting.outfile = session ? session_open_output(o.output, false, error) : NULL;
+	counting.session = session = session_new(&o.tracing, live, options->operands, error);
+	if (session && session_attach(session, error))
+		counting.outfile = session_open_output(o.output, false, error);
 	if (!counting.outfile)
 		return EXIT_FAILED;
 

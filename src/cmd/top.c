@@ -165,8 +165,9 @@ int cmd_top(char **argv, GError **error)
 	    !parse_count("--max-objects", o.max_objects, 1, &query->max_objects, error))
 		return EXIT_DONE;
 	top.session = session =
-		session_open(&o.tracing, (struct live_options){ 0 }, options->operands, error);
-	if (!session || !make_query(&o, session->decoders, query, error))
+		session_new(&o.tracing, (struct live_options){ 0 }, options->operands, error);
+	if (!session || !make_query(&o, session->decoders, query, error) ||
+	    !session_attach(session, error))
 		return EXIT_FAILED;
 
 	catalog = catalog_new();

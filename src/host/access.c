@@ -21,6 +21,16 @@ bool access_has_capability(int capability)
 	       access_has_capability(CAP_SYS_ADMIN);
 }
 
+const char *access_perf_remedy(void)
+{
+	g_autofree char *paranoia = host_read("/proc/sys/kernel/perf_event_paranoid");
+
+	/* Debian and its kin have levels above 2, at which CAP_PERFMON is not enough. */
+	if (paranoia && g_ascii_strtoll(paranoia, NULL, 10) > 2)
+		return "Run as root, or grant CAP_SYS_ADMIN: with kernel.perf_event_paranoid above 2, CAP_PERFMON is not enough. `kmem check` shows what is missing.";
+	return "Run as root, or grant CAP_PERFMON. `kmem check` shows what is missing.";
+}
+
 size_t access_lockable_bytes_per_cpu(void)
 {
 	g_autofree char *kibibytes = host_read("/proc/sys/kernel/perf_event_mlock_kb");

@@ -6,7 +6,8 @@
 #include <linux/capability.h>
 #include <stdbool.h>
 
-#define PRIVILEGE_REMEDY "Run as root, or grant CAP_PERFMON. `kmem check` shows what is missing."
+/* What to do when the kernel refuses a perf event. A constant. */
+const char *access_perf_remedy(void);
 
 /* CAP_SYS_ADMIN stands in for CAP_PERFMON and CAP_BPF, as it does in the kernel. */
 bool access_has_capability(int capability);

@@ -13,7 +13,7 @@
  */
 #define COMFORTABLE_TEXT 24
 #define NARROWEST_TEXT 8
-#define SPARKLINE_WIDTH 60
+
 #define SMALL_SPARKLINE 15
 
 struct lane {
@@ -120,13 +120,13 @@ static struct lane make_lane(const struct sheet *sheet, unsigned int index, bool
 		lane.width = MAX(lane.width, text_width(lane.texts->pdata[i]) +
 						     (branches && row->nested ? BRANCH_WIDTH : 0));
 	}
-	if (column->unit == UNIT_SERIES)
-		lane.width = SPARKLINE_WIDTH;
+	if (column->unit == UNIT_SERIES && sheet->rows->len)
+		lane.width = MAX(SMALL_SPARKLINE, row_cell(sheet->rows->pdata[0], index)->length);
 	lane.least = is_text(column) || branches ?
 			     MIN(lane.width, COMFORTABLE_TEXT + (branches ? 8 : 0)) :
 			     lane.width;
 	if (column->unit == UNIT_SERIES)
-		lane.least = SMALL_SPARKLINE;
+		lane.least = MIN(lane.width, SMALL_SPARKLINE);
 	return lane;
 }
 

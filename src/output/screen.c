@@ -13,7 +13,7 @@
 
 #define ESCAPE 27
 #define DELETE 127
-#define MAX_WARNINGS 2
+
 /* The headline, the place and the heading. */
 #define TOP_LINES 3
 
@@ -124,24 +124,51 @@ static void draw_place(const Screen *screen, const Document *document)
 	put_line(screen, 1, A_NORMAL, place->str);
 }
 
+/* Puts @lines above line @y, if they stay in the lower half of the screen. Returns their first
+ * line. */
+static int put_above(const Screen *screen, int y, attr_t attributes, char *const *lines, int count)
+{
+	if (y - count < LINES / 2)
+		return y;
+	for (int i = 0; i < count; i++)
+		put_line(screen, y - count + i, attributes, lines[i]);
+	return y - count;
+}
+
+static int put_note(const Screen *screen, int y, const char *prefix, const char *text,
+		    const struct style *style)
+{
+	g_autofree char *note = g_strconcat(prefix, text, NULL);
+	g_auto(GStrv) lines = table_wrap(note, style);
+
+	return put_above(screen, y, A_BOLD, lines, (int)g_strv_length(lines));
+}
+
 /* From the bottom up. Returns the first line that it used. */
 static int draw_footer(const Screen *screen, const Document *document, const struct style *style)
 {
 	const struct sheet *sheet = document->sheets->pdata[0];
+	bool any_in_doubt = false;
 	int y = LINES - 1;
 
 	put_line(screen, y, A_DIM,
 		 "q quit  ? help  Enter open  Left back  <> sort  / filter  p pause");
-	for (unsigned int i = MIN(document->warnings->len, MAX_WARNINGS); i-- && y > TOP_LINES + 2;)
-		put_line(screen, --y, A_BOLD, document->warnings->pdata[i]);
 	if (sheet->rows->len) {
 		g_autoptr(GPtrArray) path =
 			grid_path_lines(sheet, sheet->rows->pdata[screen->cursor], style);
 
-		for (unsigned int i = path->len; i-- && y > LINES / 2;)
-			put_line(screen, --y, A_NORMAL, path->pdata[i]);
+		y = put_above(screen, y, A_NORMAL, (char **)path->pdata, (int)path->len);
 	}
-	return y;
+	for (unsigned int i = 0; i < document->warnings->len; i++)
+		y = put_note(screen, y, "Warning: ", document->warnings->pdata[i], style);
+	for (unsigned int i = 0; i < sheet->rows->len; i++)
+		any_in_doubt |= ((const struct row *)sheet->rows->pdata[i])->in_doubt;
+	return any_in_doubt ?
+		       put_note(
+			       screen, y, "",
+			       "* Frees go unseen here: LIVE may be too high, and that part does not rank.",
+			       style) :
+		       y;
 }
 
 static void draw_rows(Screen *screen, const Document *document, const struct style *style)

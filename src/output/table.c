@@ -33,6 +33,7 @@ char *table_headline(const Document *document, const struct style *style)
 	add_figure(line, document, "host", "", "", style);
 	add_figure(line, document, "kernel", "Linux ", "", style);
 	add_figure(line, document, "duration", "", "", style);
+	add_figure(line, document, "time", "ending at ", "", style);
 	if (document_figure(document, "records").number || !style->streaming)
 		add_figure(line, document, "records", "", " events", style);
 	add_figure(line, document, "lost", "", " lost", style);
@@ -54,8 +55,9 @@ static void put_line(FILE *out, const char *colour, const char *line, const stru
 		fprintf(out, "%s\n", line);
 }
 
-static void put_wrapped(FILE *out, const char *colour, const char *text, const struct style *style)
+char **table_wrap(const char *text, const struct style *style)
 {
+	g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
 	g_autoptr(GString) safe = g_string_new(NULL);
 	char *line;
 
@@ -66,10 +68,19 @@ static void put_wrapped(FILE *out, const char *colour, const char *text, const s
 		if (!space)
 			break;
 		*space = '\0';
-		put_line(out, colour, g_strchomp(line), style);
+		g_strv_builder_add(lines, g_strchomp(line));
 		line = g_strchug(space + 1);
 	}
-	put_line(out, colour, line, style);
+	g_strv_builder_add(lines, line);
+	return g_strv_builder_end(lines);
+}
+
+static void put_wrapped(FILE *out, const char *colour, const char *text, const struct style *style)
+{
+	g_auto(GStrv) lines = table_wrap(text, style);
+
+	for (char **line = lines; *line; line++)
+		put_line(out, colour, *line, style);
 }
 
 static void put_sheet(FILE *out, const struct sheet *sheet, const struct style *style,
@@ -122,8 +133,12 @@ void table_write(FILE *out, const Document *document, const struct style *style)
 
 		put_wrapped(out, YELLOW, warning, style);
 	}
-	/* A hint may be a command, which must not be broken. */
 	for (unsigned int i = 0; i < document->hints->len; i++)
-		put_wrapped(out, NULL, document->hints->pdata[i],
+		put_wrapped(out, NULL, document->hints->pdata[i], style);
+	/* Unbroken, so that it can be pasted. */
+	if (document->next_command) {
+		fputs("Next: ", out);
+		put_wrapped(out, NULL, document->next_command,
 			    &(struct style){ .utf8 = style->utf8 });
+	}
 }

@@ -4,5 +4,8 @@
 
 #include "output/output.h"
 
+/* Safe for a terminal, and broken at spaces to fit it. The caller frees the lines. */
+char **table_wrap(const char *text, const struct style *style);
+
 /* Where the data is from, and what it lacks, as text to be wrapped. The caller frees it. */
 char *table_headline(const Document *document, const struct style *style);

@@ -80,7 +80,7 @@ bool rings_probe(uint64_t sample_type)
 static const char *remedy_for(int reason)
 {
 	if (reason == EACCES || reason == EPERM)
-		return PRIVILEGE_REMEDY;
+		return access_perf_remedy();
 	if (reason == EMFILE)
 		return "kmem needs a few descriptors for each CPU: raise `ulimit -n`.";
 	return "`kmem check` shows what this kernel allows.";
