@@ -94,9 +94,10 @@ static GString *number_pair(uint64_t first, uint64_t second)
 static size_t string_index(struct profile *profile, const char *text)
 {
 	g_autofree char *safe = text_printable(text);
-	void *index = GSIZE_TO_POINTER(g_hash_table_size(profile->strings));
+	void *index;
 
 	if (!g_hash_table_lookup_extended(profile->strings, safe, NULL, &index)) {
+		index = GSIZE_TO_POINTER(g_hash_table_size(profile->strings));
 		put_message(profile->bytes, PROFILE_STRING, g_string_new(safe));
 		g_hash_table_insert(profile->strings, g_steal_pointer(&safe), index);
 	}
