@@ -94,6 +94,15 @@ static inline uint64_t cursor_varint(struct cursor *cursor)
 {
 	uint64_t value = 0;
 
+	/* Most numbers in a capture take one byte or two. */
+	if (__builtin_expect(cursor_left(cursor) >= 2 && (cursor->at[0] & cursor->at[1]) < 0x80,
+			     1)) {
+		unsigned int more = cursor->at[0] >> 7;
+
+		value = (cursor->at[0] & 0x7f) | ((cursor->at[1] << 7) & (0U - more));
+		cursor->at += 1 + more;
+		return value;
+	}
 	for (unsigned int shift = 0; shift < 64 && cursor->at < cursor->end; shift += 7) {
 		uint8_t byte = *cursor->at++;
 

@@ -32,10 +32,8 @@ static void follow_modules(struct symbolizer *symbolizer)
 	symbolizer->module_state = g_steal_pointer(&state);
 }
 
-static void define_symbol(void *key, void *value, void *data)
+static bool define_symbol(const struct symbolizer *symbolizer, uint64_t address)
 {
-	const struct symbolizer *symbolizer = data;
-	uint64_t address = GPOINTER_TO_SIZE(key);
 	/* It is a return address, and the call may have been its function's last instruction. */
 	const struct symbol *symbol = symbols_find(symbolizer->symbols, address - 1);
 
@@ -43,6 +41,7 @@ static void define_symbol(void *key, void *value, void *data)
 		sink_note(symbolizer->next,
 			  NOTE(NOTE_SYMBOL, symbol, address, address - symbol->address,
 			       symbol->name, symbol->module));
+	return symbol;
 }
 
 static void see(struct symbolizer *symbolizer, uint64_t address)
@@ -53,7 +52,7 @@ static void see(struct symbolizer *symbolizer, uint64_t address)
 	if (symbolizer->module_state && !symbolizer->modules_checked &&
 	    (address < symbolizer->text_start || address > symbolizer->text_end))
 		follow_modules(symbolizer);
-	define_symbol(GSIZE_TO_POINTER(address), NULL, symbolizer);
+	define_symbol(symbolizer, address);
 }
 
 static void take_note(struct sink *sink, const struct note *note)
@@ -113,9 +112,16 @@ struct sink *symbolizer_sink(struct symbolizer *symbolizer)
 	return &symbolizer->sink;
 }
 
-void symbolizer_provide(struct symbolizer *symbolizer, Symbols *symbols)
+unsigned int symbolizer_provide(struct symbolizer *symbolizer, Symbols *symbols)
 {
+	unsigned int unnamed = 0;
+	GHashTableIter iter;
+	void *address;
+
 	symbols_free(symbolizer->symbols);
 	symbolizer->symbols = symbols;
-	g_hash_table_foreach(symbolizer->seen, define_symbol, symbolizer);
+	g_hash_table_iter_init(&iter, symbolizer->seen);
+	while (g_hash_table_iter_next(&iter, &address, NULL))
+		unnamed += !define_symbol(symbolizer, GPOINTER_TO_SIZE(address));
+	return unnamed;
 }

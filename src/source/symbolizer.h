@@ -13,5 +13,6 @@ void symbolizer_free(struct symbolizer *symbolizer);
 
 struct sink *symbolizer_sink(struct symbolizer *symbolizer);
 
-/* For symbols that are found only after the events: takes them, and names every address so far. */
-void symbolizer_provide(struct symbolizer *symbolizer, Symbols *symbols);
+/* For symbols that come after the events: takes them, and returns how many addresses they do not
+ * name. */
+unsigned int symbolizer_provide(struct symbolizer *symbolizer, Symbols *symbols);

@@ -192,6 +192,7 @@ static void name_addresses(const struct import *import, struct symbolizer *symbo
 	const struct perf_metadata *metadata = &import->metadata;
 	g_autoptr(GError) error = NULL;
 	bool given = symbols;
+	unsigned int unnamed;
 	uint64_t anchor;
 
 	if (!given)
@@ -206,7 +207,13 @@ static void name_addresses(const struct import *import, struct symbolizer *symbo
 		symbols_relocate(symbols, metadata->anchor_address - anchor);
 	sink_fact(import->sink, "symbols",
 		  given ? "from a file, as given" : "from the running kernel");
-	symbolizer_provide(symbolizer, symbols);
+	unnamed = symbolizer_provide(symbolizer, symbols);
+	if (unnamed)
+		sink_warn(
+			import->sink, false,
+			"%u code addresses are not among the symbols, and stay bare\n"
+			"Pass --kallsyms with a whole copy of /proc/kallsyms from the boot that was recorded.",
+			unnamed);
 }
 
 static void report_faults(const struct import *import, uint64_t unread)
