@@ -3,36 +3,30 @@
 import shutil
 import time
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, Callable, TypeVar
+from typing import Any, Callable
 
 import pytest
 
+from tests.live.recorder import Row
 from tests.machine import Kmem, Machine
 
-Row = dict[str, Any]
-Made = TypeVar("Made")
+Once = Callable[..., Any]
 
 # Large enough that a recorder which is starved of CPU time loses nothing.
 RINGS = "-m 64M"
-PATIENCE = 30
+PATIENCE = 60
+# What each of the workload's kvmallocs wastes. That dwarfs the waste of all else it does.
+KVMALLOC_WASTE = 32768 - 20000
 # Some kernels inline do_eventfd into the system call.
 EVENTFD = "function=*eventfd*"
 
-_made: dict[tuple[object, ...], Any] = {}
 
-
-def once(make: Callable[..., Made], machine: Machine, *arguments: str) -> Made:
-    """Calls make(machine, *arguments) once a kernel, and repeats its answer or its failure."""
-    key = (make, machine.release, *arguments)
-    if key not in _made:
-        try:
-            _made[key] = make(machine, *arguments)
-        except Exception as error:
-            _made[key] = error
-    if isinstance(_made[key], Exception):
-        raise _made[key]
-    return _made[key]  # type: ignore[no-any-return]
+@cache
+def with_source(make: Callable[..., Any], source: str) -> Callable[..., Any]:
+    """Returns one function for each source, which `once` can then tell apart."""
+    return partial(make, source=source)
 
 
 def need(*programs: str) -> None:

@@ -9,7 +9,7 @@ from typing import Iterator
 import pytest
 
 from tests.guest.engines import IMAGE
-from tests.live.scenes import EVENTFD, RINGS, once, only, record
+from tests.live.scenes import EVENTFD, RINGS, Once, only, record
 from tests.machine import Kmem, Machine
 
 LOOKUPS = 20000
@@ -69,7 +69,7 @@ def diagnose(guest: Machine) -> Diagnosis:
 
 
 @pytest.fixture
-def diagnosis(guest: Machine) -> Diagnosis:
+def diagnosis(guest: Machine, once: Once) -> Diagnosis:
     return once(diagnose, guest)
 
 

@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from tests.live.scenes import EVENTFD, RINGS, Scene, once, only, parent_of, record, total
+from tests.live.scenes import (EVENTFD, RINGS, Once, Scene, only, parent_of, record,
+                               total, with_source)
 from tests.machine import Kmem, Machine
 
 PAGE_SIZE = 4096
@@ -20,11 +21,12 @@ ALLOCATOR = re.compile(r"alloc_pages|alloc_frozen|folio_alloc|vma_alloc|free_pag
 
 
 def traces_vmalloc(machine: Machine) -> bool:
-    return "vmalloc:alloc_vmap_area" in machine.run("perf list --raw-dump tracepoint").stdout
+    event = "/sys/kernel/tracing/events/vmalloc/alloc_vmap_area"
+    return machine.run(f"[ -d {event} ]", check=False).status == 0
 
 
 def record_all(machine: Machine, source: str) -> Scene:
-    decoders = f"page,percpu,{COUNTED}" + (",vmalloc" if once(traces_vmalloc, machine) else "")
+    decoders = f"page,percpu,{COUNTED}" + (",vmalloc" if traces_vmalloc(machine) else "")
     return record(machine, f"--source {source} -G {parent_of(machine)} -e {decoders}", f"""
         kmem-workload cgroup=$CG/kept touch-pages={PAGES} hold
         kmem-workload cgroup=$CG/released touch-pages={PAGES}
@@ -34,8 +36,8 @@ def record_all(machine: Machine, source: str) -> Scene:
 
 
 @pytest.fixture
-def scene(machine: Machine, source: str) -> Scene:
-    return once(record_all, machine, source)
+def scene(machine: Machine, source: str, once: Once) -> Scene:
+    return once(with_source(record_all, source), machine)
 
 
 def test_touched_pages_are_counted_and_held(scene: Scene, kmem: Kmem) -> None:
@@ -62,7 +64,7 @@ def test_each_new_cgroup_takes_percpu_memory(scene: Scene, kmem: Kmem) -> None:
 
 
 def test_vmalloc_areas_are_counted_and_paired(machine: Machine, scene: Scene, kmem: Kmem) -> None:
-    if not once(traces_vmalloc, machine):
+    if not traces_vmalloc(machine):
         pytest.skip("this kernel has no vmalloc tracepoints")
     row = only(scene.rows(kmem, "vmalloc", "--domain=vmalloc", "--sort=function"), allocs=AREAS)
     assert re.search("bpf_prog_alloc|get_filter", row["function"])
@@ -72,7 +74,7 @@ def test_vmalloc_areas_are_counted_and_paired(machine: Machine, scene: Scene, km
 @pytest.mark.parametrize("domain", ["page", "percpu", "vmalloc"])
 def test_call_sites_lie_outside_the_allocator(machine: Machine, scene: Scene, kmem: Kmem,
                                               domain: str) -> None:
-    if domain == "vmalloc" and not once(traces_vmalloc, machine):
+    if domain == "vmalloc" and not traces_vmalloc(machine):
         pytest.skip("this kernel has no vmalloc tracepoints")
     rows = scene.rows(kmem, "*", f"--domain={domain}", "--sort=function")
     functions = [row["function"] for row in rows if row["allocs"]]
@@ -115,7 +117,7 @@ def test_the_list_says_what_this_kernel_can_serve(machine: Machine) -> None:
     usable = {name: "[available]" in re.findall(rf"^{name} .*", listing, re.MULTILINE)[0]
               for name in ("slab", "page", "percpu", "vmalloc")}
     assert usable == {"slab": True, "page": True, "percpu": True,
-                      "vmalloc": once(traces_vmalloc, machine)}, listing
+                      "vmalloc": traces_vmalloc(machine)}, listing
 
 
 def test_a_missing_tracepoint_is_refused_before_any_file_is_touched(machine: Machine) -> None:

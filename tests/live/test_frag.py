@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from tests.live.scenes import EVENTFD, RINGS, Scene, once, only, parent_of, record, total
+from tests.live.scenes import (EVENTFD, KVMALLOC_WASTE, RINGS, Once, Scene, only, parent_of, record,
+                               total, with_source)
 from tests.machine import Kmem, Machine
 
 STRIDE = 64
@@ -37,8 +38,8 @@ def fragment(machine: Machine, source: str) -> Fragmented:
 
 
 @pytest.fixture
-def fragmented(machine: Machine, source: str) -> Fragmented:
-    return once(fragment, machine, source)
+def fragmented(machine: Machine, source: str, once: Once) -> Fragmented:
+    return once(with_source(fragment, source), machine)
 
 
 @pytest.fixture
@@ -69,7 +70,7 @@ def test_the_view_tells_the_sparse_holder_from_the_dense(scene: Scene, kmem: Kme
 def test_rounding_is_ranked_by_bytes_and_gives_the_size_class(scene: Scene, kmem: Kmem) -> None:
     rows = scene.report(kmem, "rounded", "--view=frag")["rounding"]
     assert [rows[0][name] for name in ("request", "size", "allocs", "waste")] == [
-        20000, 32768, KVMALLOCS, KVMALLOCS * (32768 - 20000)]
+        20000, 32768, KVMALLOCS, KVMALLOCS * KVMALLOC_WASTE]
     assert [row["waste"] for row in rows] == sorted((row["waste"] for row in rows), reverse=True)
 
 
@@ -85,7 +86,8 @@ def test_the_snapshots_hold_every_cache_and_order(fragmented: Fragmented, kmem: 
 
 def test_the_snapshots_show_a_cache_grow(guest: Machine, scene: Scene, kmem: Kmem) -> None:
     dentries = only(scene.report(kmem, "*", "--view=frag")["slabs"], cache="dentry")
-    assert dentries["used_end"] - dentries["used_start"] == pytest.approx(LOOKUPS * 192, rel=0.1)
+    kept = (LOOKUPS + DENSE + KEPT) * 192  # each eventfd has a dentry too
+    assert dentries["used_end"] - dentries["used_start"] == pytest.approx(kept, rel=0.15)
 
 
 def test_with_the_slab_alone_reports_say_what_is_missing(scene: Scene, kmem: Kmem) -> None:

@@ -11,7 +11,8 @@ from typing import Any
 
 import pytest
 
-from tests.live.scenes import EVENTFD, Row, Scene, need, once, parent_of, record, total
+from tests.live.recorder import Row
+from tests.live.scenes import EVENTFD, Once, Scene, need, parent_of, record, total
 from tests.machine import Kmem, Machine
 
 MAPPINGS = 70
@@ -80,7 +81,7 @@ def record_with_perf(machine: Machine) -> Scene:
 
 @pytest.mark.parametrize("route", ["--plugin", "-e", "import"])
 def test_the_example_reads_a_perf_data(machine: Machine, example: Path, kmem: Kmem,
-                                       route: str) -> None:
+                                       once: Once, route: str) -> None:
     scene = once(record_with_perf, machine)
     options: Any = ("-i", scene.capture, "--plugin", example)
     if route == "-e":

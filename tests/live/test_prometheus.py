@@ -9,13 +9,12 @@ from typing import Any
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
-import pytest
-
-from tests.live.scenes import RINGS, await_value, need, parent_of
+from tests.live.recorder import on_the_host
+from tests.live.scenes import KVMALLOC_WASTE, RINGS, await_value, need, parent_of
 from tests.machine import Job, Machine
 
 BYTES = "kmem_slab_allocated_bytes_total"
-KVMALLOC = 32768
+REQUESTED = "kmem_slab_requested_bytes_total"
 FILE = "textfiles/kmem.prom"
 
 
@@ -27,10 +26,10 @@ def start_exporting(machine: Machine, options: str = "") -> Job:
 
 
 def kvmallocs(machine: Machine, container: str) -> int:
-    """Returns the container's total in the file, in units that dwarf its other allocations."""
-    found = re.findall(rf'^{BYTES}{{.*container="{container}".*}} (\d+)$',
-                       machine.read(FILE).decode(), re.MULTILINE)
-    return sum(map(int, found)) // KVMALLOC
+    """Returns how many the container has made, going by the file."""
+    totals = dict(re.findall(rf'^(\w+){{.*container="{container}".*}} (\d+)$',
+                             machine.read(FILE).decode(), re.MULTILINE))
+    return (int(totals.get(BYTES, 0)) - int(totals.get(REQUESTED, 0))) // KVMALLOC_WASTE
 
 
 def test_promtool_accepts_a_tenants_names(machine: Machine, source: str) -> None:
@@ -85,7 +84,7 @@ def query(address: str, expression: str) -> Any:
     return None
 
 
-@pytest.mark.guest(kernels=["host"])
+@on_the_host
 def test_prometheus_gives_a_containers_count_back(machine: Machine) -> None:
     need("prometheus", "prometheus-node-exporter")
     exporter, server = free_address(), free_address()
@@ -99,8 +98,8 @@ def test_prometheus_gives_a_containers_count_back(machine: Machine) -> None:
                   "--storage.tsdb.path=tsdb")
     cgroup = machine.cgroup('a "quoted" \\ name/lxc.payload.shop', create=False)
     machine.run(f"kmem-workload {cgroup.join} kvmallocs=400")
-    (sample,) = await_value(
-        lambda: query(server, f'{BYTES}{{container="shop"}} >= {400 * KVMALLOC}'))
+    kvmallocs_made = f'floor(({BYTES}{{container="shop"}} - {REQUESTED}) / {KVMALLOC_WASTE})'
+    (sample,) = await_value(lambda: query(server, f"{kvmallocs_made} >= 400"))
     assert sample["metric"]["cgroup"] == cgroup.path
-    assert int(sample["value"][1]) < 403 * KVMALLOC
+    assert int(sample["value"][1]) < 403
     assert query(server, "node_textfile_scrape_error")[0]["value"][1] == "0"

@@ -10,7 +10,9 @@ from typing import Any
 
 import pytest
 
-from tests.live.scenes import RINGS, Row, Scene, once, only, parent_of, total
+from tests.live.recorder import Row
+from tests.live.scenes import (KVMALLOC_WASTE, RINGS, Once, Scene, only, parent_of, total,
+                               with_source)
 from tests.machine import Job, Kmem, Machine
 
 CGROUPS = 1000
@@ -53,8 +55,8 @@ def count_a_crowd(machine: Machine, source: str) -> Crowd:
 
 
 @pytest.fixture
-def crowd(machine: Machine, source: str) -> Crowd:
-    return once(count_a_crowd, machine, source)
+def crowd(machine: Machine, source: str, once: Once) -> Crowd:
+    return once(with_source(count_a_crowd, source), machine)
 
 
 def test_each_of_1000_new_cgroups_has_its_row(crowd: Crowd, source: str) -> None:
@@ -87,7 +89,7 @@ def test_failures_are_counted(guest: Machine, source: str) -> None:
 def test_a_large_kvmalloc_counts_once(machine: Machine, source: str) -> None:
     cgroup = machine.cgroup("large")
     report = stat(machine, f"--source {source}", f"{cgroup.join} kvmallocs=500")
-    assert only(report["rows"], cgroup=cgroup.path)["bytes_alloc"] // 32768 in range(500, 503)
+    assert only(report["rows"], cgroup=cgroup.path)["waste"] // KVMALLOC_WASTE in range(500, 503)
 
 
 def test_a_pattern_selects_by_path(machine: Machine, source: str) -> None:
@@ -110,7 +112,7 @@ def test_intervals_give_their_own_counts_up_to_a_cgroups_death(machine: Machine,
                  for line in job.stop("INT").stdout.splitlines()]
     rows = sum(intervals, [])
     assert len(rows) >= 2 and {row["container"] for row in rows} == {"web"}
-    assert total(rows, "bytes_alloc") // 32768 in range(500, 505)
+    assert total(rows, "waste") // KVMALLOC_WASTE in range(500, 505)
     assert intervals[0] == intervals[-1] == []
 
 
@@ -120,7 +122,7 @@ def test_csv_intervals_share_one_heading(machine: Machine) -> None:
                          f"kmem-workload {cgroup.join} kvmallocs=100 sleep=1 kvmallocs=100").stdout
     rows = list(csv.DictReader(io.StringIO(output)))
     ours = [row for row in rows if row["cgroup"] == cgroup.path]
-    assert sum(int(row["bytes_alloc"]) for row in ours) // 32768 in range(200, 203)
+    assert sum(int(row["waste"]) for row in ours) // KVMALLOC_WASTE in range(200, 203)
     times = [float(row["time"]) for row in rows]
     assert times == sorted(times)
 

@@ -6,14 +6,13 @@ from typing import Iterator
 
 import pytest
 
+from tests.live.recorder import on_the_host
 from tests.live.scenes import RINGS, await_value, need, parent_of
 from tests.live.terminal import Terminal
 from tests.machine import Job, Machine
 
 FIRST_ROW = 3
 KEYS = "q quit"
-
-in_tmux = pytest.mark.guest(kernels=["host"])
 
 
 def work(machine: Machine, container: str, steps: str) -> str:
@@ -43,7 +42,7 @@ def busy_top(machine: Machine, top: Terminal) -> Terminal:
     return top
 
 
-@in_tmux
+@on_the_host
 def test_a_growing_container_rises_to_the_head(machine: Machine, busy_top: Terminal) -> None:
     machine.start(work(machine, "grower", "grow=1000:15 sleep=100"))
     lines = busy_top.until(lambda lines: names(lines) == ["grower", "holder", "churner"])
@@ -51,7 +50,7 @@ def test_a_growing_container_rises_to_the_head(machine: Machine, busy_top: Termi
     assert re.search("▁.*█", lines[FIRST_ROW])
 
 
-@in_tmux
+@on_the_host
 def test_another_column_orders_the_rows(busy_top: Terminal) -> None:
     while "sorted by bytes_alloc" not in (place := busy_top.lines()[1]):
         busy_top.press(">")
@@ -59,7 +58,7 @@ def test_another_column_orders_the_rows(busy_top: Terminal) -> None:
     busy_top.until(lambda lines: names(lines) == ["churner", "holder"])
 
 
-@in_tmux
+@on_the_host
 def test_a_container_opens_into_call_sites_and_stacks(busy_top: Terminal) -> None:
     busy_top.press("Down", "Enter")
     sites = "\n".join(busy_top.until_text(r"in churner\nCALLSITE"))
@@ -72,7 +71,7 @@ def test_a_container_opens_into_call_sites_and_stacks(busy_top: Terminal) -> Non
     busy_top.until(lambda lines: names(lines) == ["holder", "churner"])
 
 
-@in_tmux
+@on_the_host
 def test_a_filter_hides_other_rows_until_it_is_cleared(busy_top: Terminal) -> None:
     busy_top.press("/", "churq", "BSpace", "Enter")
     busy_top.until(lambda lines: names(lines) == ["churner"] and lines[1].endswith("chur"))
@@ -80,7 +79,7 @@ def test_a_filter_hides_other_rows_until_it_is_cleared(busy_top: Terminal) -> No
     busy_top.until(lambda lines: names(lines) == ["holder", "churner"])
 
 
-@in_tmux
+@on_the_host
 def test_a_pause_holds_the_screen_and_loses_nothing(machine: Machine, busy_top: Terminal) -> None:
     busy_top.press("p")
     paused = busy_top.until_text("PAUSED")
@@ -90,7 +89,7 @@ def test_a_pause_holds_the_screen_and_loses_nothing(machine: Machine, busy_top: 
     busy_top.until(lambda lines: names(lines) == ["late", "holder", "churner"])
 
 
-@in_tmux
+@on_the_host
 def test_help_comes_and_goes(busy_top: Terminal) -> None:
     busy_top.press("?")
     assert names(busy_top.until_text("this help")) == []
@@ -98,7 +97,7 @@ def test_help_comes_and_goes(busy_top: Terminal) -> None:
     busy_top.until(lambda lines: names(lines) == ["holder", "churner"])
 
 
-@in_tmux
+@on_the_host
 def test_the_screen_follows_a_resize(busy_top: Terminal) -> None:
     for columns, height in ((60, 12), (10, 6), (160, 50)):
         busy_top.resize(columns, height)
@@ -106,13 +105,13 @@ def test_the_screen_follows_a_resize(busy_top: Terminal) -> None:
         assert lines[FIRST_ROW].startswith("holder")
 
 
-@in_tmux
+@on_the_host
 def test_a_containers_name_cannot_steer_the_terminal(machine: Machine, top: Terminal) -> None:
     machine.run(work(machine, "\033[2Jevil", "eventfd=100 hold"))
     assert KEYS in top.until_text(r"^\\x1b\[2Jevil ")[-1]
 
 
-@in_tmux
+@on_the_host
 @pytest.mark.parametrize("ending", ["q", "INT", "TERM", "HUP", "QUIT", "USR1", "SEGV"])
 def test_the_terminal_is_restored(top: Terminal, ending: str) -> None:
     if ending == "q":

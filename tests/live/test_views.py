@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.live.scenes import EVENTFD, Scene, once, only, parent_of, record, total
+from tests.live.scenes import EVENTFD, Once, Scene, only, parent_of, record, total, with_source
 from tests.machine import Kmem, Machine
 
 CACHED = 3000
@@ -27,8 +27,8 @@ def live_through(machine: Machine, source: str) -> Scene:
 
 
 @pytest.fixture
-def scene(machine: Machine, source: str) -> Scene:
-    return once(live_through, machine, source)
+def scene(machine: Machine, source: str, once: Once) -> Scene:
+    return once(with_source(live_through, source), machine)
 
 
 def test_a_stack_runs_from_the_system_call_to_the_call_site(scene: Scene, kmem: Kmem) -> None:
@@ -100,7 +100,7 @@ def record_twice(machine: Machine) -> tuple[Scene, Scene]:
     return run("old", web=100, db=900, same=500, gone=50), run("new", web=400, db=200, same=500)
 
 
-def test_diff_compares_by_name_with_the_largest_change_first(machine: Machine, kmem: Kmem) -> None:
+def test_diff_is_by_name_and_largest_first(machine: Machine, kmem: Kmem, once: Once) -> None:
     old, new = once(record_twice, machine)
     rows = [row for row in kmem.json("diff", old.capture, new.capture)["rows"]
             if "eventfd" in row["function"]]
@@ -108,7 +108,7 @@ def test_diff_compares_by_name_with_the_largest_change_first(machine: Machine, k
         ("db", 900, 200, -700), ("web", 100, 400, 300), ("gone", 50, 0, -50), ("same", 500, 500, 0)]
 
 
-def test_rows_of_several_captures_add_up_by_name(machine: Machine, kmem: Kmem) -> None:
+def test_several_captures_add_up_by_name(machine: Machine, kmem: Kmem, once: Once) -> None:
     old, new = once(record_twice, machine)
     rows = kmem.json("report", "-i", old.capture, "-i", new.capture, "--sort=container",
                      "--filter", EVENTFD)["rows"]
