@@ -42,6 +42,7 @@ static const struct step steps[] = {
 	{ "grow", "=RATE:SECONDS", step_grow, "open and keep RATE eventfds a second" },
 	{ "churn", "=SECONDS", step_churn, "open and close eventfds, keeping none" },
 	{ "sleep", "=SECONDS", step_sleep, "do nothing" },
+	{ "grace", "=N", step_grace, "wait for N of RCU's grace periods" },
 	{ "loop", "=N", step_loop, "run the benchmark loop and print its nanoseconds" },
 };
 

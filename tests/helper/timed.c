@@ -5,8 +5,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/membarrier.h>
 #include <stdio.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -35,6 +37,12 @@ static void sleep_until(uint64_t deadline)
 void step_sleep(struct workload *workload, char *argument)
 {
 	sleep_until(now() + take_duration(&argument));
+}
+
+void step_grace(struct workload *workload, char *argument)
+{
+	for (size_t left = take_count(&argument); left; left--)
+		must(syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0), "wait for RCU");
 }
 
 /* Opens exactly RATE * SECONDS, however slow the machine is. */

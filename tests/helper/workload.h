@@ -45,7 +45,7 @@ void continue_in_child(struct workload *workload);
 pid_t visible_pid(void);
 
 /* timed.c */
-step_function step_grow, step_churn, step_sleep, step_loop;
+step_function step_grow, step_churn, step_sleep, step_grace, step_loop;
 
 /* support.c */
 

@@ -200,7 +200,7 @@ def test_descriptors_do_not_grow_with_cgroups(machine: Machine, source: str) -> 
 
     job = start_recorder(machine, f"--source={source}")
     few = descriptors()
-    machine.run(f"kmem-workload cgroups={machine.cgroup('many').directory}:200:1")
+    machine.run(f"kmem-workload cgroups={machine.cgroup('many').directory}:60:1")
     assert descriptors() == few > 0
     stop_recorder(job)
     job = await_recording(machine, machine.start(

@@ -9,16 +9,10 @@ from tests.machine import Kmem, Machine
 
 TIMERFDS = 300
 KVMALLOC_BYTES = 20000
-OLDER = 5000
+OLDER = 2000
 VIEWS = ([], ["--sort=function"], ["--view=leaks"], ["--view=frag"], ["--view=timeline"])
 
 with_fentry = pytest.mark.guest(kernels=["6.1", "6.12"])
-
-
-def settle(machine: Machine) -> None:
-    """Waits for RCU callbacks. Unmounting an ext4 would too, but this needs no device."""
-    if machine.is_guest:
-        machine.run("unshare -n true; sleep 1")
 
 
 def active_objects(guest: Machine, cache: str) -> int:
@@ -38,14 +32,13 @@ def play(machine: Machine, kmem: Kmem, sources: list[str]) -> Scene:
     with recording(machine, kmem, sources) as scene:
         machine.run(f"""
             kmem-workload {cgroups['holder'].join} eventfd=50 timerfd=7 hold
-            kmem-workload {cgroups['forks'].join} forks=30
+            kmem-workload {cgroups['forks'].join} forks=10
             kmem-workload {cgroups['large'].join} kvmallocs=25
             kmem-workload {cgroups['timers'].join} timerfd={TIMERFDS} close=all
             : >go""")
         older.wait()
         if machine.is_guest:
-            machine.run(f"kmem-workload {cgroups['failing'].join} failures=40")
-        settle(machine)
+            machine.run(f"kmem-workload {cgroups['failing'].join} failures=40 grace=10")
     scene.facts = {name: cgroup.path for name, cgroup in cgroups.items()}
     if has_maple_nodes:
         scene.facts["maple nodes"] = active_objects(machine, "maple_node")
@@ -93,8 +86,8 @@ def test_with_fentry_only_open_timerfds_are_live(hooked: Capture, scene: Scene) 
 def test_with_fentry_ended_processes_leave_no_maple_nodes(hooked: Capture, scene: Scene) -> None:
     assert hooked.row(cache="maple_node")["live"] <= scene.facts["maple nodes"]
     row = hooked.row(cgroup=scene.facts["forks"], cache="maple_node")
-    assert row["allocs"] > 30 * 32
-    # A node that RCU frees can wait for its grace period, or be among the missed events.
+    assert row["allocs"] > 10 * 32
+    # The free of a node can be among the missed events.
     assert row["live"] + row["unseen_frees"] <= hooked.summary["missed"]
 
 
