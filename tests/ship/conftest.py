@@ -1,0 +1,35 @@
+"""Builds kmem in the two ways that users get it. Each takes about a minute."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.cli.sample import REPOSITORY
+
+
+@pytest.fixture(scope="session")
+def package(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    # Where something is missing, build-deb would install it, which is not for a test to do.
+    if not shutil.which("dpkg-checkbuilddeps") or subprocess.run(
+            ["dpkg-checkbuilddeps", REPOSITORY / "packaging/debian/control"]).returncode:
+        pytest.skip("the Debian package's build dependencies are not installed")
+    directory = tmp_path_factory.mktemp("package")
+    subprocess.run([REPOSITORY / "packaging/build-deb", "out"], cwd=directory, check=True)
+    [built] = (directory / "out").iterdir()
+    return built
+
+
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """An installation from a copy of the tree. Neither the copy nor its build remains."""
+    directory = tmp_path_factory.mktemp("installation")
+    copy, installed = directory / "copy", directory / "prefix"
+    shutil.copytree(REPOSITORY, copy, ignore=lambda parent, names: [
+        name for name in names if Path(parent) == REPOSITORY and name.startswith((".", "build"))])
+    for command in (["setup", "build", f"--prefix={installed}", "--buildtype=plain",
+                     "-Dtests=disabled"], ["install", "-C", "build"]):
+        subprocess.run(["meson", *command], cwd=copy, check=True)
+    shutil.rmtree(copy)
+    return installed
