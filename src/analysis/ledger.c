@@ -131,6 +131,8 @@ static void undo_first_announcement(struct ledger *ledger, const struct posting 
 	struct counters *counters;
 
 	*last = (struct large_kmalloc){ *posting, address, time };
+	for (size_t level = 0; level < N_GAUGES; level++)
+		last->peaks[level] = posting->account->gauges[level]->peak;
 	if (!first.posting.account || first.posting.tid != posting->tid ||
 	    first.address != address || first.posting.kind != posting->kind ||
 	    first.posting.requested != posting->requested || first.posting.site == posting->site ||
@@ -147,9 +149,15 @@ static void undo_first_announcement(struct ledger *ledger, const struct posting 
 	counters->allocs--;
 	counters->bytes_req -= first.posting.requested;
 	counters->bytes_alloc -= first.posting.allocated;
-	if (held) {
-		release(ledger, object);
-		objects_remove(&ledger->objects, link);
+	if (!held)
+		return;
+	release(ledger, object);
+	objects_remove(&ledger->objects, link);
+	for (size_t level = 0; level < N_GAUGES; level++) {
+		struct gauge *gauge = first.posting.account->gauges[level];
+
+		if (gauge != posting->account->gauges[level])
+			gauge->peak = MAX(first.peaks[level], gauge->bytes);
 	}
 }
 

@@ -49,6 +49,7 @@ struct ledger {
 		struct posting posting;
 		uint64_t address;
 		uint64_t time;
+		uint64_t peaks[N_GAUGES]; /* before it */
 	} large[LEDGER_MEMORIES];
 	/* By address: an object whose address was allocated again before its free came. */
 	struct displaced {

@@ -13,6 +13,7 @@
 #include "model/limits.h"
 
 #define SEARCH_STEP 65536
+#define FOREIGN "\nkmem did not write this file: get it again from its source."
 /* What the catalog or the task table spends on a note, beyond the note itself. */
 #define NOTE_OVERHEAD 128
 
@@ -180,28 +181,30 @@ static bool deliver_notes(CaptureReader *reader, const struct chunk_header *head
 	return codec_get_notes(contents, &reader->meter);
 }
 
-/* False if the chunk is damaged. */
-static bool deliver_chunk(CaptureReader *reader, const struct chunk_header *header, enum pass pass)
+/* Each pass checks what it reads. The second also checks what neither understands. */
+static bool is_read_in(const struct chunk_header *header, enum pass pass)
 {
-	struct cursor contents;
+	return header->type == CHUNK_WATERMARK ||
+	       (pass == PASS_DEFINITIONS) == (header->type == CHUNK_DEFINITIONS);
+}
+
+/* False if the contents are malformed. */
+static bool deliver_chunk(CaptureReader *reader, const struct chunk_header *header,
+			  struct cursor contents)
+{
 	struct batch *batch;
 	uint64_t time;
 
-	/* Each pass checks what it reads. The second also checks what neither understands. */
-	if (header->type != CHUNK_WATERMARK &&
-	    (pass == PASS_DEFINITIONS) != (header->type == CHUNK_DEFINITIONS))
-		return true;
-	if (!load_chunk(reader, header, &contents))
-		return false;
 	switch (header->type) {
 	case CHUNK_DEFINITIONS:
 	case CHUNK_TASKS:
 		return deliver_notes(reader, header, contents);
 	case CHUNK_EVENTS:
 		batch = codec_get_batch(contents);
-		if (batch)
-			sink_batch(reader->sink, batch);
-		return batch;
+		if (!batch)
+			return false;
+		sink_batch(reader->sink, batch);
+		return true;
 	case CHUNK_WATERMARK:
 		time = cursor_u64(&contents);
 		if (!contents.failed)
@@ -210,6 +213,36 @@ static bool deliver_chunk(CaptureReader *reader, const struct chunk_header *head
 	default:
 		return true;
 	}
+}
+
+/* Damage is counted and passed over. A chunk that is intact and still wrong ends the reading. */
+static bool read_chunk(CaptureReader *reader, const struct chunk_header *header, uint64_t size,
+		       enum pass pass, GError **error)
+{
+	struct faults *faults = &reader->faults[pass];
+	struct cursor contents;
+
+	/* Repeated or appended data would count twice. */
+	if (header->serial < faults->chunks_expected) {
+		faults->stray_bytes += size;
+		return true;
+	}
+	faults->chunks_read++;
+	faults->chunks_expected = (uint64_t)header->serial + 1;
+	faults->ended = header->type == CHUNK_END;
+	if (!is_read_in(header, pass))
+		return true;
+	if (load_chunk(reader, header, &contents))
+		return deliver_chunk(reader, header, contents) ||
+		       fail(error,
+			    "chunk %u of %s is malformed, or over a limit: %d CPUs, %d events, %d frames, %d bytes in a string" FOREIGN,
+			    header->serial, reader->name, LIMIT_CPUS, LIMIT_BATCH_EVENTS,
+			    LIMIT_STACK_DEPTH, LIMIT_STRING);
+	if (pass == PASS_EVENTS || header->type == CHUNK_DEFINITIONS) {
+		faults->damaged_chunks++;
+		faults->damaged_bytes += size;
+	}
+	return true;
 }
 
 static bool read_pass(CaptureReader *reader, enum pass pass, struct sink *sink, GError **error)
@@ -228,28 +261,16 @@ static bool read_pass(CaptureReader *reader, enum pass pass, struct sink *sink, 
 
 		if (MAX(header.size, header.stored_size) > LIMIT_CHUNK_BYTES)
 			return fail(error,
-				    "%s has a chunk of %u bytes, over the limit of %u\n"
-				    "kmem did not write this file: get it again from its source.",
+				    "%s has a chunk of %u bytes, over the limit of %u" FOREIGN,
 				    reader->name, MAX(header.size, header.stored_size),
 				    LIMIT_CHUNK_BYTES);
-		if (header.serial < faults->chunks_expected) {
-			/* Repeated or appended data would count twice. */
-			faults->stray_bytes += size;
-		} else {
-			faults->chunks_read++;
-			faults->chunks_expected = (uint64_t)header.serial + 1;
-			faults->ended = header.type == CHUNK_END;
-			if (!deliver_chunk(reader, &header, pass) &&
-			    (pass == PASS_EVENTS || header.type == CHUNK_DEFINITIONS)) {
-				faults->damaged_chunks++;
-				faults->damaged_bytes += size;
-			}
-		}
+		if (!read_chunk(reader, &header, size, pass, error))
+			return false;
 		if (over_budget(reader))
-			return fail(error,
-				    "%s unpacks to over %d times its size in definitions\n"
-				    "kmem did not write this file: get it again from its source.",
-				    reader->name, LIMIT_EXPANSION);
+			return fail(
+				error,
+				"the definitions in %s pass the limit of %d times its size" FOREIGN,
+				reader->name, LIMIT_EXPANSION);
 		reader->offset += size;
 	}
 	return true;

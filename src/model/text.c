@@ -40,5 +40,5 @@ char *text_quote_for_shell(const char *text)
 	for (const char *at = text; *at; at++)
 		if (!g_ascii_isalnum(*at) && !strchr("_-./=:,@+", *at))
 			return g_shell_quote(text);
-	return g_strdup(text);
+	return g_strdup(*text ? text : "''");
 }
