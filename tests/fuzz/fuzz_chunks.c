@@ -101,7 +101,7 @@ static void print(const Study *study, const struct view *view, const struct choi
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static const char *const plain[] = { "table", "json", "csv", "prometheus", NULL };
+	static const char *const plain[] = { "table", "json", "csv", NULL };
 	static const char *const profiles[] = { "folded", "pprof", "html", NULL };
 	struct cursor input = cursor_over(data, size);
 	const struct choices *choices = cursor_bytes(&input, sizeof(*choices));

@@ -14,7 +14,7 @@ foreach name : ['capture', 'chunks', 'kallsyms', 'names', 'perf']
     args: (libfuzzer ? ['-runs=0'] : []) + [meson.current_source_dir() / 'corpus' / name],
     env: {'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'},
     suite: 'fuzz',
-    timeout: 300,
+    timeout: 120,
   )
 endforeach
 

@@ -75,7 +75,7 @@ START_TEST(the_merge_of_256_cpus_equals_a_sort)
 		builders[cpu] = builder_new(cpu, sink);
 	for (int round = 0; round < 20; round++) {
 		/* In some rounds most CPUs are idle. */
-		uint32_t busy = MAX(1, N_CPUS >> below(random, 10));
+		uint32_t busy = N_CPUS >> below(random, 9);
 
 		for (uint32_t count = 1 + below(random, 5000); count; count--) {
 			uint32_t cpu = below(random, busy);

@@ -89,6 +89,17 @@ START_TEST(a_table_is_ascii_outside_a_utf8_locale)
 }
 END_TEST
 
+START_TEST(a_table_copes_with_characters_of_any_width)
+{
+	/* Wide, combining, private, and from Unicode 15, which GLib and libc may disagree on. */
+	static const char *const names[] = { "odd\xe6\x97\xa5", "odd\xcc\x81", "odd\xee\x80\x80",
+					     "odd\xf0\x9f\xab\xa8" };
+	g_autofree char *text = print(names[_i], &view_rows, "comm,cache", "table", true);
+
+	assert_contains(text, "odd");
+}
+END_TEST
+
 START_TEST(json_gives_a_name_back_exactly)
 {
 	static const char name[] = "\"\\\n\033</script>\xc3\xa9\xf0\x9f\x98\x80";
@@ -142,6 +153,7 @@ Suite *test_suite(void)
 	tcase_add_loop_test(cases, no_output_passes_on_control_characters, 0,
 			    G_N_ELEMENTS(outputs));
 	tcase_add_loop_test(cases, a_table_is_ascii_outside_a_utf8_locale, 0, 5);
+	tcase_add_loop_test(cases, a_table_copes_with_characters_of_any_width, 0, 4);
 	tcase_add_test(cases, json_gives_a_name_back_exactly);
 	tcase_add_test(cases, a_name_cannot_end_the_pages_script);
 	tcase_add_test(cases, a_name_is_one_csv_field_and_no_formula);
