@@ -119,7 +119,7 @@ def test_leaks_lead_from_the_system_call_to_the_dentry(diagnosis: Diagnosis, kme
     leaks = ("report", "-i", diagnosis.capture, "--view=leaks")
     first = next(row for row in kmem.json(*leaks)["rows"] if row["container"] == "probe")
     assert re.search(r"do_syscall_64;.*faccessat.*;__d_alloc$", first["stack"])
-    assert first["aged"] == LOOKUPS
+    assert LOOKUPS <= first["aged"] < LOOKUPS + 10  # the dynamic loader looks for files too
     screen = kmem.run(*leaks).stdout
     assert re.search(r"\nprobe +__d_alloc.*\n(\s.*\n)*?\s.*faccessat", screen), screen
 

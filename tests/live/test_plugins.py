@@ -130,8 +130,9 @@ def test_a_binary_with_file_capabilities_loads_installed_plugins_only(
         guest.run(f"mkdir -p {installed}")
         guest.write(f"{installed}/mmap.so", example.read_bytes())
         assert decoders() >= {"page", "percpu"}
+        # Debian's kernels want CAP_SYS_ADMIN for perf events.
         guest.run("chmod +x setcap; ./setcap "
-                  "cap_perfmon,cap_bpf,cap_syslog,cap_ipc_lock,cap_dac_read_search+ep kmem")
+                  "cap_sys_admin,cap_syslog,cap_ipc_lock,cap_dac_read_search+ep kmem")
         assert decoders() == {"mmap"}
         refused = guest.run(f"{as_nobody} ./kmem record -o out/a --plugin mine/page.so -- true",
                             check=False)

@@ -145,6 +145,7 @@ def test_without_a_terminal_it_prints_plain_tables(machine: Machine, options: st
     assert output.count(f"Linux {machine.release}") == 3 and "\033" not in output
 
 
+@on_the_host
 def test_perfs_spelling_works(machine: Machine, source: str) -> None:
     job = start_batch(machine, f"--source {source} --all-cgroups -s cgroup_id,cgroup,pid")
     cgroup = machine.cgroup("web")
@@ -154,6 +155,7 @@ def test_perfs_spelling_works(machine: Machine, source: str) -> None:
     await_table(job, rf"^{device}/{inode:#x} +{cgroup.path} +{pid} ")
 
 
+@on_the_host
 def test_evictions_are_shown(machine: Machine) -> None:
     job = start_batch(machine, "--max-objects 1000")
     machine.run(work(machine, "holder", "eventfd=3000 hold"))
@@ -161,6 +163,7 @@ def test_evictions_are_shown(machine: Machine) -> None:
     assert "INCOMPLETE" in job.stop().stdout
 
 
+@on_the_host
 def test_a_dead_cgroups_rows_stay_only_while_they_hold_memory(machine: Machine,
                                                               source: str) -> None:
     job = start_batch(machine, f"--source {source} -s container,function")
