@@ -13,7 +13,7 @@ struct order {
 	struct order_client client;
 	GArray *heap;
 	GPtrArray *spent;   /* runs that "out" may still point to */
-	GPtrArray *changes; /* notes about tasks */
+	GSequence *changes; /* notes about tasks, by time */
 	size_t pending_bytes;
 	uint64_t serial;
 	uint64_t released; /* the time of the youngest event so far */
@@ -105,31 +105,28 @@ static void release_events(struct order *order, uint64_t limit)
 	flush(order);
 }
 
-static int compare_changes(const void *left, const void *right)
+/* A new one goes behind its equals: a fork stays ahead of the child's namespaces. */
+static int compare_changes(const void *left, const void *right, void *unused)
 {
-	uint64_t a = (*(const struct note *const *)left)->task.time;
-	uint64_t b = (*(const struct note *const *)right)->task.time;
+	uint64_t a = ((const struct note *)left)->task.time;
+	uint64_t b = ((const struct note *)right)->task.time;
 
 	return (a > b) - (a < b);
 }
 
 static void release(struct order *order, uint64_t limit)
 {
-	unsigned int done = 0;
-
-	/* The sort is stable: a fork stays ahead of the child's namespaces. */
-	g_ptr_array_sort(order->changes, compare_changes);
-	for (; done < order->changes->len; done++) {
-		const struct note *change = order->changes->pdata[done];
+	while (!g_sequence_is_empty(order->changes)) {
+		GSequenceIter *first = g_sequence_get_begin_iter(order->changes);
+		const struct note *change = g_sequence_get(first);
 
 		if (change->task.time > limit)
 			break;
 		if (change->task.time)
 			release_events(order, change->task.time - 1);
 		tasks_apply(order->client.tasks, change);
+		g_sequence_remove(first);
 	}
-	if (done)
-		g_ptr_array_remove_range(order->changes, 0, done);
 	release_events(order, limit);
 }
 
@@ -138,7 +135,7 @@ static void take_note(struct sink *sink, const struct note *note)
 	struct order *order = (struct order *)sink;
 
 	if (note_changes_task(note))
-		g_ptr_array_add(order->changes, note_copy(note));
+		g_sequence_insert_sorted(order->changes, note_copy(note), compare_changes, NULL);
 	else
 		catalog_apply(order->client.catalog, note);
 }
@@ -173,7 +170,7 @@ struct order *order_new(const struct order_client *client)
 	order->client = *client;
 	order->heap = g_array_sized_new(FALSE, FALSE, sizeof(struct heap_entry), 16);
 	order->spent = g_ptr_array_new_with_free_func(run_free);
-	order->changes = g_ptr_array_new_with_free_func(g_free);
+	order->changes = g_sequence_new(g_free);
 	return order;
 }
 
@@ -185,7 +182,7 @@ void order_free(struct order *order)
 		run_free(heap_of(order)[i].run);
 	g_array_unref(order->heap);
 	g_ptr_array_unref(order->spent);
-	g_ptr_array_unref(order->changes);
+	g_sequence_free(order->changes);
 	g_free(order);
 }
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "cmd/printer.h"
 
+#include <langinfo.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -47,7 +48,7 @@ struct style printer_style(FILE *stream, unsigned int *height)
 		.width = terminal && !size.ws_col ? 80 : size.ws_col,
 		.colour = terminal && !(no_colour && *no_colour) &&
 			  g_strcmp0(g_getenv("TERM"), "dumb") != 0,
-		.utf8 = g_get_charset(NULL),
+		.utf8 = g_str_equal(nl_langinfo(CODESET), "UTF-8"),
 	};
 }
 

@@ -88,7 +88,8 @@ static void run(struct top *top, bool batch, GError **error)
 			   error))
 		return;
 	if (!batch && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO))
-		top->screen = screen_open(&top->state, top->analysis->query, g_get_charset(NULL));
+		top->screen = screen_open(&top->state, top->analysis->query,
+					  printer_style(stdout, NULL).utf8);
 	if (!top->limit)
 		top->limit = top->screen ? SCREEN_ROWS : BATCH_ROWS;
 	if (top->screen) {

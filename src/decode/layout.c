@@ -28,7 +28,8 @@ static char *fields_alone(const char *format)
 	if (!end || end - format > MAX_FIELDS_TEXT)
 		return NULL;
 	fields = g_strndup(format, end - format);
-	if (!g_regex_match_simple(pattern, fields, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0))
+	if (!g_str_is_ascii(fields) ||
+	    !g_regex_match_simple(pattern, fields, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0))
 		return NULL;
 	return g_strconcat(fields, "print fmt: \"\"\n", NULL);
 }
