@@ -53,8 +53,8 @@ def test_nothing_is_lost_when_a_cpu_leaves(source: str, scene: Scene) -> None:
 
 @pytest.mark.parametrize("source", ["bpf"], indirect=True)
 def test_bpf_has_every_event_from_the_first_moment(source: str, scene: Scene) -> None:
-    counts = scene.captures[source].eventfds("cpu")
-    assert (counts[1], counts[2]) == (100 + 300 + 500, 300 + 500 + 200)
+    for name, cpu in ARRIVALS.items():
+        assert scene.captures[source].eventfds("cpu", comm=f"{name}-at-once") == {cpu: 300}
 
 
 def test_perf_stores_and_reports_its_gaps(scene: Scene) -> None:
