@@ -4,6 +4,7 @@
 
 #define ROWS_WITH_PATHS 5
 #define PATHS_PER_ROW 3
+#define SMALLEST_PATH 0.05
 
 static void add_nested_rows(struct canvas *canvas, struct sheet *sheet, const Grouping *rows,
 			    const GPtrArray *order, const GPtrArray *fields)
@@ -44,8 +45,8 @@ static void add_paths(struct canvas *canvas, const struct sheet *sheet, Grouping
 			const struct group *path = group->children->pdata[j];
 			double part = cell_real(metric_value(weight, &path->sums));
 
-			if (whole > 0 && part > 0 && weight->unit != UNIT_PERCENT &&
-			    weight->unit != UNIT_NANOSECONDS)
+			if (part > 0 && (!j || part >= whole * SMALLEST_PATH) &&
+			    weight->unit != UNIT_PERCENT && weight->unit != UNIT_NANOSECONDS)
 				g_ptr_array_add(row->paths,
 						(char *)document_text(canvas->document, "%.0f%% %s",
 								      100 * part / whole,

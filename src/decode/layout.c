@@ -12,26 +12,36 @@ struct layout {
 	struct tep_event *event;
 };
 
+static bool has_shape(const char *text, const char *pattern)
+{
+	return g_str_is_ascii(text) &&
+	       g_regex_match_simple(pattern, text, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0);
+}
+
 /*
- * libtraceevent trusts its input, and formats also come from files. So it sees only what has the
- * shape that the kernel gives it, and never the print format, whose parser has double frees.
+ * libtraceevent trusts its input, and formats also come from files. So it sees only the fields that
+ * have a plain declaration, and never the print format, whose parser has double frees.
  */
 static char *fields_alone(const char *format)
 {
-	static const char pattern[] =
-		"^name: \\w+\nID: \\d{1,5}\nformat:\n"
-		"(?:(?:\tfield:(?:\\w+(?:\\[\\])? (?:\\*+ ?)?)+\\w+(?:\\[[\\w +*()-]*\\])?;"
-		"\toffset:\\d{1,5};\tsize:\\d{1,5};\tsigned:[01];\n)*\n){2}$";
+	static const char field[] =
+		"^\tfield:(__(data|rel)_loc (\\w+ )*\\w+\\[\\] \\w+|\\w+( \\w+)*( | ?(\\*+ ?(const )?)+)\\w+(\\[[\\w +*()-]*\\])?);"
+		"\toffset:\\d{1,5};\tsize:\\d{1,5};\tsigned:[01];$";
+	static const char whole[] = "^name: \\w+\nID: \\d{1,5}\nformat:\n((\tfield:.*\n)*\n){2}$";
 	const char *end = strstr(format, "print fmt:");
-	g_autofree char *fields = NULL;
+	g_autoptr(GString) kept = g_string_new(NULL);
+	g_autofree char *head = NULL;
+	g_auto(GStrv) lines = NULL;
 
 	if (!end || end - format > MAX_FIELDS_TEXT)
 		return NULL;
-	fields = g_strndup(format, end - format);
-	if (!g_str_is_ascii(fields) ||
-	    !g_regex_match_simple(pattern, fields, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0))
-		return NULL;
-	return g_strconcat(fields, "print fmt: \"\"\n", NULL);
+	head = g_strndup(format, end - format);
+	lines = g_strsplit(head, "\n", -1);
+	for (char **line = lines; *line && line[1]; line++)
+		if (!g_str_has_prefix(*line, "\tfield:") || has_shape(*line, field))
+			g_string_append_printf(kept, "%s\n", *line);
+	return has_shape(kept->str, whole) ? g_strconcat(kept->str, "print fmt: \"\"\n", NULL) :
+					     NULL;
 }
 
 Layout *layout_parse(const char *name, const char *format, GError **error)
