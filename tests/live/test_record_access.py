@@ -74,7 +74,7 @@ def test_a_user_is_told_to_become_root(guest: Machine) -> None:
 @pytest.mark.guest(kernels=["6.12"])
 def test_tracefs_is_mounted_if_possible_and_else_asked_for(guest: Machine, kmem: Kmem) -> None:
     def without_tracefs(command: str) -> Result:
-        return guest.run(f"unshare -m sh -ec 'umount {TRACEFS}; {command}'", check=False)
+        return guest.run(f"unshare -m /bin/sh -ec 'umount {TRACEFS}; {command}'", check=False)
 
     assert_refusal(without_tracefs("setpriv --bounding-set=-sys_admin kmem record -- true"),
                    "tracefs", "mount")
@@ -133,7 +133,7 @@ def test_in_the_other_namespaces_it_is_right(machine: Machine, kmem: Kmem, sourc
 def test_without_the_cgroup_tree_it_says_what_to_mount(guest: Machine, kmem: Kmem,
                                                        source: str) -> None:
     cgroup = guest.cgroup("unseen")
-    guest.run(f"kmem-workload {cgroup.join} exec unshare -m sh -ec "
+    guest.run(f"kmem-workload {cgroup.join} exec unshare -m /bin/sh -ec "
               f"'umount /sys/fs/cgroup; kmem record --source={source} -- {WORK}'")
     capture = fetch(guest, kmem)
     assert capture.eventfds("cgroup", comm="worker") in ({"[unknown]": 25}, {cgroup.path: 25})
