@@ -98,10 +98,10 @@ def test_hidden_kallsyms_give_addresses_and_the_remedy(guest: Machine, kmem: Kme
 def test_check_passes_for_root_and_tells_the_sources(machine: Machine, sources: list[str]) -> None:
     output = machine.run("kmem check").stdout
     assert "kmem can record here" in output and "MISSING" not in output
-    assert re.findall(r"(\w+) +the BPF source", output) == ["ok" if "bpf" in sources else "limited"]
+    verdict = "ok" if "bpf" in sources else "limited"
+    assert re.search(f"^{verdict} +the BPF source$", output, re.MULTILINE)
     if machine.is_guest:
-        assert re.findall(r"(\w+) +bulk and RCU frees", output) == [
-            "ok" if "bpf" in sources else "limited"]
+        assert re.search(f"^{verdict} +bulk and RCU frees$", output, re.MULTILINE)
 
 
 def test_check_fails_for_a_user_with_the_remedy(guest: Machine) -> None:
