@@ -258,50 +258,49 @@ int on_cache_alloc(__u64 *arguments)
  * tracepoint. An interrupt can have stopped only one of the two, and the stand-in records what the
  * first one has not marked as handled.
  */
-static __always_inline void trace_free(__u64 *arguments, enum slot_type type, bool stand_in)
+static __always_inline void trace_cache_free(__u64 *arguments, bool stand_in)
 {
-	__u64 address = type == SLOT_KFREE ? arguments[1] : object_argument(arguments);
 	struct event event;
-	__u64 *handled;
+	__u64 address;
 
-	if (address <= ZERO_SIZE_POINTER || !begin(&event, type, arguments[0]))
+	if (!begin(&event, SLOT_CACHE_FREE, arguments[0]) ||
+	    (stand_in && event.level == LEVEL_TASK))
 		return;
-	handled = &event.ring->handled[type == SLOT_KFREE ? COVER_KFREE : COVER_CACHE_FREE]
-				      [event.level];
-	if (stand_in) {
-		if (event.level == LEVEL_TASK)
-			return;
-		if (*handled == address) {
-			*handled = 0;
-			return;
-		}
-		__sync_fetch_and_add(&event.ring->rescued, 1);
+	address = object_argument(arguments);
+	if (!stand_in) {
+		event.ring->handled[event.level] = address;
+	} else if (event.ring->handled[event.level] == address) {
+		event.ring->handled[event.level] = 0;
+		return;
 	} else {
-		*handled = address;
+		__sync_fetch_and_add(&event.ring->rescued, 1);
 	}
-	if (type == SLOT_CACHE_FREE)
-		name_cache(&event, (struct kmem_cache *)arguments[2]);
-	emit(&event, address);
+	name_cache(&event, (struct kmem_cache *)arguments[2]);
+	if (address > ZERO_SIZE_POINTER)
+		emit(&event, address);
 }
 
 SEC("raw_tp/kfree")
 int on_kfree(__u64 *arguments)
 {
-	trace_free(arguments, SLOT_KFREE, false);
+	struct event event;
+
+	if (arguments[1] > ZERO_SIZE_POINTER && begin(&event, SLOT_KFREE, arguments[0]))
+		emit(&event, arguments[1]);
 	return 0;
 }
 
 SEC("tp_btf/kmem_cache_free")
 int on_cache_free(__u64 *arguments)
 {
-	trace_free(arguments, SLOT_CACHE_FREE, false);
+	trace_cache_free(arguments, false);
 	return 0;
 }
 
 SEC("tp_btf/kmem_cache_free")
 int stand_in_cache_free(__u64 *arguments)
 {
-	trace_free(arguments, SLOT_CACHE_FREE, true);
+	trace_cache_free(arguments, true);
 	return 0;
 }
 

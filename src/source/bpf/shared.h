@@ -80,12 +80,6 @@ struct slot {
 	};
 };
 
-enum {
-	COVER_KFREE,
-	COVER_CACHE_FREE,
-	N_COVERS
-};
-
 struct ring_state {
 	/* Written by the programs. */
 	__u64 head;
@@ -99,7 +93,7 @@ struct ring_state {
 	__u64 allocs_on;
 	__u64 unused_too[5];
 
-	__u64 handled[N_COVERS][N_LEVELS];
+	__u64 handled[2 * N_LEVELS]; /* the last kmem_cache_free at each level, and padding */
 	__u64 known_caches[KNOWN_CACHES];
 };
 
