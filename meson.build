@@ -14,6 +14,8 @@ add_project_arguments('-D_GNU_SOURCE', cc.get_supported_arguments(
   '-Wformat=2', '-Wmissing-prototypes', '-Wshadow', '-Wstrict-prototypes', '-Wundef', '-Wvla',
   # Callbacks ignore parameters, and tables leave their last members zero.
   '-Wno-missing-field-initializers', '-Wno-unused-parameter',
+# Wide loads of what was just stored member by member stall, and the hot paths are full of that.
+  '-fno-tree-slp-vectorize',
 ), language: 'c')
 
 plugin_dir = get_option('libdir') / 'kmem'

@@ -104,11 +104,11 @@ static void find_account(struct analysis *analysis, const struct shape *shape, u
 					    analysis->query->irq_to_task };
 	struct origin origin;
 
-	origin_resolve(&rules, shape, memo->posting.cpu, &origin);
+	origin_resolve(&rules, shape, memo->posting.traits.cpu, &origin);
 	origin.address = address;
 	origin.excluded |= !analysis->in_window;
 	memo->posting.account = accounts_get(&analysis->accounts, &origin);
-	memo->posting.charge = charge_of(analysis->catalog, shape, origin.cgroup);
+	memo->posting.traits.charge = charge_of(analysis->catalog, shape, origin.cgroup);
 	if (!origin.interrupt && !origin.cgroup)
 		memo->doubt = &analysis->untagged;
 	else if (origin.cgroup && !origin.cgroup->path)
@@ -119,8 +119,8 @@ static void find_account(struct analysis *analysis, const struct shape *shape, u
 	memo->valid = !analysis->accounts.mask.address;
 }
 
-static void resolve(struct analysis *analysis, const struct batch *batch, const struct event *event,
-		    struct memo *memo)
+G_GNUC_NO_INLINE static void resolve(struct analysis *analysis, const struct batch *batch,
+				     const struct event *event, struct memo *memo)
 {
 	const struct catalog *catalog = analysis->catalog;
 	const struct shape *shape = &batch->shapes[event->shape];
@@ -141,9 +141,10 @@ static void resolve(struct analysis *analysis, const struct batch *batch, const 
 		.site = shape->site,
 		.tid = shape->tid,
 		.label = shape->label,
-		.cpu = batch->cpu,
+		.traits = { MIN(shape->allocated, OBJECT_MAX_BYTES), batch->cpu, type->domain->id,
+			    .in_use = 1 },
 		.kind = shape->kind,
-		.domain = type->domain->id,
+
 		.quirk = quirks_of(catalog, type, shape),
 		.paired = is_paired(catalog, type),
 	};
@@ -153,25 +154,29 @@ static void resolve(struct analysis *analysis, const struct batch *batch, const 
 		find_account(analysis, shape, event->address, memo);
 }
 
-static void take_events(void *data, const struct ordered_event *events, size_t count)
+static void take_events(void *data, const struct run *run, const struct event *first,
+			const struct event *end)
 {
 	struct analysis *analysis = data;
+	const struct tasks *tasks = analysis->tasks;
+	struct ledger *ledger = analysis->ledger;
+	struct memo *memos = run->memo;
 
-	analysis->records += count;
-	g_clear_pointer(&analysis->objects_by_address, g_array_unref);
-	for (size_t i = 0; i < count; i++) {
-		const struct event *event = events[i].event;
-		struct memo *memo = (struct memo *)events[i].run->memo + event->shape;
+	analysis->records += end - first;
+	if (G_UNLIKELY(analysis->objects_by_address))
+		g_clear_pointer(&analysis->objects_by_address, g_array_unref);
+	for (const struct event *event = first; event < end; event++) {
+		struct memo *memo = &memos[event->shape];
 
 		if (G_UNLIKELY(event->time >= analysis->next_boundary) &&
 		    !cross_boundary(analysis, event->time))
 			continue;
 		if (G_UNLIKELY(!memo->valid ||
-			       memo->version != tasks_version(analysis->tasks, memo->posting.tid)))
-			resolve(analysis, events[i].run->batch, event, memo);
+			       memo->version != tasks_version(tasks, memo->posting.tid)))
+			resolve(analysis, run->batch, event, memo);
 		if (G_UNLIKELY(memo->doubt))
 			++*memo->doubt;
-		ledger_post(analysis->ledger, &memo->posting, event->time, event->address);
+		ledger_post(ledger, &memo->posting, event->time, event->address);
 	}
 }
 

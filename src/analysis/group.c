@@ -185,9 +185,9 @@ static void count_pinned(struct analysis *analysis, struct group *const *group_o
 		struct group *group = group_of[object->account];
 		/* Pages count from 1, so that 0 is none. */
 		uint64_t first = object->address / page_size + 1;
-		uint64_t last =
-			first + (object->address % page_size + MAX((uint64_t)object->bytes, 1) -
-				 1) / page_size;
+		uint64_t last = first + (object->address % page_size +
+					 MAX((uint64_t)object->traits.bytes, 1) - 1) /
+						page_size;
 
 		if (!group || last <= group->last_page)
 			continue;
@@ -209,7 +209,7 @@ static void count_aged(const struct analysis *analysis, struct group *const *gro
 
 		if (group && end - MIN(end, object->time) >= min_age) {
 			group->sums.aged++;
-			group->sums.aged_bytes += object->bytes;
+			group->sums.aged_bytes += object->traits.bytes;
 		}
 	}
 }

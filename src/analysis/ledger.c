@@ -32,24 +32,24 @@ void ledger_forget_history(struct ledger *ledger)
 	memset(ledger->displaced, 0, sizeof(ledger->displaced));
 }
 
-static inline uint64_t charge_of(const struct ledger *ledger, const struct object *object)
+static inline uint64_t charge_of(const struct ledger *ledger, struct traits traits)
 {
-	return object->charge == KMEM_CHARGE_YES ?
-		       (uint64_t)object->bytes + ledger->charge_overhead[object->domain] :
+	return traits.charge == KMEM_CHARGE_YES ?
+		       (uint64_t)traits.bytes + ledger->charge_overhead[traits.domain] :
 		       0;
 }
 
-static inline void hold(const struct ledger *ledger, struct account *account,
-			const struct object *object)
+static inline void hold(const struct ledger *ledger, struct account *account, struct traits traits)
 {
-	account->counters.live_bytes += object->bytes;
-	account->counters.charged_bytes += charge_of(ledger, object);
-	account->counters.charge_unknown += object->charge == KMEM_CHARGE_UNKNOWN;
+	account->counters.live_bytes += traits.bytes;
+	account->counters.charged_bytes += charge_of(ledger, traits);
+	account->counters.charge_unknown += traits.charge == KMEM_CHARGE_UNKNOWN;
 	for (size_t level = 0; level < N_GAUGES; level++) {
 		struct gauge *gauge = account->gauges[level];
 
-		gauge->bytes += object->bytes;
-		gauge->peak = MAX(gauge->peak, gauge->bytes);
+		gauge->bytes += traits.bytes;
+		if (G_UNLIKELY(gauge->bytes > gauge->peak))
+			gauge->peak = gauge->bytes;
 	}
 }
 
@@ -57,12 +57,13 @@ static inline void hold(const struct ledger *ledger, struct account *account,
 static inline struct account *release(const struct ledger *ledger, const struct object *object)
 {
 	struct account *account = ledger->accounts->pdata[object->account];
+	struct traits traits = object->traits;
 
-	account->counters.live_bytes -= object->bytes;
-	account->counters.charged_bytes -= charge_of(ledger, object);
-	account->counters.charge_unknown -= object->charge == KMEM_CHARGE_UNKNOWN;
+	account->counters.live_bytes -= traits.bytes;
+	account->counters.charged_bytes -= charge_of(ledger, traits);
+	account->counters.charge_unknown -= traits.charge == KMEM_CHARGE_UNKNOWN;
 	for (size_t level = 0; level < N_GAUGES; level++)
-		account->gauges[level]->bytes -= object->bytes;
+		account->gauges[level]->bytes -= traits.bytes;
 	return account;
 }
 
@@ -70,7 +71,7 @@ static inline void credit_free(struct account *account, const struct object *obj
 			       const struct posting *free, uint64_t time)
 {
 	account->counters.frees++;
-	account->counters.pingpong += object->cpu != free->cpu;
+	account->counters.pingpong += object->traits.cpu != free->traits.cpu;
 	account->counters.lifetimes += (double)(int64_t)(time - MIN(time, object->time));
 	if (free->label)
 		account->freed_label = free->label;
@@ -82,8 +83,8 @@ static struct displaced *displaced_slot(struct ledger *ledger, uint64_t address)
 }
 
 /* Retires the object at an address that is being allocated again: its free was not traced. */
-static void retire_unseen(struct ledger *ledger, uint32_t *link, const struct posting *successor,
-			  uint64_t time)
+G_GNUC_NO_INLINE static void retire_unseen(struct ledger *ledger, uint32_t *link,
+					   const struct posting *successor, uint64_t time)
 {
 	const struct object *object = &ledger->objects.pool[*link];
 
@@ -96,7 +97,7 @@ static void retire_unseen(struct ledger *ledger, uint32_t *link, const struct po
 }
 
 /* The pool is swept in a circle, which takes the objects roughly from the oldest on. */
-static void evict(struct ledger *ledger)
+G_GNUC_NO_INLINE static void evict(struct ledger *ledger)
 {
 	struct objects *objects = &ledger->objects;
 	const struct object *object;
@@ -104,28 +105,35 @@ static void evict(struct ledger *ledger)
 	do {
 		ledger->eviction_hand = ledger->eviction_hand % (objects->n_pool - 1) + 1;
 		object = &objects->pool[ledger->eviction_hand];
-	} while (!object->in_use);
+	} while (!object->traits.in_use);
 	if (object->account) {
 		release(ledger, object)->counters.unseen_frees++;
 		ledger->evicted++;
 	}
-	objects_remove(objects, objects_find(objects, object->domain, object->address));
+	objects_remove(objects, objects_find(objects, object->traits.domain, object->address));
 }
 
-static inline void remember(struct ledger *ledger, struct object object)
+static inline __attribute__((always_inline)) void
+remember(struct ledger *ledger, const struct posting *posting, uint64_t time, uint64_t address)
 {
+	struct object *object;
+
 	if (G_UNLIKELY(ledger->max_objects && ledger->objects.count >= ledger->max_objects))
 		evict(ledger);
-	objects_add(&ledger->objects, object);
+	object = objects_add(&ledger->objects, address);
+	object->time = time;
+	object->traits = posting->traits;
+	object->account = posting->account ? posting->account->index : 0;
 }
 
 /* The first announcement names a caller inside the allocator, and the second the real one. */
-static void undo_first_announcement(struct ledger *ledger, const struct posting *posting,
-				    uint64_t time, uint64_t address)
+G_GNUC_NO_INLINE static void undo_first_announcement(struct ledger *ledger,
+						     const struct posting *posting, uint64_t time,
+						     uint64_t address)
 {
 	struct large_kmalloc *last = &ledger->large[posting->tid % LEDGER_MEMORIES];
 	struct large_kmalloc first = *last;
-	uint32_t *link = objects_find(&ledger->objects, posting->domain, address);
+	uint32_t *link = objects_find(&ledger->objects, posting->traits.domain, address);
 	const struct object *object = &ledger->objects.pool[*link];
 	bool held = posting->kind == KMEM_ALLOC && posting->paired;
 	struct counters *counters;
@@ -165,15 +173,7 @@ static inline void post_alloc(struct ledger *ledger, const struct posting *posti
 			      uint64_t address)
 {
 	struct account *account = posting->account;
-	const struct object object = {
-		.address = address,
-		.time = time,
-		.bytes = MIN(posting->allocated, OBJECT_MAX_BYTES),
-		.cpu = posting->cpu,
-		.domain = posting->domain,
-		.charge = posting->charge,
-		.account = account->index,
-	};
+
 	uint32_t *link;
 
 	account->counters.allocs++;
@@ -181,26 +181,27 @@ static inline void post_alloc(struct ledger *ledger, const struct posting *posti
 	account->counters.bytes_alloc += posting->allocated;
 	if (!posting->paired)
 		return;
-	link = objects_find(&ledger->objects, posting->domain, address);
+	link = objects_find(&ledger->objects, posting->traits.domain, address);
 	if (G_UNLIKELY(*link))
 		retire_unseen(ledger, link, posting, time);
-	remember(ledger, object);
-	hold(ledger, account, &object);
+	remember(ledger, posting, time, address);
+	hold(ledger, account, posting->traits);
 }
 
 /* Alloc, alloc, free is a legal order on old kernels, and the free then belongs to the first. */
-static bool settle_late_free(struct ledger *ledger, const struct posting *posting, uint64_t time,
-			     uint64_t address, const struct object *successor)
+G_GNUC_NO_INLINE static bool settle_late_free(struct ledger *ledger, const struct posting *posting,
+					      uint64_t time, uint64_t address,
+					      const struct object *successor)
 {
 	struct displaced *displaced = displaced_slot(ledger, address);
 	struct account *account = ledger->accounts->pdata[displaced->object.account];
 
 	if (!account || displaced->object.address != address ||
-	    displaced->object.domain != posting->domain)
+	    displaced->object.traits.domain != posting->traits.domain)
 		return false;
-	if (successor &&
-	    (time - displaced->time > LATE_FREE_WINDOW ||
-	     (posting->tid == displaced->successor_tid && posting->cpu == successor->cpu)))
+	if (successor && (time - displaced->time > LATE_FREE_WINDOW ||
+			  (posting->tid == displaced->successor_tid &&
+			   posting->traits.cpu == successor->traits.cpu)))
 		return false;
 	account->counters.unseen_frees--;
 	credit_free(account, &displaced->object, posting, time);
@@ -211,17 +212,16 @@ static bool settle_late_free(struct ledger *ledger, const struct posting *postin
 static inline void post_free(struct ledger *ledger, const struct posting *posting, uint64_t time,
 			     uint64_t address)
 {
-	uint32_t *link = objects_find(&ledger->objects, posting->domain, address);
+	uint32_t *link = objects_find(&ledger->objects, posting->traits.domain, address);
 	struct object *object = *link ? &ledger->objects.pool[*link] : NULL;
 
 	if (G_UNLIKELY(posting->quirk == QUIRK_LATE_FREE) &&
 	    settle_late_free(ledger, posting, time, address, object))
 		return;
 	if (!object) {
-		ledger->older_frees[posting->domain]++;
+		ledger->older_frees[posting->traits.domain]++;
 		if (posting->quirk == QUIRK_DEFERRED_FREE)
-			remember(ledger,
-				 (struct object){ .address = address, .domain = posting->domain });
+			remember(ledger, posting, time, address);
 		return;
 	}
 	if (object->account)

@@ -21,10 +21,10 @@ struct posting {
 	uint64_t site;
 	uint32_t tid;
 	uint32_t label;
-	uint16_t cpu;
-	uint8_t kind; /* enum kmem_kind */
-	uint8_t domain;
-	uint8_t charge; /* KMEM_CHARGE_UNKNOWN, _NO or _YES */
+	struct traits
+		traits; /* of the objects that it allocates; of a free, the CPU and the domain */
+	uint8_t kind;	/* enum kmem_kind */
+
 	uint8_t quirk;
 	bool paired;
 };

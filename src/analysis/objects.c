@@ -2,6 +2,10 @@
 #include "analysis/objects.h"
 
 #define FIRST_BITS 12
+/* A walk along a chain is a mispredicted branch, so buckets are ample for as long as that is cheap.
+ */
+#define AMPLE_BITS 4
+#define MOST_AMPLE_BITS 20
 
 G_STATIC_ASSERT(sizeof(struct object) == 32);
 
@@ -9,10 +13,10 @@ void objects_init(struct objects *objects)
 {
 	*objects = (struct objects){
 		.pool = g_new0(struct object, 1U << FIRST_BITS),
-		.buckets = g_new0(uint32_t, 1U << FIRST_BITS),
+		.buckets = g_new0(uint32_t, 1U << (FIRST_BITS + AMPLE_BITS)),
 		.n_pool = 1,
 		.pool_capacity = 1U << FIRST_BITS,
-		.bucket_bits = FIRST_BITS,
+		.bucket_bits = FIRST_BITS + AMPLE_BITS,
 	};
 }
 
@@ -25,12 +29,15 @@ void objects_clear(struct objects *objects)
 /* The new half of the pool costs nothing until it is used. The pool has no unused entry now. */
 void objects_grow(struct objects *objects)
 {
-	if (objects->bucket_bits == 31)
+	unsigned int bits = g_bit_storage(objects->pool_capacity);
+
+	if (bits > 31)
 		g_error("failed to allocate room for over two billion live objects");
-	objects->pool_capacity = 1U << ++objects->bucket_bits;
+	objects->pool_capacity = 1U << bits;
+	objects->bucket_bits = MAX(bits, MIN(bits + AMPLE_BITS, MOST_AMPLE_BITS));
 	objects->pool = g_renew(struct object, objects->pool, objects->pool_capacity);
 	g_free(objects->buckets);
-	objects->buckets = g_new0(uint32_t, objects->pool_capacity);
+	objects->buckets = g_new0(uint32_t, 1U << objects->bucket_bits);
 	for (uint32_t index = 1; index < objects->n_pool; index++) {
 		uint32_t *bucket = objects_bucket(objects, objects->pool[index].address);
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The live objects, by domain and address. One takes 32 bytes, and 4 to 8 more for its bucket. */
+/* The live objects, by domain and address. One takes 32 bytes, and among millions 4 to 8 more for
+ * its bucket. */
 #pragma once
 
 #include <glib.h>
@@ -7,14 +8,19 @@
 
 #define OBJECT_MAX_BYTES ((UINT64_C(1) << 40) - 1)
 
-struct object {
-	uint64_t address;
-	uint64_t time;
+/* One word, so that it is copied in one store. */
+struct traits {
 	uint64_t bytes : 40;
 	uint64_t cpu : 13;
 	uint64_t domain : 6;
 	uint64_t charge : 2; /* KMEM_CHARGE_UNKNOWN, _NO or _YES */
 	uint64_t in_use : 1;
+};
+
+struct object {
+	uint64_t address;
+	uint64_t time;
+	struct traits traits;
 	uint32_t account; /* 0 once it is freed in all but fact, as when RCU has it */
 	uint32_t next;
 };
@@ -46,14 +52,14 @@ static inline uint32_t *objects_find(const struct objects *objects, unsigned int
 {
 	uint32_t *link = objects_bucket(objects, address);
 
-	while (*link &&
-	       (objects->pool[*link].address != address || objects->pool[*link].domain != domain))
+	while (*link && (objects->pool[*link].address != address ||
+			 objects->pool[*link].traits.domain != domain))
 		link = &objects->pool[*link].next;
 	return link;
 }
 
-/* @object must not be there yet. */
-static inline void objects_add(struct objects *objects, struct object object)
+/* There must be no such object yet. The caller sets the rest of it, with traits.in_use. */
+static inline struct object *objects_add(struct objects *objects, uint64_t address)
 {
 	uint32_t *bucket;
 	uint32_t index = objects->first_unused;
@@ -64,12 +70,12 @@ static inline void objects_add(struct objects *objects, struct object object)
 		objects->first_unused = objects->pool[index].next;
 	else
 		index = objects->n_pool++;
-	bucket = objects_bucket(objects, object.address);
-	object.next = *bucket;
-	object.in_use = 1;
-	objects->pool[index] = object;
+	bucket = objects_bucket(objects, address);
+	objects->pool[index].address = address;
+	objects->pool[index].next = *bucket;
 	*bucket = index;
 	objects->count++;
+	return &objects->pool[index];
 }
 
 static inline void objects_remove(struct objects *objects, uint32_t *link)
@@ -77,7 +83,9 @@ static inline void objects_remove(struct objects *objects, uint32_t *link)
 	uint32_t index = *link;
 
 	*link = objects->pool[index].next;
-	objects->pool[index] = (struct object){ .next = objects->first_unused };
+	objects->pool[index].traits = (struct traits){ 0 };
+	objects->pool[index].account = 0;
+	objects->pool[index].next = objects->first_unused;
 	objects->first_unused = index;
 	objects->count--;
 }

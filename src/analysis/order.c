@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "analysis/order.h"
 
-#define RELEASE_STEP 512
-
 struct heap_entry {
 	uint64_t time; /* of the run's next event */
 	struct run *run;
@@ -12,20 +10,17 @@ struct order {
 	struct sink sink;
 	struct order_client client;
 	GArray *heap;
-	GPtrArray *spent;   /* runs that "out" may still point to */
+
 	GSequence *changes; /* notes about tasks, by time */
 	size_t pending_bytes;
 	uint64_t serial;
 	uint64_t released; /* the time of the youngest event so far */
 	uint64_t watermark;
 	uint64_t late;
-	size_t n_out;
-	struct ordered_event out[RELEASE_STEP];
 };
 
-static void run_free(void *data)
+static void run_free(struct run *run)
 {
-	struct run *run = data;
 
 	batch_free(run->batch);
 	g_free(run->memo);
@@ -68,13 +63,19 @@ static void push_run(struct order *order, struct run *run)
 	heap[at] = added;
 }
 
-static void flush(struct order *order)
+/* Where the first run's turn ends: at the limit, or where another run has an event as old. */
+static const struct event *end_of_turn(const struct heap_entry *heap, size_t size, uint64_t limit)
 {
-	if (order->n_out)
-		order->client.events(order->client.data, order->out, order->n_out);
-	order->n_out = 0;
-	if (order->spent->len)
-		g_ptr_array_set_size(order->spent, 0);
+	const struct batch *batch = heap[0].run->batch;
+	const struct event *last = batch->events + batch->n_events;
+	const struct event *end = heap[0].run->next + 1;
+	uint64_t rival = size > 2 ? MIN(heap[1].time, heap[2].time) :
+			 size > 1 ? heap[1].time :
+				    UINT64_MAX;
+
+	while (end < last && end->time <= limit && end->time < rival)
+		end++;
+	return end;
 }
 
 static void release_events(struct order *order, uint64_t limit)
@@ -84,25 +85,25 @@ static void release_events(struct order *order, uint64_t limit)
 	while (order->heap->len && heap[0].time <= limit) {
 		struct run *run = heap[0].run;
 		const struct batch *batch = run->batch;
+		const struct event *end = end_of_turn(heap, order->heap->len, limit);
 
 		if (G_UNLIKELY(!run->memo))
 			run->memo = g_malloc0_n(batch->n_shapes, order->client.memo_size);
-		order->late += heap[0].time < order->released;
-		order->released = MAX(order->released, heap[0].time);
-		order->out[order->n_out++] =
-			(struct ordered_event){ &batch->events[run->next++], run };
-		if (G_LIKELY(run->next < batch->n_events)) {
-			heap[0].time = batch->events[run->next].time;
+		for (const struct event *event = run->next;
+		     event < end && event->time < order->released; event++)
+			order->late++;
+		order->released = MAX(order->released, end[-1].time);
+		order->client.events(order->client.data, run, run->next, end);
+		run->next = end;
+		if (G_LIKELY(end < batch->events + batch->n_events)) {
+			heap[0].time = end->time;
 		} else {
 			order->pending_bytes -= batch_bytes(batch);
-			g_ptr_array_add(order->spent, run);
+			run_free(run);
 			g_array_remove_index_fast(order->heap, 0);
 		}
 		sift_down(heap, order->heap->len);
-		if (order->n_out == RELEASE_STEP)
-			flush(order);
 	}
-	flush(order);
 }
 
 /* A new one goes behind its equals: a fork stays ahead of the child's namespaces. */
@@ -145,7 +146,7 @@ static void take_batch(struct sink *sink, struct batch *batch)
 	struct order *order = (struct order *)sink;
 	struct run *run = g_new(struct run, 1);
 
-	*run = (struct run){ .batch = batch, .serial = order->serial++ };
+	*run = (struct run){ .batch = batch, .next = batch->events, .serial = order->serial++ };
 	push_run(order, run);
 	order->pending_bytes += batch_bytes(batch);
 	while (order->pending_bytes > LIMIT_PENDING_BYTES) {
@@ -169,7 +170,7 @@ struct order *order_new(const struct order_client *client)
 	order->sink = (struct sink){ take_note, take_batch, take_watermark };
 	order->client = *client;
 	order->heap = g_array_sized_new(FALSE, FALSE, sizeof(struct heap_entry), 16);
-	order->spent = g_ptr_array_new_with_free_func(run_free);
+
 	order->changes = g_sequence_new(g_free);
 	return order;
 }
@@ -181,7 +182,7 @@ void order_free(struct order *order)
 	for (unsigned int i = 0; i < order->heap->len; i++)
 		run_free(heap_of(order)[i].run);
 	g_array_unref(order->heap);
-	g_ptr_array_unref(order->spent);
+
 	g_sequence_free(order->changes);
 	g_free(order);
 }

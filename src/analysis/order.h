@@ -10,20 +10,17 @@
 struct run {
 	struct batch *batch;
 	void *memo; /* for the consumer: memo_size zeroed bytes for each shape */
-	uint32_t next;
+	const struct event *next;
 	uint64_t serial;
-};
-
-struct ordered_event {
-	const struct event *event;
-	const struct run *run;
 };
 
 struct order_client {
 	struct catalog *catalog; /* gets the definitions */
 	struct tasks *tasks;	 /* is up to date for each event of a call */
 	size_t memo_size;
-	void (*events)(void *data, const struct ordered_event *events, size_t count);
+	/* Gets the next events in order of time: those of @run from @first up to @end. */
+	void (*events)(void *data, const struct run *run, const struct event *first,
+		       const struct event *end);
 	void *data;
 };
 

@@ -2,12 +2,13 @@
 #include "capture/writer.h"
 
 #include <errno.h>
-#include <sys/uio.h>
+#include <unistd.h>
 #include <zstd.h>
 
 #include "capture/codec.h"
 #include "capture/format.h"
 #include "model/error.h"
+#include "model/relay.h"
 
 #define COMPRESSION_LEVEL 1
 #define NOTES_PER_CHUNK_BYTES (256U << 10)
@@ -18,7 +19,6 @@ struct chunk {
 	struct chunk_header header;
 	struct batch *batch;
 	GByteArray *bytes;
-	bool ready; /* under the writer's lock */
 };
 
 struct capture_writer {
@@ -31,12 +31,9 @@ struct capture_writer {
 	uint32_t serial;
 	GByteArray *definitions;
 	GByteArray *tasks;
-	GQueue in_flight; /* chunks, in the order of the file */
-	GQueue copies;	  /* written once, and due again before the next watermark */
-	GThreadPool *pool;
-	GAsyncQueue *idle_workspaces;
-	GMutex lock;
-	GCond chunk_ready;
+
+	GQueue copies; /* written once, and due again before the next watermark */
+	struct relay *relay;
 };
 
 /* What a compressing thread reuses from chunk to chunk. */
@@ -85,14 +82,13 @@ static void compress_chunk(struct chunk *chunk, const GByteArray *plain, ZSTD_CC
 	chunk->bytes = stored;
 }
 
-static void prepare_chunk(void *data, void *user_data)
+static void prepare_chunk(void *job, void **slot, void *unused)
 {
-	struct chunk *chunk = data;
-	CaptureWriter *writer = user_data;
-	struct workspace *workspace = g_async_queue_try_pop(writer->idle_workspaces);
+	struct chunk *chunk = job;
+	struct workspace *workspace = *slot;
 
 	if (!workspace) {
-		workspace = g_new(struct workspace, 1);
+		*slot = workspace = g_new(struct workspace, 1);
 		*workspace = (struct workspace){ ZSTD_createCCtx(), g_byte_array_new() };
 	}
 	if (chunk->batch) {
@@ -100,12 +96,6 @@ static void prepare_chunk(void *data, void *user_data)
 		g_clear_pointer(&chunk->batch, batch_free);
 	}
 	compress_chunk(chunk, chunk->bytes ? chunk->bytes : workspace->plain, workspace->zstd);
-	g_async_queue_push(writer->idle_workspaces, workspace);
-
-	g_mutex_lock(&writer->lock);
-	chunk->ready = true;
-	g_cond_signal(&writer->chunk_ready);
-	g_mutex_unlock(&writer->lock);
 }
 
 static void write_bytes(CaptureWriter *writer, const uint8_t *data, size_t size)
@@ -148,29 +138,18 @@ static void write_copies(CaptureWriter *writer)
 	}
 }
 
-/* Writes the chunks that are ready, and waits for more while over @keep are in flight. */
-static void write_ready(CaptureWriter *writer, unsigned int keep)
+static void write_prepared(void *job, void *data)
 {
-	for (struct chunk *chunk; (chunk = g_queue_peek_head(&writer->in_flight));) {
-		bool ready;
+	struct chunk *chunk = job;
+	CaptureWriter *writer = data;
 
-		g_mutex_lock(&writer->lock);
-		while (!chunk->ready && writer->in_flight.length > keep)
-			g_cond_wait(&writer->chunk_ready, &writer->lock);
-		ready = chunk->ready;
-		g_mutex_unlock(&writer->lock);
-		if (!ready)
-			return;
-
-		g_queue_pop_head(&writer->in_flight);
-		if (chunk->header.type == CHUNK_WATERMARK || chunk->header.type == CHUNK_END)
-			write_copies(writer);
-		write_chunk(writer, chunk);
-		if (chunk->header.type == CHUNK_DEFINITIONS || chunk->header.type == CHUNK_TASKS)
-			g_queue_push_tail(&writer->copies, chunk);
-		else
-			chunk_free(chunk);
-	}
+	if (chunk->header.type == CHUNK_WATERMARK || chunk->header.type == CHUNK_END)
+		write_copies(writer);
+	write_chunk(writer, chunk);
+	if (chunk->header.type == CHUNK_DEFINITIONS || chunk->header.type == CHUNK_TASKS)
+		g_queue_push_tail(&writer->copies, chunk);
+	else
+		chunk_free(chunk);
 }
 
 /* Takes @batch or @bytes. */
@@ -180,10 +159,7 @@ static void submit(CaptureWriter *writer, enum chunk_type type, struct batch *ba
 	struct chunk *chunk = g_new(struct chunk, 1);
 
 	*chunk = (struct chunk){ .header.type = type, .batch = batch, .bytes = bytes };
-	g_queue_push_tail(&writer->in_flight, chunk);
-	g_thread_pool_push(writer->pool, chunk, NULL);
-	write_ready(writer,
-		    CHUNKS_IN_FLIGHT_PER_THREAD * g_thread_pool_get_max_threads(writer->pool));
+	relay_submit(writer->relay, chunk);
 }
 
 static void submit_notes(CaptureWriter *writer, enum chunk_type type, GByteArray **notes)
@@ -233,6 +209,7 @@ static void take_watermark(struct sink *sink, uint64_t time)
 CaptureWriter *capture_writer_new(int fd, const char *name)
 {
 	CaptureWriter *writer = g_new0(CaptureWriter, 1);
+	unsigned int threads = 1 + g_get_num_processors() / CPUS_PER_THREAD;
 	uint8_t header[CAPTURE_HEADER_SIZE];
 
 	writer->sink = (struct sink){ take_note, take_batch, take_watermark };
@@ -240,12 +217,9 @@ CaptureWriter *capture_writer_new(int fd, const char *name)
 	writer->name = g_strdup(name);
 	writer->definitions = g_byte_array_new();
 	writer->tasks = g_byte_array_new();
-	writer->idle_workspaces = g_async_queue_new_full(workspace_free);
-	g_mutex_init(&writer->lock);
-	g_cond_init(&writer->chunk_ready);
-	writer->pool =
-		g_thread_pool_new(prepare_chunk, writer,
-				  1 + (int)g_get_num_processors() / CPUS_PER_THREAD, TRUE, NULL);
+	writer->relay = relay_new(&(struct relay_client){ prepare_chunk, write_prepared,
+							  workspace_free, writer, threads,
+							  CHUNKS_IN_FLIGHT_PER_THREAD * threads });
 	format_put_file_header(header, CAPTURE_VERSION);
 	write_bytes(writer, header, sizeof(header));
 	return writer;
@@ -255,14 +229,11 @@ void capture_writer_free(CaptureWriter *writer)
 {
 	if (!writer)
 		return;
-	g_thread_pool_free(writer->pool, FALSE, TRUE);
-	g_queue_clear_full(&writer->in_flight, chunk_free);
+	relay_free(writer->relay);
 	g_queue_clear_full(&writer->copies, chunk_free);
-	g_async_queue_unref(writer->idle_workspaces);
 	g_byte_array_unref(writer->definitions);
 	g_byte_array_unref(writer->tasks);
-	g_mutex_clear(&writer->lock);
-	g_cond_clear(&writer->chunk_ready);
+
 	g_clear_error(&writer->error);
 	g_free(writer->name);
 	g_free(writer);
@@ -276,7 +247,7 @@ struct sink *capture_writer_sink(CaptureWriter *writer)
 bool capture_writer_finish(CaptureWriter *writer, GError **error)
 {
 	end_round(writer, CHUNK_END, writer->events);
-	write_ready(writer, 0);
+	relay_finish(writer->relay);
 	if (!writer->error)
 		return true;
 	g_propagate_error(error, g_error_copy(writer->error));

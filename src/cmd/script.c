@@ -11,22 +11,21 @@ struct script {
 	uint64_t undefined;
 };
 
-static void print_events(void *data, const struct ordered_event *events, size_t count)
+static void print_events(void *data, const struct run *run, const struct event *first,
+			 const struct event *end)
 {
 	struct script *script = data;
 
-	for (size_t i = 0; i < count; i++) {
-		const struct batch *batch = events[i].run->batch;
-		const struct shape *shape = &batch->shapes[events[i].event->shape];
+	for (const struct event *event = first; event < end; event++) {
+		const struct shape *shape = &run->batch->shapes[event->shape];
 		struct origin origin;
 
-		origin_resolve(&script->rules, shape, batch->cpu, &origin);
-		origin.address = events[i].event->address;
+		origin_resolve(&script->rules, shape, run->batch->cpu, &origin);
+		origin.address = event->address;
 		if (!origin.type)
 			script->undefined++;
 		else if (!origin.excluded || shape->kind == KMEM_FREE)
-			listing_write(stdout, &script->lexicon, &origin, shape,
-				      events[i].event->time);
+			listing_write(stdout, &script->lexicon, &origin, shape, event->time);
 	}
 }
 

@@ -37,7 +37,7 @@ static const char *record_text(const struct kmem_record *record, unsigned int fi
 enum kmem_kind binding_decode(const struct binding *binding, uint64_t page_size,
 			      struct cursor *record, struct kmem_event *event)
 {
-	static const struct kmem_event blank = { .size = sizeof(blank), .node = -1 };
+
 	const struct bound_record bound = {
 		{ sizeof(struct kmem_record), page_size, record_has, record_number, record_text },
 		binding,
@@ -45,7 +45,7 @@ enum kmem_kind binding_decode(const struct binding *binding, uint64_t page_size,
 	};
 	enum kmem_kind kind;
 
-	*event = blank;
+	*event = (struct kmem_event){ .size = sizeof(*event), .node = -1 };
 	kind = binding->tracepoint->decode(&bound.public, event);
 	if (event->charge > KMEM_CHARGE_BY_GFP)
 		event->charge = KMEM_CHARGE_UNKNOWN;

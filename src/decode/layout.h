@@ -47,7 +47,8 @@ static inline uint64_t field_number(const struct field *field, struct cursor *re
 		value = cursor_u32(&cursor);
 	else
 		value = field->size == 2 ? cursor_u16(&cursor) : cursor_u8(&cursor);
-	record->failed |= cursor.failed;
+	if (G_UNLIKELY(cursor.failed))
+		record->failed = true;
 	if (field->kind == FIELD_SIGNED)
 		return (uint64_t)((int64_t)(value << spare_bits) >> spare_bits);
 	return value;

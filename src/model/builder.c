@@ -35,7 +35,26 @@ void builder_free(struct builder *builder)
 	g_free(builder);
 }
 
-static inline uint32_t *find_slot(const struct builder *builder, const struct shape *shape)
+/*
+ * Member by member, because the caller has just stored them that way: wider loads, as memcmp()
+ * makes, would each wait for those stores to retire.
+ */
+static inline bool same_shape(const struct shape *a, const struct shape *b)
+{
+	uint64_t differs = (a->site ^ b->site) | (a->cgroup ^ b->cgroup) | (a->gfp ^ b->gfp) |
+			   (a->requested ^ b->requested) | (a->allocated ^ b->allocated) |
+			   (a->pid ^ b->pid) | (a->tid ^ b->tid) | (a->label ^ b->label) |
+			   (a->stack ^ b->stack) | (uint32_t)(a->node ^ b->node) |
+			   (uint32_t)(a->type ^ b->type) | (uint32_t)(a->kind ^ b->kind) |
+			   (uint32_t)(a->context ^ b->context) | (uint32_t)(a->charge ^ b->charge);
+
+	for (size_t i = 0; i < KMEM_MAX_ATTRIBUTES; i++)
+		differs |= a->attributes[i] ^ b->attributes[i];
+	return !differs;
+}
+
+static inline __attribute__((always_inline)) uint32_t *find_slot(const struct builder *builder,
+								 const struct shape *shape)
 {
 	uint64_t mixed = shape->site + shape->cgroup * 0x9e3779b1 + shape->requested * 0x85ebca6b +
 			 (uint64_t)shape->tid * 0xc2b2ae35 + (uint64_t)shape->stack * 0x27d4eb2f +
@@ -46,12 +65,12 @@ static inline uint32_t *find_slot(const struct builder *builder, const struct sh
 	uint32_t at = (uint32_t)(mixed * UINT64_C(0x9e3779b97f4a7c15) >> 40) & mask;
 
 	while (builder->slots[at] &&
-	       memcmp(&builder->batch.shapes[builder->slots[at] - 1], shape, sizeof(*shape)) != 0)
+	       !same_shape(&builder->batch.shapes[builder->slots[at] - 1], shape))
 		at = (at + 1) & mask;
 	return &builder->slots[at];
 }
 
-static void grow_shapes(struct builder *builder)
+G_GNUC_NO_INLINE static void grow_shapes(struct builder *builder)
 {
 	struct batch *batch = &builder->batch;
 

@@ -40,7 +40,7 @@ static inline const void *cursor_bytes(struct cursor *cursor, uint64_t size)
 {
 	const uint8_t *start = cursor->at;
 
-	if (size > cursor_left(cursor)) {
+	if (__builtin_expect(size > cursor_left(cursor), 0)) {
 		cursor_fail(cursor);
 		return NULL;
 	}

@@ -18,7 +18,7 @@ enum context {
 #define CGROUP_KEY_ID(key) ((key) & ((UINT64_C(1) << 56) - 1))
 #define CGROUP_KEY_SLOT(key) ((key) >> 56)
 
-/* All of an event that tends to repeat. It has no padding, so memcmp() compares it. */
+/* All of an event that tends to repeat.  */
 struct shape {
 	uint64_t site;
 	uint64_t cgroup;

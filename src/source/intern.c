@@ -4,6 +4,7 @@
 #include "model/limits.h"
 
 #define CACHE_SLOTS 8192
+#define HINT_BITS 10
 
 struct entry {
 	uint32_t hash;
@@ -22,6 +23,7 @@ struct interner {
 struct intern_cache {
 	struct interner *interner;
 	const struct entry *slots[CACHE_SLOTS];
+	const struct entry *labels[1U << HINT_BITS];
 };
 
 static guint entry_hash(const void *entry)
@@ -99,25 +101,32 @@ static uint32_t hash_bytes(const uint8_t *bytes, size_t size)
 	return (uint32_t)((hash ^ word) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
 }
 
-static uint32_t intern(struct intern_cache *cache, enum note_type type, const void *data,
-		       size_t size)
+static const struct entry *intern(struct intern_cache *cache, enum note_type type, const void *data,
+				  size_t size)
 {
 	struct entry wanted = { hash_bytes(data, size), 0, type, size, data };
 	const struct entry **slot = &cache->slots[wanted.hash % CACHE_SLOTS];
 
 	if (G_UNLIKELY(!*slot || !entry_equal(*slot, &wanted)))
 		*slot = define(cache->interner, &wanted);
-	return (*slot)->id;
+	return *slot;
 }
 
-uint32_t intern_label(struct intern_cache *cache, const char *text)
+uint32_t intern_label(struct intern_cache *cache, const char *text, uint64_t hint)
 {
-	return text && *text ? intern(cache, NOTE_LABEL, text, strnlen(text, LIMIT_STRING)) : 0;
+	const struct entry **slot =
+		&cache->labels[hint * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HINT_BITS)];
+
+	if (!text || !*text)
+		return 0;
+	if (G_UNLIKELY(!*slot || strcmp((*slot)->data, text) != 0))
+		*slot = intern(cache, NOTE_LABEL, text, strnlen(text, LIMIT_STRING));
+	return (*slot)->id;
 }
 
 uint32_t intern_stack(struct intern_cache *cache, const void *frames, size_t depth)
 {
 	size_t size = MIN(depth, LIMIT_STACK_DEPTH) * sizeof(uint64_t);
 
-	return depth ? intern(cache, NOTE_STACK, frames, size) : 0;
+	return depth ? intern(cache, NOTE_STACK, frames, size)->id : 0;
 }

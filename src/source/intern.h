@@ -16,6 +16,7 @@ void interner_free(struct interner *interner);
  */
 struct intern_cache *intern_cache_new(struct interner *interner);
 
-/* Each returns 0 for nothing. @frames need not be aligned. */
-uint32_t intern_label(struct intern_cache *cache, const char *text);
+/* Each returns 0 for nothing. @hint is any number that tends to go with this label. @frames need
+ * not be aligned. */
+uint32_t intern_label(struct intern_cache *cache, const char *text, uint64_t hint);
 uint32_t intern_stack(struct intern_cache *cache, const void *frames, size_t depth);

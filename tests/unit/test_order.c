@@ -17,11 +17,11 @@ static struct order *order;
 static struct sink *sink;
 static GArray *released;
 
-static void take_events(void *data, const struct ordered_event *events, size_t count)
+static void take_events(void *data, const struct run *run, const struct event *first,
+			const struct event *end)
 {
-	for (size_t i = 0; i < count; i++) {
-		const struct event *event = events[i].event;
-		const struct batch *batch = events[i].run->batch;
+	for (const struct event *event = first; event < end; event++) {
+		const struct batch *batch = run->batch;
 		struct seen seen = { event->time, event->address, batch->cpu,
 				     batch->shapes[event->shape].site };
 

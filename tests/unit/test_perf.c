@@ -51,6 +51,14 @@ static size_t build_sample(uint32_t chosen, struct record_layout *layout, uint64
 	return count * sizeof(*words);
 }
 
+static bool parse_sample(const struct record_layout *layout, const void *bytes, size_t size,
+			 struct sample *sample)
+{
+	const struct cursor body = cursor_over(bytes, size);
+
+	return record_parse_sample(layout, &body, sample);
+}
+
 START_TEST(a_sample_is_parsed_with_any_choice_of_parts)
 {
 	for (uint32_t chosen = 0; chosen < 1U << G_N_ELEMENTS(parts); chosen++) {
@@ -60,9 +68,9 @@ START_TEST(a_sample_is_parsed_with_any_choice_of_parts)
 		size_t size = build_sample(chosen, &layout, words);
 
 #define IF_HAS(part, value) (layout.sample_type & PERF_SAMPLE_##part ? (value) : 0)
-		if (!record_parse_sample(&layout, cursor_over(words, size), &sample) ||
-		    sample.pid != IF_HAS(TID, 10) || sample.tid != IF_HAS(TID, 11) ||
-		    sample.time != IF_HAS(TIME, 12) || sample.cpu != IF_HAS(CPU, 13) ||
+		if (!parse_sample(&layout, words, size, &sample) || sample.pid != IF_HAS(TID, 10) ||
+		    sample.tid != IF_HAS(TID, 11) || sample.time != IF_HAS(TIME, 12) ||
+		    sample.cpu != IF_HAS(CPU, 13) ||
 		    cursor_left(&sample.callchain) != IF_HAS(CALLCHAIN, 16) ||
 		    cursor_u64(&sample.callchain) != IF_HAS(CALLCHAIN, 14) ||
 		    cursor_left(&sample.raw) != IF_HAS(RAW, 12) ||
@@ -81,11 +89,11 @@ START_TEST(a_sample_that_is_too_short_is_malformed)
 	size_t whole = build_sample(0xfff, &layout, words);
 
 	for (size_t size = 0; size < whole; size++)
-		ck_assert(!record_parse_sample(&layout, cursor_over(words, size), &sample));
+		ck_assert(!parse_sample(&layout, words, size, &sample));
 	/* Eight times this many frames is 0 in 64 bits. */
 	layout.sample_type = PERF_SAMPLE_CALLCHAIN;
 	words[0] = htole64(UINT64_C(1) << 61);
-	ck_assert(!record_parse_sample(&layout, cursor_over(words, whole), &sample));
+	ck_assert(!parse_sample(&layout, words, whole, &sample));
 }
 END_TEST
 

@@ -34,13 +34,10 @@ static __always_inline struct cpu_state *this_cpu(void)
 
 static __always_inline __u64 legacy_cgroup(struct task_struct *task)
 {
-	struct css_set *set = BPF_CORE_READ(task, cgroups);
-	struct cgroup_subsys_state *state = NULL;
+	struct cgroup_subsys_state **states = task->cgroups->subsys;
 
-	bpf_probe_read_kernel(&state, sizeof(state),
-			      (void *)set + bpf_core_field_offset(set->subsys) +
-				      config.legacy_controller * sizeof(state));
-	return BPF_CORE_READ(state, cgroup, kn, id);
+	/* The verifier knows the constant, and so which member this is. */
+	return states[config.legacy_controller]->cgroup->kn->id;
 }
 
 static __always_inline void add(struct cpu_state *cpu, enum slot_type program, __u64 objects,
@@ -94,26 +91,30 @@ int on_kmalloc(__u64 *arguments)
 	return 0;
 }
 
-SEC("tp_btf/kmem_cache_alloc")
-int on_cache_alloc(__u64 *arguments)
+static __always_inline void add_objects(enum slot_type program, __u64 cache, __u64 objects)
 {
-	const struct kmem_cache *cache = (struct kmem_cache *)arguments[2];
 	struct cpu_state *cpu = this_cpu();
 
 	if (cpu)
-		add(cpu, SLOT_CACHE_ALLOC, object_argument(arguments) != 0, cache->object_size,
-		    cache->size);
+		add(cpu, program, objects, READ_MEMBER(struct kmem_cache, cache, object_size),
+		    READ_MEMBER(struct kmem_cache, cache, size));
+}
+
+SEC("raw_tp/kmem_cache_alloc")
+int on_cache_alloc(__u64 *arguments)
+{
+	add_objects(SLOT_CACHE_ALLOC, arguments[2], arguments[1] != 0);
 	return 0;
 }
 
 SEC("fexit")
 int hook_bulk_alloc(__u64 *arguments)
 {
-	const struct kmem_cache *cache = (struct kmem_cache *)arguments[0];
 	__u64 objects = bulk_allocated(arguments);
-	struct cpu_state *cpu = this_cpu();
+	__u64 cache = 0;
 
-	if (cpu && objects)
-		add(cpu, SLOT_BULK_ALLOC, objects, cache->object_size, cache->size);
+	bpf_get_func_arg(arguments, 0, &cache);
+	if (objects)
+		add_objects(SLOT_BULK_ALLOC, cache, objects);
 	return 0;
 }

@@ -103,10 +103,10 @@ static __always_inline void commit(struct slot *slot, __u64 position)
 }
 
 /* Copying a name for each event would be dear, so a ring is told a cache's name once. */
-static __always_inline void name_cache(struct event *event, const struct kmem_cache *cache)
+static __always_inline void name_cache(struct event *event, __u64 cache)
 {
-	__u64 name = (__u64)cache->name;
-	__u64 identity = name * 0x9e3779b97f4a7c15ULL + cache->size;
+	__u64 name = (__u64)READ_MEMBER(struct kmem_cache, cache, name);
+	__u64 identity = (name + (cache << 1)) * 0x9e3779b97f4a7c15ULL;
 	__u64 *known;
 	__u64 position;
 	struct slot *slot;
@@ -213,13 +213,13 @@ static __always_inline bool begin_alloc(struct event *event, void *context, enum
 	return true;
 }
 
-static __always_inline void describe_object(struct event *event, const struct kmem_cache *cache,
-					    __u32 gfp)
+static __always_inline void describe_object(struct event *event, __u64 cache, __u32 gfp)
 {
-	event->requested = cache->object_size;
-	event->allocated = cache->size;
+	event->requested = READ_MEMBER(struct kmem_cache, cache, object_size);
+	event->allocated = READ_MEMBER(struct kmem_cache, cache, size);
 	event->gfp = gfp;
-	event->accounted = (gfp & config.gfp_account) | (cache->flags & config.slab_account);
+	event->accounted = (gfp & config.gfp_account) |
+			   (READ_MEMBER(struct kmem_cache, cache, flags) & config.slab_account);
 	name_cache(event, cache);
 }
 
@@ -239,16 +239,16 @@ int on_kmalloc(__u64 *arguments)
 	return 0;
 }
 
-SEC("tp_btf/kmem_cache_alloc")
+SEC("raw_tp/kmem_cache_alloc")
 int on_cache_alloc(__u64 *arguments)
 {
 	struct event event;
 
 	if (!begin_alloc(&event, arguments, SLOT_CACHE_ALLOC, arguments[0]))
 		return 0;
-	describe_object(&event, (struct kmem_cache *)arguments[2], arguments[3]);
+	describe_object(&event, arguments[2], arguments[3]);
 	event.node = arguments[4];
-	emit(&event, object_argument(arguments));
+	emit(&event, arguments[1]);
 	return 0;
 }
 
@@ -261,12 +261,12 @@ int on_cache_alloc(__u64 *arguments)
 static __always_inline void trace_cache_free(__u64 *arguments, bool stand_in)
 {
 	struct event event;
-	__u64 address;
+	__u64 address = arguments[1];
 
 	if (!begin(&event, SLOT_CACHE_FREE, arguments[0]) ||
 	    (stand_in && event.level == LEVEL_TASK))
 		return;
-	address = object_argument(arguments);
+
 	if (!stand_in) {
 		event.ring->handled[event.level] = address;
 	} else if (event.ring->handled[event.level] == address) {
@@ -275,7 +275,7 @@ static __always_inline void trace_cache_free(__u64 *arguments, bool stand_in)
 	} else {
 		__sync_fetch_and_add(&event.ring->rescued, 1);
 	}
-	name_cache(&event, (struct kmem_cache *)arguments[2]);
+	name_cache(&event, arguments[2]);
 	if (address > ZERO_SIZE_POINTER)
 		emit(&event, address);
 }
@@ -290,14 +290,14 @@ int on_kfree(__u64 *arguments)
 	return 0;
 }
 
-SEC("tp_btf/kmem_cache_free")
+SEC("raw_tp/kmem_cache_free")
 int on_cache_free(__u64 *arguments)
 {
 	trace_cache_free(arguments, false);
 	return 0;
 }
 
-SEC("tp_btf/kmem_cache_free")
+SEC("raw_tp/kmem_cache_free")
 int stand_in_cache_free(__u64 *arguments)
 {
 	trace_cache_free(arguments, true);
@@ -326,10 +326,12 @@ SEC("fexit")
 int hook_bulk_alloc(__u64 *arguments)
 {
 	struct bulk bulk = {};
+	__u64 cache = 0;
 
 	if (!begin_alloc(&bulk.event, arguments, SLOT_BULK_ALLOC, 0))
 		return 0;
-	describe_object(&bulk.event, (struct kmem_cache *)arguments[0], arguments[1]);
+	bpf_get_func_arg(arguments, 0, &cache);
+	describe_object(&bulk.event, cache, arguments[1]);
 	bpf_get_func_arg(arguments, 3, &bulk.objects);
 	bpf_loop(bulk_allocated(arguments), emit_object, &bulk, 0);
 	return 0;

@@ -103,6 +103,7 @@ static bool read_facts(const struct btf *btf, struct bpf_config *config,
 		return fail(error, "the kernel's BTF does not say where the preempt count is");
 	config->to_preempt_count = count - queue;
 	config->to_current_task = hot_offset(btf, "current_task", "current_task") - queue;
+	config->can_cast = find(btf, "bpf_rdonly_cast", BTF_KIND_FUNC) != NULL;
 	config->hardirq_mask = 0xfU << shift;
 	config->nmi_mask = 0xf0U << shift & INT32_MAX;
 	config->slab_account = account_bit < 0 ? OLD_SLAB_ACCOUNT : 1U << account_bit;

@@ -68,6 +68,23 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 const volatile struct bpf_config config SEC(".rodata.config");
 
 /*
+ * From Linux 6.2 an address can be given a type, and then read with a plain load. The helper that
+ * does it before that costs as much as the rest of a program.
+ */
+extern void *bpf_rdonly_cast(const void *address, __u32 type) __ksym __weak;
+
+#define READ_MEMBER(type, address, member)                                                   \
+	(config.can_cast ?                                                                   \
+		 ((type *)bpf_rdonly_cast((void *)(address), bpf_core_type_id_kernel(type))) \
+			 ->member :                                                          \
+		 BPF_CORE_READ((type *)(address), member))
+
+/* Any structure that starts with an int would do, and this one can never change. */
+struct timezone {
+	int tz_minuteswest;
+} relocatable;
+
+/*
  * Most kernels keep variables out of kallsyms, so a program cannot name the per-CPU preempt count.
  * But the running task leads to this CPU's run queue, and BTF says how far apart the two are. The
  * per-CPU current task, found the same way, proves the result. 0 if it does not.
@@ -91,7 +108,7 @@ static __always_inline __u32 current_level(struct task_struct *task, __u64 *addr
 	} else {
 		if (!*address)
 			*address = find_preempt_count(task);
-		bpf_probe_read_kernel(&count, sizeof(count), (void *)*address);
+		count = READ_MEMBER(struct timezone, *address, tz_minuteswest);
 	}
 	if (count & config.nmi_mask)
 		return LEVEL_NMI;
@@ -110,15 +127,6 @@ int self_test(void *context)
 	struct task_struct *task = bpf_get_current_task_btf();
 
 	return bpf_core_field_exists(task->thread_info.preempt_count) || find_preempt_count(task);
-}
-
-/* Linux 6.12 and before let no typed program read an argument that is a const void *. */
-static __always_inline __u64 object_argument(const __u64 *arguments)
-{
-	__u64 address = 0;
-
-	bpf_probe_read_kernel(&address, sizeof(address), &arguments[1]);
-	return address;
 }
 
 /* How many objects a bulk allocation gave. It returns that or, on later kernels, true. */

@@ -58,7 +58,8 @@ static void learn_cache(struct slot_ring *ring, const struct slot *slot)
 
 	memcpy(name, slot->name, CACHE_NAME_SIZE);
 	ring->caches[slot->cache % KNOWN_CACHES].token = slot->cache;
-	ring->caches[slot->cache % KNOWN_CACHES].label = intern_label(ring->setup.interned, name);
+	ring->caches[slot->cache % KNOWN_CACHES].label =
+		intern_label(ring->setup.interned, name, 0);
 }
 
 static uint32_t label_of(struct slot_ring *ring, const struct slot *slot)
@@ -71,7 +72,7 @@ static uint32_t label_of(struct slot_ring *ring, const struct slot *slot)
 			       0;
 	label = &ring->size_classes[MIN(slot->allocated, LARGEST_CLASS + 8) / 8];
 	if (G_UNLIKELY(!*label))
-		*label = intern_label(ring->setup.interned, slab_size_class(slot->allocated));
+		*label = intern_label(ring->setup.interned, slab_size_class(slot->allocated), 0);
 	return *label;
 }
 

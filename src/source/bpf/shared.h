@@ -13,6 +13,7 @@ struct bpf_config {
 	__s64 to_current_task;
 	__u32 hardirq_mask;
 	__u32 nmi_mask;
+	__u32 can_cast; /* the kernel has bpf_rdonly_cast() */
 	__u32 own_pid;
 	__u32 slab_account; /* the cache flag */
 	__u32 gfp_account;

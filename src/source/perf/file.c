@@ -56,7 +56,8 @@ static struct cursor load_section(const struct walk *walk, struct cursor *from, 
 	return load(walk, from->failed ? UINT64_MAX : offset, size, buffer);
 }
 
-static bool take_record(struct walk *walk, const struct record *record, GError **error)
+G_GNUC_NO_INLINE static bool take_other(struct walk *walk, const struct record *record,
+					GError **error)
 {
 	struct perf_metadata *metadata = walk->client->metadata;
 	struct cursor body = record->body;
@@ -85,6 +86,13 @@ static bool take_record(struct walk *walk, const struct record *record, GError *
 		return walk->client->record(walk->client->data, record, error);
 	}
 	return valid || fail(error, "a record of type %u is malformed" DAMAGED, record->type);
+}
+
+static inline bool take_record(struct walk *walk, const struct record *record, GError **error)
+{
+	if (G_LIKELY(record->type == PERF_RECORD_SAMPLE))
+		return walk->client->sample(walk->client->data, record, error);
+	return take_other(walk, record, error);
 }
 
 /* The compressed records are pieces of one zstd stream, which is again a stream of records. */

@@ -19,7 +19,9 @@ enum {
 
 struct perf_file_client {
 	struct perf_metadata *metadata; /* filled in as the file reveals it */
-	/* Gets every record that is not metadata. False ends the walk. */
+	/* These get the samples, and the other records that are not metadata. False ends the walk.
+	 */
+	bool (*sample)(void *data, const struct record *record, GError **error);
 	bool (*record)(void *data, const struct record *record, GError **error);
 	void *data;
 	uint64_t unread; /* the result: bytes at the end of the data that make no whole record */

@@ -7,19 +7,20 @@
 #include "model/error.h"
 #include "model/limits.h"
 #include "source/perf/file.h"
-#include "source/perf/samples.h"
+#include "source/perf/mill.h"
 #include "source/symbolizer.h"
 
 struct import {
 	struct perf_metadata metadata;
 	const Decoders *decoders;
 	struct sink *sink;
-	struct interner *interner;
+
 	Bindings *bindings; /* made at the first sample, when the formats are known */
-	struct samples *samples;
-	uint64_t first_time;
-	uint64_t last_time;
-	uint64_t round_end; /* the latest time in the previous round */
+	struct mill *mill;
+	struct mill_totals totals;
+	GThread *symbol_loader; /* of the running kernel's, while the samples are decoded */
+	GError *symbol_error;
+	bool wants_symbols;
 	uint64_t lost[LIMIT_CPUS];
 	uint64_t lost_announced;
 	uint64_t lost_in_all; /* newer perf adds the kernel's own count at the end */
@@ -48,6 +49,19 @@ static bool check_attribute(const struct perf_attribute *attribute, const char *
 	return true;
 }
 
+static bool is_running_kernel(const struct perf_metadata *metadata)
+{
+	g_autoptr(GBytes) running = kallsyms_build_id();
+
+	return running && metadata->build_id && metadata->anchor_address &&
+	       g_bytes_equal(running, metadata->build_id);
+}
+
+static void *load_symbols(void *error)
+{
+	return kallsyms_load(KALLSYMS_PATH, error);
+}
+
 static bool start_decoding(struct import *import, GError **error)
 {
 	struct perf_metadata *metadata = &import->metadata;
@@ -73,27 +87,23 @@ static bool start_decoding(struct import *import, GError **error)
 		}
 	}
 	bindings_describe(import->bindings, import->sink);
-	import->samples = samples_new(&(struct sample_rules){ .bindings = import->bindings->all,
-							      .page_size = metadata->page_size,
-							      .interner = import->interner },
-				      import->sink);
+	import->mill = mill_new(import->bindings, import->sink);
+	if (import->wants_symbols && is_running_kernel(metadata))
+		import->symbol_loader =
+			g_thread_new("kmem-symbols", load_symbols, &import->symbol_error);
 	return true;
 }
 
-static void take_sample(struct import *import, const struct perf_attribute *attribute,
-			const struct record *record)
+static bool take_sample(void *data, const struct record *record, GError **error)
 {
-	struct sample sample;
+	struct import *import = data;
+	const struct perf_attribute *attribute = metadata_attribute(&import->metadata, record);
 
-	if (!attribute->tracepoint || !(attribute->layout.sample_type & PERF_SAMPLE_RAW))
-		return;
-	if (!record_parse_sample(&attribute->layout, record->body, &sample) ||
-	    !samples_add(import->samples, &sample)) {
-		import->malformed++;
-		return;
-	}
-	import->first_time = MIN(import->first_time, sample.time);
-	import->last_time = MAX(import->last_time, sample.time);
+	if (G_UNLIKELY(!import->mill) && !start_decoding(import, error))
+		return false;
+	if (attribute && attribute->tracepoint && (attribute->layout.sample_type & PERF_SAMPLE_RAW))
+		mill_add(import->mill, &attribute->layout, &record->body);
+	return true;
 }
 
 static void take_loss(struct import *import, const struct record_layout *layout,
@@ -110,17 +120,6 @@ static void take_loss(struct import *import, const struct record_layout *layout,
 	import->lost_announced += count;
 }
 
-/* perf has passed over every ring, so nothing is left that is older than the previous pass. */
-static void end_round(struct import *import)
-{
-	if (!import->samples)
-		return;
-	samples_flush(import->samples);
-	if (import->round_end)
-		sink_watermark(import->sink, import->round_end);
-	import->round_end = import->last_time;
-}
-
 static bool take_record(void *data, const struct record *record, GError **error)
 {
 	struct import *import = data;
@@ -130,11 +129,7 @@ static bool take_record(void *data, const struct record *record, GError **error)
 	if (!attribute)
 		return true;
 	switch (record->type) {
-	case PERF_RECORD_SAMPLE:
-		if (G_UNLIKELY(!import->samples) && !start_decoding(import, error))
-			return false;
-		take_sample(import, attribute, record);
-		break;
+
 	case PERF_RECORD_LOST:
 		take_loss(import, &attribute->layout, record);
 		break;
@@ -145,7 +140,8 @@ static bool take_record(void *data, const struct record *record, GError **error)
 		import->throttled |= attribute->tracepoint;
 		break;
 	case RECORD_FINISHED_ROUND:
-		end_round(import);
+		if (import->mill)
+			mill_end_round(import->mill);
 		break;
 	case RECORD_THREAD_MAP:
 		/* A count, then pids. A host-wide recording has the one pid -1. */
@@ -172,13 +168,13 @@ static bool modules_are_in_place(const struct perf_metadata *metadata)
 	return true;
 }
 
-static Symbols *running_kernel_symbols(const struct perf_metadata *metadata, GError **error)
+static Symbols *running_kernel_symbols(struct import *import, GError **error)
 {
-	g_autoptr(GBytes) running = kallsyms_build_id();
-
-	if (running && metadata->build_id && metadata->anchor_address &&
-	    g_bytes_equal(running, metadata->build_id))
-		return kallsyms_load(KALLSYMS_PATH, error);
+	if (import->symbol_loader)
+		return g_thread_join(g_steal_pointer(&import->symbol_loader));
+	/* In pipe mode the build id comes last. */
+	if (is_running_kernel(&import->metadata))
+		return load_symbols(error);
 	fail(error,
 	     "a perf.data holds no symbols, and this one is not provably from the running kernel\n"
 	     "Pass --kallsyms with a copy of that machine's /proc/kallsyms, or its System.map.");
@@ -186,19 +182,18 @@ static Symbols *running_kernel_symbols(const struct perf_metadata *metadata, GEr
 }
 
 /* Takes @symbols, which may be NULL. */
-static void name_addresses(const struct import *import, struct symbolizer *symbolizer,
-			   Symbols *symbols)
+static void name_addresses(struct import *import, struct symbolizer *symbolizer, Symbols *symbols)
 {
 	const struct perf_metadata *metadata = &import->metadata;
-	g_autoptr(GError) error = NULL;
 	bool given = symbols;
 	unsigned int unnamed;
 	uint64_t anchor;
 
 	if (!given)
-		symbols = running_kernel_symbols(metadata, &error);
+		symbols = running_kernel_symbols(import, &import->symbol_error);
 	if (!symbols) {
-		sink_warn(import->sink, false, "call sites are bare addresses: %s", error->message);
+		sink_warn(import->sink, false, "call sites are bare addresses: %s",
+			  import->symbol_error->message);
 		return;
 	}
 	anchor = metadata->anchor_address ? symbols_address_of(symbols, metadata->anchor) : 0;
@@ -249,16 +244,16 @@ static void finish(const struct import *import)
 {
 	const struct perf_metadata *metadata = &import->metadata;
 
-	samples_flush(import->samples);
 	sink_note(import->sink,
-		  NOTE(NOTE_RECORDING, recording, MIN(import->first_time, import->last_time), 0,
+		  NOTE(NOTE_RECORDING, recording,
+		       MIN(import->totals.first_time, import->totals.last_time), 0,
 		       metadata->page_size, metadata->cpus, import->stacks ? RECORDING_STACKS : 0,
 		       metadata->host, metadata->kernel, "perf"));
 	sink_fact(import->sink, "recorder", "perf %s", metadata->version ? metadata->version : "");
 	if (metadata->architecture)
 		sink_fact(import->sink, "architecture", "%s", metadata->architecture);
 	sink_fact(import->sink, FACT_NO_HOOKS, "perf cannot record them");
-	sink_watermark(import->sink, import->last_time);
+	sink_watermark(import->sink, import->totals.last_time);
 }
 
 bool perf_import(int fd, const Decoders *decoders, const char *kallsyms, struct sink *sink,
@@ -266,7 +261,7 @@ bool perf_import(int fd, const Decoders *decoders, const char *kallsyms, struct 
 {
 	g_autoptr(Symbols) symbols = kallsyms ? kallsyms_load(kallsyms, error) : NULL;
 	g_autofree struct import *import = g_new0(struct import, 1);
-	struct perf_file_client client = { &import->metadata, take_record, import };
+	struct perf_file_client client = { &import->metadata, take_sample, take_record, import };
 	struct symbolizer *symbolizer;
 	bool imported;
 
@@ -276,19 +271,23 @@ bool perf_import(int fd, const Decoders *decoders, const char *kallsyms, struct 
 	metadata_init(&import->metadata);
 	import->decoders = decoders;
 	import->sink = symbolizer_sink(symbolizer);
-	import->interner = interner_new(import->sink);
-	import->first_time = UINT64_MAX;
+	import->wants_symbols = !symbols;
 
 	imported = perf_file_walk(fd, &client, error) &&
-		   (import->samples || start_decoding(import, error));
+		   (import->mill || start_decoding(import, error));
 	if (imported) {
+		import->totals = mill_finish(import->mill);
+		import->malformed += import->totals.malformed;
 		report_faults(import, client.unread);
 		name_addresses(import, symbolizer, g_steal_pointer(&symbols));
 		finish(import);
 	}
-	samples_free(import->samples);
+	if (import->symbol_loader)
+		symbols_free(g_thread_join(import->symbol_loader));
+	g_clear_error(&import->symbol_error);
+	mill_free(import->mill);
 	bindings_free(import->bindings);
-	interner_free(import->interner);
+
 	symbolizer_free(symbolizer);
 	metadata_clear(&import->metadata);
 	return imported;

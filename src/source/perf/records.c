@@ -27,9 +27,10 @@ static void skip_counts(struct cursor *cursor, uint64_t format)
 		    sizeof(uint64_t) + words(format, PERF_FORMAT_ID | FORMAT_LOST));
 }
 
-bool record_parse_sample(const struct record_layout *layout, struct cursor body,
+bool record_parse_sample(const struct record_layout *layout, const struct cursor *bytes,
 			 struct sample *sample)
 {
+	struct cursor body = { bytes->at, bytes->end, bytes->failed };
 	uint64_t type = layout->sample_type;
 	struct cursor none = cursor_over(NULL, 0);
 
@@ -70,7 +71,7 @@ void record_parse_trailer(const struct record_layout *layout, struct cursor body
 	cursor_bytes(&body,
 		     cursor_left(&body) - words(layout->sample_type,
 						trailer.sample_type | PERF_SAMPLE_IDENTIFIER));
-	if (!layout->sample_id_all || !record_parse_sample(&trailer, body, sample))
+	if (!layout->sample_id_all || !record_parse_sample(&trailer, &body, sample))
 		*sample = (struct sample){ 0 };
 }
 

@@ -47,7 +47,7 @@ static inline bool record_next(struct cursor *stream, struct record *record)
 	return true;
 }
 
-bool record_parse_sample(const struct record_layout *layout, struct cursor body,
+bool record_parse_sample(const struct record_layout *layout, const struct cursor *bytes,
 			 struct sample *sample);
 
 /* The time, task and CPU that end every other record. */

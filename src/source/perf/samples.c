@@ -55,8 +55,9 @@ static enum context context_of(uint8_t flags)
 }
 
 /* A callchain has a marker before the kernel's frames, and another before the user's. */
-static uint32_t kernel_stack(struct samples *samples, struct cursor callchain)
+static uint32_t kernel_stack(struct samples *samples, const struct sample *sample)
 {
+	struct cursor callchain = { sample->callchain.at, sample->callchain.end };
 	const void *frames;
 	size_t depth = 0;
 
@@ -71,7 +72,7 @@ static uint32_t kernel_stack(struct samples *samples, struct cursor callchain)
 static bool decode(struct samples *samples, const struct binding *binding,
 		   const struct sample *sample, enum context context)
 {
-	struct cursor raw = sample->raw;
+	struct cursor raw = { sample->raw.at, sample->raw.end };
 	struct kmem_event event;
 	enum kmem_kind kind = binding_decode(binding, samples->rules.page_size, &raw, &event);
 	struct shape shape;
@@ -89,8 +90,9 @@ static bool decode(struct samples *samples, const struct binding *binding,
 		.allocated = event.bytes_allocated,
 		.pid = sample->pid,
 		.tid = sample->tid,
-		.label = intern_label(samples->interned, event.label),
-		.stack = kind == KMEM_FREE ? 0 : kernel_stack(samples, sample->callchain),
+		.label = intern_label(samples->interned, event.label,
+				      event.call_site + event.bytes_allocated),
+		.stack = kind == KMEM_FREE ? 0 : kernel_stack(samples, sample),
 		.node = event.node,
 		.type = binding->type,
 		.kind = kind,
@@ -106,7 +108,7 @@ static bool decode(struct samples *samples, const struct binding *binding,
 bool samples_add(struct samples *samples, const struct sample *sample)
 {
 	const GArray *bindings = samples->rules.bindings;
-	struct cursor common = sample->raw;
+	struct cursor common = { sample->raw.at, sample->raw.end };
 	uint16_t tracepoint_id = cursor_u16(&common);
 	enum context context = context_of(cursor_u8(&common));
 

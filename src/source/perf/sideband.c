@@ -72,7 +72,7 @@ static void take_record(void *data, unsigned int cpu, const struct record *recor
 		record_to_note(&layout, record, sideband->sink);
 		return;
 	}
-	if (!record_parse_sample(&layout, record->body, &sample))
+	if (!record_parse_sample(&layout, &record->body, &sample))
 		return;
 	common = sample.raw;
 	id = cursor_u16(&common);

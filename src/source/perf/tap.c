@@ -20,7 +20,7 @@ static void take_record(void *data, unsigned int cpu, const struct record *recor
 
 	if (record->type != PERF_RECORD_SAMPLE)
 		return;
-	parsed = record_parse_sample(&tap->layout, record->body, &sample);
+	parsed = record_parse_sample(&tap->layout, &record->body, &sample);
 	sample.cpu = cpu;
 	if ((parsed && samples_add(tap->samples, &sample)) || tap->malformed)
 		return;

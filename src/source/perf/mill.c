@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/perf/mill.h"
+
+#include "model/relay.h"
+#include "source/funnel.h"
+
+/* Enough samples for batches that compress well. */
+#define JOB_BYTES (1536U << 10)
+#define MAX_THREADS 8
+
+/* It stands before each sample of a job. */
+struct entry {
+	const struct record_layout *layout;
+	size_t size;
+};
+
+struct job {
+	uint8_t *entries;
+	size_t size;
+	bool ends_round;
+	GPtrArray *batches;
+	struct mill_totals totals;
+};
+
+struct workspace {
+	struct sink sink;
+	struct job *job;
+	struct samples *samples;
+};
+
+struct mill {
+	struct sample_rules rules;
+	struct sink *sink;
+	struct funnel *definitions; /* of labels and stacks, from any thread */
+	struct relay *relay;
+	struct job *filling;
+	struct mill_totals totals;
+	uint64_t round_end; /* the latest time in the previous round */
+};
+
+static void keep_batch(struct sink *sink, struct batch *batch)
+{
+	g_ptr_array_add(((struct workspace *)sink)->job->batches, batch);
+}
+
+static void workspace_free(void *data)
+{
+	samples_free(((struct workspace *)data)->samples);
+	g_free(data);
+}
+
+static void decode_job(void *item, void **slot, void *data)
+{
+	struct workspace *workspace = *slot;
+	struct job *job = item;
+	struct cursor entries = cursor_over(job->entries, job->size);
+	const struct entry *entry;
+
+	if (!workspace) {
+		*slot = workspace = g_new0(struct workspace, 1);
+		workspace->sink.batch = keep_batch;
+		workspace->samples = samples_new(&((struct mill *)data)->rules, &workspace->sink);
+	}
+	workspace->job = job;
+	while ((entry = cursor_bytes(&entries, sizeof(*entry)))) {
+		const struct cursor body = cursor_slice(&entries, entry->size);
+		struct sample sample;
+
+		if (!record_parse_sample(entry->layout, &body, &sample) ||
+		    !samples_add(workspace->samples, &sample)) {
+			job->totals.malformed++;
+			continue;
+		}
+		job->totals.first_time = MIN(job->totals.first_time, sample.time);
+		job->totals.last_time = MAX(job->totals.last_time, sample.time);
+	}
+	samples_flush(workspace->samples);
+}
+
+static void retire_job(void *item, void *data)
+{
+	struct job *job = item;
+	struct mill *mill = data;
+
+	funnel_pour(mill->definitions, mill->sink, 0);
+	for (unsigned int i = 0; i < job->batches->len; i++)
+		sink_batch(mill->sink, job->batches->pdata[i]);
+	mill->totals.first_time = MIN(mill->totals.first_time, job->totals.first_time);
+	mill->totals.last_time = MAX(mill->totals.last_time, job->totals.last_time);
+	mill->totals.malformed += job->totals.malformed;
+	if (job->ends_round && mill->round_end)
+		sink_watermark(mill->sink, mill->round_end);
+	if (job->ends_round)
+		mill->round_end = mill->totals.last_time;
+	g_ptr_array_unref(job->batches);
+	g_free(job->entries);
+	g_free(job);
+}
+
+struct mill *mill_new(const Bindings *bindings, struct sink *sink)
+{
+	struct mill *mill = g_new0(struct mill, 1);
+	unsigned int threads = MIN(g_get_num_processors(), MAX_THREADS);
+
+	mill->sink = sink;
+	mill->definitions = funnel_new();
+	mill->rules =
+		(struct sample_rules){ .bindings = bindings->all,
+				       .page_size = bindings->page_size,
+				       .interner = interner_new(funnel_notes(mill->definitions)) };
+	mill->relay = relay_new(&(struct relay_client){ decode_job, retire_job, workspace_free,
+							mill, threads, 2 * threads });
+	mill->totals.first_time = UINT64_MAX;
+	return mill;
+}
+
+static void submit(struct mill *mill, bool ends_round)
+{
+	if (!mill->filling)
+		return;
+	mill->filling->ends_round = ends_round;
+	relay_submit(mill->relay, g_steal_pointer(&mill->filling));
+}
+
+void mill_add(struct mill *mill, const struct record_layout *layout, const struct cursor *sample)
+{
+	/* Whole words, which is all that the kernel writes, keep the next entry aligned. */
+	size_t size = cursor_left(sample) & ~(size_t)7;
+	struct entry *entry;
+
+	if (G_UNLIKELY(mill->filling && mill->filling->size + sizeof(*entry) + size > JOB_BYTES))
+		submit(mill, false);
+	if (G_UNLIKELY(!mill->filling)) {
+		mill->filling = g_new(struct job, 1);
+		*mill->filling = (struct job){ g_malloc(JOB_BYTES), .batches = g_ptr_array_new(),
+					       .totals.first_time = UINT64_MAX };
+	}
+	entry = (void *)(mill->filling->entries + mill->filling->size);
+	mill->filling->size += sizeof(*entry) + size;
+	*entry = (struct entry){ layout, size };
+	memcpy(entry + 1, sample->at, size);
+}
+
+void mill_end_round(struct mill *mill)
+{
+	submit(mill, true);
+}
+
+struct mill_totals mill_finish(struct mill *mill)
+{
+	submit(mill, false);
+	relay_finish(mill->relay);
+	return mill->totals;
+}
+
+void mill_free(struct mill *mill)
+{
+	if (!mill)
+		return;
+	submit(mill, false);
+	relay_free(mill->relay);
+	interner_free(mill->rules.interner);
+	funnel_free(mill->definitions);
+	g_free(mill);
+}
