@@ -25,9 +25,10 @@ static bool has_shape(const char *text, const char *pattern)
 static char *fields_alone(const char *format)
 {
 	static const char field[] =
-		"^\tfield:(__(data|rel)_loc (\\w+ )*\\w+\\[\\] \\w+|\\w+( \\w+)*( | ?(\\*+ ?(const )?)+)\\w+(\\[[\\w +*()-]*\\])?);"
-		"\toffset:\\d{1,5};\tsize:\\d{1,5};\tsigned:[01];$";
-	static const char whole[] = "^name: \\w+\nID: \\d{1,5}\nformat:\n((\tfield:.*\n)*\n){2}$";
+		"^\tfield:(__(data|rel)_loc (\\w+ )*\\w+\\[\\] \\w+|\\w+( \\w+)*( | ?(\\*+ ?(const )?)+)\\w+(\\[[\\w +*()-]*\\])?);\t";
+	static const char whole[] =
+		"^name: \\w+\nID: \\d{1,5}\nformat:\n"
+		"((\tfield:[^\t\n]*;\toffset:\\d{1,5};\tsize:\\d{1,5};\tsigned:[01];\n)*\n){2}$";
 	const char *end = strstr(format, "print fmt:");
 	g_autoptr(GString) kept = g_string_new(NULL);
 	g_autofree char *head = NULL;
@@ -36,12 +37,13 @@ static char *fields_alone(const char *format)
 	if (!end || end - format > MAX_FIELDS_TEXT)
 		return NULL;
 	head = g_strndup(format, end - format);
+	if (!has_shape(head, whole))
+		return NULL;
 	lines = g_strsplit(head, "\n", -1);
 	for (char **line = lines; *line && line[1]; line++)
 		if (!g_str_has_prefix(*line, "\tfield:") || has_shape(*line, field))
 			g_string_append_printf(kept, "%s\n", *line);
-	return has_shape(kept->str, whole) ? g_strconcat(kept->str, "print fmt: \"\"\n", NULL) :
-					     NULL;
+	return g_strconcat(kept->str, "print fmt: \"\"\n", NULL);
 }
 
 Layout *layout_parse(const char *name, const char *format, GError **error)
