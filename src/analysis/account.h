@@ -5,6 +5,7 @@
 #include "analysis/origin.h"
 
 #define SERIES_LENGTH 60
+#define SEVERAL_LABELS UINT32_MAX
 
 struct counters {
 	uint64_t allocs;
@@ -40,7 +41,7 @@ struct account {
 	struct counters counters;
 	struct gauge *gauges[N_GAUGES];
 	uint32_t index;	      /* by which live objects know it; never 0 */
-	uint32_t freed_label; /* the cache that a free has named */
+	uint32_t freed_label; /* the cache that frees have named, or SEVERAL_LABELS */
 	bool selected;
 	uint64_t *series; /* live bytes at each tick; NULL while they were all 0 */
 	uint64_t allocs_at_tick, bytes_at_tick;

@@ -92,11 +92,6 @@ static enum kmem_charge charge_of(const struct catalog *catalog, const struct sh
 	return cgroup->path && cgroup->container.kind == CONTAINER_ROOT ? KMEM_CHARGE_NO : charge;
 }
 
-static bool is_paired(const struct catalog *catalog, const struct event_type *type)
-{
-	return type->domain->paired && !(catalog->recording->recording.flags & RECORDING_NO_FREES);
-}
-
 static void find_account(struct analysis *analysis, const struct shape *shape, uint64_t address,
 			 struct memo *memo)
 {
@@ -146,7 +141,7 @@ G_GNUC_NO_INLINE static void resolve(struct analysis *analysis, const struct bat
 		.kind = shape->kind,
 
 		.quirk = quirks_of(catalog, type, shape),
-		.paired = is_paired(catalog, type),
+		.paired = catalog_is_paired(catalog, type->domain),
 	};
 	analysis->ledger->charge_overhead[type->domain->id] =
 		quirks_is_slab(type->domain) ? SLAB_CHARGE_OVERHEAD : 0;
@@ -257,12 +252,16 @@ void analysis_prune(struct analysis *analysis,
 
 		if (!account)
 			continue;
-		if ((!is_paired(analysis->catalog, account->origin.type) ||
+		if ((!catalog_is_paired(analysis->catalog, account->origin.type->domain) ||
 		     !counters_live(&account->counters)) &&
 		    idle(analysis, account, data))
 			accounts_close(&analysis->accounts, account);
-		else
-			g_hash_table_add(cgroups, (void *)account->origin.cgroup);
 	}
+	/* Apart, because @idle may have opened accounts. */
+	for (unsigned int i = 0; i < accounts->len; i++)
+		if (accounts->pdata[i])
+			g_hash_table_add(
+				cgroups,
+				(void *)((struct account *)accounts->pdata[i])->origin.cgroup);
 	catalog_forget_cgroups(analysis->catalog, now - MIN(now, FORGET_DELAY), cgroups);
 }

@@ -74,6 +74,18 @@ static void add_books(const struct analysis *analysis, const Grouping *grouping,
 	}
 }
 
+/* The books are of all that a cgroup did, between the two ends of the recording. */
+static bool covers_whole_cgroups(const struct analysis *analysis)
+{
+	const Query *query = analysis->query;
+
+	for (unsigned int i = 0; i < query->filters->len; i++)
+		if (!key_is_about_cgroup(g_array_index(query->filters, struct filter, i).key))
+			return false;
+	return !query->from && query->to == UINT64_MAX &&
+	       !(analysis->catalog->recording->recording.flags & RECORDING_SOME_CPUS);
+}
+
 struct book_entry *books_by_group(const GPtrArray *analyses, const Grouping *grouping)
 {
 	struct book_entry *entries = g_new0(struct book_entry, grouping->groups->len);
@@ -84,8 +96,7 @@ struct book_entry *books_by_group(const GPtrArray *analyses, const Grouping *gro
 	for (unsigned int i = 0; i < analyses->len; i++) {
 		const struct analysis *analysis = analyses->pdata[i];
 
-		/* The books were read at the two ends of the whole recording. */
-		if (!analysis->query->from && analysis->query->to == UINT64_MAX)
+		if (covers_whole_cgroups(analysis))
 			add_books(analysis, grouping, entries);
 	}
 	return entries;

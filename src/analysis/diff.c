@@ -93,6 +93,8 @@ static void add_row(struct sheet *sheet, const struct pair *pair, const GPtrArra
 			row_add(row, metric_value(fields->pdata[i], pair->sides[side]));
 	}
 	row->in_doubt = sums_in_doubt(pair->sides[OLD]) || sums_in_doubt(pair->sides[NEW]);
+	if (!for_people)
+		row_add(row, NUMBER_CELL(row->in_doubt));
 }
 
 static Grouping *group_side(struct canvas *canvas, int side, const GPtrArray *list,
@@ -159,6 +161,8 @@ static void draw(struct canvas *canvas)
 	add_columns(canvas->document, sheet, fields, for_people);
 	for (unsigned int i = 0; i < (limit ? MIN(limit, pairs->len) : pairs->len); i++)
 		add_row(sheet, &g_array_index(pairs, struct pair, i), fields, for_people);
+	if (!for_people)
+		sheet_add_column(sheet, metric_hidden_frees.name, NULL, UNIT_FLAG);
 	sheet->omitted = pairs->len - sheet->rows->len;
 	summarize(canvas, order);
 }

@@ -251,6 +251,7 @@ static void add_analysis(Grouping *grouping, const struct grouping_request *requ
 Grouping *grouping_new(const struct grouping_request *request)
 {
 	Grouping *grouping = g_new(Grouping, 1);
+	bool pins = request->pinned;
 	bool paired = true;
 
 	grouping->keys = g_ptr_array_copy((GPtrArray *)request->keys, NULL, NULL);
@@ -265,7 +266,8 @@ Grouping *grouping_new(const struct grouping_request *request)
 
 		if (!domain)
 			continue;
-		paired &= domain->paired;
+		paired &= catalog_is_paired(analysis->catalog, domain);
+		pins &= quirks_addresses_are_memory(domain);
 		add_analysis(grouping, request, analysis, domain);
 	}
 	for (unsigned int i = 0; i < grouping->groups->len; i++) {
@@ -274,7 +276,7 @@ Grouping *grouping_new(const struct grouping_request *request)
 		group->sums.paired = paired;
 		group->sums.tick_seconds = request->tick_seconds;
 		group->sums.pinned_bytes.type =
-			request->pinned && !group->spans_captures ? CELL_NUMBER : CELL_NULL;
+			pins && !group->spans_captures ? CELL_NUMBER : CELL_NULL;
 	}
 	return grouping;
 }

@@ -72,9 +72,9 @@ static inline void credit_free(struct account *account, const struct object *obj
 {
 	account->counters.frees++;
 	account->counters.pingpong += object->traits.cpu != free->traits.cpu;
-	account->counters.lifetimes += (double)(int64_t)(time - MIN(time, object->time));
-	if (free->label)
-		account->freed_label = free->label;
+	account->counters.lifetimes += (double)(time - MIN(time, object->time));
+	if (free->label && G_UNLIKELY(free->label != account->freed_label))
+		account->freed_label = account->freed_label ? SEVERAL_LABELS : free->label;
 }
 
 static struct displaced *displaced_slot(struct ledger *ledger, uint64_t address)

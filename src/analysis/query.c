@@ -73,7 +73,7 @@ const struct key *query_find_key(const Query *query, const char *name)
 
 void query_add_attribute(Query *query, const char *name)
 {
-	if (!find_among(query->attributes, name))
+	if (!find_among(query->attributes, name) && !metric_find(name))
 		g_ptr_array_add(query->attributes, key_for_attribute(g_strdup(name)));
 }
 

@@ -8,6 +8,11 @@ bool quirks_is_slab(const struct domain *domain)
 	return g_str_equal(domain->name, "slab");
 }
 
+bool quirks_addresses_are_memory(const struct domain *domain)
+{
+	return quirks_is_slab(domain) || g_str_equal(domain->name, "page");
+}
+
 static bool kernel_is_before(const struct catalog *catalog, uint64_t major, uint64_t minor)
 {
 	char *rest;

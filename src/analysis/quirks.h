@@ -7,6 +7,9 @@
 
 bool quirks_is_slab(const struct domain *domain);
 
+/* Whether an object lies at its address, and is as long as its size. A per-CPU one does not. */
+bool quirks_addresses_are_memory(const struct domain *domain);
+
 enum quirk quirks_of(const struct catalog *catalog, const struct event_type *type,
 		     const struct shape *shape);
 

@@ -129,12 +129,15 @@ static void check_meaning(struct trust *trust, const struct analysis *analysis, 
 	const struct catalog *catalog = analysis->catalog;
 	const struct domain *domain = catalog_domain(catalog, name);
 	uint64_t flags = catalog->recording->recording.flags;
-	bool paired = domain && domain->paired && !(flags & RECORDING_NO_FREES);
+	bool paired = domain && catalog_is_paired(catalog, domain);
 	bool hidden = paired && quirks_is_slab(domain) && !(flags & RECORDING_HIDDEN_FREES);
 
 	trust->all_frees_seen &= paired && !hidden;
 	if (!domain && analysis->records)
 		warn(trust, "the capture has no domain %s, and adds nothing", name);
+	if (analysis->query->from && analysis_start(analysis) > order_time(analysis->order))
+		warn(trust, "--time starts after the recording's end, at %.3f s",
+		     seconds_into(catalog, order_time(analysis->order)));
 	if (hidden)
 		warn(trust, "live is an upper bound: bulk and RCU frees were not recorded (%s)",
 		     find_fact(catalog, FACT_NO_HOOKS, "no reason is stored"));

@@ -183,7 +183,25 @@ Document *top_draw(struct top_state *state, struct analysis *analysis, unsigned 
 	return canvas.document;
 }
 
-static bool is_dead(const struct analysis *analysis, const struct account *account, void *data)
+/* Stacks are endless, above all those of interrupts. An idle one hands its counts to its call site.
+ */
+static bool fold_stack(struct accounts *accounts, const struct account *account)
+{
+	struct account *twin;
+	struct origin origin;
+
+	if (!account->origin.stack || query_uses(accounts->query, "stack"))
+		return false;
+	memcpy(&origin, &account->origin, sizeof(origin));
+	origin.stack = 0;
+	twin = accounts_get(accounts, &origin);
+	counters_add(&twin->counters, &account->counters);
+	twin->allocs_at_tick += account->counters.allocs;
+	twin->bytes_at_tick += account->counters.bytes_alloc;
+	return true;
+}
+
+static bool is_dead(const struct analysis *analysis, const struct account *account, void *accounts)
 {
 	const struct origin *origin = &account->origin;
 	uint32_t tid = origin->tid ? origin->tid : origin->pid;
@@ -193,10 +211,10 @@ static bool is_dead(const struct analysis *analysis, const struct account *accou
 	if (account->recent_allocs || account->counters.allocs != account->allocs_at_tick)
 		return false;
 	return origin->address || (origin->cgroup && origin->cgroup->gone) ||
-	       (tid && (!task || task->exited));
+	       (tid && (!task || task->exited)) || fold_stack(accounts, account);
 }
 
 void top_prune(struct analysis *analysis)
 {
-	analysis_prune(analysis, is_dead, NULL);
+	analysis_prune(analysis, is_dead, &analysis->accounts);
 }

@@ -163,12 +163,22 @@ static void add_sheet(const struct canvas *canvas, const char *name, const char 
 	canvas_add_rows(sheet, chosen, fields, limit);
 }
 
+static uint64_t shortest_duration(const struct canvas *canvas)
+{
+	uint64_t shortest = UINT64_MAX;
+
+	for (unsigned int i = 0; i < canvas->analyses->len; i++)
+		shortest = MIN(shortest, analysis_end(canvas->analyses->pdata[i]) -
+						 analysis_start(canvas->analyses->pdata[i]));
+	return shortest;
+}
+
 static void draw(struct canvas *canvas)
 {
 	const struct view_options *options = canvas->options;
-	uint64_t min_age = options->has_min_age ?
-				   options->min_age :
-				   MIN(canvas->query->tick * PERIOD_TICKS, LONGEST_DEFAULT_AGE);
+	uint64_t shortest = shortest_duration(canvas);
+	uint64_t min_age = options->has_min_age ? options->min_age :
+						  MIN(shortest / PERIODS, LONGEST_DEFAULT_AGE);
 	GPtrArray *order = canvas_order(canvas, &leak_metrics[STEADY_GROWTH]);
 	uint64_t noise = MIN(NOISE_BYTES, canvas->total->counters.live_bytes / NOISE_SHARE);
 	Grouping *rows;
@@ -194,6 +204,12 @@ static void draw(struct canvas *canvas)
 	add_sheet(canvas, "unverifiable",
 		  "Perhaps not held at all: these sites' frees cannot be seen", rows, true);
 	hint_at_the_young(canvas, rows);
+	if (canvas->analyses->len > 1 &&
+	    shortest < canvas->query->tick * PERIOD_TICKS * (PERIODS - 1))
+		document_warn(
+			canvas->document,
+			"the captures differ in length, so growth in the shorter ones looks as if it had stopped\n"
+			"Report on them one by one, or give --time.");
 	if (!canvas->total->paired)
 		document_warn(canvas->document,
 			      "the domain %s has no frees to pair, so nothing can be called held",

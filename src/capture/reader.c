@@ -230,6 +230,11 @@ static bool read_chunk(CaptureReader *reader, const struct chunk_header *header,
 	faults->chunks_read++;
 	faults->chunks_expected = (uint64_t)header->serial + 1;
 	faults->ended = header->type == CHUNK_END;
+	if (header->flags & ~(CHUNK_COMPRESSED | CHUNK_COPY))
+		return fail(
+			error,
+			"chunk %u of %s uses a feature that this kmem lacks\nRead it with a newer kmem.",
+			header->serial, reader->name);
 	if (!is_read_in(header, pass))
 		return true;
 	if (load_chunk(reader, header, &contents))

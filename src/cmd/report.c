@@ -192,6 +192,9 @@ static char *repeat_command(const struct report_options *o)
 	append_option(command, "--kallsyms", (char *[]){ o->import.kallsyms, NULL });
 	append_option(command, "-e", o->import.decoders.names);
 	append_option(command, "--plugin", o->import.decoders.files);
+	append_option(command, "--filter", o->filters);
+	append_option(command, "--time", (char *[]){ o->time, NULL });
+	append_option(command, "--irq", (char *[]){ o->irq, NULL });
 	append_option(command, "--domain", (char *[]){ o->domain, NULL });
 	return g_string_free(command, FALSE);
 }

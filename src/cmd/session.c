@@ -15,6 +15,7 @@
 #define STEP (20 * MILLISECOND)
 #define LARGEST_RING (1U << 30)
 #define GRACE_STEPS 100
+#define PATIENCE_SECONDS 20
 
 void tracing_options_add(Options *options, struct tracing_options *o, bool selection)
 {
@@ -160,6 +161,25 @@ static void prepare_child(void *to_stderr)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 }
 
+/* The main thread reads the signals, and cannot while it is stuck writing to a pipe or a disk. */
+static void *watch_for_stall(void *dismissal)
+{
+	unsigned int ignored = 0;
+	sigset_t pending;
+
+	while (!g_async_queue_timeout_pop(dismissal, G_TIME_SPAN_SECOND)) {
+		sigpending(&pending);
+		ignored = sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ?
+				  ignored + 1 :
+				  0;
+		if (ignored == PATIENCE_SECONDS) {
+			say("the output has stalled, so kmem ends without finishing it\nWhat was written is readable.");
+			_exit(EXIT_FAILED);
+		}
+	}
+	return NULL;
+}
+
 bool session_start(Session *session, struct sink *sink, char **command, bool command_to_stderr,
 		   GError **error)
 {
@@ -171,6 +191,8 @@ bool session_start(Session *session, struct sink *sink, char **command, bool com
 	signal(SIGCHLD, SIG_DFL);
 	live_start(session->live, sink);
 	session->start = host_now();
+	session->dismissal = g_async_queue_new();
+	session->watchdog = g_thread_new("kmem-watchdog", watch_for_stall, session->dismissal);
 	if (!*command ||
 	    g_spawn_async(NULL, command, NULL, flags, prepare_child,
 			  GINT_TO_POINTER(command_to_stderr), &session->child, &failure))
@@ -222,6 +244,11 @@ void session_free(Session *session)
 {
 	if (!session)
 		return;
+	if (session->watchdog) {
+		g_async_queue_push(session->dismissal, session);
+		g_thread_join(session->watchdog);
+		g_async_queue_unref(session->dismissal);
+	}
 	if (session->child)
 		kill(session->child, SIGTERM);
 	live_free(session->live);

@@ -27,6 +27,8 @@ typedef struct session {
 	int status;	      /* the child's, if it ended by itself */
 	const char *ended_by; /* NULL while it runs */
 	bool resized;
+	GThread *watchdog;
+	GAsyncQueue *dismissal; /* of the watchdog */
 } Session;
 
 /* Checks the options, and loads the decoders. @live holds what the subcommand itself decides. */

@@ -11,6 +11,8 @@
 /* Dead cgroups make room in the kernel's map when it is read, so that happens even without -I. */
 #define LONGEST_COLLECTION (5 * SECOND)
 
+static const char *const summary_counts[] = { "records", "lost", "missed", "late", "duplicates" };
+
 struct stat_options {
 	struct tracing_options tracing;
 	char *pattern, *interval, *format, *output, *max_cgroups;
@@ -28,6 +30,7 @@ struct counting {
 	unsigned int printed;
 	bool last;
 	GHashTable *warned;
+	uint64_t counted[G_N_ELEMENTS(summary_counts)]; /* up to the previous interval */
 };
 
 static enum count_verdict take_count(const struct cgroup_count *count, void *data)
@@ -79,6 +82,17 @@ static void drop_repeated_warnings(const struct counting *counting, Document *do
 			g_ptr_array_remove_index(document->warnings, i);
 }
 
+static void summarize_interval(struct counting *counting, Document *document)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(summary_counts); i++) {
+		uint64_t total = document_figure(document, summary_counts[i]).number;
+
+		document_summarize(document, summary_counts[i], UNIT_COUNT,
+				   NUMBER_CELL(total - counting->counted[i]));
+		counting->counted[i] = total;
+	}
+}
+
 static bool print(struct counting *counting, GError **error)
 {
 	bool running = counting->format->write == prometheus_write;
@@ -103,6 +117,8 @@ static bool print(struct counting *counting, GError **error)
 	document_summarize(document, "time", UNIT_SECONDS,
 			   REAL_CELL((double)(now - counting->session->start) / SECOND));
 	counting->last_print = now;
+	if (!running)
+		summarize_interval(counting, document);
 	if (!counting->format->shows_warnings)
 		drop_repeated_warnings(counting, document);
 	printed = printer_print(counting->outfile, counting->format, document, &style, error) &&

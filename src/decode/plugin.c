@@ -50,6 +50,8 @@ static bool copy_tracepoints(struct kmem_plugin *plugin, const char *source, GEr
 			return fail(error,
 				    "it has over %d tracepoints\nEnd the list with an empty entry.",
 				    MAX_TRACEPOINTS);
+		if (copies[i].flags & ~(uint64_t)(KMEM_TRACEPOINT_OPTIONAL | KMEM_TRACEPOINT_FREES))
+			return fail(error, "it was built for a newer kmem" REBUILD);
 		if (!copies[i].decode || count_strings(copies[i].fields) > KMEM_MAX_FIELDS)
 			return fail(error,
 				    "its tracepoint %s is malformed\n"
@@ -70,7 +72,8 @@ static bool adopt(struct kmem_plugin *copy, const struct kmem_plugin *plugin, GE
 	if (plugin->size < FIRST_PLUGIN_SIZE || plugin->tracepoint_size < FIRST_TRACEPOINT_SIZE)
 		return fail(error, "its structures are too small for ABI %d" REBUILD,
 			    KMEM_PLUGIN_ABI);
-	if (plugin->event_size > sizeof(struct kmem_event))
+	if (plugin->event_size > sizeof(struct kmem_event) ||
+	    (plugin->flags & ~(uint64_t)(KMEM_PLUGIN_PAIRED | KMEM_PLUGIN_STACKS)))
 		return fail(error, "it was built for a newer kmem" REBUILD);
 	memcpy(copy, plugin, MIN(plugin->size, sizeof(*copy)));
 	if (!copy_tracepoints(copy, (const char *)plugin->tracepoints, error))

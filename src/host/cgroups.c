@@ -138,14 +138,3 @@ void hierarchies_walk(const struct hierarchies *hierarchies, unsigned int slot,
 			closedir(dir);
 	}
 }
-
-static void describe_cgroup(uint64_t key, const char *path, void *sink)
-{
-	sink_note(sink, NOTE(NOTE_CGROUP, cgroup, key, 0, path));
-}
-
-void hierarchies_describe(const struct hierarchies *hierarchies, struct sink *sink)
-{
-	for (unsigned int slot = 0; slot < hierarchies->count; slot++)
-		hierarchies_walk(hierarchies, slot, describe_cgroup, sink);
-}

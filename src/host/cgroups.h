@@ -41,6 +41,3 @@ uint64_t hierarchies_key(const struct hierarchies *hierarchies, unsigned int slo
 /* Calls @visit for each cgroup of one hierarchy, parents first. */
 void hierarchies_walk(const struct hierarchies *hierarchies, unsigned int slot,
 		      void (*visit)(uint64_t key, const char *path, void *data), void *data);
-
-/* Defines every cgroup of every hierarchy. */
-void hierarchies_describe(const struct hierarchies *hierarchies, struct sink *sink);

@@ -123,22 +123,26 @@ static void define_cgroup(struct catalog *catalog, const struct note *note)
 	container_path_parse(cgroup->path, &cgroup->container);
 }
 
+static void append(GPtrArray *list, const struct note *note)
+{
+	if (list->len < MAX_LIST_LENGTH)
+		g_ptr_array_add(list, note_copy(note));
+}
+
 static void count_loss(struct catalog *catalog, const struct note *note)
 {
 	void *key = KEY(note->loss.cpu * N_LOSS_CAUSES + note->loss.cause);
 	const struct note *known = g_hash_table_lookup(catalog->losses, key);
 	uint64_t before = known ? known->loss.count : 0;
 
+	if (note->loss.cause >= N_LOSS_CAUSES)
+		append(catalog->warnings,
+		       NOTE(NOTE_WARNING, warning, true,
+			    "events are missing, for a cause that only a newer kmem can name"));
 	if (note->loss.cause >= N_LOSS_CAUSES || note->loss.count <= before)
 		return;
 	catalog->loss[note->loss.cause] += note->loss.count - before;
 	g_hash_table_insert(catalog->losses, key, note_copy(note));
-}
-
-static void append(GPtrArray *list, const struct note *note)
-{
-	if (list->len < MAX_LIST_LENGTH)
-		g_ptr_array_add(list, note_copy(note));
 }
 
 /* The first definition stays, because its strings may be in use. */
@@ -316,6 +320,11 @@ char *catalog_lossy_cpus(const struct catalog *catalog)
 	if (count)
 		g_string_append(where, count > MAX_LISTED_CPUS ? ", ...)" : ")");
 	return g_string_free(where, FALSE);
+}
+
+bool catalog_is_paired(const struct catalog *catalog, const struct domain *domain)
+{
+	return domain->paired && !(catalog->recording->recording.flags & RECORDING_NO_FREES);
 }
 
 bool catalog_selects(const struct catalog *catalog, const struct cgroup *cgroup)

@@ -71,6 +71,9 @@ GList *catalog_losses(const struct catalog *catalog);
 /* Where rings were full, as " (CPU 0: 12, CPU 3: 400)", or "". The caller frees it. */
 char *catalog_lossy_cpus(const struct catalog *catalog);
 
+/* Whether the recording has the frees that go with @domain's allocations. */
+bool catalog_is_paired(const struct catalog *catalog, const struct domain *domain);
+
 /* Whether -G, if it was given, covers @cgroup. */
 bool catalog_selects(const struct catalog *catalog, const struct cgroup *cgroup);
 

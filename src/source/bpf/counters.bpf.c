@@ -2,7 +2,9 @@
 /* Adds up slab allocations by cgroup, in per-CPU counters. */
 #include "kernel.bpf.h"
 
+/* No kmalloc up to this size bypasses the caches, whatever the size of a page. */
 #define LARGE_KMALLOC 8192
+#define LARGE_FRAMES 12
 
 /* The loader sets the size, and makes the entries for interrupts and for overflow. */
 struct {
@@ -15,6 +17,7 @@ struct cpu_state {
 	__u64 preempt_count; /* its address */
 	__u64 last_large; /* the address plus the size of the previous kmalloc, if that was large */
 	__u64 last_site;
+	__u64 last_frames[LARGE_FRAMES];
 	struct counts zeroes;
 };
 
@@ -73,6 +76,14 @@ static __always_inline void add(struct cpu_state *cpu, enum slot_type program, _
 	count->allocated += objects * allocated;
 }
 
+static __always_inline bool was_on_stack(const struct cpu_state *cpu, __u64 site)
+{
+	for (int i = 0; i < LARGE_FRAMES; i++)
+		if (cpu->last_frames[i] == site)
+			return true;
+	return false;
+}
+
 SEC("raw_tp/kmalloc")
 int on_kmalloc(__u64 *arguments)
 {
@@ -82,10 +93,15 @@ int on_kmalloc(__u64 *arguments)
 
 	if (!cpu || address == ZERO_SIZE_POINTER)
 		return 0;
-	/* A large kmalloc can fire twice in a row, from two call sites. */
-	repeated = cpu->last_large == address + arguments[2] && cpu->last_site != arguments[0];
+	/* A large kmalloc can fire twice: from inside the allocator, and then for a caller of that.
+	 */
+	repeated = cpu->last_large == address + arguments[2] && cpu->last_site != arguments[0] &&
+		   was_on_stack(cpu, arguments[0]);
 	cpu->last_large = !repeated && arguments[2] > LARGE_KMALLOC ? address + arguments[2] : 0;
-	cpu->last_site = arguments[0];
+	if (cpu->last_large) {
+		cpu->last_site = arguments[0];
+		bpf_get_stack(arguments, cpu->last_frames, sizeof(cpu->last_frames), 0);
+	}
 	if (!repeated)
 		add(cpu, SLOT_KMALLOC, address != 0, arguments[2], arguments[3]);
 	return 0;

@@ -213,6 +213,7 @@ static void name_addresses(struct import *import, struct symbolizer *symbolizer,
 
 static void report_faults(const struct import *import, uint64_t unread)
 {
+	const struct perf_attribute *first = import->metadata.first_tracepoint;
 	struct sink *sink = import->sink;
 
 	for (size_t cpu = 0; cpu < LIMIT_CPUS; cpu++)
@@ -238,6 +239,12 @@ static void report_faults(const struct import *import, uint64_t unread)
 			sink, true,
 			"perf followed some tasks only, so frees by others and by RCU are missing\n"
 			"Record with -a.");
+	else if (first && first->n_ids && first->n_ids < import->metadata.cpus)
+		sink_warn(sink, true,
+			  "perf recorded %zu of %" PRIu64
+			  " CPUs, so frees on the others are missing\n"
+			  "Record with -a, or use kmem record -C.",
+			  first->n_ids, import->metadata.cpus);
 }
 
 static void finish(const struct import *import)

@@ -55,6 +55,7 @@ bool metadata_add_attribute(struct perf_metadata *metadata, struct cursor attrib
 	flags = cursor_u64(&attribute);
 	added->layout.sample_id_all = flags & ATTRIBUTE_SAMPLE_ID_ALL;
 	added->sampled = period != 1 || (flags & ATTRIBUTE_FREQ);
+	added->n_ids = cursor_left(&ids) / sizeof(uint64_t);
 	added->tracepoint = type == PERF_TYPE_TRACEPOINT;
 	added->dummy = type == PERF_TYPE_SOFTWARE && added->config == PERF_COUNT_SW_DUMMY;
 

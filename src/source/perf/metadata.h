@@ -19,6 +19,7 @@ enum {
 struct perf_attribute {
 	struct record_layout layout;
 	uint64_t config;
+	size_t n_ids; /* one for each CPU and task that it was opened on */
 	bool tracepoint;
 	bool dummy;   /* it has no samples */
 	bool sampled; /* it has some of the hits only */

@@ -30,7 +30,8 @@ struct sideband {
 	struct sink *sink;
 	struct rings *rings;
 	struct cgroup_tracepoint tracepoints[N_TRACEPOINTS];
-	bool stale; /* records were missed since the last scan */
+	GHashTable *cgroups; /* the keys of those that exist, as far as is known */
+	bool stale;	     /* records were missed since the last scan */
 	bool stopped;
 	uint64_t last_scan;
 };
@@ -52,6 +53,10 @@ static void take_cgroup_event(const struct sideband *sideband, int which, struct
 	if (slot < 0 || !path)
 		return;
 	key = CGROUP_KEY(slot, id);
+	if (which == RMDIR)
+		g_hash_table_remove(sideband->cgroups, GSIZE_TO_POINTER(key));
+	else if (which == MKDIR && sideband->request.hierarchies->slots[slot].mount)
+		g_hash_table_add(sideband->cgroups, GSIZE_TO_POINTER(key));
 	if (which != ATTACH)
 		sink_note(sideband->sink, NOTE(which == MKDIR ? NOTE_CGROUP : NOTE_CGROUP_GONE,
 					       cgroup, key, sample->time, path));
@@ -86,13 +91,42 @@ static void take_gap(void *data, unsigned int cpu, uint64_t start, uint64_t stop
 	((struct sideband *)data)->stale = true;
 }
 
+static void take_cgroup(uint64_t key, const char *path, void *data)
+{
+	const struct sideband *sideband = data;
+
+	g_hash_table_add(sideband->cgroups, GSIZE_TO_POINTER(key));
+	sink_note(sideband->sink, NOTE(NOTE_CGROUP, cgroup, key, 0, path));
+}
+
+/* The record of a cgroup's removal may be among the lost ones, so those that are gone are told too.
+ */
+static void scan_cgroups(struct sideband *sideband, uint64_t time)
+{
+	const struct hierarchies *hierarchies = sideband->request.hierarchies;
+	g_autoptr(GHashTable) before = sideband->cgroups;
+	GHashTableIter iter;
+	void *key;
+
+	sideband->cgroups = g_hash_table_new(NULL, NULL);
+	for (unsigned int slot = 0; slot < hierarchies->count; slot++)
+		hierarchies_walk(hierarchies, slot, take_cgroup, sideband);
+	if (!before)
+		return;
+	g_hash_table_iter_init(&iter, before);
+	while (g_hash_table_iter_next(&iter, &key, NULL))
+		if (!g_hash_table_contains(sideband->cgroups, key))
+			sink_note(sideband->sink,
+				  NOTE(NOTE_CGROUP_GONE, cgroup, GPOINTER_TO_SIZE(key), time, ""));
+}
+
 static unsigned int scan(struct sideband *sideband, uint64_t time)
 {
 	const struct sideband_request *request = &sideband->request;
 
 	sideband->stale = false;
 	sideband->last_scan = time;
-	hierarchies_describe(request->hierarchies, sideband->sink);
+	scan_cgroups(sideband, time);
 	if (!request->tasks && !request->tracked_slots)
 		return 0;
 	return procs_describe(request->hierarchies, request->tracked_slots, time, sideband->sink);
@@ -144,6 +178,7 @@ static void flush(struct tap *tap)
 static void release(struct tap *tap)
 {
 	rings_free(((struct sideband *)tap)->rings);
+	g_clear_pointer(&((struct sideband *)tap)->cgroups, g_hash_table_unref);
 	g_free(tap);
 }
 
