@@ -95,13 +95,18 @@ def test_with_the_slab_alone_reports_say_what_is_missing(scene: Scene, kmem: Kme
     assert "-e page" in scene.text(kmem, "*", "--view=frag")
 
 
+@pytest.mark.guest(fresh=True)
 def test_fallbacks_and_failures_are_those_that_perf_counts(guest: Machine, kmem: Kmem) -> None:
     # Huge pages are taken until one fails, which also leaves every free block movable.
+    # The recorder is stopped meanwhile, so that it asks for no memory when there is none.
     guest.write("take.sh", """
         printf taker >/proc/self/comm
+        recorder=$(pidof kmem)
+        kill -STOP $recorder
         echo 100000 >/proc/sys/vm/nr_hugepages
         echo 0 >/proc/sys/vm/nr_hugepages
-        kmem-workload comm=taker eventfd=20000""")
+        kill -CONT $recorder
+        kmem-workload comm=taker eventfd=60000""")
     guest.run(f"""kmem record {RINGS} --no-slab -e page -- perf stat -x, -o counts \\
         -e kmem:mm_page_alloc_extfrag --filter 'comm == "taker"' \\
         -e kmem:mm_page_alloc --filter 'comm == "taker" && pfn == 0xffffffffffffffff' \\
