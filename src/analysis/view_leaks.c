@@ -16,7 +16,9 @@
 
 static double live_at(const struct sums *sums, unsigned int period)
 {
-	return sums->series && period ? (double)sums->series[period * PERIOD_TICKS - 1] : 0;
+	uint64_t bytes = sums->series && period ? sums->series[period * PERIOD_TICKS - 1] : 0;
+
+	return (double)bytes;
 }
 
 /* Over the second half, by which time a cache has had its chance to fill. */
