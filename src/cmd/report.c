@@ -216,6 +216,23 @@ static Study *open_inputs(const struct report_options *o, GError **error)
 	return study;
 }
 
+static void warn_of_repeats(const GPtrArray *inputs)
+{
+	for (unsigned int i = 0; i < inputs->len; i++) {
+		for (unsigned int j = 0; j < i; j++) {
+			const Input *a = inputs->pdata[j];
+			const Input *b = inputs->pdata[i];
+
+			if (a->catalog->recording->recording.start ==
+				    b->catalog->recording->recording.start &&
+			    g_str_equal(a->catalog->recording->recording.host,
+					b->catalog->recording->recording.host))
+				say("warning: %s and %s are the same recording, which counts twice",
+				    a->name, b->name);
+		}
+	}
+}
+
 int cmd_report(char **argv, GError **error)
 {
 	static const struct usage usage = {
@@ -241,6 +258,7 @@ int cmd_report(char **argv, GError **error)
 	if (!study || !parse_query(&o, study->query, error) ||
 	    !check_weight(study, format, error) || !study_analyse(study, view, error))
 		return EXIT_FAILED;
+	warn_of_repeats(study->inputs);
 	if (o.limit && !view_options.limit)
 		view_options.limit = G_MAXUINT;
 	view_options.flat = o.flat;

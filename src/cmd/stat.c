@@ -233,8 +233,9 @@ int cmd_stat(char **argv, GError **error)
 		return EXIT_DONE;
 	counting.path = o.output;
 	counting.session = session = session_new(&o.tracing, live, options->operands, error);
-	if (session && session_attach(session, error))
-		counting.outfile = session_open_output(o.output, false, error);
+	if (!session || !session_attach(session, error))
+		return EXIT_FAILED;
+	counting.outfile = session_open_output(o.output, false, error);
 	if (!counting.outfile)
 		return EXIT_FAILED;
 

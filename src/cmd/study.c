@@ -36,21 +36,6 @@ static bool choose_domain(Study *study, const char *wanted, GError **error)
 	return true;
 }
 
-static void warn_if_repeated(const Study *study, const Input *input)
-{
-	const struct note *new = input->catalog->recording;
-
-	for (unsigned int i = 0; i < study->inputs->len; i++) {
-		const Input *earlier = study->inputs->pdata[i];
-		const struct note *old = earlier->catalog->recording;
-
-		if (old->recording.start == new->recording.start &&
-		    g_str_equal(old->recording.host, new->recording.host))
-			say("warning: %s and %s are the same recording", earlier->name,
-			    input->name);
-	}
-}
-
 Study *study_open(char **paths, const struct import_options *import, const char *domain,
 		  GError **error)
 {
@@ -64,7 +49,6 @@ Study *study_open(char **paths, const struct import_options *import, const char 
 
 		if (!input)
 			return NULL;
-		warn_if_repeated(study, input);
 		g_ptr_array_add(study->inputs, input);
 	}
 	if (!choose_domain(study, domain, error))

@@ -133,6 +133,7 @@ def test_a_stalled_reader_becomes_loss_and_not_memory(machine: Machine, kmem: Km
     assert_loss_is_reported(capture, said)
 
 
+@on_the_host
 def test_recording_goes_on_after_a_stop_and_names_are_rescanned(machine: Machine, kmem: Kmem,
                                                                 source: str) -> None:
     cgroup = machine.cgroup("unannounced", create=False)
