@@ -19,7 +19,7 @@ struct cursor {
 
 static inline struct cursor cursor_over(const void *data, size_t size)
 {
-	const uint8_t *start = data ? data : "";
+	const uint8_t *start = size ? data : "";
 
 	return (struct cursor){ start, start + size, false };
 }
