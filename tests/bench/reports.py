@@ -49,7 +49,7 @@ def scale(rig: Rig) -> None:
     ):
         expected = json.loads(run([
             str(rig.build / "tests/generate/kmem-generate"), f"--events={events}", f"--live={live}",
-            f"--cpus={cpus}", "-o", rig.file("generated")]).output)
+            f"--cpus={cpus}", "-o", rig.file("generated")]).output)["summary"]
         found = json.loads(run(report(rig, "generated", "--format=json")).output)["summary"]
         if any(found[name] != expected[name] for name in ("allocs", "bytes_alloc", "live_bytes")):
             raise RuntimeError(f"the report says {found}, and the generator {expected}")
