@@ -56,6 +56,7 @@ sources = files(
   'capture/codec.c',
   'capture/format.c',
   'capture/reader.c',
+  'capture/unpacker.c',
   'capture/writer.c',
   'cmd/check.c',
   'cmd/diff.c',

@@ -55,21 +55,22 @@ struct kmem_event {
 struct kmem_record {
 	size_t size;
 	uint64_t page_size; /* of the traced machine */
-	int (*has)(const struct kmem_record *record, unsigned int field);
-	uint64_t (*number)(const struct kmem_record *record, unsigned int field);
+	uint64_t present;   /* a bit for each field */
+	uint64_t n_fields;
+	const uint64_t *numbers;
 	const char *(*text)(const struct kmem_record *record, unsigned int field);
 };
 
 /* Whether this kernel has an optional field. @field is an index into kmem_tracepoint.fields. */
 static inline int kmem_has(const struct kmem_record *record, unsigned int field)
 {
-	return record->has(record, field);
+	return field < record->n_fields && (record->present >> field & 1);
 }
 
 /* An integer or pointer field, sign-extended if it is signed. 0 if absent. */
 static inline uint64_t kmem_number(const struct kmem_record *record, unsigned int field)
 {
-	return record->number(record, field);
+	return field < record->n_fields ? record->numbers[field] : 0;
 }
 
 /* A string field. NULL if absent. */

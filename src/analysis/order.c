@@ -21,7 +21,6 @@ struct order {
 
 static void run_free(struct run *run)
 {
-
 	batch_free(run->batch);
 	g_free(run->memo);
 	g_free(run);
@@ -67,14 +66,23 @@ static void push_run(struct order *order, struct run *run)
 static const struct event *end_of_turn(const struct heap_entry *heap, size_t size, uint64_t limit)
 {
 	const struct batch *batch = heap[0].run->batch;
-	const struct event *last = batch->events + batch->n_events;
 	const struct event *end = heap[0].run->next + 1;
+	size_t left = batch->events + batch->n_events - end;
 	uint64_t rival = size > 2 ? MIN(heap[1].time, heap[2].time) :
 			 size > 1 ? heap[1].time :
 				    UINT64_MAX;
 
-	while (end < last && end->time <= limit && end->time < rival)
-		end++;
+	size_t step = 1;
+
+	/* A turn is one event among busy CPUs, and a whole batch beside idle ones: so, gallop. */
+	for (bool growing = true; step; step = growing ? 2 * step : step / 2) {
+		if (step <= left && end[step - 1].time <= limit && end[step - 1].time < rival) {
+			end += step;
+			left -= step;
+		} else {
+			growing = false;
+		}
+	}
 	return end;
 }
 

@@ -5,17 +5,21 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zstd.h>
 
 #include "capture/codec.h"
-#include "capture/format.h"
+#include "capture/unpacker.h"
 #include "model/error.h"
 #include "model/limits.h"
+#include "model/relay.h"
 
 #define SEARCH_STEP 65536
 #define FOREIGN "\nkmem did not write this file: get it again from its source."
 /* What the catalog or the task table spends on a note, beyond the note itself. */
 #define NOTE_OVERHEAD 128
+/* Batches are decoded ahead on one more thread, which is faster than any sink that takes them. */
+#define CHUNKS_AHEAD 8
+/* A smaller batch is decoded in less time than it takes to wake that thread. */
+#define SMALLEST_AHEAD 4096
 
 enum pass {
 	PASS_DEFINITIONS,
@@ -32,6 +36,17 @@ struct faults {
 	bool ended;
 };
 
+/* A chunk that waits its turn. */
+struct chunk {
+	struct chunk_header header;
+	uint64_t offset;
+	uint64_t size;
+	bool loaded;
+	bool damaged;
+	struct cursor contents; /* until its unpacker is used again */
+	struct batch *batch;	/* NULL if it has none, or is malformed */
+};
+
 struct capture_reader {
 	struct sink meter; /* measures notes on their way to the caller's sink */
 	struct sink *sink;
@@ -41,11 +56,12 @@ struct capture_reader {
 	uint64_t offset;
 	uint64_t note_bytes;
 	bool bad_header;
+	enum pass pass;
+	GError *error; /* the first of the pass */
 	struct faults faults[N_PASSES];
 	GHashTable *originals; /* the serial numbers of note chunks whose copy is still to come */
-	GByteArray *stored;
-	GByteArray *plain;
-	ZSTD_DCtx *zstd;
+	GByteArray *window;    /* in which headers are searched */
+	struct unpacker *unpacker;
 };
 
 bool capture_recognize(const void *head, size_t size)
@@ -105,9 +121,8 @@ CaptureReader *capture_reader_open(int fd, const char *name, GError **error)
 	reader->fd = fd;
 	reader->name = g_strdup(name);
 	reader->originals = g_hash_table_new(NULL, NULL);
-	reader->stored = g_byte_array_new();
-	reader->plain = g_byte_array_new();
-	reader->zstd = ZSTD_createDCtx();
+	reader->window = g_byte_array_new();
+	reader->unpacker = unpacker_new(fd);
 	if (fstat(fd, &status) < 0) {
 		fail_errno(error, NULL, "cannot read %s", name);
 		return NULL;
@@ -121,9 +136,8 @@ void capture_reader_free(CaptureReader *reader)
 	if (!reader)
 		return;
 	close(reader->fd);
-	ZSTD_freeDCtx(reader->zstd);
-	g_byte_array_unref(reader->stored);
-	g_byte_array_unref(reader->plain);
+	unpacker_free(reader->unpacker);
+	g_byte_array_unref(reader->window);
 	g_hash_table_unref(reader->originals);
 	g_free(reader->name);
 	g_free(reader);
@@ -134,7 +148,7 @@ static bool find_chunk(CaptureReader *reader, struct chunk_header *header, struc
 {
 	for (size_t step = CHUNK_HEADER_SIZE;; step = SEARCH_STEP) {
 		size_t size = MIN(step, reader->size - reader->offset);
-		uint8_t *bytes = g_byte_array_set_size(reader->stored, size)->data;
+		uint8_t *bytes = g_byte_array_set_size(reader->window, size)->data;
 		size_t skipped = 0;
 
 		if (size < CHUNK_HEADER_SIZE || !read_at(reader, reader->offset, bytes, size)) {
@@ -151,22 +165,24 @@ static bool find_chunk(CaptureReader *reader, struct chunk_header *header, struc
 	}
 }
 
-static bool load_chunk(CaptureReader *reader, const struct chunk_header *header,
-		       struct cursor *contents)
+static void load_chunk(struct chunk *chunk, struct unpacker *unpacker)
 {
-	const GByteArray *stored = g_byte_array_set_size(reader->stored, header->stored_size);
-	const GByteArray *plain;
+	chunk->loaded = true;
+	chunk->damaged = !unpacker_load(unpacker, chunk->offset, &chunk->header, &chunk->contents);
+	if (!chunk->damaged && chunk->header.type == CHUNK_EVENTS)
+		chunk->batch = codec_get_batch(chunk->contents);
+}
 
-	if (!read_at(reader, reader->offset + CHUNK_HEADER_SIZE, stored->data, stored->len) ||
-	    format_checksum(stored->data, stored->len) != header->checksum)
-		return false;
-	*contents = cursor_over(stored->data, stored->len);
-	if (!(header->flags & CHUNK_COMPRESSED))
-		return true;
-	plain = g_byte_array_set_size(reader->plain, header->size);
-	*contents = cursor_over(plain->data, plain->len);
-	return ZSTD_decompressDCtx(reader->zstd, plain->data, plain->len, stored->data,
-				   stored->len) == plain->len;
+static void load_ahead(void *chunk, void **unpacker, void *reader)
+{
+	if (!*unpacker)
+		*unpacker = unpacker_new(((const CaptureReader *)reader)->fd);
+	load_chunk(chunk, *unpacker);
+}
+
+static void free_unpacker(void *unpacker)
+{
+	unpacker_free(unpacker);
 }
 
 static bool deliver_notes(CaptureReader *reader, const struct chunk_header *header,
@@ -189,96 +205,132 @@ static bool is_read_in(const struct chunk_header *header, enum pass pass)
 }
 
 /* False if the contents are malformed. */
-static bool deliver_chunk(CaptureReader *reader, const struct chunk_header *header,
-			  struct cursor contents)
+static bool deliver_chunk(CaptureReader *reader, struct chunk *chunk)
 {
-	struct batch *batch;
 	uint64_t time;
 
-	switch (header->type) {
+	switch (chunk->header.type) {
 	case CHUNK_DEFINITIONS:
 	case CHUNK_TASKS:
-		return deliver_notes(reader, header, contents);
+		return deliver_notes(reader, &chunk->header, chunk->contents);
 	case CHUNK_EVENTS:
-		batch = codec_get_batch(contents);
-		if (!batch)
+		if (!chunk->batch)
 			return false;
-		sink_batch(reader->sink, batch);
+		sink_batch(reader->sink, g_steal_pointer(&chunk->batch));
 		return true;
 	case CHUNK_WATERMARK:
-		time = cursor_u64(&contents);
-		if (!contents.failed)
+		time = cursor_u64(&chunk->contents);
+		if (!chunk->contents.failed)
 			sink_watermark(reader->sink, time);
-		return !contents.failed;
+		return !chunk->contents.failed;
 	default:
 		return true;
 	}
 }
 
 /* Damage is counted and passed over. A chunk that is intact and still wrong ends the reading. */
-static bool read_chunk(CaptureReader *reader, const struct chunk_header *header, uint64_t size,
-		       enum pass pass, GError **error)
+static void read_chunk(CaptureReader *reader, struct chunk *chunk)
 {
-	struct faults *faults = &reader->faults[pass];
-	struct cursor contents;
+	struct faults *faults = &reader->faults[reader->pass];
+
+	if (!chunk->loaded)
+		load_chunk(chunk, reader->unpacker);
+	if (chunk->damaged) {
+		/* Both passes read the watermarks, and the second counts them. */
+		if (reader->pass == PASS_EVENTS || chunk->header.type == CHUNK_DEFINITIONS) {
+			faults->damaged_chunks++;
+			faults->damaged_bytes += chunk->size;
+		}
+	} else if (!deliver_chunk(reader, chunk)) {
+		fail(&reader->error,
+		     "chunk %u of %s is malformed, or over a limit: %d CPUs, %d events, %d frames, %d bytes in a string" FOREIGN,
+		     chunk->header.serial, reader->name, LIMIT_CPUS, LIMIT_BATCH_EVENTS,
+		     LIMIT_STACK_DEPTH, LIMIT_STRING);
+	} else if (over_budget(reader)) {
+		fail(&reader->error,
+		     "the definitions in %s pass the limit of %d times its size" FOREIGN,
+		     reader->name, LIMIT_EXPANSION);
+	}
+}
+
+static void retire_chunk(void *job, void *data)
+{
+	g_autofree struct chunk *chunk = job;
+	CaptureReader *reader = data;
+
+	if (!reader->error)
+		read_chunk(reader, chunk);
+	batch_free(chunk->batch);
+}
+
+/* Takes note of a header, and queues its chunk if this pass reads it. */
+static void queue_chunk(CaptureReader *reader, struct relay *relay, const struct chunk *chunk)
+{
+	struct faults *faults = &reader->faults[reader->pass];
+	const struct chunk_header *header = &chunk->header;
 
 	/* Repeated or appended data would count twice. */
 	if (header->serial < faults->chunks_expected) {
-		faults->stray_bytes += size;
-		return true;
+		faults->stray_bytes += chunk->size;
+		return;
 	}
 	faults->chunks_read++;
 	faults->chunks_expected = (uint64_t)header->serial + 1;
 	faults->ended = header->type == CHUNK_END;
+	if (!is_read_in(header, reader->pass))
+		return;
+	if (header->type == CHUNK_EVENTS && header->size >= SMALLEST_AHEAD)
+		relay_submit(relay, g_memdup2(chunk, sizeof(*chunk)));
+	else
+		relay_pass(relay, g_memdup2(chunk, sizeof(*chunk)));
+}
+
+static bool check_chunk_header(const CaptureReader *reader, const struct chunk_header *header,
+			       GError **error)
+{
+	uint32_t size = MAX(header->size, header->stored_size);
+
+	if (size > LIMIT_CHUNK_BYTES)
+		return fail(error, "%s has a chunk of %u bytes, over the limit of %u" FOREIGN,
+			    reader->name, size, LIMIT_CHUNK_BYTES);
 	if (header->flags & ~(CHUNK_COMPRESSED | CHUNK_COPY))
 		return fail(
 			error,
 			"chunk %u of %s uses a feature that this kmem lacks\nRead it with a newer kmem.",
 			header->serial, reader->name);
-	if (!is_read_in(header, pass))
-		return true;
-	if (load_chunk(reader, header, &contents))
-		return deliver_chunk(reader, header, contents) ||
-		       fail(error,
-			    "chunk %u of %s is malformed, or over a limit: %d CPUs, %d events, %d frames, %d bytes in a string" FOREIGN,
-			    header->serial, reader->name, LIMIT_CPUS, LIMIT_BATCH_EVENTS,
-			    LIMIT_STACK_DEPTH, LIMIT_STRING);
-	if (pass == PASS_EVENTS || header->type == CHUNK_DEFINITIONS) {
-		faults->damaged_chunks++;
-		faults->damaged_bytes += size;
-	}
 	return true;
 }
 
 static bool read_pass(CaptureReader *reader, enum pass pass, struct sink *sink, GError **error)
 {
-	struct faults *faults = &reader->faults[pass];
-	struct chunk_header header;
+	struct relay *relay = relay_new(&(struct relay_client){
+		load_ahead, retire_chunk, free_unpacker, reader, 1, CHUNKS_AHEAD });
+	struct chunk chunk = { 0 };
+	bool readable = true;
 
-	*faults = (struct faults){ 0 };
+	reader->faults[pass] = (struct faults){ 0 };
+	reader->pass = pass;
 	reader->sink = sink;
 	reader->offset = CAPTURE_HEADER_SIZE;
 	reader->note_bytes = 0;
 	g_hash_table_remove_all(reader->originals);
-	while (find_chunk(reader, &header, faults)) {
-		uint64_t size = MIN(CHUNK_HEADER_SIZE + (uint64_t)header.stored_size,
-				    reader->size - reader->offset);
-
-		if (MAX(header.size, header.stored_size) > LIMIT_CHUNK_BYTES)
-			return fail(error,
-				    "%s has a chunk of %u bytes, over the limit of %u" FOREIGN,
-				    reader->name, MAX(header.size, header.stored_size),
-				    LIMIT_CHUNK_BYTES);
-		if (!read_chunk(reader, &header, size, pass, error))
-			return false;
-		if (over_budget(reader))
-			return fail(
-				error,
-				"the definitions in %s pass the limit of %d times its size" FOREIGN,
-				reader->name, LIMIT_EXPANSION);
-		reader->offset += size;
+	while (readable && !reader->error &&
+	       find_chunk(reader, &chunk.header, &reader->faults[pass])) {
+		chunk.offset = reader->offset;
+		chunk.size = MIN(CHUNK_HEADER_SIZE + (uint64_t)chunk.header.stored_size,
+				 reader->size - reader->offset);
+		readable = check_chunk_header(reader, &chunk.header, error);
+		if (readable)
+			queue_chunk(reader, relay, &chunk);
+		reader->offset += chunk.size;
 	}
-	return true;
+	relay_free(relay);
+	if (readable && reader->error) {
+		g_propagate_error(error, g_steal_pointer(&reader->error));
+		return false;
+	}
+	g_clear_error(&reader->error);
+	return readable;
 }
 
 bool capture_reader_definitions(CaptureReader *reader, struct sink *sink, GError **error)

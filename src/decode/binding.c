@@ -10,42 +10,33 @@ struct bound_record {
 	struct cursor *bytes;
 };
 
-static int record_has(const struct kmem_record *record, unsigned int field)
-{
-	const struct binding *binding = ((const struct bound_record *)record)->binding;
-
-	return field < binding->n_fields && binding->fields[field].kind != FIELD_ABSENT;
-}
-
-static uint64_t record_number(const struct kmem_record *record, unsigned int field)
-{
-	const struct bound_record *bound = (const struct bound_record *)record;
-
-	return field < KMEM_MAX_FIELDS ?
-		       field_number(&bound->binding->fields[field], bound->bytes) :
-		       0;
-}
-
 static const char *record_text(const struct kmem_record *record, unsigned int field)
 {
 	const struct bound_record *bound = (const struct bound_record *)record;
 
-	return field < KMEM_MAX_FIELDS ? field_text(&bound->binding->fields[field], bound->bytes) :
-					 NULL;
+	return field < record->n_fields ? field_text(&bound->binding->fields[field], bound->bytes) :
+					  NULL;
 }
 
 enum kmem_kind binding_decode(const struct binding *binding, uint64_t page_size,
 			      struct cursor *record, struct kmem_event *event)
 {
 
+	uint64_t numbers[KMEM_MAX_FIELDS];
 	const struct bound_record bound = {
-		{ sizeof(struct kmem_record), page_size, record_has, record_number, record_text },
+		{ sizeof(struct kmem_record), page_size, binding->present, binding->n_fields,
+		  numbers, record_text },
 		binding,
 		record,
 	};
+	/* Copied, because GCC clears a struct of this size with "rep stos", at 10 ns a time. */
+	static const struct kmem_event blank = { .size = sizeof(blank), .node = -1 };
 	enum kmem_kind kind;
 
-	*event = (struct kmem_event){ .size = sizeof(*event), .node = -1 };
+	if (!fields_read_numbers(binding->fields, binding->n_fields, binding->extent, record,
+				 numbers))
+		return KMEM_IGNORE;
+	*event = blank;
 	kind = binding->tracepoint->decode(&bound.public, event);
 	if (event->charge > KMEM_CHARGE_BY_GFP)
 		event->charge = KMEM_CHARGE_UNKNOWN;
@@ -69,6 +60,8 @@ static bool bind_fields(struct binding *binding, const char *format, GError **er
 				    "the decoder %s needs the field '%s', which %s lacks\n"
 				    "The tracepoint's format file in tracefs lists its fields.",
 				    binding->decoder->plugin.name, *name, tracepoint->name);
+		binding->present |= (uint64_t)(field.kind != FIELD_ABSENT) << binding->n_fields;
+		binding->extent = MAX(binding->extent, field_extent(&field));
 		binding->fields[binding->n_fields++] = field;
 	}
 	return true;

@@ -12,6 +12,8 @@ struct binding {
 	uint16_t tracepoint_id;
 	uint16_t type; /* what shapes call it */
 	uint32_t n_fields;
+	uint64_t present; /* a bit for each of them */
+	uint64_t extent;  /* the greatest of theirs */
 	struct field fields[KMEM_MAX_FIELDS];
 };
 

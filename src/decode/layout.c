@@ -78,6 +78,18 @@ unsigned int layout_id(const Layout *layout)
 	return layout->event->id;
 }
 
+static void plan_number(struct field *field, bool is_signed)
+{
+	/* The word ends with the field, unless it would then start before the record. */
+	uint32_t lead = MIN(field->offset, sizeof(uint64_t) - field->size);
+
+	field->kind = FIELD_NUMBER;
+	field->word = field->offset - lead;
+	field->right = 64 - 8 * field->size;
+	field->left = field->right - 8 * lead;
+	field->mask = is_signed ? UINT64_MAX : UINT64_MAX >> field->right;
+}
+
 struct field layout_field(const Layout *layout, const char *name)
 {
 	const struct tep_format_field *found = tep_find_any_field(layout->event, name);
@@ -92,7 +104,7 @@ struct field layout_field(const Layout *layout, const char *name)
 	else if (found->flags & TEP_FIELD_IS_ARRAY)
 		field.kind = FIELD_ARRAY;
 	else if (field.size == 1 || field.size == 2 || field.size == 4 || field.size == 8)
-		field.kind = found->flags & TEP_FIELD_IS_SIGNED ? FIELD_SIGNED : FIELD_UNSIGNED;
+		plan_number(&field, found->flags & TEP_FIELD_IS_SIGNED);
 	return field;
 }
 
@@ -115,6 +127,9 @@ const char *field_text(const struct field *field, struct cursor *record)
 	}
 	cursor = cursor_slice(&cursor, size);
 	record->failed |= cursor.failed;
+	/* The kernel ends a string with a NUL, so there is seldom need to search for one. */
+	if (cursor_left(&cursor) && !cursor.end[-1])
+		return (const char *)cursor.at;
 	text = cursor_string(&cursor);
 	return cursor.failed ? NULL : text;
 }

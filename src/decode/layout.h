@@ -8,8 +8,7 @@
 
 enum field_kind {
 	FIELD_ABSENT,
-	FIELD_UNSIGNED,
-	FIELD_SIGNED,
+	FIELD_NUMBER,
 	FIELD_ARRAY,
 	FIELD_DYNAMIC,	/* holds the offset and the length of its data */
 	FIELD_RELATIVE, /* likewise, counted from the field's end */
@@ -19,6 +18,11 @@ struct field {
 	uint32_t offset;
 	uint32_t size;
 	enum field_kind kind;
+	/* A number is cut out of the 64-bit word at this offset, by two shifts and a mask. */
+	uint32_t word;
+	uint8_t left;
+	uint8_t right;
+	uint64_t mask;
 };
 
 typedef struct layout Layout;
@@ -31,27 +35,32 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Layout, layout_free)
 unsigned int layout_id(const Layout *layout);
 struct field layout_field(const Layout *layout, const char *name);
 
-/* 0 if the field is absent or no number. A field that lies outside @record fails the cursor. */
+/* How long a record must be for the field's number to be read from it. */
+static inline uint64_t field_extent(const struct field *field)
+{
+	return field->word + sizeof(uint64_t);
+}
+
+/* A field that is absent or no number gives 0. If @record is shorter than @extent, it fails. */
+static inline bool fields_read_numbers(const struct field *fields, size_t count, uint64_t extent,
+				       struct cursor *record, uint64_t *numbers)
+{
+	const uint8_t *bytes = cursor_peek(record, extent);
+
+	for (size_t i = 0; bytes && i < count; i++) {
+		uint64_t word = load_u64(bytes + fields[i].word) << fields[i].left;
+
+		numbers[i] = (uint64_t)((int64_t)word >> fields[i].right) & fields[i].mask;
+	}
+	return bytes;
+}
+
 static inline uint64_t field_number(const struct field *field, struct cursor *record)
 {
-	struct cursor cursor = *record;
-	unsigned int spare_bits = 64 - 8 * field->size;
-	uint64_t value;
+	uint64_t number = 0;
 
-	if (field->kind != FIELD_UNSIGNED && field->kind != FIELD_SIGNED)
-		return 0;
-	cursor_bytes(&cursor, field->offset);
-	if (field->size == 8)
-		value = cursor_u64(&cursor);
-	else if (field->size == 4)
-		value = cursor_u32(&cursor);
-	else
-		value = field->size == 2 ? cursor_u16(&cursor) : cursor_u8(&cursor);
-	if (G_UNLIKELY(cursor.failed))
-		record->failed = true;
-	if (field->kind == FIELD_SIGNED)
-		return (uint64_t)((int64_t)(value << spare_bits) >> spare_bits);
-	return value;
+	fields_read_numbers(field, 1, field_extent(field), record, &number);
+	return number;
 }
 
 /* Points into @record. NULL if the field is absent or holds no terminated string. */

@@ -3,13 +3,18 @@
 
 #define FIRST_CAPACITY 64
 #define FULL_BATCH 32768
+#define SLOTS_PER_SHAPE 16
+/* Disorder that reaches further back starts a new batch, which bounds the cost of an insertion. */
+#define FARTHEST_INSERTION 256
+
+G_STATIC_ASSERT(KMEM_MAX_ATTRIBUTES == 4);
 
 struct builder {
 	struct sink *sink;
 	struct batch batch;
 	uint32_t event_capacity;
 	uint32_t shape_capacity;
-	/* Open addressing, four slots for each shape that fits: a shape's index plus one. */
+	/* Open addressing, and sparse, so that the first try hits: a shape's index plus one. */
 	uint32_t *slots;
 };
 
@@ -21,7 +26,7 @@ struct builder *builder_new(uint32_t cpu, struct sink *sink)
 	builder->batch.cpu = cpu;
 	builder->shape_capacity = FIRST_CAPACITY;
 	builder->batch.shapes = g_new(struct shape, FIRST_CAPACITY);
-	builder->slots = g_new0(uint32_t, 4 * FIRST_CAPACITY);
+	builder->slots = g_new0(uint32_t, SLOTS_PER_SHAPE * FIRST_CAPACITY);
 	return builder;
 }
 
@@ -41,43 +46,45 @@ void builder_free(struct builder *builder)
  */
 static inline bool same_shape(const struct shape *a, const struct shape *b)
 {
-	uint64_t differs = (a->site ^ b->site) | (a->cgroup ^ b->cgroup) | (a->gfp ^ b->gfp) |
-			   (a->requested ^ b->requested) | (a->allocated ^ b->allocated) |
-			   (a->pid ^ b->pid) | (a->tid ^ b->tid) | (a->label ^ b->label) |
-			   (a->stack ^ b->stack) | (uint32_t)(a->node ^ b->node) |
-			   (uint32_t)(a->type ^ b->type) | (uint32_t)(a->kind ^ b->kind) |
-			   (uint32_t)(a->context ^ b->context) | (uint32_t)(a->charge ^ b->charge);
-
-	for (size_t i = 0; i < KMEM_MAX_ATTRIBUTES; i++)
-		differs |= a->attributes[i] ^ b->attributes[i];
-	return !differs;
+	return a->site == b->site && a->cgroup == b->cgroup && a->gfp == b->gfp &&
+	       a->requested == b->requested && a->allocated == b->allocated && a->pid == b->pid &&
+	       a->tid == b->tid && a->label == b->label && a->stack == b->stack &&
+	       a->node == b->node && a->type == b->type && a->kind == b->kind &&
+	       a->context == b->context && a->charge == b->charge &&
+	       a->attributes[0] == b->attributes[0] && a->attributes[1] == b->attributes[1] &&
+	       a->attributes[2] == b->attributes[2] && a->attributes[3] == b->attributes[3];
 }
 
-static inline __attribute__((always_inline)) uint32_t *find_slot(const struct builder *builder,
-								 const struct shape *shape)
+static inline uint32_t first_slot(const struct builder *builder, const struct shape *shape)
 {
-	uint64_t mixed = shape->site + shape->cgroup * 0x9e3779b1 + shape->requested * 0x85ebca6b +
-			 (uint64_t)shape->tid * 0xc2b2ae35 + (uint64_t)shape->stack * 0x27d4eb2f +
+	uint64_t mixed = shape->site + shape->cgroup * 0x1e3779b1 + shape->requested * 0x45ebca6b +
+			 (uint64_t)shape->tid * 0x42b2ae35 + (uint64_t)shape->stack * 0x27d4eb2f +
 			 (uint64_t)shape->label * 0x165667b1 + shape->type +
-			 shape->attributes[0] * 31 + shape->attributes[1] * 961 +
+			 shape->attributes[0] * 33 + shape->attributes[1] * 961 +
 			 shape->attributes[2] * 29791 + shape->attributes[3] * 923521;
-	uint32_t mask = 4 * builder->shape_capacity - 1;
-	uint32_t at = (uint32_t)(mixed * UINT64_C(0x9e3779b97f4a7c15) >> 40) & mask;
+
+	return (uint32_t)(mixed * UINT64_C(0x9e3779b97f4a7c15) >> 40) &
+	       (SLOTS_PER_SHAPE * builder->shape_capacity - 1);
+}
+
+static uint32_t *find_slot(const struct builder *builder, const struct shape *shape)
+{
+	uint32_t at = first_slot(builder, shape);
 
 	while (builder->slots[at] &&
 	       !same_shape(&builder->batch.shapes[builder->slots[at] - 1], shape))
-		at = (at + 1) & mask;
+		at = (at + 1) & (SLOTS_PER_SHAPE * builder->shape_capacity - 1);
 	return &builder->slots[at];
 }
 
-G_GNUC_NO_INLINE static void grow_shapes(struct builder *builder)
+static void grow_shapes(struct builder *builder)
 {
 	struct batch *batch = &builder->batch;
 
 	builder->shape_capacity *= 2;
 	batch->shapes = g_renew(struct shape, batch->shapes, builder->shape_capacity);
 	g_free(builder->slots);
-	builder->slots = g_new0(uint32_t, 4 * builder->shape_capacity);
+	builder->slots = g_new0(uint32_t, SLOTS_PER_SHAPE * builder->shape_capacity);
 	for (uint32_t i = 0; i < batch->n_shapes; i++)
 		*find_slot(builder, &batch->shapes[i]) = i + 1;
 }
@@ -96,24 +103,38 @@ static uint32_t intern_shape(struct builder *builder, const struct shape *shape)
 	return batch->n_shapes - 1;
 }
 
-void builder_add(struct builder *builder, uint64_t time, uint64_t address,
-		 const struct shape *shape)
+G_GNUC_NO_INLINE static void insert(struct builder *builder, uint64_t time, uint64_t address,
+				    const struct shape *shape)
 {
 	struct batch *batch = &builder->batch;
 	uint32_t at;
 
-	/* Far disorder starts a new batch, which bounds the insertion below. */
-	if (G_UNLIKELY(batch->n_events > 256 && time < batch->events[batch->n_events - 256].time))
+	if (batch->n_events == FULL_BATCH ||
+	    (batch->n_events > FARTHEST_INSERTION &&
+	     time < batch->events[batch->n_events - FARTHEST_INSERTION].time))
 		builder_flush(builder);
-	if (G_UNLIKELY(batch->n_events == builder->event_capacity)) {
+	if (batch->n_events == builder->event_capacity) {
 		builder->event_capacity = MAX(FIRST_CAPACITY, 8 * builder->event_capacity);
 		batch->events = g_renew(struct event, batch->events, builder->event_capacity);
 	}
-	for (at = batch->n_events++; at && G_UNLIKELY(batch->events[at - 1].time > time); at--)
+	for (at = batch->n_events++; at && batch->events[at - 1].time > time; at--)
 		batch->events[at] = batch->events[at - 1];
 	batch->events[at] = (struct event){ time, address, intern_shape(builder, shape) };
-	if (G_UNLIKELY(batch->n_events == FULL_BATCH))
-		builder_flush(builder);
+}
+
+void builder_add(struct builder *builder, uint64_t time, uint64_t address,
+		 const struct shape *shape)
+{
+	struct batch *batch = &builder->batch;
+	uint32_t known = builder->slots[first_slot(builder, shape)];
+
+	/* A known shape means that the batch has an event already. */
+	if (G_LIKELY(known && batch->n_events < builder->event_capacity &&
+		     batch->events[batch->n_events - 1].time <= time &&
+		     same_shape(&batch->shapes[known - 1], shape)))
+		batch->events[batch->n_events++] = (struct event){ time, address, known - 1 };
+	else
+		insert(builder, time, address, shape);
 }
 
 void builder_flush(struct builder *builder)
@@ -127,7 +148,8 @@ void builder_flush(struct builder *builder)
 	done->shapes = g_memdup2(batch->shapes, batch->n_shapes * sizeof(struct shape));
 	done->events = g_renew(struct event, batch->events, batch->n_events);
 
-	memset(builder->slots, 0, 4 * builder->shape_capacity * sizeof(*builder->slots));
+	memset(builder->slots, 0,
+	       SLOTS_PER_SHAPE * builder->shape_capacity * sizeof(*builder->slots));
 	batch->n_shapes = 0;
 	batch->n_events = 0;
 	batch->events = NULL;

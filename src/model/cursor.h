@@ -35,7 +35,16 @@ static inline void cursor_fail(struct cursor *cursor)
 	cursor->failed = true;
 }
 
-/* Steps over @size bytes and returns the first of them, or NULL. */
+/* The first of the next @size bytes, or NULL. */
+static inline const void *cursor_peek(struct cursor *cursor, uint64_t size)
+{
+	if (__builtin_expect(size <= cursor_left(cursor), 1))
+		return cursor->at;
+	cursor_fail(cursor);
+	return NULL;
+}
+
+/* Likewise, and steps over them. */
 static inline const void *cursor_bytes(struct cursor *cursor, uint64_t size)
 {
 	const uint8_t *start = cursor->at;
@@ -51,22 +60,43 @@ static inline const void *cursor_bytes(struct cursor *cursor, uint64_t size)
 /* Steps over @size bytes and returns a cursor over them alone. */
 static inline struct cursor cursor_slice(struct cursor *cursor, uint64_t size)
 {
-	const void *start = cursor_bytes(cursor, size);
-	struct cursor slice = cursor_over(start, start ? size : 0);
+	const uint8_t *start = cursor->at;
 
-	slice.failed = cursor->failed;
-	return slice;
+	if (!cursor_bytes(cursor, size))
+		start = cursor->at;
+	return (struct cursor){ start, cursor->at, cursor->failed };
+}
+
+/* Little-endian integers, out of bytes that a cursor has given. */
+static inline uint64_t load_integer(const void *bytes, size_t size)
+{
+	uint64_t value = 0;
+
+	memcpy(&value, bytes, size);
+	return le64toh(value);
+}
+
+static inline uint16_t load_u16(const void *bytes)
+{
+	return (uint16_t)load_integer(bytes, 2);
+}
+
+static inline uint32_t load_u32(const void *bytes)
+{
+	return (uint32_t)load_integer(bytes, 4);
+}
+
+static inline uint64_t load_u64(const void *bytes)
+{
+	return load_integer(bytes, 8);
 }
 
 /* A little-endian integer of at most 8 bytes. */
 static inline uint64_t cursor_integer(struct cursor *cursor, size_t size)
 {
 	const void *start = cursor_bytes(cursor, size);
-	uint64_t value = 0;
 
-	if (start)
-		memcpy(&value, start, size);
-	return le64toh(value);
+	return start ? load_integer(start, size) : 0;
 }
 
 static inline uint8_t cursor_u8(struct cursor *cursor)

@@ -11,7 +11,7 @@ struct ticket {
 
 struct relay {
 	struct relay_client client;
-	GThreadPool *pool;
+	GThreadPool *pool; /* made for the first job that needs it */
 	GAsyncQueue *idle_workspaces;
 	GQueue tickets;
 	GMutex lock;
@@ -41,9 +41,6 @@ struct relay *relay_new(const struct relay_client *client)
 	relay->idle_workspaces = g_async_queue_new_full(client->free_workspace);
 	g_mutex_init(&relay->lock);
 	g_cond_init(&relay->job_done);
-	relay->pool = g_thread_pool_new(work, relay, (int)client->threads, TRUE, NULL);
-	if (!relay->pool)
-		g_error("failed to allocate threads");
 	return relay;
 }
 
@@ -52,7 +49,8 @@ void relay_free(struct relay *relay)
 	if (!relay)
 		return;
 	relay_finish(relay);
-	g_thread_pool_free(relay->pool, FALSE, TRUE);
+	if (relay->pool)
+		g_thread_pool_free(relay->pool, FALSE, TRUE);
 	g_async_queue_unref(relay->idle_workspaces);
 	g_cond_clear(&relay->job_done);
 	g_mutex_clear(&relay->lock);
@@ -76,13 +74,29 @@ static void retire(struct relay *relay, unsigned int backlog)
 	}
 }
 
+static struct ticket *enqueue(struct relay *relay, void *job, bool done)
+{
+	struct ticket *ticket = g_new(struct ticket, 1);
+
+	*ticket = (struct ticket){ job, done };
+	g_queue_push_tail(&relay->tickets, ticket);
+	return ticket;
+}
+
 void relay_submit(struct relay *relay, void *job)
 {
-	struct ticket *ticket = g_new0(struct ticket, 1);
+	if (!relay->pool)
+		relay->pool =
+			g_thread_pool_new(work, relay, (int)relay->client.threads, TRUE, NULL);
+	if (!relay->pool)
+		g_error("failed to allocate threads");
+	g_thread_pool_push(relay->pool, enqueue(relay, job, false), NULL);
+	retire(relay, relay->client.backlog);
+}
 
-	ticket->job = job;
-	g_queue_push_tail(&relay->tickets, ticket);
-	g_thread_pool_push(relay->pool, ticket, NULL);
+void relay_pass(struct relay *relay, void *job)
+{
+	enqueue(relay, job, true);
 	retire(relay, relay->client.backlog);
 }
 

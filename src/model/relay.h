@@ -22,5 +22,8 @@ void relay_free(struct relay *relay);
 /* Also retires the jobs that are done. */
 void relay_submit(struct relay *relay, void *job);
 
+/* Likewise, for a job that is not worth another thread: it only waits its turn to be retired. */
+void relay_pass(struct relay *relay, void *job);
+
 /* Waits for all jobs, and retires them. */
 void relay_finish(struct relay *relay);

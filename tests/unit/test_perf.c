@@ -37,17 +37,18 @@ static const struct part {
 /* A sample with the parts whose bits are set in @chosen. Returns its size. */
 static size_t build_sample(uint32_t chosen, struct record_layout *layout, uint64_t words[64])
 {
+	uint64_t type = 0;
 	size_t count = 0;
 
-	*layout = (struct record_layout){ .read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID |
-							 PERF_FORMAT_TOTAL_TIME_ENABLED };
 	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
 		if (!(chosen & 1U << i))
 			continue;
-		layout->sample_type |= parts[i].flag;
+		type |= parts[i].flag;
 		for (size_t j = 0; j < parts[i].count; j++)
 			words[count++] = htole64(parts[i].words[j]);
 	}
+	*layout = record_layout_of(
+		type, PERF_FORMAT_GROUP | PERF_FORMAT_ID | PERF_FORMAT_TOTAL_TIME_ENABLED, false);
 	return count * sizeof(*words);
 }
 
@@ -91,7 +92,7 @@ START_TEST(a_sample_that_is_too_short_is_malformed)
 	for (size_t size = 0; size < whole; size++)
 		ck_assert(!parse_sample(&layout, words, size, &sample));
 	/* Eight times this many frames is 0 in 64 bits. */
-	layout.sample_type = PERF_SAMPLE_CALLCHAIN;
+	layout = record_layout_of(PERF_SAMPLE_CALLCHAIN, 0, false);
 	words[0] = htole64(UINT64_C(1) << 61);
 	ck_assert(!parse_sample(&layout, words, whole, &sample));
 }
@@ -113,10 +114,10 @@ END_TEST
 
 START_TEST(a_fork_names_the_thread_that_forked_and_its_time)
 {
-	const struct record_layout layout = { PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-						      PERF_SAMPLE_CPU | PERF_SAMPLE_RAW |
-						      PERF_SAMPLE_IDENTIFIER,
-					      0, true };
+	const struct record_layout layout =
+		record_layout_of(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+					 PERF_SAMPLE_CPU | PERF_SAMPLE_RAW | PERF_SAMPLE_IDENTIFIER,
+				 0, true);
 	const uint64_t words[] = { PAIR(20, 10), PAIR(21, 11), 500, PAIR(10, 11), 500, 3, NOISE };
 	const struct record record = { PERF_RECORD_FORK, 0, cursor_over(words, sizeof(words)) };
 	g_autoptr(Collector) got = collector_new();

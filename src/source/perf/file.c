@@ -15,7 +15,7 @@
 #define FILE_HEADER_SIZE 104
 #define SECTION_SIZE 16
 /* Larger than any record, and small enough to stay in the cache. */
-#define BUFFER_SIZE (256U << 10)
+#define BUFFER_SIZE PERF_FILE_RUN_BYTES
 #define DAMAGED "\nThe file is damaged or cut short: copy it again, or record again."
 
 struct walk {
@@ -56,8 +56,7 @@ static struct cursor load_section(const struct walk *walk, struct cursor *from, 
 	return load(walk, from->failed ? UINT64_MAX : offset, size, buffer);
 }
 
-G_GNUC_NO_INLINE static bool take_other(struct walk *walk, const struct record *record,
-					GError **error)
+static bool take_record(struct walk *walk, const struct record *record, GError **error)
 {
 	struct perf_metadata *metadata = walk->client->metadata;
 	struct cursor body = record->body;
@@ -88,11 +87,31 @@ G_GNUC_NO_INLINE static bool take_other(struct walk *walk, const struct record *
 	return valid || fail(error, "a record of type %u is malformed" DAMAGED, record->type);
 }
 
-static inline bool take_record(struct walk *walk, const struct record *record, GError **error)
+/* Passes on the samples at the start of @stream, if any, and steps over them. */
+static bool take_samples(const struct walk *walk, struct cursor *stream, GError **error)
 {
-	if (G_LIKELY(record->type == PERF_RECORD_SAMPLE))
-		return walk->client->sample(walk->client->data, record, error);
-	return take_other(walk, record, error);
+	struct cursor ahead = *stream;
+	size_t left = cursor_left(stream);
+	struct record record;
+
+	while (record_next(&ahead, &record) && record.type == PERF_RECORD_SAMPLE)
+		left = cursor_left(&ahead);
+	return left == cursor_left(stream) ||
+	       walk->client->samples(walk->client->data,
+				     cursor_slice(stream, cursor_left(stream) - left), error);
+}
+
+static bool take_unpacked(struct walk *walk, struct cursor *stream, GError **error)
+{
+	struct record record;
+
+	while (take_samples(walk, stream, error)) {
+		if (!record_next(stream, &record))
+			return true;
+		if (!take_record(walk, &record, error))
+			break;
+	}
+	return false;
 }
 
 /* The compressed records are pieces of one zstd stream, which is again a stream of records. */
@@ -113,11 +132,9 @@ static bool unpack(struct walk *walk, const struct record *packed, GError **erro
 		ZSTD_outBuffer out = { walk->unpacked, BUFFER_SIZE, walk->n_unpacked };
 		size_t result = ZSTD_decompressStream(walk->zstd, &out, &in);
 		struct cursor stream = cursor_over(out.dst, out.pos);
-		struct record record;
 
-		while (!ZSTD_isError(result) && record_next(&stream, &record))
-			if (!take_record(walk, &record, error))
-				return false;
+		if (!ZSTD_isError(result) && !take_unpacked(walk, &stream, error))
+			return false;
 		walk->n_unpacked = cursor_left(&stream);
 		if (ZSTD_isError(result) || body.failed || walk->n_unpacked > UINT16_MAX)
 			return fail(error, "its compressed data is malformed" DAMAGED);
@@ -144,32 +161,37 @@ static bool take_appendix(struct walk *walk, const struct record *record, uint64
 	return true;
 }
 
+/* Takes the whole records of @stream, which lies at *@offset, and moves that past them. */
+static bool take_stream(struct walk *walk, struct cursor stream, uint64_t *offset, GError **error)
+{
+	uint64_t end = *offset + cursor_left(&stream);
+	struct record record;
+
+	while (take_samples(walk, &stream, error)) {
+		bool more = record_next(&stream, &record);
+		bool packed;
+
+		*offset = end - cursor_left(&stream);
+		if (!more)
+			return true;
+		if (record.type == RECORD_TRACING_DATA || record.type == RECORD_AUXTRACE)
+			return take_appendix(walk, &record, offset, error);
+		packed = record.type == RECORD_COMPRESSED || record.type == RECORD_COMPRESSED2;
+		if (!(packed ? unpack(walk, &record, error) : take_record(walk, &record, error)))
+			break;
+	}
+	return false;
+}
+
 static bool walk_records(struct walk *walk, uint64_t offset, uint64_t end, GError **error)
 {
 	g_autofree uint8_t *buffer = NULL;
 
 	for (uint64_t previous = UINT64_MAX; offset < end && offset != previous;) {
-		struct cursor stream = load(walk, offset, MIN(BUFFER_SIZE, end - offset), &buffer);
-		bool in_step = true;
-		struct record record;
-
 		previous = offset;
-		while (in_step && record_next(&stream, &record)) {
-			bool taken;
-
-			offset += sizeof(struct perf_event_header) + cursor_left(&record.body);
-			in_step = record.type != RECORD_TRACING_DATA &&
-				  record.type != RECORD_AUXTRACE;
-			if (!in_step)
-				taken = take_appendix(walk, &record, &offset, error);
-			else if (record.type == RECORD_COMPRESSED ||
-				 record.type == RECORD_COMPRESSED2)
-				taken = unpack(walk, &record, error);
-			else
-				taken = take_record(walk, &record, error);
-			if (!taken)
-				return false;
-		}
+		if (!take_stream(walk, load(walk, offset, MIN(BUFFER_SIZE, end - offset), &buffer),
+				 &offset, error))
+			return false;
 	}
 	walk->client->unread = (offset < end ? end - offset : 0) + walk->n_unpacked;
 	return true;

@@ -94,15 +94,27 @@ static bool start_decoding(struct import *import, GError **error)
 	return true;
 }
 
-static bool take_sample(void *data, const struct record *record, GError **error)
+static void add_samples(const struct import *import, const struct perf_attribute *attribute,
+			struct cursor run)
+{
+	if (attribute && attribute->tracepoint && (attribute->layout.sample_type & PERF_SAMPLE_RAW))
+		mill_add(import->mill, &attribute->layout, run);
+}
+
+static bool take_samples(void *data, struct cursor run, GError **error)
 {
 	struct import *import = data;
-	const struct perf_attribute *attribute = metadata_attribute(&import->metadata, record);
+	struct record record;
 
-	if (G_UNLIKELY(!import->mill) && !start_decoding(import, error))
+	if (!import->mill && !start_decoding(import, error))
 		return false;
-	if (attribute && attribute->tracepoint && (attribute->layout.sample_type & PERF_SAMPLE_RAW))
-		mill_add(import->mill, &attribute->layout, &record->body);
+	if (import->metadata.uniform) {
+		add_samples(import, import->metadata.first_tracepoint, run);
+		return true;
+	}
+	for (struct cursor ahead = run; record_next(&ahead, &record);)
+		add_samples(import, metadata_attribute(&import->metadata, &record),
+			    cursor_slice(&run, cursor_left(&run) - cursor_left(&ahead)));
 	return true;
 }
 
@@ -129,7 +141,6 @@ static bool take_record(void *data, const struct record *record, GError **error)
 	if (!attribute)
 		return true;
 	switch (record->type) {
-
 	case PERF_RECORD_LOST:
 		take_loss(import, &attribute->layout, record);
 		break;
@@ -268,7 +279,7 @@ bool perf_import(int fd, const Decoders *decoders, const char *kallsyms, struct 
 {
 	g_autoptr(Symbols) symbols = kallsyms ? kallsyms_load(kallsyms, error) : NULL;
 	g_autofree struct import *import = g_new0(struct import, 1);
-	struct perf_file_client client = { &import->metadata, take_sample, take_record, import };
+	struct perf_file_client client = { &import->metadata, take_samples, take_record, import };
 	struct symbolizer *symbolizer;
 	bool imported;
 

@@ -44,16 +44,15 @@ bool metadata_add_attribute(struct perf_metadata *metadata, struct cursor attrib
 	struct perf_attribute *added = g_new0(struct perf_attribute, 1);
 	const struct perf_attribute *first = metadata->first_tracepoint;
 	uint32_t type = (uint32_t)cursor_u64(&attribute);
-	uint64_t period;
-	uint64_t flags;
+	uint64_t period, sample_type, read_format, flags;
 
 	g_ptr_array_add(metadata->attributes, added);
 	added->config = cursor_u64(&attribute);
 	period = cursor_u64(&attribute);
-	added->layout.sample_type = cursor_u64(&attribute);
-	added->layout.read_format = cursor_u64(&attribute);
+	sample_type = cursor_u64(&attribute);
+	read_format = cursor_u64(&attribute);
 	flags = cursor_u64(&attribute);
-	added->layout.sample_id_all = flags & ATTRIBUTE_SAMPLE_ID_ALL;
+	added->layout = record_layout_of(sample_type, read_format, flags & ATTRIBUTE_SAMPLE_ID_ALL);
 	added->sampled = period != 1 || (flags & ATTRIBUTE_FREQ);
 	added->n_ids = cursor_left(&ids) / sizeof(uint64_t);
 	added->tracepoint = type == PERF_TYPE_TRACEPOINT;
@@ -96,8 +95,6 @@ const struct perf_attribute *metadata_attribute(const struct perf_metadata *meta
 	const struct perf_attribute *first;
 	const struct perf_attribute *found;
 
-	if (record->type == PERF_RECORD_SAMPLE && metadata->uniform)
-		return metadata->first_tracepoint;
 	if (!metadata->attributes->len)
 		return NULL;
 	first = metadata->attributes->pdata[0];

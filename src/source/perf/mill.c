@@ -3,20 +3,24 @@
 
 #include "model/relay.h"
 #include "source/funnel.h"
+#include "source/perf/file.h"
 
 /* Enough samples for batches that compress well. */
 #define JOB_BYTES (1536U << 10)
 #define MAX_THREADS 8
 
-/* It stands before each sample of a job. */
-struct entry {
+G_STATIC_ASSERT(JOB_BYTES >= PERF_FILE_RUN_BYTES);
+
+/* A stretch of a job's samples. */
+struct run {
 	const struct record_layout *layout;
 	size_t size;
 };
 
 struct job {
-	uint8_t *entries;
+	uint8_t *bytes;
 	size_t size;
+	GArray *runs;
 	bool ends_round;
 	GPtrArray *batches;
 	struct mill_totals totals;
@@ -49,12 +53,28 @@ static void workspace_free(void *data)
 	g_free(data);
 }
 
+static void decode_run(struct samples *samples, const struct record_layout *layout,
+		       struct cursor run, struct mill_totals *totals)
+{
+	struct record record;
+	struct sample sample;
+
+	while (record_next(&run, &record)) {
+		if (!record_parse_sample(layout, &record.body, &sample) ||
+		    !samples_add(samples, &sample)) {
+			totals->malformed++;
+			continue;
+		}
+		totals->first_time = MIN(totals->first_time, sample.time);
+		totals->last_time = MAX(totals->last_time, sample.time);
+	}
+}
+
 static void decode_job(void *item, void **slot, void *data)
 {
 	struct workspace *workspace = *slot;
 	struct job *job = item;
-	struct cursor entries = cursor_over(job->entries, job->size);
-	const struct entry *entry;
+	struct cursor bytes = cursor_over(job->bytes, job->size);
 
 	if (!workspace) {
 		*slot = workspace = g_new0(struct workspace, 1);
@@ -62,17 +82,11 @@ static void decode_job(void *item, void **slot, void *data)
 		workspace->samples = samples_new(&((struct mill *)data)->rules, &workspace->sink);
 	}
 	workspace->job = job;
-	while ((entry = cursor_bytes(&entries, sizeof(*entry)))) {
-		const struct cursor body = cursor_slice(&entries, entry->size);
-		struct sample sample;
+	for (unsigned int i = 0; i < job->runs->len; i++) {
+		const struct run *run = &g_array_index(job->runs, struct run, i);
 
-		if (!record_parse_sample(entry->layout, &body, &sample) ||
-		    !samples_add(workspace->samples, &sample)) {
-			job->totals.malformed++;
-			continue;
-		}
-		job->totals.first_time = MIN(job->totals.first_time, sample.time);
-		job->totals.last_time = MAX(job->totals.last_time, sample.time);
+		decode_run(workspace->samples, run->layout, cursor_slice(&bytes, run->size),
+			   &job->totals);
 	}
 	samples_flush(workspace->samples);
 }
@@ -93,7 +107,8 @@ static void retire_job(void *item, void *data)
 	if (job->ends_round)
 		mill->round_end = mill->totals.last_time;
 	g_ptr_array_unref(job->batches);
-	g_free(job->entries);
+	g_array_unref(job->runs);
+	g_free(job->bytes);
 	g_free(job);
 }
 
@@ -122,23 +137,30 @@ static void submit(struct mill *mill, bool ends_round)
 	relay_submit(mill->relay, g_steal_pointer(&mill->filling));
 }
 
-void mill_add(struct mill *mill, const struct record_layout *layout, const struct cursor *sample)
+static struct job *job_new(void)
 {
-	/* Whole words, which is all that the kernel writes, keep the next entry aligned. */
-	size_t size = cursor_left(sample) & ~(size_t)7;
-	struct entry *entry;
+	struct job *job = g_new(struct job, 1);
 
-	if (G_UNLIKELY(mill->filling && mill->filling->size + sizeof(*entry) + size > JOB_BYTES))
+	*job = (struct job){
+		.bytes = g_malloc(JOB_BYTES),
+		.runs = g_array_new(FALSE, FALSE, sizeof(struct run)),
+		.batches = g_ptr_array_new(),
+		.totals.first_time = UINT64_MAX,
+	};
+	return job;
+}
+
+void mill_add(struct mill *mill, const struct record_layout *layout, struct cursor run)
+{
+	struct run added = { layout, cursor_left(&run) };
+
+	if (mill->filling && mill->filling->size + added.size > JOB_BYTES)
 		submit(mill, false);
-	if (G_UNLIKELY(!mill->filling)) {
-		mill->filling = g_new(struct job, 1);
-		*mill->filling = (struct job){ g_malloc(JOB_BYTES), .batches = g_ptr_array_new(),
-					       .totals.first_time = UINT64_MAX };
-	}
-	entry = (void *)(mill->filling->entries + mill->filling->size);
-	mill->filling->size += sizeof(*entry) + size;
-	*entry = (struct entry){ layout, size };
-	memcpy(entry + 1, sample->at, size);
+	if (!mill->filling)
+		mill->filling = job_new();
+	memcpy(mill->filling->bytes + mill->filling->size, run.at, added.size);
+	mill->filling->size += added.size;
+	g_array_append_val(mill->filling->runs, added);
 }
 
 void mill_end_round(struct mill *mill)

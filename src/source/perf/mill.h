@@ -16,8 +16,8 @@ struct mill;
 struct mill *mill_new(const Bindings *bindings, struct sink *sink);
 void mill_free(struct mill *mill);
 
-/* @layout must outlive the mill. */
-void mill_add(struct mill *mill, const struct record_layout *layout, const struct cursor *sample);
+/* Copies @run, which is whole samples of one @layout. That must outlive the mill. */
+void mill_add(struct mill *mill, const struct record_layout *layout, struct cursor run);
 
 /* perf has passed over every ring, so nothing is left that is older than the previous pass. */
 void mill_end_round(struct mill *mill);

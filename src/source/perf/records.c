@@ -12,6 +12,22 @@ static size_t words(uint64_t flags, uint64_t wanted)
 	return count * sizeof(uint64_t);
 }
 
+struct record_layout record_layout_of(uint64_t sample_type, uint64_t read_format,
+				      bool sample_id_all)
+{
+	struct record_layout layout = { sample_type, read_format, sample_id_all };
+
+	layout.task_at = words(sample_type, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP);
+	layout.time_at = layout.task_at + words(sample_type, PERF_SAMPLE_TID);
+	layout.cpu_at =
+		layout.time_at + words(sample_type, PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR |
+							    PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID);
+	layout.head = layout.cpu_at + words(sample_type, PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD);
+	layout.tail = words(sample_type, PERF_SAMPLE_CGROUP | PERF_SAMPLE_DATA_PAGE_SIZE |
+						 PERF_SAMPLE_CODE_PAGE_SIZE);
+	return layout;
+}
+
 static struct cursor slice_array(struct cursor *cursor, uint64_t count, size_t size)
 {
 	return cursor_slice(cursor, MIN(count, UINT32_MAX) * size);
@@ -33,14 +49,15 @@ bool record_parse_sample(const struct record_layout *layout, const struct cursor
 	struct cursor body = { bytes->at, bytes->end, bytes->failed };
 	uint64_t type = layout->sample_type;
 	struct cursor none = cursor_over(NULL, 0);
+	const uint8_t *head = cursor_bytes(&body, layout->head);
 
-	cursor_bytes(&body, words(type, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP));
-	sample->pid = type & PERF_SAMPLE_TID ? cursor_u32(&body) : 0;
-	sample->tid = type & PERF_SAMPLE_TID ? cursor_u32(&body) : 0;
-	sample->time = type & PERF_SAMPLE_TIME ? cursor_u64(&body) : 0;
-	cursor_bytes(&body, words(type, PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
-	sample->cpu = type & PERF_SAMPLE_CPU ? (uint32_t)cursor_u64(&body) : 0;
-	cursor_bytes(&body, words(type, PERF_SAMPLE_PERIOD));
+	if (!head)
+		return false;
+	sample->pid = type & PERF_SAMPLE_TID ? load_u32(head + layout->task_at) : 0;
+	sample->tid =
+		type & PERF_SAMPLE_TID ? load_u32(head + layout->task_at + sizeof(uint32_t)) : 0;
+	sample->time = type & PERF_SAMPLE_TIME ? load_u64(head + layout->time_at) : 0;
+	sample->cpu = type & PERF_SAMPLE_CPU ? load_u32(head + layout->cpu_at) : 0;
 	if (type & PERF_SAMPLE_READ)
 		skip_counts(&body, layout->read_format);
 	sample->callchain = type & PERF_SAMPLE_CALLCHAIN ?
@@ -50,10 +67,7 @@ bool record_parse_sample(const struct record_layout *layout, const struct cursor
 	sample->cgroup = 0;
 	if (type & PERF_SAMPLE_CGROUP) {
 		/* Branches, registers and user stacks may lie between, so count from the end. */
-		size_t tail = words(type, PERF_SAMPLE_CGROUP | PERF_SAMPLE_DATA_PAGE_SIZE |
-						  PERF_SAMPLE_CODE_PAGE_SIZE);
-
-		cursor_bytes(&body, cursor_left(&body) - tail);
+		cursor_bytes(&body, cursor_left(&body) - layout->tail);
 		sample->cgroup = cursor_u64(&body);
 	}
 	return !body.failed;
@@ -62,11 +76,10 @@ bool record_parse_sample(const struct record_layout *layout, const struct cursor
 void record_parse_trailer(const struct record_layout *layout, struct cursor body,
 			  struct sample *sample)
 {
-	const struct record_layout trailer = {
-		.sample_type =
-			layout->sample_type & (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
-					       PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU),
-	};
+	const struct record_layout trailer = record_layout_of(
+		layout->sample_type & (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+				       PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU),
+		0, false);
 
 	cursor_bytes(&body,
 		     cursor_left(&body) - words(layout->sample_type,

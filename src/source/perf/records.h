@@ -12,7 +12,13 @@ struct record_layout {
 	uint64_t sample_type;
 	uint64_t read_format;
 	bool sample_id_all;
+	/* A sample begins with words of fixed meaning: their bytes, and where three of them are. */
+	uint8_t head, task_at, time_at, cpu_at;
+	uint8_t tail; /* the bytes from the cgroup on */
 };
+
+struct record_layout record_layout_of(uint64_t sample_type, uint64_t read_format,
+				      bool sample_id_all);
 
 struct record {
 	uint32_t type;
@@ -34,16 +40,18 @@ struct sample {
 /* Steps over one record. False, with @stream unmoved, if no whole one is there. */
 static inline bool record_next(struct cursor *stream, struct record *record)
 {
-	struct cursor ahead = *stream;
-	uint16_t size;
+	const uint8_t *header = stream->at;
+	size_t size;
 
-	record->type = cursor_u32(&ahead);
-	record->misc = cursor_u16(&ahead);
-	size = cursor_u16(&ahead);
-	record->body = cursor_slice(&ahead, (uint64_t)size - sizeof(struct perf_event_header));
-	if (ahead.failed)
+	if (cursor_left(stream) < sizeof(struct perf_event_header))
 		return false;
-	*stream = ahead;
+	size = load_u16(header + offsetof(struct perf_event_header, size));
+	if (size < sizeof(struct perf_event_header) || size > cursor_left(stream))
+		return false;
+	record->type = load_u32(header);
+	record->misc = load_u16(header + offsetof(struct perf_event_header, misc));
+	record->body = (struct cursor){ header + sizeof(struct perf_event_header), header + size };
+	stream->at += size;
 	return true;
 }
 

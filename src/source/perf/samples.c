@@ -14,7 +14,22 @@ struct samples {
 	struct sink *sink;
 	struct intern_cache *interned;
 	GPtrArray *builders; /* by CPU, made when needed */
+	GPtrArray *bindings; /* by tracepoint id, a GSList of them */
 };
+
+static GPtrArray *index_bindings(const GArray *bindings)
+{
+	GPtrArray *by_id = g_ptr_array_new_with_free_func((GDestroyNotify)g_slist_free);
+
+	for (unsigned int i = 0; i < bindings->len; i++) {
+		struct binding *binding = &g_array_index(bindings, struct binding, i);
+		uint16_t id = binding->tracepoint_id;
+
+		g_ptr_array_set_size(by_id, MAX((int)by_id->len, id + 1));
+		by_id->pdata[id] = g_slist_append(by_id->pdata[id], binding);
+	}
+	return by_id;
+}
 
 struct samples *samples_new(const struct sample_rules *rules, struct sink *sink)
 {
@@ -24,6 +39,7 @@ struct samples *samples_new(const struct sample_rules *rules, struct sink *sink)
 	samples->sink = sink;
 	samples->interned = intern_cache_new(rules->interner);
 	samples->builders = g_ptr_array_new_with_free_func((GDestroyNotify)builder_free);
+	samples->bindings = index_bindings(rules->bindings);
 	return samples;
 }
 
@@ -32,6 +48,7 @@ void samples_free(struct samples *samples)
 	if (!samples)
 		return;
 	g_ptr_array_unref(samples->builders);
+	g_ptr_array_unref(samples->bindings);
 	g_free(samples->interned);
 	g_free(samples);
 }
@@ -107,20 +124,17 @@ static bool decode(struct samples *samples, const struct binding *binding,
 
 bool samples_add(struct samples *samples, const struct sample *sample)
 {
-	const GArray *bindings = samples->rules.bindings;
 	struct cursor common = { sample->raw.at, sample->raw.end };
 	uint16_t tracepoint_id = cursor_u16(&common);
 	enum context context = context_of(cursor_u8(&common));
 
 	if (common.failed || sample->cpu >= LIMIT_CPUS)
 		return false;
-	for (unsigned int i = 0; i < bindings->len; i++) {
-		const struct binding *binding = &g_array_index(bindings, struct binding, i);
-
-		if (binding->tracepoint_id == tracepoint_id &&
-		    !decode(samples, binding, sample, context))
+	if (tracepoint_id >= samples->bindings->len)
+		return true;
+	for (const GSList *link = samples->bindings->pdata[tracepoint_id]; link; link = link->next)
+		if (!decode(samples, link->data, sample, context))
 			return false;
-	}
 	return true;
 }
 

@@ -28,17 +28,13 @@ struct sideband {
 	struct tap tap;
 	struct sideband_request request;
 	struct sink *sink;
+	struct record_layout layout;
 	struct rings *rings;
 	struct cgroup_tracepoint tracepoints[N_TRACEPOINTS];
 	GHashTable *cgroups; /* the keys of those that exist, as far as is known */
 	bool stale;	     /* records were missed since the last scan */
 	bool stopped;
 	uint64_t last_scan;
-};
-
-static const struct record_layout layout = {
-	.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW,
-	.sample_id_all = true,
 };
 
 static void take_cgroup_event(const struct sideband *sideband, int which, struct sample *sample)
@@ -74,10 +70,10 @@ static void take_record(void *data, unsigned int cpu, const struct record *recor
 	int id;
 
 	if (record->type != PERF_RECORD_SAMPLE) {
-		record_to_note(&layout, record, sideband->sink);
+		record_to_note(&sideband->layout, record, sideband->sink);
 		return;
 	}
-	if (!record_parse_sample(&layout, &record->body, &sample))
+	if (!record_parse_sample(&sideband->layout, &record->body, &sample))
 		return;
 	common = sample.raw;
 	id = cursor_u16(&common);
@@ -227,6 +223,8 @@ struct tap *sideband_open(const struct sideband_request *request, struct sink *s
 
 	sideband->request = *request;
 	sideband->sink = sink;
+	sideband->layout = record_layout_of(
+		PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW, 0, true);
 	g_array_append_val(events, tasks);
 	for (int which = 0; which < N_TRACEPOINTS; which++)
 		if (!want_tracepoint(sideband, which, events, error))
@@ -234,7 +232,7 @@ struct tap *sideband_open(const struct sideband_request *request, struct sink *s
 	sideband->rings = rings_open(
 		&(struct rings_request){
 			.events = events,
-			.sample_type = layout.sample_type,
+			.sample_type = sideband->layout.sample_type,
 			.n_cpus = request->n_cpus,
 			.bytes = RING_BYTES,
 			.may_shrink = true,

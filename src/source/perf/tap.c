@@ -116,7 +116,7 @@ struct tap *perf_tap_open(const struct source_request *request, const struct sam
 	for (unsigned int i = 0; i < rules->bindings->len; i++)
 		want_event(events, request, &g_array_index(rules->bindings, struct binding, i));
 	tap->sink = sink;
-	tap->layout.sample_type = sample_type_for(events);
+	tap->layout = record_layout_of(sample_type_for(events), 0, true);
 	tap->samples = samples_new(rules, sink);
 	tap->rings = rings_open(
 		&(struct rings_request){
