@@ -59,12 +59,19 @@ static uint8_t *begin_section(GByteArray *out, size_t room)
 	return out->data + start;
 }
 
-static void end_section(GByteArray *out, uint8_t *start, const uint8_t *end)
+/* Makes a section at @to of the bytes from @start to @end, which lie no earlier. Returns its end.
+ */
+static uint8_t *move_section(uint8_t *to, const uint8_t *start, const uint8_t *end)
 {
 	uint32_t size = htole32(end - start);
 
-	memcpy(start - sizeof(size), &size, sizeof(size));
-	g_byte_array_set_size(out, end - out->data);
+	to = mempcpy(to, &size, sizeof(size));
+	return (uint8_t *)memmove(to, start, end - start) + (end - start);
+}
+
+static void end_section(GByteArray *out, uint8_t *start, const uint8_t *end)
+{
+	g_byte_array_set_size(out, move_section(start - sizeof(uint32_t), start, end) - out->data);
 }
 
 static struct cursor get_section(struct cursor *cursor)
@@ -215,40 +222,43 @@ static bool get_shapes(struct cursor section, uint64_t n_fields, struct batch *b
 	return !section.failed;
 }
 
-void codec_put_batch(GByteArray *out, const struct batch *batch)
+/* One pass fills the three columns side by side, and then they are moved together. */
+static void put_events(GByteArray *out, const struct batch *batch)
 {
 	g_autofree uint64_t *last_address = g_new0(uint64_t, batch->n_shapes);
+	size_t room = sizeof(uint32_t) + (size_t)batch->n_events * VARINT_MAX;
 	const struct event *end = batch->events + batch->n_events;
-	size_t room = (size_t)batch->n_events * VARINT_MAX;
+	uint8_t *start = begin_section(out, 3 * room);
+	uint8_t *shapes = start;
+	uint8_t *times = start + room;
+	uint8_t *addresses = start + 2 * room;
 	uint64_t time = 0;
-	uint8_t *start;
-	uint8_t *at;
 
+	for (const struct event *next = batch->events; next < end; next++) {
+		const struct event event = *next;
+
+		shapes = put_varint(shapes, event.shape);
+		times = put_varint(times, event.time - time);
+		/* A site tends to get the object that it had last, or that one's neighbour. */
+		addresses =
+			put_varint(addresses, zigzag(event.address - last_address[event.shape]));
+		time = event.time;
+		last_address[event.shape] = event.address;
+	}
+	shapes = move_section(start - sizeof(uint32_t), start, shapes);
+	times = move_section(shapes, start + room, times);
+	addresses = move_section(times, start + 2 * room, addresses);
+	g_byte_array_set_size(out, addresses - out->data);
+}
+
+void codec_put_batch(GByteArray *out, const struct batch *batch)
+{
 	append_varint(out, batch->cpu);
 	append_varint(out, batch->n_events);
 	append_varint(out, batch->n_shapes);
 	append_varint(out, N_SHAPE_FIELDS);
 	put_shapes(out, batch);
-
-	at = start = begin_section(out, room);
-	for (const struct event *event = batch->events; event < end; event++)
-		at = put_varint(at, event->shape);
-	end_section(out, start, at);
-
-	at = start = begin_section(out, room);
-	for (const struct event *event = batch->events; event < end; event++) {
-		at = put_varint(at, event->time - time);
-		time = event->time;
-	}
-	end_section(out, start, at);
-
-	/* A site tends to get the object that it had last, or that one's neighbour. */
-	at = start = begin_section(out, room);
-	for (const struct event *event = batch->events; event < end; event++) {
-		at = put_varint(at, zigzag(event->address - last_address[event->shape]));
-		last_address[event->shape] = event->address;
-	}
-	end_section(out, start, at);
+	put_events(out, batch);
 }
 
 static bool get_events(struct cursor *cursor, struct batch *batch)

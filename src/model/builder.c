@@ -7,11 +7,12 @@
 /* Disorder that reaches further back starts a new batch, which bounds the cost of an insertion. */
 #define FARTHEST_INSERTION 256
 
-G_STATIC_ASSERT(KMEM_MAX_ATTRIBUTES == 4);
+G_STATIC_ASSERT(KMEM_MAX_ATTRIBUTES == 4 && FULL_BATCH <= UINT16_MAX);
 
 struct builder {
 	struct sink *sink;
 	struct batch batch;
+	uint64_t serial; /* of the batch, from 1 */
 	uint32_t event_capacity;
 	uint32_t shape_capacity;
 	/* Open addressing, and sparse, so that the first try hits: a shape's index plus one. */
@@ -23,6 +24,7 @@ struct builder *builder_new(uint32_t cpu, struct sink *sink)
 	struct builder *builder = g_new0(struct builder, 1);
 
 	builder->sink = sink;
+	builder->serial = 1;
 	builder->batch.cpu = cpu;
 	builder->shape_capacity = FIRST_CAPACITY;
 	builder->batch.shapes = g_new(struct shape, FIRST_CAPACITY);
@@ -103,8 +105,8 @@ static uint32_t intern_shape(struct builder *builder, const struct shape *shape)
 	return batch->n_shapes - 1;
 }
 
-G_GNUC_NO_INLINE static void insert(struct builder *builder, uint64_t time, uint64_t address,
-				    const struct shape *shape)
+G_GNUC_NO_INLINE static struct shape_mark insert(struct builder *builder, uint64_t time,
+						 uint64_t address, const struct shape *shape)
 {
 	struct batch *batch = &builder->batch;
 	uint32_t at;
@@ -120,21 +122,37 @@ G_GNUC_NO_INLINE static void insert(struct builder *builder, uint64_t time, uint
 	for (at = batch->n_events++; at && batch->events[at - 1].time > time; at--)
 		batch->events[at] = batch->events[at - 1];
 	batch->events[at] = (struct event){ time, address, intern_shape(builder, shape) };
+	return (struct shape_mark){ builder->serial, batch->events[at].shape };
 }
 
-void builder_add(struct builder *builder, uint64_t time, uint64_t address,
-		 const struct shape *shape)
+/* The batch has a shape, and so it has an event too. */
+static inline bool append(struct builder *builder, uint64_t time, uint64_t address, uint32_t shape)
 {
 	struct batch *batch = &builder->batch;
+	struct event *event = &batch->events[batch->n_events];
+
+	if (G_UNLIKELY(batch->n_events == builder->event_capacity || event[-1].time > time))
+		return false;
+	*event = (struct event){ time, address, shape };
+	batch->n_events++;
+	return true;
+}
+
+struct shape_mark builder_add(struct builder *builder, uint64_t time, uint64_t address,
+			      const struct shape *shape)
+{
 	uint32_t known = builder->slots[first_slot(builder, shape)];
 
-	/* A known shape means that the batch has an event already. */
-	if (G_LIKELY(known && batch->n_events < builder->event_capacity &&
-		     batch->events[batch->n_events - 1].time <= time &&
-		     same_shape(&batch->shapes[known - 1], shape)))
-		batch->events[batch->n_events++] = (struct event){ time, address, known - 1 };
-	else
-		insert(builder, time, address, shape);
+	if (G_LIKELY(known && same_shape(&builder->batch.shapes[known - 1], shape) &&
+		     append(builder, time, address, known - 1)))
+		return (struct shape_mark){ builder->serial, known - 1 };
+	return insert(builder, time, address, shape);
+}
+
+bool builder_repeat(struct builder *builder, uint64_t time, uint64_t address,
+		    struct shape_mark mark)
+{
+	return mark.batch == builder->serial && append(builder, time, address, mark.index);
 }
 
 void builder_flush(struct builder *builder)
@@ -150,6 +168,7 @@ void builder_flush(struct builder *builder)
 
 	memset(builder->slots, 0,
 	       SLOTS_PER_SHAPE * builder->shape_capacity * sizeof(*builder->slots));
+	builder->serial++;
 	batch->n_shapes = 0;
 	batch->n_events = 0;
 	batch->events = NULL;

@@ -4,6 +4,7 @@ if not check.found()
 endif
 
 foreach name : [
+  'builder',
   'capture',
   'container',
   'damage',

@@ -13,12 +13,26 @@
 #define SKEW MILLISECOND
 #define LAST_WAIT (500 * MILLISECOND)
 #define LARGEST_CLASS 8192
+#define RECENT_BITS 8
+/* The bytes of a slot that, with its stack and its cache's name, make its shape. */
+#define SHAPE_START offsetof(struct slot, site)
+#define SHAPE_SIZE (offsetof(struct slot, sequence) - SHAPE_START)
 
 G_STATIC_ASSERT(sizeof(struct slot) == 64 && offsetof(struct slot, cache) == CACHE_NAME_SIZE);
 G_STATIC_ASSERT(sizeof(struct ring_state) % 64 == 0);
 G_STATIC_ASSERT((int)LEVEL_NMI == (int)CONTEXT_NMI);
 
+/* Most slots repeat a recent one, and comparing bytes is cheaper than making and finding a shape.
+ */
+struct recent {
+	uint8_t bytes[SHAPE_SIZE];
+	uint32_t label;
+	uint32_t stack;
+	struct shape_mark mark;
+};
+
 struct slot_ring {
+	struct recent recent[1U << RECENT_BITS];
 	struct slot_ring_setup setup;
 	struct builder *builder;
 	uint64_t watermark;
@@ -95,7 +109,8 @@ static enum kmem_charge charge_of(const struct slot *slot)
 	return slot->flags & SLOT_ACCOUNTED ? KMEM_CHARGE_YES : KMEM_CHARGE_NO;
 }
 
-static void add_event(struct slot_ring *ring, const struct slot *slot, uint64_t position)
+G_GNUC_NO_INLINE static struct shape_mark add_shape(struct slot_ring *ring, const struct slot *slot,
+						    uint32_t label, uint32_t stack)
 {
 	enum kmem_kind allocation = slot->address ? KMEM_ALLOC : KMEM_FAILURE;
 	const struct shape shape = {
@@ -106,8 +121,8 @@ static void add_event(struct slot_ring *ring, const struct slot *slot, uint64_t 
 		.allocated = slot->allocated,
 		.pid = slot->pid,
 		.tid = slot->tid,
-		.label = label_of(ring, slot),
-		.stack = slot->depth ? stack_of(ring, position, slot->depth) : 0,
+		.label = label,
+		.stack = stack,
 		.node = slot->node - 1,
 		.type = ring->setup.types[slot->type],
 		.kind = slot->type > SLOT_BULK_ALLOC ? KMEM_FREE : allocation,
@@ -115,7 +130,26 @@ static void add_event(struct slot_ring *ring, const struct slot *slot, uint64_t 
 		.charge = charge_of(slot),
 	};
 
-	builder_add(ring->builder, slot->time, slot->address, &shape);
+	return builder_add(ring->builder, slot->time, slot->address, &shape);
+}
+
+static void add_event(struct slot_ring *ring, const struct slot *slot, uint64_t position)
+{
+	const uint8_t *bytes = (const uint8_t *)slot + SHAPE_START;
+	uint32_t label = label_of(ring, slot);
+	uint32_t stack = slot->depth ? stack_of(ring, position, slot->depth) : 0;
+	uint64_t mixed = slot->site ^ ((uint64_t)(slot->cache + slot->requested + stack) << 24);
+	struct recent *recent =
+		&ring->recent[mixed * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
+
+	if (G_LIKELY(memcmp(recent->bytes, bytes, SHAPE_SIZE) == 0 && recent->label == label &&
+		     recent->stack == stack &&
+		     builder_repeat(ring->builder, slot->time, slot->address, recent->mark)))
+		return;
+	memcpy(recent->bytes, bytes, SHAPE_SIZE);
+	recent->label = label;
+	recent->stack = stack;
+	recent->mark = add_shape(ring, slot, label, stack);
 }
 
 /* False if it stopped at a slot that is reserved and not yet written. */
