@@ -33,6 +33,8 @@ struct faults {
 	uint64_t chunks_read; /* by their headers */
 	uint64_t chunks_expected;
 	uint64_t damaged_chunks;
+	uint64_t events_read;
+	uint64_t events_written; /* as the last chunk has it */
 	bool ended;
 };
 
@@ -207,6 +209,7 @@ static bool is_read_in(const struct chunk_header *header, enum pass pass)
 /* False if the contents are malformed. */
 static bool deliver_chunk(CaptureReader *reader, struct chunk *chunk)
 {
+	struct faults *faults = &reader->faults[reader->pass];
 	uint64_t time;
 
 	switch (chunk->header.type) {
@@ -216,6 +219,7 @@ static bool deliver_chunk(CaptureReader *reader, struct chunk *chunk)
 	case CHUNK_EVENTS:
 		if (!chunk->batch)
 			return false;
+		faults->events_read += chunk->batch->n_events;
 		sink_batch(reader->sink, g_steal_pointer(&chunk->batch));
 		return true;
 	case CHUNK_WATERMARK:
@@ -223,6 +227,9 @@ static bool deliver_chunk(CaptureReader *reader, struct chunk *chunk)
 		if (!chunk->contents.failed)
 			sink_watermark(reader->sink, time);
 		return !chunk->contents.failed;
+	case CHUNK_END:
+		faults->events_written = cursor_u64(&chunk->contents);
+		return true;
 	default:
 		return true;
 	}
@@ -358,6 +365,9 @@ bool capture_reader_events(CaptureReader *reader, struct sink *sink, GError **er
 			  " chunks are missing, and %" PRIu64 " of %" PRIu64
 			  " bytes are unreadable",
 			  chunks, faults->chunks_expected, bytes, reader->size);
+	if (faults->events_read < faults->events_written)
+		sink_warn(sink, true, "%" PRIu64 " of the capture's %" PRIu64 " events are missing",
+			  faults->events_written - faults->events_read, faults->events_written);
 	if (!faults->ended)
 		sink_warn(
 			sink, true,

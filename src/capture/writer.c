@@ -10,7 +10,6 @@
 #include "model/error.h"
 #include "model/relay.h"
 
-#define COMPRESSION_LEVEL 1
 #define NOTES_PER_CHUNK_BYTES (256U << 10)
 #define CHUNKS_IN_FLIGHT_PER_THREAD 16
 #define CPUS_PER_THREAD 8
@@ -25,6 +24,7 @@ struct capture_writer {
 	struct sink sink;
 	int fd;
 	char *name;
+	enum capture_packing packing;
 	GError *error;
 	uint64_t bytes;
 	uint64_t events;
@@ -61,11 +61,11 @@ static void chunk_free(void *data)
 	g_free(chunk);
 }
 
-static void compress_chunk(struct chunk *chunk, const GByteArray *plain, ZSTD_CCtx *zstd)
+static void compress_chunk(struct chunk *chunk, const GByteArray *plain, ZSTD_CCtx *zstd, int level)
 {
 	GByteArray *stored = g_byte_array_sized_new(plain->len);
-	size_t size = ZSTD_compressCCtx(zstd, stored->data, plain->len, plain->data, plain->len,
-					COMPRESSION_LEVEL);
+	size_t size =
+		ZSTD_compressCCtx(zstd, stored->data, plain->len, plain->data, plain->len, level);
 
 	/* The error to expect is that compression would not make it smaller. */
 	if (ZSTD_isError(size)) {
@@ -82,8 +82,9 @@ static void compress_chunk(struct chunk *chunk, const GByteArray *plain, ZSTD_CC
 	chunk->bytes = stored;
 }
 
-static void prepare_chunk(void *job, void **slot, void *unused)
+static void prepare_chunk(void *job, void **slot, void *data)
 {
+	const CaptureWriter *writer = data;
 	struct chunk *chunk = job;
 	struct workspace *workspace = *slot;
 
@@ -95,7 +96,8 @@ static void prepare_chunk(void *job, void **slot, void *unused)
 		codec_put_batch(g_byte_array_set_size(workspace->plain, 0), chunk->batch);
 		g_clear_pointer(&chunk->batch, batch_free);
 	}
-	compress_chunk(chunk, chunk->bytes ? chunk->bytes : workspace->plain, workspace->zstd);
+	compress_chunk(chunk, chunk->bytes ? chunk->bytes : workspace->plain, workspace->zstd,
+		       writer->packing);
 }
 
 static void write_bytes(CaptureWriter *writer, const uint8_t *data, size_t size)
@@ -206,7 +208,7 @@ static void take_watermark(struct sink *sink, uint64_t time)
 	end_round((CaptureWriter *)sink, CHUNK_WATERMARK, time);
 }
 
-CaptureWriter *capture_writer_new(int fd, const char *name)
+CaptureWriter *capture_writer_new(int fd, const char *name, enum capture_packing packing)
 {
 	CaptureWriter *writer = g_new0(CaptureWriter, 1);
 	unsigned int threads = 1 + g_get_num_processors() / CPUS_PER_THREAD;
@@ -214,6 +216,7 @@ CaptureWriter *capture_writer_new(int fd, const char *name)
 
 	writer->sink = (struct sink){ take_note, take_batch, take_watermark };
 	writer->fd = fd;
+	writer->packing = packing;
 	writer->name = g_strdup(name);
 	writer->definitions = g_byte_array_new();
 	writer->tasks = g_byte_array_new();

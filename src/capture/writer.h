@@ -6,8 +6,14 @@
 
 typedef struct capture_writer CaptureWriter;
 
+/* The values are zstd's levels. */
+enum capture_packing {
+	CAPTURE_TO_KEEP = 1,
+	CAPTURE_TEMPORARY = -100, /* up to twice the size, compressed in a tenth of the time */
+};
+
 /* The caller keeps @fd, which may be a pipe. @name is for messages. */
-CaptureWriter *capture_writer_new(int fd, const char *name);
+CaptureWriter *capture_writer_new(int fd, const char *name, enum capture_packing packing);
 void capture_writer_free(CaptureWriter *writer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CaptureWriter, capture_writer_free)
 

@@ -95,11 +95,10 @@ static int open_seekable(const char *path, GError **error)
 	return copy;
 }
 
-static bool convert(int from, const char *path, const struct import_options *import, int to,
-		    const char *name, uint64_t *events, GError **error)
+static bool convert(int from, const char *path, const struct import_options *import,
+		    CaptureWriter *writer, GError **error)
 {
 	g_autoptr(Decoders) decoders = decoders_load(&import->decoders, false, error);
-	g_autoptr(CaptureWriter) writer = decoders ? capture_writer_new(to, name) : NULL;
 
 	if (!decoders)
 		return false;
@@ -107,8 +106,21 @@ static bool convert(int from, const char *path, const struct import_options *imp
 		g_prefix_error(error, "cannot use %s: ", name_of(path));
 		return false;
 	}
-	*events = capture_writer_events(writer);
 	return capture_writer_finish(writer, error);
+}
+
+static int convert_to_scratch(int from, const char *path, const struct import_options *import,
+			      GError **error)
+{
+	int copy = open_scratch();
+	g_autoptr(CaptureWriter) writer =
+		capture_writer_new(copy, "a temporary file", CAPTURE_TEMPORARY);
+
+	if (convert(from, path, import, writer, error))
+		return copy;
+	g_clear_pointer(&writer, capture_writer_free);
+	close(copy);
+	return -1;
 }
 
 enum kind {
@@ -137,7 +149,14 @@ bool input_convert(const char *path, const struct import_options *import, int fd
 {
 	int from = open_seekable(path, error);
 	enum kind kind = from < 0 ? KIND_NONE : identify(from, path, error);
-	bool converted = kind == KIND_PERF && convert(from, path, import, fd, name, events, error);
+	bool converted = false;
+
+	if (kind == KIND_PERF) {
+		g_autoptr(CaptureWriter) writer = capture_writer_new(fd, name, CAPTURE_TO_KEEP);
+
+		converted = convert(from, path, import, writer, error);
+		*events = capture_writer_events(writer);
+	}
 
 	if (kind == KIND_CAPTURE)
 		fail(error, "%s is a kmem capture already\nRead it with: kmem report -i %s",
@@ -151,15 +170,12 @@ static int open_capture(const char *path, const struct import_options *import, G
 {
 	int fd = open_seekable(path, error);
 	enum kind kind = fd < 0 ? KIND_NONE : identify(fd, path, error);
-	uint64_t events;
 	int copy = -1;
 
 	if (kind == KIND_CAPTURE)
 		return fd;
-	if (kind == KIND_PERF &&
-	    !convert(fd, path, import, copy = open_scratch(), "a temporary file", &events, error) &&
-	    close(copy) <= 0)
-		copy = -1;
+	if (kind == KIND_PERF)
+		copy = convert_to_scratch(fd, path, import, error);
 	if (fd >= 0)
 		close(fd);
 	return copy;

@@ -165,7 +165,8 @@ int cmd_record(char **argv, GError **error)
 		outfile = session_open_output(output ? output : DEFAULT_CAPTURE, true, error);
 	if (!outfile)
 		return EXIT_FAILED;
-	recorder.writer = capture_writer_new(fileno(outfile->stream), outfile->name);
+	recorder.writer =
+		capture_writer_new(fileno(outfile->stream), outfile->name, CAPTURE_TO_KEEP);
 	recorder.faults = catalog_new();
 	run(&recorder, session, outfile, options->operands, max_size, error);
 	capture_writer_free(recorder.writer);

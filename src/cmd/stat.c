@@ -119,6 +119,8 @@ static bool print(struct counting *counting, GError **error)
 	counting->last_print = now;
 	if (!running)
 		summarize_interval(counting, document);
+	if (live_counters(counting->session->live))
+		document_summarize(document, "records", UNIT_COUNT, NULL_CELL);
 	if (!counting->format->shows_warnings)
 		drop_repeated_warnings(counting, document);
 	printed = printer_print(counting->outfile, counting->format, document, &style, error) &&

@@ -63,7 +63,7 @@ static bool generate(const struct plan *plan, const char *path, GError **error)
 
 	if (fd < 0)
 		return fail_errno(error, NULL, "cannot create %s", path);
-	writer = capture_writer_new(fd, path);
+	writer = capture_writer_new(fd, path, CAPTURE_TO_KEEP);
 	simulation_run(plan, capture_writer_sink(writer), totals);
 	written = capture_writer_finish(writer, error);
 	close(fd);

@@ -144,6 +144,25 @@ def test_a_file_that_would_mislead_is_refused(machine: Machine, options: str, ca
 
 
 @on_one_guest
+def test_samples_of_other_events_and_layouts_may_lie_between(machine: Machine, kmem: Kmem) -> None:
+    need_program(machine, "perf")
+    machine.run(f"{RECORD} -e cpu-clock/period=100000/ -e kmem:kmalloc/call-graph=fp/ "
+                "-e kmem:kfree,kmem:kmem_cache_alloc,kmem:kmem_cache_free -B -o mixed -- "
+                "kmem-workload comm=worker eventfd=290 close=250 hold")
+    capture = Capture(kmem, machine.fetch("mixed"), "--kallsyms", machine.fetch("/proc/kallsyms"))
+    row = capture.row(comm="worker", function=EVENTFD)
+    assert (row["allocs"], row["live"]) == (290, 40) and "damaged" not in capture.warnings
+
+
+@on_one_guest
+def test_a_file_of_some_cpus_is_incomplete(machine: Machine, kmem: Kmem) -> None:
+    need_program(machine, "perf")
+    machine.run(f"perf record -q -C 0 {SLAB} -B -o one -- kmem-workload pin=0 eventfd=10")
+    capture = Capture(kmem, machine.fetch("one"))
+    assert "perf recorded 1 of " in capture.warnings and not capture.summary["complete"]
+
+
+@on_one_guest
 def test_what_perf_lost_is_reported(machine: Machine, kmem: Kmem) -> None:
     need_program(machine, "perf")
     machine.run(f"perf record -q -a -m 1 {SLAB} -B -o lossy -- sh -c "

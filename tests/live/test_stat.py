@@ -80,6 +80,10 @@ def test_stat_claims_nothing_about_frees(crowd: Crowd) -> None:
     assert not any("live" in warning for warning in crowd.report["summary"]["warnings"])
 
 
+def test_counters_in_the_kernel_have_no_number_of_records(crowd: Crowd, source: str) -> None:
+    assert (crowd.report["summary"]["records"] is None) == (source == "bpf")
+
+
 def test_failures_are_counted(guest: Machine, source: str) -> None:
     cgroup = guest.cgroup("failing")
     report = stat(guest, f"--source {source}", f"{cgroup.join} failures=40")

@@ -133,6 +133,36 @@ START_TEST(the_next_chunk_is_found_after_a_hole_of_any_size)
 }
 END_TEST
 
+START_TEST(a_damaged_batch_among_large_ones_costs_its_events_and_no_others)
+{
+	enum {
+		BATCHES = 40,
+		EVENTS = 5000
+	};
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	struct draft draft = draft_begin();
+	g_autoptr(GByteArray) capture = NULL;
+	g_autoptr(Report) report = NULL;
+	uint64_t time = START;
+
+	recording_define(draft.sink, "6.12.0");
+	for (uint32_t i = 0; i < BATCHES; i++) {
+		struct batch *batch = batch_new(i % 3, 1, EVENTS);
+
+		batch->shapes->kind = KMEM_ALLOC;
+		for (uint32_t j = 0; j < EVENTS; j++, time += 1 + below(random, 1000))
+			batch->events[j] = (struct event){ time, time };
+		sink_batch(draft.sink, batch);
+		sink_watermark(draft.sink, time - 1);
+	}
+	capture = draft_finish(&draft);
+	capture->data[capture->len / 3] ^= 1;
+	report = report_new(capture->data, capture->len, KEYS, NULL);
+	assert_summary(report, "complete,records,allocs,late", "0 195000 195000 0");
+	ck_assert(warns_of(report, "5000 of the capture's 200000 events are missing"));
+}
+END_TEST
+
 START_TEST(an_undefined_id_counts_as_damage)
 {
 	const struct shape shapes[] = { { .type = 99, .kind = KMEM_ALLOC },
@@ -251,6 +281,7 @@ Suite *test_suite(void)
 	tcase_add_loop_test(damage, any_changed_byte_is_reported_and_costs_one_chunk_at_most, 0, 2);
 	tcase_add_test(damage, a_missing_chunk_is_noticed_and_a_repeated_one_counts_once);
 	tcase_add_test(damage, the_next_chunk_is_found_after_a_hole_of_any_size);
+	tcase_add_test(damage, a_damaged_batch_among_large_ones_costs_its_events_and_no_others);
 	tcase_add_loop_test(damage, an_undefined_id_counts_as_damage, 0, 3);
 	tcase_add_test(limits, a_newer_version_is_refused_by_name);
 	tcase_add_loop_test(limits, a_chunk_over_the_limit_is_refused, 0, 2);

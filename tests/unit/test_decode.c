@@ -182,6 +182,35 @@ START_TEST(a_record_is_decoded_whole_or_not_at_all)
 }
 END_TEST
 
+START_TEST(a_number_is_read_at_any_size_place_and_sign)
+{
+	for (unsigned int size = 1; size <= 8; size *= 2) {
+		for (unsigned int offset = 0; offset + size <= 16; offset++) {
+			g_autofree char *format = g_strdup_printf(
+				"name: a\nID: 1\nformat:\n"
+				"\tfield:int number;\toffset:%u;\tsize:%u;\tsigned:%d;\n\n"
+				"\tfield:int other;\toffset:0;\tsize:4;\tsigned:0;\n\nprint fmt: \"\"\n",
+				offset, size, _i);
+			g_autoptr(Layout) layout = layout_parse("s:a", format, NULL);
+			struct field field = layout_field(layout, "number");
+			uint8_t record[16];
+			struct cursor cursor = cursor_over(record, MAX(8, offset + size));
+
+			/* Minus two, between bytes that must not leak into it. */
+			memset(record, 0x55, sizeof(record));
+			memset(record + offset, 0xff, size);
+			record[offset] = 0xfe;
+			ck_assert_uint_eq(field_number(&field, &cursor),
+					  (UINT64_MAX >> (_i ? 0 : 64 - 8 * size)) - 1);
+			ck_assert(!cursor.failed);
+			cursor = cursor_over(record, offset + size - 1);
+			ck_assert_uint_eq(field_number(&field, &cursor), 0);
+			ck_assert(cursor.failed);
+		}
+	}
+}
+END_TEST
+
 START_TEST(a_format_that_will_not_do_is_refused_with_the_cause)
 {
 	static const char *const edits[][3] = {
@@ -215,6 +244,7 @@ Suite *test_suite(void)
 	tcase_add_test(cases, a_flag_with_an_unresolved_enum_gets_no_name);
 	tcase_add_test(cases, null_and_the_zero_size_pointer_are_no_objects);
 	tcase_add_test(cases, a_record_is_decoded_whole_or_not_at_all);
+	tcase_add_loop_test(cases, a_number_is_read_at_any_size_place_and_sign, 0, 2);
 	tcase_add_loop_test(cases, a_format_that_will_not_do_is_refused_with_the_cause, 0, 3);
 	suite_add_tcase(suite, cases);
 	return suite;

@@ -140,7 +140,7 @@ void recording_faults(struct sink *sink)
 struct draft draft_begin(void)
 {
 	int fd = memory_file(NULL, 0);
-	CaptureWriter *writer = capture_writer_new(fd, "a draft");
+	CaptureWriter *writer = capture_writer_new(fd, "a draft", CAPTURE_TO_KEEP);
 
 	return (struct draft){ fd, writer, capture_writer_sink(writer) };
 }
