@@ -72,7 +72,8 @@ def timerfds(capture: Capture, cgroup: str) -> dict[str, int]:
 def test_with_fentry_all_frees_are_seen_unless_some_were_missed(hooked: Capture) -> None:
     assert "upper bound" not in hooked.warnings
     assert hooked.summary["all_frees_seen"] == (hooked.summary["missed"] == 0)
-    assert not any(row["hidden_frees"] for row in hooked.rows("function"))
+    # A missed free shows when its address is reused, and nothing else may earn a row its mark.
+    assert all(row["unseen_frees"] for row in hooked.rows("function") if row["hidden_frees"])
 
 
 @with_fentry
