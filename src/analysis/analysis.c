@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "analysis/analysis.h"
 
+#include "analysis/post.h"
 #include "analysis/quirks.h"
 #include "model/units.h"
 

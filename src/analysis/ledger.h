@@ -62,9 +62,14 @@ struct ledger {
 struct ledger *ledger_new(GPtrArray *accounts);
 void ledger_free(struct ledger *ledger);
 
-/* Events must come in order of time. */
-void ledger_post(struct ledger *ledger, const struct posting *posting, uint64_t time,
-		 uint64_t address);
+/* The rare cases of ledger_post(), which is in post.h. */
+void ledger_retire_unseen(struct ledger *ledger, uint32_t *link, const struct posting *successor,
+			  uint64_t time);
+void ledger_evict(struct ledger *ledger);
+void ledger_undo_repeat(struct ledger *ledger, const struct posting *posting, uint64_t time,
+			uint64_t address);
+bool ledger_settle_late_free(struct ledger *ledger, const struct posting *posting, uint64_t time,
+			     uint64_t address, const struct object *successor);
 
 /* Must be called before an account that holds nothing is freed. */
 void ledger_forget_history(struct ledger *ledger);
