@@ -29,14 +29,12 @@ enum kmem_kind binding_decode(const struct binding *binding, uint64_t page_size,
 		binding,
 		record,
 	};
-	/* Copied, because GCC clears a struct of this size with "rep stos", at 10 ns a time. */
-	static const struct kmem_event blank = { .size = sizeof(blank), .node = -1 };
 	enum kmem_kind kind;
 
 	if (!fields_read_numbers(binding->fields, binding->n_fields, binding->extent, record,
 				 numbers))
 		return KMEM_IGNORE;
-	*event = blank;
+	*event = binding->blank;
 	kind = binding->tracepoint->decode(&bound.public, event);
 	if (event->charge > KMEM_CHARGE_BY_GFP)
 		event->charge = KMEM_CHARGE_UNKNOWN;
@@ -114,7 +112,8 @@ static bool bind_decoder(Bindings *bindings, const struct decoder *decoder, unsi
 
 	for (const struct kmem_tracepoint *point = plugin->tracepoints; point->name; point++) {
 		g_autofree char *format = target->read_format(point->name, target->data);
-		struct binding binding = { decoder, point, .type = bindings->all->len };
+		struct binding binding = { decoder, point, .type = bindings->all->len,
+					   .blank = { sizeof(struct kmem_event), .node = -1 } };
 
 		if (!format) {
 			if (!(point->flags & KMEM_TRACEPOINT_OPTIONAL))

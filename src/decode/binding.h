@@ -14,6 +14,8 @@ struct binding {
 	uint32_t n_fields;
 	uint64_t present; /* a bit for each of them */
 	uint64_t extent;  /* the greatest of theirs */
+	/* What a decoder starts from. GCC would clear one with "rep stos", at 10 ns a time. */
+	struct kmem_event blank;
 	struct field fields[KMEM_MAX_FIELDS];
 };
 

@@ -15,13 +15,14 @@ G_STATIC_ASSERT(JOB_BYTES >= PERF_FILE_RUN_BYTES);
 struct run {
 	const struct record_layout *layout;
 	size_t size;
+	bool ends_round;
+	uint64_t last_time; /* in the job, up to this run's end */
 };
 
 struct job {
 	uint8_t *bytes;
 	size_t size;
 	GArray *runs;
-	bool ends_round;
 	GPtrArray *batches;
 	struct mill_totals totals;
 };
@@ -83,12 +84,30 @@ static void decode_job(void *item, void **slot, void *data)
 	}
 	workspace->job = job;
 	for (unsigned int i = 0; i < job->runs->len; i++) {
-		const struct run *run = &g_array_index(job->runs, struct run, i);
+		struct run *run = &g_array_index(job->runs, struct run, i);
 
 		decode_run(workspace->samples, run->layout, cursor_slice(&bytes, run->size),
 			   &job->totals);
+		run->last_time = job->totals.last_time;
 	}
 	samples_flush(workspace->samples);
+}
+
+/* Rounds can be tiny, so a job holds many of them, and gives one watermark for all. */
+static void end_rounds(struct mill *mill, const struct job *job)
+{
+	uint64_t watermark = 0;
+
+	for (unsigned int i = 0; i < job->runs->len; i++) {
+		const struct run *run = &g_array_index(job->runs, struct run, i);
+
+		if (run->ends_round) {
+			watermark = mill->round_end;
+			mill->round_end = MAX(mill->totals.last_time, run->last_time);
+		}
+	}
+	if (watermark)
+		sink_watermark(mill->sink, watermark);
 }
 
 static void retire_job(void *item, void *data)
@@ -99,13 +118,10 @@ static void retire_job(void *item, void *data)
 	funnel_pour(mill->definitions, mill->sink, 0);
 	for (unsigned int i = 0; i < job->batches->len; i++)
 		sink_batch(mill->sink, job->batches->pdata[i]);
+	end_rounds(mill, job);
 	mill->totals.first_time = MIN(mill->totals.first_time, job->totals.first_time);
 	mill->totals.last_time = MAX(mill->totals.last_time, job->totals.last_time);
 	mill->totals.malformed += job->totals.malformed;
-	if (job->ends_round && mill->round_end)
-		sink_watermark(mill->sink, mill->round_end);
-	if (job->ends_round)
-		mill->round_end = mill->totals.last_time;
 	g_ptr_array_unref(job->batches);
 	g_array_unref(job->runs);
 	g_free(job->bytes);
@@ -129,12 +145,10 @@ struct mill *mill_new(const Bindings *bindings, struct sink *sink)
 	return mill;
 }
 
-static void submit(struct mill *mill, bool ends_round)
+static void submit(struct mill *mill)
 {
-	if (!mill->filling)
-		return;
-	mill->filling->ends_round = ends_round;
-	relay_submit(mill->relay, g_steal_pointer(&mill->filling));
+	if (mill->filling)
+		relay_submit(mill->relay, g_steal_pointer(&mill->filling));
 }
 
 static struct job *job_new(void)
@@ -155,7 +169,7 @@ void mill_add(struct mill *mill, const struct record_layout *layout, struct curs
 	struct run added = { layout, cursor_left(&run) };
 
 	if (mill->filling && mill->filling->size + added.size > JOB_BYTES)
-		submit(mill, false);
+		submit(mill);
 	if (!mill->filling)
 		mill->filling = job_new();
 	memcpy(mill->filling->bytes + mill->filling->size, run.at, added.size);
@@ -165,12 +179,15 @@ void mill_add(struct mill *mill, const struct record_layout *layout, struct curs
 
 void mill_end_round(struct mill *mill)
 {
-	submit(mill, true);
+	const GArray *runs = mill->filling ? mill->filling->runs : NULL;
+
+	if (runs)
+		g_array_index(runs, struct run, runs->len - 1).ends_round = true;
 }
 
 struct mill_totals mill_finish(struct mill *mill)
 {
-	submit(mill, false);
+	submit(mill);
 	relay_finish(mill->relay);
 	return mill->totals;
 }
@@ -179,7 +196,7 @@ void mill_free(struct mill *mill)
 {
 	if (!mill)
 		return;
-	submit(mill, false);
+	submit(mill);
 	relay_free(mill->relay);
 	interner_free(mill->rules.interner);
 	funnel_free(mill->definitions);
