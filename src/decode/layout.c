@@ -110,26 +110,24 @@ struct field layout_field(const Layout *layout, const char *name)
 
 const char *field_text(const struct field *field, struct cursor *record)
 {
-	struct cursor cursor = *record;
-	uint32_t size = field->size;
-	const char *text;
+	uint64_t start = field->offset;
+	uint64_t size = field->size;
+	const char *bytes;
 
 	if (field->kind < FIELD_ARRAY)
 		return NULL;
-	cursor_bytes(&cursor, field->offset);
 	if (field->kind != FIELD_ARRAY) {
-		uint16_t offset = cursor_u16(&cursor);
+		uint64_t end = start + sizeof(uint32_t);
 
-		size = cursor_u16(&cursor);
-		if (field->kind == FIELD_DYNAMIC && !cursor.failed)
-			cursor = *record;
-		cursor_bytes(&cursor, offset);
+		bytes = cursor_peek(record, end);
+		if (!bytes)
+			return NULL;
+		size = load_u16(bytes + start + sizeof(uint16_t));
+		start = load_u16(bytes + start) + (field->kind == FIELD_RELATIVE ? end : 0);
 	}
-	cursor = cursor_slice(&cursor, size);
-	record->failed |= cursor.failed;
+	bytes = cursor_peek(record, start + size);
+	if (!bytes || !size)
+		return NULL;
 	/* The kernel ends a string with a NUL, so there is seldom need to search for one. */
-	if (cursor_left(&cursor) && !cursor.end[-1])
-		return (const char *)cursor.at;
-	text = cursor_string(&cursor);
-	return cursor.failed ? NULL : text;
+	return !bytes[start + size - 1] || memchr(bytes + start, 0, size) ? bytes + start : NULL;
 }
