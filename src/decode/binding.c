@@ -4,41 +4,12 @@
 #include "decode/gfp.h"
 #include "model/error.h"
 
-struct bound_record {
-	struct kmem_record public;
-	const struct binding *binding;
-	struct cursor *bytes;
-};
-
-static const char *record_text(const struct kmem_record *record, unsigned int field)
+const char *bound_record_text(const struct kmem_record *record, unsigned int field)
 {
 	const struct bound_record *bound = (const struct bound_record *)record;
 
 	return field < record->n_fields ? field_text(&bound->binding->fields[field], bound->bytes) :
 					  NULL;
-}
-
-enum kmem_kind binding_decode(const struct binding *binding, uint64_t page_size,
-			      struct cursor *record, struct kmem_event *event)
-{
-
-	uint64_t numbers[KMEM_MAX_FIELDS];
-	const struct bound_record bound = {
-		{ sizeof(struct kmem_record), page_size, binding->present, binding->n_fields,
-		  numbers, record_text },
-		binding,
-		record,
-	};
-	enum kmem_kind kind;
-
-	if (!fields_read_numbers(binding->fields, binding->n_fields, binding->extent, record,
-				 numbers))
-		return KMEM_IGNORE;
-	*event = binding->blank;
-	kind = binding->tracepoint->decode(&bound.public, event);
-	if (event->charge > KMEM_CHARGE_BY_GFP)
-		event->charge = KMEM_CHARGE_UNKNOWN;
-	return record->failed || kind > KMEM_OTHER ? KMEM_IGNORE : kind;
 }
 
 static bool bind_fields(struct binding *binding, const char *format, GError **error)

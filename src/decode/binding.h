@@ -52,6 +52,35 @@ void bindings_describe(const Bindings *bindings, struct sink *sink);
 /* The mask of the GFP flag @name, or 0. */
 uint64_t bindings_gfp_flag(const Bindings *bindings, const char *name);
 
+/* What a decoder's record really is. */
+struct bound_record {
+	struct kmem_record public;
+	const struct binding *binding;
+	struct cursor *bytes;
+};
+
+const char *bound_record_text(const struct kmem_record *record, unsigned int field);
+
 /* Thread-safe. Sets @record->failed if the record is too short for its format. */
-enum kmem_kind binding_decode(const struct binding *binding, uint64_t page_size,
-			      struct cursor *record, struct kmem_event *event);
+static inline __attribute__((always_inline)) enum kmem_kind
+binding_decode(const struct binding *binding, uint64_t page_size, struct cursor *record,
+	       struct kmem_event *event)
+{
+	uint64_t numbers[KMEM_MAX_FIELDS];
+	const struct bound_record bound = {
+		{ sizeof(struct kmem_record), page_size, binding->present, binding->n_fields,
+		  numbers, bound_record_text },
+		binding,
+		record,
+	};
+	enum kmem_kind kind;
+
+	if (!fields_read_numbers(binding->fields, binding->n_fields, binding->extent, record,
+				 numbers))
+		return KMEM_IGNORE;
+	*event = binding->blank;
+	kind = binding->tracepoint->decode(&bound.public, event);
+	if (event->charge > KMEM_CHARGE_BY_GFP)
+		event->charge = KMEM_CHARGE_UNKNOWN;
+	return record->failed || kind > KMEM_OTHER ? KMEM_IGNORE : kind;
+}

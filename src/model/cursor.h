@@ -67,6 +67,12 @@ static inline struct cursor cursor_slice(struct cursor *cursor, uint64_t size)
 	return (struct cursor){ start, cursor->at, cursor->failed };
 }
 
+/* Likewise, for @count items of a small @size. */
+static inline struct cursor cursor_array(struct cursor *cursor, uint64_t count, size_t size)
+{
+	return cursor_slice(cursor, (count < UINT32_MAX ? count : UINT32_MAX) * size);
+}
+
 /* Little-endian integers, out of bytes that a cursor has given. */
 static inline uint64_t load_integer(const void *bytes, size_t size)
 {

@@ -17,7 +17,7 @@ struct import {
 
 	Bindings *bindings; /* made at the first sample, when the formats are known */
 	struct mill *mill;
-	struct mill_totals totals;
+	struct sample_totals totals;
 	GThread *symbol_loader; /* of the running kernel's, while the samples are decoded */
 	GError *symbol_error;
 	bool wants_symbols;

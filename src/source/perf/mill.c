@@ -24,7 +24,7 @@ struct job {
 	size_t size;
 	GArray *runs;
 	GPtrArray *batches;
-	struct mill_totals totals;
+	struct sample_totals totals;
 };
 
 struct workspace {
@@ -39,7 +39,7 @@ struct mill {
 	struct funnel *definitions; /* of labels and stacks, from any thread */
 	struct relay *relay;
 	struct job *filling;
-	struct mill_totals totals;
+	struct sample_totals totals;
 	uint64_t round_end; /* the latest time in the previous round */
 };
 
@@ -52,23 +52,6 @@ static void workspace_free(void *data)
 {
 	samples_free(((struct workspace *)data)->samples);
 	g_free(data);
-}
-
-static void decode_run(struct samples *samples, const struct record_layout *layout,
-		       struct cursor run, struct mill_totals *totals)
-{
-	struct record record;
-	struct sample sample;
-
-	while (record_next(&run, &record)) {
-		if (!record_parse_sample(layout, &record.body, &sample) ||
-		    !samples_add(samples, &sample)) {
-			totals->malformed++;
-			continue;
-		}
-		totals->first_time = MIN(totals->first_time, sample.time);
-		totals->last_time = MAX(totals->last_time, sample.time);
-	}
 }
 
 static void decode_job(void *item, void **slot, void *data)
@@ -86,8 +69,8 @@ static void decode_job(void *item, void **slot, void *data)
 	for (unsigned int i = 0; i < job->runs->len; i++) {
 		struct run *run = &g_array_index(job->runs, struct run, i);
 
-		decode_run(workspace->samples, run->layout, cursor_slice(&bytes, run->size),
-			   &job->totals);
+		samples_add_run(workspace->samples, run->layout, cursor_slice(&bytes, run->size),
+				&job->totals);
 		run->last_time = job->totals.last_time;
 	}
 	samples_flush(workspace->samples);
@@ -140,7 +123,7 @@ struct mill *mill_new(const Bindings *bindings, struct sink *sink)
 				       .page_size = bindings->page_size,
 				       .interner = interner_new(funnel_notes(mill->definitions)) };
 	mill->relay = relay_new(&(struct relay_client){ decode_job, retire_job, workspace_free,
-							mill, threads, 2 * threads });
+							mill, threads, 3 * threads });
 	mill->totals.first_time = UINT64_MAX;
 	return mill;
 }
@@ -185,7 +168,7 @@ void mill_end_round(struct mill *mill)
 		g_array_index(runs, struct run, runs->len - 1).ends_round = true;
 }
 
-struct mill_totals mill_finish(struct mill *mill)
+struct sample_totals mill_finish(struct mill *mill)
 {
 	submit(mill);
 	relay_finish(mill->relay);

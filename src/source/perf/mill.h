@@ -4,12 +4,6 @@
 
 #include "source/perf/samples.h"
 
-struct mill_totals {
-	uint64_t first_time; /* UINT64_MAX if there were no samples */
-	uint64_t last_time;
-	uint64_t malformed;
-};
-
 struct mill;
 
 /* @bindings must outlive it. Only the caller's thread uses @sink. */
@@ -23,4 +17,4 @@ void mill_add(struct mill *mill, const struct record_layout *layout, struct curs
 void mill_end_round(struct mill *mill);
 
 /* Passes on the rest. */
-struct mill_totals mill_finish(struct mill *mill);
+struct sample_totals mill_finish(struct mill *mill);

@@ -28,49 +28,15 @@ struct record_layout record_layout_of(uint64_t sample_type, uint64_t read_format
 	return layout;
 }
 
-static struct cursor slice_array(struct cursor *cursor, uint64_t count, size_t size)
+struct cursor record_skip_counts(struct cursor body, uint64_t format)
 {
-	return cursor_slice(cursor, MIN(count, UINT32_MAX) * size);
-}
+	uint64_t members = format & PERF_FORMAT_GROUP ? cursor_u64(&body) : 1;
 
-static void skip_counts(struct cursor *cursor, uint64_t format)
-{
-	uint64_t members = format & PERF_FORMAT_GROUP ? cursor_u64(cursor) : 1;
-
-	cursor_bytes(cursor, words(format, PERF_FORMAT_TOTAL_TIME_ENABLED |
-						   PERF_FORMAT_TOTAL_TIME_RUNNING));
-	slice_array(cursor, members,
-		    sizeof(uint64_t) + words(format, PERF_FORMAT_ID | FORMAT_LOST));
-}
-
-bool record_parse_sample(const struct record_layout *layout, const struct cursor *bytes,
-			 struct sample *sample)
-{
-	struct cursor body = { bytes->at, bytes->end, bytes->failed };
-	uint64_t type = layout->sample_type;
-	struct cursor none = cursor_over(NULL, 0);
-	const uint8_t *head = cursor_bytes(&body, layout->head);
-
-	if (!head)
-		return false;
-	sample->pid = type & PERF_SAMPLE_TID ? load_u32(head + layout->task_at) : 0;
-	sample->tid =
-		type & PERF_SAMPLE_TID ? load_u32(head + layout->task_at + sizeof(uint32_t)) : 0;
-	sample->time = type & PERF_SAMPLE_TIME ? load_u64(head + layout->time_at) : 0;
-	sample->cpu = type & PERF_SAMPLE_CPU ? load_u32(head + layout->cpu_at) : 0;
-	if (type & PERF_SAMPLE_READ)
-		skip_counts(&body, layout->read_format);
-	sample->callchain = type & PERF_SAMPLE_CALLCHAIN ?
-				    slice_array(&body, cursor_u64(&body), sizeof(uint64_t)) :
-				    none;
-	sample->raw = type & PERF_SAMPLE_RAW ? cursor_slice(&body, cursor_u32(&body)) : none;
-	sample->cgroup = 0;
-	if (type & PERF_SAMPLE_CGROUP) {
-		/* Branches, registers and user stacks may lie between, so count from the end. */
-		cursor_bytes(&body, cursor_left(&body) - layout->tail);
-		sample->cgroup = cursor_u64(&body);
-	}
-	return !body.failed;
+	cursor_bytes(&body, words(format,
+				  PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
+	cursor_array(&body, members,
+		     sizeof(uint64_t) + words(format, PERF_FORMAT_ID | FORMAT_LOST));
+	return body;
 }
 
 void record_parse_trailer(const struct record_layout *layout, struct cursor body,

@@ -55,8 +55,39 @@ static inline bool record_next(struct cursor *stream, struct record *record)
 	return true;
 }
 
-bool record_parse_sample(const struct record_layout *layout, const struct cursor *bytes,
-			 struct sample *sample);
+/* What is left of @body after the counter values of PERF_SAMPLE_READ. */
+struct cursor record_skip_counts(struct cursor body, uint64_t format);
+
+static inline __attribute__((always_inline)) bool
+record_parse_sample(const struct record_layout *layout, const struct cursor *bytes,
+		    struct sample *sample)
+{
+	struct cursor body = { bytes->at, bytes->end, bytes->failed };
+	uint64_t type = layout->sample_type;
+	struct cursor none = cursor_over(NULL, 0);
+	const uint8_t *head = cursor_bytes(&body, layout->head);
+
+	if (!head)
+		return false;
+	sample->pid = type & PERF_SAMPLE_TID ? load_u32(head + layout->task_at) : 0;
+	sample->tid =
+		type & PERF_SAMPLE_TID ? load_u32(head + layout->task_at + sizeof(uint32_t)) : 0;
+	sample->time = type & PERF_SAMPLE_TIME ? load_u64(head + layout->time_at) : 0;
+	sample->cpu = type & PERF_SAMPLE_CPU ? load_u32(head + layout->cpu_at) : 0;
+	if (type & PERF_SAMPLE_READ)
+		body = record_skip_counts(body, layout->read_format);
+	sample->callchain = type & PERF_SAMPLE_CALLCHAIN ?
+				    cursor_array(&body, cursor_u64(&body), sizeof(uint64_t)) :
+				    none;
+	sample->raw = type & PERF_SAMPLE_RAW ? cursor_slice(&body, cursor_u32(&body)) : none;
+	sample->cgroup = 0;
+	if (type & PERF_SAMPLE_CGROUP) {
+		/* Branches, registers and user stacks may lie between, so count from the end. */
+		cursor_bytes(&body, cursor_left(&body) - layout->tail);
+		sample->cgroup = cursor_u64(&body);
+	}
+	return !body.failed;
+}
 
 /* The time, task and CPU that end every other record. */
 void record_parse_trailer(const struct record_layout *layout, struct cursor body,

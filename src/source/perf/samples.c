@@ -53,7 +53,7 @@ void samples_free(struct samples *samples)
 	g_free(samples);
 }
 
-static struct builder *builder_for(struct samples *samples, uint32_t cpu)
+static inline struct builder *builder_for(struct samples *samples, uint32_t cpu)
 {
 	if (G_UNLIKELY(cpu >= samples->builders->len))
 		g_ptr_array_set_size(samples->builders, (int)cpu + 1);
@@ -72,13 +72,13 @@ static enum context context_of(uint8_t flags)
 }
 
 /* A callchain has a marker before the kernel's frames, and another before the user's. */
-static uint32_t kernel_stack(struct samples *samples, const struct sample *sample)
+static uint32_t kernel_stack(struct samples *samples, const uint8_t *start, const uint8_t *end)
 {
-	struct cursor callchain = { sample->callchain.at, sample->callchain.end };
+	struct cursor callchain = { start, end };
 	const void *frames;
 	size_t depth = 0;
 
-	if (!cursor_left(&callchain) || cursor_u64(&callchain) != (uint64_t)PERF_CONTEXT_KERNEL)
+	if (cursor_u64(&callchain) != (uint64_t)PERF_CONTEXT_KERNEL)
 		return 0;
 	frames = callchain.at;
 	while (cursor_left(&callchain) && cursor_u64(&callchain) < (uint64_t)PERF_CONTEXT_MAX)
@@ -86,8 +86,10 @@ static uint32_t kernel_stack(struct samples *samples, const struct sample *sampl
 	return intern_stack(samples->interned, frames, depth);
 }
 
-static bool decode(struct samples *samples, const struct binding *binding,
-		   const struct sample *sample, enum context context)
+static inline __attribute__((always_inline)) bool decode(struct samples *samples,
+							 const struct binding *binding,
+							 const struct sample *sample,
+							 enum context context)
 {
 	struct cursor raw = { sample->raw.at, sample->raw.end };
 	struct kmem_event event;
@@ -109,7 +111,9 @@ static bool decode(struct samples *samples, const struct binding *binding,
 		.tid = sample->tid,
 		.label = intern_label(samples->interned, event.label,
 				      event.call_site + event.bytes_allocated),
-		.stack = kind == KMEM_FREE ? 0 : kernel_stack(samples, sample),
+		.stack = kind == KMEM_FREE || !cursor_left(&sample->callchain) ?
+				 0 :
+				 kernel_stack(samples, sample->callchain.at, sample->callchain.end),
 		.node = event.node,
 		.type = binding->type,
 		.kind = kind,
@@ -122,7 +126,8 @@ static bool decode(struct samples *samples, const struct binding *binding,
 	return true;
 }
 
-bool samples_add(struct samples *samples, const struct sample *sample)
+static inline __attribute__((always_inline)) bool add(struct samples *samples,
+						      const struct sample *sample)
 {
 	struct cursor common = { sample->raw.at, sample->raw.end };
 	uint16_t tracepoint_id = cursor_u16(&common);
@@ -136,6 +141,33 @@ bool samples_add(struct samples *samples, const struct sample *sample)
 		if (!decode(samples, link->data, sample, context))
 			return false;
 	return true;
+}
+
+bool samples_add(struct samples *samples, const struct record_layout *layout,
+		 const struct cursor *body, uint32_t cpu)
+{
+	struct sample sample;
+
+	if (!record_parse_sample(layout, body, &sample))
+		return false;
+	sample.cpu = cpu;
+	return add(samples, &sample);
+}
+
+void samples_add_run(struct samples *samples, const struct record_layout *layout, struct cursor run,
+		     struct sample_totals *totals)
+{
+	struct record record;
+	struct sample sample;
+
+	while (record_next(&run, &record)) {
+		if (!record_parse_sample(layout, &record.body, &sample) || !add(samples, &sample)) {
+			totals->malformed++;
+			continue;
+		}
+		totals->first_time = MIN(totals->first_time, sample.time);
+		totals->last_time = MAX(totals->last_time, sample.time);
+	}
 }
 
 void samples_flush(struct samples *samples)

@@ -20,7 +20,18 @@ struct samples;
 struct samples *samples_new(const struct sample_rules *rules, struct sink *sink);
 void samples_free(struct samples *samples);
 
+struct sample_totals {
+	uint64_t first_time; /* UINT64_MAX while there were none */
+	uint64_t last_time;
+	uint64_t malformed;
+};
+
 /* False if the sample is malformed. One that no decoder is bound to is skipped. */
-bool samples_add(struct samples *samples, const struct sample *sample);
+bool samples_add(struct samples *samples, const struct record_layout *layout,
+		 const struct cursor *body, uint32_t cpu);
+
+/* Likewise for @run, which is whole samples that name their CPUs. Adds to @totals. */
+void samples_add_run(struct samples *samples, const struct record_layout *layout, struct cursor run,
+		     struct sample_totals *totals);
 
 void samples_flush(struct samples *samples);

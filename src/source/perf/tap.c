@@ -15,14 +15,9 @@ struct perf_tap {
 static void take_record(void *data, unsigned int cpu, const struct record *record)
 {
 	struct perf_tap *tap = data;
-	struct sample sample;
-	bool parsed;
 
-	if (record->type != PERF_RECORD_SAMPLE)
-		return;
-	parsed = record_parse_sample(&tap->layout, &record->body, &sample);
-	sample.cpu = cpu;
-	if ((parsed && samples_add(tap->samples, &sample)) || tap->malformed)
+	if (record->type != PERF_RECORD_SAMPLE ||
+	    samples_add(tap->samples, &tap->layout, &record->body, cpu) || tap->malformed)
 		return;
 	tap->malformed = true;
 	sink_warn(tap->sink, true,
