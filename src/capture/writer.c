@@ -10,6 +10,9 @@
 #include "model/error.h"
 #include "model/relay.h"
 
+/* Short or distant matches are rare in a batch. Not looking for them saves a third of the time. */
+#define BATCH_SHORTEST_MATCH 7
+#define BATCH_HASH_BITS 10
 #define NOTES_PER_CHUNK_BYTES (256U << 10)
 #define CHUNKS_IN_FLIGHT_PER_THREAD 16
 #define CPUS_PER_THREAD 8
@@ -64,9 +67,14 @@ static void chunk_free(void *data)
 static void compress_chunk(struct chunk *chunk, const GByteArray *plain, ZSTD_CCtx *zstd, int level)
 {
 	GByteArray *stored = g_byte_array_sized_new(plain->len);
-	size_t size =
-		ZSTD_compressCCtx(zstd, stored->data, plain->len, plain->data, plain->len, level);
+	bool batch = chunk->header.type == CHUNK_EVENTS;
+	size_t size;
 
+	ZSTD_CCtx_reset(zstd, ZSTD_reset_session_only);
+	ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, level);
+	ZSTD_CCtx_setParameter(zstd, ZSTD_c_minMatch, batch ? BATCH_SHORTEST_MATCH : 0);
+	ZSTD_CCtx_setParameter(zstd, ZSTD_c_hashLog, batch ? BATCH_HASH_BITS : 0);
+	size = ZSTD_compress2(zstd, stored->data, plain->len, plain->data, plain->len);
 	/* The error to expect is that compression would not make it smaller. */
 	if (ZSTD_isError(size)) {
 		g_byte_array_append(stored, plain->data, plain->len);
@@ -91,6 +99,8 @@ static void prepare_chunk(void *job, void **slot, void *data)
 	if (!workspace) {
 		*slot = workspace = g_new(struct workspace, 1);
 		*workspace = (struct workspace){ ZSTD_createCCtx(), g_byte_array_new() };
+		if (!workspace->zstd)
+			g_error("failed to allocate a compressor");
 	}
 	if (chunk->batch) {
 		codec_put_batch(g_byte_array_set_size(workspace->plain, 0), chunk->batch);

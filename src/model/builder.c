@@ -13,6 +13,7 @@ struct builder {
 	struct sink *sink;
 	struct batch batch;
 	uint64_t serial; /* of the batch, from 1 */
+	uint32_t last_length;
 	uint32_t event_capacity;
 	uint32_t shape_capacity;
 	/* Open addressing, and sparse, so that the first try hits: a shape's index plus one. */
@@ -116,7 +117,10 @@ G_GNUC_NO_INLINE static struct shape_mark insert(struct builder *builder, uint64
 	     time < batch->events[batch->n_events - FARTHEST_INSERTION].time))
 		builder_flush(builder);
 	if (batch->n_events == builder->event_capacity) {
-		builder->event_capacity = MAX(FIRST_CAPACITY, 8 * builder->event_capacity);
+		/* A batch tends to be as long as the one before. */
+		builder->event_capacity =
+			CLAMP(2 * MAX(builder->event_capacity, builder->last_length),
+			      FIRST_CAPACITY, FULL_BATCH);
 		batch->events = g_renew(struct event, batch->events, builder->event_capacity);
 	}
 	for (at = batch->n_events++; at && batch->events[at - 1].time > time; at--)
@@ -169,6 +173,7 @@ void builder_flush(struct builder *builder)
 	memset(builder->slots, 0,
 	       SLOTS_PER_SHAPE * builder->shape_capacity * sizeof(*builder->slots));
 	builder->serial++;
+	builder->last_length = batch->n_events;
 	batch->n_shapes = 0;
 	batch->n_events = 0;
 	batch->events = NULL;

@@ -8,7 +8,7 @@
 
 /* Room is given back in steps of this, and not only when a drain ends. */
 #define RELEASE_SLOTS 4096
-#define PREFETCH_SLOTS 16
+#define PREFETCH_SLOTS 32
 /* For clocks that differ a little between CPUs. */
 #define SKEW MILLISECOND
 #define LAST_WAIT (500 * MILLISECOND)
@@ -26,8 +26,8 @@ G_STATIC_ASSERT((int)LEVEL_NMI == (int)CONTEXT_NMI);
  */
 struct recent {
 	uint8_t bytes[SHAPE_SIZE];
-	uint32_t label;
 	uint32_t stack;
+	uint64_t names_learned;
 	struct shape_mark mark;
 };
 
@@ -37,6 +37,7 @@ struct slot_ring {
 	struct builder *builder;
 	uint64_t watermark;
 	uint64_t lost;
+	uint64_t names_learned;
 	struct {
 		uint32_t token;
 		uint32_t label;
@@ -71,6 +72,7 @@ static void learn_cache(struct slot_ring *ring, const struct slot *slot)
 	char name[CACHE_NAME_SIZE + 1] = { 0 };
 
 	memcpy(name, slot->name, CACHE_NAME_SIZE);
+	ring->names_learned++;
 	ring->caches[slot->cache % KNOWN_CACHES].token = slot->cache;
 	ring->caches[slot->cache % KNOWN_CACHES].label =
 		intern_label(ring->setup.interned, name, 0);
@@ -110,7 +112,7 @@ static enum kmem_charge charge_of(const struct slot *slot)
 }
 
 G_GNUC_NO_INLINE static struct shape_mark add_shape(struct slot_ring *ring, const struct slot *slot,
-						    uint32_t label, uint32_t stack)
+						    uint32_t stack)
 {
 	enum kmem_kind allocation = slot->address ? KMEM_ALLOC : KMEM_FAILURE;
 	const struct shape shape = {
@@ -121,7 +123,7 @@ G_GNUC_NO_INLINE static struct shape_mark add_shape(struct slot_ring *ring, cons
 		.allocated = slot->allocated,
 		.pid = slot->pid,
 		.tid = slot->tid,
-		.label = label,
+		.label = label_of(ring, slot),
 		.stack = stack,
 		.node = slot->node - 1,
 		.type = ring->setup.types[slot->type],
@@ -136,20 +138,19 @@ G_GNUC_NO_INLINE static struct shape_mark add_shape(struct slot_ring *ring, cons
 static void add_event(struct slot_ring *ring, const struct slot *slot, uint64_t position)
 {
 	const uint8_t *bytes = (const uint8_t *)slot + SHAPE_START;
-	uint32_t label = label_of(ring, slot);
 	uint32_t stack = slot->depth ? stack_of(ring, position, slot->depth) : 0;
 	uint64_t mixed = slot->site ^ ((uint64_t)(slot->cache + slot->requested + stack) << 24);
 	struct recent *recent =
 		&ring->recent[mixed * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
 
-	if (G_LIKELY(memcmp(recent->bytes, bytes, SHAPE_SIZE) == 0 && recent->label == label &&
-		     recent->stack == stack &&
+	if (G_LIKELY(memcmp(recent->bytes, bytes, SHAPE_SIZE) == 0 &&
+		     recent->names_learned == ring->names_learned && recent->stack == stack &&
 		     builder_repeat(ring->builder, slot->time, slot->address, recent->mark)))
 		return;
 	memcpy(recent->bytes, bytes, SHAPE_SIZE);
-	recent->label = label;
+	recent->names_learned = ring->names_learned;
 	recent->stack = stack;
-	recent->mark = add_shape(ring, slot, label, stack);
+	recent->mark = add_shape(ring, slot, stack);
 }
 
 /* False if it stopped at a slot that is reserved and not yet written. */
