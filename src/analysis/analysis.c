@@ -9,6 +9,8 @@
 #define SLAB_CHARGE_OVERHEAD 8
 /* A dead cgroup's last events may still be on their way. */
 #define FORGET_DELAY (2 * SECOND)
+/* In events, for prefetching. */
+#define LOOK_AHEAD 6L
 
 /* What a shape came to, the last time that it was looked at. */
 struct memo {
@@ -156,6 +158,7 @@ static void take_events(void *data, const struct run *run, const struct event *f
 	struct analysis *analysis = data;
 	const struct tasks *tasks = analysis->tasks;
 	struct ledger *ledger = analysis->ledger;
+	const struct event *batch_end = run->batch->events + run->batch->n_events;
 	struct memo *memos = run->memo;
 
 	analysis->records += end - first;
@@ -164,6 +167,9 @@ static void take_events(void *data, const struct run *run, const struct event *f
 	for (const struct event *event = first; event < end; event++) {
 		struct memo *memo = &memos[event->shape];
 
+		if (objects_are_many(&ledger->objects) && batch_end - event > 2 * LOOK_AHEAD)
+			objects_prefetch(&ledger->objects, event[LOOK_AHEAD].address,
+					 event[2 * LOOK_AHEAD].address);
 		if (G_UNLIKELY(event->time >= analysis->next_boundary) &&
 		    !cross_boundary(analysis, event->time))
 			continue;
@@ -173,6 +179,12 @@ static void take_events(void *data, const struct run *run, const struct event *f
 		if (G_UNLIKELY(memo->doubt))
 			++*memo->doubt;
 		ledger_post(ledger, &memo->posting, event->time, event->address);
+	}
+	/* Among many CPUs, this run's next turn is far enough away for these to arrive. */
+	if (batch_end - end > LOOK_AHEAD) {
+		__builtin_prefetch(&memos[end->shape]);
+		__builtin_prefetch(&memos[end->shape].version);
+		__builtin_prefetch(end + LOOK_AHEAD);
 	}
 }
 

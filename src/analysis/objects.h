@@ -4,6 +4,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #define OBJECT_MAX_BYTES ((UINT64_C(1) << 40) - 1)
@@ -44,6 +45,23 @@ static inline uint32_t *objects_bucket(const struct objects *objects, uint64_t a
 {
 	return &objects->buckets[address * UINT64_C(0x9e3779b97f4a7c15) >>
 				 (64 - objects->bucket_bits)];
+}
+
+/* Whether the table has outgrown the CPU's caches, so that it pays to prefetch from it. */
+static inline bool objects_are_many(const struct objects *objects)
+{
+	return objects->n_pool > 1U << 14;
+}
+
+/*
+ * For addresses that will be looked up: @soon, which was given as @later a while ago. GCC drops
+ * the call as having no effect, unless it is inlined first.
+ */
+static inline __attribute__((always_inline)) void objects_prefetch(const struct objects *objects,
+								   uint64_t soon, uint64_t later)
+{
+	__builtin_prefetch(&objects->pool[*objects_bucket(objects, soon)]);
+	__builtin_prefetch(objects_bucket(objects, later));
 }
 
 /* The link that leads to the object, which is 0 if there is none. Valid until the next change. */
