@@ -14,9 +14,13 @@ add_project_arguments('-D_GNU_SOURCE', cc.get_supported_arguments(
   '-Wformat=2', '-Wmissing-prototypes', '-Wshadow', '-Wstrict-prototypes', '-Wundef', '-Wvla',
   # Callbacks ignore parameters, and tables leave their last members zero.
   '-Wno-missing-field-initializers', '-Wno-unused-parameter',
-# Wide loads of what was just stored member by member stall, and the hot paths are full of that.
+  # Wide loads of what was just stored member by member stall, and the hot paths are full of that.
   '-fno-tree-slp-vectorize',
 ), language: 'c')
+
+if get_option('fuzzers')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
 
 plugin_dir = get_option('libdir') / 'kmem'
 api = include_directories('include')

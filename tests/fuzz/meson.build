@@ -1,9 +1,4 @@
-# To fuzz, and not only replay the corpus:
-#   CC=clang meson setup BUILD -Dfuzzers=true -Db_sanitize=address,undefined -Db_lundef=false \
-#     -Dc_args='-fsanitize=fuzzer-no-link'
-#   meson test -C BUILD --suite fuzz
-#   export UBSAN_OPTIONS=halt_on_error=1
-#   BUILD/tests/fuzz/fuzz_NAME -rss_limit_mb=1024 NEW_DIRECTORY tests/fuzz/corpus/NAME
+# Without -Dfuzzers=true, each target only replays its corpus. See docs/architecture.md.
 libfuzzer = get_option('fuzzers')
 
 foreach name : ['capture', 'chunks', 'kallsyms', 'names', 'perf']

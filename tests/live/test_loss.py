@@ -1,5 +1,6 @@
 """Events that cannot be recorded are counted, stored and reported."""
 
+import json
 import re
 
 import pytest
@@ -137,12 +138,15 @@ def test_a_stalled_reader_becomes_loss_and_not_memory(machine: Machine, kmem: Km
 def test_recording_goes_on_after_a_stop_and_names_are_rescanned(machine: Machine, kmem: Kmem,
                                                                 source: str) -> None:
     cgroup = machine.cgroup("unannounced", create=False)
+    removed = machine.cgroup("removed")
     machine.run("mkfifo ready go")
     with recording(machine, kmem, [source], "-m 1M") as scene:
+        machine.run(f"kmem-workload {removed.join} eventfd=1")
         freeze(scene.recorders[source])
         # The renames overflow the ring of records about tasks, and the loop the ring of events.
         machine.run("kmem-workload pin=0 loop=10000")
         machine.run("taskset 1 sh -c 'for i in $(seq 40000); do printf x >/proc/self/comm; done'")
+        machine.run(f"taskset 1 rmdir {removed.directory}")
         job = machine.start(f"taskset 1 kmem-workload {cgroup.join} comm=survivor meet=ready "
                             "meet=go eventfd=15")
         machine.run(": >ready")
@@ -153,3 +157,5 @@ def test_recording_goes_on_after_a_stop_and_names_are_rescanned(machine: Machine
     capture = scene.captures[source]
     assert capture.summary["lost"] > 0
     assert capture.eventfds("comm", cgroup=cgroup.path) == {"survivor": 15}
+    overview = capture.run("report", f"--filter=cgroup={removed.path}", "--format=json").stdout
+    assert [row["exited"] for row in json.loads(overview)["rows"]] == [True]

@@ -18,6 +18,7 @@ foreach name : [
   'symbols',
   'tasks',
   'text',
+  'top',
 ]
   test(name,
     executable('test_' + name, 'test_' + name + '.c', 'main.c', dependencies: [support, check]),

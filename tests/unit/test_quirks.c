@@ -226,6 +226,23 @@ START_TEST(a_charge_that_the_kernel_hides_is_null)
 }
 END_TEST
 
+START_TEST(an_unnamed_cache_is_inferred_from_its_frees_unless_they_disagree)
+{
+	g_autoptr(Report) report = NULL;
+
+	begin("6.12.0");
+	sink_note(draft.sink, NOTE(NOTE_LABEL, label, 1, "dentry"));
+	sink_note(draft.sink, NOTE(NOTE_LABEL, label, 2, "filp"));
+	for (uint64_t i = 0; i < 3; i++)
+		allocate(0, TYPE_CACHE_ALLOC, HEAP + 192 * i, 192, INNER_SITE);
+	happen(0, HEAP, (struct shape){ .type = TYPE_CACHE_FREE, .kind = KMEM_FREE, .label = 1 });
+	happen(0, HEAP + 192,
+	       (struct shape){ .type = TYPE_CACHE_FREE, .kind = KMEM_FREE, .label = 1 + _i });
+	report = end("cache");
+	assert_rows(report, "cache,allocs,live", _i ? "[unknown] 3 1\n" : "dentry 3 1\n");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("quirks");
@@ -245,6 +262,8 @@ Suite *test_suite(void)
 	tcase_add_test(cases, kfree_frees_a_cache_object_but_a_page_free_does_not);
 	tcase_add_test(cases, a_full_ledger_evicts_the_oldest_and_says_so);
 	tcase_add_test(cases, a_charge_that_the_kernel_hides_is_null);
+	tcase_add_loop_test(cases, an_unnamed_cache_is_inferred_from_its_frees_unless_they_disagree,
+			    0, 2);
 	suite_add_tcase(suite, cases);
 	return suite;
 }

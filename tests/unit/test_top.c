@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: MIT */
+/* What keeps kmem top's memory flat. */
+#include "analysis/analysis.h"
+#include "analysis/top.h"
+#include "expect.h"
+#include "recording.h"
+
+#define VISITORS 1000
+
+static struct catalog *catalog;
+static Query *query;
+static struct analysis *analysis;
+static struct sink *sink;
+static uint64_t now;
+
+static void set_up(void)
+{
+	catalog = catalog_new();
+	query = query_new();
+	query->domain = g_strdup("slab");
+	top_prepare(query);
+	analysis = analysis_new(query, catalog);
+	sink = analysis_sink(analysis);
+	now = START;
+	recording_define(sink, "6.12.0");
+}
+
+static void tear_down(void)
+{
+	analysis_free(analysis);
+	query_free(query);
+	catalog_free(catalog);
+}
+
+static void visit(uint64_t cgroup, uint32_t stack, bool keep)
+{
+	const uint64_t address = HEAP + now;
+
+	recording_event(sink, 0, ++now, address,
+			&(struct shape){ TEXT, cgroup, .allocated = 64, .stack = stack,
+					 .kind = KMEM_ALLOC });
+	if (!keep)
+		recording_event(sink, 0, ++now, address,
+				&(struct shape){ .type = TYPE_KFREE, .kind = KMEM_FREE });
+}
+
+/* Lets some idle intervals pass, and returns the sum of the accounts that remain. */
+static struct counters settle(void)
+{
+	const GPtrArray *accounts = analysis->accounts.by_index;
+	struct counters sum = { 0 };
+
+	for (int i = 0; i < 4; i++) {
+		sink_watermark(sink, now += SECOND);
+		analysis_tick(analysis);
+		top_prune(analysis);
+	}
+	for (unsigned int i = 0; i < accounts->len; i++)
+		if (accounts->pdata[i])
+			counters_add(&sum, &((const struct account *)accounts->pdata[i])->counters);
+	return sum;
+}
+
+START_TEST(idle_stacks_that_hold_nothing_are_folded_and_keep_their_counts)
+{
+	struct counters sum;
+
+	for (uint32_t stack = 1; stack <= VISITORS; stack++) {
+		const uint64_t frames[] = { TEXT, TEXT + stack };
+
+		sink_note(sink, NOTE(NOTE_STACK, stack, stack, G_N_ELEMENTS(frames), frames));
+		visit(CGROUP_WEB, stack, stack == 1);
+	}
+	sum = settle();
+	ck_assert_uint_eq(g_hash_table_size(analysis->accounts.by_origin), 2);
+	ck_assert_uint_eq(sum.allocs, VISITORS);
+	ck_assert_uint_eq(sum.live_bytes, 64);
+}
+END_TEST
+
+START_TEST(dead_cgroups_are_forgotten_unless_they_hold_something)
+{
+	unsigned int before = g_hash_table_size(catalog->cgroups);
+
+	for (uint64_t key = 100; key < 100 + VISITORS; key++) {
+		g_autofree char *path = g_strdup_printf("/job-%u", (unsigned int)key);
+
+		sink_note(sink, NOTE(NOTE_CGROUP, cgroup, key, ++now, path));
+		visit(key, 0, key == 100);
+		sink_note(sink, NOTE(NOTE_CGROUP_GONE, cgroup, key, ++now, path));
+	}
+	ck_assert_uint_eq(settle().live_bytes, 64);
+	ck_assert_uint_eq(g_hash_table_size(analysis->accounts.by_origin), 1);
+	ck_assert_uint_eq(g_hash_table_size(catalog->cgroups), before + 1);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+	Suite *suite = suite_create("top");
+	TCase *cases = tcase_create("pruning");
+
+	tcase_add_checked_fixture(cases, set_up, tear_down);
+	tcase_add_test(cases, idle_stacks_that_hold_nothing_are_folded_and_keep_their_counts);
+	tcase_add_test(cases, dead_cgroups_are_forgotten_unless_they_hold_something);
+	suite_add_tcase(suite, cases);
+	return suite;
+}
