@@ -19,7 +19,7 @@ foreach name : [
   'tasks',
   'text',
   'top',
-]
+] + (have_bpf ? ['ring'] : [])
   test(name,
     executable('test_' + name, 'test_' + name + '.c', 'main.c', dependencies: [support, check]),
     # Check's own limit is four seconds a test, which a loaded machine can exceed.

@@ -14,7 +14,7 @@
 #define LAST_WAIT (500 * MILLISECOND)
 #define LARGEST_CLASS 8192
 #define RECENT_BITS 8
-/* The bytes of a slot that, with its stack and its cache's name, make its shape. */
+/* With its stack, its cache's name and whether its address is NULL, these make a slot's shape. */
 #define SHAPE_START offsetof(struct slot, site)
 #define SHAPE_SIZE (offsetof(struct slot, sequence) - SHAPE_START)
 
@@ -27,7 +27,8 @@ G_STATIC_ASSERT((int)LEVEL_NMI == (int)CONTEXT_NMI);
 struct recent {
 	uint8_t bytes[SHAPE_SIZE];
 	uint32_t stack;
-	uint64_t names_learned;
+	bool failed;
+	uint32_t names_learned;
 	struct shape_mark mark;
 };
 
@@ -37,7 +38,7 @@ struct slot_ring {
 	struct builder *builder;
 	uint64_t watermark;
 	uint64_t lost;
-	uint64_t names_learned;
+	uint32_t names_learned;
 	struct {
 		uint32_t token;
 		uint32_t label;
@@ -145,11 +146,13 @@ static void add_event(struct slot_ring *ring, const struct slot *slot, uint64_t 
 
 	if (G_LIKELY(memcmp(recent->bytes, bytes, SHAPE_SIZE) == 0 &&
 		     recent->names_learned == ring->names_learned && recent->stack == stack &&
+		     recent->failed == !slot->address &&
 		     builder_repeat(ring->builder, slot->time, slot->address, recent->mark)))
 		return;
 	memcpy(recent->bytes, bytes, SHAPE_SIZE);
 	recent->names_learned = ring->names_learned;
 	recent->stack = stack;
+	recent->failed = !slot->address;
 	recent->mark = add_shape(ring, slot, stack);
 }
 
