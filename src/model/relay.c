@@ -11,26 +11,31 @@ struct ticket {
 
 struct relay {
 	struct relay_client client;
-	GThreadPool *pool; /* made for the first job that needs it */
-	GAsyncQueue *idle_workspaces;
+	/* A GThreadPool's threads would outlive the relay. These start with its first job. */
+	GPtrArray *threads;
+	GAsyncQueue *waiting; /* tickets, and then the relay itself to end a thread */
 	GQueue tickets;
 	GMutex lock;
 	GCond job_done;
 };
 
-static void work(void *item, void *data)
+static void *work(void *data)
 {
-	struct ticket *ticket = item;
 	struct relay *relay = data;
-	void *workspace = g_async_queue_try_pop(relay->idle_workspaces);
+	void *workspace = NULL;
 
-	relay->client.work(ticket->job, &workspace, relay->client.data);
+	for (void *item; (item = g_async_queue_pop(relay->waiting)) != relay;) {
+		struct ticket *ticket = item;
+
+		relay->client.work(ticket->job, &workspace, relay->client.data);
+		g_mutex_lock(&relay->lock);
+		ticket->done = true;
+		g_cond_signal(&relay->job_done);
+		g_mutex_unlock(&relay->lock);
+	}
 	if (workspace)
-		g_async_queue_push(relay->idle_workspaces, workspace);
-	g_mutex_lock(&relay->lock);
-	ticket->done = true;
-	g_cond_signal(&relay->job_done);
-	g_mutex_unlock(&relay->lock);
+		relay->client.free_workspace(workspace);
+	return NULL;
 }
 
 struct relay *relay_new(const struct relay_client *client)
@@ -38,7 +43,8 @@ struct relay *relay_new(const struct relay_client *client)
 	struct relay *relay = g_new0(struct relay, 1);
 
 	relay->client = *client;
-	relay->idle_workspaces = g_async_queue_new_full(client->free_workspace);
+	relay->threads = g_ptr_array_new();
+	relay->waiting = g_async_queue_new();
 	g_mutex_init(&relay->lock);
 	g_cond_init(&relay->job_done);
 	return relay;
@@ -49,9 +55,12 @@ void relay_free(struct relay *relay)
 	if (!relay)
 		return;
 	relay_finish(relay);
-	if (relay->pool)
-		g_thread_pool_free(relay->pool, FALSE, TRUE);
-	g_async_queue_unref(relay->idle_workspaces);
+	for (unsigned int i = 0; i < relay->threads->len; i++)
+		g_async_queue_push(relay->waiting, relay);
+	for (unsigned int i = 0; i < relay->threads->len; i++)
+		g_thread_join(relay->threads->pdata[i]);
+	g_ptr_array_unref(relay->threads);
+	g_async_queue_unref(relay->waiting);
 	g_cond_clear(&relay->job_done);
 	g_mutex_clear(&relay->lock);
 	g_free(relay);
@@ -85,12 +94,14 @@ static struct ticket *enqueue(struct relay *relay, void *job, bool done)
 
 void relay_submit(struct relay *relay, void *job)
 {
-	if (!relay->pool)
-		relay->pool =
-			g_thread_pool_new(work, relay, (int)relay->client.threads, TRUE, NULL);
-	if (!relay->pool)
-		g_error("failed to allocate threads");
-	g_thread_pool_push(relay->pool, enqueue(relay, job, false), NULL);
+	while (relay->threads->len < relay->client.threads) {
+		GThread *thread = g_thread_try_new("kmem-relay", work, relay, NULL);
+
+		if (!thread)
+			g_error("failed to allocate threads");
+		g_ptr_array_add(relay->threads, thread);
+	}
+	g_async_queue_push(relay->waiting, enqueue(relay, job, false));
 	retire(relay, relay->client.backlog);
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 struct relay_client {
-	/* On any thread. *@workspace is NULL at first, and then what an earlier job left in it. */
+	/* On any thread. *@workspace is NULL at first, and then what its last job left in it. */
 	void (*work)(void *job, void **workspace, void *data);
 	/* On the thread that submits. It takes the job. */
 	void (*retire)(void *job, void *data);
