@@ -21,7 +21,7 @@ holds across reboots and new container ids.
 	is *container,function,live_bytes*. The key *ptr* is refused.
 
 *--domain*=_NAME_
-	*slab*, *page*, or another decoder's.
+	*slab*, *page*, or another decoder's. Both captures must have it.
 
 *-l*, *--limit*=_N_
 	Show _N_ rows.

@@ -27,6 +27,7 @@ struct sheet {
 	GPtrArray *rows;
 	unsigned int omitted; /* rows beyond the limit */
 	bool tree;	      /* nested rows show their second column in place of their first */
+	bool sequel; /* it has the main sheet's columns, and rows that are set apart from it */
 };
 
 typedef struct document {

@@ -185,6 +185,7 @@ static void add_counts(Document *document, const GPtrArray *analyses, const char
 	uint64_t totals[G_N_ELEMENTS(names)] = { 0 };
 	uint64_t duration = 0;
 	bool selection = false;
+	bool paired = false;
 
 	for (unsigned int i = 0; i < analyses->len; i++) {
 		const struct analysis *analysis = analyses->pdata[i];
@@ -204,11 +205,14 @@ static void add_counts(Document *document, const GPtrArray *analyses, const char
 			totals[j] += counts[j];
 		duration = MAX(duration, analysis_end(analysis) - analysis_start(analysis));
 		selection |= is_selection(analysis->catalog);
+		paired |= domain && catalog_is_paired(analysis->catalog, domain);
 	}
 	document_summarize(document, "duration", UNIT_SECONDS,
 			   REAL_CELL((double)duration / SECOND));
 	for (size_t j = 0; j < G_N_ELEMENTS(names); j++)
 		document_summarize(document, names[j], UNIT_COUNT, NUMBER_CELL(totals[j]));
+	if (!paired)
+		document_summarize(document, "older_frees", UNIT_COUNT, NULL_CELL);
 	document_summarize(document, "selection", UNIT_FLAG, NUMBER_CELL(selection));
 }
 

@@ -60,8 +60,9 @@ static void draw(struct canvas *canvas)
 	add_count(document, sheet, "symbols", g_hash_table_size(catalog->symbols));
 	add_count(document, sheet, "cgroups", g_hash_table_size(catalog->cgroups));
 	add_count(document, sheet, "named containers", g_hash_table_size(catalog->containers));
-	add_count(document, sheet, "frees of older objects",
-		  document_figure(document, "older_frees").number);
+	if (canvas->total->paired)
+		add_count(document, sheet, "frees of older objects",
+			  document_figure(document, "older_frees").number);
 	if (canvas->options->audience == FOR_PEOPLE)
 		summary_add_loss_sheets(document, canvas->analyses);
 }

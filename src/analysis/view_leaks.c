@@ -160,6 +160,7 @@ static void add_sheet(const struct canvas *canvas, const char *name, const char 
 			g_ptr_array_add(chosen, group);
 	}
 	sheet = canvas_sheet(canvas, name, title, rows->keys, fields);
+	sheet->sequel = in_doubt;
 	if (limit && !canvas->options->limit && !canvas->query->order->len)
 		sheet->omitted = make_room_for_holders(chosen, limit);
 	canvas_add_rows(sheet, chosen, fields, limit);

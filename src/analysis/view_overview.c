@@ -88,19 +88,32 @@ static void add_top_holders(struct canvas *canvas, struct sheet *sheet, Grouping
 	g_ptr_array_add(list, (void *)key_find("cache"));
 	g_ptr_array_add(list, (void *)key_find("function"));
 	grouping_nest(rows, canvas_group(canvas, list, order));
-	sheet_add_column(sheet, "top_holder", "TOP HOLDER", UNIT_TEXT);
+	if (for_people(canvas)) {
+		sheet_add_column(sheet, "top_holder", "TOP HOLDER", UNIT_TEXT);
+	} else {
+		sheet_add_column(sheet, "top_cache", NULL, UNIT_TEXT);
+		sheet_add_column(sheet, "top_function", NULL, UNIT_TEXT);
+		sheet_add_column(sheet, "top_live", NULL, UNIT_COUNT);
+	}
 	for (unsigned int i = 0; i < sheet->rows->len; i++) {
 		struct row *row = sheet->rows->pdata[i];
 		const struct group *top = ((const struct group *)row->source)->children->pdata[0];
 		const char *cache = top->values[n_keys].text;
+		const char *function = top->values[n_keys + 1].text;
 		uint64_t live = counters_live(&top->sums.counters);
 
-		row_add(row,
-			text_cell(!live ? NULL :
-					  document_text(
-						  canvas->document, "%s x%" G_GUINT64_FORMAT " %s",
-						  g_str_equal(cache, UNKNOWN) ? "objects" : cache,
-						  live, top->values[n_keys + 1].text)));
+		if (!for_people(canvas)) {
+			row_add(row, text_cell(live ? cache : NULL));
+			row_add(row, text_cell(live ? function : NULL));
+			row_add(row, NUMBER_CELL(live));
+			continue;
+		}
+		if (g_str_equal(cache, UNKNOWN))
+			cache = "objects";
+		row_add(row, live ? text_cell(document_text(canvas->document,
+							    "%s x%" G_GUINT64_FORMAT " %s", cache,
+							    live, function)) :
+				    NULL_CELL);
 	}
 }
 

@@ -34,16 +34,33 @@ static void draw_timeline(struct canvas *canvas)
 		"Each line runs from the start to the end, and is scaled to its own highest point.");
 }
 
+/* Formats add paths up, so a limit must keep all of a row's paths or none. */
+static void add_paths(struct canvas *canvas, Grouping *rows, const GPtrArray *order,
+		      const GPtrArray *fields)
+{
+	GPtrArray *list = canvas_keys(canvas, G_MAXUINT, "container,pod,image");
+	unsigned int limit = canvas->options->limit ? canvas->options->limit : G_MAXUINT;
+	struct sheet *sheet;
+
+	g_ptr_array_add(list, (void *)key_find("stack"));
+	sheet = canvas_sheet(canvas, "paths", NULL, list, fields);
+	sheet_column(sheet, list->len - 1)->name = "frames";
+	grouping_nest(rows, canvas_group(canvas, list, order));
+	for (unsigned int i = 0; i < MIN(limit, rows->groups->len); i++)
+		canvas_add_rows(sheet, ((const struct group *)rows->groups->pdata[i])->children,
+				fields, 0);
+}
+
 static void draw_profile(struct canvas *canvas)
 {
 	const GPtrArray *list = canvas->query->keys;
 	GPtrArray *order = canvas_order(canvas, NULL);
 	GPtrArray *fields = canvas_fields(canvas, "");
-	GPtrArray *path_keys = canvas_keys(canvas, G_MAXUINT, "container,pod,image");
+	Grouping *rows = canvas_group(canvas, list, order);
 	struct sheet *sheet;
 
-	canvas_add_rows(canvas_sheet(canvas, "rows", NULL, list, fields),
-			canvas_group(canvas, list, order)->groups, fields, canvas->options->limit);
+	canvas_add_rows(canvas_sheet(canvas, "rows", NULL, list, fields), rows->groups, fields,
+			canvas->options->limit);
 
 	sheet = document_add_sheet(canvas->document, "keys", NULL);
 	sheet_add_column(sheet, "name", NULL, UNIT_TEXT);
@@ -51,12 +68,7 @@ static void draw_profile(struct canvas *canvas)
 		row_add(sheet_add_row(sheet),
 			text_cell(((const struct key *)list->pdata[i])->name));
 
-	g_ptr_array_add(path_keys, (void *)key_find("stack"));
-	sheet = canvas_sheet(canvas, "paths", NULL, path_keys, fields);
-	sheet_column(sheet, path_keys->len - 1)->name = "frames";
-	canvas_add_rows(sheet, canvas_group(canvas, path_keys, order)->groups, fields,
-			canvas->options->limit);
-
+	add_paths(canvas, rows, order, fields);
 	add_series(canvas, "timeline", canvas_keys(canvas, 1, ""),
 		   canvas_metrics(canvas, "live_bytes"), PROFILE_SERIES);
 }

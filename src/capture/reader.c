@@ -34,7 +34,7 @@ struct faults {
 	uint64_t chunks_expected;
 	uint64_t damaged_chunks;
 	uint64_t events_read;
-	uint64_t events_written; /* as the last chunk has it */
+	uint64_t events_written; /* as the end chunk has it */
 	bool ended;
 };
 
@@ -283,7 +283,7 @@ static void queue_chunk(CaptureReader *reader, struct relay *relay, const struct
 	}
 	faults->chunks_read++;
 	faults->chunks_expected = (uint64_t)header->serial + 1;
-	faults->ended = header->type == CHUNK_END;
+	faults->ended |= header->type == CHUNK_END;
 	if (!is_read_in(header, reader->pass))
 		return;
 	if (header->type == CHUNK_EVENTS && header->size >= SMALLEST_AHEAD)

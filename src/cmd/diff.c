@@ -32,6 +32,22 @@ static bool check_names(const Study *study, GError **error)
 	return true;
 }
 
+/* What was not recorded is not zero. */
+static bool check_domain(const Study *study, GError **error)
+{
+	for (unsigned int i = 0; i < study->inputs->len; i++) {
+		const Input *input = study->inputs->pdata[i];
+
+		if (!catalog_domain(input->catalog, study->query->domain))
+			return fail(
+				error,
+				"%s has no domain '%s', so there is nothing to compare with\n"
+				"Record both with the same -e, or choose a --domain that both have.",
+				input->name, study->query->domain);
+	}
+	return true;
+}
+
 int cmd_diff(char **argv, GError **error)
 {
 	static const struct usage usage = {
@@ -65,7 +81,8 @@ int cmd_diff(char **argv, GError **error)
 		return EXIT_DONE;
 	study = study_open(options->operands, &import, domain, error);
 	if (!study || (sort && !query_parse_sort(study->query, sort, error)) ||
-	    !study_analyse(study, &view_diff, error) || !check_names(study, error))
+	    !check_domain(study, error) || !study_analyse(study, &view_diff, error) ||
+	    !check_names(study, error))
 		return EXIT_FAILED;
 	return study_print(study, &view_diff, view_options, format, NULL, strict, error);
 }

@@ -26,8 +26,21 @@ static void put_field(FILE *out, struct cell cell, bool first)
 	fprintf(out, "\"%s\"", text->str);
 }
 
-/* The main sheet only. In a series of documents, each row starts with the time at which it ended.
- */
+/* In a series of documents, each row starts with the time at which its document ended. */
+static void put_rows(FILE *out, const Document *document, const struct sheet *sheet,
+		     const struct style *style)
+{
+	for (unsigned int j = 0; j < sheet->rows->len; j++) {
+		if (style->streaming)
+			put_field(out, document_figure(document, "time"), true);
+		for (unsigned int i = 0; i < sheet->columns->len; i++)
+			put_field(out, *row_cell(sheet->rows->pdata[j], i),
+				  !i && !style->streaming);
+		fputc('\n', out);
+	}
+}
+
+/* The main sheet only, with its sequels. */
 void csv_write(FILE *out, const Document *document, const struct style *style)
 {
 	const struct sheet *sheet = document->sheets->pdata[0];
@@ -38,12 +51,9 @@ void csv_write(FILE *out, const Document *document, const struct style *style)
 			put_field(out, text_cell(sheet_column(sheet, i)->name), !i);
 		fputc('\n', out);
 	}
-	for (unsigned int j = 0; j < sheet->rows->len; j++) {
-		if (style->streaming)
-			put_field(out, document_figure(document, "time"), true);
-		for (unsigned int i = 0; i < sheet->columns->len; i++)
-			put_field(out, *row_cell(sheet->rows->pdata[j], i),
-				  !i && !style->streaming);
-		fputc('\n', out);
+	for (unsigned int i = 0; i < document->sheets->len; i++) {
+		sheet = document->sheets->pdata[i];
+		if (!i || sheet->sequel)
+			put_rows(out, document, sheet, style);
 	}
 }

@@ -84,14 +84,15 @@ def test_a_capture_appended_to_itself_does_not_count_twice(kmem: Kmem) -> None:
     assert read_damaged(kmem, WHOLE + WHOLE)["summary"]["allocs"] == OPENED
 
 
-def test_a_chunk_of_an_unknown_type_is_skipped(kmem: Kmem) -> None:
+def test_chunks_of_unknown_types_are_skipped_before_and_after_the_end(kmem: Kmem) -> None:
     def chunk(kind: int, serial: int, body: bytes) -> bytes:
         return checksummed(b"\xc5KMC" + struct.pack(
             "<HH5I", kind, 0, serial, serial, len(body), len(body), zlib.crc32(body))) + body
 
     end_kind, end_start, _ = chunks()[-1]
     serial = len(chunks()) - 1
-    data = WHOLE[:end_start] + chunk(999, serial, b"news") + chunk(end_kind, serial + 1, b"")
+    data = (WHOLE[:end_start] + chunk(999, serial, b"news") + chunk(end_kind, serial + 1, b"")
+            + chunk(998, serial + 2, b"an index"))
     result = kmem.run("report", "-i", "-", "--strict", "--format=json", EVENTFDS, stdin=data)
     assert json.loads(result.stdout)["summary"]["allocs"] == OPENED
 

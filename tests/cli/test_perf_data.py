@@ -1,5 +1,6 @@
 """Files that perf wrote, against their workload and against perf's own totals."""
 
+import csv
 import json
 import re
 import struct
@@ -55,6 +56,14 @@ def test_objects_freed_out_of_sight_are_marked(kmem: Kmem, perf_files: Path) -> 
     marks = column(found["rows"], "function", "hidden_frees")
     assert [mark for name, mark in marks.items() if "timerfd_create" in name] == [True]
     assert not marks["do_eventfd"] and not found["summary"]["all_frees_seen"]
+
+
+def test_leaks_as_csv_keep_the_rows_that_cannot_be_verified(kmem: Kmem, perf_files: Path) -> None:
+    result = kmem.run("report", "-i", perf_files / "containers.perf.data", "--kallsyms",
+                      perf_files / "kallsyms", "--view=leaks", "--min-age=0", "--format=csv",
+                      "--filter=function=*timerfd_create*")
+    [row] = csv.DictReader(result.stdout.splitlines())
+    assert row["allocs"] == "300" and row["hidden_frees"] == "1"
 
 
 @pytest.mark.parametrize("option", ["--view=overview", "--view=leaks", "--view=frag",

@@ -93,6 +93,19 @@ def test_folded_stacks_begin_with_the_keys_and_weigh_by_the_metric(kmem: Kmem) -
     assert sum(int(line.rpartition(" ")[2]) for line in lines) == KEPT
 
 
+def test_a_limit_keeps_every_path_of_the_rows_that_it_keeps(kmem: Kmem) -> None:
+    lines = text(kmem, EVENTFDS, "--sort=function,allocs", "--format=folded", "-l1").splitlines()
+    assert sum(int(line.rpartition(" ")[2]) for line in lines) == OPENED
+    lines = text(kmem, EVENTFDS, "--sort=comm,allocs", "--format=folded", "-l2").splitlines()
+    assert [line.partition(";")[0] for line in lines] == ["nginx", "postgres"]
+
+
+def test_programs_get_the_top_holder_in_fields(kmem: Kmem) -> None:
+    row = report(kmem, EVENTFDS)["rows"][0]
+    assert [row[name] for name in ("container", "top_cache", "top_function", "top_live")] == [
+        "web", "kmalloc-64", "do_eventfd", 400]
+
+
 @pytest.mark.parametrize("perf, own", [
     ("--caller", "--sort=callsite"), ("--alloc", "--sort=ptr"), ("--page", "--domain=page"),
     ("--sort=comm,hit", "--sort=comm,allocs"), ("--sort=comm,bytes", "--sort=comm,bytes_alloc"),

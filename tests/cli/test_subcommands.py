@@ -96,6 +96,12 @@ def test_a_decrease_is_a_negative_number_in_a_table_and_in_csv(kmem: Kmem, impor
     assert re.search(r"^web,-\d+,", kmem.run(*arguments, "--format=csv").stdout, re.M)
 
 
+def test_diff_does_not_take_a_missing_domain_for_zero(kmem: Kmem, imported: str) -> None:
+    for pair in ((SAMPLE, imported), (imported, SAMPLE)):
+        assert_refused(kmem.run("diff", *pair, "--domain=page", check=False), 1,
+                       f"{imported} has no domain 'page'")
+
+
 def test_diff_refuses_addresses(kmem: Kmem) -> None:
     assert_refused(kmem.run("diff", SAMPLE, SAMPLE, "-s", "ptr", check=False), 2, "address",
                    "callsite")

@@ -77,6 +77,7 @@ def test_stat_agrees_with_record(crowd: Crowd, kmem: Kmem) -> None:
 
 def test_stat_claims_nothing_about_frees(crowd: Crowd) -> None:
     assert all(crowd.report["rows"][0][name] is None for name in ("frees", "live", "live_bytes"))
+    assert crowd.report["summary"]["older_frees"] is None
     assert not any("live" in warning for warning in crowd.report["summary"]["warnings"])
 
 
