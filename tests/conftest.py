@@ -16,7 +16,7 @@ from typing import Any, Callable, Iterator
 import pytest
 
 from tests.guest.image import Options
-from tests.guest.kernel import KERNELS
+from tests.guest.kernel import KERNELS, NEWEST
 from tests.guest.qemu import Guest
 from tests.machine import GuestMachine, HostMachine, Kmem, Machine, kernel_version
 
@@ -163,7 +163,8 @@ def _bpf_is_disabled(build: Path) -> bool:
 
 
 def _bpf_obstacle(kernel: str, build: Path) -> str | None:
-    if kernel_version(os.uname().release if kernel == HOST else kernel) < (6, 1):
+    release = os.uname().release if kernel == HOST else kernel
+    if kernel != NEWEST and kernel_version(release) < (6, 1):
         return "the BPF source needs Linux 6.1"
     return "built with -Dbpf=disabled" if _bpf_is_disabled(build) else None
 

@@ -54,10 +54,15 @@ def _private_apt(suite: str, directory: Path) -> list[str]:
     return options
 
 
+def _dependencies(apt: list[str], packages: Sequence[str], prefix: str) -> list[str]:
+    listing = run_tool("env", "LC_ALL=C", "apt-cache", *apt, "depends", *packages)
+    return re.findall(rf"^ +Depends: ({prefix}\S+)", listing, re.MULTILINE)
+
+
 def unpack(name: str, suite: str, packages: Sequence[str], *, meta: bool = False) -> Path:
     """Returns the cached tree of that name, and fetches it first if it is missing.
 
-    With `meta`, the packages' direct dependencies are fetched in their place.
+    With `meta`, the package names a kernel, whose image and modules are fetched in its place.
     """
     cache = cache_directory()
     cache.mkdir(parents=True, exist_ok=True)
@@ -70,8 +75,9 @@ def unpack(name: str, suite: str, packages: Sequence[str], *, meta: bool = False
             work = Path(temporary)
             apt = _private_apt(suite, work / "apt")
             if meta:
-                listing = run_tool("env", "LC_ALL=C", "apt-cache", *apt, "depends", *packages)
-                packages = re.findall(r"^ +Depends: (\S+)", listing, re.MULTILINE)
+                # From Linux 7.0 the image's package is empty too, and depends on the real ones.
+                image = _dependencies(apt, packages, "linux-image-")
+                packages = image + _dependencies(apt, image, "linux-(?:binary|modules)-")
             run_tool("apt-get", *apt, "download", *packages, cwd=work)
             for archive in work.glob("*.deb"):
                 run_tool("dpkg-deb", "-x", archive, work / "tree")

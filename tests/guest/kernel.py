@@ -6,11 +6,13 @@ from typing import Iterable
 
 from . import debian
 
+NEWEST = "newest"
 # version: the suite, and the package that names its latest build
 KERNELS = {
     "5.10": ("bullseye", "linux-image-cloud-amd64"),
     "6.1": ("bookworm", "linux-image-cloud-amd64"),
     "6.12": ("bookworm", "linux-image-6.12-cloud-amd64"),
+    NEWEST: ("trixie-backports", "linux-image-cloud-amd64"),
 }
 
 
@@ -18,7 +20,7 @@ class Kernel:
     def __init__(self, version: str) -> None:
         suite, package = KERNELS[version]
         self._tree = debian.unpack(f"linux-{version}", suite, [package], meta=True)
-        self.image = next(self._tree.glob("boot/vmlinuz-*"))
+        self.image = next(self._tree.rglob("vmlinuz*"))
 
     def modules(self, names: Iterable[str]) -> dict[str, bytes]:
         """Returns the modules and what they need, in loading order, less those built in."""
