@@ -18,6 +18,10 @@ add_project_arguments('-D_GNU_SOURCE', cc.get_supported_arguments(
   '-fno-tree-slp-vectorize',
 ), language: 'c')
 
+# RHEL 9 has this GLib. A call of anything newer draws a warning.
+add_project_arguments('-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68',
+  '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68', language: 'c')
+
 if get_option('fuzzers')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
 endif

@@ -1,6 +1,7 @@
 libraries = [
-  dependency('glib-2.0', version: '>= 2.70'),
+  dependency('glib-2.0', version: '>= 2.68'),
   dependency('gmodule-no-export-2.0'),
+  dependency('jansson'),
   dependency('json-glib-1.0'),
   dependency('libtraceevent', version: '>= 1.5'),
   dependency('libtracefs'),

@@ -71,8 +71,8 @@ static Decoders *load_decoders(const struct tracing_options *tracing, GError **e
 	g_auto(GStrv) names = NULL;
 
 	if (tracing->page) {
-		g_strv_builder_addv(builder, choice.names ? (const char **)choice.names :
-							    (const char *[]){ NULL });
+		for (char **name = choice.names; name && *name; name++)
+			g_strv_builder_add(builder, *name);
 		g_strv_builder_add(builder, "page");
 		choice.names = names = g_strv_builder_end(builder);
 	}
