@@ -12,11 +12,28 @@ struct exit {
 	uint32_t tid;
 };
 
+/* A move of the leader takes every thread along. Each catches up when it is next looked at. */
+struct process {
+	unsigned int n_tasks;
+	uint64_t last_move;
+	struct move {
+		uint64_t number;
+		uint64_t cgroup;
+	} * moves; /* the last in each hierarchy, or NULL if there was none */
+};
+
+static void process_free(void *data)
+{
+	g_free(((struct process *)data)->moves);
+	g_free(data);
+}
+
 struct tasks *tasks_new(void)
 {
 	struct tasks *tasks = g_new0(struct tasks, 1);
 
 	tasks->by_tid = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	tasks->processes = g_hash_table_new_full(NULL, NULL, NULL, process_free);
 	tasks->exits = g_array_new(FALSE, FALSE, sizeof(struct exit));
 	return tasks;
 }
@@ -26,13 +43,48 @@ void tasks_free(struct tasks *tasks)
 	if (!tasks)
 		return;
 	g_hash_table_unref(tasks->by_tid);
+	g_hash_table_unref(tasks->processes);
 	g_array_unref(tasks->exits);
 	g_free(tasks);
 }
 
+static struct task *find_current(const struct tasks *tasks, uint32_t tid)
+{
+	struct task *task = g_hash_table_lookup(tasks->by_tid, GUINT_TO_POINTER(tid));
+	const struct process *process = task ? task->process : NULL;
+
+	if (!process || process->last_move <= task->moves_seen)
+		return task;
+	for (size_t slot = 0; slot < LIMIT_HIERARCHIES; slot++)
+		if (process->moves[slot].number > task->moves_seen)
+			task->cgroups[slot] = process->moves[slot].cgroup;
+	task->moves_seen = process->last_move;
+	return task;
+}
+
 const struct task *tasks_find(const struct tasks *tasks, uint32_t tid)
 {
-	return g_hash_table_lookup(tasks->by_tid, GUINT_TO_POINTER(tid));
+	return find_current(tasks, tid);
+}
+
+static void leave_process(struct tasks *tasks, struct task *task)
+{
+	if (task->process && !--task->process->n_tasks)
+		g_hash_table_remove(tasks->processes, GUINT_TO_POINTER(task->pid));
+	task->process = NULL;
+}
+
+static void join_process(struct tasks *tasks, struct task *task, uint32_t pid)
+{
+	leave_process(tasks, task);
+	task->pid = pid;
+	task->process = g_hash_table_lookup(tasks->processes, GUINT_TO_POINTER(pid));
+	if (!task->process) {
+		task->process = g_new0(struct process, 1);
+		g_hash_table_insert(tasks->processes, GUINT_TO_POINTER(pid), task->process);
+	}
+	task->process->n_tasks++;
+	task->moves_seen = tasks->n_moves;
 }
 
 void tasks_invalidate(struct tasks *tasks)
@@ -46,12 +98,14 @@ static void forget_exited(struct tasks *tasks, uint64_t now)
 	for (; tasks->next_exit < tasks->exits->len; tasks->next_exit++) {
 		const struct exit *exit =
 			&g_array_index(tasks->exits, struct exit, tasks->next_exit);
-		const struct task *task = tasks_find(tasks, exit->tid);
+		struct task *task = find_current(tasks, exit->tid);
 
 		if (exit->time + AFTERLIFE > now)
 			break;
-		if (task && task->exited == exit->time)
+		if (task && task->exited == exit->time) {
+			leave_process(tasks, task);
 			g_hash_table_remove(tasks->by_tid, GUINT_TO_POINTER(exit->tid));
+		}
 	}
 	if (tasks->next_exit > tasks->exits->len / 2) {
 		g_array_remove_range(tasks->exits, 0, tasks->next_exit);
@@ -62,8 +116,7 @@ static void forget_exited(struct tasks *tasks, uint64_t now)
 static void change_cgroup(struct tasks *tasks, struct task *task, const struct note *note)
 {
 	uint64_t slot = CGROUP_KEY_SLOT(note->task.cgroup);
-	GHashTableIter iter;
-	struct task *thread;
+	struct process *process = task->process;
 
 	if (slot >= LIMIT_HIERARCHIES)
 		return;
@@ -72,19 +125,19 @@ static void change_cgroup(struct tasks *tasks, struct task *task, const struct n
 	 * A scan names each thread and its process. The tracepoint names one task, and is silent on
 	 * whether its threads moved too: they do, unless someone wrote a leader to v1's "tasks".
 	 */
-	if (note->task.pid || task->pid != note->task.tid)
+	if (note->task.pid || task->pid != note->task.tid || !process || process->n_tasks == 1)
 		return;
-	g_hash_table_iter_init(&iter, tasks->by_tid);
-	while (g_hash_table_iter_next(&iter, NULL, (void **)&thread))
-		if (thread->pid == task->pid)
-			thread->cgroups[slot] = note->task.cgroup;
+	if (!process->moves)
+		process->moves = g_new0(struct move, LIMIT_HIERARCHIES);
+	process->last_move = ++tasks->n_moves;
+	process->moves[slot] = (struct move){ process->last_move, note->task.cgroup };
 	tasks_invalidate(tasks);
 }
 
 void tasks_apply(struct tasks *tasks, const struct note *note)
 {
 	uint32_t tid = note->task.tid;
-	struct task *task = g_hash_table_lookup(tasks->by_tid, GUINT_TO_POINTER(tid));
+	struct task *task = find_current(tasks, tid);
 	const struct task *parent;
 
 	if (!task) {
@@ -95,7 +148,9 @@ void tasks_apply(struct tasks *tasks, const struct note *note)
 	case NOTE_FORK:
 		/* Nothing survives of an earlier task with this id. */
 		parent = tasks_find(tasks, note->task.parent_tid);
+		leave_process(tasks, task);
 		*task = parent ? *parent : (struct task){ 0 };
+		task->process = NULL;
 		task->exited = 0;
 		break;
 	case NOTE_COMM:
@@ -119,8 +174,8 @@ void tasks_apply(struct tasks *tasks, const struct note *note)
 	default:
 		break;
 	}
-	if (note->task.pid)
-		task->pid = note->task.pid;
+	if ((uint32_t)note->task.pid && (!task->process || task->pid != note->task.pid))
+		join_process(tasks, task, note->task.pid);
 	tasks->versions[tid % TASK_VERSIONS]++;
 	forget_exited(tasks, note->task.time);
 }

@@ -13,14 +13,18 @@ struct task {
 	char comm[COMM_SIZE];
 	uint64_t ns_device;
 	uint64_t namespaces[N_NAMESPACES]; /* 0 is unknown */
-	uint64_t
-		cgroups[LIMIT_HIERARCHIES]; /* in the hierarchies that events are not tagged with */
+	/* In the hierarchies that events are not tagged with. */
+	uint64_t cgroups[LIMIT_HIERARCHIES];
+	struct process *process; /* NULL until the pid is known */
+	uint64_t moves_seen;	 /* the moves of its process up to this one are in cgroups */
 };
 
 #define TASK_VERSIONS 4096
 
 struct tasks {
 	GHashTable *by_tid;
+	GHashTable *processes; /* by pid */
+	uint64_t n_moves;
 	GArray *exits;
 	unsigned int next_exit;
 	/* A task's counter moves whenever it changes. Tasks share counters. */

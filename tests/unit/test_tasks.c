@@ -171,6 +171,24 @@ START_TEST(tasks_that_have_exited_do_not_pile_up)
 }
 END_TEST
 
+/* Were a move to look at every task, or at every thread, this would take many minutes. */
+START_TEST(many_moves_among_many_tasks_reach_the_right_threads)
+{
+	const uint32_t count = 300000;
+	struct tasks *tasks = tasks_new();
+
+	for (uint32_t tid = 1; tid <= count; tid++)
+		tasks_apply(tasks,
+			    NOTE(NOTE_COMM, task, 1, tid % 2 ? 1 : tid, tid, .comm = "task"));
+	for (uint32_t move = 1; move <= count; move++)
+		tasks_apply(tasks, NOTE(NOTE_MEMBERSHIP, task, 2, 0, move % 2 ? 1 : move,
+					.cgroup = CGROUP_KEY(1, move)));
+	ck_assert_uint_eq(tasks_find(tasks, 3)->cgroups[1], CGROUP_KEY(1, count - 1));
+	ck_assert_uint_eq(tasks_find(tasks, 4)->cgroups[1], CGROUP_KEY(1, 4));
+	tasks_free(tasks);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("tasks");
@@ -186,6 +204,7 @@ Suite *test_suite(void)
 	tcase_add_test(reports, a_leader_takes_its_threads_into_a_v1_cgroup_but_not_its_children);
 	tcase_add_test(table, tasks_that_have_exited_do_not_pile_up);
 	suite_add_tcase(suite, reports);
+	tcase_add_test(table, many_moves_among_many_tasks_reach_the_right_threads);
 	suite_add_tcase(suite, table);
 	return suite;
 }
