@@ -31,6 +31,7 @@ api = include_directories('include')
 
 subdir('plugins')
 subdir('src')
+subdir('tests/tsan')
 
 kmem = executable('kmem', 'src/main.c', dependencies: core, install: true)
 

@@ -82,7 +82,9 @@ sources = files(
   'decode/layout.c',
   'decode/plugin.c',
   'host/access.c',
+  'host/allowance.c',
   'host/books.c',
+  'host/boot.c',
   'host/cgroups.c',
   'host/cpus.c',
   'host/files.c',
@@ -98,6 +100,8 @@ sources = files(
   'model/container.c',
   'model/error.c',
   'model/event.c',
+  'model/gfp_masks.c',
+  'model/naming.c',
   'model/nearest.c',
   'model/note.c',
   'model/relay.c',
@@ -131,6 +135,7 @@ sources = files(
   'source/perf/samples.c',
   'source/perf/sideband.c',
   'source/perf/tap.c',
+  'source/selector.c',
   'source/symbolizer.c',
 )
 
@@ -142,8 +147,9 @@ foreach name : ['page.html', 'page.css', 'page.js']
 endforeach
 
 libbpf = dependency('libbpf', version: '>= 1.0', required: get_option('bpf'))
-clang = find_program('clang', required: get_option('bpf'))
-have_bpf = libbpf.found() and clang.found()
+clang = find_program(get_option('clang'), required: get_option('bpf'))
+bpftool = find_program('bpftool', dirs: '/usr/sbin', required: get_option('bpf'))
+have_bpf = libbpf.found() and clang.found() and bpftool.found()
 if have_bpf
   subdir('source/bpf')
 else

@@ -1,9 +1,9 @@
 """Options and fixtures for all tests.
 
 A live test takes `machine`, and runs on each kernel of --kernels, or `guest`, and runs on those
-that are guests. `@pytest.mark.guest(...)` chooses the guest: `layout`, `cpus`, `offline_cpu` and
-`engines` as in guest.image.Options, `kernels` to run on only some, and `fresh=True` for a boot
-that no other test shares. A test may also be parametrized over `layout`.
+that are guests. `@pytest.mark.guest(...)` chooses the guest: `layout`, `cpus`, `offline_cpu`,
+`boot` and `engines` as in guest.image.Options, `kernels` to run on only some, and `fresh=True` for
+a boot that no other test shares. A test may also be parametrized over `layout`.
 """
 
 import json
@@ -137,16 +137,19 @@ def guest_pool() -> Iterator[GuestPool]:
 @pytest.fixture
 def machine(request: pytest.FixtureRequest, kernel: str, build: Path, guest_pool: GuestPool,
             tmp_path: Path) -> Iterator[Machine]:
+    wants_bpf = not _bpf_obstacle(kernel, build)
     if kernel == HOST:
         if obstacle := HostMachine.obstacle():
             pytest.skip(obstacle)
         with closing(HostMachine(build, tmp_path)) as host:
+            host.wants_bpf = wants_bpf
             yield host
         return
     if _wishes(request.node).get("fresh"):
         guest_pool.close()
         request.addfinalizer(guest_pool.close)
     with closing(GuestMachine(guest_pool.get(_guest_options(request.node)), tmp_path)) as guest:
+        guest.wants_bpf = wants_bpf
         yield guest
 
 
@@ -174,6 +177,12 @@ def source(request: pytest.FixtureRequest, kernel: str, build: Path) -> str:
     if request.param == "bpf" and (obstacle := _bpf_obstacle(kernel, build)):
         pytest.skip(obstacle)
     return str(request.param)
+
+
+@pytest.fixture
+def bpf(kernel: str, build: Path) -> None:
+    if obstacle := _bpf_obstacle(kernel, build):
+        pytest.skip(obstacle)
 
 
 @pytest.fixture

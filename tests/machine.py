@@ -104,6 +104,7 @@ class Machine(ABC):
     """A machine as one test sees it. Relative paths start in the test's scratch directory."""
 
     is_guest: bool
+    wants_bpf = False  # a kmem that falls back to perf fails the test
 
     def __init__(self, disk: str, downloads: Path) -> None:
         self._name = f"kmem-test-{secrets.token_hex(4)}"
@@ -119,7 +120,8 @@ class Machine(ABC):
     def run(self, script: str, timeout: float = TIMEOUT, check: bool = True) -> Result:
         """Runs a script under `sh -e`. With `check`, a status other than 0 fails the test."""
         result = Result.of(self._run(script, timeout))
-        if check and result.status != 0:
+        fell_back = re.search("not BPF: (?!BPF takes CAP_BPF)", result.stderr)
+        if (check and result.status != 0) or (self.wants_bpf and fell_back):
             raise AssertionError(f"{result.describe(script)}\n{self._diagnostics()}")
         return result
 

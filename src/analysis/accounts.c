@@ -1,6 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "analysis/accounts.h"
 
+/* Measured: an account, its gauges, the groups that it falls into, and its row of the report. */
+#define BYTES_PER_ACCOUNT 2048
+/* A key's text stands in a gauge's name, in a group, and in the output. */
+#define COPIES_OF_TEXT 4
+
 #define ORIGIN_WORDS (sizeof(struct origin) / sizeof(uint64_t))
 
 static uint64_t word_of(const struct origin *origin, size_t i)
@@ -106,6 +111,20 @@ static void attach_gauges(struct accounts *accounts, struct account *account)
 		name->str[0] = (char)('0' + level);
 		account->gauges[level] = share_gauge(accounts, name->str);
 	}
+	accounts->bytes += COPIES_OF_TEXT * name->len;
+}
+
+static size_t stack_text_bytes(const struct catalog *catalog, uint32_t id)
+{
+	const struct note *stack = catalog_stack(catalog, id);
+	size_t bytes = 0;
+
+	for (size_t i = 0; stack && i < stack->stack.depth; i++) {
+		const struct note *symbol = catalog_symbol(catalog, stack->stack.frames[i]);
+
+		bytes += symbol ? strlen(symbol->symbol.name) + 1 : sizeof("0xffffffffffffffff");
+	}
+	return bytes;
 }
 
 static struct account *open_account(struct accounts *accounts, const struct origin *origin)
@@ -114,6 +133,9 @@ static struct account *open_account(struct accounts *accounts, const struct orig
 	GArray *holes = accounts->holes;
 
 	memcpy(&account->origin, origin, sizeof(*origin));
+	accounts->bytes +=
+		BYTES_PER_ACCOUNT +
+		COPIES_OF_TEXT * stack_text_bytes(accounts->lexicon->catalog, origin->stack);
 	account->selected =
 		!origin->excluded && query_accepts(accounts->query, accounts->lexicon, origin);
 	for (size_t level = 0; level < N_GAUGES; level++)

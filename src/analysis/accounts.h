@@ -11,6 +11,7 @@ struct accounts {
 	GArray *holes;
 	struct gauge unwatched;
 	struct origin mask;
+	uint64_t bytes; /* an estimate of what they will take, up to the printed report */
 	const Query *query;
 	const struct lexicon *lexicon;
 };

@@ -7,7 +7,7 @@
 
 /* A memory cgroup also pays for the pointer that ties a slab object to it. */
 #define SLAB_CHARGE_OVERHEAD 8
-/* A dead cgroup's last events may still be on their way. */
+/* A dead cgroup's last events, or an unused stack's, may still be on their way. */
 #define FORGET_DELAY (2 * SECOND)
 /* In events, for prefetching. */
 #define LOOK_AHEAD 6L
@@ -41,6 +41,11 @@ uint64_t analysis_end(const struct analysis *analysis)
 		   MIN(order_time(analysis->order), window_end(analysis)));
 }
 
+bool analysis_saw_exit(const struct analysis *analysis, const struct cgroup *cgroup)
+{
+	return cgroup && cgroup->gone && cgroup->gone <= window_end(analysis);
+}
+
 void analysis_tick(struct analysis *analysis)
 {
 	const GPtrArray *accounts = analysis->accounts.by_index;
@@ -62,37 +67,38 @@ static uint64_t next_tick(const struct analysis *analysis)
 /* False once @time is past the window. */
 static bool cross_boundary(struct analysis *analysis, uint64_t time)
 {
-	if (time > window_end(analysis))
+	bool early = !analysis->in_window && time < analysis_start(analysis);
+
+	analysis->records_outside += early || time > window_end(analysis);
+	if (time > window_end(analysis) || analysis->refusal)
 		return false;
-	if (!analysis->in_window && time >= analysis_start(analysis)) {
+	if (!analysis->in_window && !early) {
 		analysis->in_window = true;
+		memset(analysis->ledger->older_frees, 0, sizeof(analysis->ledger->older_frees));
+		analysis->ledger->duplicates = 0;
 		tasks_invalidate(analysis->tasks);
 	}
 	while (time > next_tick(analysis))
 		analysis_tick(analysis);
-	analysis->next_boundary = analysis->in_window ?
-					  MIN(next_tick(analysis), window_end(analysis)) :
-					  analysis_start(analysis);
+	analysis->next_boundary = early ? 0 : MIN(next_tick(analysis), window_end(analysis));
 	return true;
 }
 
-static enum kmem_charge charge_of(const struct catalog *catalog, const struct shape *shape,
-				  const struct cgroup *cgroup)
+uint64_t analysis_bytes(const struct analysis *analysis)
 {
-	enum kmem_charge charge = shape->charge;
+	return analysis->accounts.bytes + objects_bytes(&analysis->ledger->objects);
+}
 
-	if (charge == KMEM_CHARGE_BY_GFP && !catalog->account_flag)
-		charge = KMEM_CHARGE_UNKNOWN;
-	else if (charge != KMEM_CHARGE_NO && (shape->gfp & catalog->account_flag))
-		charge = KMEM_CHARGE_YES;
-	else if (charge == KMEM_CHARGE_BY_GFP)
-		charge = KMEM_CHARGE_NO;
-
-	if (charge == KMEM_CHARGE_NO || shape->context != CONTEXT_TASK)
-		return KMEM_CHARGE_NO;
-	if (!cgroup)
-		return KMEM_CHARGE_UNKNOWN;
-	return cgroup->path && cgroup->container.kind == CONTAINER_ROOT ? KMEM_CHARGE_NO : charge;
+static void check_memory(struct analysis *analysis)
+{
+	if (!analysis->memory_limit)
+		return;
+	if (analysis->ledger->evicted && !analysis->query->max_objects)
+		analysis->refusal = "live objects";
+	else if (analysis_bytes(analysis) > analysis->memory_limit)
+		analysis->refusal = "rows and call paths";
+	if (analysis->refusal)
+		analysis->next_boundary = 0;
 }
 
 static void find_account(struct analysis *analysis, const struct shape *shape, uint64_t address,
@@ -106,8 +112,11 @@ static void find_account(struct analysis *analysis, const struct shape *shape, u
 	origin.address = address;
 	origin.excluded |= !analysis->in_window;
 	memo->posting.account = accounts_get(&analysis->accounts, &origin);
-	memo->posting.traits.charge = charge_of(analysis->catalog, shape, origin.cgroup);
-	if (!origin.interrupt && !origin.cgroup)
+	check_memory(analysis);
+	memo->posting.traits.charge = origin_charge(&rules, shape, &origin);
+	if (!analysis->in_window)
+		memo->doubt = NULL;
+	else if (!origin.interrupt && !origin.cgroup)
 		memo->doubt = &analysis->untagged;
 	else if (origin.cgroup && !origin.cgroup->path)
 		memo->doubt = &analysis->pathless;
@@ -133,6 +142,8 @@ G_GNUC_NO_INLINE static void resolve(struct analysis *analysis, const struct bat
 		memo->doubt = &analysis->undefined;
 		return;
 	}
+	if (quirks_is_first_attempt(catalog, type, shape))
+		return;
 	memo->posting = (struct posting){
 		.requested = shape->requested,
 		.allocated = shape->allocated,
@@ -220,6 +231,14 @@ void analysis_free(struct analysis *analysis)
 	g_free(analysis);
 }
 
+void analysis_limit_memory(struct analysis *analysis, uint64_t bytes)
+{
+	analysis->memory_limit = bytes;
+	if (!analysis->query->max_objects)
+		analysis->ledger->max_objects = objects_that_fit(bytes / 4 * 3);
+	order_limit_memory(analysis->order, bytes / 3);
+}
+
 struct sink *analysis_sink(struct analysis *analysis)
 {
 	return order_sink(analysis->order);
@@ -228,6 +247,7 @@ struct sink *analysis_sink(struct analysis *analysis)
 void analysis_finish(struct analysis *analysis)
 {
 	order_finish(analysis->order);
+	check_memory(analysis);
 	while (analysis->query->tick && analysis->ticks < SERIES_LENGTH)
 		analysis_tick(analysis);
 }
@@ -256,6 +276,7 @@ void analysis_prune(struct analysis *analysis,
 {
 	const GPtrArray *accounts = analysis->accounts.by_index;
 	g_autoptr(GHashTable) cgroups = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
 	uint64_t now = order_time(analysis->order);
 
 	ledger_forget_history(analysis->ledger);
@@ -271,10 +292,14 @@ void analysis_prune(struct analysis *analysis,
 			accounts_close(&analysis->accounts, account);
 	}
 	/* Apart, because @idle may have opened accounts. */
-	for (unsigned int i = 0; i < accounts->len; i++)
-		if (accounts->pdata[i])
-			g_hash_table_add(
-				cgroups,
-				(void *)((struct account *)accounts->pdata[i])->origin.cgroup);
+	for (unsigned int i = 0; i < accounts->len; i++) {
+		const struct account *account = accounts->pdata[i];
+
+		if (account) {
+			g_hash_table_add(cgroups, (void *)account->origin.cgroup);
+			g_hash_table_add(stacks, KEY(account->origin.stack));
+		}
+	}
+	catalog_forget_stacks(analysis->catalog, now - MIN(now, FORGET_DELAY), stacks);
 	catalog_forget_cgroups(analysis->catalog, now - MIN(now, FORGET_DELAY), cgroups);
 }

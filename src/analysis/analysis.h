@@ -18,12 +18,15 @@ struct analysis {
 	GArray *objects_by_address; /* once someone has needed it */
 
 	uint64_t records;
-	uint64_t undefined; /* uses of ids that nothing defines */
-	uint64_t untagged;  /* allocations with no cgroup */
-	uint64_t pathless;  /* allocations in a cgroup whose path is not known */
+	uint64_t records_outside; /* of those, the ones that --time leaves out */
+	uint64_t undefined;	  /* uses of ids that nothing defines */
+	uint64_t untagged;	  /* allocations with no cgroup */
+	uint64_t pathless;	  /* allocations in a cgroup whose path is not known */
 
 	uint64_t next_boundary; /* the next time at which something is due */
 	bool in_window;
+	uint64_t memory_limit; /* 0 is none */
+	const char *refusal;   /* what would not fit, as a plural noun, or NULL */
 	unsigned int ticks;
 };
 
@@ -34,6 +37,11 @@ struct analysis {
 struct analysis *analysis_new(const Query *query, struct catalog *catalog);
 void analysis_free(struct analysis *analysis);
 
+/* Past about @bytes of memory, the analysis sets its refusal and takes no more events. */
+void analysis_limit_memory(struct analysis *analysis, uint64_t bytes);
+/* What counts against that limit. */
+uint64_t analysis_bytes(const struct analysis *analysis);
+
 struct sink *analysis_sink(struct analysis *analysis);
 
 /* Takes in the rest of the events. */
@@ -42,6 +50,9 @@ void analysis_finish(struct analysis *analysis);
 /* The span that the figures cover so far, as absolute times. */
 uint64_t analysis_start(const struct analysis *analysis);
 uint64_t analysis_end(const struct analysis *analysis);
+
+/* Whether @cgroup had been removed by the end of that span. */
+bool analysis_saw_exit(const struct analysis *analysis, const struct cgroup *cgroup);
 
 /* Adds a value to every account's series. With query->tick, this happens by itself. */
 void analysis_tick(struct analysis *analysis);

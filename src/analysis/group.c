@@ -160,7 +160,7 @@ static void add_account(struct group *group, const struct analysis *analysis,
 	if (level < N_GAUGES && account->gauges[level] != group->sample->gauges[level])
 		sums->peak_bytes = NULL_CELL;
 	group->spans_captures |= analysis != group->analysis;
-	group->alive |= !cgroup || !cgroup->gone;
+	group->alive |= !analysis_saw_exit(analysis, cgroup);
 	counters_add(&sums->counters, &account->counters);
 	sums->recent_allocs += account->recent_allocs;
 	sums->recent_bytes += account->recent_bytes;

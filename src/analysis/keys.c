@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "model/naming.h"
+
 #define SPAN(member)                                                                  \
 	{                                                                             \
 		offsetof(struct origin, member), sizeof(((struct origin *)0)->member) \
@@ -25,11 +27,6 @@ static struct cell formatted(const struct lexicon *lexicon, const char *format, 
 static struct cell untagged(const struct origin *origin)
 {
 	return text_cell(origin->interrupt ? INTERRUPT : UNKNOWN);
-}
-
-static struct cell text_or_null(const char *text)
-{
-	return text_cell(text && *text ? text : NULL);
 }
 
 static struct cell rolled_up(const struct lexicon *lexicon, const char *path)
@@ -61,23 +58,19 @@ ACCESSOR(container_value)
 
 	if (!cgroup || !cgroup->path || cgroup->container.kind == CONTAINER_PLAIN)
 		return cgroup_value(key, lexicon, origin);
-	return text_cell(catalog_container_name(lexicon->catalog, cgroup));
+	return text_cell(naming_container(lexicon->catalog, cgroup, lexicon->scratch));
 }
 
 ACCESSOR(pod_value)
 {
-	const struct note *names = catalog_container(lexicon->catalog, origin->cgroup);
+	const struct cgroup *cgroup = origin->cgroup;
 
-	if (names && *names->container.pod)
-		return text_cell(names->container.pod);
-	return text_or_null(origin->cgroup ? origin->cgroup->container.pod_uid : NULL);
+	return text_cell(cgroup ? naming_pod(lexicon->catalog, cgroup, lexicon->scratch) : NULL);
 }
 
 ACCESSOR(image_value)
 {
-	const struct note *names = catalog_container(lexicon->catalog, origin->cgroup);
-
-	return text_or_null(names ? names->container.image : NULL);
+	return text_cell(origin->cgroup ? naming_image(lexicon->catalog, origin->cgroup) : NULL);
 }
 
 ACCESSOR(cgroup_namespace_value)

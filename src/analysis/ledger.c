@@ -82,10 +82,10 @@ void ledger_undo_repeat(struct ledger *ledger, const struct posting *posting, ui
 	*last = (struct large_kmalloc){ *posting, address, time };
 	for (size_t level = 0; level < N_GAUGES; level++)
 		last->peaks[level] = posting->account->gauges[level]->peak;
-	if (!first.posting.account || first.posting.tid != posting->tid ||
-	    first.address != address || first.posting.kind != posting->kind ||
-	    first.posting.requested != posting->requested || first.posting.site == posting->site ||
-	    time - first.time > REPEAT_WINDOW ||
+	if (!first.posting.account || first.posting.quirk != QUIRK_MAY_REPEAT ||
+	    first.posting.tid != posting->tid || first.address != address ||
+	    first.posting.kind != posting->kind || first.posting.requested != posting->requested ||
+	    first.posting.site == posting->site || time - first.time > REPEAT_WINDOW ||
 	    (held && (!object->account || object->time != first.time)))
 		return;
 	last->posting.account = NULL;

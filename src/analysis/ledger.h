@@ -8,7 +8,9 @@
 
 enum quirk {
 	QUIRK_NONE,
-	QUIRK_MAY_REPEAT,    /* a large kmalloc, which some kernels announce twice */
+	/* Some kernels announce a large kmalloc twice, first from inside the allocator. */
+	QUIRK_MAY_REPEAT,    /* this may be either announcement */
+	QUIRK_MAY_BE_REPEAT, /* this can only be the second */
 	QUIRK_LATE_FREE,     /* announced after the release, so the next owner may come first */
 	QUIRK_DEFERRED_FREE, /* handed to RCU: the real free may be announced as well */
 };

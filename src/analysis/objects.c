@@ -6,6 +6,7 @@
  */
 #define AMPLE_BITS 4
 #define MOST_AMPLE_BITS 20
+#define BYTES_PER_OBJECT (sizeof(struct object) + sizeof(uint32_t))
 
 G_STATIC_ASSERT(sizeof(struct object) == 32);
 
@@ -44,6 +45,18 @@ void objects_grow(struct objects *objects)
 		objects->pool[index].next = *bucket;
 		*bucket = index;
 	}
+}
+
+uint64_t objects_bytes(const struct objects *objects)
+{
+	return (uint64_t)objects->pool_capacity * BYTES_PER_OBJECT;
+}
+
+uint32_t objects_that_fit(uint64_t bytes)
+{
+	unsigned int bits = g_bit_storage(bytes / BYTES_PER_OBJECT) - 1;
+
+	return (1U << CLAMP(bits, FIRST_BITS, 31)) - 1;
 }
 
 static int compare_addresses(const void *left, const void *right, void *pool)

@@ -41,6 +41,10 @@ void objects_init(struct objects *objects);
 void objects_clear(struct objects *objects);
 void objects_grow(struct objects *objects);
 
+/* The memory that the table takes, and the most objects that it can hold in @bytes. */
+uint64_t objects_bytes(const struct objects *objects);
+uint32_t objects_that_fit(uint64_t bytes);
+
 static inline uint32_t *objects_bucket(const struct objects *objects, uint64_t address)
 {
 	return &objects->buckets[address * UINT64_C(0x9e3779b97f4a7c15) >>

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "analysis/order.h"
 
+/* What the allocator and the lists add to a batch or a change. */
+#define ITEM_OVERHEAD 256
+
 struct heap_entry {
 	uint64_t time; /* of the run's next event */
 	struct run *run;
@@ -13,6 +16,7 @@ struct order {
 
 	GSequence *changes; /* notes about tasks, by time */
 	size_t pending_bytes;
+	size_t pending_limit;
 	uint64_t serial;
 	uint64_t released; /* the time of the youngest event so far */
 	uint64_t watermark;
@@ -24,6 +28,11 @@ static void run_free(struct run *run)
 	batch_free(run->batch);
 	g_free(run->memo);
 	g_free(run);
+}
+
+static size_t run_bytes(const struct order *order, const struct batch *batch)
+{
+	return batch_bytes(batch) + batch->n_shapes * order->client.memo_size + ITEM_OVERHEAD;
 }
 
 static struct heap_entry *heap_of(const struct order *order)
@@ -106,7 +115,7 @@ static void release_events(struct order *order, uint64_t limit)
 		if (G_LIKELY(end < batch->events + batch->n_events)) {
 			heap[0].time = end->time;
 		} else {
-			order->pending_bytes -= batch_bytes(batch);
+			order->pending_bytes -= run_bytes(order, batch);
 			run_free(run);
 			g_array_remove_index_fast(order->heap, 0);
 		}
@@ -134,19 +143,33 @@ static void release(struct order *order, uint64_t limit)
 		if (change->task.time)
 			release_events(order, change->task.time - 1);
 		tasks_apply(order->client.tasks, change);
+		order->pending_bytes -= note_bytes(change) + ITEM_OVERHEAD;
 		g_sequence_remove(first);
 	}
 	release_events(order, limit);
+}
+
+/* Without watermarks to make room, the oldest events and changes go early. */
+static void add_pending(struct order *order, size_t bytes)
+{
+	order->pending_bytes += bytes;
+	while (order->pending_bytes > order->pending_limit) {
+		const struct batch *batch = order->heap->len ? heap_of(order)->run->batch : NULL;
+
+		release(order, batch ? batch->events[batch->n_events - 1].time : UINT64_MAX);
+	}
 }
 
 static void take_note(struct sink *sink, const struct note *note)
 {
 	struct order *order = (struct order *)sink;
 
-	if (note_changes_task(note))
-		g_sequence_insert_sorted(order->changes, note_copy(note), compare_changes, NULL);
-	else
+	if (!note_changes_task(note)) {
 		catalog_apply(order->client.catalog, note);
+		return;
+	}
+	g_sequence_insert_sorted(order->changes, note_copy(note), compare_changes, NULL);
+	add_pending(order, note_bytes(note) + ITEM_OVERHEAD);
 }
 
 static void take_batch(struct sink *sink, struct batch *batch)
@@ -156,11 +179,7 @@ static void take_batch(struct sink *sink, struct batch *batch)
 
 	*run = (struct run){ .batch = batch, .next = batch->events, .serial = order->serial++ };
 	push_run(order, run);
-	order->pending_bytes += batch_bytes(batch);
-	while (order->pending_bytes > LIMIT_PENDING_BYTES) {
-		batch = heap_of(order)->run->batch;
-		release(order, batch->events[batch->n_events - 1].time);
-	}
+	add_pending(order, run_bytes(order, batch));
 }
 
 static void take_watermark(struct sink *sink, uint64_t time)
@@ -177,6 +196,7 @@ struct order *order_new(const struct order_client *client)
 
 	order->sink = (struct sink){ take_note, take_batch, take_watermark };
 	order->client = *client;
+	order->pending_limit = LIMIT_PENDING_BYTES;
 	order->heap = g_array_sized_new(FALSE, FALSE, sizeof(struct heap_entry), 16);
 
 	order->changes = g_sequence_new(g_free);
@@ -193,6 +213,11 @@ void order_free(struct order *order)
 
 	g_sequence_free(order->changes);
 	g_free(order);
+}
+
+void order_limit_memory(struct order *order, size_t bytes)
+{
+	order->pending_limit = MIN(order->pending_limit, bytes);
 }
 
 struct sink *order_sink(struct order *order)

@@ -29,6 +29,9 @@ struct order;
 struct order *order_new(const struct order_client *client);
 void order_free(struct order *order);
 
+/* Lowers the bound on what may wait for a watermark. */
+void order_limit_memory(struct order *order, size_t bytes);
+
 /* Events are released as watermarks allow. */
 struct sink *order_sink(struct order *order);
 /* Releases the rest. */

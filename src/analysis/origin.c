@@ -8,12 +8,29 @@ static const char *const tracer_frames[] = {
 	"__bpf_get_stack", "perf_trace_*",   "__traceiter_*",	"trace_*",	 NULL,
 };
 
+/* Up to Linux 6.13 these call kmalloc like anyone else, and so they are its call site. */
+static const char *const wrapper_frames[] = { "kvmalloc*", "__kvmalloc*", "kvrealloc*", NULL };
+
 static bool matches_any(const char *name, const char *const *globs)
 {
 	for (; *globs; globs++)
 		if (fnmatch(*globs, name, 0) == 0)
 			return true;
 	return false;
+}
+
+static bool is_wrapper(const struct catalog *catalog, uint64_t address)
+{
+	const struct note *symbol = catalog_symbol(catalog, address);
+
+	return symbol && matches_any(symbol->symbol.name, wrapper_frames);
+}
+
+static size_t past_wrappers(const struct catalog *catalog, const struct note *stack, size_t first)
+{
+	while (first + 1 < stack->stack.depth && is_wrapper(catalog, stack->stack.frames[first]))
+		first++;
+	return first;
 }
 
 size_t origin_first_frame(const struct catalog *catalog, const struct origin *origin,
@@ -24,7 +41,7 @@ size_t origin_first_frame(const struct catalog *catalog, const struct origin *or
 
 	for (first = 0; origin->site && first < stack->stack.depth; first++)
 		if (stack->stack.frames[first] == origin->site)
-			return first;
+			return past_wrappers(catalog, stack, first);
 	for (first = 0; first < stack->stack.depth; first++) {
 		const struct note *symbol = catalog_symbol(catalog, stack->stack.frames[first]);
 
@@ -81,7 +98,9 @@ void origin_resolve(const struct origin_rules *rules, const struct shape *shape,
 	origin->node = shape->node;
 	origin->context = shape->context;
 	memcpy(origin->attributes, shape->attributes, sizeof(origin->attributes));
-	if (origin->type && !origin->site && origin->stack)
+	if (origin->type && origin->stack &&
+	    (!origin->site ||
+	     (shape->kind != KMEM_FREE && is_wrapper(rules->catalog, origin->site))))
 		take_site_from_stack(rules->catalog, origin);
 
 	origin->interrupt = shape->context != CONTEXT_TASK && !rules->irq_to_task;
@@ -97,4 +116,39 @@ void origin_resolve(const struct origin_rules *rules, const struct shape *shape,
 	origin->ns_device = task->ns_device;
 	memcpy(origin->namespaces, task->namespaces, sizeof(origin->namespaces));
 	memcpy(origin->comm, task->comm, sizeof(origin->comm));
+}
+
+/* The task's cgroup in the memory controller's hierarchy, which need not be the one in its row. */
+static const struct cgroup *memory_cgroup(const struct origin_rules *rules,
+					  const struct shape *shape)
+{
+	const struct task *task = tasks_find(rules->tasks, shape->tid);
+	struct catalog *catalog = rules->catalog;
+	unsigned int slot = catalog->memory_slot;
+
+	return cgroup_prefer(
+		catalog_cgroup(catalog, CGROUP_KEY_SLOT(shape->cgroup) == slot ? shape->cgroup : 0),
+		catalog_cgroup(catalog, task ? task->cgroups[slot] : 0));
+}
+
+enum kmem_charge origin_charge(const struct origin_rules *rules, const struct shape *shape,
+			       const struct origin *origin)
+{
+	enum charging charging = catalog_charging(rules->catalog);
+	uint64_t account_flag = rules->catalog->gfp.account;
+	enum kmem_charge charge = shape->charge;
+	const struct cgroup *cgroup;
+
+	if (charge == KMEM_CHARGE_BY_GFP && !account_flag)
+		charge = KMEM_CHARGE_UNKNOWN;
+	else if (charge != KMEM_CHARGE_NO && (shape->gfp & account_flag))
+		charge = KMEM_CHARGE_YES;
+	else if (charge == KMEM_CHARGE_BY_GFP)
+		charge = KMEM_CHARGE_NO;
+	if (charge == KMEM_CHARGE_NO || shape->context != CONTEXT_TASK || charging == CHARGING_OFF)
+		return KMEM_CHARGE_NO;
+	cgroup = charging == CHARGING_ON ? memory_cgroup(rules, shape) : origin->cgroup;
+	if (cgroup && cgroup->path && cgroup->container.kind == CONTAINER_ROOT)
+		return KMEM_CHARGE_NO;
+	return cgroup && charging != CHARGING_UNKNOWN ? charge : KMEM_CHARGE_UNKNOWN;
 }

@@ -38,6 +38,10 @@ struct origin_rules {
 void origin_resolve(const struct origin_rules *rules, const struct shape *shape, uint32_t cpu,
 		    struct origin *origin);
 
+/* Whether a memory cgroup pays for the allocation: KMEM_CHARGE_YES, _NO or _UNKNOWN. */
+enum kmem_charge origin_charge(const struct origin_rules *rules, const struct shape *shape,
+			       const struct origin *origin);
+
 /* The index of the innermost frame that is neither the tracer's nor the allocator's. */
 size_t origin_first_frame(const struct catalog *catalog, const struct origin *origin,
 			  const struct note *stack);

@@ -112,7 +112,7 @@ static inline void ledger_post_free(struct ledger *ledger, const struct posting 
 static inline void ledger_post(struct ledger *ledger, const struct posting *posting, uint64_t time,
 			       uint64_t address)
 {
-	if (G_UNLIKELY(posting->quirk == QUIRK_MAY_REPEAT))
+	if (G_UNLIKELY(posting->quirk == QUIRK_MAY_REPEAT || posting->quirk == QUIRK_MAY_BE_REPEAT))
 		ledger_undo_repeat(ledger, posting, time, address);
 	if (posting->kind == KMEM_ALLOC)
 		ledger_post_alloc(ledger, posting, time, address);

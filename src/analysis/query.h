@@ -25,7 +25,7 @@ typedef struct query {
 	bool irq_to_task;
 	bool raw_addresses;
 	uint64_t tick;	      /* the step of the series of live bytes, or 0 for none */
-	uint32_t max_objects; /* 0 is no limit */
+	uint32_t max_objects; /* past this, objects are evicted; 0 is no limit */
 } Query;
 
 Query *query_new(void);

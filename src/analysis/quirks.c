@@ -22,18 +22,41 @@ static bool kernel_is_before(const struct catalog *catalog, uint64_t major, uint
 						     g_ascii_strtoull(rest + 1, NULL, 10) < minor);
 }
 
+static bool is_kmalloc(const struct event_type *type)
+{
+	return quirks_is_slab(type->domain) && g_str_has_prefix(type->name, "kmem:kmalloc");
+}
+
+static enum quirk large_kmalloc_quirk(const struct catalog *catalog, uint64_t site)
+{
+	const struct note *symbol = catalog_symbol(catalog, site);
+
+	/* These call __kmalloc_large_node(), which fires the tracepoint, and then fire it again. */
+	return !symbol || g_str_has_prefix(symbol->symbol.name, "__kmalloc") ||
+			       g_str_has_prefix(symbol->symbol.name, "__kvmalloc") ||
+			       g_str_has_prefix(symbol->symbol.name, "__do_kmalloc") ?
+		       QUIRK_MAY_REPEAT :
+		       QUIRK_MAY_BE_REPEAT;
+}
+
+bool quirks_is_first_attempt(const struct catalog *catalog, const struct event_type *type,
+			     const struct shape *shape)
+{
+	return shape->kind == KMEM_FAILURE && is_kmalloc(type) &&
+	       gfp_is_first_attempt(&catalog->gfp, shape->gfp, shape->requested,
+				    catalog->recording->recording.page_size);
+}
+
 enum quirk quirks_of(const struct catalog *catalog, const struct event_type *type,
 		     const struct shape *shape)
 {
-	if (!quirks_is_slab(type->domain))
+	bool large = shape->requested > 2 * catalog->recording->recording.page_size;
+
+	if (!quirks_is_slab(type->domain) || shape->kind == KMEM_OTHER)
 		return QUIRK_NONE;
 	if (shape->kind != KMEM_FREE)
-		return shape->kind != KMEM_OTHER &&
-				       shape->requested >
-					       2 * catalog->recording->recording.page_size &&
-				       g_str_has_prefix(type->name, "kmem:kmalloc") ?
-			       QUIRK_MAY_REPEAT :
-			       QUIRK_NONE;
+		return large && is_kmalloc(type) ? large_kmalloc_quirk(catalog, shape->site) :
+						   QUIRK_NONE;
 	if (g_str_equal(type->name, "kvfree_call_rcu"))
 		return QUIRK_DEFERRED_FREE;
 	if (g_str_equal(type->name, "kmem:kmem_cache_free") && kernel_is_before(catalog, 5, 16))

@@ -12,6 +12,7 @@ struct trust {
 	Document *document;
 	const char *prefix; /* tells captures apart */
 	bool complete;
+	bool countable; /* all that is missing is a known number of events */
 	bool all_frees_seen;
 };
 
@@ -53,7 +54,7 @@ static void check_loss(struct trust *trust, const struct analysis *analysis)
 	if (catalog->loss[LOSS_RECURSION])
 		warn(trust,
 		     "%" PRIu64
-		     " events%s were missed because they interrupted the BPF program for another\n"
+		     " events%s were missed because the BPF program was busy with another\n"
 		     "--source=perf has no such gap.",
 		     catalog->loss[LOSS_RECURSION], share(trust, analysis, LOSS_RECURSION));
 	if (catalog->loss[LOSS_SIDE_BAND])
@@ -80,14 +81,15 @@ static void check_loss(struct trust *trust, const struct analysis *analysis)
 		     "the ledger is full: %" PRIu64
 		     " objects were evicted, so live is too low\nRaise --max-objects.",
 		     analysis->ledger->evicted);
-	trust->complete &= !g_hash_table_size(catalog->losses) && !catalog->gaps->len &&
-			   !analysis->undefined && !analysis->ledger->evicted;
+	trust->countable &= !catalog->loss[LOSS_SIDE_BAND] && !catalog->gaps->len &&
+			    !analysis->undefined && !analysis->ledger->evicted;
 	for (unsigned int i = 0; i < catalog->warnings->len; i++) {
 		const struct note *note = catalog->warnings->pdata[i];
 
 		warn(trust, "%s", note->warning.text);
-		trust->complete &= !note->warning.incomplete;
+		trust->countable &= !note->warning.incomplete;
 	}
+	trust->complete &= trust->countable && !g_hash_table_size(catalog->losses);
 }
 
 static const char *find_fact(const struct catalog *catalog, const char *name, const char *otherwise)
@@ -111,13 +113,13 @@ static void warn_of_selection(struct trust *trust, const struct catalog *catalog
 {
 	g_autoptr(GString) what = g_string_new(NULL);
 
-	for (unsigned int i = 0; i < catalog->selections->len; i++) {
+	for (unsigned int i = 0; i < MIN(catalog->selections->len, MAX_LISTED); i++) {
 		const struct note *note = catalog->selections->pdata[i];
 
-		if (!strstr(what->str, note->selection.path))
-			g_string_append_printf(what, "%s%s", i ? ", " : " in ",
-					       note->selection.path);
+		g_string_append_printf(what, "%s%s", i ? ", " : " in ", note->selection.path);
 	}
+	if (catalog->selections->len > MAX_LISTED)
+		g_string_append_printf(what, " and %u more", catalog->selections->len - MAX_LISTED);
 	if (catalog->recording->recording.flags & RECORDING_SOME_CPUS)
 		g_string_append_printf(what, " on CPUs %s",
 				       find_fact(catalog, FACT_CPUS, "that were chosen"));
@@ -132,7 +134,8 @@ static void check_meaning(struct trust *trust, const struct analysis *analysis, 
 	bool paired = domain && catalog_is_paired(catalog, domain);
 	bool hidden = paired && quirks_is_slab(domain) && !(flags & RECORDING_HIDDEN_FREES);
 
-	trust->all_frees_seen &= paired && !hidden;
+	/* Of the other allocators, nobody has checked that every free fires a tracepoint. */
+	trust->all_frees_seen &= paired && quirks_is_slab(domain) && !hidden;
 	if (!domain && analysis->records)
 		warn(trust, "the capture has no domain %s, and adds nothing", name);
 	if (analysis->query->from && analysis_start(analysis) > order_time(analysis->order))
@@ -192,7 +195,7 @@ static void add_counts(Document *document, const GPtrArray *analyses, const char
 		const struct domain *domain = catalog_domain(analysis->catalog, domain_name);
 		const uint64_t *loss = analysis->catalog->loss;
 		const uint64_t counts[G_N_ELEMENTS(names)] = {
-			analysis->records,
+			analysis->records - analysis->records_outside,
 			loss[LOSS_RING_FULL],
 			loss[LOSS_RECURSION],
 			order_late(analysis->order),
@@ -216,9 +219,25 @@ static void add_counts(Document *document, const GPtrArray *analyses, const char
 	document_summarize(document, "selection", UNIT_FLAG, NUMBER_CELL(selection));
 }
 
+/* A loss has no time, so it is set against the whole recording, whatever --time says. */
+static double missing_percent(const GPtrArray *analyses)
+{
+	double missing = 0;
+	double seen = 0;
+
+	for (unsigned int i = 0; i < analyses->len; i++) {
+		const struct analysis *analysis = analyses->pdata[i];
+
+		missing += (double)analysis->catalog->loss[LOSS_RING_FULL] +
+			   (double)analysis->catalog->loss[LOSS_RECURSION];
+		seen += (double)analysis->records;
+	}
+	return missing > 0 ? 100 * missing / (missing + seen) : 0;
+}
+
 void summary_add_recordings(Document *document, const GPtrArray *analyses, const char *domain)
 {
-	struct trust trust = { document, "", true, true };
+	struct trust trust = { document, "", true, true, true };
 
 	for (unsigned int i = 0; i < analyses->len; i++) {
 		const struct analysis *analysis = analyses->pdata[i];
@@ -237,6 +256,8 @@ void summary_add_recordings(Document *document, const GPtrArray *analyses, const
 	document_summarize(document, "domain", UNIT_TEXT, text_cell(domain));
 	add_counts(document, analyses, domain);
 	document_summarize(document, "complete", UNIT_FLAG, NUMBER_CELL(trust.complete));
+	document_summarize(document, "missing_percent", UNIT_PERCENT,
+			   trust.countable ? REAL_CELL(missing_percent(analyses)) : NULL_CELL);
 	document_summarize(document, "all_frees_seen", UNIT_FLAG,
 			   NUMBER_CELL(trust.complete && trust.all_frees_seen));
 }

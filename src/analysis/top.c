@@ -190,7 +190,11 @@ static bool fold_stack(struct accounts *accounts, const struct account *account)
 	struct account *twin;
 	struct origin origin;
 
-	if (!account->origin.stack || query_uses(accounts->query, "stack"))
+	/* Where stacks are the rows, one stays for as long as it may come up again. */
+	if (!account->origin.stack ||
+	    (query_uses(accounts->query, "stack") &&
+	     !g_hash_table_contains(accounts->lexicon->catalog->unused_stacks,
+				    KEY(account->origin.stack))))
 		return false;
 	memcpy(&origin, &account->origin, sizeof(origin));
 	origin.stack = 0;

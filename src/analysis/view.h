@@ -18,7 +18,7 @@ struct view_options {
 	unsigned int height; /* of the terminal; 0 if there is none */
 	bool has_min_age;
 	uint64_t min_age;
-	const char *command; /* how to run this report again, for hints */
+	const char *command; /* how to run this report again, less its filters, for hints */
 };
 
 struct canvas;

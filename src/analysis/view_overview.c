@@ -162,22 +162,53 @@ static void hint_at_domains(const struct canvas *canvas)
 			"Slab only: page and percpu memory were not recorded (record -e page,percpu).");
 }
 
+static void append_filter(GString *command, const struct key *key, bool negated, const char *glob)
+{
+	g_autofree char *filter = g_strconcat(key->name, negated ? "!=" : "=", glob, NULL);
+	g_autofree char *quoted = text_quote_for_shell(filter);
+
+	g_string_append_printf(command, " --filter %s", quoted);
+}
+
+/* Filters see whole paths, so a row that --depth has rolled up also takes one for all below it. */
+static bool is_rolled_up(const Query *query, const struct key *key, const char *value)
+{
+	int depth = 0;
+
+	for (const char *at = value; *at; at++)
+		depth += at[0] == '/' && at[1];
+	return (key == key_find("cgroup") || key == key_find("container")) && *value == '/' &&
+	       depth == query->depth;
+}
+
 static void hint_at_next_step(const struct canvas *canvas, const Grouping *rows)
 {
+	const struct group *first = rows->groups->len ? rows->groups->pdata[0] : NULL;
 	const struct key *key = rows->keys->pdata[0];
-	g_autoptr(GString) filter = g_string_new(key->name);
-	g_autofree char *quoted = NULL;
+	const GArray *filters = canvas->query->filters;
+	g_autoptr(GString) command = g_string_new(canvas->options->command);
+	g_autoptr(GString) value = g_string_new(NULL);
 
-	if (!rows->groups->len)
+	if (!first)
 		return;
-	cell_append(g_string_append_c(filter, '='),
-		    ((const struct group *)rows->groups->pdata[0])->values[0]);
-	quoted = text_quote_for_shell(filter->str);
-	canvas->document->next_command = document_text(
-		canvas->document, "%s --filter %s --sort=%s%s", canvas->options->command, quoted,
-		((const struct group *)rows->groups->pdata[0])->sample->origin.site ? "callsite" :
-										      "comm",
-		canvas->total->paired ? ",live_bytes" : "");
+	/* Filters on one key are alternatives, so the user's would widen the new one. */
+	for (unsigned int i = 0; i < filters->len; i++) {
+		const struct filter *filter = &g_array_index(filters, struct filter, i);
+
+		if (filter->key != key || filter->negated)
+			append_filter(command, filter->key, filter->negated, filter->glob);
+	}
+	cell_append(value, first->values[0]);
+	append_filter(command, key, false, value->str);
+	if (is_rolled_up(canvas->query, key, value->str)) {
+		g_string_replace(value, "\\", "\\\\", 0);
+		append_filter(command, key, false,
+			      g_string_append(value, value->len > 1 ? "/*" : "*")->str);
+	}
+	canvas->document->next_command =
+		document_text(canvas->document, "%s --sort=%s%s", command->str,
+			      first->sample->origin.site ? "callsite" : "comm",
+			      canvas->total->paired ? ",live_bytes" : "");
 }
 
 static void draw(struct canvas *canvas)

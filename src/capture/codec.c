@@ -85,6 +85,8 @@ void codec_put_note(GByteArray *out, const struct note *note)
 	uint8_t *start;
 	uint8_t *at;
 
+	if (note->type == NOTE_STACK_UNUSED)
+		return;
 	append_varint(out, note->type);
 	at = start = begin_section(out, 2 * note_bytes(note));
 	for (size_t i = 0; schema[i]; i++) {
@@ -139,7 +141,7 @@ bool codec_get_notes(struct cursor cursor, struct sink *sink)
 		struct cursor body = get_section(&cursor);
 		struct note note = { .type = type };
 
-		if (!note_schema(type))
+		if (!note_schema(type) || type == NOTE_STACK_UNUSED)
 			continue;
 		if (!get_fields(&body, &note, list))
 			return false;

@@ -378,6 +378,11 @@ bool capture_reader_events(CaptureReader *reader, struct sink *sink, GError **er
 	return true;
 }
 
+uint64_t capture_reader_size(const CaptureReader *reader)
+{
+	return reader->size;
+}
+
 double capture_reader_progress(const CaptureReader *reader)
 {
 	return (double)reader->offset / (double)reader->size;

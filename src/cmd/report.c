@@ -192,22 +192,24 @@ static char *repeat_command(const struct report_options *o)
 	append_option(command, "--kallsyms", (char *[]){ o->import.kallsyms, NULL });
 	append_option(command, "-e", o->import.decoders.names);
 	append_option(command, "--plugin", o->import.decoders.files);
-	append_option(command, "--filter", o->filters);
 	append_option(command, "--time", (char *[]){ o->time, NULL });
 	append_option(command, "--irq", (char *[]){ o->irq, NULL });
 	append_option(command, "--domain", (char *[]){ o->domain, NULL });
+	if (o->raw_ip)
+		g_string_append(command, " --raw-ip");
 	return g_string_free(command, FALSE);
 }
 
 static Study *open_inputs(const struct report_options *o, GError **error)
 {
+	static char *page_decoder[] = { "page", NULL };
 	struct import_options import = o->import;
 	g_autoptr(Query) bare = query_new();
 	g_autoptr(GError) failure = NULL;
 	Study *study;
 
 	if (o->page && !import.decoders.names)
-		import.decoders.names = (char *[]){ "page", NULL };
+		import.decoders.names = page_decoder;
 	study = study_open(o->inputs, &import, o->page ? "page" : o->domain, &failure);
 	/* Keys are checked late, as a capture may bring its own. But wrong usage is the first thing
 	 * to say. */

@@ -44,15 +44,19 @@ static enum count_verdict take_count(const struct cgroup_count *count, void *dat
 	bool dead = false;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(count->cgroups); i++) {
-		const struct cgroup *cgroup =
+		struct cgroup *cgroup =
 			catalog_cgroup(counting->analysis->catalog, count->cgroups[i]);
 
 		/* The news of a cgroup that was just made may still be on its way. */
 		if (cgroup && !cgroup->path && !count->put_off && !counting->last)
 			return COUNT_LATER;
+		/* One that came and went while records were being lost is never said to be gone. */
+		if (cgroup && !cgroup->path && !count->allocs && !count->failed)
+			cgroup->gone = analysis_end(counting->analysis);
 		dead |= cgroup && cgroup->gone;
 		origin.cgroup = cgroup_prefer(origin.cgroup, cgroup);
 	}
+	counting->analysis->records += count->allocs + count->failed;
 	tally_add(counting->tally, count->kind == COUNT_OVERFLOW ? NULL : &origin, &counters);
 	return dead ? COUNT_TAKEN_LAST : COUNT_TAKEN;
 }
@@ -61,13 +65,8 @@ static bool collect(struct counting *counting, GError **error)
 {
 	struct bpf_counters *counters = live_counters(counting->session->live);
 
-	if (counters) {
-		if (!bpf_counters_collect(counters, take_count, counting, error))
-			return false;
-		catalog_apply(counting->analysis->catalog,
-			      NOTE(NOTE_LOSS, loss, LOSS_ANY_CPU, LOSS_RECURSION,
-				   bpf_counters_missed(counters)));
-	}
+	if (counters && !bpf_counters_collect(counters, take_count, counting, error))
+		return false;
 	tally_take_accounts(counting->tally);
 	return true;
 }

@@ -46,9 +46,16 @@ static char *join(const char *const *strings)
 	return strings ? g_strjoinv(",", (char **)strings) : NULL;
 }
 
-static bool has_gfp_names(const Bindings *bindings)
+static void learn_gfp_names(Bindings *bindings, const char *format)
 {
-	return bindings_gfp_flag(bindings, "GFP_KERNEL");
+	g_autoptr(GPtrArray) flags = gfp_parse_names(format);
+
+	for (unsigned int i = 0; i < flags->len; i++) {
+		const struct note *flag = flags->pdata[i];
+
+		add_note(bindings, flag);
+		gfp_masks_learn(&bindings->gfp, flag->gfp_flag.name, flag->gfp_flag.mask);
+	}
 }
 
 static void describe_domain(Bindings *bindings, const struct kmem_plugin *plugin,
@@ -95,8 +102,8 @@ static bool bind_decoder(Bindings *bindings, const struct decoder *decoder, unsi
 		if (!bind_fields(&binding, format, error))
 			return false;
 		g_array_append_val(bindings->all, binding);
-		if (!has_gfp_names(bindings))
-			g_ptr_array_extend_and_steal(bindings->notes, gfp_parse_names(format));
+		if (!bindings_gfp_flag(bindings, "GFP_KERNEL"))
+			learn_gfp_names(bindings, format);
 	}
 	found = bindings->all->len > first;
 	if (!found && target->partial && decoder->by_default)
@@ -118,7 +125,7 @@ static bool bind_decoder(Bindings *bindings, const struct decoder *decoder, unsi
 
 static Bindings *bindings_empty(const struct binding_target *target)
 {
-	Bindings *bindings = g_new(Bindings, 1);
+	Bindings *bindings = g_new0(Bindings, 1);
 
 	bindings->all = g_array_new(FALSE, FALSE, sizeof(struct binding));
 	bindings->notes = g_ptr_array_new_with_free_func(g_free);

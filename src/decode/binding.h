@@ -4,6 +4,7 @@
 
 #include "decode/decoders.h"
 #include "decode/layout.h"
+#include "model/gfp_masks.h"
 #include "model/sink.h"
 
 struct binding {
@@ -23,6 +24,7 @@ typedef struct bindings {
 	GArray *all;	  /* of struct binding */
 	GPtrArray *notes; /* that describe them */
 	uint64_t page_size;
+	struct gfp_masks gfp;
 } Bindings;
 
 /* The text of a format file, which the caller frees, or NULL if there is no such tracepoint. */

@@ -21,6 +21,13 @@ bool access_has_capability(int capability)
 	       access_has_capability(CAP_SYS_ADMIN);
 }
 
+bool access_is_locked_down(void)
+{
+	g_autofree char *levels = host_read("/sys/kernel/security/lockdown");
+
+	return levels && strstr(levels, "[confidentiality]");
+}
+
 const char *access_perf_remedy(void)
 {
 	g_autofree char *paranoia = host_read("/proc/sys/kernel/perf_event_paranoid");

@@ -12,6 +12,9 @@ const char *access_perf_remedy(void);
 /* CAP_SYS_ADMIN stands in for CAP_PERFMON and CAP_BPF, as it does in the kernel. */
 bool access_has_capability(int capability);
 
+/* Whether lockdown forbids reading the kernel's memory, and so all tracing. */
+bool access_is_locked_down(void);
+
 /* How much memory perf rings may take. */
 size_t access_lockable_bytes_per_cpu(void);
 

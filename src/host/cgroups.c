@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <sys/stat.h>
 
+#include "host/boot.h"
 #include "host/files.h"
 
 #define ROOT_ID 1
@@ -95,6 +96,20 @@ bool hierarchies_perf_is_blind(const struct hierarchies *hierarchies)
 
 	/* Mounting a v1 hierarchy wakes perf's controller just as well. */
 	return hierarchies->count == 1 && enabled && !*g_strstrip(enabled);
+}
+
+bool hierarchies_charge_kernel_memory(const struct hierarchies *hierarchies)
+{
+	const char *mount = hierarchies->slots[SLOT_UNIFIED].mount;
+	g_autofree char *options = boot_parameter("cgroup.memory");
+	g_autofree char *enabled = mount ? host_read("%s/cgroup.subtree_control", mount) : NULL;
+
+	if (options && list_has(options, "nokmem"))
+		return false;
+	if (hierarchies->memory_slot != SLOT_UNIFIED)
+		return true;
+	/* Out of sight, v2 is taken to be as nearly every host has it, unless v1 is in use. */
+	return enabled ? strstr(enabled, "memory") != NULL : hierarchies->count == 1;
 }
 
 uint64_t hierarchies_key(const struct hierarchies *hierarchies, unsigned int slot, const char *path)

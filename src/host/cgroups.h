@@ -34,6 +34,9 @@ const char *hierarchies_layout(const struct hierarchies *hierarchies);
  */
 bool hierarchies_perf_is_blind(const struct hierarchies *hierarchies);
 
+/* Whether cgroups below the root of the memory controller's hierarchy pay for kernel memory. */
+bool hierarchies_charge_kernel_memory(const struct hierarchies *hierarchies);
+
 /* The key of the cgroup at @path, or 0 if there is none. */
 uint64_t hierarchies_key(const struct hierarchies *hierarchies, unsigned int slot,
 			 const char *path);

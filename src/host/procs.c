@@ -10,6 +10,7 @@
 struct scan {
 	const struct hierarchies *hierarchies;
 	uint32_t slots;
+	bool namespaces;
 	struct sink *sink;
 	struct note note; /* the time and the task */
 	unsigned int forbidden;
@@ -72,7 +73,8 @@ static void describe_task(struct scan *scan, const char *task)
 	note.type = NOTE_COMM;
 	note.task.comm = comm;
 	sink_note(scan->sink, &note);
-	describe_namespaces(scan, task);
+	if (scan->namespaces)
+		describe_namespaces(scan, task);
 	if (scan->slots)
 		describe_membership(scan, task);
 }
@@ -91,10 +93,17 @@ static void describe_process(struct scan *scan, const char *pid)
 	}
 }
 
-unsigned int procs_describe(const struct hierarchies *hierarchies, uint32_t slots, uint64_t time,
-			    struct sink *sink)
+uint64_t procs_namespace_device(void)
 {
-	struct scan scan = { hierarchies, slots, sink, .note.task.time = time };
+	struct stat status;
+
+	return stat("/proc/self/ns/mnt", &status) == 0 ? status.st_dev : 0;
+}
+
+unsigned int procs_describe(const struct hierarchies *hierarchies, uint32_t slots, bool namespaces,
+			    uint64_t time, struct sink *sink)
+{
+	struct scan scan = { hierarchies, slots, namespaces, sink, .note.task.time = time };
 	g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
 
 	sink_note(sink, NOTE(NOTE_COMM, task, time, .comm = "swapper"));

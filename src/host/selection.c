@@ -2,12 +2,17 @@
 #include "host/selection.h"
 
 #include "host/names.h"
-#include "model/catalog.h"
 #include "model/error.h"
+#include "model/naming.h"
 
-struct search {
-	const char *name;
-	GArray *found;
+#define SHORTEST_ID 12
+
+/* This machine's cgroups, as they were when the selection was made. */
+struct census {
+	Selection *selection;
+	struct catalog *catalog;
+	GPtrArray *cgroups; /* parents first */
+	bool has_names;
 };
 
 static void clear_selected(void *data)
@@ -44,78 +49,131 @@ static void match_path(const struct hierarchies *hierarchies, const char *text, 
 	}
 }
 
-static bool is_called(const struct container_path *container, const char *name)
+static bool is_called(const struct catalog *catalog, const struct cgroup *cgroup, const char *name)
 {
-	struct container_names names = { 0 };
-	bool matches = g_str_equal(container->name, name);
+	const char *id = container_path_outermost(&cgroup->container)->id;
+	g_autoptr(GString) buffer = g_string_new(NULL);
 
-	if (!matches && container->id) {
-		matches = strlen(name) >= 12 && g_str_has_prefix(container->id, name);
-		if (!matches && container_names_find("/", container->id, &names))
-			matches =
-				g_strcmp0(names.name, name) == 0 || g_strcmp0(names.pod, name) == 0;
-	}
-	container_names_clear(&names);
-	return matches;
+	return (id && strlen(name) >= SHORTEST_ID && g_str_has_prefix(id, name)) ||
+	       g_str_equal(naming_container(catalog, cgroup, buffer), name) ||
+	       g_strcmp0(naming_pod(catalog, cgroup, buffer), name) == 0;
 }
 
-static void match_name(uint64_t key, const char *path, void *data)
+bool selection_names(const Selection *selection, const struct catalog *catalog,
+		     const struct cgroup *cgroup)
 {
-	struct search *search = data;
-	struct container_path container;
+	for (unsigned int i = 0; i < selection->names->len; i++)
+		if (is_called(catalog, cgroup, selection->names->pdata[i]))
+			return true;
+	return false;
+}
 
-	for (unsigned int i = 0; i < search->found->len; i++) {
+static void count_cgroup(uint64_t key, const char *path, void *data)
+{
+	const struct census *census = data;
+	uint64_t *newest = &census->selection->newest[CGROUP_KEY_SLOT(key)];
+
+	*newest = MAX(*newest, key);
+	catalog_apply(census->catalog, NOTE(NOTE_CGROUP, cgroup, key, 0, path));
+	g_ptr_array_add(census->cgroups, catalog_cgroup(census->catalog, key));
+}
+
+static void ask_engines(struct census *census)
+{
+	for (unsigned int i = 0; !census->has_names && i < census->cgroups->len; i++) {
+		const char *id = ((const struct cgroup *)census->cgroups->pdata[i])->container.id;
+		struct container_names names;
+
+		if (!container_names_find("/", id, &names))
+			continue;
+		catalog_apply(census->catalog, NOTE(NOTE_CONTAINER, container, id, names.name,
+						    names.pod, names.image));
+		container_names_clear(&names);
+	}
+	census->has_names = true;
+}
+
+static bool is_covered(const GArray *found, const struct cgroup *cgroup)
+{
+	for (unsigned int i = 0; i < found->len; i++) {
 		const struct selected_cgroup *known =
-			&g_array_index(search->found, struct selected_cgroup, i);
+			&g_array_index(found, struct selected_cgroup, i);
 
-		if (CGROUP_KEY_SLOT(known->key) == CGROUP_KEY_SLOT(key) &&
-		    cgroup_path_within(path, known->path))
-			return;
+		if (CGROUP_KEY_SLOT(known->key) == CGROUP_KEY_SLOT(cgroup->key) &&
+		    cgroup_path_within(cgroup->path, known->path))
+			return true;
 	}
-	container_path_parse(path, &container);
-	if (is_called(&container, search->name))
-		add(search->found, key, path);
-	container_path_clear(&container);
+	return false;
 }
 
-static bool resolve(const struct hierarchies *hierarchies, const char *text, GArray *selection)
+static void match_name(struct census *census, const char *name, GArray *found)
+{
+	ask_engines(census);
+	g_ptr_array_add(census->selection->names, g_strdup(name));
+	for (unsigned int i = 0; i < census->cgroups->len; i++) {
+		const struct cgroup *cgroup = census->cgroups->pdata[i];
+
+		if (is_covered(found, cgroup) || !is_called(census->catalog, cgroup, name))
+			continue;
+		add(found, cgroup->key, cgroup->path);
+		census->selection->needs_engines |=
+			cgroup->container.id && !g_str_has_prefix(cgroup->container.id, name);
+	}
+}
+
+static bool resolve(const struct hierarchies *hierarchies, struct census *census, const char *text,
+		    GError **error)
 {
 	g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct selected_cgroup));
-	struct search search = { text, found };
 
 	if (*text)
 		match_path(hierarchies, text, found);
 	if (!found->len)
-		for (unsigned int slot = 0; slot < hierarchies->count; slot++)
-			hierarchies_walk(hierarchies, slot, match_name, &search);
-	g_array_append_vals(selection, found->data, found->len);
-	return found->len;
+		match_name(census, text, found);
+	g_array_append_vals(census->selection->cgroups, found->data, found->len);
+	return found->len ||
+	       fail(error,
+		    "no cgroup or running container is called '%s'\n"
+		    "Give a path that exists now, such as its parent's, or record everything "
+		    "and use `kmem report --filter`.",
+		    text);
 }
 
-GArray *selection_resolve(const struct hierarchies *hierarchies, char **wanted, GError **error)
+Selection *selection_resolve(const struct hierarchies *hierarchies, char **wanted, GError **error)
 {
-	g_autoptr(GArray) selection = g_array_new(FALSE, FALSE, sizeof(struct selected_cgroup));
+	g_autoptr(Selection) selection = g_new0(Selection, 1);
+	g_autoptr(GPtrArray) cgroups = g_ptr_array_new();
+	struct census census = { selection, catalog_new(), cgroups };
+	bool resolved = true;
 
-	g_array_set_clear_func(selection, clear_selected);
-	for (; wanted && *wanted; wanted++) {
+	selection->cgroups = g_array_new(FALSE, FALSE, sizeof(struct selected_cgroup));
+	selection->names = g_ptr_array_new_with_free_func(g_free);
+	g_array_set_clear_func(selection->cgroups, clear_selected);
+	for (unsigned int slot = 0; slot < hierarchies->count; slot++)
+		hierarchies_walk(hierarchies, slot, count_cgroup, &census);
+	for (; resolved && *wanted; wanted++) {
 		g_autofree char *text = g_strstrip(g_strdup(*wanted));
 
-		if (!resolve(hierarchies, text, selection)) {
-			fail(error,
-			     "no cgroup or running container is called '%s'\n"
-			     "Give a path that exists now, such as its parent's, or record everything "
-			     "and use `kmem report --filter`.",
-			     text);
-			return NULL;
-		}
+		resolved = resolve(hierarchies, &census, text, error);
 	}
-	return g_steal_pointer(&selection);
+	catalog_free(census.catalog);
+	return resolved ? g_steal_pointer(&selection) : NULL;
 }
 
-bool selection_within(const GArray *selection, unsigned int slot)
+void selection_free(Selection *selection)
 {
-	for (unsigned int i = 0; i < selection->len; i++)
-		if (CGROUP_KEY_SLOT(g_array_index(selection, struct selected_cgroup, i).key) !=
+	if (!selection)
+		return;
+	g_array_unref(selection->cgroups);
+	g_ptr_array_unref(selection->names);
+	g_free(selection);
+}
+
+bool selection_within(const Selection *selection, unsigned int slot)
+{
+	for (unsigned int i = 0; i < selection->cgroups->len; i++)
+		if (CGROUP_KEY_SLOT(
+			    g_array_index(selection->cgroups, struct selected_cgroup, i).key) !=
 		    slot)
 			return false;
 	return true;

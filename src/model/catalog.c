@@ -31,6 +31,8 @@ struct catalog *catalog_new(void)
 	catalog->losses = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	catalog->containers = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
 	catalog->cgroups = g_hash_table_new_full(NULL, NULL, NULL, cgroup_free);
+	catalog->selected_paths = g_hash_table_new(g_str_hash, g_str_equal);
+	catalog->unused_stacks = g_hash_table_new(NULL, NULL);
 	return catalog;
 }
 
@@ -63,6 +65,8 @@ void catalog_free(struct catalog *catalog)
 	g_hash_table_unref(catalog->losses);
 	g_hash_table_unref(catalog->containers);
 	g_hash_table_unref(catalog->cgroups);
+	g_hash_table_unref(catalog->selected_paths);
+	g_hash_table_unref(catalog->unused_stacks);
 	g_free(catalog->recording);
 	g_free(catalog);
 }
@@ -145,6 +149,38 @@ static void count_loss(struct catalog *catalog, const struct note *note)
 	g_hash_table_insert(catalog->losses, key, note_copy(note));
 }
 
+static void add_selection(struct catalog *catalog, const struct note *note)
+{
+	struct note *copy;
+
+	if (g_hash_table_contains(catalog->selected_paths, note->selection.path))
+		return;
+	copy = note_copy(note);
+	g_ptr_array_add(catalog->selections, copy);
+	g_hash_table_add(catalog->selected_paths, (char *)copy->selection.path);
+}
+
+static void define_charging(struct catalog *catalog, const struct note *note)
+{
+	enum charging told = note->memory_controller.charges ? CHARGING_ON : CHARGING_OFF;
+	bool agrees = catalog->charging == CHARGING_UNTOLD || catalog->charging == told;
+
+	catalog->charging = agrees ? told : CHARGING_UNKNOWN;
+	catalog->memory_slot = note->memory_controller.slot % LIMIT_HIERARCHIES;
+}
+
+static void add_snapshot(struct catalog *catalog, const struct note *note)
+{
+	if (note->fields[0].number >= N_PHASES)
+		return;
+	g_ptr_array_add(catalog->snapshots, note_copy(note));
+	/* Release 1 says nothing of the controller, but a figure proves it. v1's has the number 1.
+	 */
+	if (note->type == NOTE_MEMORY && catalog->charging == CHARGING_UNTOLD)
+		define_charging(catalog, NOTE(NOTE_MEMORY_CONTROLLER, memory_controller, true,
+					      note->memory.legacy != 0));
+}
+
 /* The first definition stays, because its strings may be in use. */
 static void define(GHashTable *table, uint64_t id, const struct note *note)
 {
@@ -174,8 +210,7 @@ void catalog_apply(struct catalog *catalog, const struct note *note)
 		break;
 	case NOTE_GFP_FLAG:
 		append(catalog->gfp_flags, note);
-		if (g_str_equal(note->gfp_flag.name, "__GFP_ACCOUNT"))
-			catalog->account_flag = note->gfp_flag.mask;
+		gfp_masks_learn(&catalog->gfp, note->gfp_flag.name, note->gfp_flag.mask);
 		break;
 	case NOTE_LABEL:
 		define(catalog->labels, note->label.id, note);
@@ -195,7 +230,14 @@ void catalog_apply(struct catalog *catalog, const struct note *note)
 		g_hash_table_replace(catalog->containers, (char *)copy->container.id, copy);
 		break;
 	case NOTE_SELECTION:
-		append(catalog->selections, note);
+		add_selection(catalog, note);
+		break;
+	case NOTE_MEMORY_CONTROLLER:
+		define_charging(catalog, note);
+		break;
+	case NOTE_STACK_UNUSED:
+		g_hash_table_insert(catalog->unused_stacks, KEY(note->stack_unused.id),
+				    KEY(note->stack_unused.time));
 		break;
 	case NOTE_LOSS:
 		count_loss(catalog, note);
@@ -206,8 +248,7 @@ void catalog_apply(struct catalog *catalog, const struct note *note)
 	case NOTE_MEMORY:
 	case NOTE_SLAB_CACHE:
 	case NOTE_FREE_PAGES:
-		if (note->fields[0].number < N_PHASES)
-			g_ptr_array_add(catalog->snapshots, note_copy(note));
+		add_snapshot(catalog, note);
 		break;
 	default:
 		break;
@@ -239,13 +280,6 @@ const struct note *catalog_symbol(const struct catalog *catalog, uint64_t addres
 	return g_hash_table_lookup(catalog->symbols, KEY(address));
 }
 
-const struct note *catalog_container(const struct catalog *catalog, const struct cgroup *cgroup)
-{
-	const char *id = cgroup ? cgroup->container.id : NULL;
-
-	return id ? g_hash_table_lookup(catalog->containers, id) : NULL;
-}
-
 struct cgroup *catalog_cgroup(struct catalog *catalog, uint64_t key)
 {
 	struct cgroup *cgroup = g_hash_table_lookup(catalog->cgroups, KEY(key));
@@ -272,19 +306,30 @@ void catalog_forget_cgroups(struct catalog *catalog, uint64_t time, GHashTable *
 	g_hash_table_iter_init(&iter, catalog->cgroups);
 	while (g_hash_table_iter_next(&iter, NULL, (void **)&cgroup)) {
 		if (cgroup->gone && cgroup->gone < time &&
-		    !(in_use && g_hash_table_contains(in_use, cgroup)))
+		    !(in_use && g_hash_table_contains(in_use, cgroup))) {
 			g_hash_table_iter_remove(&iter);
-		else if (cgroup->container.id)
-			g_hash_table_add(referenced, cgroup->container.id);
+			continue;
+		}
+		for (const struct container_path *level = &cgroup->container; level;
+		     level = level->outer)
+			if (level->id)
+				g_hash_table_add(referenced, level->id);
 	}
 	g_hash_table_foreach_remove(catalog->containers, is_unreferenced, referenced);
 }
 
-const char *catalog_container_name(const struct catalog *catalog, const struct cgroup *cgroup)
+void catalog_forget_stacks(struct catalog *catalog, uint64_t time, GHashTable *in_use)
 {
-	const struct note *names = catalog_container(catalog, cgroup);
+	GHashTableIter iter;
+	void *id, *since;
 
-	return names && *names->container.name ? names->container.name : cgroup->container.name;
+	g_hash_table_iter_init(&iter, catalog->unused_stacks);
+	while (g_hash_table_iter_next(&iter, &id, &since)) {
+		if (GPOINTER_TO_SIZE(since) < time && !g_hash_table_contains(in_use, id)) {
+			g_hash_table_remove(catalog->stacks, id);
+			g_hash_table_iter_remove(&iter);
+		}
+	}
 }
 
 static int compare_losses(const void *left, const void *right)
@@ -327,14 +372,26 @@ bool catalog_is_paired(const struct catalog *catalog, const struct domain *domai
 	return domain->paired && !(catalog->recording->recording.flags & RECORDING_NO_FREES);
 }
 
+enum charging catalog_charging(const struct catalog *catalog)
+{
+	/* Release 1 looked for the cgroups' figures and found none. */
+	if (catalog->charging == CHARGING_UNTOLD && catalog->snapshots->len)
+		return CHARGING_UNKNOWN;
+	return catalog->charging;
+}
+
 bool catalog_selects(const struct catalog *catalog, const struct cgroup *cgroup)
 {
+	g_autofree char *path = NULL;
+
 	if (!catalog->selections->len)
 		return true;
-	for (unsigned int i = 0; cgroup && cgroup->path && i < catalog->selections->len; i++) {
-		const struct note *note = catalog->selections->pdata[i];
-
-		if (cgroup_path_within(cgroup->path, note->selection.path))
+	if (!cgroup || !cgroup->path)
+		return false;
+	path = g_strdup(cgroup->path);
+	for (char *end = strchr(path, '\0'); end; end = strrchr(path, '/')) {
+		*end = '\0';
+		if (g_hash_table_contains(catalog->selected_paths, *path ? path : "/"))
 			return true;
 	}
 	return false;

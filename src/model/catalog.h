@@ -4,6 +4,7 @@
 
 #include "model/container.h"
 #include "model/event.h"
+#include "model/gfp_masks.h"
 #include "model/limits.h"
 #include "model/note.h"
 
@@ -31,16 +32,28 @@ struct cgroup {
 	uint64_t gone; /* 0 while it exists */
 };
 
+/* Whether the host charges kernel memory to cgroups at all. */
+enum charging {
+	CHARGING_UNTOLD,
+	CHARGING_ON,
+	CHARGING_OFF,
+	CHARGING_UNKNOWN, /* it changed during the recording, say */
+};
+
 struct catalog {
 	struct note *recording; /* never NULL */
 	struct domain *domains[LIMIT_DOMAINS];
 	struct event_type *types[LIMIT_TYPES];
-	uint64_t account_flag; /* __GFP_ACCOUNT, or 0 if unknown */
+	struct gfp_masks gfp;
+	enum charging charging;
+	unsigned int memory_slot; /* the hierarchy of the memory controller */
 	uint64_t loss[N_LOSS_CAUSES];
 	/* These hold notes, in the order of their arrival. */
 	GPtrArray *facts, *warnings, *gfp_flags, *selections, *gaps, *snapshots;
 	/* These hold notes too, except that cgroups holds struct cgroup. */
 	GHashTable *labels, *stacks, *symbols, *containers, *losses, *cgroups;
+	GHashTable *selected_paths; /* a set, of the paths in the selections */
+	GHashTable *unused_stacks;  /* by id, the time from which no event has it */
 };
 
 struct catalog *catalog_new(void);
@@ -54,7 +67,6 @@ const struct domain *catalog_domain(const struct catalog *catalog, const char *n
 const char *catalog_label(const struct catalog *catalog, uint32_t id);
 const struct note *catalog_stack(const struct catalog *catalog, uint32_t id);
 const struct note *catalog_symbol(const struct catalog *catalog, uint64_t address);
-const struct note *catalog_container(const struct catalog *catalog, const struct cgroup *cgroup);
 
 /* NULL for the key 0 only: a cgroup that is not defined yet gets an entry without a path. */
 struct cgroup *catalog_cgroup(struct catalog *catalog, uint64_t key);
@@ -63,8 +75,8 @@ struct cgroup *catalog_cgroup(struct catalog *catalog, uint64_t key);
  */
 void catalog_forget_cgroups(struct catalog *catalog, uint64_t time, GHashTable *in_use);
 
-/* The container's name: from its engine if that was found, else from the path. Needs a path. */
-const char *catalog_container_name(const struct catalog *catalog, const struct cgroup *cgroup);
+/* Forgets the stacks that were given up before @time and whose ids are not in the set @in_use. */
+void catalog_forget_stacks(struct catalog *catalog, uint64_t time, GHashTable *in_use);
 
 /* The notes of loss, by CPU. The caller frees the list alone. */
 GList *catalog_losses(const struct catalog *catalog);
@@ -73,6 +85,9 @@ char *catalog_lossy_cpus(const struct catalog *catalog);
 
 /* Whether the recording has the frees that go with @domain's allocations. */
 bool catalog_is_paired(const struct catalog *catalog, const struct domain *domain);
+
+/* CHARGING_UNTOLD is left for a recording that holds no hint at all, such as a perf.data. */
+enum charging catalog_charging(const struct catalog *catalog);
 
 /* Whether -G, if it was given, covers @cgroup. */
 bool catalog_selects(const struct catalog *catalog, const struct cgroup *cgroup);

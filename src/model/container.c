@@ -6,6 +6,7 @@
 
 #define ID_LENGTH 64
 #define SHORT_ID_LENGTH 12
+#define MAX_NESTING 4
 
 /* A piece of the path. Nothing is copied until the walk has settled on a name. */
 struct span {
@@ -26,11 +27,13 @@ struct guest {
 
 /* The innermost component of each sort so far. */
 struct walk {
-	struct guest guest;
-	struct span guest_pod; /* the pod around the guest, as opposed to one inside it */
-	struct span pod;
+	struct container_path *guest;
+	struct span pod; /* since the last guest */
 	struct span unit;
 	struct span slice;
+	struct span parent;
+	struct span grandparent;
+	unsigned int n_guests;
 };
 
 static bool span_equals(struct span span, const char *text)
@@ -80,7 +83,8 @@ static bool is_hex(char c)
 static bool match_engine(struct span component, struct guest *guest)
 {
 	static const char *const prefixes[] = {
-		"", "docker-", "cri-containerd-", "crio-", "libpod-", "libpod-payload-", "nerdctl-",
+		"",	   "docker-",	      "cri-containerd-", "crio-",
+		"libpod-", "libpod-payload-", "nerdctl-",	 "kata_",
 	};
 	struct span prefix, id;
 	bool known;
@@ -141,6 +145,38 @@ static bool match_lxc(struct span parent, struct span component, struct guest *g
 	return true;
 }
 
+/* "slurmstepd.scope/job_N" under cgroup v2, and "slurm/uid_N/job_N" under v1. */
+static bool match_slurm(const struct walk *walk, struct span component, struct guest *guest)
+{
+	struct span parent = walk->parent, grandparent = walk->grandparent, number = component;
+	bool v2 =
+		span_equals(parent, "slurmstepd.scope") || has_suffix(parent, "_slurmstepd.scope");
+	bool v1 = strip_prefix(&parent, "uid_") &&
+		  (span_equals(grandparent, "slurm") || strip_prefix(&grandparent, "slurm_"));
+
+	if (!(v1 || v2) || !strip_prefix(&number, "job_"))
+		return false;
+	*guest = (struct guest){ component, SPELLING_LITERAL };
+	return true;
+}
+
+static bool is_garden_class(struct span component)
+{
+	return span_equals(component, "good") || span_equals(component, "bad");
+}
+
+/* "garden.service/garden/HANDLE". To throttle CPUs, Garden adds a level "good" or "bad". */
+static bool match_garden(const struct walk *walk, struct span component, struct guest *guest)
+{
+	struct span directory = is_garden_class(walk->parent) ? walk->grandparent : walk->parent;
+
+	if (!span_equals(walk->unit, "garden.service") || !span_equals(directory, "garden") ||
+	    is_garden_class(component))
+		return false;
+	*guest = (struct guest){ component, SPELLING_LITERAL };
+	return true;
+}
+
 /* A UUID, or the bare 32-digit hash of a static pod. */
 static bool is_pod_uid(struct span uid)
 {
@@ -167,18 +203,6 @@ static void match_pod(struct span component, struct span *pod)
 	}
 	if (strip_prefix(&component, "pod") && is_pod_uid(component))
 		*pod = component;
-}
-
-static void walk_component(struct walk *walk, struct span parent, struct span component)
-{
-	match_pod(component, &walk->pod);
-	if (match_engine(component, &walk->guest) || match_lxc(parent, component, &walk->guest) ||
-	    match_machine(component, &walk->guest))
-		walk->guest_pod = walk->pod;
-	else if (has_suffix(component, ".service") || has_suffix(component, ".scope"))
-		walk->unit = component;
-	else if (has_suffix(component, ".slice"))
-		walk->slice = component;
 }
 
 /* The byte that a leading "\xNN" stands for. 0 if there is none, so "\x00" stays as it is. */
@@ -221,43 +245,88 @@ static void name_guest(const struct guest *guest, struct container_path *result)
 	}
 }
 
+static char *pod_uid_of(struct span pod)
+{
+	return pod.length ? g_strdelimit(g_strndup(pod.start, pod.length), "_", '-') : NULL;
+}
+
+static void enter_guest(struct walk *walk, const struct guest *guest)
+{
+	struct container_path *outer = walk->guest;
+
+	/* Podman repeats the id one level down. */
+	if (guest->spelling == SPELLING_ID && outer && outer->id &&
+	    span_equals(guest->name, outer->id))
+		return;
+	/* A tenant could nest thousands. The deeper ones count as part of the one around them. */
+	if (walk->n_guests++ >= MAX_NESTING)
+		return;
+	walk->guest = g_new(struct container_path, 1);
+	*walk->guest = (struct container_path){ CONTAINER_GUEST, .pod_uid = pod_uid_of(walk->pod),
+						.outer = outer };
+	name_guest(guest, walk->guest);
+	walk->pod = (struct span){ "", 0 };
+}
+
+static void walk_component(struct walk *walk, struct span component)
+{
+	struct guest guest;
+
+	match_pod(component, &walk->pod);
+	if (match_engine(component, &guest) || match_lxc(walk->parent, component, &guest) ||
+	    match_machine(component, &guest) || match_slurm(walk, component, &guest) ||
+	    match_garden(walk, component, &guest))
+		enter_guest(walk, &guest);
+	else if (has_suffix(component, ".service") || has_suffix(component, ".scope"))
+		walk->unit = component;
+	else if (has_suffix(component, ".slice"))
+		walk->slice = component;
+	walk->grandparent = walk->parent;
+	walk->parent = component;
+}
+
 void container_path_parse(const char *path, struct container_path *result)
 {
-	struct span parent = { "", 0 };
-	struct walk walk = { 0 };
-	struct span pod;
+	const struct span none = { "", 0 };
+	struct walk walk = { NULL, none, none, none, none, none };
 
 	for (const char *next = path + strspn(path, "/"); *next; next += strspn(next, "/")) {
 		struct span component = { next, strcspn(next, "/") };
 
-		walk_component(&walk, parent, component);
-		parent = component;
+		walk_component(&walk, component);
 		next += component.length;
 	}
-
-	*result = (struct container_path){ 0 };
-	if (walk.guest.name.length) {
-		result->kind = CONTAINER_GUEST;
-		name_guest(&walk.guest, result);
-	} else if (walk.unit.length || walk.slice.length) {
+	if (walk.guest) {
+		*result = *walk.guest;
+		g_free(walk.guest);
+		return;
+	}
+	*result = (struct container_path){ .pod_uid = pod_uid_of(walk.pod) };
+	if (walk.unit.length || walk.slice.length) {
 		result->kind = CONTAINER_UNIT;
 		result->name = unescape(walk.unit.length ? walk.unit : walk.slice);
-	} else if (parent.length) {
+	} else if (walk.parent.length) {
 		result->kind = CONTAINER_PLAIN;
 		result->name = g_strdup(path);
 	} else {
 		result->kind = CONTAINER_ROOT;
 		result->name = g_strdup("/");
 	}
-
-	pod = result->kind == CONTAINER_GUEST ? walk.guest_pod : walk.pod;
-	if (pod.length)
-		result->pod_uid = g_strdelimit(g_strndup(pod.start, pod.length), "_", '-');
 }
 
 void container_path_clear(struct container_path *result)
 {
+	if (result->outer)
+		container_path_clear(result->outer);
+	g_clear_pointer(&result->outer, g_free);
 	g_clear_pointer(&result->id, g_free);
 	g_clear_pointer(&result->pod_uid, g_free);
 	g_clear_pointer(&result->name, g_free);
+}
+
+const struct container_path *container_path_outermost(const struct container_path *container)
+{
+	while (container->outer)
+		container = container->outer;
+	return container;
 }

@@ -44,7 +44,7 @@ void batch_filter(struct batch *batch, uint64_t start, uint64_t stop,
 		place[batch->events[i].shape] |=
 			batch->events[i].time >= start && batch->events[i].time <= stop;
 	for (uint32_t i = 0; i < batch->n_shapes; i++) {
-		place[i] = place[i] && keep(&batch->shapes[i], data) ? n_shapes + 1 : 0;
+		place[i] = place[i] && (!keep || keep(&batch->shapes[i], data)) ? n_shapes + 1 : 0;
 		if (place[i])
 			batch->shapes[n_shapes++] = batch->shapes[i];
 	}

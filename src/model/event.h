@@ -58,7 +58,6 @@ void batch_free(struct batch *batch);
 /* The memory that @batch occupies. */
 size_t batch_bytes(const struct batch *batch);
 
-/* Keeps the events from @start to @stop whose shapes @keep accepts, and the shapes that those use.
- */
+/* Keeps the events from @start to @stop whose shapes @keep accepts, if it is not NULL. */
 void batch_filter(struct batch *batch, uint64_t start, uint64_t stop,
 		  bool (*keep)(const struct shape *shape, void *data), void *data);

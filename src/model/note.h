@@ -31,6 +31,8 @@ enum note_type {
 	NOTE_MEMORY,
 	NOTE_SLAB_CACHE,
 	NOTE_FREE_PAGES,
+	NOTE_MEMORY_CONTROLLER,
+	NOTE_STACK_UNUSED = 63, /* lets kmem top forget a stack; never stored */
 
 	NOTE_FORK = 64,
 	NOTE_COMM,
@@ -153,6 +155,12 @@ struct note {
 			const uint64_t *blocks;
 		} free_pages;
 
+		struct {
+			uint64_t charges, slot;
+		} memory_controller;
+		struct {
+			uint64_t id, time;
+		} stack_unused;
 		/* Each change to a task begins with these. */
 		struct {
 			uint64_t time, pid, tid;

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "output/table.h"
 
+#include <math.h>
+
 #include "model/text.h"
 #include "output/grid.h"
 #include "output/human.h"
@@ -10,6 +12,8 @@
 #define YELLOW "\033[33m"
 #define RED "\033[1;31m"
 #define PLAIN "\033[0m"
+/* A warning in capitals for every handful of missed events would soon be ignored. */
+#define ALARMING_PERCENT 0.1
 
 static void add_figure(GString *line, const Document *document, const char *name,
 		       const char *before, const char *after, const struct style *style)
@@ -24,12 +28,30 @@ static void add_figure(GString *line, const Document *document, const char *name
 	g_string_append(line, after);
 }
 
+bool table_is_alarming(const Document *document)
+{
+	struct cell missing = document_figure(document, "missing_percent");
+
+	return missing.type == CELL_NULL || missing.real >= ALARMING_PERCENT;
+}
+
+/* Two digits that count, and never an exponent. */
+static void append_missing(GString *line, double percent)
+{
+	int decimals = MAX(0, 1 - (int)floor(log10(percent)));
+
+	g_string_append_printf(line, "%s%.*f%% missing", line->len ? ": " : "", decimals, percent);
+}
+
 char *table_headline(const Document *document, const struct style *style)
 {
+	double missing = cell_real(document_figure(document, "missing_percent"));
 	GString *line = g_string_new(NULL);
 
-	if (!document_figure(document, "complete").number)
+	if (table_is_alarming(document))
 		g_string_append(line, "INCOMPLETE");
+	if (missing > 0)
+		append_missing(line, missing);
 	add_figure(line, document, "host", "", "", style);
 	add_figure(line, document, "kernel", "Linux ", "", style);
 	add_figure(line, document, "duration", "", "", style);
@@ -115,8 +137,7 @@ void table_write(FILE *out, const Document *document, const struct style *style)
 
 	if (style->continued)
 		fputc('\n', out);
-	put_wrapped(out, document_figure(document, "complete").number ? NULL : RED, headline,
-		    style);
+	put_wrapped(out, table_is_alarming(document) ? RED : NULL, headline, style);
 	for (unsigned int i = 0; i < document->sheets->len; i++)
 		if (!i || ((const struct sheet *)document->sheets->pdata[i])->rows->len)
 			put_sheet(out, document->sheets->pdata[i], style, &any_in_doubt);

@@ -7,5 +7,8 @@
 /* Safe for a terminal, and broken at spaces to fit it. The caller frees the lines. */
 char **table_wrap(const char *text, const struct style *style);
 
+/* Whether so much is missing, or an unknown amount, that the headline should stand out. */
+bool table_is_alarming(const Document *document);
+
 /* Where the data is from, and what it lacks, as text to be wrapped. The caller frees it. */
 char *table_headline(const Document *document, const struct style *style);

@@ -10,9 +10,8 @@
 struct gate {
 	struct sink sink;
 	struct sink *next;
-	struct catalog *catalog; /* of cgroups and the selection alone */
+	struct catalog *catalog; /* of cgroups alone */
 	struct namer *namer;
-	int filter_slot;
 	uint64_t start;
 	uint64_t stop;
 	uint64_t last_forgotten;
@@ -29,22 +28,11 @@ static void take_note(struct sink *sink, const struct note *note)
 		if (!cgroup || (cgroup->path && !note->cgroup.time))
 			return;
 	}
-	if (cgroup || note->type == NOTE_CGROUP_GONE || note->type == NOTE_SELECTION)
+	if (cgroup || note->type == NOTE_CGROUP_GONE)
 		catalog_apply(gate->catalog, note);
 	if (cgroup && cgroup->container.id && gate->namer)
 		namer_request(gate->namer, cgroup->container.id);
 	sink_note(gate->next, note);
-}
-
-static bool may_be_selected(const struct shape *shape, void *data)
-{
-	const struct gate *gate = data;
-	const struct cgroup *cgroup;
-
-	if (shape->kind == KMEM_FREE || (int)CGROUP_KEY_SLOT(shape->cgroup) != gate->filter_slot)
-		return true;
-	cgroup = catalog_cgroup(gate->catalog, shape->cgroup);
-	return !cgroup || !cgroup->path || catalog_selects(gate->catalog, cgroup);
 }
 
 static void take_batch(struct sink *sink, struct batch *batch)
@@ -52,8 +40,8 @@ static void take_batch(struct sink *sink, struct batch *batch)
 	struct gate *gate = (struct gate *)sink;
 
 	if (batch->events[0].time < gate->start ||
-	    batch->events[batch->n_events - 1].time > gate->stop || gate->catalog->selections->len)
-		batch_filter(batch, gate->start, gate->stop, may_be_selected, gate);
+	    batch->events[batch->n_events - 1].time > gate->stop)
+		batch_filter(batch, gate->start, gate->stop, NULL, NULL);
 	if (batch->n_events)
 		sink_batch(gate->next, batch);
 	else
@@ -71,7 +59,7 @@ static void take_watermark(struct sink *sink, uint64_t time)
 	sink_watermark(gate->next, CLAMP(time, gate->start, gate->stop));
 }
 
-struct gate *gate_new(struct sink *next, struct sink *notes, int filter_slot)
+struct gate *gate_new(struct sink *next, struct sink *notes)
 {
 	struct gate *gate = g_new(struct gate, 1);
 
@@ -80,7 +68,6 @@ struct gate *gate_new(struct sink *next, struct sink *notes, int filter_slot)
 		.next = next,
 		.catalog = catalog_new(),
 		.namer = namer_new(notes),
-		.filter_slot = filter_slot,
 		.stop = UINT64_MAX,
 	};
 	return gate;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The stage through which a live recording leaves its sources. It keeps the events to one span of
- * time, as CPUs start and stop a moment apart, applies -G, and has new containers named.
+ * time, as CPUs start and stop a moment apart, and has new containers named.
  */
 #pragma once
 
@@ -9,11 +9,8 @@
 
 struct gate;
 
-/*
- * Names go to @notes, from another thread. An allocation is dropped if its cgroup lies in the
- * hierarchy @filter_slot and is known not to be selected; -1 leaves all of -G to the report.
- */
-struct gate *gate_new(struct sink *next, struct sink *notes, int filter_slot);
+/* Names go to @notes, from another thread. */
+struct gate *gate_new(struct sink *next, struct sink *notes);
 void gate_free(struct gate *gate);
 
 struct sink *gate_sink(struct gate *gate);

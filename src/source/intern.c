@@ -1,29 +1,37 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/intern.h"
 
+#include "host/files.h"
 #include "model/limits.h"
 
-#define CACHE_SLOTS 8192
+#define CACHE_SLOTS 4096
+#define STACKS_PER_GENERATION 4096
 #define HINT_BITS 10
 
 struct entry {
 	uint32_t hash;
 	uint32_t id;
 	enum note_type type;
+	unsigned int users; /* tables and caches; under the lock */
 	size_t size;
 	const void *data;
+	struct sink *sink;
 };
 
 struct interner {
 	GMutex lock;
-	GHashTable *entries;
+	GHashTable *labels;
+	/* A stack that is looked up moves to the young table. When that is full, the old one goes.
+	 */
+	GHashTable *young_stacks, *old_stacks;
+	uint32_t last_id;
 	struct sink *sink;
 };
 
 struct intern_cache {
 	struct interner *interner;
-	const struct entry *slots[CACHE_SLOTS];
-	const struct entry *labels[1U << HINT_BITS];
+	struct entry *slots[CACHE_SLOTS];
+	const struct entry *labels[1U << HINT_BITS]; /* labels are never given up */
 };
 
 static guint entry_hash(const void *entry)
@@ -40,12 +48,31 @@ static gboolean entry_equal(const void *left, const void *right)
 	       memcmp(a->data, b->data, a->size) == 0;
 }
 
+static void entry_release(void *data)
+{
+	struct entry *entry = data;
+
+	if (!entry || --entry->users)
+		return;
+	if (entry->type == NOTE_STACK)
+		sink_note(entry->sink,
+			  NOTE(NOTE_STACK_UNUSED, stack_unused, entry->id, host_now()));
+	g_free(entry);
+}
+
+static GHashTable *table_new(void)
+{
+	return g_hash_table_new_full(entry_hash, entry_equal, entry_release, NULL);
+}
+
 struct interner *interner_new(struct sink *sink)
 {
-	struct interner *interner = g_new(struct interner, 1);
+	struct interner *interner = g_new0(struct interner, 1);
 
 	g_mutex_init(&interner->lock);
-	interner->entries = g_hash_table_new_full(entry_hash, entry_equal, g_free, NULL);
+	interner->labels = table_new();
+	interner->young_stacks = table_new();
+	interner->old_stacks = table_new();
 	interner->sink = sink;
 	return interner;
 }
@@ -54,7 +81,9 @@ void interner_free(struct interner *interner)
 {
 	if (!interner)
 		return;
-	g_hash_table_unref(interner->entries);
+	g_hash_table_unref(interner->labels);
+	g_hash_table_unref(interner->young_stacks);
+	g_hash_table_unref(interner->old_stacks);
 	g_mutex_clear(&interner->lock);
 	g_free(interner);
 }
@@ -67,24 +96,52 @@ struct intern_cache *intern_cache_new(struct interner *interner)
 	return cache;
 }
 
-static const struct entry *define(struct interner *interner, const struct entry *wanted)
+void intern_cache_free(struct intern_cache *cache)
 {
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&interner->lock);
-	struct entry *entry = g_hash_table_lookup(interner->entries, wanted);
+	g_mutex_lock(&cache->interner->lock);
+	for (size_t i = 0; i < CACHE_SLOTS; i++)
+		entry_release(cache->slots[i]);
+	g_mutex_unlock(&cache->interner->lock);
+	g_free(cache);
+}
 
-	if (entry)
-		return entry;
-	entry = g_malloc0(sizeof(*entry) + wanted->size + 1);
+static struct entry *define(struct interner *interner, const struct entry *wanted)
+{
+	struct entry *entry = g_malloc0(sizeof(*entry) + wanted->size + 1);
+
 	*entry = *wanted;
-	entry->id = g_hash_table_size(interner->entries) + 1;
+	entry->id = ++interner->last_id;
 	entry->data = memcpy(entry + 1, wanted->data, wanted->size);
-	g_hash_table_add(interner->entries, entry);
+	entry->sink = interner->sink;
 	if (entry->type == NOTE_LABEL)
 		sink_note(interner->sink, NOTE(NOTE_LABEL, label, entry->id, entry->data));
 	else
 		sink_note(interner->sink, NOTE(NOTE_STACK, stack, entry->id,
 					       entry->size / sizeof(uint64_t), entry->data));
 	return entry;
+}
+
+/* Puts the entry for @wanted into a cache's @slot, in place of what is there. */
+static void fetch(struct interner *interner, const struct entry *wanted, struct entry **slot)
+{
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&interner->lock);
+	GHashTable *table = wanted->type == NOTE_LABEL ? interner->labels : interner->young_stacks;
+	struct entry *entry = g_hash_table_lookup(table, wanted);
+
+	if (!entry) {
+		entry = g_hash_table_lookup(interner->old_stacks, wanted);
+		entry = entry ? entry : define(interner, wanted);
+		entry->users++;
+		g_hash_table_add(table, entry);
+	}
+	entry->users++;
+	entry_release(*slot);
+	*slot = entry;
+	if (g_hash_table_size(interner->young_stacks) == STACKS_PER_GENERATION) {
+		g_hash_table_unref(interner->old_stacks);
+		interner->old_stacks = interner->young_stacks;
+		interner->young_stacks = table_new();
+	}
 }
 
 static uint32_t hash_bytes(const uint8_t *bytes, size_t size)
@@ -104,11 +161,11 @@ static uint32_t hash_bytes(const uint8_t *bytes, size_t size)
 static const struct entry *intern(struct intern_cache *cache, enum note_type type, const void *data,
 				  size_t size)
 {
-	struct entry wanted = { hash_bytes(data, size), 0, type, size, data };
-	const struct entry **slot = &cache->slots[wanted.hash % CACHE_SLOTS];
+	struct entry wanted = { hash_bytes(data, size), .type = type, .size = size, .data = data };
+	struct entry **slot = &cache->slots[wanted.hash % CACHE_SLOTS];
 
 	if (G_UNLIKELY(!*slot || !entry_equal(*slot, &wanted)))
-		*slot = define(cache->interner, &wanted);
+		fetch(cache->interner, &wanted, slot);
 	return *slot;
 }
 

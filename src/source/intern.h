@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Gives each distinct label and stack an id, and defines it once, whichever thread sees it first.
+/*
+ * Gives each distinct label and stack an id, and defines it, whichever thread sees it first. Stacks
+ * are endless, so one that has not come up for a while is given up, and gets a new id if it
+ * returns.
  */
 #pragma once
 
@@ -12,9 +15,9 @@ struct intern_cache;
 struct interner *interner_new(struct sink *sink);
 void interner_free(struct interner *interner);
 
-/* One thread's view. It takes a lock only for what it has not seen lately. Release with g_free().
- */
+/* One thread's view. It takes a lock only for what it has not seen lately. */
 struct intern_cache *intern_cache_new(struct interner *interner);
+void intern_cache_free(struct intern_cache *cache);
 
 /* Each returns 0 for nothing. @hint is any number that tends to go with this label. @frames need
  * not be aligned. */

@@ -18,19 +18,21 @@
 #include "source/gate.h"
 #include "source/perf/sideband.h"
 #include "source/perf/tap.h"
+#include "source/selector.h"
 #include "source/symbolizer.h"
 
 /* A CPU's ring is as large as this, until all of them would pass the budget. */
 #define LARGEST_DEFAULT_RING (16U << 20)
 #define SMALLEST_DEFAULT_RING (512U << 10)
 #define RING_BUDGET (512U << 20)
+#define MISSES_INTERVAL (500 * MILLISECOND)
 
 struct live {
 	struct live_options options;
 	struct hierarchies hierarchies;
 	struct cpu_set chosen_cpus;
 	struct source_request request;
-	GArray *selection;
+	Selection *selection; /* NULL without -G */
 	Bindings *bindings;
 	GArray *perf_bindings; /* those that BPF has not taken over */
 	struct bpf_events *bpf;
@@ -42,7 +44,10 @@ struct live {
 	struct interner *interner;
 	GPtrArray *drainers; /* the side band's comes first */
 	struct symbolizer *symbolizer;
+	struct selector *selector;
 	struct gate *gate;
+	uint64_t misses;
+	uint64_t misses_due; /* when to look for more */
 };
 
 static size_t choose_ring_bytes(uint64_t asked, unsigned int n_cpus)
@@ -56,6 +61,15 @@ static size_t choose_ring_bytes(uint64_t asked, unsigned int n_cpus)
 	return bytes;
 }
 
+/* Whether any decoder but the slab's is on. Those always go through perf. */
+static bool has_other_decoders(const Decoders *decoders)
+{
+	for (unsigned int i = 1; i < decoders->all->len; i++)
+		if (((const struct decoder *)decoders->all->pdata[i])->enabled)
+			return true;
+	return false;
+}
+
 static bool make_request(Live *live, GError **error)
 {
 	const struct live_options *options = &live->options;
@@ -67,16 +81,18 @@ static bool make_request(Live *live, GError **error)
 	if (live->chosen_cpus.end > possible->end)
 		return fail_usage(error, "this machine has no CPU %u\nIts CPUs are 0 to %u.",
 				  live->chosen_cpus.end - 1, possible->end - 1);
-	live->selection = selection_resolve(&live->hierarchies, options->cgroups, error);
+	if (options->cgroups)
+		live->selection = selection_resolve(&live->hierarchies, options->cgroups, error);
 	live->request = (struct source_request){
 		.n_cpus = possible->end,
 		.ring_bytes = choose_ring_bytes(options->ring_bytes, possible->end),
 		.ring_bytes_given = options->ring_bytes,
 		.stacks = options->stacks,
 		.cpus = options->cpus ? &live->chosen_cpus : NULL,
-		.cgroups = live->selection,
+		.namespaces = !has_other_decoders(options->decoders),
+		.selection = live->selection,
 	};
-	return live->selection;
+	return live->selection || !options->cgroups;
 }
 
 static const struct decoder *slab_decoder(const Live *live)
@@ -96,8 +112,8 @@ static bool try_bpf(Live *live, GError **error)
 	if (live->options.source == SOURCE_PERF || !slab_decoder(live)->enabled)
 		return true;
 	if (live->options.count_cgroups)
-		live->counters = bpf_counters_open(&live->hierarchies, live->options.count_cgroups,
-						   &refusal);
+		live->counters = bpf_counters_open(&live->hierarchies, &live->bindings->gfp,
+						   live->options.count_cgroups, &refusal);
 	else
 		live->bpf = bpf_events_open(&live->request, live->bindings, &refusal);
 	if (!refusal)
@@ -185,6 +201,8 @@ static bool open_drainers(Live *live, GError **error)
 		.hierarchies = &live->hierarchies,
 		.n_cpus = n_cpus,
 		.tasks = !live->options.count_cgroups,
+		.namespaces =
+			!live->options.count_cgroups && !(live->bpf && live->request.namespaces),
 		.tracked_slots = tracked_slots(live),
 	};
 
@@ -227,6 +245,10 @@ Live *live_open(const struct live_options *options, GError **error)
 		live->symbol_loader = g_thread_new("kmem-symbols", load_symbols, live->notes);
 	if (!try_bpf(live, error))
 		return NULL;
+	/* Where no frees are recorded, only its call site tells a repeated kmalloc from a new one.
+	 */
+	if (!live->counters && !live->symbol_loader)
+		live->symbol_loader = g_thread_new("kmem-symbols", load_symbols, live->notes);
 	choose_perf_bindings(live);
 	return open_drainers(live, error) ? g_steal_pointer(&live) : NULL;
 }
@@ -239,13 +261,14 @@ void live_free(Live *live)
 		symbols_free(g_thread_join(live->symbol_loader));
 	g_ptr_array_unref(live->drainers);
 	gate_free(live->gate);
+	selector_free(live->selector);
 	symbolizer_free(live->symbolizer);
 	bpf_events_free(live->bpf);
 	bpf_counters_free(live->counters);
 	interner_free(live->interner);
 	funnel_free(live->funnel);
 	g_clear_pointer(&live->perf_bindings, g_array_unref);
-	g_clear_pointer(&live->selection, g_array_unref);
+	selection_free(live->selection);
 	bindings_free(live->bindings);
 	hierarchies_clear(&live->hierarchies);
 	g_free(live->fallback_reason);
@@ -273,6 +296,15 @@ struct bpf_counters *live_counters(const Live *live)
 	return live->counters;
 }
 
+static void describe_charging(const Live *live, struct sink *sink)
+{
+	const struct hierarchies *hierarchies = &live->hierarchies;
+
+	sink_note(sink,
+		  NOTE(NOTE_MEMORY_CONTROLLER, memory_controller,
+		       hierarchies_charge_kernel_memory(hierarchies), hierarchies->memory_slot));
+}
+
 static void describe_setup(const Live *live, struct sink *sink)
 {
 	const char *layout = hierarchies_layout(&live->hierarchies);
@@ -280,10 +312,7 @@ static void describe_setup(const Live *live, struct sink *sink)
 	bindings_describe(live->bindings, sink);
 	if (live->bpf)
 		bpf_events_describe(live->bpf, sink);
-	for (unsigned int i = 0; i < live->selection->len; i++)
-		sink_note(sink,
-			  NOTE(NOTE_SELECTION, selection,
-			       g_array_index(live->selection, struct selected_cgroup, i).path));
+	describe_charging(live, sink);
 	sink_fact(sink, "recorder", "kmem " KMEM_VERSION);
 	sink_fact(sink, "cgroup layout", "%s", layout);
 	sink_fact(sink, "ring size", "%zu KiB a CPU", live->request.ring_bytes >> 10);
@@ -320,6 +349,29 @@ static void describe_recording(const Live *live, uint64_t start, struct sink *si
 	sink_fact(sink, "architecture", "%s", names.machine);
 }
 
+static void reject_cgroup(uint64_t key, void *data)
+{
+	const Live *live = data;
+
+	if (live->bpf)
+		bpf_events_reject_cgroup(live->bpf, key);
+}
+
+static struct sink *add_selector(Live *live, struct sink *next)
+{
+	unsigned int slot = live->hierarchies.perf_slot;
+	bool tags_decide;
+
+	if (!live->selection)
+		return next;
+	tags_decide = selection_within(live->selection, slot) && !perf_is_blind(live);
+	live->selector = selector_new(&(struct selector_setup){ live->selection,
+								tags_decide ? (int)slot : -1,
+								reject_cgroup, live },
+				      next);
+	return selector_sink(live->selector);
+}
+
 void live_start(Live *live, struct sink *sink)
 {
 	Symbols *symbols =
@@ -328,11 +380,7 @@ void live_start(Live *live, struct sink *sink)
 	uint64_t start;
 
 	live->symbolizer = symbolizer_new(symbols, true, sink);
-	live->gate = gate_new(symbolizer_sink(live->symbolizer), live->notes,
-			      selection_within(live->selection, live->hierarchies.perf_slot) &&
-					      !perf_is_blind(live) ?
-				      (int)live->hierarchies.perf_slot :
-				      -1);
+	live->gate = gate_new(add_selector(live, symbolizer_sink(live->symbolizer)), live->notes);
 	gate = gate_sink(live->gate);
 	describe_setup(live, gate);
 	drainer_start(live->drainers->pdata[0]);
@@ -340,28 +388,54 @@ void live_start(Live *live, struct sink *sink)
 		books_snapshot(&live->hierarchies, PHASE_START, live->notes);
 	for (unsigned int i = 1; i < live->drainers->len; i++)
 		drainer_start(live->drainers->pdata[i]);
+	if (live->bpf)
+		bpf_events_reset_misses(live->bpf);
+	if (live->counters)
+		bpf_counters_enable(live->counters, true);
 	start = host_now();
 	gate_open(live->gate, start);
 	describe_recording(live, start, gate);
 }
 
+static void report_misses(Live *live)
+{
+	uint64_t misses = live->bpf	 ? bpf_events_misses(live->bpf) :
+			  live->counters ? bpf_counters_missed(live->counters) :
+					   0;
+
+	if (misses > live->misses)
+		sink_note(live->notes, NOTE(NOTE_LOSS, loss, LOSS_ANY_CPU, LOSS_RECURSION, misses));
+	live->misses = misses;
+	live->misses_due = host_now() + MISSES_INTERVAL;
+}
+
 void live_pump(Live *live)
 {
+	if (host_now() >= live->misses_due)
+		report_misses(live);
 	funnel_pour(live->funnel, gate_sink(live->gate), 0);
 }
 
 void live_stop(Live *live)
 {
+	struct sink *gate = gate_sink(live->gate);
 	uint64_t stop = host_now();
 
 	gate_close(live->gate, stop);
+	/* First, so that nothing is counted in a cgroup that comes too late to get its path. */
+	if (live->counters)
+		bpf_counters_enable(live->counters, false);
 	for (unsigned int i = 0; i < live->drainers->len; i++)
 		drainer_stop(live->drainers->pdata[i]);
 	if (live->options.books)
 		books_snapshot(&live->hierarchies, PHASE_END, live->notes);
-	while (funnel_pour(live->funnel, gate_sink(live->gate), SECOND))
+	describe_charging(live, live->notes);
+	report_misses(live);
+	while (funnel_pour(live->funnel, gate, SECOND))
 		;
 	gate_finish_names(live->gate);
-	live_pump(live);
-	sink_watermark(gate_sink(live->gate), stop);
+	funnel_pour(live->funnel, gate, 0);
+	if (live->selector)
+		selector_finish(live->selector);
+	sink_watermark(gate, stop);
 }

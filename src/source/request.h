@@ -3,6 +3,7 @@
 #pragma once
 
 #include "host/cpus.h"
+#include "host/selection.h"
 
 /* One thread drains this many CPUs. It spends under a quarter of the time that causes an event. */
 #define CPUS_PER_READER 4
@@ -17,6 +18,7 @@ struct source_request {
 	size_t ring_bytes;   /* for each CPU; a power of two */
 	bool ring_bytes_given;
 	bool stacks;
+	bool namespaces;	    /* BPF is to announce them */
 	const struct cpu_set *cpus; /* whose allocations count; NULL is all */
-	const GArray *cgroups;	    /* of struct selected_cgroup */
+	const Selection *selection; /* NULL is all */
 };

@@ -18,6 +18,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--cpus", type=int, default=Options.cpus)
     parser.add_argument("--offline-cpu", action="store_true", help="leave the last CPU offline")
     parser.add_argument("--engines", action="store_true", help="start Docker and Podman")
+    parser.add_argument("--boot", default="", metavar="WORDS", help="for the kernel, as it boots")
     parser.add_argument("--build", type=Path, default="build", metavar="DIR",
                         help="take kmem, its plugins and kmem-workload from here")
     parser.add_argument("--program", action="append", default=[], metavar="NAME",
@@ -36,7 +37,7 @@ def main() -> int:
     options = Options(
         kernel=arguments.kernel, layout=arguments.layout, cpus=arguments.cpus,
         offline_cpu=arguments.offline_cpu, engines=arguments.engines, build=arguments.build,
-        programs=tuple(arguments.program),
+        boot=arguments.boot, programs=tuple(arguments.program),
         files=tuple((f"/tmp/{path.name}", path) for path in arguments.put))
     try:
         with closing(Guest(options)) as guest:

@@ -23,6 +23,7 @@ class Options:
     cpus: int = 2
     offline_cpu: bool = False  # the last CPU has never been online
     engines: bool = False
+    boot: str = ""  # more for the kernel's command line
     build: Path | None = None  # gives kmem, its plugins and kmem-workload, where they exist
     programs: tuple[str, ...] = ()  # of this machine, by name or path; put in /usr/bin
     files: tuple[tuple[str, Path], ...] = ()  # the path in the guest, and the source

@@ -23,7 +23,7 @@ _STATUS_TIMED_OUT = (124, 137)  # from timeout(1), after SIGTERM and after SIGKI
 
 def _kernel_arguments(options: Options) -> str:
     arguments = ["console=ttyS0", "quiet", "panic=-1", "oops=panic",
-                 "cryptomgr.notests", "no_timer_check",
+                 "cryptomgr.notests", "no_timer_check", options.boot,
                  # The kernel passes these on to init, as its environment.
                  f"layout={options.layout}", f"KMEM_PLUGIN_PATH={PLUGIN_DIRECTORY}"]
     if options.offline_cpu:

@@ -7,12 +7,16 @@
 #include <linux/filter.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 enum {
 	KVMALLOC_BYTES = 20000,
 	IMPOSSIBLE_PIPE_BYTES = 1 << 30,
+	PIPE_BUFFERS = 256,
+	PIPE_BUFFER_BYTES = 40,
+	HIGH_DESCRIPTOR = 600000,
 };
 
 void *map_anonymous(size_t size, int protection)
@@ -52,6 +56,36 @@ void step_kvmallocs(struct workload *workload, char *argument)
 
 	for (size_t left = take_count(&argument); left; left--)
 		must(listxattr("/", list, sizeof(list)), "list extended attributes");
+}
+
+/* A pipe's ring and a list of attributes, of one size. Each gets the address of the one before. */
+void step_large_pairs(struct workload *workload, char *argument)
+{
+	char list[PIPE_BUFFERS * PIPE_BUFFER_BYTES];
+	int ends[2];
+
+	must(pipe(ends), "make a pipe");
+	for (size_t left = take_count(&argument); left; left--) {
+		must(fcntl(ends[0], F_SETPIPE_SZ, PIPE_BUFFERS * getpagesize()), "grow a pipe");
+		must(fcntl(ends[0], F_SETPIPE_SZ, getpagesize()), "shrink a pipe");
+		must(listxattr("/", list, sizeof(list)), "list extended attributes");
+	}
+	close(ends[0]);
+	close(ends[1]);
+}
+
+/* The table for so high a descriptor takes 8 MiB, which is more than kmalloc can give. */
+void step_fallbacks(struct workload *workload, char *argument)
+{
+	for (size_t left = take_count(&argument); left; left--) {
+		int status;
+
+		if (must(fork(), "fork") == 0)
+			_exit(dup2(STDERR_FILENO, HIGH_DESCRIPTOR) < 0);
+		must(wait(&status), "wait for the child");
+		if (status)
+			errx(1, "cannot open descriptor %d", HIGH_DESCRIPTOR);
+	}
 }
 
 /*

@@ -33,6 +33,7 @@ step_function step_connections, step_timer_allocs;
 
 /* memory.c */
 step_function step_touch_pages, step_mmaps, step_kvmallocs, step_vmallocs, step_failures;
+step_function step_large_pairs, step_fallbacks;
 void *map_anonymous(size_t size, int protection);
 
 /* placement.c */

@@ -118,7 +118,9 @@ def recording(machine: Machine, kmem: Kmem, sources: list[str],
     yield scene
     for source, job in scene.recorders.items():
         stop_recorder(job)
-        scene.captures[source] = fetch(machine, kmem, f"{source}.kmem")
+        scene.captures[source] = capture = fetch(machine, kmem, f"{source}.kmem")
+        # Every guest's kernel has fentry. This machine's may refuse it.
+        assert not (source == "bpf" and machine.is_guest and "upper bound" in capture.warnings)
 
 
 @contextmanager

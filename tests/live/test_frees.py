@@ -12,7 +12,7 @@ KVMALLOC_BYTES = 20000
 OLDER = 2000
 VIEWS = ([], ["--sort=function"], ["--view=leaks"], ["--view=frag"], ["--view=timeline"])
 
-with_fentry = pytest.mark.guest(kernels=["6.1", "6.12"])
+with_fentry = pytest.mark.guest(kernels=["6.1", "6.12", "newest"])
 
 
 def active_objects(guest: Machine, cache: str) -> int:
@@ -23,7 +23,7 @@ def active_objects(guest: Machine, cache: str) -> int:
 
 def play(machine: Machine, kmem: Kmem, sources: list[str]) -> Scene:
     cgroups = {name: machine.cgroup(name) for name in
-               ("older", "timers", "holder", "forks", "large", "failing")}
+               ("older", "timers", "holder", "forks", "large", "failing", "fallbacks")}
     has_maple_nodes = machine.is_guest and machine.version >= (6, 1)
     machine.run("mkfifo ready go")
     older = machine.start(f"kmem-workload {cgroups['older'].join} eventfd={OLDER} meet=ready "
@@ -38,7 +38,8 @@ def play(machine: Machine, kmem: Kmem, sources: list[str]) -> Scene:
             : >go""")
         older.wait()
         if machine.is_guest:
-            machine.run(f"kmem-workload {cgroups['failing'].join} failures=40 grace=10")
+            machine.run(f"kmem-workload {cgroups['fallbacks'].join} fallbacks=3; "
+                        f"kmem-workload {cgroups['failing'].join} failures=40 grace=10")
     scene.facts = {name: cgroup.path for name, cgroup in cgroups.items()}
     if has_maple_nodes:
         scene.facts["maple nodes"] = active_objects(machine, "maple_node")
@@ -131,6 +132,20 @@ def test_failures_are_counted_once_and_hold_nothing(guest: Machine, capture: Cap
     row = capture.row(cgroup=scene.facts["failing"])
     assert row["failed"] == capture.summary["failed"] == 40
     assert row["bytes_alloc"] < 1 << 20
+
+
+def test_a_kvmalloc_that_vmalloc_serves_is_no_failure(guest: Machine, capture: Capture,
+                                                      scene: Scene) -> None:
+    assert capture.row(cgroup=scene.facts["fallbacks"])["failed"] == 0
+
+
+def test_a_stack_names_the_caller_of_kvmalloc(machine: Machine, kmem: Kmem,
+                                              sources: list[str]) -> None:
+    cgroup = machine.cgroup("large")
+    with recording(machine, kmem, sources[:1], "-g") as scene:
+        machine.run(f"kmem-workload {cgroup.join} kvmallocs=25")
+    row = scene.captures[sources[0]].row("function", cgroup=cgroup.path, size=32768)
+    assert row["allocs"] == 25 and "listxattr" in row["function"]
 
 
 def test_frees_of_older_objects_are_counted_apart(capture: Capture, scene: Scene) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 import pytest
 
-from tests.live.recorder import Row
+from tests.live.recorder import Row, freeze, on_one_guest
 from tests.live.scenes import (KVMALLOC_WASTE, RINGS, Once, Scene, only, parent_of, total,
                                with_source)
 from tests.machine import Job, Kmem, Machine
@@ -95,6 +95,48 @@ def test_a_large_kvmalloc_counts_once(machine: Machine, source: str) -> None:
     cgroup = machine.cgroup("large")
     report = stat(machine, f"--source {source}", f"{cgroup.join} kvmallocs=500")
     assert only(report["rows"], cgroup=cgroup.path)["waste"] // KVMALLOC_WASTE in range(500, 503)
+
+
+def test_a_kvmalloc_that_vmalloc_serves_is_no_failure(guest: Machine, source: str) -> None:
+    cgroup = guest.cgroup("fallbacks")
+    report = stat(guest, f"--source {source}", f"{cgroup.join} fallbacks=3")
+    assert only(report["rows"], cgroup=cgroup.path)["failed"] == 0
+
+
+def test_large_kmallocs_at_a_reused_address_each_count(machine: Machine, source: str) -> None:
+    cgroup = machine.cgroup("pairs")
+    report = stat(machine, f"--source {source}", f"{cgroup.join} large-pairs=200")
+    assert only(report["rows"], cgroup=cgroup.path)["waste"] // (16384 - 10240) in range(400, 403)
+
+
+@on_one_guest
+def test_cgroups_that_are_made_while_it_ends_are_named_or_not_counted(machine: Machine,
+                                                                      source: str) -> None:
+    many = machine.cgroup("many")
+    machine.start(f"kmem-workload cgroups={many.directory}:1500:1000")
+    for _ in range(3):
+        report = json.loads(machine.run(f"kmem stat --source {source} -d 0.1 --format=json").stdout)
+        assert "[unknown]" not in {row["cgroup"] for row in report["rows"]}
+
+
+@pytest.mark.guest(kernels=["6.12"])
+@pytest.mark.usefixtures("bpf")
+def test_cgroups_whose_records_were_lost_make_room_in_the_map(guest: Machine) -> None:
+    job = start_intervals(guest, "--source bpf --max-cgroups 16 --format=json")
+    # Long paths fill the side band's ring while kmem is frozen.
+    deep = guest.cgroup("/".join(["x" * 200] * 4)).directory
+    unseen, late = guest.cgroup("unseen").directory, guest.cgroup("late")
+    freeze(job)
+    guest.run(f"cd {deep}; seq 700 | xargs kmem-workload pin=0 exec mkdir; "
+              "seq 700 | xargs kmem-workload pin=0 exec rmdir; "
+              f"kmem-workload pin=0 cgroups={unseen}:20:5 exec true; "
+              f"kmem-workload pin=0 exec sh -c 'rmdir {unseen}/[0-9]*'")
+    job.signal("CONT")
+    await_lines(job, 10)
+    guest.run(f"kmem-workload {late.join} eventfd=5")
+    reports = [json.loads(line) for line in job.stop().stdout.splitlines()]
+    assert any("about tasks and cgroups" in text for text in reports[-1]["summary"]["warnings"])
+    assert late.path in {row["cgroup"] for report in reports for row in report["rows"]}
 
 
 def test_a_pattern_selects_by_path(machine: Machine, source: str) -> None:

@@ -10,6 +10,7 @@ foreach name : [
   'damage',
   'decode',
   'ledger',
+  'limits',
   'names',
   'options',
   'order',
@@ -19,7 +20,7 @@ foreach name : [
   'tasks',
   'text',
   'top',
-] + (have_bpf ? ['ring'] : [])
+] + (have_bpf ? ['refusal', 'ring'] : [])
   test(name,
     executable('test_' + name, 'test_' + name + '.c', 'main.c', dependencies: [support, check]),
     # Check's own limit is four seconds a test, which a loaded machine can exceed.

@@ -132,7 +132,7 @@ START_TEST(notes_of_every_type_come_back_once_and_in_order)
 	struct draft draft = draft_begin();
 
 	for (unsigned int i = 0; i < 20 * 128; i++) {
-		if (!note_schema(i % 128))
+		if (!note_schema(i % 128) || i % 128 == NOTE_STACK_UNUSED)
 			continue;
 		g_ptr_array_add(put, any_note(random, i % 128));
 		sink_note(draft.sink, put->pdata[put->len - 1]);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "model/container.h"
+#include "model/naming.h"
 #include "suite.h"
 
 #define SHORT "0123456789ab"
@@ -123,6 +124,51 @@ START_TEST(anything_else_keeps_its_path)
 }
 END_TEST
 
+START_TEST(each_job_and_sandbox_is_one_container)
+{
+	expect_machine("/system.slice/slurmstepd.scope/job_42/step_0/user/task_0", "job_42");
+	expect_machine("/system.slice/node1_slurmstepd.scope/job_43", "job_43");
+	expect_machine("/slurm/uid_1000/job_44/step_batch", "job_44");
+	expect_unit("/system.slice/slurmstepd.scope/system", "slurmstepd.scope");
+	expect_machine("/system.slice/garden.service/garden/" UID "/init", UID);
+	expect_machine("/system.slice/garden.service/garden/good/" UID, UID);
+	expect_unit("/system.slice/garden.service/garden/bad", "garden.service");
+	expect_id("/kubepods/pod" UID "/kata_" ID, UID);
+	expect_id("/kata_overhead/" ID, NULL);
+	expect_plain("/batch/job_1");
+}
+END_TEST
+
+/* The engine knows ID as the container shop/db-0/db. */
+static void expect_names(const char *path, const char *container, const char *pod,
+			 const char *image)
+{
+	struct catalog *catalog = catalog_new();
+	g_autoptr(GString) buffer = g_string_new(NULL);
+	const struct cgroup *cgroup = catalog_cgroup(catalog, 1);
+
+	catalog_apply(catalog, NOTE(NOTE_CGROUP, cgroup, 1, 0, path));
+	catalog_apply(catalog,
+		      NOTE(NOTE_CONTAINER, container, ID, "shop/db-0/db", "shop/db-0", "postgres"));
+	ck_assert_str_eq(naming_container(catalog, cgroup, buffer), container);
+	ck_assert_pstr_eq(naming_pod(catalog, cgroup, buffer), pod);
+	ck_assert_pstr_eq(naming_image(catalog, cgroup), image);
+	catalog_free(catalog);
+}
+
+START_TEST(a_tenant_cannot_take_the_names_of_another)
+{
+	expect_names("/lxc.payload.tenant/lxc.payload.victim", "tenant/victim", NULL, NULL);
+	expect_names("/lxc.payload.tenant/docker/" ID, "tenant/shop/db-0/db", "tenant/shop/db-0",
+		     NULL);
+	expect_names("/lxc/a/kubepods/pod" UID "/lxc.payload.b", "a/b", "a/" UID, NULL);
+	expect_names("/docker/" ID "/lxc.payload.victim", "shop/db-0/db/victim", "shop/db-0",
+		     "postgres");
+	expect_names("/libpod-" ID ".scope/libpod-payload-" ID, "shop/db-0/db", "shop/db-0",
+		     "postgres");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("container");
@@ -135,6 +181,8 @@ Suite *test_suite(void)
 	tcase_add_test(paths, monitors_are_not_containers);
 	tcase_add_test(paths, units_take_the_innermost_name_unescaped);
 	tcase_add_test(paths, anything_else_keeps_its_path);
+	tcase_add_test(paths, each_job_and_sandbox_is_one_container);
+	tcase_add_test(paths, a_tenant_cannot_take_the_names_of_another);
 	suite_add_tcase(suite, paths);
 	return suite;
 }

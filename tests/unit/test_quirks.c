@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The odd things that kernels announce, each as a short story. */
 #include "expect.h"
+#include "output/table.h"
 #include "recording.h"
 
 #define LARGE 16384
@@ -243,6 +244,48 @@ START_TEST(an_unnamed_cache_is_inferred_from_its_frees_unless_they_disagree)
 }
 END_TEST
 
+START_TEST(without_frees_only_a_site_in_the_allocator_begins_a_repeat)
+{
+	g_autoptr(Report) report = NULL;
+
+	begin("6.12.0");
+	sink_note(draft.sink, NOTE(NOTE_RECORDING, recording, START, 0, 4096, 1, RECORDING_NO_FREES,
+				   "node", "6.12.0", "perf"));
+	sink_note(draft.sink, NOTE(NOTE_SYMBOL, symbol, INNER_SITE, 1,
+				   _i ? "__kmalloc_noprof" : "pipe_resize_ring", ""));
+	allocate(0, TYPE_KMALLOC, HEAP, LARGE, INNER_SITE);
+	allocate(0, TYPE_KMALLOC, HEAP, LARGE, OUTER_SITE);
+	report = end("callsite");
+	assert_rows(report, "allocs", _i ? "1\n" : "1\n1\n");
+}
+END_TEST
+
+static double missing_percent_after(uint64_t missed, char **headline)
+{
+	g_autoptr(Report) report = NULL;
+
+	begin("6.12.0");
+	for (uint64_t i = missed; i < 2000; i++)
+		allocate(0, TYPE_KMALLOC, HEAP + 64 * i, 64, 1);
+	sink_note(draft.sink, NOTE(NOTE_LOSS, loss, LOSS_ANY_CPU, LOSS_RECURSION, missed));
+	report = end("cgroup");
+	ck_assert(!is_complete(report));
+	*headline = table_headline(report->document, &(struct style){ 0 });
+	return document_figure(report->document, "missing_percent").real;
+}
+
+START_TEST(capitals_are_kept_for_one_missing_event_in_a_thousand)
+{
+	g_autofree char *few = NULL;
+	g_autofree char *many = NULL;
+
+	ck_assert_double_eq(missing_percent_after(1, &few), 0.05);
+	ck_assert_double_eq(missing_percent_after(2, &many), 0.1);
+	ck_assert(g_str_has_prefix(few, "0.050% missing  node"));
+	ck_assert(g_str_has_prefix(many, "INCOMPLETE: 0.10% missing  node"));
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("quirks");
@@ -264,6 +307,9 @@ Suite *test_suite(void)
 	tcase_add_test(cases, a_charge_that_the_kernel_hides_is_null);
 	tcase_add_loop_test(cases, an_unnamed_cache_is_inferred_from_its_frees_unless_they_disagree,
 			    0, 2);
+	tcase_add_loop_test(cases, without_frees_only_a_site_in_the_allocator_begins_a_repeat, 0,
+			    2);
+	tcase_add_test(cases, capitals_are_kept_for_one_missing_event_in_a_thousand);
 	suite_add_tcase(suite, cases);
 	return suite;
 }

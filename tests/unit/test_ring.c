@@ -38,13 +38,14 @@ static void put(struct slot slot)
 
 static const struct batch *drain(void)
 {
-	g_autofree struct intern_cache *cache = intern_cache_new(interner);
+	struct intern_cache *cache = intern_cache_new(interner);
 	struct slot_ring *ring = slot_ring_new(
-		&(struct slot_ring_setup){ 0, state, slots, N_SLOTS, types, cache, &got->sink });
+		&(struct slot_ring_setup){ 0, state, slots, N_SLOTS, types, 0, cache, &got->sink });
 
 	slot_ring_drain(ring, true);
 	slot_ring_flush(ring);
 	slot_ring_free(ring);
+	intern_cache_free(cache);
 	ck_assert_uint_eq(got->batches->len, 1);
 	return got->batches->pdata[0];
 }

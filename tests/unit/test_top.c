@@ -3,7 +3,9 @@
 #include "analysis/analysis.h"
 #include "analysis/top.h"
 #include "expect.h"
+#include "host/files.h"
 #include "recording.h"
+#include "source/intern.h"
 
 #define VISITORS 1000
 
@@ -95,6 +97,25 @@ START_TEST(dead_cgroups_are_forgotten_unless_they_hold_something)
 }
 END_TEST
 
+START_TEST(stacks_that_never_come_again_are_forgotten_unless_they_hold_something)
+{
+	const uint64_t stacks = 100000;
+	struct interner *interner = interner_new(sink);
+	struct intern_cache *cache = intern_cache_new(interner);
+	uint32_t holder = intern_stack(cache, (uint64_t[]){ TEXT }, 1);
+
+	visit(CGROUP_WEB, holder, true);
+	for (uint64_t i = 1; i < stacks; i++)
+		visit(CGROUP_WEB, intern_stack(cache, (uint64_t[]){ TEXT, TEXT + i }, 2), false);
+	now = MAX(now, host_now());
+	ck_assert_uint_eq(settle().allocs, stacks);
+	ck_assert_uint_lt(g_hash_table_size(catalog->stacks), stacks / 8);
+	ck_assert_ptr_nonnull(catalog_stack(catalog, holder));
+	intern_cache_free(cache);
+	interner_free(interner);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("top");
@@ -103,6 +124,8 @@ Suite *test_suite(void)
 	tcase_add_checked_fixture(cases, set_up, tear_down);
 	tcase_add_test(cases, idle_stacks_that_hold_nothing_are_folded_and_keep_their_counts);
 	tcase_add_test(cases, dead_cgroups_are_forgotten_unless_they_hold_something);
+	tcase_add_test(cases,
+		       stacks_that_never_come_again_are_forgotten_unless_they_hold_something);
 	suite_add_tcase(suite, cases);
 	return suite;
 }

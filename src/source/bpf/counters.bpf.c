@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /* Adds up slab allocations by cgroup, in per-CPU counters. */
-#include "kernel.bpf.h"
+#include "stand_ins.bpf.h"
 
 /* No kmalloc up to this size bypasses the caches, whatever the size of a page. */
 #define LARGE_KMALLOC 8192
@@ -13,11 +13,30 @@ struct {
 	__uint(value_size, sizeof(struct counts));
 } counts SEC(".maps");
 
+struct large_kmalloc {
+	__u64 tid;
+	__u64 address;
+	__u64 bytes;
+};
+
+struct announcement {
+	__u64 site;
+	__u64 frames[LARGE_FRAMES];
+};
+
+/* Large kmallocs that may yet be announced a second time. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 1); /* set by the loader */
+	__uint(key_size, sizeof(struct large_kmalloc));
+	__uint(value_size, sizeof(struct announcement));
+} announcements SEC(".maps");
+
+/* Set by kmem for as long as it follows the cgroups' paths. */
+__u64 counting SEC(".data");
+
 struct cpu_state {
-	__u64 preempt_count; /* its address */
-	__u64 last_large; /* the address plus the size of the previous kmalloc, if that was large */
-	__u64 last_site;
-	__u64 last_frames[LARGE_FRAMES];
+	struct cpu_context context;
 	struct counts zeroes;
 };
 
@@ -28,11 +47,17 @@ struct {
 	__uint(value_size, sizeof(struct cpu_state));
 } cpu_states SEC(".maps");
 
-static __always_inline struct cpu_state *this_cpu(void)
+/* False if the event is not this copy's to count. */
+static __always_inline bool begin(struct caller *caller, enum slot_type type, __u32 copy,
+				  __u64 identity)
 {
 	__u32 only = 0;
+	struct cpu_state *cpu = bpf_map_lookup_elem(&cpu_states, &only);
 
-	return bpf_map_lookup_elem(&cpu_states, &only);
+	if (!cpu)
+		return false;
+	*caller = find_caller(&cpu->context);
+	return claim_event(caller, type, copy, identity) && counting;
 }
 
 static __always_inline __u64 legacy_cgroup(struct task_struct *task)
@@ -43,15 +68,25 @@ static __always_inline __u64 legacy_cgroup(struct task_struct *task)
 	return states[config.legacy_controller]->cgroup->kn->id;
 }
 
-static __always_inline void add(struct cpu_state *cpu, enum slot_type program, __u64 objects,
+static __always_inline void increase(enum slot_type program, __u64 *counter, __u64 amount)
+{
+	/* A program shares its counters with its stand-ins, which run while it is preempted. */
+	if (is_preemptible(program))
+		__sync_fetch_and_add(counter, amount);
+	else
+		*counter += amount;
+}
+
+static __always_inline void add(const struct caller *caller, enum slot_type program, __u64 objects,
 				__u64 requested, __u64 allocated)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	const struct cpu_state *cpu = (const struct cpu_state *)caller->cpu;
+	struct task_struct *task = caller->task;
 	struct count_key key = {};
 	struct counts *all;
 	struct count *count;
 
-	if (current_level(task, &cpu->preempt_count) == LEVEL_TASK) {
+	if (caller->level == LEVEL_TASK) {
 		if (task->tgid == config.own_pid)
 			return;
 		key.cgroup = task->cgroups->dfl_cgrp->kn->id;
@@ -70,67 +105,76 @@ static __always_inline void add(struct cpu_state *cpu, enum slot_type program, _
 			return;
 	}
 	count = &all->by_program[program];
-	count->failed += !objects;
-	count->allocs += objects;
-	count->requested += objects * requested;
-	count->allocated += objects * allocated;
+	if (!objects) {
+		increase(program, &count->failed, 1);
+		return;
+	}
+	increase(program, &count->allocs, objects);
+	increase(program, &count->requested, objects * requested);
+	increase(program, &count->allocated, objects * allocated);
 }
 
-static __always_inline bool was_on_stack(const struct cpu_state *cpu, __u64 site)
+/*
+ * A large kmalloc can fire twice: from inside the allocator, and then for the allocator's caller.
+ * The second call site is then on the first one's stack.
+ */
+static __always_inline bool is_repeat(const struct caller *caller, __u64 *arguments)
 {
-	for (int i = 0; i < LARGE_FRAMES; i++)
-		if (cpu->last_frames[i] == site)
+	const struct large_kmalloc key = { caller->task->pid, arguments[1], arguments[2] };
+	const struct announcement *first = bpf_map_lookup_elem(&announcements, &key);
+	struct announcement this = { arguments[0] };
+
+	for (int i = 0; first && first->site != this.site && i < LARGE_FRAMES; i++) {
+		if (first->frames[i] == this.site) {
+			bpf_map_delete_elem(&announcements, &key);
 			return true;
+		}
+	}
+	read_stack(arguments, this.frames, LARGE_FRAMES);
+	bpf_map_update_elem(&announcements, &key, &this, BPF_ANY);
 	return false;
 }
 
-SEC("raw_tp/kmalloc")
-int on_kmalloc(__u64 *arguments)
+static __always_inline void on_kmalloc(__u64 *arguments, __u32 copy)
 {
-	struct cpu_state *cpu = this_cpu();
 	__u64 address = arguments[1];
-	bool repeated;
+	__u64 bytes = arguments[2];
+	struct caller caller;
 
-	if (!cpu || address == ZERO_SIZE_POINTER)
-		return 0;
-	/* A large kmalloc can fire twice: from inside the allocator, and then for a caller of that.
-	 */
-	repeated = cpu->last_large == address + arguments[2] && cpu->last_site != arguments[0] &&
-		   was_on_stack(cpu, arguments[0]);
-	cpu->last_large = !repeated && arguments[2] > LARGE_KMALLOC ? address + arguments[2] : 0;
-	if (cpu->last_large) {
-		cpu->last_site = arguments[0];
-		bpf_get_stack(arguments, cpu->last_frames, sizeof(cpu->last_frames), 0);
-	}
-	if (!repeated)
-		add(cpu, SLOT_KMALLOC, address != 0, arguments[2], arguments[3]);
-	return 0;
+	if (!begin(&caller, SLOT_KMALLOC, copy, arguments[0] ^ address) ||
+	    address == ZERO_SIZE_POINTER ||
+	    (!address &&
+	     gfp_is_first_attempt(&config.gfp, arguments[4], bytes, config.page_size)) ||
+	    (bytes > LARGE_KMALLOC && is_repeat(&caller, arguments)))
+		return;
+	add(&caller, SLOT_KMALLOC, address != 0, bytes, arguments[3]);
 }
 
-static __always_inline void add_objects(enum slot_type program, __u64 cache, __u64 objects)
+static __always_inline void add_objects(const struct caller *caller, enum slot_type program,
+					__u64 cache, __u64 objects)
 {
-	struct cpu_state *cpu = this_cpu();
-
-	if (cpu)
-		add(cpu, program, objects, READ_MEMBER(struct kmem_cache, cache, object_size),
-		    READ_MEMBER(struct kmem_cache, cache, size));
+	add(caller, program, objects, READ_MEMBER(struct kmem_cache, cache, object_size),
+	    READ_MEMBER(struct kmem_cache, cache, size));
 }
 
-SEC("raw_tp/kmem_cache_alloc")
-int on_cache_alloc(__u64 *arguments)
+static __always_inline void on_cache_alloc(__u64 *arguments, __u32 copy)
 {
-	add_objects(SLOT_CACHE_ALLOC, arguments[2], arguments[1] != 0);
-	return 0;
+	struct caller caller;
+
+	if (begin(&caller, SLOT_CACHE_ALLOC, copy, arguments[0] ^ arguments[1]))
+		add_objects(&caller, SLOT_CACHE_ALLOC, arguments[2], arguments[1] != 0);
 }
 
-SEC("fexit")
-int hook_bulk_alloc(__u64 *arguments)
+static __always_inline void on_bulk_alloc(__u64 *arguments, __u32 copy)
 {
 	__u64 objects = bulk_allocated(arguments);
-	__u64 cache = 0;
+	__u64 cache = argument(arguments, 0);
+	struct caller caller;
 
-	bpf_get_func_arg(arguments, 0, &cache);
-	if (objects)
-		add_objects(SLOT_BULK_ALLOC, cache, objects);
-	return 0;
+	if (begin(&caller, SLOT_BULK_ALLOC, copy, cache) && objects)
+		add_objects(&caller, SLOT_BULK_ALLOC, cache, objects);
 }
+
+DEFINE_COPIES("raw_tp/kmalloc", on_kmalloc)
+DEFINE_COPIES("raw_tp/kmem_cache_alloc", on_cache_alloc)
+DEFINE_COPIES("fexit", on_bulk_alloc)

@@ -7,9 +7,11 @@
 #include "model/error.h"
 #include "source/bpf/loader.h"
 
-/* Built in by tools/embed. */
-extern const char counters_bpf_o[];
-extern const size_t counters_bpf_o_size;
+/* After shared.h, whose types it uses. */
+#include "source/bpf/counters.skel.h"
+
+/* An LRU map hands its entries to the CPUs in batches of half this many. */
+#define ANNOUNCEMENTS_PER_CPU 256
 
 /* For interrupts, and for the cgroups that find the map full. */
 static const struct count_key fixed_keys[] = { { 0 }, { OVERFLOW_CGROUP } };
@@ -22,7 +24,8 @@ struct total {
 };
 
 struct bpf_counters {
-	struct loaded_bpf *loaded;
+	struct counters_bpf *skeleton;
+	struct loader *loader;
 	unsigned int max_cgroups;
 	unsigned int legacy_slot;
 	int n_cpus;
@@ -42,23 +45,33 @@ static gboolean key_equal(const void *left, const void *right)
 	return memcmp(left, right, sizeof(struct count_key)) == 0;
 }
 
-static void size_maps(struct bpf_object *object, void *data)
+static bool open_skeleton(const struct bpf_object_open_opts *options, struct bpf_parts *parts,
+			  void *data)
 {
-	const struct bpf_counters *counters = data;
+	struct bpf_counters *counters = data;
+	struct counters_bpf *opened;
 
-	bpf_map__set_max_entries(loader_map(object, "counts"),
+	counters_bpf__destroy(counters->skeleton);
+	counters->skeleton = opened = counters_bpf__open_opts(options);
+	if (!opened)
+		return false;
+	bpf_map__set_max_entries(opened->maps.counts,
 				 counters->max_cgroups + G_N_ELEMENTS(fixed_keys));
+	bpf_map__set_max_entries(opened->maps.announcements,
+				 ANNOUNCEMENTS_PER_CPU * counters->n_cpus);
+	*parts = BPF_PARTS(opened, { COPIES_OF(opened, on_kmalloc) },
+			   { COPIES_OF(opened, on_cache_alloc) },
+			   { COPIES_OF(opened, on_bulk_alloc), "kmem_cache_alloc_bulk" });
+	return true;
 }
 
-static int fill_maps(struct bpf_object *object, void *data)
+static bool add_fixed_keys(const struct bpf_counters *counters, GError **error)
 {
-	const struct bpf_counters *counters = data;
-	int result = 0;
-
-	for (size_t i = 0; !result && i < G_N_ELEMENTS(fixed_keys); i++)
-		result = bpf_map_update_elem(bpf_map__fd(loader_map(object, "counts")),
-					     &fixed_keys[i], counters->per_cpu, BPF_ANY);
-	return result;
+	for (size_t i = 0; i < G_N_ELEMENTS(fixed_keys); i++)
+		if (bpf_map_update_elem(bpf_map__fd(counters->skeleton->maps.counts),
+					&fixed_keys[i], counters->per_cpu, BPF_ANY) < 0)
+			return fail_errno(error, NULL, "cannot set up the BPF counters");
+	return true;
 }
 
 /* One controller of the first v1 hierarchy that has any, as the kernel's enum spells it. */
@@ -78,16 +91,15 @@ static char *choose_legacy(struct bpf_counters *counters, const struct hierarchi
 }
 
 struct bpf_counters *bpf_counters_open(const struct hierarchies *hierarchies,
-				       unsigned int max_cgroups, GError **error)
+				       const struct gfp_masks *gfp, unsigned int max_cgroups,
+				       GError **error)
 {
 	struct bpf_counters *counters = g_new0(struct bpf_counters, 1);
 	g_autofree char *controller = choose_legacy(counters, hierarchies);
-	struct bpf_image image = {
-		.bytes = counters_bpf_o,
-		.size = counters_bpf_o_size,
+	const struct bpf_client client = {
+		.config.gfp = *gfp,
 		.legacy_controller = controller,
-		.size_maps = size_maps,
-		.fill_maps = fill_maps,
+		.open = open_skeleton,
 		.data = counters,
 	};
 
@@ -95,8 +107,8 @@ struct bpf_counters *bpf_counters_open(const struct hierarchies *hierarchies,
 	counters->n_cpus = MAX(libbpf_num_possible_cpus(), 1);
 	counters->per_cpu = g_new0(struct counts, counters->n_cpus);
 	counters->totals = g_hash_table_new_full(key_hash, key_equal, g_free, NULL);
-	counters->loaded = loader_load(&image, error);
-	if (counters->loaded)
+	counters->loader = loader_new(&client, error);
+	if (counters->loader && add_fixed_keys(counters, error))
 		return counters;
 	bpf_counters_free(counters);
 	return NULL;
@@ -106,7 +118,8 @@ void bpf_counters_free(struct bpf_counters *counters)
 {
 	if (!counters)
 		return;
-	loader_free(counters->loaded);
+	loader_free(counters->loader);
+	counters_bpf__destroy(counters->skeleton);
 	g_hash_table_unref(counters->totals);
 	g_free(counters->per_cpu);
 	g_free(counters);
@@ -155,7 +168,7 @@ static struct cgroup_count growth_since(const struct bpf_counters *counters,
 bool bpf_counters_collect(struct bpf_counters *counters, count_visitor visit, void *data,
 			  GError **error)
 {
-	int fd = bpf_map__fd(loader_map(counters->loaded->object, "counts"));
+	int fd = bpf_map__fd(counters->skeleton->maps.counts);
 	struct count_key key;
 	struct total *total;
 	GHashTableIter iter;
@@ -186,7 +199,14 @@ bool bpf_counters_collect(struct bpf_counters *counters, count_visitor visit, vo
 	return true;
 }
 
-uint64_t bpf_counters_missed(const struct bpf_counters *counters)
+void bpf_counters_enable(struct bpf_counters *counters, bool on)
 {
-	return loader_misses(counters->loaded);
+	if (on)
+		loader_reset_misses(counters->loader);
+	__atomic_store_n(&counters->skeleton->data->counting, on, __ATOMIC_SEQ_CST);
+}
+
+uint64_t bpf_counters_missed(struct bpf_counters *counters)
+{
+	return loader_misses(counters->loader);
 }

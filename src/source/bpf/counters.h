@@ -3,6 +3,7 @@
 #pragma once
 
 #include "host/cgroups.h"
+#include "model/gfp_masks.h"
 
 struct cgroup_count {
 	enum {
@@ -28,14 +29,17 @@ typedef enum count_verdict (*count_visitor)(const struct cgroup_count *count, vo
 
 struct bpf_counters;
 
-/* Counting starts at once. */
 struct bpf_counters *bpf_counters_open(const struct hierarchies *hierarchies,
-				       unsigned int max_cgroups, GError **error);
+				       const struct gfp_masks *gfp, unsigned int max_cgroups,
+				       GError **error);
 void bpf_counters_free(struct bpf_counters *counters);
+
+/* They are off at first. */
+void bpf_counters_enable(struct bpf_counters *counters, bool on);
 
 /* Visits each cgroup with what it has allocated since the previous call. */
 bool bpf_counters_collect(struct bpf_counters *counters, count_visitor visit, void *data,
 			  GError **error);
 
 /* Allocations that went uncounted because they interrupted the counting of another. */
-uint64_t bpf_counters_missed(const struct bpf_counters *counters);
+uint64_t bpf_counters_missed(struct bpf_counters *counters);

@@ -37,7 +37,8 @@ struct tap *bpf_events_tap(struct bpf_events *events, struct cpu_range cpus,
 }
 
 struct bpf_counters *bpf_counters_open(const struct hierarchies *hierarchies,
-				       unsigned int max_cgroups, GError **error)
+				       const struct gfp_masks *gfp, unsigned int max_cgroups,
+				       GError **error)
 {
 	return refuse(error);
 }
@@ -52,7 +53,27 @@ bool bpf_counters_collect(struct bpf_counters *counters, count_visitor visit, vo
 	return refuse(error);
 }
 
-uint64_t bpf_counters_missed(const struct bpf_counters *counters)
+void bpf_events_reject_cgroup(struct bpf_events *events, uint64_t key)
+{
+	g_assert_not_reached();
+}
+
+void bpf_events_reset_misses(struct bpf_events *events)
+{
+	g_assert_not_reached();
+}
+
+uint64_t bpf_events_misses(struct bpf_events *events)
+{
+	g_assert_not_reached();
+}
+
+void bpf_counters_enable(struct bpf_counters *counters, bool on)
+{
+	g_assert_not_reached();
+}
+
+uint64_t bpf_counters_missed(struct bpf_counters *counters)
 {
 	g_assert_not_reached();
 }

@@ -2,8 +2,15 @@
 /*
  * Writes slab events to one ring for each CPU. The rings are a plain mapped array, because the
  * kernel's own ring buffer takes a lock and disables interrupts for each record.
+ *
+ * Only programs on a ring's own CPU write to it, but one may interrupt or preempt another. A writer
+ * reserves slots by moving the head, then reads the clock, fills the slots, and last stores the
+ * first one's sequence number. The reader stops at a slot that lacks its number, and frees slots by
+ * moving the tail. So once it has reached the head that it read at some time, no older event can
+ * follow, which is its watermark. An event that finds no room is counted as lost.
  */
-#include "kernel.bpf.h"
+#include "namespaces.bpf.h"
+#include "stand_ins.bpf.h"
 
 #define RESERVE_ATTEMPTS 4
 #define NO_ROOM (~0ULL)
@@ -30,10 +37,18 @@ struct {
 	__uint(value_size, sizeof(__u32));
 } doorbells SEC(".maps");
 
-/* One for each allocating program, which never runs twice at once on a CPU. */
+/* New cgroups that kmem has found not to be selected. Forgetting one only costs time. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u64));
+	__uint(value_size, sizeof(__u8));
+} rejected_cgroups SEC(".maps");
+
+/* One for each copy of an allocating program, which never runs twice at once on a CPU. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, SLOT_BULK_ALLOC + 1);
+	__uint(max_entries, (SLOT_BULK_ALLOC + 1) * N_COPIES);
 	__uint(key_size, sizeof(__u32));
 	__uint(value_size, MAX_FRAMES * sizeof(__u64));
 } stacks SEC(".maps");
@@ -72,7 +87,6 @@ static __always_inline void ring_doorbell(__u32 cpu)
 		bpf_ringbuf_output(doorbell, &cpu, sizeof(cpu), BPF_RB_FORCE_WAKEUP);
 }
 
-/* Only an interrupt on this very CPU can compete for the head. */
 static __always_inline __u64 reserve(const struct event *event, __u32 count)
 {
 	struct ring_state *ring = event->ring;
@@ -105,8 +119,9 @@ static __always_inline void commit(struct slot *slot, __u64 position)
 /* Copying a name for each event would be dear, so a ring is told a cache's name once. */
 static __always_inline void name_cache(struct event *event, __u64 cache)
 {
-	__u64 name = (__u64)READ_MEMBER(struct kmem_cache, cache, name);
-	__u64 identity = (name + (cache << 1)) * 0x9e3779b97f4a7c15ULL;
+	/* As a number, because from Linux 7.2 the verifier refuses to hash a pointer. */
+	__u64 name = read_u64(cache + bpf_core_field_offset(struct kmem_cache, name));
+	__u64 identity = (name + (cache << 1)) * HASH_MULTIPLIER;
 	__u64 *known;
 	__u64 position;
 	struct slot *slot;
@@ -125,6 +140,52 @@ static __always_inline void name_cache(struct event *event, __u64 cache)
 	slot->type = SLOT_CACHE_NAME;
 	commit(slot, position);
 	*known = identity;
+}
+
+/* Tells the ring a task's namespaces before its first allocation there, and after a change. */
+static __always_inline void announce_namespaces(const struct event *event)
+{
+	struct task_struct *task = event->task;
+	const struct known_task now = { task->start_time, (__u64)task->nsproxy,
+					(__u64)task->real_cred, task->pid };
+	struct known_task *known = &event->ring->known_tasks[now.tid % KNOWN_TASKS];
+	__u64 position;
+	struct slot *slot;
+
+	/* A task that is exiting has let go of its namespaces, and still counts under them. */
+	if (!now.nsproxy || (known->start_time == now.start_time && known->nsproxy == now.nsproxy &&
+			     known->credentials == now.credentials && known->tid == now.tid))
+		return;
+	position = reserve(event, 1);
+	slot = slot_at(event, position);
+	if (position == NO_ROOM || !slot)
+		return;
+	slot->task.time = bpf_ktime_get_ns();
+	slot->task.tid = task->pid;
+	slot->task.pid = task->tgid;
+	read_namespaces(task, slot->task.namespaces);
+	slot->depth = 0;
+	slot->type = SLOT_NAMESPACES;
+	commit(slot, position);
+	*known = now;
+}
+
+static __always_inline void copy_frames(const struct event *event, __u64 position, __u32 n_slots)
+{
+	for (__u32 i = 0; i < MAX_FRAMES / FRAMES_PER_SLOT; i++) {
+		__u64 index = i;
+		struct slot *slot;
+
+		/* Else clang 18 and later merge the two bounds, and the verifier loses the
+		 * constant. */
+		barrier_var(index);
+		if (index >= n_slots)
+			break;
+		slot = slot_at(event, position + i);
+		if (slot)
+			__builtin_memcpy(slot->frames, event->frames + i * FRAMES_PER_SLOT,
+					 sizeof(slot->frames));
+	}
 }
 
 static __always_inline __u32 saturate(__u64 bytes)
@@ -157,58 +218,66 @@ static __always_inline void emit(const struct event *event, __u64 address)
 	slot->flags = event->level | (event->accounted ? SLOT_ACCOUNTED : 0);
 	slot->depth = event->depth;
 	slot->type = event->type;
-	for (__u32 i = 0; event->frames && i < extra && i < MAX_FRAMES / FRAMES_PER_SLOT; i++) {
-		struct slot *more = slot_at(event, position + 1 + i);
-
-		if (more)
-			__builtin_memcpy(more->frames, event->frames + i * FRAMES_PER_SLOT,
-					 sizeof(more->frames));
-	}
+	if (event->frames)
+		copy_frames(event, position + 1, extra);
 	commit(slot, position);
 }
 
-static __always_inline bool begin(struct event *event, enum slot_type type, __u64 site)
+/* False if the event is not this copy's to record. @first and @second help to identify it. */
+static __always_inline bool begin(struct event *event, enum slot_type type, __u32 copy, __u64 first,
+				  __u64 second)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct ring_state *ring = bpf_map_lookup_elem(&states, &cpu);
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct caller caller;
 
-	if (!ring || !(type <= SLOT_BULK_ALLOC ? ring->allocs_on : ring->frees_on))
+	if (!ring)
 		return false;
-	*event = (struct event){ ring, task, .site = site, .cpu = cpu, .node = -1, .type = type };
-	event->level = current_level(task, &ring->preempt_count);
+	caller = find_caller(&ring->context);
+	if (!claim_event(&caller, type, copy, first ^ second) ||
+	    !(type <= SLOT_BULK_ALLOC ? ring->allocs_on : ring->frees_on))
+		return false;
+	*event = (struct event){ ring,	     caller.task, .cpu = cpu, .level = caller.level,
+				 .node = -1, .type = type };
 	return true;
 }
 
-static __always_inline bool is_selected(void)
+/* A cgroup that is newer than the selection may be a restart, so it counts until kmem has looked.
+ */
+static __always_inline bool is_selected(struct task_struct *task)
 {
-	for (__u32 i = 0; i < config.n_selected && i < MAX_SELECTED_CGROUPS; i++)
-		if (bpf_get_current_ancestor_cgroup_id(config.selected_levels[i]) ==
-		    config.selected_ids[i])
+	__u64 cgroup;
+
+	if (!config.n_selected)
+		return true;
+	for (__u32 i = 0; i < MAX_SELECTED_CGROUPS; i++)
+		if (i < config.n_selected &&
+		    bpf_get_current_ancestor_cgroup_id(config.selected_levels[i]) ==
+			    config.selected_ids[i])
 			return true;
-	return !config.n_selected;
+	cgroup = task->cgroups->dfl_cgrp->kn->id;
+	return cgroup > config.newest_cgroup && !bpf_map_lookup_elem(&rejected_cgroups, &cgroup);
 }
 
-static __always_inline bool begin_alloc(struct event *event, void *context, enum slot_type type,
-					__u64 site)
+/* False if the allocation is not wanted. */
+static __always_inline bool prepare_alloc(struct event *event, void *context, __u32 copy)
 {
-	__u32 key = type;
+	__u32 key = event->type * N_COPIES + copy;
 	__u64 *frames;
-	long size;
 
-	if (!begin(event, type, site) ||
-	    (event->level == LEVEL_TASK && event->task->tgid == config.own_pid) || !is_selected())
+	if ((event->level == LEVEL_TASK && event->task->tgid == config.own_pid) ||
+	    !is_selected(event->task))
 		return false;
+	if (config.namespaces)
+		announce_namespaces(event);
 	/* A bulk allocation has no call site but the one on its stack. */
-	if (!config.stacks && type != SLOT_BULK_ALLOC)
+	if (!config.stacks && event->type != SLOT_BULK_ALLOC)
 		return true;
 	frames = bpf_map_lookup_elem(&stacks, &key);
 	if (frames) {
-		size = bpf_get_stack(context, frames,
-				     (config.stacks ? MAX_FRAMES : FRAMES_PER_SLOT) * sizeof(__u64),
-				     0);
 		event->frames = frames;
-		event->depth = size > 0 ? (__u64)size / sizeof(__u64) : 0;
+		event->depth =
+			read_stack(context, frames, config.stacks ? MAX_FRAMES : FRAMES_PER_SLOT);
 	}
 	return true;
 }
@@ -218,91 +287,74 @@ static __always_inline void describe_object(struct event *event, __u64 cache, __
 	event->requested = READ_MEMBER(struct kmem_cache, cache, object_size);
 	event->allocated = READ_MEMBER(struct kmem_cache, cache, size);
 	event->gfp = gfp;
-	event->accounted = (gfp & config.gfp_account) |
+	event->accounted = (gfp & config.gfp.account) |
 			   (READ_MEMBER(struct kmem_cache, cache, flags) & config.slab_account);
 	name_cache(event, cache);
 }
 
-SEC("raw_tp/kmalloc")
-int on_kmalloc(__u64 *arguments)
+/* Each tracepoint's arguments begin with the call site and the object. */
+static __always_inline bool begin_tracepoint(struct event *event, enum slot_type type, __u32 copy,
+					     const __u64 *arguments)
+{
+	if (!begin(event, type, copy, arguments[0], arguments[1]))
+		return false;
+	event->site = arguments[0];
+	return true;
+}
+
+static __always_inline void on_kmalloc(__u64 *arguments, __u32 copy)
 {
 	struct event event;
 
-	if (arguments[1] == ZERO_SIZE_POINTER ||
-	    !begin_alloc(&event, arguments, SLOT_KMALLOC, arguments[0]))
-		return 0;
+	if (!begin_tracepoint(&event, SLOT_KMALLOC, copy, arguments) ||
+	    arguments[1] == ZERO_SIZE_POINTER || !prepare_alloc(&event, arguments, copy))
+		return;
 	event.requested = arguments[2];
 	event.allocated = arguments[3];
 	event.gfp = arguments[4];
 	event.node = arguments[5];
 	emit(&event, arguments[1]);
-	return 0;
 }
 
-SEC("raw_tp/kmem_cache_alloc")
-int on_cache_alloc(__u64 *arguments)
+static __always_inline void on_cache_alloc(__u64 *arguments, __u32 copy)
 {
 	struct event event;
 
-	if (!begin_alloc(&event, arguments, SLOT_CACHE_ALLOC, arguments[0]))
-		return 0;
+	if (!begin_tracepoint(&event, SLOT_CACHE_ALLOC, copy, arguments) ||
+	    !prepare_alloc(&event, arguments, copy))
+		return;
 	describe_object(&event, arguments[2], arguments[3]);
 	event.node = arguments[4];
 	emit(&event, arguments[1]);
-	return 0;
 }
 
-/*
- * The kernel skips a program that is already running on the CPU, so an interrupt that lands inside
- * one can drop a whole RCU batch of frees. A stand-in therefore runs after it on the same
- * tracepoint. An interrupt can have stopped only one of the two, and the stand-in records what the
- * first one has not marked as handled.
- */
-static __always_inline void trace_cache_free(__u64 *arguments, bool stand_in)
+static __always_inline void on_kfree(__u64 *arguments, __u32 copy)
 {
-	struct event event;
-	__u64 address = arguments[1];
-
-	if (!begin(&event, SLOT_CACHE_FREE, arguments[0]) ||
-	    (stand_in && event.level == LEVEL_TASK))
-		return;
-
-	if (!stand_in) {
-		event.ring->handled[event.level] = address;
-	} else if (event.ring->handled[event.level] == address) {
-		event.ring->handled[event.level] = 0;
-		return;
-	} else {
-		__sync_fetch_and_add(&event.ring->rescued, 1);
-	}
-	name_cache(&event, arguments[2]);
-	if (address > ZERO_SIZE_POINTER)
-		emit(&event, address);
-}
-
-SEC("raw_tp/kfree")
-int on_kfree(__u64 *arguments)
-{
+	bool frees_nothing = arguments[1] <= ZERO_SIZE_POINTER;
 	struct event event;
 
-	if (arguments[1] > ZERO_SIZE_POINTER && begin(&event, SLOT_KFREE, arguments[0]))
+	/* Most calls free nothing. Only stand-ins need to hear of those. */
+	if (frees_nothing && !is_preemptible(SLOT_KFREE))
+		return;
+	if (begin_tracepoint(&event, SLOT_KFREE, copy, arguments) && !frees_nothing)
 		emit(&event, arguments[1]);
-	return 0;
 }
 
-SEC("raw_tp/kmem_cache_free")
-int on_cache_free(__u64 *arguments)
+static __always_inline void on_cache_free(__u64 *arguments, __u32 copy)
 {
-	trace_cache_free(arguments, false);
-	return 0;
+	struct event event;
+
+	if (!begin_tracepoint(&event, SLOT_CACHE_FREE, copy, arguments) ||
+	    arguments[1] <= ZERO_SIZE_POINTER)
+		return;
+	name_cache(&event, arguments[2]);
+	emit(&event, arguments[1]);
 }
 
-SEC("raw_tp/kmem_cache_free")
-int stand_in_cache_free(__u64 *arguments)
-{
-	trace_cache_free(arguments, true);
-	return 0;
-}
+DEFINE_COPIES("raw_tp/kmalloc", on_kmalloc)
+DEFINE_COPIES("raw_tp/kmem_cache_alloc", on_cache_alloc)
+DEFINE_COPIES("raw_tp/kfree", on_kfree)
+DEFINE_COPIES("raw_tp/kmem_cache_free", on_cache_free)
 
 /* The rest hooks functions that fire no tracepoint. The loader names them. */
 
@@ -322,46 +374,39 @@ static long emit_object(__u32 index, struct bulk *bulk)
 	return 0;
 }
 
-SEC("fexit")
-int hook_bulk_alloc(__u64 *arguments)
+static __always_inline void on_bulk_alloc(__u64 *arguments, __u32 copy)
 {
-	struct bulk bulk = {};
-	__u64 cache = 0;
+	__u64 cache = argument(arguments, 0);
+	struct bulk bulk = { .objects = argument(arguments, 3) };
 
-	if (!begin_alloc(&bulk.event, arguments, SLOT_BULK_ALLOC, 0))
-		return 0;
-	bpf_get_func_arg(arguments, 0, &cache);
+	if (!begin(&bulk.event, SLOT_BULK_ALLOC, copy, cache, bulk.objects) ||
+	    !prepare_alloc(&bulk.event, arguments, copy))
+		return;
 	describe_object(&bulk.event, cache, arguments[1]);
-	bpf_get_func_arg(arguments, 3, &bulk.objects);
 	bpf_loop(bulk_allocated(arguments), emit_object, &bulk, 0);
-	return 0;
 }
 
-SEC("fentry")
-int hook_bulk_free(__u64 *arguments)
+static __always_inline void on_bulk_free(__u64 *arguments, __u32 copy)
 {
-	struct bulk bulk = {};
+	struct bulk bulk = { .objects = argument(arguments, 2) };
 
-	if (!begin(&bulk.event, SLOT_BULK_FREE, 0))
-		return 0;
-	bpf_get_func_arg(arguments, 2, &bulk.objects);
-	bpf_loop(arguments[1], emit_object, &bulk, 0);
-	return 0;
+	if (begin(&bulk.event, SLOT_BULK_FREE, copy, arguments[1], bulk.objects))
+		bpf_loop(arguments[1], emit_object, &bulk, 0);
 }
 
-SEC("fentry")
-int hook_rcu_free(__u64 *arguments)
+static __always_inline void on_rcu_free(__u64 *arguments, __u32 copy)
 {
-	__u64 head = 0;
-	__u64 object = 0;
+	__u64 head = argument(arguments, 0);
+	__u64 object = argument(arguments, 1);
 	struct event event;
 
-	bpf_get_func_arg(arguments, 0, &head);
-	bpf_get_func_arg(arguments, 1, &object);
 	/* Linux 6.1 passes the offset of the rcu_head in place of the object. */
 	if (head && object < 4096)
 		object = head - object;
-	if (begin(&event, SLOT_RCU_FREE, 0))
+	if (begin(&event, SLOT_RCU_FREE, copy, object, 0))
 		emit(&event, object);
-	return 0;
 }
+
+DEFINE_COPIES("fexit", on_bulk_alloc)
+DEFINE_COPIES("fentry", on_bulk_free)
+DEFINE_COPIES("fentry", on_rcu_free)

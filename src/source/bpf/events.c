@@ -6,20 +6,19 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "host/procs.h"
 #include "host/selection.h"
-
 #include "model/error.h"
 #include "slab.h"
 #include "source/bpf/loader.h"
 #include "source/bpf/ring.h"
 
-/* Built in by tools/embed. */
-extern const char events_bpf_o[];
-extern const size_t events_bpf_o_size;
+/* After shared.h, whose types it uses. */
+#include "source/bpf/events.skel.h"
 
 /* The slab decoder is the first, and so is its domain. */
 #define SLAB_DOMAIN 0
-#define RESCUE_WAIT_US 200
+#define MAX_REJECTED_CGROUPS 16384
 
 static const char *const type_names[N_EVENT_SLOTS] = {
 	[SLOT_KMALLOC] = "kmem:kmalloc",
@@ -33,7 +32,8 @@ static const char *const type_names[N_EVENT_SLOTS] = {
 
 struct bpf_events {
 	struct source_request request;
-	struct loaded_bpf *loaded;
+	struct events_bpf *skeleton;
+	struct loader *loader;
 
 	struct slot *slots;
 	struct ring_state *states;
@@ -50,8 +50,6 @@ struct bpf_tap {
 	struct slot_ring *rings[CPUS_PER_READER];
 	int doorbell_fd;
 	struct ring_buffer *doorbell;
-	uint64_t misses_at_start;
-	uint64_t misses_reported;
 	bool stopped;
 };
 
@@ -60,16 +58,31 @@ static int create_doorbell(void)
 	return bpf_map_create(BPF_MAP_TYPE_RINGBUF, "kmem_doorbell", 0, 0, getpagesize(), NULL);
 }
 
-static void size_maps(struct bpf_object *object, void *data)
+static bool open_skeleton(const struct bpf_object_open_opts *options, struct bpf_parts *parts,
+			  void *data)
 {
-	const struct bpf_events *events = data;
+	struct bpf_events *events = data;
 	unsigned int n_cpus = events->request.n_cpus;
+	struct events_bpf *opened;
 
-	bpf_map__set_max_entries(loader_map(object, "slots"), n_cpus * events->ring_slots);
-	bpf_map__set_max_entries(loader_map(object, "states"), n_cpus);
-	bpf_map__set_max_entries(loader_map(object, "doorbells"), n_cpus / CPUS_PER_READER + 1);
+	events_bpf__destroy(events->skeleton);
+	events->skeleton = opened = events_bpf__open_opts(options);
+	if (!opened)
+		return false;
+	bpf_map__set_max_entries(opened->maps.slots, n_cpus * events->ring_slots);
+	bpf_map__set_max_entries(opened->maps.states, n_cpus);
+	bpf_map__set_max_entries(opened->maps.doorbells, n_cpus / CPUS_PER_READER + 1);
+	if (events->request.selection)
+		bpf_map__set_max_entries(opened->maps.rejected_cgroups, MAX_REJECTED_CGROUPS);
 	/* libbpf closes the template once it has used it. */
-	bpf_map__set_inner_map_fd(loader_map(object, "doorbells"), create_doorbell());
+	bpf_map__set_inner_map_fd(opened->maps.doorbells, create_doorbell());
+	*parts = BPF_PARTS(opened, { COPIES_OF(opened, on_kmalloc) },
+			   { COPIES_OF(opened, on_cache_alloc) }, { COPIES_OF(opened, on_kfree) },
+			   { COPIES_OF(opened, on_cache_free), .often_interrupted = true },
+			   { COPIES_OF(opened, on_bulk_alloc), type_names[SLOT_BULK_ALLOC] },
+			   { COPIES_OF(opened, on_bulk_free), type_names[SLOT_BULK_FREE] },
+			   { COPIES_OF(opened, on_rcu_free), type_names[SLOT_RCU_FREE] });
+	return true;
 }
 
 static size_t slots_bytes(const struct bpf_events *events)
@@ -82,32 +95,32 @@ static size_t states_bytes(const struct bpf_events *events)
 	return events->request.n_cpus * sizeof(struct ring_state);
 }
 
-static void *map_array(struct bpf_object *object, const char *name, size_t bytes)
+static void *map_array(const struct bpf_map *array, size_t bytes)
 {
-	void *map = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
-			 bpf_map__fd(loader_map(object, name)), 0);
+	void *map = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(array), 0);
 
 	return map == MAP_FAILED ? NULL : map;
 }
 
-static int fill_maps(struct bpf_object *object, void *data)
+static bool map_rings(struct bpf_events *events, GError **error)
 {
-	struct bpf_events *events = data;
-
-	events->slots = map_array(object, "slots", slots_bytes(events));
-	events->states = map_array(object, "states", states_bytes(events));
-	return events->slots && events->states ? 0 : -errno;
+	events->slots = map_array(events->skeleton->maps.slots, slots_bytes(events));
+	events->states = map_array(events->skeleton->maps.states, states_bytes(events));
+	return (events->slots && events->states) ||
+	       fail_errno(error, NULL, "cannot map the BPF rings");
 }
 
 /* The kernel filters where v2 alone can decide. The report checks the selection in any case. */
-static void configure_selection(struct bpf_config *config, const GArray *selection)
+static void configure_selection(struct bpf_config *config, const Selection *selection)
 {
-	if (selection->len > MAX_SELECTED_CGROUPS || !selection_within(selection, SLOT_UNIFIED))
+	if (!selection || selection->cgroups->len > MAX_SELECTED_CGROUPS ||
+	    !selection_within(selection, SLOT_UNIFIED))
 		return;
-	config->n_selected = selection->len;
-	for (unsigned int i = 0; i < selection->len; i++) {
+	config->n_selected = selection->cgroups->len;
+	config->newest_cgroup = CGROUP_KEY_ID(selection->newest[SLOT_UNIFIED]);
+	for (unsigned int i = 0; i < selection->cgroups->len; i++) {
 		const struct selected_cgroup *cgroup =
-			&g_array_index(selection, struct selected_cgroup, i);
+			&g_array_index(selection->cgroups, struct selected_cgroup, i);
 
 		config->selected_ids[i] = CGROUP_KEY_ID(cgroup->key);
 		for (const char *at = cgroup->path; *at; at++)
@@ -133,27 +146,25 @@ struct bpf_events *bpf_events_open(const struct source_request *request, const B
 				   GError **error)
 {
 	struct bpf_events *events = g_new0(struct bpf_events, 1);
-	struct bpf_image image = {
-		.bytes = events_bpf_o,
-		.size = events_bpf_o_size,
-		.config.gfp_account = bindings_gfp_flag(bindings, "__GFP_ACCOUNT"),
+	struct bpf_client client = {
+		.config.gfp = bindings->gfp,
 		.config.ring_slots = request->ring_bytes / sizeof(struct slot),
 		.config.stacks = request->stacks,
+		.config.namespaces = request->namespaces,
 		.config.cpus_per_doorbell = CPUS_PER_READER,
-		.size_maps = size_maps,
-		.fill_maps = fill_maps,
+		.open = open_skeleton,
 		.data = events,
 	};
 
 	events->request = *request;
-	events->ring_slots = image.config.ring_slots;
+	events->ring_slots = client.config.ring_slots;
 	choose_types(events, bindings);
-	configure_selection(&image.config, request->cgroups);
+	configure_selection(&client.config, request->selection);
 	if (slots_bytes(events) > UINT32_MAX)
 		fail(error, "BPF rings of this size would take over 4 GiB");
 	else
-		events->loaded = loader_load(&image, error);
-	if (events->loaded)
+		events->loader = loader_new(&client, error);
+	if (events->loader && map_rings(events, error))
 		return events;
 	bpf_events_free(events);
 	return NULL;
@@ -167,13 +178,14 @@ void bpf_events_free(struct bpf_events *events)
 		munmap(events->slots, slots_bytes(events));
 	if (events->states)
 		munmap(events->states, states_bytes(events));
-	loader_free(events->loaded);
+	loader_free(events->loader);
+	events_bpf__destroy(events->skeleton);
 	g_free(events);
 }
 
 const char *bpf_events_hooks_refused(const struct bpf_events *events)
 {
-	return events->loaded->hooks_refused;
+	return loader_hooks_refused(events->loader);
 }
 
 void bpf_events_describe(const struct bpf_events *events, struct sink *sink)
@@ -184,16 +196,23 @@ void bpf_events_describe(const struct bpf_events *events, struct sink *sink)
 					     SLAB_DOMAIN, type_names[slot]));
 }
 
-/* Events that no program recorded. The kernel's count is not by CPU, so one tap watches it. */
-static uint64_t count_misses(const struct bpf_events *events)
+void bpf_events_reject_cgroup(struct bpf_events *events, uint64_t key)
 {
-	uint64_t misses = loader_misses(events->loaded);
-	uint64_t rescued = 0;
+	uint64_t id = CGROUP_KEY_ID(key);
 
-	/* Read second, so that a rescue between the two reads cannot pass for a miss. */
-	for (unsigned int cpu = 0; cpu < events->request.n_cpus; cpu++)
-		rescued += __atomic_load_n(&events->states[cpu].rescued, __ATOMIC_RELAXED);
-	return misses > rescued ? misses - rescued : 0;
+	if (CGROUP_KEY_SLOT(key) == SLOT_UNIFIED)
+		bpf_map_update_elem(bpf_map__fd(events->skeleton->maps.rejected_cgroups), &id,
+				    &(uint8_t){ 1 }, BPF_ANY);
+}
+
+void bpf_events_reset_misses(struct bpf_events *events)
+{
+	loader_reset_misses(events->loader);
+}
+
+uint64_t bpf_events_misses(struct bpf_events *events)
+{
+	return loader_misses(events->loader);
 }
 
 static void enable(struct bpf_tap *tap, bool on)
@@ -209,38 +228,15 @@ static void enable(struct bpf_tap *tap, bool on)
 	}
 }
 
-static void report_misses(struct bpf_tap *tap)
-{
-	uint64_t misses = tap->cpus.first || tap->stopped ? 0 : count_misses(tap->events);
-
-	/* Another CPU may be between a miss and its rescue, so look twice. */
-	if (misses > tap->misses_at_start + tap->misses_reported) {
-		uint64_t again;
-
-		g_usleep(RESCUE_WAIT_US);
-		again = count_misses(tap->events);
-		misses = MIN(misses, again);
-	}
-	if (misses <= tap->misses_at_start + tap->misses_reported)
-		return;
-	tap->misses_reported = misses - tap->misses_at_start;
-	sink_note(tap->sink,
-		  NOTE(NOTE_LOSS, loss, LOSS_ANY_CPU, LOSS_RECURSION, tap->misses_reported));
-}
-
 static void start(struct tap *base)
 {
-	struct bpf_tap *tap = (struct bpf_tap *)base;
-
-	enable(tap, true);
-	tap->misses_at_start = count_misses(tap->events);
+	enable((struct bpf_tap *)base, true);
 }
 
 static void stop(struct tap *base)
 {
 	struct bpf_tap *tap = (struct bpf_tap *)base;
 
-	report_misses(tap);
 	tap->stopped = true;
 	enable(tap, false);
 }
@@ -265,7 +261,6 @@ static void flush(struct tap *base)
 
 	for (unsigned int i = 0; i < tap->cpus.count; i++)
 		slot_ring_flush(tap->rings[i]);
-	report_misses(tap);
 }
 
 static void release(struct tap *base)
@@ -276,7 +271,7 @@ static void release(struct tap *base)
 		slot_ring_free(tap->rings[i]);
 	ring_buffer__free(tap->doorbell);
 	close(tap->doorbell_fd);
-	g_free(tap->interned);
+	intern_cache_free(tap->interned);
 	g_free(tap);
 }
 
@@ -289,7 +284,7 @@ struct tap *bpf_events_tap(struct bpf_events *events, struct cpu_range cpus,
 			   struct interner *interner, struct sink *sink, GError **error)
 {
 	struct bpf_tap *tap = g_new0(struct bpf_tap, 1);
-	int doorbells = bpf_map__fd(loader_map(events->loaded->object, "doorbells"));
+	int doorbells = bpf_map__fd(events->skeleton->maps.doorbells);
 	uint32_t reader = cpus.first / CPUS_PER_READER;
 
 	tap->events = events;
@@ -311,6 +306,7 @@ struct tap *bpf_events_tap(struct bpf_events *events, struct cpu_range cpus,
 			.slots = &events->slots[(size_t)cpu * events->ring_slots],
 			.n_slots = events->ring_slots,
 			.types = events->types,
+			.namespace_device = procs_namespace_device(),
 			.interned = tap->interned,
 			.sink = sink,
 		});

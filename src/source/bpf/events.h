@@ -21,6 +21,14 @@ const char *bpf_events_hooks_refused(const struct bpf_events *events);
 /* Defines the event types that no decoder has. */
 void bpf_events_describe(const struct bpf_events *events, struct sink *sink);
 
+/* Spares the rings a new cgroup, which the programs record until they hear that -G leaves it out.
+ */
+void bpf_events_reject_cgroup(struct bpf_events *events, uint64_t key);
+
+/* See loader.h. */
+void bpf_events_reset_misses(struct bpf_events *events);
+uint64_t bpf_events_misses(struct bpf_events *events);
+
 /* A tap for one reader's CPUs. */
 struct tap *bpf_events_tap(struct bpf_events *events, struct cpu_range cpus,
 			   struct interner *interner, struct sink *sink, GError **error);

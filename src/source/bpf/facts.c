@@ -3,6 +3,7 @@
 
 #include <bpf/btf.h>
 
+#include "host/boot.h"
 #include "model/error.h"
 
 /* SLAB_ACCOUNT, until Linux 6.9 made an enum of the flags. */
@@ -85,6 +86,16 @@ static bool has_modern_tracepoints(const struct btf *btf)
 	       !find(btf, "btf_trace_kmalloc_node", BTF_KIND_TYPEDEF);
 }
 
+/*
+ * Hooks have always run with preemption enabled. Tracepoints do since Linux 7.0, which guards them
+ * with the fast kind of SRCU. Before 6.13 they had an SRCU domain too, but not that kind.
+ */
+static bool tracepoints_allow_preemption(const struct btf *btf)
+{
+	return percpu_offset(btf, "tracepoint_srcu_srcu_data") >= 0 &&
+	       find(btf, "srcu_ctr", BTF_KIND_STRUCT);
+}
+
 static bool read_facts(const struct btf *btf, struct bpf_config *config,
 		       const char *legacy_controller, GError **error)
 {
@@ -104,6 +115,11 @@ static bool read_facts(const struct btf *btf, struct bpf_config *config,
 	config->to_preempt_count = count - queue;
 	config->to_current_task = hot_offset(btf, "current_task", "current_task") - queue;
 	config->can_cast = find(btf, "bpf_rdonly_cast", BTF_KIND_FUNC) != NULL;
+	config->hooks_preemptible = boot_kernel_preempts();
+	config->tracepoints_preemptible =
+		config->hooks_preemptible && tracepoints_allow_preemption(btf);
+	config->guard_stacks =
+		config->hooks_preemptible && find(btf, "bpf_preempt_disable", BTF_KIND_FUNC);
 	config->hardirq_mask = 0xfU << shift;
 	config->nmi_mask = 0xf0U << shift & INT32_MAX;
 	config->slab_account = account_bit < 0 ? OLD_SLAB_ACCOUNT : 1U << account_bit;

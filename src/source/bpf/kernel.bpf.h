@@ -50,10 +50,18 @@ struct css_set {
 	struct cgroup *dfl_cgrp;
 } relocatable;
 
+struct nsproxy;
+struct cred;
+struct pid;
+
 struct task_struct {
 	struct thread_info thread_info;
 	struct sched_entity se;
 	struct css_set *cgroups;
+	struct nsproxy *nsproxy;
+	const struct cred *real_cred;
+	struct pid *thread_pid;
+	__u64 start_time;
 	int pid;
 	int tgid;
 	int softirq_disable_cnt;
@@ -61,11 +69,14 @@ struct task_struct {
 
 #define ZERO_SIZE_POINTER 16
 #define SERVING_SOFTIRQ 0x100
+/* x86 keeps its need for a reschedule in the top bit of the preempt count. */
+#define PREEMPT_COUNT_BITS 0x7fffffff
+#define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
 #define READ_ONCE(value) (*(volatile typeof(value) *)&(value))
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-const volatile struct bpf_config config SEC(".rodata.config");
+const volatile struct bpf_config config;
 
 /*
  * From Linux 6.2 an address can be given a type, and then read with a plain load. The helper that
@@ -79,10 +90,27 @@ extern void *bpf_rdonly_cast(const void *address, __u32 type) __ksym __weak;
 			 ->member :                                                          \
 		 BPF_CORE_READ((type *)(address), member))
 
-/* Any structure that starts with an int would do, and this one can never change. */
+/*
+ * bpf_rdonly_cast() takes structures only, so a plain number is read as the first member of one.
+ * These two are part of the kernel's ABI, and so they never change.
+ */
 struct timezone {
 	int tz_minuteswest;
 } relocatable;
+
+struct __kernel_timespec {
+	long long tv_sec;
+} relocatable;
+
+static __always_inline __u32 read_u32(__u64 address)
+{
+	return READ_MEMBER(struct timezone, address, tz_minuteswest);
+}
+
+static __always_inline __u64 read_u64(__u64 address)
+{
+	return READ_MEMBER(struct __kernel_timespec, address, tv_sec);
+}
 
 /*
  * Most kernels keep variables out of kallsyms, so a program cannot name the per-CPU preempt count.
@@ -98,29 +126,30 @@ static __always_inline __u64 find_preempt_count(struct task_struct *task)
 	return current == bpf_get_current_task() ? queue + config.to_preempt_count : 0;
 }
 
-/* Raw tracepoints have no common_flags. @address is this CPU's memory of the preempt count's. */
-static __always_inline __u32 current_level(struct task_struct *task, __u64 *address)
+/* The address of this CPU's preempt count is looked up once, and then kept in @cpu. */
+static __always_inline __u32 read_preempt_count(struct task_struct *task, struct cpu_context *cpu)
 {
-	__u32 count = 0;
+	if (bpf_core_field_exists(task->thread_info.preempt_count))
+		return task->thread_info.preempt_count;
+	if (!cpu->preempt_count_address)
+		cpu->preempt_count_address = find_preempt_count(task);
+	return read_u32(cpu->preempt_count_address) & PREEMPT_COUNT_BITS;
+}
 
-	if (bpf_core_field_exists(task->thread_info.preempt_count)) {
-		count = task->thread_info.preempt_count;
-	} else {
-		if (!*address)
-			*address = find_preempt_count(task);
-		count = READ_MEMBER(struct timezone, *address, tz_minuteswest);
-	}
-	if (count & config.nmi_mask)
+/* A raw tracepoint does not say whether it fired in an interrupt, but the preempt count does. */
+static __always_inline __u32 level_of(struct task_struct *task, __u32 preempt_count)
+{
+	if (preempt_count & config.nmi_mask)
 		return LEVEL_NMI;
-	if (count & config.hardirq_mask)
+	if (preempt_count & config.hardirq_mask)
 		return LEVEL_HARDIRQ;
 	/* PREEMPT_RT counts softirqs in the task. */
 	if (bpf_core_field_exists(task->softirq_disable_cnt))
-		count |= task->softirq_disable_cnt;
-	return count & SERVING_SOFTIRQ ? LEVEL_SOFTIRQ : LEVEL_TASK;
+		preempt_count |= task->softirq_disable_cnt;
+	return preempt_count & SERVING_SOFTIRQ ? LEVEL_SOFTIRQ : LEVEL_TASK;
 }
 
-/* The loader runs this once, to learn whether current_level() can be trusted. */
+/* The loader runs this once, to learn whether read_preempt_count() can be trusted. */
 SEC("raw_tp")
 int self_test(void *context)
 {
@@ -129,13 +158,39 @@ int self_test(void *context)
 	return bpf_core_field_exists(task->thread_info.preempt_count) || find_preempt_count(task);
 }
 
+extern void bpf_preempt_disable(void) __ksym __weak;
+extern void bpf_preempt_enable(void) __ksym __weak;
+
+/*
+ * Returns the number of frames. The kernel unwinds into per-CPU buffers, which another task would
+ * overwrite if it preempted this one.
+ */
+static __always_inline __u32 read_stack(void *context, __u64 *frames, __u32 most)
+{
+	long size;
+
+	if (config.guard_stacks)
+		bpf_preempt_disable();
+	size = bpf_get_stack(context, frames, most * sizeof(*frames), 0);
+	if (config.guard_stacks)
+		bpf_preempt_enable();
+	return size > 0 ? (__u64)size / sizeof(*frames) : 0;
+}
+
+/* A hooked function's argument. Read like this, a pointer is a plain number to the verifier. */
+static __always_inline __u64 argument(void *context, __u32 index)
+{
+	__u64 value = 0;
+
+	bpf_get_func_arg(context, index, &value);
+	return value;
+}
+
 /* How many objects a bulk allocation gave. It returns that or, on later kernels, true. */
 static __always_inline __u64 bulk_allocated(void *context)
 {
 	__u64 result = 0;
-	__u64 count = 0;
 
 	bpf_get_func_ret(context, &result);
-	bpf_get_func_arg(context, 2, &count);
-	return (__u32)result ? count : 0;
+	return (__u32)result ? argument(context, 2) : 0;
 }

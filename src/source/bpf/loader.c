@@ -2,137 +2,147 @@
 #include "source/bpf/loader.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 #include <errno.h>
 #include <unistd.h>
 
 #include "host/access.h"
 #include "model/error.h"
 #include "source/bpf/facts.h"
+#include "source/bpf/refusal.h"
 
-static const struct {
-	const char *program;
-	const char *functions[2];
-} hooks[] = {
-	{ "hook_bulk_alloc", { "kmem_cache_alloc_bulk_noprof", "kmem_cache_alloc_bulk" } },
-	{ "hook_bulk_free", { "kmem_cache_free_bulk" } },
-	{ "hook_rcu_free", { "kvfree_call_rcu" } },
+/* The verifier's log. Only the part that it writes takes memory. */
+#define LOG_BYTES (16U << 20)
+/* A task may be preempted between a skip and its rescue. These readings span its wait. */
+#define MISS_READINGS 25
+#define MISS_READING_STEP_US 2000
+
+struct loader {
+	struct bpf_parts parts;
+	GPtrArray *links;
+	char *hooks_refused;
+	int64_t misses_at_start;
+	int64_t misses;
 };
 
-/* The verifier's log is of use to a developer only. */
+static bool is_debugging(void)
+{
+	return g_getenv("KMEM_BPF_DEBUG");
+}
+
 G_GNUC_PRINTF(2, 0)
 static int print_for_debugging(enum libbpf_print_level level, const char *format, va_list arguments)
 {
-	if (level == LIBBPF_WARN && g_getenv("KMEM_BPF_DEBUG"))
+	if (level == LIBBPF_WARN && is_debugging())
 		return vfprintf(stderr, format, arguments);
 	return 0;
 }
 
-struct bpf_map *loader_map(struct bpf_object *object, const char *name)
+static unsigned int copies_needed(const struct attach_point *point, const struct bpf_config *config)
 {
-	return bpf_object__find_map_by_name(object, name);
+	if (point->function ? config->hooks_preemptible : config->tracepoints_preemptible)
+		return N_COPIES;
+	return point->often_interrupted ? 2 : 1;
 }
 
-static bool is_hook(const struct bpf_program *program)
+/* With allocation profiling, from Linux 6.10, an allocator's real name has a suffix. */
+static bool aim_hook(struct bpf_program *program, const char *function, GError **error)
 {
-	return g_str_has_prefix(bpf_program__name(program), "hook_");
+	g_autofree char *unprofiled = g_strconcat(function, "_noprof", NULL);
+
+	return bpf_program__set_attach_target(program, 0, function) == 0 ||
+	       bpf_program__set_attach_target(program, 0, unprofiled) == 0 ||
+	       fail(error, "the kernel has no function %s", function);
 }
 
-static bool aim_hook(struct bpf_program *program, GError **error)
+static bool choose_programs(const struct bpf_parts *parts, bool with_hooks, GError **error)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(hooks); i++) {
-		const char *const *functions = hooks[i].functions;
+	for (const struct attach_point *point = parts->points; point->copies[0]; point++) {
+		for (unsigned int copy = 0; copy < N_COPIES; copy++) {
+			bool wanted = copy < copies_needed(point, parts->config) &&
+				      (with_hooks || !point->function);
 
-		if (!g_str_equal(hooks[i].program, bpf_program__name(program)))
-			continue;
-		if (bpf_program__set_attach_target(program, 0, functions[0]) < 0 &&
-		    (!functions[1] || bpf_program__set_attach_target(program, 0, functions[1]) < 0))
-			return fail(error, "the kernel has no function %s", functions[0]);
+			bpf_program__set_autoload(point->copies[copy], wanted);
+			if (wanted && point->function &&
+			    !aim_hook(point->copies[copy], point->function, error))
+				return false;
+		}
 	}
 	return true;
 }
 
-static bool run_self_test(struct bpf_object *object, GError **error)
+static bool load(struct loader *loader, const struct bpf_client *client,
+		 const struct bpf_config *config, bool with_hooks, GError **error)
+{
+	g_autofree char *log = g_malloc0(LOG_BYTES);
+	LIBBPF_OPTS(bpf_object_open_opts, options, .kernel_log_buf = log,
+		    .kernel_log_size = LOG_BYTES);
+	struct bpf_parts *parts = &loader->parts;
+	int result;
+
+	if (!client->open(&options, parts, client->data))
+		return fail_errno(error, NULL, "cannot open the BPF object");
+	*parts->config = *config;
+	if (config->hooks_preemptible)
+		bpf_map__set_max_entries(parts->task_marks, MAX_TASKS / 2);
+	if (!choose_programs(parts, with_hooks, error))
+		return false;
+	result = bpf_object__load_skeleton(parts->skeleton);
+	if (result == 0)
+		return true;
+	if (is_debugging())
+		fputs(log, stderr);
+	return refusal_explain(error, -result, with_hooks, log);
+}
+
+static bool run_self_test(const struct bpf_parts *parts, GError **error)
 {
 	LIBBPF_OPTS(bpf_test_run_opts, run);
-	int fd = bpf_program__fd(bpf_object__find_program_by_name(object, "self_test"));
 
-	if (bpf_prog_test_run_opts(fd, &run) < 0 || !run.retval)
+	if (bpf_prog_test_run_opts(bpf_program__fd(parts->self_test), &run) < 0 || !run.retval)
 		return fail(error, "BPF cannot tell interrupts from tasks on this kernel");
 	return true;
 }
 
-/* In the order of the source file, so that a stand-in runs after the program that it covers. */
-static bool attach(struct loaded_bpf *loaded, bool want_hooks, GError **error)
+static bool attach(struct loader *loader, bool hooks, GError **error)
 {
-	struct bpf_program *program;
+	const struct bpf_parts *parts = &loader->parts;
 
-	bpf_object__for_each_program(program, loaded->object) {
-		struct bpf_link *link;
+	for (const struct attach_point *point = parts->points; point->copies[0]; point++) {
+		for (unsigned int copy = 0; hooks == (point->function != NULL) &&
+					    copy < copies_needed(point, parts->config);
+		     copy++) {
+			struct bpf_link *link = bpf_program__attach(point->copies[copy]);
 
-		if (g_str_equal(bpf_program__name(program), "self_test") ||
-		    is_hook(program) != want_hooks)
-			continue;
-		link = bpf_program__attach(program);
-		if (!link)
-			return fail_errno(error, NULL, "cannot attach %s",
-					  want_hooks ? "to a function" :
-						       bpf_program__section_name(program));
-		g_ptr_array_add(loaded->links, link);
+			if (!link)
+				return refusal_explain(error, errno, hooks, "");
+			g_ptr_array_add(loader->links, link);
+		}
 	}
 	return true;
 }
 
-static bool load(struct loaded_bpf *loaded, const struct bpf_image *image, bool with_hooks,
-		 GError **error)
+static bool load_and_attach(struct loader *loader, const struct bpf_client *client, GError **error)
 {
-	struct bpf_program *program;
-
-	bpf_object__close(loaded->object);
-	loaded->object = bpf_object__open_mem(image->bytes, image->size, NULL);
-	if (!loaded->object)
-		return fail_errno(error, NULL, "cannot open the BPF object");
-	bpf_object__for_each_program(program, loaded->object) {
-		if (!is_hook(program))
-			continue;
-		bpf_program__set_autoload(program, with_hooks);
-		if (with_hooks && !aim_hook(program, error))
-			return false;
-	}
-	bpf_map__set_initial_value(loader_map(loaded->object, ".rodata.config"), &image->config,
-				   sizeof(image->config));
-	image->size_maps(loaded->object, image->data);
-	if (bpf_object__load(loaded->object) < 0)
-		return fail_errno(error, NULL, "the kernel refused %s",
-				  with_hooks ? "function tracing" : "the BPF programs");
-	return true;
-}
-
-static bool load_and_attach(struct loaded_bpf *loaded, struct bpf_image *image, GError **error)
-{
+	struct bpf_config config = client->config;
 	g_autoptr(GError) refusal = NULL;
-	int result;
 
 	if (!access_has_capability(CAP_BPF) || !access_has_capability(CAP_PERFMON))
 		return fail(error, "BPF takes CAP_BPF and CAP_PERFMON");
-	if (!facts_read(&image->config, image->legacy_controller, error))
+	if (!facts_read(&config, client->legacy_controller, error))
 		return false;
-	image->config.own_pid = getpid();
-	if (!load(loaded, image, true, &refusal) && !load(loaded, image, false, error))
+	config.own_pid = getpid();
+	config.page_size = getpagesize();
+	if (!load(loader, client, &config, true, &refusal) &&
+	    !load(loader, client, &config, false, error))
 		return false;
-	result = image->fill_maps ? image->fill_maps(loaded->object, image->data) : 0;
-	if (result < 0) {
-		errno = -result;
-		return fail_errno(error, NULL, "cannot set up the BPF maps");
-	}
-	if (!run_self_test(loaded->object, error))
+	if (!run_self_test(&loader->parts, error))
 		return false;
 	/* Some hooks without the others would make allocations look leaked. */
-	if (!refusal && !attach(loaded, true, &refusal))
-		g_ptr_array_set_size(loaded->links, 0);
+	if (!refusal && !attach(loader, true, &refusal))
+		g_ptr_array_set_size(loader->links, 0);
 	if (refusal)
-		loaded->hooks_refused = g_strdup(refusal->message);
-	return attach(loaded, false, error);
+		loader->hooks_refused = error_cause(refusal);
+	return attach(loader, false, error);
 }
 
 static void destroy_link(void *link)
@@ -140,41 +150,78 @@ static void destroy_link(void *link)
 	bpf_link__destroy(link);
 }
 
-struct loaded_bpf *loader_load(struct bpf_image *image, GError **error)
+struct loader *loader_new(const struct bpf_client *client, GError **error)
 {
-	struct loaded_bpf *loaded = g_new0(struct loaded_bpf, 1);
+	struct loader *loader = g_new0(struct loader, 1);
 
 	libbpf_set_print(print_for_debugging);
-	loaded->links = g_ptr_array_new_with_free_func(destroy_link);
-	if (load_and_attach(loaded, image, error))
-		return loaded;
-	loader_free(loaded);
+	loader->links = g_ptr_array_new_with_free_func(destroy_link);
+	if (load_and_attach(loader, client, error))
+		return loader;
+	loader_free(loader);
 	return NULL;
 }
 
-void loader_free(struct loaded_bpf *loaded)
+void loader_free(struct loader *loader)
 {
-	if (!loaded)
+	if (!loader)
 		return;
-	g_ptr_array_unref(loaded->links);
-	bpf_object__close(loaded->object);
-	g_free(loaded->hooks_refused);
-	g_free(loaded);
+	g_ptr_array_unref(loader->links);
+	g_free(loader->hooks_refused);
+	g_free(loader);
 }
 
-uint64_t loader_misses(const struct loaded_bpf *loaded)
+const char *loader_hooks_refused(const struct loader *loader)
 {
-	struct bpf_program *program;
-	uint64_t misses = 0;
+	return loader->hooks_refused;
+}
 
-	bpf_object__for_each_program(program, loaded->object) {
+/* The kernel's count of skips and the programs' count of rescues cannot be read at one instant. */
+struct miss_reading {
+	int64_t least;
+	int64_t most;
+};
+
+static struct miss_reading read_misses(const struct bpf_parts *parts)
+{
+	int64_t rescued_before = __atomic_load_n(parts->rescued, __ATOMIC_SEQ_CST);
+	int64_t skips = 0;
+
+	for (const struct attach_point *point = parts->points; point->copies[0]; point++) {
 		struct bpf_prog_info info = { 0 };
 		__u32 size = sizeof(info);
 
-		if (bpf_program__autoload(program) &&
-		    !g_str_has_prefix(bpf_program__name(program), "stand_in_") &&
-		    bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)
-			misses += info.recursion_misses;
+		if (bpf_program__autoload(point->copies[0]) &&
+		    bpf_obj_get_info_by_fd(bpf_program__fd(point->copies[0]), &info, &size) == 0)
+			skips += (int64_t)info.recursion_misses;
 	}
-	return misses;
+	return (struct miss_reading){ skips - __atomic_load_n(parts->rescued, __ATOMIC_SEQ_CST),
+				      skips - rescued_before };
+}
+
+void loader_reset_misses(struct loader *loader)
+{
+	struct miss_reading reading = read_misses(&loader->parts);
+
+	for (int i = 1; i < MISS_READINGS && reading.least != reading.most; i++) {
+		g_usleep(MISS_READING_STEP_US);
+		reading = read_misses(&loader->parts);
+	}
+	loader->misses = loader->misses_at_start = reading.least;
+}
+
+/* The true count never falls, and no reading is below it, so the lowest reading is the best. */
+uint64_t loader_misses(struct loader *loader)
+{
+	int64_t lowest = read_misses(&loader->parts).most;
+
+	for (int i = 1; i < MISS_READINGS && lowest > loader->misses; i++) {
+		int64_t next;
+
+		g_usleep(MISS_READING_STEP_US);
+		next = read_misses(&loader->parts).most;
+		lowest = MIN(lowest, next);
+	}
+	loader->misses = MAX(loader->misses, lowest);
+	return loader->misses - loader->misses_at_start;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Loads and attaches one of the built-in BPF objects. */
+/* Loads and attaches one of the built-in BPF objects, and counts what its programs miss. */
 #pragma once
 
 #include <bpf/libbpf.h>
@@ -9,29 +9,57 @@
 
 #include "source/bpf/shared.h"
 
-struct bpf_image {
-	const char *bytes;
-	size_t size;
-	struct bpf_config config;      /* the loader adds what BTF says */
+/* One place in the kernel, and the copies of the program for it. */
+struct attach_point {
+	struct bpf_program *copies[N_COPIES];
+	const char *function;	/* for a hook; NULL for a tracepoint */
+	bool often_interrupted; /* so that it needs a stand-in on every host */
+};
+
+#define COPIES_OF(skeleton, name)                                                                  \
+	{                                                                                          \
+		(skeleton)->progs.name##_0, (skeleton)->progs.name##_1, (skeleton)->progs.name##_2 \
+	}
+
+/* The parts of an opened skeleton that the loader works on. */
+struct bpf_parts {
+	struct bpf_object_skeleton *skeleton;
+	struct bpf_config *config;
+	struct bpf_program *self_test;
+	struct bpf_map *task_marks;
+	const __s64 *rescued;
+	struct attach_point points[N_EVENT_SLOTS + 1]; /* ends with an empty one */
+};
+
+#define BPF_PARTS(opened, ...)                          \
+	((struct bpf_parts){ (opened)->skeleton,        \
+			     &(opened)->rodata->config, \
+			     (opened)->progs.self_test, \
+			     (opened)->maps.task_marks, \
+			     &(opened)->bss->rescued,   \
+			     { __VA_ARGS__ } })
+
+struct bpf_client {
+	struct bpf_config config;      /* the loader adds what it learns of the kernel */
 	const char *legacy_controller; /* the name of config.legacy_controller, or NULL */
-	/* Sets up the maps of the opened object. */
-	void (*size_maps)(struct bpf_object *object, void *data);
-	/* Optional: fills them, before any program runs. Returns a negative errno. */
-	int (*fill_maps)(struct bpf_object *object, void *data);
+	/* Opens the skeleton, which the client owns, and sizes its maps. It may be called again. */
+	bool (*open)(const struct bpf_object_open_opts *options, struct bpf_parts *parts,
+		     void *data);
 	void *data;
 };
 
-struct loaded_bpf {
-	struct bpf_object *object;
-	GPtrArray *links;
-	/* Why the programs called hook_* are not attached, or NULL if they are. */
-	char *hooks_refused;
-};
+struct loader;
 
-struct loaded_bpf *loader_load(struct bpf_image *image, GError **error);
-void loader_free(struct loaded_bpf *loaded);
+/* The programs are attached when this returns, and must be idle until the client starts them. */
+struct loader *loader_new(const struct bpf_client *client, GError **error);
+/* Detaches the programs. Comes before the skeleton is destroyed. */
+void loader_free(struct loader *loader);
 
-struct bpf_map *loader_map(struct bpf_object *object, const char *name);
+/* Why the hooks are not attached, or NULL if they are. */
+const char *loader_hooks_refused(const struct loader *loader);
 
-/* How often the kernel skipped a program, other than a stand-in, because it was already running. */
-uint64_t loader_misses(const struct loaded_bpf *loaded);
+/* Counts missed events from now on. */
+void loader_reset_misses(struct loader *loader);
+
+/* The events that no copy of a program has seen. If that has grown, it takes some milliseconds. */
+uint64_t loader_misses(struct loader *loader);

@@ -1,8 +1,9 @@
 dependencies += libbpf.as_system()
-sources += files('counters.c', 'events.c', 'facts.c', 'loader.c', 'ring.c')
+sources += files('counters.c', 'events.c', 'facts.c', 'loader.c', 'refusal.c', 'ring.c')
 
 bpf_flags = ['-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-Wall', '-fno-stack-protector',
              '-fdebug-prefix-map=@0@=.'.format(meson.project_build_root()),
+             '-I', meson.project_source_root() / 'src',
              '-idirafter', libbpf.get_variable('includedir')]
 # Debian keeps <asm/types.h> in a directory that clang does not search for this target.
 multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
@@ -20,8 +21,13 @@ foreach name : ['counters', 'events']
   object = custom_target(
     input: name + '.bpf.c',
     output: name + '.bpf.o',
-    depend_files: files('kernel.bpf.h', 'shared.h'),
-    command: [clang, bpf_flags, '-c', '@INPUT@', '-o', '@OUTPUT@'],
+    depfile: name + '.bpf.d',
+    command: [clang, bpf_flags, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
   )
-  generated += custom_target(input: object, output: name + '.bpf.o.c', command: embed)
+  generated += custom_target(
+    input: object,
+    output: name + '.skel.h',
+    command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', name + '_bpf'],
+    capture: true,
+  )
 endforeach

@@ -20,7 +20,7 @@
 
 G_STATIC_ASSERT(sizeof(struct slot) == 64 && offsetof(struct slot, cache) == CACHE_NAME_SIZE);
 G_STATIC_ASSERT(sizeof(struct ring_state) % 64 == 0);
-G_STATIC_ASSERT((int)LEVEL_NMI == (int)CONTEXT_NMI);
+G_STATIC_ASSERT((int)LEVEL_NMI == (int)CONTEXT_NMI && NAMESPACES_PER_SLOT == N_NAMESPACES);
 
 /* Most slots repeat a recent one, and comparing bytes is cheaper than making and finding a shape.
  */
@@ -77,6 +77,17 @@ static void learn_cache(struct slot_ring *ring, const struct slot *slot)
 	ring->caches[slot->cache % KNOWN_CACHES].token = slot->cache;
 	ring->caches[slot->cache % KNOWN_CACHES].label =
 		intern_label(ring->setup.interned, name, 0);
+}
+
+static void learn_namespaces(const struct slot_ring *ring, const struct slot *slot)
+{
+	uint64_t inodes[N_NAMESPACES];
+
+	for (size_t i = 0; i < N_NAMESPACES; i++)
+		inodes[i] = slot->task.namespaces[i];
+	sink_note(ring->setup.sink, NOTE(NOTE_NAMESPACES, task, slot->task.time, slot->task.pid,
+					 slot->task.tid, .ns_device = ring->setup.namespace_device,
+					 .n_namespaces = N_NAMESPACES, .namespaces = inodes));
 }
 
 static uint32_t label_of(struct slot_ring *ring, const struct slot *slot)
@@ -171,8 +182,10 @@ static bool drain_to(struct slot_ring *ring, uint64_t head)
 		__builtin_prefetch(slot_at(ring, tail + PREFETCH_SLOTS));
 		if (G_LIKELY(slot->type < N_EVENT_SLOTS))
 			add_event(ring, slot, tail);
-		else
+		else if (slot->type == SLOT_CACHE_NAME)
 			learn_cache(ring, slot);
+		else
+			learn_namespaces(ring, slot);
 		tail += 1 + (slot->depth + FRAMES_PER_SLOT - 1) / FRAMES_PER_SLOT;
 		if (tail - released >= RELEASE_SLOTS)
 			__atomic_store_n(&state->tail, released = tail, __ATOMIC_RELEASE);

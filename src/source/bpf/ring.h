@@ -12,6 +12,7 @@ struct slot_ring_setup {
 	const struct slot *slots;
 	uint32_t n_slots;
 	const uint16_t *types; /* the event type for each enum slot_type */
+	uint64_t namespace_device;
 	struct intern_cache *interned;
 	struct sink *sink;
 };

@@ -4,7 +4,13 @@
 
 #include <linux/types.h>
 
+#include "model/gfp_masks.h"
+
 #define MAX_SELECTED_CGROUPS 16
+/* A program and its stand-ins. stand_ins.bpf.h explains them. */
+#define N_COPIES 3
+/* The kernel's PID_MAX_LIMIT. */
+#define MAX_TASKS (1U << 22)
 
 /* Constant once the programs are loaded, so that the verifier drops what is not in use. */
 struct bpf_config {
@@ -13,15 +19,21 @@ struct bpf_config {
 	__s64 to_current_task;
 	__u32 hardirq_mask;
 	__u32 nmi_mask;
-	__u32 can_cast; /* the kernel has bpf_rdonly_cast() */
+	__u32 can_cast;		       /* the kernel has bpf_rdonly_cast() */
+	__u32 tracepoints_preemptible; /* a task can be preempted inside such a program */
+	__u32 hooks_preemptible;
+	__u32 guard_stacks; /* with bpf_preempt_disable() */
 	__u32 own_pid;
+	__u32 page_size;
 	__u32 slab_account; /* the cache flag */
-	__u32 gfp_account;
+	struct gfp_masks gfp;
 	__u32 ring_slots; /* for each CPU; a power of two */
 	__u32 stacks;
+	__u32 namespaces;
 	__u32 cpus_per_doorbell;
 	__s32 legacy_controller; /* whose v1 cgroup to count by, or -1 */
 	__u32 n_selected;
+	__u64 newest_cgroup; /* the highest id when the selection was made */
 	__u64 selected_ids[MAX_SELECTED_CGROUPS];
 	__u32 selected_levels[MAX_SELECTED_CGROUPS];
 };
@@ -45,6 +57,7 @@ enum slot_type {
 	SLOT_RCU_FREE,
 	N_EVENT_SLOTS,
 	SLOT_CACHE_NAME = N_EVENT_SLOTS,
+	SLOT_NAMESPACES,
 };
 
 #define SLOT_CONTEXT_MASK 0x3
@@ -53,6 +66,8 @@ enum slot_type {
 #define MAX_FRAMES 126
 #define CACHE_NAME_SIZE 52
 #define KNOWN_CACHES 1024
+#define KNOWN_TASKS 512
+#define NAMESPACES_PER_SLOT 7
 
 /* One cache line. An event's stack follows it in slots of their own. */
 struct slot {
@@ -76,26 +91,45 @@ struct slot {
 			 * reserved. */
 			__u32 sequence;
 		};
+		struct {
+			__u64 time;
+			__u32 tid;
+			__u32 pid;
+			__u32 namespaces[NAMESPACES_PER_SLOT]; /* by enum namespace_kind */
+		} task;
 		char name[CACHE_NAME_SIZE];
 		__u64 frames[FRAMES_PER_SLOT];
 	};
+};
+
+/* What every program keeps for each CPU. */
+struct cpu_context {
+	__u64 preempt_count_address;
+	__u32 marks[N_LEVELS]; /* see stand_ins.bpf.h */
+};
+
+/* A task has the namespaces that it last announced for as long as these stay the same. */
+struct known_task {
+	__u64 start_time;
+	__u64 nsproxy;
+	__u64 credentials;
+	__u64 tid;
 };
 
 struct ring_state {
 	/* Written by the programs. */
 	__u64 head;
 	__u64 lost;
-	__u64 rescued;	     /* events that a program missed, and its stand-in recorded */
-	__u64 preempt_count; /* its address */
-	__u64 unused[4];
+	struct cpu_context context;
+	__u64 unused[3];
 	/* Written by the reader, on a cache line of their own. */
 	__u64 tail;
 	__u64 frees_on;
 	__u64 allocs_on;
 	__u64 unused_too[5];
 
-	__u64 handled[2 * N_LEVELS]; /* the last kmem_cache_free at each level, and padding */
 	__u64 known_caches[KNOWN_CACHES];
+	struct known_task known_tasks[KNOWN_TASKS];
 };
 
 struct count_key {
@@ -110,7 +144,7 @@ struct count {
 	__u64 failed;
 };
 
-/* No program runs twice at once on a CPU, so counters of its own need no atomics. */
+/* No program runs twice at once on a CPU, so one without stand-ins needs no atomics. */
 struct counts {
 	struct count by_program[SLOT_BULK_ALLOC + 1];
 };

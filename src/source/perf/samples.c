@@ -49,7 +49,7 @@ void samples_free(struct samples *samples)
 		return;
 	g_ptr_array_unref(samples->builders);
 	g_ptr_array_unref(samples->bindings);
-	g_free(samples->interned);
+	intern_cache_free(samples->interned);
 	g_free(samples);
 }
 

@@ -125,7 +125,8 @@ static unsigned int scan(struct sideband *sideband, uint64_t time)
 	scan_cgroups(sideband, time);
 	if (!request->tasks && !request->tracked_slots)
 		return 0;
-	return procs_describe(request->hierarchies, request->tracked_slots, time, sideband->sink);
+	return procs_describe(request->hierarchies, request->tracked_slots, request->namespaces,
+			      time, sideband->sink);
 }
 
 static void start(struct tap *tap)
@@ -136,7 +137,7 @@ static void start(struct tap *tap)
 	/* Enabling comes first, so that nothing falls between the scan and the records. */
 	rings_enable(sideband->rings, true);
 	forbidden = scan(sideband, 0);
-	if (!forbidden || !sideband->request.tasks)
+	if (!forbidden)
 		return;
 	/* A security module may close a few tasks even to root, and nothing can be done about that.
 	 */
@@ -217,7 +218,7 @@ struct tap *sideband_open(const struct sideband_request *request, struct sink *s
 			  .config = PERF_COUNT_SW_DUMMY,
 			  .task = request->tasks || request->tracked_slots,
 			  .comm = request->tasks,
-			  .namespaces = request->tasks },
+			  .namespaces = request->namespaces },
 		.name = "the task events",
 	};
 

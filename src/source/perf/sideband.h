@@ -11,7 +11,8 @@
 struct sideband_request {
 	const struct hierarchies *hierarchies;
 	unsigned int n_cpus;
-	bool tasks;		/* their names and namespaces */
+	bool tasks; /* their names */
+	bool namespaces;
 	uint32_t tracked_slots; /* the hierarchies in which to follow each task's cgroup */
 };
 

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What a cgroup's container, pod and image are called. A tenant chooses the path below its own
+ * container, so what lies there is always named after the outer container first.
+ */
+#pragma once
+
+#include "model/catalog.h"
+
+/* A result lasts for as long as the catalog and @buffer stay as they are. */
+
+/* From its engine, or else from the path, which it needs. One inside another is "outer/inner". */
+const char *naming_container(const struct catalog *catalog, const struct cgroup *cgroup,
+			     GString *buffer);
+
+/* These return NULL if there is none. */
+const char *naming_pod(const struct catalog *catalog, const struct cgroup *cgroup, GString *buffer);
+const char *naming_image(const struct catalog *catalog, const struct cgroup *cgroup);
+
+/* Whether the path has a container's id whose engine has not yet told its name. */
+bool naming_awaits_engine(const struct catalog *catalog, const struct cgroup *cgroup);

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/bpf/refusal.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "host/access.h"
+#include "model/error.h"
+
+/* The kernel's own code for "not supported", which the C library does not know. */
+#define ENOTSUPP 524
+
+/* The verifier gives its objection, and then a line that begins with the instructions it read. */
+static char *find_objection(const char *log)
+{
+	const char *totals = g_strrstr(log, "\nprocessed ");
+	const char *start;
+
+	if (!totals || g_str_has_prefix(totals, "\nprocessed 0 "))
+		return NULL;
+	start = memrchr(log, '\n', totals - log);
+	start = start ? start + 1 : log;
+	return g_strndup(start, totals - start);
+}
+
+bool refusal_explain(GError **error, int reason, bool hooks, const char *log)
+{
+	const char *what = hooks ? "function tracing" : "BPF";
+	g_autofree char *objection = find_objection(log);
+
+	/* Lockdown works by taking helpers away, so it is the verifier that objects. */
+	if (access_is_locked_down())
+		return fail(error, "the kernel's lockdown policy forbids %s", what);
+	if (objection && reason != ENOTSUPP)
+		return fail(error,
+			    "the verifier rejected kmem's %s, which is a bug in kmem: %s\n"
+			    "Please report it, with what KMEM_BPF_DEBUG=1 kmem check prints.",
+			    hooks ? "hooks" : "program", objection);
+	if (reason == EPERM || reason == EACCES)
+		return fail(error, "a security policy of this host forbids %s", what);
+	if (hooks && (reason == ENOTSUPP || reason == EOPNOTSUPP))
+		return fail(error, "this kernel has no fentry");
+	if (hooks && (reason == EBUSY || reason == ENODEV))
+		return fail(error, "fentry is switched off, or this kernel was built without it");
+	return fail(error, "cannot set up %s: %s", what,
+		    g_strerror(reason == ENOTSUPP ? EOPNOTSUPP : reason));
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The stage that applies -G, and follows it across restarts. A path selects whatever cgroup has it.
+ * A container comes back under a new path, so a new cgroup's events are kept until its name is
+ * known, and its path joins the selection if the name matches.
+ */
+#pragma once
+
+#include "host/selection.h"
+#include "model/sink.h"
+
+struct selector_setup {
+	const Selection *selection;
+	/* The hierarchy whose tags may decide to drop an event. -1 leaves that to the report. */
+	int filter_slot;
+	/* Hears of each new cgroup that turns out not to be selected. */
+	void (*reject)(uint64_t key, void *data);
+	void *data;
+};
+
+struct selector;
+
+/* Tells @next the paths that are selected so far. */
+struct selector *selector_new(const struct selector_setup *setup, struct sink *next);
+void selector_free(struct selector *selector);
+
+struct sink *selector_sink(struct selector *selector);
+
+/* No more names will come. */
+void selector_finish(struct selector *selector);

@@ -1,0 +1,101 @@
+"""The BPF source keeps its hooks, stacks and exact counts on every kernel, under preemption too.
+
+These tests run once for each compiler of the BPF programs.
+"""
+
+import json
+
+import pytest
+
+from tests.live.recorder import (EVENTFD, on_one_guest, recording, start_recorder, stop_recorder,
+                                 sysctl)
+from tests.live.scenes import only
+from tests.machine import Kmem, Machine
+
+pytestmark = [pytest.mark.usefixtures("bpf"),
+              pytest.mark.guest(kernels=["6.1", "6.12", "newest"])]
+fully_preemptible = pytest.mark.guest(kernels=["6.12", "newest"], boot="preempt=full")
+
+TRACEPOINTS, HOOKS = 4, 3
+
+
+def test_closed_timerfds_leave_nothing_live_and_have_their_stacks(guest: Machine,
+                                                                  kmem: Kmem) -> None:
+    cgroup = guest.cgroup("timers")
+    with recording(guest, kmem, ["bpf"], "-g") as scene:
+        guest.run(f"kmem-workload {cgroup.join} timerfd=400 close=all")
+    rows = [row for row in scene.captures["bpf"].rows("function,stack", cgroup=cgroup.path)
+            if "timerfd_create" in row["function"]]
+    assert [(row["allocs"], row["live"]) for row in rows] == [(400, 0)]
+    assert rows[0]["stack"].startswith("entry_SYSCALL_64")
+
+
+def compete(machine: Machine, tasks: int, steps: str) -> str:
+    """A script in which tasks share CPU 0, each in its cgroup, and all begin at once."""
+    joins = [machine.cgroup(f"busy/{task}").join for task in range(tasks)]
+    return "\n".join([*(f"mkfifo go{task}; kmem-workload pin=0 {join} meet=go{task} {steps} &"
+                        for task, join in enumerate(joins)),
+                      *(f": >go{task}" for task in range(tasks)), "wait"])
+
+
+@fully_preemptible
+@pytest.mark.parametrize("tasks", [2, 3])
+def test_tasks_that_preempt_each_other_are_recorded_exactly(guest: Machine, kmem: Kmem,
+                                                            tasks: int) -> None:
+    with recording(guest, kmem, ["bpf"], "-g -m 64M") as scene:
+        guest.run(compete(guest, tasks, "eventfd=6000 timerfd=1000 close=all"), timeout=600)
+    rows = scene.captures["bpf"].rows("function,stack")
+    eventfds = [row for row in rows if row["function"] == EVENTFD]
+    assert [row["allocs"] for row in eventfds] == [6000 * tasks]
+    assert [(row["allocs"], row["live"]) for row in rows
+            if "timerfd_create" in row["function"]] == [(1000 * tasks, 0)]
+
+
+@fully_preemptible
+def test_stat_counts_tasks_that_preempt_each_other_exactly(guest: Machine) -> None:
+    guest.write("busy.sh", compete(guest, 2, "eventfd=6000 kvmallocs=500"))
+    guest.run("kmem stat --source=perf -m 64M --format=json -o perf.json -- "
+              "kmem stat --source=bpf --format=json -o bpf.json -- sh -e busy.sh", timeout=600)
+    reports = {source: json.loads(guest.read(f"{source}.json")) for source in ("bpf", "perf")}
+    for task in range(2):
+        counts = {source: only(report["rows"], cgroup=guest.cgroup(f"busy/{task}").path)
+                  for source, report in reports.items()}
+        assert counts["bpf"]["allocs"] > 6000
+        # Only perf cannot see bulk allocations, which have no waste.
+        assert counts["bpf"]["waste"] == counts["perf"]["waste"]
+
+
+def attached_programs(machine: Machine) -> int:
+    job = start_recorder(machine, "--source=bpf")
+    links = machine.run(f"grep -l ^link_type /proc/{job.pid}/fdinfo/* | wc -l").stdout
+    stop_recorder(job)
+    return int(links)
+
+
+@pytest.mark.guest(kernels=["6.12"])
+def test_a_kernel_that_does_not_preempt_has_one_stand_in(guest: Machine) -> None:
+    assert attached_programs(guest) == TRACEPOINTS + HOOKS + 1
+
+
+@pytest.mark.guest(kernels=["6.12"], boot="preempt=full")
+def test_a_kernel_that_preempts_only_hooks_has_stand_ins_for_those(guest: Machine) -> None:
+    assert attached_programs(guest) == TRACEPOINTS + 1 + 3 * HOOKS
+
+
+@pytest.mark.guest(kernels=["6.12"])
+def test_without_fentry_the_reason_is_plain_and_bpf_goes_on(guest: Machine) -> None:
+    with sysctl(guest, "kernel.ftrace_enabled", 0):
+        said = guest.run("kmem check").stdout
+    assert "ok      the BPF source" in said and "fentry is switched off" in said
+
+
+@on_one_guest
+def test_learning_namespaces_adds_nothing_to_a_fork(machine: Machine, kmem: Kmem) -> None:
+    def caused_by_kmem(source: str) -> int:
+        cgroup = machine.cgroup(source)
+        with recording(machine, kmem, [source], "-g") as scene:
+            machine.run(f"kmem-workload {cgroup.join} forks=20")
+        return sum(row["allocs"] for row in scene.captures[source].rows("stack", cgroup=cgroup.path)
+                   if "perf_event_namespaces" in row["stack"])
+
+    assert caused_by_kmem("perf") >= 20 and caused_by_kmem("bpf") == 0

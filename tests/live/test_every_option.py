@@ -1,0 +1,39 @@
+"""Runs each option of the subcommands that trace, which matters most under ASan."""
+
+from pathlib import Path
+from shlex import quote
+
+import pytest
+
+from tests.cli.test_every_option import spellings
+from tests.live.recorder import need_program, on_the_host
+from tests.machine import Kmem, Machine
+
+pytestmark = on_the_host
+VALUES = {
+    "--count": "1", "--cpu": "0", "--domain": "slab", "--duration": "0.1", "--event": "percpu",
+    "--for-each-cgroup": ".", "--interval": "50", "--limit": "3", "--max-cgroups": "99",
+    "--max-objects": "99", "--max-size": "1M", "--output": "written", "--ring-size": "1M",
+    "--sort": "cgroup",
+}
+
+
+@pytest.mark.parametrize("subcommand", ["record", "top", "stat"])
+def test_each_option_works(machine: Machine, kmem: Kmem, build: Path, sources: list[str],
+                           subcommand: str) -> None:
+    values = VALUES | {"--cgroup": machine.cgroup("web").path,
+                       "--plugin": str(build / "plugins/percpu.so")}
+    for option in spellings(kmem, subcommand, values):
+        if option != "--source=bpf" or "bpf" in sources:
+            more = {"--no-slab": "--page"}.get(option, "")
+            quick = "-I 50" if subcommand == "top" else ""
+            command = f"kmem {subcommand} -d 0.1 {quick} {quote(option)} {more}"
+            result = machine.run(command, check=False)
+            assert result.status == 0, result.describe(command)
+
+
+def test_page_reads_the_pages_of_a_perf_data(machine: Machine, kmem: Kmem) -> None:
+    need_program(machine, "perf")
+    machine.run("perf kmem --page record -- kmem-workload touch-pages=3000")
+    report = kmem.json("report", "--page", "-i", machine.fetch("perf.data"), "--sort=comm")
+    assert sum(row["allocs"] for row in report["rows"] if row["comm"] == "kmem-workload") >= 3000
