@@ -12,12 +12,14 @@ typedef struct outfile {
 	char *name; /* for messages */
 	char *path; /* where the temporary file belongs, or NULL */
 	char *temporary;
+	mode_t mode;
 	bool replaces; /* it is a regular file, and no stream */
 } Outfile;
 
 /*
  * @path is a file's name, or NULL or "-". A regular file is written under another name, and takes
- * its place only on outfile_publish(). Under sudo it belongs to the user who ran that.
+ * its place only on outfile_publish(). Under sudo it belongs to the user who ran that. It fails
+ * if another kmem is writing that file.
  */
 Outfile *outfile_open(const char *path, mode_t mode, GError **error);
 
@@ -26,6 +28,9 @@ Outfile *outfile_open_capture(const char *path, GError **error);
 
 /* With @keep_old, what was there becomes PATH.old. Writing may go on afterwards. */
 bool outfile_publish(Outfile *outfile, bool keep_old, GError **error);
+
+/* Starts the next version of a regular file that has been published. Leaves other outputs alone. */
+bool outfile_renew(Outfile *outfile, GError **error);
 
 /* Flushes the stream, and reports any write to it that has failed. */
 bool outfile_flush(Outfile *outfile, GError **error);
