@@ -120,12 +120,13 @@ static bool run(struct recorder *recorder, Session *session, Outfile *outfile, c
 	while (published && !capture_writer_failed(recorder->writer) && session_step(session, -1)) {
 		show_progress(recorder);
 		if (capture_writer_bytes(recorder->writer) >= max_size)
-			session->ended_by = "--max-size";
+			session_end(session, "--max-size");
 	}
+	if (!session->ended_by)
+		session_end(session, "an error");
 	live_stop(session->live);
 	say_progress(NULL);
-	sink_fact(&recorder->sink, "ended by", "%s",
-		  session->ended_by ? session->ended_by : "an error");
+	sink_fact(&recorder->sink, "ended by", "%s", session->ended_by);
 	if (*error || !capture_writer_finish(recorder->writer, error))
 		return false;
 	say_faults(recorder->faults);

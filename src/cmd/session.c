@@ -3,19 +3,17 @@
 
 #include <poll.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/signalfd.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "cmd/child.h"
 #include "cmd/cmd.h"
+#include "cmd/signals.h"
 #include "host/files.h"
 #include "model/units.h"
 
 #define STEP (20 * MILLISECOND)
 #define LARGEST_RING (1U << 30)
-#define GRACE_STEPS 100
-#define PATIENCE_SECONDS 20
 
 void tracing_options_add(Options *options, struct tracing_options *o, bool selection)
 {
@@ -79,53 +77,17 @@ static Decoders *load_decoders(const struct tracing_options *tracing, GError **e
 	return decoders_load(&choice, false, error);
 }
 
-static sigset_t handled_signals(void)
-{
-	static const int numbers[] = { SIGINT,	SIGTERM, SIGHUP,  SIGQUIT, SIGUSR1,
-				       SIGUSR2, SIGALRM, SIGCHLD, SIGWINCH };
-	sigset_t set;
-
-	sigemptyset(&set);
-	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
-		struct sigaction inherited;
-
-		/* nohup means it. A shell also ignores SIGINT for a background job, and does not.
-		 */
-		sigaction(numbers[i], NULL, &inherited);
-		if (numbers[i] != SIGHUP || inherited.sa_handler != SIG_IGN)
-			sigaddset(&set, numbers[i]);
-	}
-	return set;
-}
-
-static void hold_signals(int how)
-{
-	sigset_t set = handled_signals();
-
-	sigprocmask(how, &set, NULL);
-}
-
-static bool find_command(char **command, GError **error)
-{
-	g_autofree char *program = *command ? g_find_program_in_path(*command) : NULL;
-
-	return !*command || program ||
-	       fail(error, "cannot run '%s': there is no such program\nCheck its name, and PATH.",
-		    *command);
-}
-
 Session *session_new(const struct tracing_options *tracing, struct live_options live,
 		     char **command, GError **error)
 {
 	g_autoptr(Session) session = g_new0(Session, 1);
-	sigset_t set = handled_signals();
 	unsigned int source = SOURCE_AUTO;
 
-	session->signal_fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+	session->signal_fd = signals_open();
 	if (!parse_choice("--source", tracing->source, "auto|bpf|perf", &source, error) ||
 	    !parse_ring(tracing->ring, &live.ring_bytes, error) ||
 	    !parse_period("-d", tracing->duration, SECOND, &session->duration, error) ||
-	    !find_command(command, error))
+	    !child_find(command, error))
 		return NULL;
 	live.decoders = session->decoders = load_decoders(tracing, error);
 	if (!live.decoders)
@@ -138,78 +100,48 @@ Session *session_new(const struct tracing_options *tracing, struct live_options 
 	return g_steal_pointer(&session);
 }
 
+static void count_duration_from(Session *session, uint64_t start)
+{
+	watchdog_set_deadline(session->watchdog, session->duration ? start + session->duration : 0);
+}
+
 bool session_attach(Session *session, GError **error)
 {
-	/* Threads inherit this, so that the signals all arrive at the descriptor. */
-	hold_signals(SIG_BLOCK);
+	signals_block();
 	session->live = live_open(&session->options, error);
-	if (session->live && live_fallback_reason(session->live))
+	if (!session->live)
+		return false;
+	/* The output can stall before the recording starts, as a FIFO without a reader does. */
+	session->watchdog = watchdog_new();
+	count_duration_from(session, host_now());
+	if (live_fallback_reason(session->live))
 		say("using perf, not BPF: %s", live_fallback_reason(session->live));
-	return session->live;
-}
-
-static void prepare_child(void *to_stderr)
-{
-	sigset_t none;
-
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
-	signal(SIGPIPE, SIG_DFL);
-	signal(SIGXFSZ, SIG_DFL);
-	prctl(PR_SET_PDEATHSIG, SIGTERM);
-	if (to_stderr)
-		dup2(STDERR_FILENO, STDOUT_FILENO);
-}
-
-/* The main thread reads the signals, and cannot while it is stuck writing to a pipe or a disk. */
-static void *watch_for_stall(void *dismissal)
-{
-	unsigned int ignored = 0;
-	sigset_t pending;
-
-	while (!g_async_queue_timeout_pop(dismissal, G_TIME_SPAN_SECOND)) {
-		sigpending(&pending);
-		ignored = sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ?
-				  ignored + 1 :
-				  0;
-		if (ignored == PATIENCE_SECONDS) {
-			say("the output has stalled, so kmem ends without finishing it\nWhat was written is readable.");
-			_exit(EXIT_FAILED);
-		}
-	}
-	return NULL;
+	return true;
 }
 
 bool session_start(Session *session, struct sink *sink, char **command, bool command_to_stderr,
 		   GError **error)
 {
-	GSpawnFlags flags = G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
-			    G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_LEAVE_DESCRIPTORS_OPEN;
-	g_autoptr(GError) failure = NULL;
-
 	signal(SIGPIPE, SIG_IGN);
-	signal(SIGCHLD, SIG_DFL);
+	/* live_start() waits for the kernel's symbols, which must not count as a stall. */
+	watchdog_set_deadline(session->watchdog, 0);
 	live_start(session->live, sink);
 	session->start = host_now();
-	session->dismissal = g_async_queue_new();
-	session->watchdog = g_thread_new("kmem-watchdog", watch_for_stall, session->dismissal);
-	if (!*command ||
-	    g_spawn_async(NULL, command, NULL, flags, prepare_child,
-			  GINT_TO_POINTER(command_to_stderr), &session->child, &failure))
+	count_duration_from(session, session->start);
+	if (!*command)
 		return true;
-	live_stop(session->live);
-	return fail(error, "cannot run '%s': %s", *command, failure->message);
+	session->child = child_start(command, command_to_stderr, error);
+	watchdog_set_child(session->watchdog, session->child);
+	if (!session->child)
+		live_stop(session->live);
+	return session->child;
 }
 
-static bool reap(Session *session)
+void session_end(Session *session, const char *cause)
 {
-	int status;
-
-	if (!session->child || waitpid(session->child, &status, WNOHANG) != session->child)
-		return false;
-	session->child = 0;
-	session->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-	return true;
+	if (!session->ended_by)
+		session->ended_by = cause;
+	watchdog_set_deadline(session->watchdog, host_now());
 }
 
 bool session_step(Session *session, int fd)
@@ -226,15 +158,14 @@ bool session_step(Session *session, int fd)
 		if (signal_info.ssi_signo == SIGWINCH)
 			session->resized = true;
 		else if (signal_info.ssi_signo != SIGCHLD)
-			session->ended_by = "a signal";
+			session_end(session, "a signal");
 	}
 	if (fds[1].revents & (POLLHUP | POLLERR))
-		session->ended_by = "the terminal";
-	if (!session->ended_by && reap(session))
-		session->ended_by = "the command";
-	if (!session->ended_by && session->duration &&
-	    host_now() - session->start >= session->duration)
-		session->ended_by = "-d";
+		session_end(session, "the terminal");
+	if (!session->ended_by && child_has_ended(session->child, &session->status))
+		session_end(session, "the command");
+	if (session->duration && host_now() - session->start >= session->duration)
+		session_end(session, "-d");
 	if (!session->ended_by)
 		live_pump(session->live);
 	return !session->ended_by;
@@ -244,16 +175,10 @@ void session_free(Session *session)
 {
 	if (!session)
 		return;
-	if (session->watchdog) {
-		g_async_queue_push(session->dismissal, session);
-		g_thread_join(session->watchdog);
-		g_async_queue_unref(session->dismissal);
-	}
-	if (session->child)
-		kill(session->child, SIGTERM);
+	child_terminate(session->child);
+	watchdog_free(session->watchdog);
+	child_reap(session->child);
 	live_free(session->live);
-	for (int step = 0; session->child && !reap(session) && step < GRACE_STEPS; step++)
-		g_usleep(STEP / 1000);
 	decoders_free(session->decoders);
 	close(session->signal_fd);
 	g_free(session);
@@ -264,8 +189,8 @@ Outfile *session_open_output(const char *path, bool capture, GError **error)
 	Outfile *outfile;
 
 	/* Opening a FIFO waits for its reader, and Ctrl-C must be able to end that. */
-	hold_signals(SIG_UNBLOCK);
+	signals_unblock();
 	outfile = capture ? outfile_open_capture(path, error) : outfile_open(path, 0644, error);
-	hold_signals(SIG_BLOCK);
+	signals_block();
 	return outfile;
 }

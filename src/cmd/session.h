@@ -4,6 +4,7 @@
 
 #include "cmd/options.h"
 #include "cmd/outfile.h"
+#include "cmd/watchdog.h"
 #include "source/live.h"
 
 struct tracing_options {
@@ -23,12 +24,11 @@ typedef struct session {
 	int signal_fd;
 	uint64_t duration; /* 0 is no limit */
 	uint64_t start;
-	GPid child;	      /* 0 if there is none, or once it has ended */
+	GPid child;	      /* 0 if there is none */
 	int status;	      /* the child's, if it ended by itself */
 	const char *ended_by; /* NULL while it runs */
 	bool resized;
-	GThread *watchdog;
-	GAsyncQueue *dismissal; /* of the watchdog */
+	Watchdog *watchdog;
 } Session;
 
 /* Checks the options, and loads the decoders. @live holds what the subcommand itself decides. */
@@ -47,6 +47,9 @@ Outfile *session_open_output(const char *path, bool capture, GError **error);
 /* Starts the recording, and then the command. Unless this fails, live_stop() must follow. */
 bool session_start(Session *session, struct sink *sink, char **command, bool command_to_stderr,
 		   GError **error);
+
+/* Makes the next session_step() return false. The first @cause stays in ended_by. */
+void session_end(Session *session, const char *cause);
 
 /* Waits a moment, or for input on @fd unless that is -1, and feeds the sink. False once it is over.
  */

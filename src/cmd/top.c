@@ -101,6 +101,7 @@ static void run(struct top *top, bool batch, GError **error)
 	       session_step(top->session, top->screen ? STDIN_FILENO : -1))
 		if ((top->screen && !attend(top)) || (host_now() >= top->due && !tick(top, error)))
 			break;
+	session_end(top->session, "a key, -n or an error");
 	screen_close(top->screen);
 	live_stop(top->session->live);
 }

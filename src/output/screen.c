@@ -3,12 +3,12 @@
 
 #define NCURSES_NOMACROS
 #include <curses.h>
-#include <signal.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "model/text.h"
 #include "output/grid.h"
+#include "output/rescue.h"
 #include "output/table.h"
 
 #define ESCAPE 27
@@ -43,25 +43,16 @@ static const char *const help[] = {
 	"A * marks a row whose frees go unseen, so that LIVE may be far too high.",
 };
 
-static void restore_and_die(int signal_number)
-{
-	/* Not safe in a handler, but the process is lost anyway, and the terminal need not be. */
-	endwin(); /* NOLINT(bugprone-signal-handler) */
-	raise(signal_number);
-}
-
 Screen *screen_open(struct top_state *state, const Query *query, bool utf8)
 {
-	static const int fatal[] = { SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP };
-	const struct sigaction last_act = { .sa_handler = restore_and_die,
-					    .sa_flags = SA_RESETHAND };
-	SCREEN *terminal = newterm(NULL, stdout, stdin);
+	struct termios modes;
+	SCREEN *terminal =
+		tcgetattr(STDOUT_FILENO, &modes) == 0 ? newterm(NULL, stdout, stdin) : NULL;
 	Screen *screen;
 
 	if (!terminal)
 		return NULL;
-	for (size_t i = 0; i < G_N_ELEMENTS(fatal); i++)
-		sigaction(fatal[i], &last_act, NULL);
+	rescue_arm(&modes);
 	cbreak();
 	noecho();
 	curs_set(0);
@@ -78,6 +69,7 @@ void screen_close(Screen *screen)
 	if (!screen)
 		return;
 	endwin();
+	rescue_disarm();
 	delscreen(screen->terminal);
 	g_free(screen);
 }

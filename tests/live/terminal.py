@@ -52,8 +52,11 @@ class Terminal:
         self._machine.wait_until("[ -s status ]", timeout=30)
         return int(self._machine.read("status"))
 
-    def assert_restored(self) -> None:
+    def assert_modes_restored(self) -> None:
         assert self._machine.read("modes.after") == self._machine.read("modes.before")
+
+    def assert_restored(self) -> None:
+        self.assert_modes_restored()
         state = "display-message -p '#{alternate_on} #{cursor_flag} #{keypad_flag}'"
         await_value(lambda: self._tmux(state) == "0 1 0\n", lambda: self._tmux(state))
 

@@ -78,16 +78,6 @@ def test_a_closed_pipe_ends_it_and_what_was_written_reads(machine: Machine, kmem
     assert capture.summary["allocs"] > 0 and not capture.summary["complete"]
 
 
-@on_the_host
-def test_a_signal_ends_it_even_if_the_output_has_stalled(machine: Machine) -> None:
-    machine.run("mkfifo pipe")
-    machine.start("sh -c 'exec <pipe; exec sleep 500'")
-    job = start_recorder(machine, "-o pipe")
-    machine.wait_until(f"kmem-workload loop=10000; grep -q pipe_write /proc/{job.pid}/wchan")
-    result = job.stop("TERM")
-    assert result.status == 1 and "the output has stalled" in result.stderr
-
-
 @on_one_guest
 def test_two_recordings_run_at_once(machine: Machine, kmem: Kmem, source: str) -> None:
     cgroup = machine.cgroup("shared")

@@ -52,8 +52,18 @@ def test_a_signal_ends_it_after_draining_the_rings(machine: Machine, kmem: Kmem,
 def test_a_duration_ends_it_and_its_command(machine: Machine, kmem: Kmem, source: str) -> None:
     result = machine.run(f"kmem record --source={source} -d 0.5 -- sh -c "
                          "'echo $$; exec sleep 500'")
-    assert fetch(machine, kmem).summary["duration"] >= 0.5
+    assert fetch(machine, kmem).summary["duration"] >= 0.5 and "still runs" not in result.stderr
     machine.wait_until(f"! grep -qs sleep /proc/{int(result.stdout)}/cmdline", timeout=20)
+
+
+@on_the_host
+def test_a_command_that_outlives_it_is_named(machine: Machine) -> None:
+    job = machine.start("kmem record -- sh -c 'trap \"\" TERM; echo $$ >pid; exec sleep 500'")
+    machine.wait_until("[ -s pid ]")
+    pid = int(machine.read("pid"))
+    said = stop_recorder(job).stderr
+    machine.run(f"kill -KILL {pid}")
+    assert f"pid {pid}, still runs" in said
 
 
 @on_one_guest

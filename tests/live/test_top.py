@@ -112,7 +112,8 @@ def test_a_containers_name_cannot_steer_the_terminal(machine: Machine, top: Term
 
 
 @on_the_host
-@pytest.mark.parametrize("ending", ["q", "INT", "TERM", "HUP", "QUIT", "USR1", "SEGV"])
+@pytest.mark.parametrize("ending",
+                         ["q", "INT", "TERM", "HUP", "QUIT", "USR1", "SEGV", "XCPU", "RTMIN"])
 def test_the_terminal_is_restored(top: Terminal, ending: str) -> None:
     if ending == "q":
         top.press("q")
@@ -121,6 +122,19 @@ def test_the_terminal_is_restored(top: Terminal, ending: str) -> None:
     status = top.status()
     top.assert_restored()
     assert status == 0 or ending not in ("q", "INT", "TERM")
+
+
+@on_the_host
+def test_running_out_of_memory_restores_the_terminal_and_says_so(machine: Machine,
+                                                                 top: Terminal) -> None:
+    pid = int(machine.read("pid"))
+    if re.search(rb"lib.san|clang_rt", machine.read(f"/proc/{pid}/maps")):
+        pytest.skip("a sanitizer's allocator does not survive a limit on memory")
+    machine.run(f"prlimit --pid {pid} --data=1")
+    machine.wait_until(f"[ -s status ] || ! {work(machine, 'holder', 'eventfd=10000 hold')}")
+    assert top.status() == 1
+    top.assert_restored()
+    top.until_text("kmem: out of memory")
 
 
 def start_batch(machine: Machine, options: str) -> Job:
