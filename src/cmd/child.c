@@ -21,20 +21,22 @@ bool child_find(char **command, GError **error)
 }
 
 /* Runs between fork and exec, and undoes what kmem has changed for its own sake. */
-static void prepare(void *to_stderr)
+static void prepare(void *data)
 {
+	const struct child_setup *setup = data;
 	sigset_t none;
 
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	signal(SIGPIPE, SIG_DFL);
 	signal(SIGXFSZ, SIG_DFL);
+	setrlimit(RLIMIT_NOFILE, &setup->descriptors);
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
-	if (to_stderr)
+	if (setup->to_stderr)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 }
 
-GPid child_start(char **command, bool to_stderr, GError **error)
+GPid child_start(char **command, struct child_setup setup, GError **error)
 {
 	GSpawnFlags flags = G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
 			    G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_LEAVE_DESCRIPTORS_OPEN;
@@ -43,8 +45,7 @@ GPid child_start(char **command, bool to_stderr, GError **error)
 
 	/* If SIGCHLD were ignored, the kernel would reap the command, and its status be lost. */
 	signal(SIGCHLD, SIG_DFL);
-	if (g_spawn_async(NULL, command, NULL, flags, prepare, GINT_TO_POINTER(to_stderr), &pid,
-			  &failure))
+	if (g_spawn_async(NULL, command, NULL, flags, prepare, &setup, &pid, &failure))
 		return pid;
 	fail(error, "cannot run '%s': %s", *command, failure->message);
 	return 0;

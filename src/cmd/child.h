@@ -7,12 +7,19 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <sys/resource.h>
+
+struct child_setup {
+	bool to_stderr; /* its standard output goes there */
+	struct rlimit
+		descriptors; /* as kmem got them: select() fails on a descriptor above 1,023 */
+};
 
 /* Fails if @command names a program that is not there. An empty command passes. */
 bool child_find(char **command, GError **error);
 
-/* Returns the pid, or 0. With @to_stderr, the command's standard output goes there. */
-GPid child_start(char **command, bool to_stderr, GError **error);
+/* Returns the pid, or 0. */
+GPid child_start(char **command, struct child_setup setup, GError **error);
 
 /* If it has, and @status is not NULL, that gets the exit status as a shell would give it. */
 bool child_has_ended(GPid pid, int *status);

@@ -9,6 +9,7 @@
 #include "cmd/child.h"
 #include "cmd/cmd.h"
 #include "cmd/signals.h"
+#include "host/descriptors.h"
 #include "host/files.h"
 #include "model/units.h"
 
@@ -108,6 +109,7 @@ static void count_duration_from(Session *session, uint64_t start)
 bool session_attach(Session *session, GError **error)
 {
 	signals_block();
+	session->descriptors = descriptors_raise_limit();
 	session->live = live_open(&session->options, error);
 	if (!session->live)
 		return false;
@@ -122,6 +124,8 @@ bool session_attach(Session *session, GError **error)
 bool session_start(Session *session, struct sink *sink, char **command, bool command_to_stderr,
 		   GError **error)
 {
+	const struct child_setup setup = { command_to_stderr, session->descriptors };
+
 	signal(SIGPIPE, SIG_IGN);
 	/* live_start() waits for the kernel's symbols, which must not count as a stall. */
 	watchdog_set_deadline(session->watchdog, 0);
@@ -130,7 +134,7 @@ bool session_start(Session *session, struct sink *sink, char **command, bool com
 	count_duration_from(session, session->start);
 	if (!*command)
 		return true;
-	session->child = child_start(command, command_to_stderr, error);
+	session->child = child_start(command, setup, error);
 	watchdog_set_child(session->watchdog, session->child);
 	if (!session->child)
 		live_stop(session->live);

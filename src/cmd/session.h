@@ -2,6 +2,8 @@
 /* What record, top and stat share: the options that choose what to trace, and when to end. */
 #pragma once
 
+#include <sys/resource.h>
+
 #include "cmd/options.h"
 #include "cmd/outfile.h"
 #include "cmd/watchdog.h"
@@ -22,7 +24,8 @@ typedef struct session {
 	struct live_options options;
 	Live *live;
 	int signal_fd;
-	uint64_t duration; /* 0 is no limit */
+	struct rlimit descriptors; /* the limits that kmem started with */
+	uint64_t duration;	   /* 0 is no limit */
 	uint64_t start;
 	GPid child;	      /* 0 if there is none */
 	int status;	      /* the child's, if it ended by itself */

@@ -67,6 +67,23 @@ def test_a_command_that_outlives_it_is_named(machine: Machine) -> None:
 
 
 @on_one_guest
+def test_the_soft_limit_on_descriptors_binds_only_the_command(machine: Machine,
+                                                              source: str) -> None:
+    """On a small machine, 8 descriptors are as short as 1,024 are on a large one."""
+    hard = machine.run("ulimit -Hn").stdout
+    for subcommand in ("record", "stat -o counts"):
+        result = machine.run(f"ulimit -Sn 8; kmem {subcommand} --source={source} -- "
+                             "sh -c 'ulimit -Sn; ulimit -Hn'")
+        assert result.stdout == f"8\n{hard}"
+
+
+@on_the_host
+@pytest.mark.parametrize("command", ["top -n 1 -I 10", "check"])
+def test_the_soft_limit_on_descriptors_stops_no_tracing(machine: Machine, command: str) -> None:
+    assert "Too many open files" not in machine.run(f"ulimit -Sn 8; kmem {command}").stdout
+
+
+@on_one_guest
 def test_max_size_ends_it(machine: Machine, kmem: Kmem, source: str) -> None:
     machine.run(f"kmem record --source={source} --max-size=30K -- kmem-workload churn=500")
     capture = fetch(machine, kmem)
