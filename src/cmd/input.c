@@ -13,6 +13,7 @@
 #include "source/perf/import.h"
 
 #define MAGIC_SIZE 8
+#define SCRATCH_REMEDY "Set TMPDIR to a directory with more room."
 #define QUIET_US (500 * G_TIME_SPAN_MILLISECOND)
 #define PROGRESS_STEP_US (100 * G_TIME_SPAN_MILLISECOND)
 
@@ -59,8 +60,9 @@ static bool spool(int from, int to, const char *name, GError **error)
 	while (is_known_kind(to) && (size = read(from, buffer, sizeof(buffer))) > 0) {
 		errno = ENOSPC;
 		if (to < 0 || write(to, buffer, size) != size)
-			return fail_errno(error, "Set TMPDIR to a place with more room.",
-					  "cannot keep a copy of %s", name);
+			return fail_errno(error, SCRATCH_REMEDY,
+					  "cannot keep a copy of %s in TMPDIR (%s)", name,
+					  g_get_tmp_dir());
 	}
 	return size >= 0 || fail_errno(error, NULL, "cannot read %s", name);
 }
@@ -95,10 +97,13 @@ static int open_seekable(const char *path, GError **error)
 	return copy;
 }
 
+/* @remedy is for a write that fails. The writer's own is meant for a live recording. */
 static bool convert(int from, const char *path, const struct import_options *import,
-		    CaptureWriter *writer, GError **error)
+		    CaptureWriter *writer, const char *remedy, GError **error)
 {
 	g_autoptr(Decoders) decoders = decoders_load(&import->decoders, false, error);
+	g_autoptr(GError) failure = NULL;
+	g_autofree char *cause = NULL;
 
 	if (!decoders)
 		return false;
@@ -106,17 +111,21 @@ static bool convert(int from, const char *path, const struct import_options *imp
 		g_prefix_error(error, "cannot use %s: ", name_of(path));
 		return false;
 	}
-	return capture_writer_finish(writer, error);
+	if (capture_writer_finish(writer, &failure))
+		return true;
+	cause = error_cause(failure);
+	return fail(error, "%s\n%s", cause, remedy);
 }
 
 static int convert_to_scratch(int from, const char *path, const struct import_options *import,
 			      GError **error)
 {
 	int copy = open_scratch();
-	g_autoptr(CaptureWriter) writer =
-		capture_writer_new(copy, "a temporary file", CAPTURE_TEMPORARY);
+	g_autofree char *name = g_strdup_printf("a converted copy of %s in TMPDIR (%s)",
+						name_of(path), g_get_tmp_dir());
+	g_autoptr(CaptureWriter) writer = capture_writer_new(copy, name, CAPTURE_TEMPORARY);
 
-	if (convert(from, path, import, writer, error))
+	if (convert(from, path, import, writer, SCRATCH_REMEDY, error))
 		return copy;
 	g_clear_pointer(&writer, capture_writer_free);
 	close(copy);
@@ -154,7 +163,8 @@ bool input_convert(const char *path, const struct import_options *import, int fd
 	if (kind == KIND_PERF) {
 		g_autoptr(CaptureWriter) writer = capture_writer_new(fd, name, CAPTURE_TO_KEEP);
 
-		converted = convert(from, path, import, writer, error);
+		converted = convert(from, path, import, writer,
+				    "Make room, or choose another place with -o.", error);
 		*events = capture_writer_events(writer);
 	}
 

@@ -1,6 +1,7 @@
 """Each refusal has its cause, its remedy and its exit status."""
 
 import lzma
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.cli.sample import SAMPLE, assert_refused
-from tests.machine import Kmem
+from tests.machine import Kmem, Result
 
 
 @pytest.fixture(autouse=True)
@@ -97,6 +98,26 @@ def test_an_absent_domain_names_those_that_are_there(kmem: Kmem) -> None:
 @pytest.mark.parametrize("path, cause", [("absent/out", "No such file"), ("/dev/full", "No space")])
 def test_an_unwritable_output_exits_with_1(kmem: Kmem, path: str, cause: str) -> None:
     assert_refused(kmem.run("report", "-o", path, check=False), 1, cause, "-o")
+
+
+@pytest.mark.parametrize("command, cause, remedy", [
+    ("report -i perf.data -o out", "perf.data in TMPDIR (scratch)", "Set TMPDIR"),
+    ("diff kmem.data perf.data", "perf.data in TMPDIR (scratch)", "Set TMPDIR"),
+    ("report -i -", "standard input in TMPDIR (scratch)", "Set TMPDIR"),
+    ("import perf.data -o out", "cannot write out", "-o"),
+])
+def test_a_lack_of_room_names_the_place_that_lacks_it(kmem: Kmem, tmp_path: Path, perf_files: Path,
+                                                      command: str, cause: str,
+                                                      remedy: str) -> None:
+    """A limit on the size of files stands in for a full disk."""
+    (tmp_path / "scratch").mkdir()
+    shutil.copy(perf_files / "plain.perf.data", tmp_path / "perf.data")
+    result = Result.of(subprocess.run(
+        ["prlimit", "--fsize=1000", str(kmem.path), *command.split()], input=SAMPLE.read_bytes(),
+        cwd=tmp_path, env=os.environ | {"TMPDIR": "scratch"}, capture_output=True))
+    assert_refused(result, 1, cause, remedy)
+    assert "is readable" not in result.stderr
+    assert sorted(os.listdir(tmp_path)) == ["kmem.data", "perf.data", "scratch"]
 
 
 @pytest.mark.parametrize("subcommand", ["report", "script", "list"])
