@@ -23,7 +23,8 @@ def test_the_sandboxed_service_exports_a_container(kernel: str, build: Path,
     with closing(Guest(options)) as booted:
         guest = GuestMachine(booted, tmp_path)
         stage_container(guest)
-        guest.run(f"""mkdir -p units /run/systemd/system /run/user/0 {Path(TEXTFILE).parent}
+        guest.run(f"""[ ! -e {Path(TEXTFILE).parent} ]
+            mkdir -p units /run/systemd/system /run/user/0
             ln -s /run/user/0/systemd/inaccessible /run/systemd""")
         guest.write("units/basic.target", "[Unit]\nDefaultDependencies=no\n")
         guest.write("units/kmem-stat.service", UNIT.replace("@bindir@", "/usr/local/bin")
@@ -40,5 +41,8 @@ def test_the_sandboxed_service_exports_a_container(kernel: str, build: Path,
         cgroup = guest.cgroup(f"docker-{CONTAINER_ID}.scope", create=False)
         guest.run(f"kmem-workload {cgroup.join} eventfd=500")
         guest.wait_until(f"grep -q 'container=\"web\"' {TEXTFILE}")
+        # node_exporter runs as another user.
+        assert guest.run(f"cd {Path(TEXTFILE).parent}; stat -c %a .. . kmem.prom").stdout == (
+            "755\n755\n644\n")
         assert "kmem: warning" not in guest.run("cat log; kill $(pidof kmem)").stdout
         guest.wait_until(f"[ ! -e {TEXTFILE} ]")
