@@ -17,7 +17,7 @@ int cmd_import(char **argv, GError **error)
 	g_autoptr(Outfile) outfile = NULL;
 	uint64_t events = 0;
 
-	options_add(options, (GOptionEntry[]){
+	options_add(options, (struct option_entry[]){
 				     OPTION_TEXT("output", 'o', &output, "FILE",
 						 "the capture to write (" DEFAULT_CAPTURE ")"),
 				     { NULL },

@@ -20,7 +20,7 @@
 void import_options_add(Options *options, struct import_options *import)
 {
 	options_add(options,
-		    (GOptionEntry[]){
+		    (struct option_entry[]){
 			    OPTION_TEXT("kallsyms", 0, &import->kallsyms, "FILE",
 					"perf.data: names from this kallsyms or System.map"),
 			    OPTION_LIST("event", 'e', &import->decoders.names, "DECODER",

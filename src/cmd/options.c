@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "cmd/options.h"
 
+#include <getopt.h>
 #include <stdio.h>
 
 #include "model/error.h"
@@ -8,38 +9,40 @@
 #include "model/units.h"
 
 #define HELP_COLUMN 32
+/* getopt_long() returns this for an operand, when its letters begin with '-'. */
+#define OPERAND 1
 
 Options *options_new(void)
 {
 	Options *options = g_new0(Options, 1);
 
-	options->entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
+	options->entries = g_array_new(TRUE, TRUE, sizeof(struct option_entry));
 	return options;
 }
 
-static const GOptionEntry *entries_of(const Options *options)
+static const struct option_entry *entries_of(const Options *options)
 {
-	return &g_array_index(options->entries, GOptionEntry, 0);
+	return &g_array_index(options->entries, struct option_entry, 0);
 }
 
 void options_free(Options *options)
 {
 	if (!options)
 		return;
-	for (const GOptionEntry *entry = entries_of(options); entry->long_name; entry++) {
-		if (entry->arg == G_OPTION_ARG_FILENAME)
-			g_free(*(char **)entry->arg_data);
-		else if (entry->arg == G_OPTION_ARG_FILENAME_ARRAY)
-			g_strfreev(*(char ***)entry->arg_data);
+	for (const struct option_entry *entry = entries_of(options); entry->name; entry++) {
+		if (entry->kind == OPTION_IS_TEXT)
+			g_free(*(char **)entry->place);
+		else if (entry->kind == OPTION_IS_LIST)
+			g_strfreev(*(char ***)entry->place);
 	}
 	g_array_unref(options->entries);
 	g_strfreev(options->operands);
 	g_free(options);
 }
 
-void options_add(Options *options, const GOptionEntry *entries)
+void options_add(Options *options, const struct option_entry *entries)
 {
-	for (; entries->long_name; entries++)
+	for (; entries->name; entries++)
 		g_array_append_vals(options->entries, entries, 1);
 }
 
@@ -47,84 +50,159 @@ static void print_help(const Options *options, const struct usage *usage, const 
 {
 	printf("Usage: kmem %s [OPTION]...%s%s\n%s\n\n", name, *usage->operands ? " " : "",
 	       usage->operands, usage->summary);
-	for (const GOptionEntry *entry = entries_of(options); entry->long_name; entry++) {
+	for (const struct option_entry *entry = entries_of(options); entry->name; entry++) {
 		int width;
 
-		if (!entry->description)
+		if (!entry->help || entry->kind == OPTION_IS_REFUSED)
 			continue;
-		width = entry->short_name ? printf("  -%c, ", entry->short_name) : printf("      ");
-		width += printf("--%s%s%s", entry->long_name, entry->arg_description ? "=" : "",
-				entry->arg_description ? entry->arg_description : "");
-		printf("%*s%s\n", MAX(2, HELP_COLUMN - width), "", entry->description);
+		width = entry->letter ? printf("  -%c, ", entry->letter) : printf("      ");
+		width += printf("--%s%s%s", entry->name, entry->value_name ? "=" : "",
+				entry->value_name ? entry->value_name : "");
+		printf("%*s%s\n", MAX(2, HELP_COLUMN - width), "", entry->help);
 	}
 }
 
-/* @word is "-x" or "--name". */
-static bool takes_value(const Options *options, const char *word)
+static bool takes_value(const struct option_entry *entry)
 {
-	for (const GOptionEntry *entry = entries_of(options); entry->long_name; entry++)
-		if (word[1] == '-' ? g_str_equal(word + 2, entry->long_name) :
-				     word[1] == entry->short_name)
-			return entry->arg != G_OPTION_ARG_NONE;
-	return false;
+	return entry->kind == OPTION_IS_TEXT || entry->kind == OPTION_IS_LIST;
 }
 
-/* Sorts the words into options and operands, and spells "-gm64M" out as "-g -m 64M" for GOption. */
-static void split_words(const Options *options, const struct usage *usage, char **argv,
-			GStrvBuilder *flags, GStrvBuilder *operands)
+static char *getopt_letters(const Options *options)
 {
-	for (; *argv && !g_str_equal(*argv, "--"); argv++) {
-		const char *word = *argv;
-		bool wants_value = false;
+	/* '-' keeps the operands in their places, and ':' silences getopt's own messages. */
+	GString *letters = g_string_new("-:");
 
-		if (word[0] != '-' || !word[1]) {
-			if (usage->max_operands == G_MAXUINT)
-				break;
-			g_strv_builder_add(operands, word);
-		} else if (word[1] == '-') {
-			g_strv_builder_add(flags, word);
-			wants_value = takes_value(options, word);
-		} else {
-			for (word++; *word && !wants_value; word++) {
-				const char flag[] = { '-', *word, '\0' };
+	for (const struct option_entry *entry = entries_of(options); entry->name; entry++)
+		if (entry->letter)
+			g_string_append_printf(letters, "%c%s", entry->letter,
+					       takes_value(entry) ? ":" : "");
+	return g_string_free(letters, FALSE);
+}
 
-				g_strv_builder_add(flags, flag);
-				wants_value = takes_value(options, flag);
-			}
-			if (*word)
-				g_strv_builder_add(flags, word + (*word == '='));
-			wants_value = wants_value && !*word;
+/* A flag accepts "=VALUE", and ignores it. */
+static struct option *getopt_names(const Options *options)
+{
+	struct option *names = g_new0(struct option, options->entries->len + 1);
+	const struct option_entry *entries = entries_of(options);
+
+	for (unsigned int i = 0; entries[i].name; i++)
+		names[i] = (struct option){ entries[i].name, takes_value(&entries[i]) ?
+								     required_argument :
+								     optional_argument };
+	return names;
+}
+
+/*
+ * @spelling is "-x" or "--name". getopt_long() also accepts abbreviations, but this does not: a
+ * script that used one would break when a later option begins in the same way.
+ */
+static const struct option_entry *find_entry(const Options *options, const char *spelling)
+{
+	for (const struct option_entry *entry = entries_of(options); entry->name; entry++)
+		if (spelling[1] == '-' ? g_str_equal(spelling + 2, entry->name) :
+					 spelling[1] == entry->letter)
+			return entry;
+	return NULL;
+}
+
+static bool fail_unknown(const Options *options, const char *subcommand, const char *spelling,
+			 GError **error)
+{
+	struct nearest nearest = { .word = spelling };
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *guess = NULL;
+
+	for (const struct option_entry *entry = entries_of(options); entry->name; entry++) {
+		if (spelling[1] != '-' || entry->kind == OPTION_IS_REFUSED)
+			continue;
+		g_ptr_array_add(names, g_strconcat("--", entry->name, NULL));
+		nearest_consider(&nearest, names->pdata[names->len - 1]);
+	}
+	guess = nearest_suggestion(&nearest);
+	return fail_usage(error, "unknown option %s\n%s`kmem %s --help` lists the options.",
+			  spelling, guess, subcommand);
+}
+
+static void append_word(char ***list, const char *word)
+{
+	unsigned int length = *list ? g_strv_length(*list) : 0;
+
+	*list = g_renew(char *, *list, length + 2);
+	(*list)[length] = g_strdup(word);
+	(*list)[length + 1] = NULL;
+}
+
+/* Stores the option that getopt_long() found in @word, and for which it returned @code. */
+static bool take_option(const Options *options, const char *subcommand, const char *word, int code,
+			GError **error)
+{
+	bool is_long = word[1] == '-';
+	g_autofree char *spelling =
+		is_long ? g_strndup(word, strcspn(word, "=")) :
+			  g_strdup_printf("-%c", code == '?' || code == ':' ? optopt : code);
+	const struct option_entry *entry = find_entry(options, spelling);
+	const char *value = optarg;
+
+	if (!entry)
+		return fail_unknown(options, subcommand, spelling, error);
+	if (entry->kind == OPTION_IS_REFUSED)
+		return fail_usage(error, "kmem %s has no %s\n%s", subcommand, spelling,
+				  entry->help);
+	if (entry->kind == OPTION_IS_FLAG) {
+		*(gboolean *)entry->place = TRUE;
+		return true;
+	}
+	if (!value)
+		return fail_usage(error, "%s needs a value\n`kmem %s --help` lists the options.",
+				  spelling, subcommand);
+	/* -m=64M means -m 64M. A value in a word of its own keeps its '='. */
+	if (!is_long && *value == '=' && value == strchr(word, '='))
+		value++;
+	if (entry->kind == OPTION_IS_LIST) {
+		append_word(entry->place, value);
+	} else {
+		g_free(*(char **)entry->place);
+		*(char **)entry->place = g_strdup(value);
+	}
+	return true;
+}
+
+static bool take_words(Options *options, const struct usage *usage, char **argv, GError **error)
+{
+	g_autofree char *letters = getopt_letters(options);
+	g_autofree struct option *names = getopt_names(options);
+	int argc = (int)g_strv_length(argv);
+	int code;
+
+	options->operands = g_new0(char *, 1);
+	/* This makes getopt_long() start afresh. */
+	optind = 0;
+	for (const char *word = argv[1];
+	     (code = getopt_long(argc, argv, letters, names, NULL)) != -1; word = argv[optind]) {
+		if (code != OPERAND) {
+			if (!take_option(options, argv[0], word, code, error))
+				return false;
+			continue;
 		}
-		if (wants_value && argv[1])
-			g_strv_builder_add(flags, *++argv);
+		append_word(&options->operands, word);
+		if (usage->max_operands == G_MAXUINT)
+			break;
 	}
-	for (argv += *argv && g_str_equal(*argv, "--"); *argv; argv++)
-		g_strv_builder_add(operands, *argv);
+	for (int i = optind; i < argc; i++)
+		append_word(&options->operands, argv[i]);
+	return true;
 }
 
 bool options_parse(Options *options, const struct usage *usage, char **argv, GError **error)
 {
-	g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-	g_autoptr(GStrvBuilder) flag_words = g_strv_builder_new();
-	g_autoptr(GStrvBuilder) operand_words = g_strv_builder_new();
-	g_autoptr(GError) refusal = NULL;
-	g_auto(GStrv) flags = NULL;
 	gboolean help = FALSE;
 	unsigned int count;
 
-	options_add(options, (GOptionEntry[]){ OPTION_FLAG("help", 'h', &help, "show this help"),
-					       { NULL } });
-	g_strv_builder_add(flag_words, argv[0]);
-	split_words(options, usage, argv + 1, flag_words, operand_words);
-	flags = g_strv_builder_end(flag_words);
-	options->operands = g_strv_builder_end(operand_words);
+	options_add(options, (struct option_entry[]){
+				     OPTION_FLAG("help", 'h', &help, "show this help"), { NULL } });
+	if (!take_words(options, usage, argv, error))
+		return false;
 	count = g_strv_length(options->operands);
-
-	g_option_context_set_help_enabled(context, FALSE);
-	g_option_context_add_main_entries(context, entries_of(options), NULL);
-	if (!g_option_context_parse_strv(context, &flags, &refusal))
-		return fail_usage(error, "%s\n`kmem %s --help` lists the options.",
-				  refusal->message, argv[0]);
 	if (help) {
 		print_help(options, usage, argv[0]);
 		return false;

@@ -6,18 +6,39 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Values are bytes, as file names are: GLib would otherwise refuse them in the wrong locale. */
-#define OPTION_FLAG(name, letter, place, help)                        \
-	{                                                             \
-		name, letter, 0, G_OPTION_ARG_NONE, place, help, NULL \
+enum option_kind {
+	OPTION_IS_FLAG,	   /* sets a gboolean */
+	OPTION_IS_TEXT,	   /* sets a char *, and the last one given wins */
+	OPTION_IS_LIST,	   /* appends to a char ** */
+	OPTION_IS_REFUSED, /* is wrong usage, with advice of its own */
+};
+
+/* One table of these feeds both the parser and the help. */
+struct option_entry {
+	const char *name;
+	char letter; /* or 0 */
+	enum option_kind kind;
+	void *place;
+	const char *help; /* NULL hides it. For a refused option, this is the advice. */
+	const char *value_name;
+};
+
+#define OPTION_FLAG(name, letter, place, help)                  \
+	{                                                       \
+		name, letter, OPTION_IS_FLAG, place, help, NULL \
 	}
-#define OPTION_TEXT(name, letter, place, what, help)                      \
-	{                                                                 \
-		name, letter, 0, G_OPTION_ARG_FILENAME, place, help, what \
+#define OPTION_TEXT(name, letter, place, what, help)            \
+	{                                                       \
+		name, letter, OPTION_IS_TEXT, place, help, what \
 	}
-#define OPTION_LIST(name, letter, place, what, help)                            \
-	{                                                                       \
-		name, letter, 0, G_OPTION_ARG_FILENAME_ARRAY, place, help, what \
+#define OPTION_LIST(name, letter, place, what, help)            \
+	{                                                       \
+		name, letter, OPTION_IS_LIST, place, help, what \
+	}
+/* For an option that people expect, from perf for example. The help does not list it. */
+#define OPTION_REFUSED(name, letter, advice)                        \
+	{                                                           \
+		name, letter, OPTION_IS_REFUSED, NULL, advice, NULL \
 	}
 
 struct usage {
@@ -28,7 +49,7 @@ struct usage {
 };
 
 typedef struct options {
-	GArray *entries; /* of GOptionEntry */
+	GArray *entries; /* of struct option_entry */
 	char **operands;
 } Options;
 
@@ -38,7 +59,7 @@ void options_free(Options *options);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Options, options_free)
 
 /* @entries ends with an empty one. */
-void options_add(Options *options, const GOptionEntry *entries);
+void options_add(Options *options, const struct option_entry *entries);
 
 /* False without an error if the help was asked for, and has been printed. */
 bool options_parse(Options *options, const struct usage *usage, char **argv, GError **error);

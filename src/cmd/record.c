@@ -149,7 +149,7 @@ int cmd_record(char **argv, GError **error)
 	struct recorder recorder = { { take_note, take_batch, take_watermark } };
 	uint64_t max_size = UINT64_MAX;
 
-	options_add(options, (GOptionEntry[]){
+	options_add(options, (struct option_entry[]){
 				     OPTION_TEXT("output", 'o', &output, "FILE",
 						 "the capture to write (" DEFAULT_CAPTURE ")"),
 				     OPTION_TEXT("max-size", 0, &max_size_text, "SIZE",

@@ -20,7 +20,7 @@ void tracing_options_add(Options *options, struct tracing_options *o, bool selec
 {
 	if (selection)
 		options_add(options,
-			    (GOptionEntry[]){
+			    (struct option_entry[]){
 				    OPTION_FLAG("stacks", 'g', &o->stacks,
 						"record each allocation's kernel stack"),
 				    OPTION_LIST("cgroup", 'G', &o->cgroups, "CGROUP",
@@ -37,7 +37,7 @@ void tracing_options_add(Options *options, struct tracing_options *o, bool selec
 				    OPTION_FLAG("slab", 0, &o->ignored, NULL),
 				    { NULL },
 			    });
-	options_add(options, (GOptionEntry[]){
+	options_add(options, (struct option_entry[]){
 				     OPTION_TEXT("duration", 'd', &o->duration, "SECONDS",
 						 "end after this long"),
 				     OPTION_TEXT("source", 0, &o->source, "auto|bpf|perf",

@@ -144,7 +144,7 @@ int cmd_top(char **argv, GError **error)
 
 	options_add(
 		options,
-		(GOptionEntry[]){
+		(struct option_entry[]){
 			OPTION_TEXT("sort", 's', &o.sort, "LIST",
 				    "keys to group by, and metrics to order by (container)"),
 			OPTION_TEXT("domain", 0, &o.domain, "NAME",

@@ -20,6 +20,7 @@ def default_capture(tmp_path: Path) -> None:
 @pytest.mark.parametrize("command, cause, remedy", [
     ("reprot", "'reprot'", "report"),
     ("report --colour", "--colour", "--help"),
+    ("report --lim 3", "--lim", "--help"),
     ("report --sort", "--sort", "--help"),
     ("report other.data", "'other.data'", ""),
     ("report -s cgrop", "'cgrop'", "cgroup"),

@@ -121,27 +121,101 @@ START_TEST(a_sort_list_ignores_case_and_spaces_and_takes_perfs_names)
 }
 END_TEST
 
+/* Parses @line, and returns the options and operands in one spelling, or the error's message. */
+static char *parse_line(const char *line, unsigned int max_operands)
+{
+	gboolean stacks = FALSE;
+	char *size = NULL, **events = NULL;
+	g_auto(GStrv) words = g_strsplit(line, " ", -1);
+	g_autoptr(Options) options = options_new();
+	g_autoptr(GError) error = NULL;
+	GString *parsed;
+
+	options_add(options,
+		    (struct option_entry[]){ OPTION_FLAG("stacks", 'g', &stacks, ""),
+					     OPTION_TEXT("size", 'm', &size, "SIZE", ""),
+					     OPTION_LIST("event", 'e', &events, "NAME", ""),
+					     OPTION_REFUSED("input", 'i', "Use report."),
+					     { NULL } });
+	if (!options_parse(options, &(struct usage){ "", "", 0, max_operands }, words, &error)) {
+		ck_assert(g_error_matches(error, KMEM_ERROR, KMEM_ERROR_USAGE));
+		return g_strdup(error->message);
+	}
+	parsed = g_string_new(stacks ? "g" : "");
+	if (size)
+		g_string_append_printf(parsed, "m(%s)", size);
+	for (char **event = events; event && *event; event++)
+		g_string_append_printf(parsed, "e(%s)", *event);
+	for (char **operand = options->operands; *operand; operand++)
+		g_string_append_printf(parsed, " %s", *operand);
+	return g_string_free(parsed, FALSE);
+}
+
+struct line {
+	const char *typed;
+	const char *meaning;
+};
+
+static const struct line lines[] = {
+	{ "x", "" },
+	{ "x -gm64M", "gm(64M)" },
+	{ "x -gm 64M", "gm(64M)" },
+	{ "x -gm=64M", "gm(64M)" },
+	{ "x -m==a", "m(=a)" },
+	{ "x -ma=b", "m(a=b)" },
+	{ "x -m =a", "m(=a)" },
+	{ "x -m=", "m()" },
+	{ "x --size 64M", "m(64M)" },
+	{ "x --size==a", "m(=a)" },
+	{ "x --size= a", "m() a" },
+	{ "x --stacks=yes", "g" },
+	{ "x --stacks yes", "g yes" },
+	{ "x -m -g", "m(-g)" },
+	{ "x -m -- -g", "gm(--)" },
+	{ "x -g -m1 -ea -g --size=2 --event b", "gm(2)e(a)e(b)" },
+	{ "x a -g - -m1", "gm(1) a -" },
+	{ "x -- -g --", " -g --" },
+};
+static const struct line commands[] = {
+	{ "x -g -m 64M ls -g -m", "gm(64M) ls -g -m" },
+	{ "x -gm64M -- ls -i", "gm(64M) ls -i" },
+	{ "x ls -- --help", " ls -- --help" },
+};
+static const struct line mistakes[] = {
+	{ "x -gz", "unknown option -z\n`kmem x --help`" },
+	{ "x --stack", "unknown option --stack\nDid you mean '--stacks'" },
+	{ "x --siz=1", "unknown option --siz\n" },
+	{ "x --siz", "unknown option --siz\n" },
+	{ "x --s", "unknown option --s\n" },
+	{ "x -g-", "unknown option --\n" },
+	{ "x -gm", "-m needs a value\n" },
+	{ "x --size", "--size needs a value\n" },
+	{ "x -gifile", "kmem x has no -i\nUse report." },
+	{ "x --input=file", "kmem x has no --input\nUse report." },
+	{ "x a b c", "unexpected argument 'c'\n" },
+};
+
+START_TEST(options_may_be_spelled_in_many_ways)
+{
+	g_autofree char *parsed = parse_line(lines[_i].typed, 2);
+
+	ck_assert_str_eq(parsed, lines[_i].meaning);
+}
+END_TEST
+
 START_TEST(a_command_keeps_its_own_options)
 {
-	static const char *const lines[] = {
-		"record -g -m 64M ls -g -m",
-		"record -gm64M -- ls -g -m",
-		"record --size=64M -g ls -g -m",
-		"record -gm 64M ls -g -m",
-	};
-	gboolean stacks = FALSE;
-	char *size = NULL;
-	g_auto(GStrv) words = g_strsplit(lines[_i], " ", -1);
-	g_autoptr(Options) options = options_new();
+	g_autofree char *parsed = parse_line(commands[_i].typed, G_MAXUINT);
 
-	options_add(options, (GOptionEntry[]){ OPTION_FLAG("stacks", 'g', &stacks, ""),
-					       OPTION_TEXT("size", 'm', &size, "SIZE", ""),
-					       { NULL } });
-	ck_assert(options_parse(options, &(struct usage){ "", "", 0, G_MAXUINT }, words, NULL));
-	ck_assert(stacks);
-	ck_assert_pstr_eq(size, "64M");
-	ck_assert(g_strv_equal((const char *const *)options->operands,
-			       (const char *[]){ "ls", "-g", "-m", NULL }));
+	ck_assert_str_eq(parsed, commands[_i].meaning);
+}
+END_TEST
+
+START_TEST(a_wrong_option_is_named_as_it_was_typed)
+{
+	g_autofree char *message = parse_line(mistakes[_i].typed, 2);
+
+	assert_contains(message, mistakes[_i].meaning);
 }
 END_TEST
 
@@ -158,7 +232,10 @@ Suite *test_suite(void)
 	tcase_add_test(cases, an_absent_option_keeps_its_default);
 	tcase_add_test(cases, a_choice_ignores_case_and_suggests_the_nearest);
 	tcase_add_test(cases, a_sort_list_ignores_case_and_spaces_and_takes_perfs_names);
-	tcase_add_loop_test(cases, a_command_keeps_its_own_options, 0, 4);
+	tcase_add_loop_test(cases, options_may_be_spelled_in_many_ways, 0, G_N_ELEMENTS(lines));
+	tcase_add_loop_test(cases, a_command_keeps_its_own_options, 0, G_N_ELEMENTS(commands));
+	tcase_add_loop_test(cases, a_wrong_option_is_named_as_it_was_typed, 0,
+			    G_N_ELEMENTS(mistakes));
 	suite_add_tcase(suite, cases);
 	return suite;
 }
