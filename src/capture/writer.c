@@ -35,7 +35,7 @@ struct capture_writer {
 	GByteArray *definitions;
 	GByteArray *tasks;
 
-	GQueue copies; /* written once, and due again before the next watermark */
+	GQueue copies; /* chunks to write a second time, before the next watermark */
 	struct relay *relay;
 };
 
@@ -75,7 +75,7 @@ static void compress_chunk(struct chunk *chunk, const GByteArray *plain, ZSTD_CC
 	ZSTD_CCtx_setParameter(zstd, ZSTD_c_minMatch, batch ? BATCH_SHORTEST_MATCH : 0);
 	ZSTD_CCtx_setParameter(zstd, ZSTD_c_hashLog, batch ? BATCH_HASH_BITS : 0);
 	size = ZSTD_compress2(zstd, stored->data, plain->len, plain->data, plain->len);
-	/* The error to expect is that compression would not make it smaller. */
+	/* zstd fails if the result would be larger, and the chunk is then stored as it is. */
 	if (ZSTD_isError(size)) {
 		g_byte_array_append(stored, plain->data, plain->len);
 	} else {

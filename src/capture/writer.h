@@ -20,7 +20,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CaptureWriter, capture_writer_free)
 /* Each watermark sends what is ready to the file. */
 struct sink *capture_writer_sink(CaptureWriter *writer);
 
-/* Writes the rest, and the chunk that says that nothing is missing. */
+/* Writes what is left, and then the end chunk, which marks the capture as complete. */
 bool capture_writer_finish(CaptureWriter *writer, GError **error);
 
 /* Once a write has failed, the writer discards all input, and finishing gives the cause. */

@@ -21,7 +21,7 @@
 #define OLD_SUFFIX ".old"
 #define ELSEWHERE "Choose another place with -o."
 
-/* The user who ran sudo, or -1. */
+/* Returns the uid or gid of the user who ran sudo, or -1. */
 static long sudo_id(const char *variable)
 {
 	const char *text = geteuid() == 0 ? g_getenv(variable) : NULL;
@@ -72,7 +72,8 @@ static char *follow_links(const char *start, struct stat *status, GError **error
 	return NULL;
 }
 
-/* A device, a FIFO, or one of this process's own descriptors. */
+/* Opens a device, a FIFO, or a descriptor's link in /proc, as long as it is what @seen describes.
+ */
 static int open_special(const char *path, const struct stat *seen)
 {
 	int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY |
@@ -105,7 +106,7 @@ static bool open_temporary(Outfile *outfile, GError **error)
 
 	if (fd < 0)
 		return false;
-	/* Some file systems have no owners, and the file is worth having all the same. */
+	/* Some file systems have no owners, so a failure to change the owner is ignored. */
 	if (sudo_id("SUDO_UID") >= 0 && fchown(fd, sudo_id("SUDO_UID"), sudo_id("SUDO_GID")) < 0)
 		errno = 0;
 	if (outfile->stream)

@@ -13,7 +13,7 @@ typedef struct outfile {
 	char *path; /* where the temporary file belongs, or NULL */
 	char *temporary;
 	mode_t mode;
-	bool replaces; /* it is a regular file, and no stream */
+	bool replaces; /* it is a regular file, which is replaced as a whole */
 } Outfile;
 
 /*
@@ -23,7 +23,7 @@ typedef struct outfile {
  */
 Outfile *outfile_open(const char *path, mode_t mode, GError **error);
 
-/* The same for a capture, which is private, and no use on a terminal. */
+/* The same for a capture, which gets mode 0600, and is refused on a terminal. */
 Outfile *outfile_open_capture(const char *path, GError **error);
 
 /* With @keep_old, what was there becomes PATH.old. Writing may go on afterwards. */

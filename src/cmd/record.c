@@ -12,7 +12,7 @@
 
 #define PROGRESS_STEP (250 * MILLISECOND)
 
-/* Passes the recording to the writer, and keeps what the user should hear of. */
+/* Passes the recording to the writer, and notes the losses and gaps to warn of at the end. */
 struct recorder {
 	struct sink sink;
 	CaptureWriter *writer;
@@ -111,7 +111,7 @@ static bool run(struct recorder *recorder, Session *session, Outfile *outfile, c
 
 	if (!session_start(session, &recorder->sink, command, outfile->stream == stdout, error))
 		return false;
-	/* A disk that is full already must not cost the previous capture its name. */
+	/* If not even the header could be written, the previous capture stays where it is. */
 	published =
 		!capture_writer_failed(recorder->writer) && outfile_publish(outfile, true, error);
 	recorder->last_progress = host_now();

@@ -1,23 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* What record, top and stat share: the options that choose what to trace, and when to end. */
+/* The life of a live run of record, top or stat: it attaches, starts, steps, and ends. */
 #pragma once
 
 #include <sys/resource.h>
 
-#include "cmd/options.h"
 #include "cmd/outfile.h"
+#include "cmd/tracing_options.h"
 #include "cmd/watchdog.h"
 #include "source/live.h"
-
-struct tracing_options {
-	struct decoder_choice decoders;
-	char **cgroups;
-	char *cpus, *source, *ring, *duration;
-	gboolean stacks, page, ignored;
-};
-
-/* Adds -d, -m, --source and perf's spellings, and with @selection the rest. */
-void tracing_options_add(Options *options, struct tracing_options *o, bool selection);
 
 typedef struct session {
 	Decoders *decoders;
@@ -37,14 +27,14 @@ typedef struct session {
 /* Checks the options, and loads the decoders. @live holds what the subcommand itself decides. */
 Session *session_new(const struct tracing_options *tracing, struct live_options live,
 		     char **command, GError **error);
-/* Ends the command if that still runs. */
+/* Sends SIGTERM to a command that still runs, and warns if that does not end it. */
 void session_free(Session *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
 
 /* Attaches to the kernel, and says so if that falls back to perf. */
 bool session_attach(Session *session, GError **error);
 
-/* Opens a capture or another file, after session_attach(), which holds back the signals. */
+/* Opens the output, after session_attach(). A signal can interrupt the wait for a FIFO. */
 Outfile *session_open_output(const char *path, bool capture, GError **error);
 
 /* Starts the recording, and then the command. Unless this fails, live_stop() must follow. */
@@ -54,6 +44,8 @@ bool session_start(Session *session, struct sink *sink, char **command, bool com
 /* Makes the next session_step() return false. The first @cause stays in ended_by. */
 void session_end(Session *session, const char *cause);
 
-/* Waits a moment, or for input on @fd unless that is -1, and feeds the sink. False once it is over.
+/*
+ * Waits a moment, or until there is input on @fd unless that is -1, and then feeds the sink.
+ * Returns false once the session has ended.
  */
 bool session_step(Session *session, int fd);

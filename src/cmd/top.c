@@ -62,8 +62,8 @@ static bool tick(struct top *top, GError **error)
 	return true;
 }
 
-/* False if the user has had enough. */
-static bool attend(struct top *top)
+/* Handles a resize, and the keys that were typed. Returns false if the user quits. */
+static bool handle_input(struct top *top)
 {
 	enum screen_action action;
 
@@ -99,7 +99,8 @@ static void run(struct top *top, bool batch, GError **error)
 	top->due = host_now() + top->interval;
 	while (top->shown < top->count &&
 	       session_step(top->session, top->screen ? STDIN_FILENO : -1))
-		if ((top->screen && !attend(top)) || (host_now() >= top->due && !tick(top, error)))
+		if ((top->screen && !handle_input(top)) ||
+		    (host_now() >= top->due && !tick(top, error)))
 			break;
 	session_end(top->session, "a key, -n or an error");
 	screen_close(top->screen);

@@ -14,7 +14,7 @@
 #define ESCAPE 27
 #define DELETE 127
 
-/* The headline, the place and the heading. */
+/* Above the rows are the headline, the line of draw_place(), and the columns' names. */
 #define TOP_LINES 3
 
 struct screen {
@@ -136,7 +136,7 @@ static int put_note(const Screen *screen, int y, const char *prefix, const char 
 	return put_above(screen, y, A_BOLD, lines, (int)g_strv_length(lines));
 }
 
-/* From the bottom up. Returns the first line that it used. */
+/* Draws from the bottom of the screen upwards, and returns the highest line that it used. */
 static int draw_footer(const Screen *screen, const Document *document, const struct style *style)
 {
 	const struct sheet *sheet = document->sheets->pdata[0];
