@@ -8,6 +8,7 @@
 #include "cmd/cmd.h"
 #include "config.h"
 #include "model/nearest.h"
+#include "output/rescue.h"
 
 /* Batches are just under a megabyte, and come and go too fast to be given back to the kernel each
  * time. */
@@ -75,6 +76,7 @@ static int dispatch(char **argv, GError **error)
 /* GLib would abort, which leaves a core dump and no word of what to do. */
 static void give_up(const char *domain, GLogLevelFlags level, const char *message, void *data)
 {
+	rescue_terminal();
 	if (strstr(message, "failed to allocate"))
 		fputs("kmem: out of memory\n      Use fewer keys, a shorter --time, or a machine with more room.\n",
 		      stderr);

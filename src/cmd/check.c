@@ -5,6 +5,7 @@
 #include "cmd/cmd.h"
 #include "cmd/options.h"
 #include "host/access.h"
+#include "host/descriptors.h"
 #include "host/kallsyms.h"
 #include "host/tracing.h"
 #include "source/live.h"
@@ -111,6 +112,7 @@ int cmd_check(char **argv, GError **error)
 
 	if (!options_parse(options, &usage, argv, error))
 		return EXIT_DONE;
+	descriptors_raise_limit();
 	can_record = check_essentials() && check_sources();
 	check_comforts();
 	puts(can_record ? "\nkmem can record here." :

@@ -63,7 +63,7 @@ int cmd_diff(char **argv, GError **error)
 
 	options_add(
 		options,
-		(GOptionEntry[]){
+		(struct option_entry[]){
 			OPTION_TEXT(
 				"sort", 's', &sort, "LIST",
 				"keys to compare by, and metrics (container,function,live_bytes)"),

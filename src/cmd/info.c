@@ -17,7 +17,7 @@ int cmd_info(char **argv, GError **error)
 	const struct format *format = NULL;
 
 	options_add(options,
-		    (GOptionEntry[]){
+		    (struct option_entry[]){
 			    OPTION_TEXT("input", 'i', &input, "FILE",
 					"a capture or a perf.data (" DEFAULT_CAPTURE ")"),
 			    OPTION_FLAG("strict", 0, &strict, "exit with 3 if data is missing"),

@@ -84,7 +84,7 @@ int cmd_list(char **argv, GError **error)
 	g_autoptr(Options) options = options_new();
 	unsigned int chosen = G_MAXUINT;
 
-	options_add(options, (GOptionEntry[]){
+	options_add(options, (struct option_entry[]){
 				     OPTION_LIST("plugin", 0, &choice.files, "FILE",
 						 "list this plugin's decoder too"),
 				     { NULL },

@@ -20,7 +20,7 @@ static void add_options(Options *options, struct report_options *o)
 {
 	options_add(
 		options,
-		(GOptionEntry[]){
+		(struct option_entry[]){
 			OPTION_LIST("input", 'i', &o->inputs, "FILE",
 				    "a capture or a perf.data; several merge (" DEFAULT_CAPTURE
 				    ")"),

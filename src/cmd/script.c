@@ -56,7 +56,7 @@ int cmd_script(char **argv, GError **error)
 	struct tasks *tasks;
 	struct order *order;
 
-	options_add(options, (GOptionEntry[]){
+	options_add(options, (struct option_entry[]){
 				     OPTION_TEXT("input", 'i', &path, "FILE",
 						 "a capture or a perf.data (" DEFAULT_CAPTURE ")"),
 				     { NULL },

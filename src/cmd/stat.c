@@ -7,6 +7,8 @@
 #include "model/units.h"
 
 #define FORMATS "table|json|csv|prometheus"
+#define USE_REPORT \
+	"It counts by cgroup, live. For what `perf kmem stat` shows, run `kmem record`, and then `kmem report --caller`."
 #define DEFAULT_MAX_CGROUPS 16384
 /* Dead cgroups make room in the kernel's map when it is read, so that happens even without -I. */
 #define LONGEST_COLLECTION (5 * SECOND)
@@ -23,7 +25,6 @@ struct counting {
 	struct analysis *analysis;
 	Tally *tally;
 	const struct format *format;
-	const char *path;
 	Outfile *outfile;
 	uint64_t interval; /* 0 prints once, at the end */
 	uint64_t last_print;
@@ -102,12 +103,8 @@ static bool print(struct counting *counting, GError **error)
 	bool printed;
 
 	/* node_exporter must never see half a file, so each interval gets a new one. */
-	if (running && counting->printed && counting->outfile->replaces) {
-		outfile_free(counting->outfile);
-		counting->outfile = outfile_open(counting->path, 0644, error);
-		if (!counting->outfile)
-			return false;
-	}
+	if (running && !outfile_renew(counting->outfile, error))
+		return false;
 	style = printer_style(counting->outfile->stream, NULL);
 	style.streaming = counting->interval || counting->format->write != csv_write;
 	style.continued = counting->printed++;
@@ -173,7 +170,7 @@ static bool parse_pattern(const char *text, GRegex **pattern, GError **error)
 
 static void add_options(Options *options, struct stat_options *o)
 {
-	options_add(options, (GOptionEntry[]){
+	options_add(options, (struct option_entry[]){
 				     OPTION_TEXT("for-each-cgroup", 0, &o->pattern, "REGEX",
 						 "only the cgroups whose paths match"),
 				     OPTION_TEXT("interval", 'I', &o->interval, "MS",
@@ -183,30 +180,17 @@ static void add_options(Options *options, struct stat_options *o)
 						 "write there, not to standard output"),
 				     OPTION_TEXT("max-cgroups", 0, &o->max_cgroups, "N",
 						 "room in the kernel's map (16384)"),
+				     OPTION_REFUSED("caller", 0, USE_REPORT),
+				     OPTION_REFUSED("alloc", 0, USE_REPORT),
+				     OPTION_REFUSED("page", 0, USE_REPORT),
+				     OPTION_REFUSED("slab", 0, USE_REPORT),
+				     OPTION_REFUSED("raw-ip", 0, USE_REPORT),
+				     OPTION_REFUSED("live", 0, USE_REPORT),
+				     OPTION_REFUSED("sort", 's', USE_REPORT),
+				     OPTION_REFUSED("input", 'i', USE_REPORT),
 				     { NULL },
 			     });
 	tracing_options_add(options, &o->tracing, false);
-}
-
-/* `perf kmem stat` reads a recording, which is kmem report's job. */
-static bool check_perf_habits(char **argv, GError **error)
-{
-	static const char *const habits[] = { "--caller", "--alloc", "--page", "--slab",
-					      "--raw-ip", "--live",  "--sort", "-s",
-					      "-i",	  "--input", NULL };
-
-	for (argv++; *argv && !g_str_equal(*argv, "--") && (**argv == '-' || *argv[-1] == '-');
-	     argv++) {
-		g_autofree char *name = g_strndup(*argv, strcspn(*argv, "="));
-
-		if (g_strv_contains(habits, name))
-			return fail_usage(
-				error,
-				"kmem stat counts by cgroup, live, and has no %s\n"
-				"For what `perf kmem stat` shows, run `kmem record`, and then `kmem report --caller`.",
-				name);
-	}
-	return true;
 }
 
 int cmd_stat(char **argv, GError **error)
@@ -226,13 +210,12 @@ int cmd_stat(char **argv, GError **error)
 	struct catalog *catalog;
 
 	add_options(options, &o);
-	if (!check_perf_habits(argv, error) || !options_parse(options, &usage, argv, error) ||
+	if (!options_parse(options, &usage, argv, error) ||
 	    !printer_parse_format(o.format, FORMATS, &counting.format, error) ||
 	    !parse_pattern(o.pattern, &pattern, error) ||
 	    !parse_period("-I", o.interval, MILLISECOND, &counting.interval, error) ||
 	    !parse_count("--max-cgroups", o.max_cgroups, 1, &live.count_cgroups, error))
 		return EXIT_DONE;
-	counting.path = o.output;
 	counting.session = session = session_new(&o.tracing, live, options->operands, error);
 	if (!session || !session_attach(session, error))
 		return EXIT_FAILED;
