@@ -1,241 +1,296 @@
 /* SPDX-License-Identifier: MIT */
+/*
+ * A pass is made of jobs. The first reads the system's stores, the second lists /home, and then one
+ * for each home reads that user's stores. A thread that touches a dead file system cannot be
+ * recalled, so it is left behind, with a reference to the search. Its job is not started again
+ * until it returns, which makes a stuck home cost one thread however many passes follow.
+ */
 #include "host/names.h"
 
-#include <string.h>
+#include "host/stores.h"
 
-#include "host/untrusted_json.h"
+/* The other homes are still read as long as fewer than this many are stuck. */
+#define HOME_THREADS 16
+/* A search has stalled when it has neither found a name nor finished a store for this long. */
+#define STALL_TIME G_TIME_SPAN_SECOND
 
-#define ID_LENGTH 64
-#define MAX_NAME_BYTES 512
+#define LOCK_UNTIL_RETURN(search) \
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&(search)->lock)
 
-/* What CRI-O and cAdvisor call a pod's pause container. A real container's name is lower case. */
-#define SANDBOX_NAME "POD"
-
-/* A directory in which an engine keeps its state. Its finder fills @names only on success. */
-struct store {
-	const char *directory;
-	bool (*find)(const char *directory, const char *id, struct container_names *names);
+struct job {
+	struct name_search *search; /* the job holds a reference */
+	char *path;
+	void (*run)(struct job *job);
+	bool again; /* it must run once more, for a pass that began after it did */
 };
 
-static char *copy_name(const char *name)
+struct name_search {
+	char *root;
+	/* The system has a thread to itself, which stuck homes cannot use up. */
+	GThreadPool *system_pool;
+	GThreadPool *home_pool;
+
+	GMutex lock; /* guards what follows, and each job's @again */
+	GCond changed;
+	GHashTable *jobs;    /* from path to job, for those that are queued or running */
+	GHashTable *missing; /* from id to the number of the first pass that looks for it */
+	GHashTable *found;   /* from id to struct container_names */
+	size_t passes_started;
+	size_t system_pass_begun, system_pass_done;
+	gint64 last_progress;
+	bool abandoned;
+};
+
+static void names_free(void *names)
 {
-	return name ? g_utf8_make_valid(name, strnlen(name, MAX_NAME_BYTES)) : NULL;
+	container_names_clear(names);
+	g_free(names);
 }
 
-static const char *member_string(JsonNode *node, const char *name)
+static GHashTable *names_table_new(void)
 {
-	return untrusted_json_string(untrusted_json_member(node, name));
+	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, names_free);
 }
 
-static JsonNode *load_container_file(const char *directory, const char *id, const char *file)
+static void search_clear(void *data)
 {
-	g_autofree char *path = g_build_filename(directory, id, file, NULL);
-	g_autofree char *text = untrusted_json_read(path);
+	struct name_search *search = data;
 
-	return untrusted_json_parse(text);
+	g_hash_table_unref(search->found);
+	g_hash_table_unref(search->missing);
+	g_hash_table_unref(search->jobs);
+	g_cond_clear(&search->changed);
+	g_mutex_clear(&search->lock);
+	g_free(search->root);
 }
 
-static void set_pod_names(struct container_names *names, const char *pod_namespace, const char *pod,
-			  const char *container)
+static void queue_job(struct name_search *search, GThreadPool *pool, const char *path,
+		      void (*run)(struct job *job))
 {
-	g_autofree char *full_pod = g_strjoin("/", pod_namespace, pod, NULL);
-	g_autofree char *full_name = g_strjoin("/", full_pod, container, NULL);
+	LOCK_UNTIL_RETURN(search);
+	struct job *job = g_hash_table_lookup(search->jobs, path);
 
-	names->pod = copy_name(full_pod);
-	names->name = copy_name(full_name);
-}
-
-/* Under Kubernetes, Docker and CRI-O say "k8s_CONTAINER_POD_NAMESPACE_UID_ATTEMPT". */
-static void set_engine_names(struct container_names *names, const char *name, const char *image)
-{
-	g_auto(GStrv) parts = g_strsplit(name, "_", 7);
-
-	if (g_strv_length(parts) == 6 && g_str_equal(parts[0], "k8s"))
-		set_pod_names(names, parts[3], parts[2], parts[1]);
-	else
-		names->name = copy_name(name);
-	names->image = copy_name(image);
-}
-
-static bool find_docker(const char *directory, const char *id, struct container_names *names)
-{
-	g_autoptr(JsonNode) config = load_container_file(directory, id, "config.v2.json");
-	const char *name = member_string(config, "Name");
-
-	if (name && *name == '/')
-		name++;
-	if (!name || !*name)
-		return false;
-	set_engine_names(names, name,
-			 member_string(untrusted_json_member(config, "Config"), "Image"));
-	return true;
-}
-
-static bool find_containerd_task(const char *directory, const char *id,
-				 struct container_names *names)
-{
-	g_autoptr(JsonNode) config = load_container_file(directory, id, "config.json");
-	JsonNode *notes = untrusted_json_member(config, "annotations");
-	const char *pod_namespace = member_string(notes, "io.kubernetes.cri.sandbox-namespace");
-	const char *pod = member_string(notes, "io.kubernetes.cri.sandbox-name");
-	const char *type = member_string(notes, "io.kubernetes.cri.container-type");
-	const char *container = member_string(notes, "io.kubernetes.cri.container-name");
-	const char *nerdctl_name = member_string(notes, "nerdctl/name");
-
-	if (!g_strcmp0(type, "sandbox"))
-		container = SANDBOX_NAME;
-	if (pod_namespace && pod && container)
-		set_pod_names(names, pod_namespace, pod, container);
-	else if (nerdctl_name)
-		names->name = copy_name(nerdctl_name);
-	else
-		return false;
-	names->image = copy_name(member_string(notes, "io.kubernetes.cri.image-name"));
-	return true;
-}
-
-static bool find_containerd(const char *directory, const char *id, struct container_names *names)
-{
-	g_autoptr(GDir) namespaces = g_dir_open(directory, 0, NULL);
-	const char *entry;
-
-	while (namespaces && (entry = g_dir_read_name(namespaces))) {
-		g_autofree char *tasks = g_build_filename(directory, entry, NULL);
-
-		if (find_containerd_task(tasks, id, names))
-			return true;
+	if (job) {
+		job->again = true;
+	} else if (!search->abandoned) {
+		job = g_new(struct job, 1);
+		*job = (struct job){ g_atomic_rc_box_acquire(search), g_strdup(path), run, true };
+		g_hash_table_insert(search->jobs, job->path, job);
+		g_thread_pool_push(pool, job, NULL);
 	}
-	return false;
 }
 
-static bool read_storage_entry(JsonNode *entry, struct container_names *names)
+/* Returns whether @job must run. If not, it is no longer among the search's jobs. */
+static bool claim_job(struct job *job)
 {
-	g_autoptr(JsonNode) metadata = untrusted_json_parse(member_string(entry, "metadata"));
-	JsonNode *aliases = untrusted_json_member(entry, "names");
-	const char *name = untrusted_json_string(untrusted_json_element(aliases, 0));
+	struct name_search *search = job->search;
+	LOCK_UNTIL_RETURN(search);
 
-	if (!name)
-		return false;
-	set_engine_names(names, name, member_string(metadata, "image-name"));
-	return true;
-}
-
-static bool find_in_storage_list(const char *path, const char *id, struct container_names *names)
-{
-	g_autofree char *text = untrusted_json_read(path);
-	g_autoptr(JsonNode) list = NULL;
-	JsonNode *entry;
-
-	/* Most lookups are for another engine's container: spare them the parse. */
-	if (!text || !strstr(text, id))
-		return false;
-	list = untrusted_json_parse(text);
-	for (guint i = 0; (entry = untrusted_json_element(list, i)); i++)
-		if (!g_strcmp0(member_string(entry, "id"), id))
-			return read_storage_entry(entry, names);
-	return false;
-}
-
-/* Podman and CRI-O. The drivers are a fixed list, as a user's directory may be of any size. */
-static bool find_storage(const char *directory, const char *id, struct container_names *names)
-{
-	static const char *const drivers[] = {
-		"overlay", "overlay2", "vfs", "btrfs", "zfs", "devicemapper", "aufs",
-	};
-	static const char *const lists[] = { "containers.json", "volatile-containers.json" };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(drivers); i++) {
-		for (size_t j = 0; j < G_N_ELEMENTS(lists); j++) {
-			g_autofree char *path = g_strdup_printf("%s/%s-containers/%s", directory,
-								drivers[i], lists[j]);
-
-			if (find_in_storage_list(path, id, names))
-				return true;
-		}
+	if (job->again && !search->abandoned) {
+		job->again = false;
+		return true;
 	}
+	g_hash_table_remove(search->jobs, job->path);
+	g_cond_signal(&search->changed);
 	return false;
 }
 
-/* The kubelet links "POD_NAMESPACE_CONTAINER-ID.log", whatever the engine. It tells no image. */
-static bool find_kubelet_log(const char *directory, const char *id, struct container_names *names)
+static void work(void *data, void *unused)
 {
-	g_autofree char *suffix = g_strdup_printf("-%s.log", id);
-	g_autoptr(GDir) logs = g_dir_open(directory, 0, NULL);
-	const char *entry;
+	struct job *job = data;
 
-	while (logs && (entry = g_dir_read_name(logs))) {
-		g_autofree char *stem = NULL;
-		g_auto(GStrv) parts = NULL;
+	while (claim_job(job))
+		job->run(job);
+	g_atomic_rc_box_release_full(job->search, search_clear);
+	g_free(job->path);
+	g_free(job);
+}
 
-		if (!g_str_has_suffix(entry, suffix))
-			continue;
-		stem = g_strndup(entry, strlen(entry) - strlen(suffix));
-		parts = g_strsplit(stem, "_", 0);
-		if (g_strv_length(parts) == 3) {
-			set_pod_names(names, parts[1], parts[0], parts[2]);
-			return true;
-		}
+static bool is_wanted_in_pass(const struct name_search *search, const char *id, size_t pass)
+{
+	size_t first_pass = GPOINTER_TO_SIZE(g_hash_table_lookup(search->missing, id));
+
+	return first_pass && first_pass <= pass;
+}
+
+/* An id that is added during a pass waits for the next, as this one has left the better stores. */
+static bool is_wanted_from_system(const char *id, void *data)
+{
+	struct name_search *search = data;
+	LOCK_UNTIL_RETURN(search);
+
+	return is_wanted_in_pass(search, id, search->system_pass_begun);
+}
+
+/* A user's files must not rename a container that the system knows, so they get the second look. */
+static bool is_wanted_from_home(const char *id, void *data)
+{
+	struct name_search *search = data;
+	LOCK_UNTIL_RETURN(search);
+
+	return is_wanted_in_pass(search, id, search->system_pass_done);
+}
+
+static void keep_names(const char *id, struct container_names *names, void *data)
+{
+	struct name_search *search = data;
+	LOCK_UNTIL_RETURN(search);
+
+	if (!g_hash_table_remove(search->missing, id)) {
+		container_names_clear(names);
+		return;
 	}
-	return false;
+	g_hash_table_insert(search->found, g_strdup(id), g_memdup2(names, sizeof(*names)));
+	search->last_progress = g_get_monotonic_time();
+	g_cond_signal(&search->changed);
 }
 
-static bool find_in_stores(const char *base, const struct store *stores, const char *id,
-			   struct container_names *names)
+static void read_stores(struct job *job, const char *base, const struct store *stores,
+			bool (*wants)(const char *id, void *data))
 {
+	struct name_search *search = job->search;
+
 	for (const struct store *store = stores; store->directory; store++) {
-		g_autofree char *directory = g_build_filename(base, store->directory, NULL);
+		g_autofree char *path = g_build_filename(base, store->directory, NULL);
 
-		if (store->find(directory, id, names))
-			return true;
+		store_read(store, path, &(struct store_visitor){ wants, keep_names, search });
+		g_mutex_lock(&search->lock);
+		search->last_progress = g_get_monotonic_time();
+		g_mutex_unlock(&search->lock);
 	}
-	return false;
 }
 
-static bool find_in_home(const char *home, const char *id, struct container_names *names)
+static void read_home(struct job *job)
 {
-	static const struct store stores[] = {
-		{ ".local/share/docker/containers", find_docker },
-		{ ".local/share/containers/storage", find_storage },
-		{ 0 },
-	};
-
-	return find_in_stores(home, stores, id, names);
+	read_stores(job, job->path, home_stores, is_wanted_from_home);
 }
 
-static bool find_in_homes(const char *directory, const char *id, struct container_names *names)
+static void list_homes(struct job *job)
 {
-	g_autoptr(GDir) homes = g_dir_open(directory, 0, NULL);
-	const char *entry;
+	g_autoptr(GDir) homes = g_dir_open(job->path, 0, NULL);
 
-	while (homes && (entry = g_dir_read_name(homes))) {
-		g_autofree char *home = g_build_filename(directory, entry, NULL);
+	for (const char *entry; homes && (entry = g_dir_read_name(homes));) {
+		g_autofree char *home = g_build_filename(job->path, entry, NULL);
 
-		if (find_in_home(home, id, names))
-			return true;
+		queue_job(job->search, job->search->home_pool, home, read_home);
 	}
-	return false;
+}
+
+static void read_system(struct job *job)
+{
+	struct name_search *search = job->search;
+	g_autofree char *root_home = g_build_filename(search->root, "root", NULL);
+	g_autofree char *homes = g_build_filename(search->root, "home", NULL);
+	bool any_missing;
+
+	g_mutex_lock(&search->lock);
+	search->system_pass_begun = search->passes_started;
+	g_mutex_unlock(&search->lock);
+
+	read_stores(job, search->root, system_stores, is_wanted_from_system);
+	read_stores(job, root_home, home_stores, is_wanted_from_system);
+
+	g_mutex_lock(&search->lock);
+	search->system_pass_done = search->system_pass_begun;
+	any_missing = g_hash_table_size(search->missing);
+	g_mutex_unlock(&search->lock);
+	if (any_missing)
+		queue_job(search, search->home_pool, homes, list_homes);
+}
+
+struct name_search *name_search_new(const char *root)
+{
+	struct name_search *search = g_atomic_rc_box_new0(struct name_search);
+
+	search->root = g_strdup(root);
+	search->system_pool = g_thread_pool_new(work, NULL, 1, FALSE, NULL);
+	search->home_pool = g_thread_pool_new(work, NULL, HOME_THREADS, FALSE, NULL);
+	g_mutex_init(&search->lock);
+	g_cond_init(&search->changed);
+	search->jobs = g_hash_table_new(g_str_hash, g_str_equal);
+	search->missing = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	search->found = names_table_new();
+	return search;
+}
+
+void name_search_free(struct name_search *search)
+{
+	g_mutex_lock(&search->lock);
+	search->abandoned = true;
+	g_mutex_unlock(&search->lock);
+	g_thread_pool_free(search->system_pool, FALSE, FALSE);
+	g_thread_pool_free(search->home_pool, FALSE, FALSE);
+	g_atomic_rc_box_release_full(search, search_clear);
+}
+
+void name_search_add(struct name_search *search, const char *id)
+{
+	LOCK_UNTIL_RETURN(search);
+
+	if (!g_hash_table_contains(search->missing, id) &&
+	    !g_hash_table_contains(search->found, id))
+		g_hash_table_insert(search->missing, g_strdup(id),
+				    GSIZE_TO_POINTER(search->passes_started + 1));
+}
+
+void name_search_remove(struct name_search *search, const char *id)
+{
+	LOCK_UNTIL_RETURN(search);
+
+	g_hash_table_remove(search->missing, id);
+}
+
+void name_search_start(struct name_search *search)
+{
+	g_mutex_lock(&search->lock);
+	search->passes_started++;
+	search->last_progress = g_get_monotonic_time();
+	g_mutex_unlock(&search->lock);
+	queue_job(search, search->system_pool, search->root, read_system);
+}
+
+GHashTable *name_search_collect(struct name_search *search, GTimeSpan timeout)
+{
+	LOCK_UNTIL_RETURN(search);
+	gint64 deadline = g_get_monotonic_time() + timeout;
+	GHashTable *found;
+
+	while (g_hash_table_size(search->jobs) && g_hash_table_size(search->missing)) {
+		gint64 until = MIN(deadline, search->last_progress + STALL_TIME);
+
+		if (g_get_monotonic_time() >= until)
+			break;
+		g_cond_wait_until(&search->changed, &search->lock, until);
+	}
+	found = search->found;
+	search->found = names_table_new();
+	return found;
+}
+
+GHashTable *container_names_find_all(const char *root, const char *const *ids)
+{
+	struct name_search *search = name_search_new(root);
+	GHashTable *found;
+
+	for (; *ids; ids++)
+		name_search_add(search, *ids);
+	name_search_start(search);
+	found = name_search_collect(search, NAME_SEARCH_LONGEST_WAIT);
+	name_search_free(search);
+	return found;
 }
 
 bool container_names_find(const char *root, const char *id, struct container_names *names)
 {
-	/* Users' files come last, so that they cannot rename a container that the system knows. */
-	static const struct store stores[] = {
-		{ "var/lib/docker/containers", find_docker },
-		{ "var/snap/docker/common/var-lib-docker/containers", find_docker },
-		{ "run/containerd/io.containerd.runtime.v2.task", find_containerd },
-		{ "run/k3s/containerd/io.containerd.runtime.v2.task", find_containerd },
-		{ "var/lib/containers/storage", find_storage },
-		{ "run/containers/storage", find_storage },
-		{ "var/log/containers", find_kubelet_log },
-		{ "root", find_in_home },
-		{ "home", find_in_homes },
-		{ 0 },
-	};
+	g_autoptr(GHashTable) all = container_names_find_all(root, (const char *[]){ id, NULL });
+	struct container_names *found = id ? g_hash_table_lookup(all, id) : NULL;
 
 	*names = (struct container_names){ 0 };
-	if (!id || strspn(id, "0123456789abcdef") != ID_LENGTH || id[ID_LENGTH])
-		return false;
-	return find_in_stores(root, stores, id, names);
+	if (found) {
+		*names = *found;
+		*found = (struct container_names){ 0 };
+	}
+	return found;
 }
 
 void container_names_clear(struct container_names *names)

@@ -1,9 +1,15 @@
 /* SPDX-License-Identifier: MIT */
-/* Finds a container's name, pod and image in the files that its engine keeps. */
+/*
+ * Finds containers' names, pods and images in the files that their engines keep. Other threads do
+ * the reading, so every function here returns even if a file system hangs.
+ */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
+
+/* The longest that a search is waited for, however steadily it advances. */
+#define NAME_SEARCH_LONGEST_WAIT (5 * G_TIME_SPAN_SECOND)
 
 struct container_names {
 	char *name;  /* "namespace/pod/name" in Kubernetes */
@@ -12,8 +18,35 @@ struct container_names {
 };
 
 /*
- * Looks for the container with the full id @id under @root ("/" on a real host). Returns false if
- * no engine knows it yet. The caller releases @names with container_names_clear().
+ * Looks for the full ids in @ids, which ends with NULL, in one pass under @root ("/" on a real
+ * host). Returns a table from each id that was found to its struct container_names, for the caller
+ * to unref.
+ */
+GHashTable *container_names_find_all(const char *root, const char *const *ids);
+
+/*
+ * The same for one id, at the same cost. Returns false if no engine knows it yet. The caller
+ * releases @names with container_names_clear().
  */
 bool container_names_find(const char *root, const char *id, struct container_names *names);
 void container_names_clear(struct container_names *names);
+
+/* A search that lasts for many passes, while the ids that it looks for come and go. */
+struct name_search;
+
+struct name_search *name_search_new(const char *root);
+/* Does not wait for the threads that are still reading. */
+void name_search_free(struct name_search *search);
+
+/* Every later pass looks for @id, until it is found or removed. */
+void name_search_add(struct name_search *search, const char *id);
+void name_search_remove(struct name_search *search, const char *id);
+
+/* Starts a pass, and returns at once. */
+void name_search_start(struct name_search *search);
+
+/*
+ * Waits until the passes have ended or stalled, for @timeout at most. Returns the names that were
+ * found since the last call, in a table like that of container_names_find_all().
+ */
+GHashTable *name_search_collect(struct name_search *search, GTimeSpan timeout);

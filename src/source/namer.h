@@ -9,7 +9,7 @@ struct namer;
 /* Names go to @sink, from that thread. */
 struct namer *namer_new(struct sink *sink);
 
-/* Makes a last attempt at the names that are still missing. */
+/* Makes a last attempt at the names that are still missing, with a deadline. */
 void namer_free(struct namer *namer);
 
 /* An engine may write its files after it made the cgroup, so a failed lookup is tried again. */

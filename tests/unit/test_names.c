@@ -131,6 +131,28 @@ START_TEST(rootless_engines_count_but_cannot_rename)
 }
 END_TEST
 
+START_TEST(one_search_finds_a_set_of_ids_in_all_stores)
+{
+	g_autoptr(GHashTable) found = NULL;
+
+	put("var/lib/docker/containers/a1/config.v2.json", "{`Name`:`/a1-name`}");
+	put("var/lib/docker/containers/a2/config.v2.json", "{`Name`:`/unwanted`}");
+	put(STORAGE, "[{`id`:`b1`,`names`:[`b1-name`]},{`id`:`b2`,`names`:[`b2-name`]}]");
+	put("home/ann/.local/share/docker/containers/c1/config.v2.json", "{`Name`:`/c1-name`}");
+	put("home/bob/.local/share/containers/storage/vfs-containers/containers.json",
+	    "[{`id`:`a1`,`names`:[`forged`]},{`id`:`d1`,`names`:[`d1-name`]}]");
+	found = container_names_find_all(
+		root, (const char *[]){ "a1", "b1", "b2", "c1", "d1", "unknown", NULL });
+	ck_assert_uint_eq(g_hash_table_size(found), 5);
+	for (const char **id = (const char *[]){ "a1", "b1", "b2", "c1", "d1", NULL }; *id; id++) {
+		const struct container_names *names = g_hash_table_lookup(found, *id);
+		g_autofree char *name = g_strconcat(*id, "-name", NULL);
+
+		ck_assert_pstr_eq(names ? names->name : NULL, name);
+	}
+}
+END_TEST
+
 START_TEST(an_id_cannot_steer_the_path)
 {
 	static const char *const ids[] = { "", ".", ID "/", "../containers/" ID, NULL };
@@ -254,6 +276,7 @@ Suite *test_suite(void)
 	tcase_add_test(files, podman_and_crio_share_one_list);
 	tcase_add_test(files, the_kubelet_log_is_the_fallback);
 	tcase_add_test(files, rootless_engines_count_but_cannot_rename);
+	tcase_add_test(files, one_search_finds_a_set_of_ids_in_all_stores);
 	tcase_add_test(files, an_id_cannot_steer_the_path);
 	tcase_add_test(files, only_regular_files_are_read);
 	tcase_add_test(files, malformed_files_name_nothing);

@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: MIT */
+#include "host/stores.h"
+
+#include <string.h>
+
+#include "host/untrusted_json.h"
+
+#define MAX_NAME_BYTES 512
+
+/* What CRI-O and cAdvisor call a pod's pause container. A real container's name is lower case. */
+#define SANDBOX_NAME "POD"
+
+struct store_scan {
+	const struct store_visitor *visitor;
+};
+
+static char *copy_name(const char *name)
+{
+	return name ? g_utf8_make_valid(name, strnlen(name, MAX_NAME_BYTES)) : NULL;
+}
+
+static const char *member_string(JsonNode *node, const char *name)
+{
+	return untrusted_json_string(untrusted_json_member(node, name));
+}
+
+static void set_pod_names(struct container_names *names, const char *pod_namespace, const char *pod,
+			  const char *container)
+{
+	g_autofree char *full_pod = g_strjoin("/", pod_namespace, pod, NULL);
+	g_autofree char *full_name = g_strjoin("/", full_pod, container, NULL);
+
+	names->pod = copy_name(full_pod);
+	names->name = copy_name(full_name);
+}
+
+/* Under Kubernetes, Docker and CRI-O say "k8s_CONTAINER_POD_NAMESPACE_UID_ATTEMPT". */
+static void set_engine_names(struct container_names *names, const char *name, const char *image)
+{
+	g_auto(GStrv) parts = g_strsplit(name, "_", 7);
+
+	if (g_strv_length(parts) == 6 && g_str_equal(parts[0], "k8s"))
+		set_pod_names(names, parts[3], parts[2], parts[1]);
+	else
+		names->name = copy_name(name);
+	names->image = copy_name(image);
+}
+
+static bool is_wanted(const struct store_scan *scan, const char *id)
+{
+	return id && scan->visitor->wants(id, scan->visitor->data);
+}
+
+static void report(const struct store_scan *scan, const char *id, struct container_names *names)
+{
+	scan->visitor->found(id, names, scan->visitor->data);
+}
+
+static GDir *open_directory(struct store_scan *scan, const char *path)
+{
+	return g_dir_open(path, 0, NULL);
+}
+
+static JsonNode *load_file(struct store_scan *scan, const char *directory, const char *subdirectory,
+			   const char *file)
+{
+	g_autofree char *path = g_build_filename(directory, subdirectory, file, NULL);
+	g_autofree char *text = untrusted_json_read(path);
+
+	return untrusted_json_parse(text);
+}
+
+static void read_docker_container(struct store_scan *scan, const char *directory, const char *id)
+{
+	g_autoptr(JsonNode) config = load_file(scan, directory, id, "config.v2.json");
+	const char *name = member_string(config, "Name");
+	struct container_names names = { 0 };
+
+	if (name && *name == '/')
+		name++;
+	if (!name || !*name)
+		return;
+	set_engine_names(&names, name,
+			 member_string(untrusted_json_member(config, "Config"), "Image"));
+	report(scan, id, &names);
+}
+
+static void read_docker(struct store_scan *scan, const char *directory, GDir *ids)
+{
+	for (const char *id; (id = g_dir_read_name(ids));)
+		if (is_wanted(scan, id))
+			read_docker_container(scan, directory, id);
+}
+
+static void read_containerd_task(struct store_scan *scan, const char *directory, const char *id)
+{
+	g_autoptr(JsonNode) config = load_file(scan, directory, id, "config.json");
+	JsonNode *notes = untrusted_json_member(config, "annotations");
+	const char *pod_namespace = member_string(notes, "io.kubernetes.cri.sandbox-namespace");
+	const char *pod = member_string(notes, "io.kubernetes.cri.sandbox-name");
+	const char *type = member_string(notes, "io.kubernetes.cri.container-type");
+	const char *container = member_string(notes, "io.kubernetes.cri.container-name");
+	const char *nerdctl_name = member_string(notes, "nerdctl/name");
+	struct container_names names = { 0 };
+
+	if (!g_strcmp0(type, "sandbox"))
+		container = SANDBOX_NAME;
+	if (pod_namespace && pod && container)
+		set_pod_names(&names, pod_namespace, pod, container);
+	else if (nerdctl_name)
+		names.name = copy_name(nerdctl_name);
+	else
+		return;
+	names.image = copy_name(member_string(notes, "io.kubernetes.cri.image-name"));
+	report(scan, id, &names);
+}
+
+static void read_containerd(struct store_scan *scan, const char *directory, GDir *namespaces)
+{
+	for (const char *entry; (entry = g_dir_read_name(namespaces));) {
+		g_autofree char *tasks = g_build_filename(directory, entry, NULL);
+		g_autoptr(GDir) ids = open_directory(scan, tasks);
+
+		for (const char *id; ids && (id = g_dir_read_name(ids));)
+			if (is_wanted(scan, id))
+				read_containerd_task(scan, tasks, id);
+	}
+}
+
+static void read_storage_entry(struct store_scan *scan, JsonNode *entry)
+{
+	const char *id = member_string(entry, "id");
+	JsonNode *aliases = untrusted_json_member(entry, "names");
+	const char *name = untrusted_json_string(untrusted_json_element(aliases, 0));
+	g_autoptr(JsonNode) metadata = NULL;
+	struct container_names names = { 0 };
+
+	if (!name || !is_wanted(scan, id))
+		return;
+	metadata = untrusted_json_parse(member_string(entry, "metadata"));
+	set_engine_names(&names, name, member_string(metadata, "image-name"));
+	report(scan, id, &names);
+}
+
+static void read_storage_list(struct store_scan *scan, const char *directory, const char *driver,
+			      const char *file)
+{
+	g_autofree char *subdirectory = g_strconcat(driver, "-containers", NULL);
+	g_autoptr(JsonNode) list = load_file(scan, directory, subdirectory, file);
+	JsonNode *entry;
+
+	for (guint i = 0; (entry = untrusted_json_element(list, i)); i++)
+		read_storage_entry(scan, entry);
+}
+
+/* Podman and CRI-O. The drivers are a fixed list, so that a user cannot add files to parse. */
+static void read_storage(struct store_scan *scan, const char *directory, GDir *entries)
+{
+	static const char *const drivers[] = {
+		"overlay", "overlay2", "vfs", "btrfs", "zfs", "devicemapper", "aufs",
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(drivers); i++) {
+		read_storage_list(scan, directory, drivers[i], "containers.json");
+		read_storage_list(scan, directory, drivers[i], "volatile-containers.json");
+	}
+}
+
+/* The kubelet links "POD_NAMESPACE_CONTAINER-ID.log", whatever the engine. It tells no image. */
+static void read_kubelet_log(struct store_scan *scan, const char *file)
+{
+	const char *dash = strrchr(file, '-');
+	struct container_names names = { 0 };
+	g_autofree char *stem = NULL;
+	g_autofree char *id = NULL;
+	g_auto(GStrv) parts = NULL;
+
+	if (!dash || !g_str_has_suffix(dash, ".log"))
+		return;
+	stem = g_strndup(file, dash - file);
+	id = g_strndup(dash + 1, strlen(dash + 1) - strlen(".log"));
+	parts = g_strsplit(stem, "_", 0);
+	if (g_strv_length(parts) != 3 || !is_wanted(scan, id))
+		return;
+	set_pod_names(&names, parts[1], parts[0], parts[2]);
+	report(scan, id, &names);
+}
+
+static void read_kubelet_logs(struct store_scan *scan, const char *directory, GDir *files)
+{
+	for (const char *file; (file = g_dir_read_name(files));)
+		read_kubelet_log(scan, file);
+}
+
+const struct store system_stores[] = {
+	{ "var/lib/docker/containers", read_docker },
+	{ "var/snap/docker/common/var-lib-docker/containers", read_docker },
+	{ "run/containerd/io.containerd.runtime.v2.task", read_containerd },
+	{ "run/k3s/containerd/io.containerd.runtime.v2.task", read_containerd },
+	{ "var/lib/containers/storage", read_storage },
+	{ "run/containers/storage", read_storage },
+	{ "var/log/containers", read_kubelet_logs },
+	{ 0 },
+};
+
+const struct store home_stores[] = {
+	{ ".local/share/docker/containers", read_docker },
+	{ ".local/share/containers/storage", read_storage },
+	{ 0 },
+};
+
+void store_read(const struct store *store, const char *path, const struct store_visitor *visitor)
+{
+	struct store_scan scan = { visitor };
+	g_autoptr(GDir) entries = open_directory(&scan, path);
+
+	if (entries)
+		store->read_entries(&scan, path, entries);
+}

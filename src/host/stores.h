@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A store is a directory in which a container engine keeps its state. This reads the containers'
+ * names from one. It blocks for as long as the file system does, so call it through host/names.h.
+ */
+#pragma once
+
+#include "host/names.h"
+
+struct store_visitor {
+	/* Says whether the container's file is worth reading. */
+	bool (*wants)(const char *id, void *data);
+	/* Takes over what @names holds. */
+	void (*found)(const char *id, struct container_names *names, void *data);
+	void *data;
+};
+
+struct store_scan;
+
+struct store {
+	const char *directory;
+	void (*read_entries)(struct store_scan *scan, const char *directory, GDir *entries);
+};
+
+/*
+ * The stores under the root directory, and those under a user's home. Each list has the better
+ * source of names first, and ends with an empty entry.
+ */
+extern const struct store system_stores[], home_stores[];
+
+/* Makes one pass over @store, whose directory is at @path if it exists. */
+void store_read(const struct store *store, const char *path, const struct store_visitor *visitor);
