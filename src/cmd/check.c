@@ -6,8 +6,11 @@
 #include "cmd/options.h"
 #include "host/access.h"
 #include "host/descriptors.h"
+#include "host/files.h"
 #include "host/kallsyms.h"
+#include "host/names.h"
 #include "host/tracing.h"
+#include "model/container.h"
 #include "source/live.h"
 #include "source/perf/rings.h"
 
@@ -60,13 +63,67 @@ static bool check_sources(void)
 		no_bpf = g_strconcat(live_fallback_reason(live),
 				     "\nkmem uses perf, which costs the host more.", NULL);
 	if (live_hidden_frees_reason(live))
-		no_hooks = g_strconcat(
-			live_hidden_frees_reason(live),
-			"\nlive is an upper bound. It takes BPF, and a kernel that allows fentry.",
-			NULL);
+		no_hooks = g_strconcat(live_hidden_frees_reason(live), "\nlive is an upper bound.",
+				       NULL);
 	show("the BPF source", false, no_bpf);
 	show("bulk and RCU frees", false, no_hooks);
 	return true;
+}
+
+struct running_containers {
+	const char *mount;
+	GHashTable *ids;
+};
+
+/* A stopped container may leave its cgroup behind, and has no name to find. */
+static void add_if_running(uint64_t key, const char *path, void *data)
+{
+	struct running_containers *running = data;
+	g_autofree char *processes = NULL;
+	struct container_path container;
+
+	container_path_parse(path, &container);
+	if (container.id)
+		processes = host_read("%s%s/cgroup.procs", running->mount, path);
+	if (processes && *processes)
+		g_hash_table_add(running->ids, g_strdup(container.id));
+	container_path_clear(&container);
+}
+
+static void add_to_search(void *id, void *value, void *search)
+{
+	name_search_add(search, id);
+}
+
+static gboolean is_unnamed(void *id, void *value, void *names)
+{
+	return !g_hash_table_contains(names, id);
+}
+
+static void check_names(const struct hierarchies *hierarchies)
+{
+	g_autoptr(GHashTable) ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	struct running_containers running = { hierarchies->slots[hierarchies->memory_slot].mount,
+					      ids };
+	struct name_search *search = name_search_new("/");
+	g_autoptr(GHashTable) names = NULL;
+	GError *error = NULL;
+	const char *unnamed;
+
+	hierarchies_walk(hierarchies, hierarchies->memory_slot, add_if_running, &running);
+	g_hash_table_foreach(ids, add_to_search, search);
+	name_search_start(search);
+	names = name_search_collect(search, NAME_SEARCH_LONGEST_WAIT);
+	unnamed = g_hash_table_find(ids, is_unnamed, names);
+	if (name_search_check(search, &error) && unnamed)
+		fail(&error,
+		     "no name is found for %u of %u running containers, such as %.12s\n"
+		     "Run as root. In a container, mount the engine's directory at its usual path: "
+		     "/var/lib/docker, /run/containerd or /var/lib/containers.",
+		     g_hash_table_size(ids) - g_hash_table_size(names), g_hash_table_size(ids),
+		     unnamed);
+	show_error("container names", false, &error);
+	name_search_free(search);
 }
 
 static void check_comforts(void)
@@ -99,6 +156,7 @@ static void check_comforts(void)
 		problem =
 			"the root's cgroup.subtree_control is empty, so perf may tag every task with the root\nUse the BPF source, or enable a controller.";
 	show(layout, false, problem);
+	check_names(&hierarchies);
 	hierarchies_clear(&hierarchies);
 }
 

@@ -8,6 +8,7 @@
 #include "host/names.h"
 
 #include "host/stores.h"
+#include "model/error.h"
 
 /* The other homes are still read as long as fewer than this many are stuck. */
 #define HOME_THREADS 16
@@ -21,7 +22,8 @@ struct job {
 	struct name_search *search; /* the job holds a reference */
 	char *path;
 	void (*run)(struct job *job);
-	bool again; /* it must run once more, for a pass that began after it did */
+	char *reading; /* the directory that it is in, or NULL */
+	bool again;    /* it must run once more, for a pass that began after it did */
 };
 
 struct name_search {
@@ -30,7 +32,7 @@ struct name_search {
 	GThreadPool *system_pool;
 	GThreadPool *home_pool;
 
-	GMutex lock; /* guards what follows, and each job's @again */
+	GMutex lock; /* guards what follows, and each job's @reading and @again */
 	GCond changed;
 	GHashTable *jobs;    /* from path to job, for those that are queued or running */
 	GHashTable *missing; /* from id to the number of the first pass that looks for it */
@@ -38,6 +40,7 @@ struct name_search {
 	size_t passes_started;
 	size_t system_pass_begun, system_pass_done;
 	gint64 last_progress;
+	char *denied; /* the first of the system's stores that could not be read, or NULL */
 	bool abandoned;
 };
 
@@ -61,6 +64,7 @@ static void search_clear(void *data)
 	g_hash_table_unref(search->jobs);
 	g_cond_clear(&search->changed);
 	g_mutex_clear(&search->lock);
+	g_free(search->denied);
 	g_free(search->root);
 }
 
@@ -74,7 +78,8 @@ static void queue_job(struct name_search *search, GThreadPool *pool, const char 
 		job->again = true;
 	} else if (!search->abandoned) {
 		job = g_new(struct job, 1);
-		*job = (struct job){ g_atomic_rc_box_acquire(search), g_strdup(path), run, true };
+		*job = (struct job){ g_atomic_rc_box_acquire(search), g_strdup(path), run,
+				     .again = true };
 		g_hash_table_insert(search->jobs, job->path, job);
 		g_thread_pool_push(pool, job, NULL);
 	}
@@ -86,6 +91,7 @@ static bool claim_job(struct job *job)
 	struct name_search *search = job->search;
 	LOCK_UNTIL_RETURN(search);
 
+	g_clear_pointer(&job->reading, g_free);
 	if (job->again && !search->abandoned) {
 		job->again = false;
 		return true;
@@ -145,6 +151,14 @@ static void keep_names(const char *id, struct container_names *names, void *data
 	g_cond_signal(&search->changed);
 }
 
+static void enter_directory(struct job *job, const char *path)
+{
+	LOCK_UNTIL_RETURN(job->search);
+
+	g_free(job->reading);
+	job->reading = g_strdup(path);
+}
+
 static void read_stores(struct job *job, const char *base, const struct store *stores,
 			bool (*wants)(const char *id, void *data))
 {
@@ -152,9 +166,15 @@ static void read_stores(struct job *job, const char *base, const struct store *s
 
 	for (const struct store *store = stores; store->directory; store++) {
 		g_autofree char *path = g_build_filename(base, store->directory, NULL);
+		bool allowed;
 
-		store_read(store, path, &(struct store_visitor){ wants, keep_names, search });
+		enter_directory(job, path);
+		allowed = store_read(store, path,
+				     &(struct store_visitor){ wants, keep_names, search });
 		g_mutex_lock(&search->lock);
+		/* A closed home is no sign that it has a store. */
+		if (!allowed && stores == system_stores && !search->denied)
+			search->denied = g_steal_pointer(&path);
 		search->last_progress = g_get_monotonic_time();
 		g_mutex_unlock(&search->lock);
 	}
@@ -167,8 +187,10 @@ static void read_home(struct job *job)
 
 static void list_homes(struct job *job)
 {
-	g_autoptr(GDir) homes = g_dir_open(job->path, 0, NULL);
+	g_autoptr(GDir) homes = NULL;
 
+	enter_directory(job, job->path);
+	homes = g_dir_open(job->path, 0, NULL);
 	for (const char *entry; homes && (entry = g_dir_read_name(homes));) {
 		g_autofree char *home = g_build_filename(job->path, entry, NULL);
 
@@ -249,13 +271,19 @@ void name_search_start(struct name_search *search)
 	queue_job(search, search->system_pool, search->root, read_system);
 }
 
+static bool is_worth_waiting(const struct name_search *search)
+{
+	return search->system_pass_done < search->passes_started ||
+	       (g_hash_table_size(search->jobs) && g_hash_table_size(search->missing));
+}
+
 GHashTable *name_search_collect(struct name_search *search, GTimeSpan timeout)
 {
 	LOCK_UNTIL_RETURN(search);
 	gint64 deadline = g_get_monotonic_time() + timeout;
 	GHashTable *found;
 
-	while (g_hash_table_size(search->jobs) && g_hash_table_size(search->missing)) {
+	while (is_worth_waiting(search)) {
 		gint64 until = MIN(deadline, search->last_progress + STALL_TIME);
 
 		if (g_get_monotonic_time() >= until)
@@ -265,6 +293,29 @@ GHashTable *name_search_collect(struct name_search *search, GTimeSpan timeout)
 	found = search->found;
 	search->found = names_table_new();
 	return found;
+}
+
+static gboolean is_reading(void *path, void *job, void *unused)
+{
+	return ((const struct job *)job)->reading != NULL;
+}
+
+bool name_search_check(struct name_search *search, GError **error)
+{
+	LOCK_UNTIL_RETURN(search);
+	const struct job *stuck = g_hash_table_find(search->jobs, is_reading, NULL);
+
+	if (search->denied)
+		return fail(error,
+			    "cannot read %s: Permission denied\n"
+			    "Run as root, or grant CAP_DAC_READ_SEARCH.",
+			    search->denied);
+	if (stuck && is_worth_waiting(search))
+		return fail(error,
+			    "reading %s takes too long\n"
+			    "Repair or unmount the file system that it is on.",
+			    stuck->reading);
+	return true;
 }
 
 GHashTable *container_names_find_all(const char *root, const char *const *ids)

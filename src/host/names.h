@@ -50,3 +50,6 @@ void name_search_start(struct name_search *search);
  * found since the last call, in a table like that of container_names_find_all().
  */
 GHashTable *name_search_collect(struct name_search *search, GTimeSpan timeout);
+
+/* Fails if one of the system's stores was closed to this user, or if a read has not returned. */
+bool name_search_check(struct name_search *search, GError **error);

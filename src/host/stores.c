@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "host/stores.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "host/untrusted_json.h"
@@ -12,6 +13,7 @@
 
 struct store_scan {
 	const struct store_visitor *visitor;
+	bool denied;
 };
 
 static char *copy_name(const char *name)
@@ -58,7 +60,11 @@ static void report(const struct store_scan *scan, const char *id, struct contain
 
 static GDir *open_directory(struct store_scan *scan, const char *path)
 {
-	return g_dir_open(path, 0, NULL);
+	g_autoptr(GError) error = NULL;
+	GDir *entries = g_dir_open(path, 0, &error);
+
+	scan->denied |= g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_ACCES);
+	return entries;
 }
 
 static JsonNode *load_file(struct store_scan *scan, const char *directory, const char *subdirectory,
@@ -67,6 +73,7 @@ static JsonNode *load_file(struct store_scan *scan, const char *directory, const
 	g_autofree char *path = g_build_filename(directory, subdirectory, file, NULL);
 	g_autofree char *text = untrusted_json_read(path);
 
+	scan->denied |= !text && errno == EACCES;
 	return untrusted_json_parse(text);
 }
 
@@ -209,11 +216,12 @@ const struct store home_stores[] = {
 	{ 0 },
 };
 
-void store_read(const struct store *store, const char *path, const struct store_visitor *visitor)
+bool store_read(const struct store *store, const char *path, const struct store_visitor *visitor)
 {
 	struct store_scan scan = { visitor };
 	g_autoptr(GDir) entries = open_directory(&scan, path);
 
 	if (entries)
 		store->read_entries(&scan, path, entries);
+	return !scan.denied;
 }

@@ -28,5 +28,8 @@ struct store {
  */
 extern const struct store system_stores[], home_stores[];
 
-/* Makes one pass over @store, whose directory is at @path if it exists. */
-void store_read(const struct store *store, const char *path, const struct store_visitor *visitor);
+/*
+ * Makes one pass over @store, whose directory is at @path if it exists. Returns false if permission
+ * to read any of it was denied.
+ */
+bool store_read(const struct store *store, const char *path, const struct store_visitor *visitor);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "host/untrusted_json.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
 #include <string.h>
@@ -18,6 +19,7 @@ static int open_regular(const char *path, size_t *size)
 
 	if (pinned < 0)
 		return -1;
+	errno = EINVAL;
 	if (!fstat(pinned, &status) && S_ISREG(status.st_mode) &&
 	    status.st_size <= UNTRUSTED_JSON_MAX_BYTES) {
 		g_autofree char *alias = g_strdup_printf("/proc/self/fd/%d", pinned);

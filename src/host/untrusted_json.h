@@ -12,7 +12,8 @@
 
 /*
  * Returns the text of the regular file at @path, for the caller to free. NULL if it is anything
- * else (a symlink too), unreadable or too large.
+ * else (a symlink too), unreadable or too large. errno is then EACCES only if permission was
+ * denied.
  */
 char *untrusted_json_read(const char *path);
 

@@ -5,11 +5,12 @@ namespace of a guest, where the engine's directory and /home are its own.
 """
 
 import json
+import re
 from shlex import quote
 
 import pytest
 
-from tests.live.recorder import fetch
+from tests.live.recorder import AS_NOBODY, fetch
 from tests.machine import Kmem, Machine, Result
 
 pytestmark = pytest.mark.guest(kernels=["6.12"])
@@ -27,14 +28,15 @@ def on_private_host(guest: Machine, script: str) -> Result:
     """Runs a script that may call these shell functions.
 
     `cgroup N` makes container N's cgroup, `state N STORE` gives it the name "boxN" there, and
-    `work N` opens an eventfd in it. `hang DIRECTORY` mounts a FUSE file system that has no server,
-    where a caller waits as it does for a dead NFS server.
+    `work N` opens an eventfd in it. `occupy N` leaves a process there. `hang DIRECTORY` mounts a
+    FUSE file system that has no server, where a caller waits as it does for a dead NFS server.
     """
     parent = guest.cgroup("containers").directory
     guest.write("functions", f"""
         id_of() {{ printf '%012x{"f" * 52}' "$1"; }}
         cgroup() {{ mkdir {parent}/docker-$(id_of $1).scope; }}
         work() {{ kmem-workload cgroup={parent}/docker-$(id_of $1).scope eventfd=1; }}
+        occupy() {{ kmem-workload cgroup={parent}/docker-$(id_of $1).scope hold; }}
         state() {{
             mkdir -p $2/$(id_of $1)
             echo '{{"Name": "/box'$1'"}}' >$2/$(id_of $1)/config.v2.json
@@ -107,3 +109,39 @@ def test_a_stuck_engine_does_not_delay_the_end(guest: Machine, kmem: Kmem) -> No
         cgroup 1
         timeout -s KILL 30 {RECORD} -- /bin/sh -ec '. ./functions; work 1'""")
     assert containers_at_work(guest, kmem) == {container_id(1)[:12]}
+
+
+def verdicts_on_names(result: Result) -> list[str]:
+    """Returns the lines about names from each run of `kmem check`."""
+    return re.findall(r"^\w+ +container names\n(?: .*\n)*", result.stdout, re.MULTILINE)
+
+
+def test_check_counts_the_running_containers_that_have_no_name(guest: Machine) -> None:
+    named, unnamed, stuck = verdicts_on_names(on_private_host(guest, f"""
+        cgroup 1; occupy 1; state 1 {DOCKER}; cgroup 2
+        {AS_NOBODY} kmem check || true
+        cgroup 3; occupy 3
+        kmem check
+        hang /home/ann
+        timeout -s KILL 30 {AS_NOBODY} kmem check || true"""))
+    assert named.startswith("ok")
+    assert re.match(f"limited.*\n.* 1 of 2 .*{container_id(3)[:12]}\n.*mount.*/var/lib/docker",
+                    unnamed)
+    assert re.match("limited.*\n.*/home/ann/.*\n.*unmount", stuck)
+
+
+def test_check_tells_of_a_store_that_is_closed_to_the_user(guest: Machine) -> None:
+    podman = "/run/containers/storage"
+    private_home, directory, file = verdicts_on_names(on_private_host(guest, f"""
+        mkdir -m 700 /home/ann
+        {AS_NOBODY} kmem check || true
+        mkdir -m 700 {DOCKER}
+        {AS_NOBODY} kmem check || true
+        rmdir {DOCKER}
+        mount -t tmpfs run /run
+        mkdir -p {podman}/overlay-containers
+        (umask 77; echo [] >{podman}/overlay-containers/containers.json)
+        {AS_NOBODY} kmem check || true"""))
+    assert private_home.startswith("ok")
+    assert re.match(f"limited.*\n.*{DOCKER}: Permission denied\n.*root", directory)
+    assert re.match(f"limited.*\n.*{podman}: Permission denied\n.*root", file)
