@@ -7,12 +7,16 @@
 #include "host/untrusted_json.h"
 
 #define MAX_NAME_BYTES 512
+#define MAX_SYSTEM_FILE (8 << 20)
+/* A user can write a file of empty objects, which takes 80 times its size in memory once parsed. */
+#define MAX_USER_FILE (1 << 20)
 
 /* What CRI-O and cAdvisor call a pod's pause container. A real container's name is lower case. */
 #define SANDBOX_NAME "POD"
 
 struct store_scan {
 	const struct store_visitor *visitor;
+	size_t max_file_bytes;
 	bool denied;
 };
 
@@ -21,9 +25,9 @@ static char *copy_name(const char *name)
 	return name ? g_utf8_make_valid(name, strnlen(name, MAX_NAME_BYTES)) : NULL;
 }
 
-static const char *member_string(JsonNode *node, const char *name)
+static const char *member_string(const json_t *object, const char *name)
 {
-	return untrusted_json_string(untrusted_json_member(node, name));
+	return untrusted_json_string(json_object_get(object, name));
 }
 
 static void set_pod_names(struct container_names *names, const char *pod_namespace, const char *pod,
@@ -67,19 +71,19 @@ static GDir *open_directory(struct store_scan *scan, const char *path)
 	return entries;
 }
 
-static JsonNode *load_file(struct store_scan *scan, const char *directory, const char *subdirectory,
-			   const char *file)
+static json_t *load_file(struct store_scan *scan, const char *directory, const char *subdirectory,
+			 const char *file)
 {
 	g_autofree char *path = g_build_filename(directory, subdirectory, file, NULL);
-	g_autofree char *text = untrusted_json_read(path);
+	json_t *root = untrusted_json_load(path, scan->max_file_bytes);
 
-	scan->denied |= !text && errno == EACCES;
-	return untrusted_json_parse(text);
+	scan->denied |= !root && errno == EACCES;
+	return root;
 }
 
 static void read_docker_container(struct store_scan *scan, const char *directory, const char *id)
 {
-	g_autoptr(JsonNode) config = load_file(scan, directory, id, "config.v2.json");
+	json_auto_t *config = load_file(scan, directory, id, "config.v2.json");
 	const char *name = member_string(config, "Name");
 	struct container_names names = { 0 };
 
@@ -87,8 +91,7 @@ static void read_docker_container(struct store_scan *scan, const char *directory
 		name++;
 	if (!name || !*name)
 		return;
-	set_engine_names(&names, name,
-			 member_string(untrusted_json_member(config, "Config"), "Image"));
+	set_engine_names(&names, name, member_string(json_object_get(config, "Config"), "Image"));
 	report(scan, id, &names);
 }
 
@@ -101,8 +104,8 @@ static void read_docker(struct store_scan *scan, const char *directory, GDir *id
 
 static void read_containerd_task(struct store_scan *scan, const char *directory, const char *id)
 {
-	g_autoptr(JsonNode) config = load_file(scan, directory, id, "config.json");
-	JsonNode *notes = untrusted_json_member(config, "annotations");
+	json_auto_t *config = load_file(scan, directory, id, "config.json");
+	const json_t *notes = json_object_get(config, "annotations");
 	const char *pod_namespace = member_string(notes, "io.kubernetes.cri.sandbox-namespace");
 	const char *pod = member_string(notes, "io.kubernetes.cri.sandbox-name");
 	const char *type = member_string(notes, "io.kubernetes.cri.container-type");
@@ -134,17 +137,17 @@ static void read_containerd(struct store_scan *scan, const char *directory, GDir
 	}
 }
 
-static void read_storage_entry(struct store_scan *scan, JsonNode *entry)
+static void read_storage_entry(struct store_scan *scan, const json_t *entry)
 {
 	const char *id = member_string(entry, "id");
-	JsonNode *aliases = untrusted_json_member(entry, "names");
-	const char *name = untrusted_json_string(untrusted_json_element(aliases, 0));
-	g_autoptr(JsonNode) metadata = NULL;
+	const json_t *aliases = json_object_get(entry, "names");
+	const char *name = untrusted_json_string(json_array_get(aliases, 0));
+	json_auto_t *metadata = NULL;
 	struct container_names names = { 0 };
 
 	if (!name || !is_wanted(scan, id))
 		return;
-	metadata = untrusted_json_parse(member_string(entry, "metadata"));
+	metadata = json_loads(member_string(entry, "metadata"), 0, NULL);
 	set_engine_names(&names, name, member_string(metadata, "image-name"));
 	report(scan, id, &names);
 }
@@ -153,11 +156,10 @@ static void read_storage_list(struct store_scan *scan, const char *directory, co
 			      const char *file)
 {
 	g_autofree char *subdirectory = g_strconcat(driver, "-containers", NULL);
-	g_autoptr(JsonNode) list = load_file(scan, directory, subdirectory, file);
-	JsonNode *entry;
+	json_auto_t *list = load_file(scan, directory, subdirectory, file);
 
-	for (guint i = 0; (entry = untrusted_json_element(list, i)); i++)
-		read_storage_entry(scan, entry);
+	for (size_t i = 0; i < json_array_size(list); i++)
+		read_storage_entry(scan, json_array_get(list, i));
 }
 
 /* Podman and CRI-O. The drivers are a fixed list, so that a user cannot add files to parse. */
@@ -200,25 +202,25 @@ static void read_kubelet_logs(struct store_scan *scan, const char *directory, GD
 }
 
 const struct store system_stores[] = {
-	{ "var/lib/docker/containers", read_docker },
-	{ "var/snap/docker/common/var-lib-docker/containers", read_docker },
-	{ "run/containerd/io.containerd.runtime.v2.task", read_containerd },
-	{ "run/k3s/containerd/io.containerd.runtime.v2.task", read_containerd },
-	{ "var/lib/containers/storage", read_storage },
-	{ "run/containers/storage", read_storage },
+	{ "var/lib/docker/containers", read_docker, MAX_SYSTEM_FILE },
+	{ "var/snap/docker/common/var-lib-docker/containers", read_docker, MAX_SYSTEM_FILE },
+	{ "run/containerd/io.containerd.runtime.v2.task", read_containerd, MAX_SYSTEM_FILE },
+	{ "run/k3s/containerd/io.containerd.runtime.v2.task", read_containerd, MAX_SYSTEM_FILE },
+	{ "var/lib/containers/storage", read_storage, MAX_SYSTEM_FILE },
+	{ "run/containers/storage", read_storage, MAX_SYSTEM_FILE },
 	{ "var/log/containers", read_kubelet_logs },
 	{ 0 },
 };
 
 const struct store home_stores[] = {
-	{ ".local/share/docker/containers", read_docker },
-	{ ".local/share/containers/storage", read_storage },
+	{ ".local/share/docker/containers", read_docker, MAX_USER_FILE },
+	{ ".local/share/containers/storage", read_storage, MAX_USER_FILE },
 	{ 0 },
 };
 
 bool store_read(const struct store *store, const char *path, const struct store_visitor *visitor)
 {
-	struct store_scan scan = { visitor };
+	struct store_scan scan = { visitor, store->max_file_bytes };
 	g_autoptr(GDir) entries = open_directory(&scan, path);
 
 	if (entries)

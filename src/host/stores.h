@@ -20,6 +20,7 @@ struct store_scan;
 struct store {
 	const char *directory;
 	void (*read_entries)(struct store_scan *scan, const char *directory, GDir *entries);
+	size_t max_file_bytes;
 };
 
 /*

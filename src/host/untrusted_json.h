@@ -1,30 +1,15 @@
 /* SPDX-License-Identifier: MIT */
-/* Reads JSON that another user controls, within fixed limits of size and shape. */
+/* Reads JSON from a file that another user controls. */
 #pragma once
 
-#include <json-glib/json-glib.h>
-
-#define UNTRUSTED_JSON_MAX_BYTES (8 << 20)
-#define UNTRUSTED_JSON_MAX_DEPTH 32
-#define UNTRUSTED_JSON_MAX_VALUES 200000
-/* In one object. json-glib takes quadratic time over keys that repeat or collide. */
-#define UNTRUSTED_JSON_MAX_MEMBERS 4096
+#include <jansson.h>
 
 /*
- * Returns the text of the regular file at @path, for the caller to free. NULL if it is anything
- * else (a symlink too), unreadable or too large. errno is then EACCES only if permission was
- * denied.
+ * Returns the object or array in the regular file at @path, for the caller to release. NULL if the
+ * file is anything else (a symlink too), unreadable, malformed or larger than @max_bytes. errno is
+ * then EACCES only if permission was denied.
  */
-char *untrusted_json_read(const char *path);
+json_t *untrusted_json_load(const char *path, size_t max_bytes);
 
-/*
- * Returns an object or array for the caller to unref. NULL if @text is NULL, malformed or past a
- * limit. Its strings are valid UTF-8: U+FFFD replaces what was not.
- */
-JsonNode *untrusted_json_parse(const char *text);
-
-/* These borrow from @node, which may be NULL. They return NULL where the type is not as asked. */
-JsonNode *untrusted_json_member(JsonNode *node, const char *name);
-JsonNode *untrusted_json_element(JsonNode *node, guint index);
-/* An empty string counts as none. */
-const char *untrusted_json_string(JsonNode *node);
+/* Borrows the text of @value. NULL unless that is a string, not empty, and has no NUL in it. */
+const char *untrusted_json_string(const json_t *value);

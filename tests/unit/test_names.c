@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "host/names.h"
-#include "host/untrusted_json.h"
 #include "suite.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
@@ -13,7 +12,7 @@
 #define CONTAINERD "run/containerd/io.containerd.runtime.v2.task/k8s.io/" ID "/config.json"
 #define STORAGE "var/lib/containers/storage/overlay-containers/containers.json"
 #define USER_DOCKER "home/ann/.local/share/docker/containers/" ID "/config.v2.json"
-#define REPLACEMENT "\xef\xbf\xbd"
+#define MIB (1 << 20)
 
 static char *root;
 
@@ -210,12 +209,29 @@ START_TEST(malformed_files_name_nothing)
 }
 END_TEST
 
-START_TEST(bad_unicode_is_replaced)
+START_TEST(bad_unicode_names_nothing)
 {
-	put(DOCKER, "{`Name`:`/a\xff-\\u0000-\\ud800\\u0041-\\udc00-\\ud83d\\ude00\\ud800`}");
-	expect("a" REPLACEMENT "-" REPLACEMENT "-" REPLACEMENT "A-" REPLACEMENT
-	       "-\xf0\x9f\x98\x80" REPLACEMENT,
-	       NULL, NULL);
+	static const char *const texts[] = {
+		"{`Name`:`/a\xff`}",
+		"{`Name`:`/a\\ud800`}",
+		"{`Name`:`/a\\udc00`}",
+		"{`Name`:`/web\\u0000forged`}",
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+		put(DOCKER, texts[i]);
+		expect_unknown();
+	}
+	put(DOCKER, "{`Name`:`/a\\ud83d\\ude00`}");
+	expect("a\xf0\x9f\x98\x80", NULL, NULL);
+}
+END_TEST
+
+START_TEST(odd_values_elsewhere_do_not_hide_the_name)
+{
+	put(CONTAINERD, "{`process`:{`rlimits`:[{`hard`:18446744073709551615}]},"
+			"`annotations`:{`label`:`a\\u0000b`,`nerdctl/name`:`db`}}");
+	expect("db", NULL, NULL);
 }
 END_TEST
 
@@ -230,36 +246,37 @@ START_TEST(a_long_name_is_cut)
 }
 END_TEST
 
-/* Writes a good name, and a member "x" made of @count openers, @middle and @count closers. */
-static void put_padded(const char *opener, const char *middle, const char *closer, size_t count)
+/* Writes a good name, and a member "x" made of @count openers, a zero and @count closers. */
+static void put_padded(const char *relative, const char *opener, const char *closer, size_t count)
 {
 	g_autoptr(GString) text = g_string_new("{`Name`:`/web`,`x`:");
 
 	for (size_t i = 0; i < count; i++)
 		g_string_append(text, opener);
-	g_string_append(text, middle);
+	g_string_append_c(text, '0');
 	for (size_t i = 0; i < count; i++)
 		g_string_append(text, closer);
-	put(DOCKER, g_string_append_c(text, '}')->str);
+	put(relative, g_string_append_c(text, '}')->str);
 }
 
-START_TEST(files_past_a_limit_are_refused)
+START_TEST(deep_nesting_is_refused_before_the_stack_ends)
 {
-	g_autoptr(GString) array = g_string_new("[0");
+	put_padded(DOCKER, "[", "]", 100);
+	expect("web", NULL, NULL);
+	put_padded(DOCKER, "[", "]", 1000000);
+	expect_unknown();
+}
+END_TEST
 
-	put_padded("[", "0", "]", UNTRUSTED_JSON_MAX_DEPTH - 1);
+START_TEST(a_users_file_has_a_lower_size_limit_than_the_systems)
+{
+	put_padded(USER_DOCKER, " ", " ", MIB / 2 - 100);
 	expect("web", NULL, NULL);
-	put_padded("[", "0", "]", UNTRUSTED_JSON_MAX_DEPTH);
+	put_padded(USER_DOCKER, " ", " ", MIB / 2);
 	expect_unknown();
-	put_padded("", "0", ",`x`:0", UNTRUSTED_JSON_MAX_MEMBERS - 2);
+	put_padded(DOCKER, " ", " ", 4 * MIB - 100);
 	expect("web", NULL, NULL);
-	put_padded("", "0", ",`x`:0", UNTRUSTED_JSON_MAX_MEMBERS - 1);
-	expect_unknown();
-	put_padded("    ", "0", "    ", UNTRUSTED_JSON_MAX_BYTES / 8);
-	expect_unknown();
-	for (size_t i = 0; i < UNTRUSTED_JSON_MAX_VALUES; i++)
-		g_string_append(array, ",0");
-	put_padded("", array->str, "]", 1);
+	put_padded(DOCKER, " ", " ", 4 * MIB);
 	expect_unknown();
 }
 END_TEST
@@ -280,9 +297,11 @@ Suite *test_suite(void)
 	tcase_add_test(files, an_id_cannot_steer_the_path);
 	tcase_add_test(files, only_regular_files_are_read);
 	tcase_add_test(files, malformed_files_name_nothing);
-	tcase_add_test(files, bad_unicode_is_replaced);
+	tcase_add_test(files, bad_unicode_names_nothing);
+	tcase_add_test(files, odd_values_elsewhere_do_not_hide_the_name);
 	tcase_add_test(files, a_long_name_is_cut);
-	tcase_add_test(files, files_past_a_limit_are_refused);
+	tcase_add_test(files, deep_nesting_is_refused_before_the_stack_ends);
+	tcase_add_test(files, a_users_file_has_a_lower_size_limit_than_the_systems);
 	suite_add_tcase(suite, files);
 	return suite;
 }
