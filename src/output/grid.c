@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "output/grid.h"
 
-#include <libsmartcols.h>
-
 #include "model/text.h"
 #include "output/human.h"
 
@@ -16,7 +14,8 @@
 
 #define SMALL_SPARKLINE 15
 
-struct lane {
+/* One of the sheet's columns as it is laid out. */
+struct column_layout {
 	unsigned int index; /* in the sheet */
 	const struct column *column;
 	char *heading;
@@ -25,12 +24,12 @@ struct lane {
 	unsigned int least; /* equal to the width, unless it can shrink */
 };
 
-static void lane_clear(void *data)
+static void layout_clear(void *data)
 {
-	struct lane *lane = data;
+	struct column_layout *layout = data;
 
-	g_free(lane->heading);
-	g_ptr_array_unref(lane->texts);
+	g_free(layout->heading);
+	g_ptr_array_unref(layout->texts);
 }
 
 static unsigned int character_width(const char *at)
@@ -99,35 +98,36 @@ static char *cell_text(const struct sheet *sheet, const struct row *row, unsigne
 	return g_string_free(text, FALSE);
 }
 
-static struct lane make_lane(const struct sheet *sheet, unsigned int index, bool utf8)
+static struct column_layout lay_out_column(const struct sheet *sheet, unsigned int index, bool utf8)
 {
 	const struct column *column = sheet_column(sheet, index);
-	struct lane lane = { index, column, heading_of(column),
-			     g_ptr_array_new_with_free_func(g_free) };
+	struct column_layout layout = { index, column, heading_of(column),
+					g_ptr_array_new_with_free_func(g_free) };
 	bool branches = sheet->tree && !index;
 
 	if (branches) {
-		g_autofree char *first = lane.heading;
+		g_autofree char *first = layout.heading;
 		g_autofree char *second = heading_of(sheet_column(sheet, 1));
 
-		lane.heading = g_strconcat(first, " / ", second, NULL);
+		layout.heading = g_strconcat(first, " / ", second, NULL);
 	}
-	lane.width = text_width(lane.heading);
+	layout.width = text_width(layout.heading);
 	for (unsigned int i = 0; i < sheet->rows->len; i++) {
 		const struct row *row = sheet->rows->pdata[i];
 
-		g_ptr_array_add(lane.texts, cell_text(sheet, row, index, utf8));
-		lane.width = MAX(lane.width, text_width(lane.texts->pdata[i]) +
-						     (branches && row->nested ? BRANCH_WIDTH : 0));
+		g_ptr_array_add(layout.texts, cell_text(sheet, row, index, utf8));
+		layout.width =
+			MAX(layout.width, text_width(layout.texts->pdata[i]) +
+						  (branches && row->nested ? BRANCH_WIDTH : 0));
 	}
 	if (column->unit == UNIT_SERIES && sheet->rows->len)
-		lane.width = MAX(SMALL_SPARKLINE, row_cell(sheet->rows->pdata[0], index)->length);
-	lane.least = is_text(column) || branches ?
-			     MIN(lane.width, COMFORTABLE_TEXT + (branches ? 8 : 0)) :
-			     lane.width;
+		layout.width = MAX(SMALL_SPARKLINE, row_cell(sheet->rows->pdata[0], index)->length);
+	layout.least = is_text(column) || branches ?
+			       MIN(layout.width, COMFORTABLE_TEXT + (branches ? 8 : 0)) :
+			       layout.width;
 	if (column->unit == UNIT_SERIES)
-		lane.least = MIN(lane.width, SMALL_SPARKLINE);
-	return lane;
+		layout.least = MIN(layout.width, SMALL_SPARKLINE);
+	return layout;
 }
 
 static bool is_redundant(const struct sheet *sheet, unsigned int index)
@@ -139,34 +139,36 @@ static bool is_redundant(const struct sheet *sheet, unsigned int index)
 		sheet_find_column(sheet, "function") >= 0);
 }
 
-static unsigned int total_width(const GArray *lanes, bool least)
+static unsigned int total_width(const GArray *layouts, bool least)
 {
 	unsigned int total = 0;
 
-	for (unsigned int i = 0; i < lanes->len; i++) {
-		const struct lane *lane = &g_array_index(lanes, struct lane, i);
+	for (unsigned int i = 0; i < layouts->len; i++) {
+		const struct column_layout *layout =
+			&g_array_index(layouts, struct column_layout, i);
 
-		total += (least ? lane->least : lane->width) + (i ? GAP : 0);
+		total += (least ? layout->least : layout->width) + (i ? GAP : 0);
 	}
 	return total;
 }
 
-static void fit(GArray *lanes, unsigned int width)
+static void fit(GArray *layouts, unsigned int width)
 {
-	for (unsigned int i = lanes->len; i-- && total_width(lanes, true) > width;)
-		if (g_array_index(lanes, struct lane, i).column->optional)
-			g_array_remove_index(lanes, i);
-	while (total_width(lanes, false) > width) {
-		struct lane *widest = NULL;
+	for (unsigned int i = layouts->len; i-- && total_width(layouts, true) > width;)
+		if (g_array_index(layouts, struct column_layout, i).column->optional)
+			g_array_remove_index(layouts, i);
+	while (total_width(layouts, false) > width) {
+		struct column_layout *widest = NULL;
 
-		for (unsigned int i = 0; i < lanes->len; i++) {
-			struct lane *lane = &g_array_index(lanes, struct lane, i);
-			bool shrinks = lane->width > lane->least ||
-				       (is_text(lane->column) && lane->width > NARROWEST_TEXT);
+		for (unsigned int i = 0; i < layouts->len; i++) {
+			struct column_layout *layout =
+				&g_array_index(layouts, struct column_layout, i);
+			bool shrinks = layout->width > layout->least ||
+				       (is_text(layout->column) && layout->width > NARROWEST_TEXT);
 
-			if (shrinks && (!widest || (int)(lane->width - lane->least) >
+			if (shrinks && (!widest || (int)(layout->width - layout->least) >
 							   (int)(widest->width - widest->least)))
-				widest = lane;
+				widest = layout;
 		}
 		if (!widest)
 			return;
@@ -174,77 +176,86 @@ static void fit(GArray *lanes, unsigned int width)
 	}
 }
 
-static char *fitted_text(const struct sheet *sheet, const struct lane *lane, unsigned int row_index,
-			 bool utf8)
+/* The mark that joins a nested row to its parent, BRANCH_WIDTH wide. */
+static const char *branch(const struct sheet *sheet, unsigned int row_index, bool utf8)
 {
-	const struct row *row = sheet->rows->pdata[row_index];
-	GString *sparkline;
+	const struct row *next =
+		row_index + 1 < sheet->rows->len ? sheet->rows->pdata[row_index + 1] : NULL;
 
-	if (lane->column->unit != UNIT_SERIES)
-		return elide(lane->texts->pdata[row_index],
-			     lane->width - (row->nested && !lane->index ? BRANCH_WIDTH : 0), utf8);
-	sparkline = g_string_new(NULL);
-	human_sparkline(sparkline, *row_cell(row, lane->index), lane->width, utf8);
-	return g_string_free(sparkline, FALSE);
+	if (next && next->nested)
+		return utf8 ? "├─" : "|-";
+	return utf8 ? "└─" : "`-";
 }
 
-static void fill(struct libscols_table *table, const struct sheet *sheet, const GArray *lanes,
-		 const struct style *style)
+static char *fitted_text(const struct sheet *sheet, const struct column_layout *layout,
+			 unsigned int row_index, bool utf8)
 {
-	struct libscols_line *parent = NULL;
+	const struct row *row = sheet->rows->pdata[row_index];
+	GString *text = g_string_new(NULL);
 
-	for (unsigned int j = 0; j < lanes->len; j++) {
-		const struct lane *lane = &g_array_index(lanes, struct lane, j);
-		g_autofree char *heading = elide(lane->heading, lane->width, style->utf8);
-		int flags = is_text(lane->column) || lane->column->unit == UNIT_SERIES ?
-				    0 :
-				    SCOLS_FL_RIGHT;
+	if (sheet->tree && !layout->index && row->nested)
+		g_string_append(text, branch(sheet, row_index, utf8));
+	if (layout->column->unit == UNIT_SERIES) {
+		human_sparkline(text, *row_cell(row, layout->index), layout->width, utf8);
+	} else {
+		g_autofree char *elided = elide(layout->texts->pdata[row_index],
+						layout->width - text_width(text->str), utf8);
 
-		scols_table_new_column(table, heading, 0,
-				       sheet->tree && !j ? SCOLS_FL_TREE : flags);
+		g_string_append(text, elided);
 	}
-	for (unsigned int i = 0; i < sheet->rows->len; i++) {
-		const struct row *row = sheet->rows->pdata[i];
-		struct libscols_line *line =
-			scols_table_new_line(table, row->nested ? parent : NULL);
+	return g_string_free(text, FALSE);
+}
 
-		if (!row->nested)
-			parent = line;
-		for (unsigned int j = 0; j < lanes->len; j++) {
-			g_autofree char *text = fitted_text(
-				sheet, &g_array_index(lanes, struct lane, j), i, style->utf8);
+/* Adds the heading to the first of @lines, and a row's cell to each of the others. */
+static void append_column(GString **lines, const struct sheet *sheet,
+			  const struct column_layout *layout, bool utf8)
+{
+	g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
+	bool flush_left = is_text(layout->column) || layout->column->unit == UNIT_SERIES ||
+			  (sheet->tree && !layout->index);
+	unsigned int width = 0;
 
-			scols_line_set_data(line, j, text);
-		}
+	g_ptr_array_add(cells, elide(layout->heading, layout->width, utf8));
+	for (unsigned int i = 0; i < sheet->rows->len; i++)
+		g_ptr_array_add(cells, fitted_text(sheet, layout, i, utf8));
+	/* A short series, or a cut beside a wide character, takes less than it was allowed. */
+	for (unsigned int i = 0; i < cells->len; i++)
+		width = MAX(width, text_width(cells->pdata[i]));
+	for (unsigned int i = 0; i < cells->len; i++) {
+		const char *cell = cells->pdata[i];
+		int padding = (int)(width - text_width(cell));
+
+		g_string_append_printf(lines[i], "%*s%s%*s", flush_left ? 0 : padding, "", cell,
+				       (flush_left ? padding : 0) + GAP, "");
 	}
 }
 
 char **grid_lines(const struct sheet *sheet, const struct style *style)
 {
-	g_autoptr(GArray) lanes = g_array_new(FALSE, FALSE, sizeof(struct lane));
-	struct libscols_table *table = scols_new_table();
-	char *text = NULL;
-	char **lines;
+	g_autoptr(GArray) layouts = g_array_new(FALSE, FALSE, sizeof(struct column_layout));
+	unsigned int n_lines = sheet->rows->len + 1;
+	g_autofree GString **lines = NULL;
+	char **result;
 
-	g_array_set_clear_func(lanes, lane_clear);
+	g_array_set_clear_func(layouts, layout_clear);
 	for (unsigned int i = 0; i < sheet->columns->len; i++)
 		if (!is_redundant(sheet, i))
-			g_array_append_vals(lanes,
-					    (struct lane[]){ make_lane(sheet, i, style->utf8) }, 1);
+			g_array_append_vals(
+				layouts,
+				(struct column_layout[]){ lay_out_column(sheet, i, style->utf8) },
+				1);
 	if (style->width)
-		fit(lanes, style->width);
-	scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
-	scols_table_set_column_separator(table, "  ");
-	scols_table_enable_noencoding(table, 1);
-	scols_table_enable_ascii(table, !style->utf8);
-	fill(table, sheet, lanes, style);
-	scols_print_table_to_string(table, &text);
-	lines = g_strsplit(text ? text : "", "\n", -1);
-	for (char **line = lines; *line; line++)
-		g_strchomp(*line);
-	free(text);
-	scols_unref_table(table);
-	return lines;
+		fit(layouts, style->width);
+	lines = g_new0(GString *, n_lines);
+	for (unsigned int i = 0; i < n_lines; i++)
+		lines[i] = g_string_new(NULL);
+	for (unsigned int i = 0; i < layouts->len; i++)
+		append_column(lines, sheet, &g_array_index(layouts, struct column_layout, i),
+			      style->utf8);
+	result = g_new0(char *, n_lines + 1);
+	for (unsigned int i = 0; i < n_lines; i++)
+		result[i] = g_strchomp(g_string_free(lines[i], FALSE));
+	return result;
 }
 
 static void wrap_path(GPtrArray *lines, const char *path, const struct style *style)
