@@ -4,6 +4,8 @@
 
 #define USUAL_ROWS 15
 #define PROFILE_SERIES 8
+/* The page shows these first, and then the other metrics in the order of their table. */
+#define LEADING_METRICS "live_bytes,live,charged_bytes,peak_bytes,bytes_alloc,allocs,waste,frag"
 
 static void add_series(struct canvas *canvas, const char *name, const GPtrArray *list,
 		       GPtrArray *fields, unsigned int limit)
@@ -51,6 +53,46 @@ static void add_paths(struct canvas *canvas, Grouping *rows, const GPtrArray *or
 				fields, 0);
 }
 
+static const char *unit_name(enum unit unit)
+{
+	static const char *const names[] = {
+		[UNIT_COUNT] = "count",		[UNIT_BYTES] = "bytes",
+		[UNIT_PERCENT] = "percent",	[UNIT_NANOSECONDS] = "nanoseconds",
+		[UNIT_SECONDS] = "seconds",	[UNIT_COUNT_RATE] = "count_rate",
+		[UNIT_BYTE_RATE] = "byte_rate",
+	};
+
+	return unit < G_N_ELEMENTS(names) ? names[unit] : NULL;
+}
+
+/* Tells the HTML page all that it knows of the metrics. */
+static void describe_metrics(struct canvas *canvas)
+{
+	struct sheet *sheet = document_add_sheet(canvas->document, "metrics", NULL);
+	GPtrArray *list = canvas_metrics(canvas, LEADING_METRICS);
+
+	for (const struct metric *metric = metrics; metric->name; metric++)
+		if (!g_ptr_array_find(list, metric, NULL))
+			g_ptr_array_add(list, (void *)metric);
+	sheet_add_column(sheet, "name", NULL, UNIT_TEXT);
+	sheet_add_column(sheet, "heading", NULL, UNIT_TEXT);
+	sheet_add_column(sheet, "help", NULL, UNIT_TEXT);
+	sheet_add_column(sheet, "unit", NULL, UNIT_TEXT);
+	sheet_add_column(sheet, "adds_up", NULL, UNIT_FLAG);
+	sheet_add_column(sheet, "counts_live", NULL, UNIT_FLAG);
+	for (unsigned int i = 0; i < list->len; i++) {
+		const struct metric *metric = list->pdata[i];
+		struct row *row = sheet_add_row(sheet);
+
+		row_add(row, text_cell(metric->name));
+		row_add(row, text_cell(metric->heading));
+		row_add(row, text_cell(metric->help));
+		row_add(row, text_cell(unit_name(metric->unit)));
+		row_add(row, NUMBER_CELL(metric->adds_up));
+		row_add(row, NUMBER_CELL(metric->counts_live));
+	}
+}
+
 static void draw_profile(struct canvas *canvas)
 {
 	const GPtrArray *list = canvas->query->keys;
@@ -68,6 +110,7 @@ static void draw_profile(struct canvas *canvas)
 		row_add(sheet_add_row(sheet),
 			text_cell(((const struct key *)list->pdata[i])->name));
 
+	describe_metrics(canvas);
 	add_paths(canvas, rows, order, fields);
 	add_series(canvas, "timeline", canvas_keys(canvas, 1, ""),
 		   canvas_metrics(canvas, "live_bytes"), PROFILE_SERIES);

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""The HTML report's page in a real browser, filled with made-up data."""
+"""The HTML report's page in a real browser, mostly filled with made-up data."""
 
 import json
 import re
@@ -10,6 +10,8 @@ from typing import Any
 import pytest
 
 from tests.browser import CHROMIUM, Browser
+from tests.cli.sample import SAMPLE
+from tests.machine import Kmem
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="chromium is not installed")
 
@@ -22,12 +24,20 @@ def row(container: str | None, live_bytes: int | None, **more: Any) -> Record:
             "bytes_alloc": 4096, "waste": 0, "live_bytes": live_bytes, **more}
 
 
+def metric(name: str, unit: str, adds_up: bool = True, counts_live: bool = False) -> Record:
+    return {"name": name, "heading": name.upper(), "help": f"about {name}", "unit": unit,
+            "adds_up": adds_up, "counts_live": counts_live}
+
+
+METRICS = [metric("live_bytes", "bytes", counts_live=True), metric("bytes_alloc", "bytes"),
+           metric("allocs", "count"), metric("waste", "bytes")]
 ROWS = [
     row("db", 1024, frames="sys_eventfd;do_eventfd", allocs=10),
     row("web", 3072, frames="sys_open;__d_alloc", allocs=9, hidden_frees=True),
     row("idle", 0, allocs=81),
     row(None, None, allocs=None),
 ]
+KNOWN_ROWS = ROWS[:3]
 
 
 class Page:
@@ -37,11 +47,12 @@ class Page:
         self.browser = browser
         self.path = path
 
-    def load(self, rows: list[Record], **summary: Any) -> None:
+    def load(self, rows: list[Record], metrics: list[Record] = METRICS, **summary: Any) -> None:
         data = {
             "schema": 1,
             "summary": {"host": "node7", "duration": 3.0, "complete": True, **summary},
             "keys": [{"name": "container"}, {"name": "callsite"}],
+            "metrics": metrics,
             "rows": rows,
             "paths": rows,
             "timeline": [{**r, "series": [0, None, r["live_bytes"]]}
@@ -67,6 +78,12 @@ class Page:
 
     def column(self, name: str) -> list[str]:
         return self.texts(f"#table td:nth-child({self.texts('#table th').index(name) + 1})")
+
+    def weights(self) -> list[str]:
+        """The metrics that the flame graph can be drawn by."""
+        return list(self.browser.evaluate(
+            "[...document.querySelector('#flame-metric').options].map(option => option.value)"
+        ))
 
     def mouse(self, event: str, selector: str, text: str | None = None) -> None:
         self.browser.evaluate(
@@ -117,7 +134,7 @@ def test_table_says_that_it_is_capped_and_filters_all_rows(page: Page) -> None:
 
 
 def test_flame_graph_zooms_and_resets(page: Page) -> None:
-    page.load(ROWS)
+    page.load(KNOWN_ROWS)
     whole = ["all: 4.0 KiB", "web", "db", "sys_open", "sys_eventfd", "__d_alloc", "do_eventfd"]
     assert page.texts(".frame") == whole
     assert page.texts(".frame[style*='width: 25%']") == ["db", "sys_eventfd", "do_eventfd"]
@@ -129,12 +146,37 @@ def test_flame_graph_zooms_and_resets(page: Page) -> None:
 
 
 def test_flame_graph_follows_the_metric(page: Page) -> None:
-    page.load(ROWS)
+    page.load(KNOWN_ROWS)
     page.enter("#flame-metric", "allocs")
     assert page.texts(".frame")[:5] == ["all: 100", "idle", "db", "web", "alloc+0x1"]
     page.mouse("click", ".frame", "idle")
     page.enter("#flame-metric", "live_bytes")
     assert page.texts(".frame.focus") == ["all: 4.0 KiB"]
+
+
+def test_a_sum_with_unknown_parts_is_a_lower_bound(page: Page) -> None:
+    page.load(ROWS)
+    assert page.texts(".frame.root") == ["all: ≥ 4.0 KiB"]
+
+
+def test_the_data_alone_can_add_a_metric(page: Page) -> None:
+    page.load([row("db", 1, stalled=1500, share=12.5), row("web", 2, stalled=500, share=50)],
+              [*METRICS, metric("stalled", "nanoseconds"), metric("share", "percent", False)])
+    assert page.column("stalled") == ["500 ns", "1.5 µs"]
+    assert page.column("share") == ["50.0%", "12.5%"]
+    assert page.texts("#table th[title='SHARE: about share']") == ["share"]
+    assert page.weights() == ["live_bytes", "bytes_alloc", "allocs", "waste", "stalled"]
+    page.enter("#flame-metric", "stalled")
+    assert page.texts(".frame")[:3] == ["all: 2.0 µs", "db", "web"]
+
+
+def test_a_real_page_has_the_metrics_of_the_other_formats(page: Page, kmem: Kmem) -> None:
+    fields = kmem.json("report", "-i", SAMPLE, "--sort=container")["rows"][0]
+    kmem.run("report", "-i", SAMPLE, "--sort=container", "--format=html", "-o", page.path)
+    page.browser.open(page.path)
+    assert sorted(page.texts("#table th")) == sorted(fields.keys() - {"hidden_frees"})
+    assert set(fields) - set(page.weights()) == {
+        "container", "hidden_frees", "frag", "lifetime", "peak_bytes", "pinned_bytes"}
 
 
 def test_search_counts_each_path_once(page: Page) -> None:

@@ -42,36 +42,27 @@ const nanoseconds = orUnknown(value => scaled(value, 1000, ["ns", "\u00b5s", "ms
 const seconds = orUnknown(value => `${Number(value.toFixed(value < 10 ? 3 : 1))} s`);
 const percent = orUnknown(value => `${value.toFixed(1)}%`);
 
-/* In column order. `bound` marks the figures that hidden frees inflate. */
-const METRICS = [
-  { name: "live_bytes", format: bytes, bound: true, help: "allocated and not yet freed" },
-  { name: "live", format: count, bound: true, help: "objects not yet freed" },
-  { name: "charged_bytes", format: bytes, bound: true, help: "live, and paid for by a cgroup" },
-  { name: "peak_bytes", format: bytes, bound: true, help: "the row's own highest point" },
-  { name: "bytes_alloc", format: bytes, help: "allocated in all" },
-  { name: "allocs", format: count, help: "successful allocations" },
-  { name: "waste", format: bytes, help: "allocated but not requested" },
-  { name: "frag", format: percent, help: "waste as a share of the bytes allocated" },
-  { name: "lifetime", format: nanoseconds, help: "mean time from allocation to free" },
-  { name: "pinned_bytes", format: bytes, help: "the pages that live objects lie on" },
-  { name: "bytes_req", format: bytes, help: "requested in all" },
-  { name: "frees", format: count, help: "objects seen to be freed" },
-  { name: "unseen_frees", format: count, help: "allocated again with no free between" },
-  { name: "pingpong", format: count, help: "frees on another CPU than the allocation's" },
-  { name: "failed", format: count, help: "failed allocations" },
-  { name: "events", format: count, help: "a decoder's other events" },
-];
+const UNITS = new Map([
+  ["count", count],
+  ["bytes", bytes],
+  ["percent", percent],
+  ["nanoseconds", nanoseconds],
+  ["seconds", seconds],
+  ["count_rate", orUnknown(value => `${count(value)}/s`)],
+  ["byte_rate", orUnknown(value => `${bytes(value)}/s`)],
+]);
 
-function metricNamed(name) {
-  return METRICS.find(metric => metric.name === name);
+/* Metrics */
+
+/* The data lists the metrics in column order, and view_timeline.c says what it tells of each. */
+function readMetrics(data) {
+  return data.metrics.map(metric => ({ ...metric, format: UNITS.get(metric.unit) || plain }));
 }
 
 /* The first of `metrics` that has something to show. */
 function leadingMetric(metrics, records) {
   return metrics.find(metric => records.some(record => record[metric.name] > 0)) || metrics[0];
 }
-
-const WEIGHTS = ["live_bytes", "bytes_alloc", "allocs", "waste", "events"].map(metricNamed);
 
 /* Elements */
 
@@ -301,10 +292,10 @@ class Timeline {
 
 function makeNode(name, parent, isKey) {
   const depth = parent ? parent.depth + 1 : 0;
-  return { name, parent, isKey, depth, children: new Map(), sums: WEIGHTS.map(() => null) };
+  return { name, parent, isKey, depth, children: new Map(), sums: [], partial: [] };
 }
 
-function buildTree(paths, keys) {
+function buildTree(paths, keys, metrics) {
   const root = makeNode("all", null, true);
   /* A stack ends at the call site, so these keys would repeat it. */
   const stackKeys = keys.filter(key => !["callsite", "function", "stack"].includes(key));
@@ -320,10 +311,11 @@ function buildTree(paths, keys) {
       }
       node = node.children.get(name);
     });
-    const weights = WEIGHTS.map(metric => path[metric.name]);
+    const weights = metrics.map(metric => path[metric.name]);
     for (; node; node = node.parent) {
       for (let index = 0; index < weights.length; index++) {
         node.sums[index] = add(node.sums[index], weights[index]);
+        node.partial[index] = node.partial[index] || !isKnown(weights[index]);
       }
     }
   }
@@ -331,20 +323,23 @@ function buildTree(paths, keys) {
 }
 
 class FlameGraph {
-  constructor(paths, keys, hueOf) {
-    this.root = buildTree(paths, keys);
+  constructor(paths, keys, metrics, hueOf) {
+    const leading = leadingMetric(metrics, paths);
+
+    this.metrics = metrics;
+    this.root = buildTree(paths, keys, metrics);
     this.focus = this.root;
     this.hueOf = hueOf;
     this.select = byId("flame-metric");
     this.search = byId("flame-search");
 
-    WEIGHTS.forEach((metric, index) => {
+    metrics.forEach((metric, index) => {
       const option = new Option(metric.name, metric.name);
       option.disabled = !isKnown(this.root.sums[index]);
-      option.hidden = metric.name === "events" && !this.root.sums[index];
+      option.hidden = metric !== leading && this.root.sums[index] === 0;
       this.select.append(option);
     });
-    this.select.value = leadingMetric(WEIGHTS, paths).name;
+    this.select.value = leading.name;
     this.select.addEventListener("change", () => this.draw());
     this.search.addEventListener("input", () => this.draw());
     byId("flame-reset").addEventListener("click", () => {
@@ -357,6 +352,12 @@ class FlameGraph {
 
   weight(node) {
     return node.sums[this.metricIndex] || 0;
+  }
+
+  /* A sum that lacks the paths whose value is unknown is a lower bound. */
+  sumText(node, index) {
+    const bound = node.partial[index] && isKnown(node.sums[index]) ? "\u2265 " : "";
+    return bound + this.metrics[index].format(node.sums[index]);
   }
 
   matches(node) {
@@ -419,7 +420,7 @@ class FlameGraph {
   }
 
   describe(cut) {
-    const metric = WEIGHTS[this.metricIndex];
+    const metric = this.metrics[this.metricIndex];
     const total = this.weight(this.focus);
     const parts = [];
 
@@ -446,7 +447,7 @@ class FlameGraph {
       top = top.parent;
     }
     if (node === this.root) {
-      frame.append(`: ${WEIGHTS[this.metricIndex].format(node.sums[this.metricIndex])}`);
+      frame.append(`: ${this.sumText(node, this.metricIndex)}`);
     } else {
       frame.style.setProperty("--hue", this.hueOf(top.name));
     }
@@ -468,8 +469,8 @@ class FlameGraph {
   explain(event, node) {
     const total = this.weight(this.root);
     const share = percent(total ? 100 * this.weight(node) / total : null);
-    const entries = WEIGHTS
-      .map((metric, index) => entry("div", metric.name, metric.format(node.sums[index])))
+    const entries = this.metrics
+      .map((metric, index) => entry("div", metric.name, this.sumText(node, index)))
       .filter((_, index) => !this.select.options[index].hidden);
 
     entries.push(entry("div", `share of all ${this.select.value}`, share));
@@ -492,7 +493,7 @@ function compare(a, b, descending) {
 
 function tableCell(row, column) {
   const value = row[column.name];
-  const bound = column.bound && row.hidden_frees && isKnown(value) ? "\u2264 " : "";
+  const bound = column.counts_live && row.hidden_frees && isKnown(value) ? "\u2264 " : "";
   const cell = element("td", column.isKey ? "key" : "", bound + column.format(value));
 
   cell.title = isKnown(value) ? value : "unknown";
@@ -500,23 +501,23 @@ function tableCell(row, column) {
 }
 
 class Table {
-  constructor(rows, keys) {
+  constructor(rows, keys, metrics) {
     this.rows = rows.map(row => ({
       row,
       text: keys.map(key => plain(row[key])).join(" ").toLowerCase(),
     }));
-    this.columns = [...keys.map(name => ({ name, format: plain, isKey: true })), ...METRICS];
+    this.columns = [...keys.map(name => ({ name, format: plain, isKey: true })), ...metrics];
     this.headers = this.columns.map(column => this.header(column));
     byId("table").tHead.rows[0].replaceChildren(...this.headers);
     byId("table-filter").addEventListener("input", () => this.draw());
-    this.sort(leadingMetric(WEIGHTS, rows));
+    this.sort(leadingMetric(metrics.filter(metric => metric.adds_up), rows));
   }
 
   header(column) {
     const header = element("th", column.isKey ? "key" : "", element("button", "", column.name));
 
     header.dataset.name = column.name;
-    header.title = column.help || "";
+    header.title = column.isKey ? "" : `${column.heading}: ${column.help}`;
     header.addEventListener("click", () => this.sort(column));
     return header;
   }
@@ -548,12 +549,13 @@ class Table {
 function main() {
   const data = JSON.parse(byId("data").textContent);
   const keys = (data.keys || []).map(key => key.name);
+  const metrics = readMetrics(data);
   const hueOf = makePalette();
 
   showSummary(data.summary);
   new Timeline(data.timeline || [], keys[0], data.summary.duration, hueOf);
-  new FlameGraph(data.paths || [], keys, hueOf);
-  new Table(data.rows || [], keys);
+  new FlameGraph(data.paths || [], keys, metrics.filter(metric => metric.adds_up), hueOf);
+  new Table(data.rows || [], keys, metrics);
   document.body.dataset.ready = "true";
 }
 
