@@ -99,6 +99,7 @@ sources = files(
   'host/names.c',
   'host/procs.c',
   'host/selection.c',
+  'host/stores.c',
   'host/tracing.c',
   'host/untrusted_json.c',
   'model/builder.c',

@@ -32,6 +32,8 @@ struct metric {
 	enum unit unit;
 	bool needs_pairing;
 	struct cell (*value)(const struct sums *sums);
+	bool adds_up;	  /* a row's value is the sum of the values of its parts */
+	bool counts_live; /* so frees that go unseen make it too high */
 };
 
 /* Ends with an empty entry. */

@@ -149,9 +149,7 @@ static bool check_weight(const Study *study, const struct format *format, GError
 	const struct metric *weight =
 		study->query->order->len ? study->query->order->pdata[0] : NULL;
 
-	if (format->write != folded_write || !weight ||
-	    (weight->unit != UNIT_PERCENT && weight->unit != UNIT_NANOSECONDS &&
-	     weight != metric_find("peak_bytes") && weight != metric_find("pinned_bytes")))
+	if (format->write != folded_write || !weight || weight->adds_up)
 		return true;
 	return fail_usage(
 		error,
