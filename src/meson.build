@@ -2,12 +2,10 @@ libraries = [
   dependency('glib-2.0', version: '>= 2.68'),
   dependency('gmodule-no-export-2.0'),
   dependency('jansson'),
-  dependency('json-glib-1.0'),
   dependency('libtraceevent', version: '>= 1.5'),
   dependency('libtracefs'),
   dependency('libzstd'),
   dependency('ncursesw'),
-  dependency('smartcols'),
   dependency('zlib'),
 ]
 dependencies = [cc.find_library('m')]

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Tenants choose names. None may steer a terminal, a spreadsheet, a browser or a shell. */
-#include <json-glib/json-glib.h>
+#include <jansson.h>
 
 #include "expect.h"
 #include "model/text.h"
@@ -104,14 +104,13 @@ START_TEST(json_gives_a_name_back_exactly)
 {
 	static const char name[] = "\"\\\n\033</script>\xc3\xa9\xf0\x9f\x98\x80";
 	g_autofree char *text = print(name, &view_rows, "image", "json", true);
-	g_autoptr(JsonNode) root = json_from_string(text, NULL);
-	JsonArray *rows = json_object_get_array_member(json_node_get_object(root), "rows");
+	json_auto_t *root = json_loads(text, 0, NULL);
+	const json_t *rows = json_object_get(root, "rows");
 	unsigned int found = 0;
 
-	for (unsigned int i = 0; i < json_array_get_length(rows); i++)
-		found += !g_strcmp0(json_object_get_string_member(
-					    json_array_get_object_element(rows, i), "image"),
-				    name);
+	for (size_t i = 0; i < json_array_size(rows); i++)
+		found += !g_strcmp0(
+			json_string_value(json_object_get(json_array_get(rows, i), "image")), name);
 	ck_assert_uint_eq(found, 1);
 }
 END_TEST

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "report.h"
 
-#include <locale.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -33,9 +32,6 @@ GString *report_print(const Study *study, const struct view *view, struct view_o
 
 	if (!printer_parse_format(NULL, format_name, &format, NULL) || !format)
 		abort();
-	/* kmem takes the style from the locale, and libsmartcols needs the two to agree. */
-	if (!setlocale(LC_CTYPE, style->utf8 ? "C.UTF-8" : "C"))
-		g_error("the locale C.UTF-8 is missing");
 	options.audience = format->audience;
 	document = view_draw(view, study->query, study->analyses, &options);
 	format->write(out, document, style);
