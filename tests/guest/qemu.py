@@ -25,6 +25,7 @@ def _kernel_arguments(options: Options) -> str:
     arguments = ["console=ttyS0", "quiet", "panic=-1", "oops=panic",
                  "cryptomgr.notests", "no_timer_check", options.boot,
                  # The kernel passes these on to init, as its environment.
+                 "G_SLICE=always-malloc",
                  f"layout={options.layout}", f"KMEM_PLUGIN_PATH={PLUGIN_DIRECTORY}"]
     if options.offline_cpu:
         arguments.append(f"maxcpus={options.cpus - 1}")
