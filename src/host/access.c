@@ -28,6 +28,14 @@ bool access_is_locked_down(void)
 	return levels && strstr(levels, "[confidentiality]");
 }
 
+bool access_check_function_tracing(GError **error)
+{
+	g_autofree char *enabled = host_read("/proc/sys/kernel/ftrace_enabled");
+
+	return !enabled || *enabled != '0' ||
+	       fail(error, "fentry is switched off, by the sysctl kernel.ftrace_enabled");
+}
+
 const char *access_perf_remedy(void)
 {
 	g_autofree char *paranoia = host_read("/proc/sys/kernel/perf_event_paranoid");

@@ -15,6 +15,9 @@ bool access_has_capability(int capability);
 /* Whether lockdown forbids reading the kernel's memory, and so all tracing. */
 bool access_is_locked_down(void);
 
+/* Fails if function tracing is switched off. Hooks would then attach, and never fire. */
+bool access_check_function_tracing(GError **error);
+
 /* How much memory perf rings may take. */
 size_t access_lockable_bytes_per_cpu(void);
 

@@ -12,7 +12,6 @@ struct census {
 	Selection *selection;
 	struct catalog *catalog;
 	GPtrArray *cgroups; /* parents first */
-	bool has_names;
 };
 
 static void clear_selected(void *data)
@@ -80,17 +79,24 @@ static void count_cgroup(uint64_t key, const char *path, void *data)
 
 static void ask_engines(struct census *census)
 {
-	for (unsigned int i = 0; !census->has_names && i < census->cgroups->len; i++) {
-		const char *id = ((const struct cgroup *)census->cgroups->pdata[i])->container.id;
-		struct container_names names;
+	g_autoptr(GPtrArray) ids = g_ptr_array_new();
+	g_autoptr(GHashTable) found = NULL;
+	const struct container_names *names;
+	GHashTableIter iter;
+	char *id;
 
-		if (!container_names_find("/", id, &names))
-			continue;
-		catalog_apply(census->catalog, NOTE(NOTE_CONTAINER, container, id, names.name,
-						    names.pod, names.image));
-		container_names_clear(&names);
+	for (unsigned int i = 0; i < census->cgroups->len; i++) {
+		const struct cgroup *cgroup = census->cgroups->pdata[i];
+
+		if (cgroup->container.id)
+			g_ptr_array_add(ids, cgroup->container.id);
 	}
-	census->has_names = true;
+	g_ptr_array_add(ids, NULL);
+	found = container_names_find_all("/", (const char *const *)ids->pdata);
+	g_hash_table_iter_init(&iter, found);
+	while (g_hash_table_iter_next(&iter, (void **)&id, (void **)&names))
+		catalog_apply(census->catalog, NOTE(NOTE_CONTAINER, container, id, names->name,
+						    names->pod, names->image));
 }
 
 static bool is_covered(const GArray *found, const struct cgroup *cgroup)
@@ -108,7 +114,8 @@ static bool is_covered(const GArray *found, const struct cgroup *cgroup)
 
 static void match_name(struct census *census, const char *name, GArray *found)
 {
-	ask_engines(census);
+	if (!census->selection->names->len)
+		ask_engines(census);
 	g_ptr_array_add(census->selection->names, g_strdup(name));
 	for (unsigned int i = 0; i < census->cgroups->len; i++) {
 		const struct cgroup *cgroup = census->cgroups->pdata[i];

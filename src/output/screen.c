@@ -186,8 +186,7 @@ void screen_draw(Screen *screen, const Document *document)
 	g_autofree char *headline = table_headline(document, &style);
 
 	erase();
-	put_line(screen, 0, document_figure(document, "complete").number ? A_NORMAL : A_STANDOUT,
-		 headline);
+	put_line(screen, 0, table_is_alarming(document) ? A_STANDOUT : A_NORMAL, headline);
 	draw_place(screen, document);
 	if (!screen->helping)
 		draw_rows(screen, document, &style);

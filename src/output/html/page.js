@@ -136,6 +136,9 @@ function showAlerts(summary) {
     .filter(name => summary[name] > 0)
     .map(name => `${count(summary[name])} events ${name}`);
 
+  if (summary.missing_percent) {
+    causes.push(`${summary.missing_percent.toPrecision(2)}% of all`);
+  }
   byId("incomplete").hidden = summary.complete !== false;
   byId("incomplete").textContent =
     `This capture is incomplete${causes.length ? ": " : ""}${causes.join(", ")}. ` +

@@ -132,7 +132,8 @@ static bool load_and_attach(struct loader *loader, const struct bpf_client *clie
 		return false;
 	config.own_pid = getpid();
 	config.page_size = getpagesize();
-	if (!load(loader, client, &config, true, &refusal) &&
+	if (!(access_check_function_tracing(&refusal) &&
+	      load(loader, client, &config, true, &refusal)) &&
 	    !load(loader, client, &config, false, error))
 		return false;
 	if (!run_self_test(&loader->parts, error))

@@ -38,10 +38,9 @@ bool refusal_explain(GError **error, int reason, bool hooks, const char *log)
 			    hooks ? "hooks" : "program", objection);
 	if (reason == EPERM || reason == EACCES)
 		return fail(error, "a security policy of this host forbids %s", what);
-	if (hooks && (reason == ENOTSUPP || reason == EOPNOTSUPP))
+	/* EBUSY comes where a function does not begin with the room for a hook. */
+	if (hooks && (reason == ENOTSUPP || reason == EOPNOTSUPP || reason == EBUSY))
 		return fail(error, "this kernel has no fentry");
-	if (hooks && (reason == EBUSY || reason == ENODEV))
-		return fail(error, "fentry is switched off, or this kernel was built without it");
 	return fail(error, "cannot set up %s: %s", what,
 		    g_strerror(reason == ENOTSUPP ? EOPNOTSUPP : reason));
 }
