@@ -57,3 +57,14 @@ GBytes *kallsyms_build_id(void)
 	}
 	return NULL;
 }
+
+bool kallsyms_vdso_is_at(uint32_t pid, uint64_t address)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%u/maps", pid);
+	g_auto(GStrv) lines = host_read_lines(path);
+
+	for (char **line = lines; *line; line++)
+		if (g_str_has_suffix(*line, " [vdso]"))
+			return g_ascii_strtoull(*line, NULL, 16) == address;
+	return false;
+}

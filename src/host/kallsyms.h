@@ -13,3 +13,6 @@ char *kallsyms_module_state(void);
 
 /* The running kernel's build id, or NULL. The caller frees it. */
 GBytes *kallsyms_build_id(void);
+
+/* Whether the running kernel has mapped its vDSO at @address in the process @pid. */
+bool kallsyms_vdso_is_at(uint32_t pid, uint64_t address);

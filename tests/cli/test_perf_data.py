@@ -5,7 +5,7 @@ import json
 import re
 import struct
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable, Iterator
 
 import pytest
 
@@ -13,6 +13,9 @@ from tests.cli.sample import EVENTFDS, SAMPLE, assert_refused, column
 from tests.machine import Kmem
 
 SMALL = ["plain", "zstd", "stacks", "pipe"]
+# Types of perf's records.
+TRACING_DATA = 66
+FINISHED_ROUND = 68
 
 
 def read(kmem: Kmem, files: Path, name: str, *arguments: str) -> Any:
@@ -144,6 +147,41 @@ def test_a_system_map_is_relocated(kmem: Kmem, perf_files: Path, tmp_path: Path)
     assert found["summary"]["allocs"] == 290
 
 
+def write_symbols(perf_files: Path, path: Path, move: Callable[[str], int]) -> None:
+    """Writes the recorded kernel's own symbols, each moved by what `move` gives for its name."""
+    symbols = [line.split() for line in (perf_files / "kallsyms").read_text().splitlines()
+               if line.startswith("ffff") and "[" not in line]
+    path.write_text("".join(f"{int(at, 16) + move(name):016x} {kind} {name}\n"
+                            for at, kind, name in symbols))
+
+
+@pytest.mark.parametrize("name", ["plain", "pipe"])
+@pytest.mark.parametrize("move", [
+    lambda name: 4096 * (name == "_etext"), lambda name: -4096 * (name == "_etext"),
+    lambda name: 8192 * (name not in ("_text", "_stext", "_etext")),
+], ids=["longer", "shorter", "same-size"])
+def test_symbols_of_another_build_are_refused(kmem: Kmem, perf_files: Path, tmp_path: Path,
+                                              name: str, move: Callable[[str], int]) -> None:
+    write_symbols(perf_files, tmp_path / "other", move)
+    result = kmem.run("report", "-i", perf_files / f"{name}.perf.data", "--kallsyms=other",
+                      check=False)
+    assert_refused(result, 1, "another kernel", "System.map")
+
+
+@pytest.mark.parametrize("size, edata", [(0x1C46A00, True), (0x1C46A00, False), (0x15C00000, True)],
+                         ids=["data", "data-unlisted", "modules"])
+def test_perf_may_map_more_than_the_text(kmem: Kmem, perf_files: Path, tmp_path: Path,
+                                         size: int, edata: bool) -> None:
+    text = 0xFFFFFFFFAA400000
+    whole = (perf_files / "plain.perf.data").read_bytes()
+    before, after = whole.split(struct.pack("<3Q", text, 0x1000000, text))
+    (tmp_path / "wide").write_bytes(before + struct.pack("<3Q", text, size, text) + after)
+    (tmp_path / "symbols").write_text(
+        (perf_files / "kallsyms").read_text() + edata * f"{text + 0x1C46A00:x} D _edata\n")
+    found = kmem.json("report", "-i", "wide", "--kallsyms=symbols", EVENTFDS)
+    assert found["summary"]["allocs"] == 290
+
+
 @pytest.mark.parametrize("contents", ["", "hello\n", "0000000000000000 T _text\n" * 50],
                          ids=["empty", "prose", "hidden"])
 def test_a_useless_kallsyms_is_refused(kmem: Kmem, perf_files: Path, tmp_path: Path,
@@ -152,6 +190,24 @@ def test_a_useless_kallsyms_is_refused(kmem: Kmem, perf_files: Path, tmp_path: P
     result = kmem.run("report", "-i", perf_files / "plain.perf.data", "--kallsyms=useless",
                       check=False)
     assert_refused(result, 1, "useless")
+
+
+def records_of_pipe(stream: bytes) -> Iterator[tuple[int, int]]:
+    """Yields the type of each record, and where it ends."""
+    end = 16
+    while end < len(stream):
+        kind, _, size = struct.unpack_from("<IHH", stream, end)
+        end += size + (struct.unpack_from("<I", stream, end + 8)[0] if kind == TRACING_DATA else 0)
+        yield kind, end
+
+
+def test_a_pipe_that_ends_between_records_is_incomplete(kmem: Kmem, perf_files: Path) -> None:
+    stream = (perf_files / "pipe.perf.data").read_bytes()
+    records = list(records_of_pipe(stream))
+    rounds = [end for kind, end in records if kind == FINISHED_ROUND]
+    for end, cause in (rounds[0], "before perf's command"), (records[-2][1], "cut short"):
+        result = kmem.run("report", "-i", "-", "--strict", stdin=stream[:end], check=False)
+        assert result.status == 3 and cause in result.stdout + result.stderr
 
 
 def test_a_big_endian_file_is_refused_by_name(kmem: Kmem, tmp_path: Path) -> None:

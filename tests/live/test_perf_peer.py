@@ -22,6 +22,7 @@ STYLES = {
     "zstd": f"{RECORD} {SLAB} -z -B -o zstd",
     "pipe": f">pipe {RECORD} {SLAB} -o -",
 }
+AT_HOME = ["plain", "zstd", "pipe"]  # Only the first has a build id.
 KVMALLOCS = 7
 KVMALLOC_BYTES = 20000
 
@@ -33,7 +34,7 @@ class PerfFiles:
     cgroup: str
     identity: dict[str, int]
     stat: str  # what `perf kmem stat` says of the plain one
-    at_home: Any  # kmem's report of the plain one, on its own machine and without --kallsyms
+    at_home: dict[str, Any]  # kmem's reports on their own machine, without --kallsyms
 
 
 def record_with_perf(machine: Machine) -> PerfFiles:
@@ -47,7 +48,8 @@ def record_with_perf(machine: Machine) -> PerfFiles:
         {style: machine.fetch(style) for style in STYLES}, machine.fetch("/proc/kallsyms"),
         cgroup.path, json.loads(re.findall("{.*}", printed["tagged"])[0]),
         machine.run("LC_ALL=C perf kmem -i plain stat").stdout,
-        json.loads(machine.run("kmem report -i plain -s function --format=json").stdout))
+        {style: json.loads(machine.run(f"kmem report -i {style} -s function --format=json").stdout)
+         for style in AT_HOME})
 
 
 @pytest.fixture
@@ -80,8 +82,10 @@ def test_totals_equal_those_of_perf_kmem_stat(kmem: Kmem, files: PerfFiles) -> N
 @pytest.mark.parametrize("style", STYLES)
 def test_every_style_of_file_gives_the_workloads_numbers(kmem: Kmem, files: PerfFiles,
                                                          style: str) -> None:
-    row = named(kmem, files, style).row(comm="worker", function=EVENTFD)
+    capture = named(kmem, files, style)
+    row = capture.row(comm="worker", function=EVENTFD)
     assert (row["allocs"], row["live"]) == (290, 40)
+    assert "perf's" not in capture.warnings and "stream" not in capture.warnings
 
 
 def test_cgroups_and_namespaces_come_from_perfs_tags(kmem: Kmem, files: PerfFiles) -> None:
@@ -109,9 +113,18 @@ def test_an_import_reports_what_the_perf_data_does(kmem: Kmem, files: PerfFiles,
     assert imported.report("cgroup,callsite") == direct.report("cgroup,callsite")
 
 
-def test_the_running_kernel_names_its_own_file(files: PerfFiles) -> None:
-    counts = {row["function"]: row["allocs"] for row in files.at_home["rows"]}
-    assert counts.get(EVENTFD, 0) >= 290, files.at_home["summary"]["warnings"]
+@pytest.mark.parametrize("style", AT_HOME)
+def test_the_running_kernel_names_its_own_file(files: PerfFiles, style: str) -> None:
+    counts = {row["function"]: row["allocs"] for row in files.at_home[style]["rows"]}
+    assert counts.get(EVENTFD, 0) >= 290, files.at_home[style]["summary"]["warnings"]
+
+
+@on_one_guest
+def test_the_same_release_is_no_proof_of_the_same_kernel(machine: Machine) -> None:
+    """The file's processes have their vDSO under another name, so nothing ties it to this boot."""
+    need_program(machine, "perf")
+    machine.run(f"{RECORD} {SLAB} -B -o here -- true; LC_ALL=C sed 's/vdso]/none]/g' here >there")
+    assert "not provably" in machine.run("kmem report -i there --format=json").stdout
 
 
 @pytest.mark.parametrize("style", ["plain", "pipe"])
@@ -160,6 +173,41 @@ def test_a_file_of_some_cpus_is_incomplete(machine: Machine, kmem: Kmem) -> None
     machine.run(f"perf record -q -C 0 {SLAB} -B -o one -- kmem-workload pin=0 eventfd=10")
     capture = Capture(kmem, machine.fetch("one"))
     assert "perf recorded 1 of " in capture.warnings and not capture.summary["complete"]
+
+
+@on_one_guest
+def test_an_event_that_is_named_twice_counts_once(machine: Machine, kmem: Kmem) -> None:
+    need_program(machine, "perf")
+    machine.run(f"{RECORD} {SLAB} {SLAB} -B -o twice -- "
+                "kmem-workload comm=worker eventfd=290 close=250 hold")
+    capture = Capture(kmem, machine.fetch("twice"), "--kallsyms", machine.fetch("/proc/kallsyms"))
+    row = capture.row(comm="worker", function=EVENTFD)
+    assert (row["allocs"], row["live"]) == (290, 40) and "twice" not in capture.warnings
+
+
+@on_one_guest
+@pytest.mark.parametrize("options", [
+    "--overwrite", "--all-user", "--filter 'ptr != 0x5ec2e7'", "--exclude-perf", "-G {cgroup}",
+    "-D 1-2,3-4", "--switch-output"])
+def test_an_option_that_leaves_events_out_is_named(machine: Machine, kmem: Kmem,
+                                                   options: str) -> None:
+    need_program(machine, "perf")
+    cgroup = machine.cgroup("web").path.lstrip("/")
+    # After the last range of -D, perf ends its command and itself with SIGTERM.
+    machine.run(f"rm -f part*; {RECORD} {SLAB} {options.format(cgroup=cgroup)} -B -o part -- "
+                "sleep 0.1 || [ $? = 143 ]; kmem import -o imported part*")
+    capture = Capture(kmem, machine.fetch("imported"))
+    assert options.split()[0] in capture.warnings and not capture.summary["complete"]
+    assert "5ec2e7" not in capture.run("info").stdout + capture.warnings
+
+
+@on_one_guest
+def test_a_stream_whose_perf_was_killed_is_incomplete(machine: Machine, kmem: Kmem) -> None:
+    need_program(machine, "perf")
+    machine.run(f"{RECORD} {SLAB} -o - -- sh -c 'kmem-workload eventfd=290; kill -KILL $PPID' "
+                ">killed", check=False)
+    capture = Capture(kmem, machine.fetch("killed"))
+    assert "survives a kill" in capture.warnings and not capture.summary["complete"]
 
 
 @on_one_guest

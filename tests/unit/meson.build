@@ -21,15 +21,25 @@ foreach name : [
   'text',
   'top',
 ] + (have_bpf ? ['refusal', 'ring'] : [])
-  test(name,
-    executable('test_' + name, 'test_' + name + '.c', 'main.c', dependencies: [support, check]),
+  program = executable('test_' + name, 'test_' + name + '.c', 'main.c', dependencies: [support, check])
+  test(name, program,
     # Check's own limit is four seconds a test, which a loaded machine can exceed.
     env: {
       'CK_DEFAULT_TIMEOUT': '240',
-      'KMEM_SHARED': meson.project_source_root() / '../shared',
+      'KMEM_FORMATS': meson.project_source_root() / 'tests/data/perf/formats',
       'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
     },
     suite: 'unit',
     timeout: 600,
   )
+  if name == 'decode'
+    test('decode, if ../shared/formats exists', program,
+      env: {
+        'CK_DEFAULT_TIMEOUT': '240',
+        'KMEM_REFERENCE_FORMATS': meson.project_source_root() / '../shared/formats',
+      },
+      suite: 'unit',
+      timeout: 600,
+    )
+  endif
 endforeach

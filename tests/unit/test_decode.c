@@ -5,13 +5,22 @@
 #include "files.h"
 #include "perf_data.h"
 
-/* From each kernel's include/trace/events/kmem.h and include/linux/gfp.h. */
+/* The exit status by which Meson knows that a test was skipped. */
+#define EXIT_SKIPPED 77
+#define N_OWN_KERNELS 2
+
+/*
+ * From each kernel's include/trace/events/kmem.h and include/linux/gfp.h. The first two are in
+ * tests/data/perf/formats. The others are reference files, which are not part of this project.
+ */
 static const struct kernel {
 	const char *directory;
 	unsigned int common_size;
 	unsigned int word_size;
 	uint64_t gfp_kernel, gfp_atomic, gfp_account;
 } kernels[] = {
+	{ "32-bit", 12, 4, 0xd0, 0x20, 0 },
+	{ "linux-5.10", 8, 8, 0xcc0, 0xa20, 0x400000 },
 	{ "linux-3.4.0", 12, 4, 0xd0, 0x20, 0 },
 	{ "linux-4.4.88", 8, 8, 0x24000c0, 0x2080020, 0 },
 	{ "linux-5.10.43", 8, 8, 0xcc0, 0xa20, 0x400000 },
@@ -29,16 +38,18 @@ static void free_decoders(void)
 	decoders_free(decoders);
 }
 
-static char *shared_formats(void)
+/* If this is set, the reference files there are tested, and nothing else. */
+static const char *reference_formats(void)
 {
-	return g_build_filename(g_getenv("KMEM_SHARED") ?: "../shared", "formats", NULL);
+	return g_getenv("KMEM_REFERENCE_FORMATS");
 }
 
-static char *read_shared_format(const char *tracepoint, void *directory)
+static char *read_format_file(const char *tracepoint, void *directory)
 {
-	g_autofree char *formats = shared_formats();
-	g_autofree char *path = g_strdup_printf("%s/%s/%s.format", formats, (char *)directory,
-						tracepoint + strlen("kmem:"));
+	const char *formats = reference_formats() ?: g_getenv("KMEM_FORMATS");
+	g_autofree char *path =
+		g_strdup_printf("%s/%s/%s.format", formats ?: "tests/data/perf/formats",
+				(char *)directory, tracepoint + strlen("kmem:"));
 	char *text = NULL;
 
 	g_file_get_contents(path, &text, NULL, NULL);
@@ -85,7 +96,7 @@ START_TEST(the_slab_decoder_reads_the_records_of_older_kernels)
 	const struct kernel *kernel = &kernels[_i];
 	const uint64_t site = kernel->word_size == 4 ? 0xc0123456 : 0xffffffff81123456;
 	const uint64_t words[] = { site, site + 0x1000000, 48, 64 };
-	g_autoptr(Bindings) bindings = bind_to(read_shared_format, kernel->directory, NULL);
+	g_autoptr(Bindings) bindings = bind_to(read_format_file, kernel->directory, NULL);
 	g_autoptr(GByteArray) record = g_byte_array_new();
 
 	ck_assert_ptr_nonnull(bindings);
@@ -119,7 +130,7 @@ END_TEST
 START_TEST(gfp_flags_have_each_kernels_own_values)
 {
 	const struct kernel *kernel = &kernels[_i];
-	g_autoptr(Bindings) bindings = bind_to(read_shared_format, kernel->directory, NULL);
+	g_autoptr(Bindings) bindings = bind_to(read_format_file, kernel->directory, NULL);
 
 	ck_assert_uint_eq(bindings_gfp_flag(bindings, "GFP_KERNEL"), kernel->gfp_kernel);
 	ck_assert_uint_eq(bindings_gfp_flag(bindings, "GFP_ATOMIC"), kernel->gfp_atomic);
@@ -226,26 +237,35 @@ START_TEST(a_format_that_will_not_do_is_refused_with_the_cause)
 }
 END_TEST
 
+static void add_kernels(TCase *cases, int first, int end)
+{
+	tcase_add_loop_test(cases, the_slab_decoder_reads_the_records_of_older_kernels, first, end);
+	tcase_add_loop_test(cases, gfp_flags_have_each_kernels_own_values, first, end);
+}
+
 Suite *test_suite(void)
 {
-	g_autofree char *formats = shared_formats();
-	Suite *suite = suite_create("decode");
-	TCase *cases = tcase_create("slab");
+	const char *reference = reference_formats();
+	Suite *suite;
+	TCase *cases;
 
-	tcase_add_checked_fixture(cases, load_decoders, free_decoders);
-	if (g_file_test(formats, G_FILE_TEST_IS_DIR)) {
-		tcase_add_loop_test(cases, the_slab_decoder_reads_the_records_of_older_kernels, 0,
-				    G_N_ELEMENTS(kernels));
-		tcase_add_loop_test(cases, gfp_flags_have_each_kernels_own_values, 0,
-				    G_N_ELEMENTS(kernels));
-	} else {
-		g_printerr("SKIP: the formats of older kernels, because %s is absent\n", formats);
+	if (reference && !g_file_test(reference, G_FILE_TEST_IS_DIR)) {
+		g_printerr("SKIP: the reference formats, because %s is absent\n", reference);
+		exit(EXIT_SKIPPED);
 	}
+	suite = suite_create("decode");
+	cases = tcase_create("slab");
+	suite_add_tcase(suite, cases);
+	tcase_add_checked_fixture(cases, load_decoders, free_decoders);
+	if (reference) {
+		add_kernels(cases, N_OWN_KERNELS, G_N_ELEMENTS(kernels));
+		return suite;
+	}
+	add_kernels(cases, 0, N_OWN_KERNELS);
 	tcase_add_test(cases, a_flag_with_an_unresolved_enum_gets_no_name);
 	tcase_add_test(cases, null_and_the_zero_size_pointer_are_no_objects);
 	tcase_add_test(cases, a_record_is_decoded_whole_or_not_at_all);
 	tcase_add_loop_test(cases, a_number_is_read_at_any_size_place_and_sign, 0, 2);
 	tcase_add_loop_test(cases, a_format_that_will_not_do_is_refused_with_the_cause, 0, 3);
-	suite_add_tcase(suite, cases);
 	return suite;
 }

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "collector.h"
 #include "expect.h"
+#include "files.h"
 #include "perf_data.h"
+#include "source/perf/cmdline.h"
 #include "source/perf/records.h"
 
 #define PAIR(low, high) ((uint64_t)(high) << 32 | (low))
@@ -151,7 +153,7 @@ START_TEST(files_pipes_and_compressed_files_give_the_same_report)
 }
 END_TEST
 
-/* A pipe has no end mark, so only a cut inside a record can be noticed. Records are whole words. */
+/* These cuts all fall inside a record, because records are whole words. */
 START_TEST(a_cut_perf_data_is_refused_or_says_so)
 {
 	g_autoptr(GByteArray) file = perf_data_sample(_i);
@@ -182,6 +184,50 @@ START_TEST(a_big_endian_or_sampled_file_is_refused_with_the_cause)
 }
 END_TEST
 
+static const struct {
+	const char *words;
+	const char *warning; /* NULL if the options leave nothing out */
+	bool has_command;
+} cmdlines[] = {
+	{ "perf kmem --slab record -g", NULL, false },
+	{ "perf record -a -o - --", NULL, false },
+	{ "perf record -a --all-cgroups --switch-events --max-size 1G -D 10 sleep 1", NULL, true },
+	{ "perf record -a grep -G --filter", NULL, true },
+	{ "perf record -a -- --filter", NULL, true },
+	{ "perf record -o -G -oGnu -z -Iax --off-cpu du -u", NULL, true },
+	{ "perf record -m 8 --call-graph fp --event=a:b -aG web", "-G", false },
+	{ "perf kmem record --cgroup=web true", "-G", true },
+	{ "perf record -e a:b --filt size>8", "--filter", false },
+	{ "perf record -e a:b --exclude-perf true", "--exclude-perf", true },
+	{ "perf record -uroot", "-u", false },
+	{ "perf record -D 10-20,30-40", "-D", false },
+	{ "perf record -D -1 --control fifo:a", "--control", false },
+	{ "perf record --switch-output true", "--switch-output", true },
+	{ "perf record --switch-output-event a:b", "--switch-output", false },
+};
+
+START_TEST(options_are_told_from_their_values_and_from_the_command)
+{
+	g_auto(GStrv) words = g_strsplit(cmdlines[_i].words, " ", 0);
+	g_autoptr(GByteArray) section = g_byte_array_new();
+	g_autoptr(Collector) got = collector_new();
+	struct perf_cmdline cmdline = { 0 };
+
+	put_integer(section, g_strv_length(words), 4);
+	for (char **word = words; *word; word++) {
+		put_integer(section, strlen(*word) + 1, 4);
+		g_byte_array_append(section, (const uint8_t *)*word, strlen(*word) + 1);
+	}
+	ck_assert(cmdline_parse(cursor_over(section->data, section->len), &cmdline));
+	ck_assert_int_eq(cmdline.has_command, cmdlines[_i].has_command);
+	cmdline_warn(&cmdline, &got->sink);
+	ck_assert_uint_eq(got->notes->len, cmdlines[_i].warning != NULL);
+	if (cmdlines[_i].warning)
+		assert_contains(((struct note *)got->notes->pdata[0])->warning.text,
+				cmdlines[_i].warning);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("perf");
@@ -195,6 +241,8 @@ Suite *test_suite(void)
 			    N_PERF_MODES);
 	tcase_add_loop_test(cases, a_cut_perf_data_is_refused_or_says_so, 0, N_PERF_MODES);
 	tcase_add_loop_test(cases, a_big_endian_or_sampled_file_is_refused_with_the_cause, 0, 2);
+	tcase_add_loop_test(cases, options_are_told_from_their_values_and_from_the_command, 0,
+			    G_N_ELEMENTS(cmdlines));
 	suite_add_tcase(suite, cases);
 	return suite;
 }

@@ -222,11 +222,11 @@ static bool read_features(const struct walk *walk, uint64_t features, uint64_t o
 {
 	g_autofree uint8_t *table_buffer = NULL;
 	g_autofree uint8_t *buffer = NULL;
-	uint64_t wanted = features & ((2U << FEATURE_NRCPUS) - 1);
+	uint64_t wanted = features & ((2U << FEATURE_CMDLINE) - 1);
 	struct cursor table =
 		load(walk, offset, __builtin_popcountll(wanted) * SECTION_SIZE, &table_buffer);
 
-	for (unsigned int feature = 0; feature <= FEATURE_NRCPUS; feature++) {
+	for (unsigned int feature = 0; feature <= FEATURE_CMDLINE; feature++) {
 		struct cursor data;
 
 		if (!(wanted & 1U << feature))
@@ -248,7 +248,8 @@ static bool walk_file(struct walk *walk, GError **error)
 	if (magic && memcmp(magic, SWAPPED_MAGIC, MAGIC_SIZE) == 0)
 		return fail(error, "it is from a big-endian machine, which kmem does not read\n"
 				   "Use `perf kmem stat` for this file.");
-	if (cursor_u64(&header) == PIPE_HEADER_SIZE)
+	walk->client->metadata->pipe = cursor_u64(&header) == PIPE_HEADER_SIZE;
+	if (walk->client->metadata->pipe)
 		return walk_records(walk, PIPE_HEADER_SIZE, walk->size, error);
 	if (!read_attributes(walk, &header))
 		return fail(error, "its list of events is malformed" DAMAGED);

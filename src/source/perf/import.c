@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/perf/import.h"
 
-#include <inttypes.h>
-
 #include "host/kallsyms.h"
 #include "model/error.h"
-#include "model/limits.h"
+#include "source/perf/faults.h"
 #include "source/perf/file.h"
+#include "source/perf/kernel.h"
 #include "source/perf/mill.h"
 #include "source/symbolizer.h"
 
@@ -21,12 +20,8 @@ struct import {
 	GThread *symbol_loader; /* of the running kernel's, while the samples are decoded */
 	GError *symbol_error;
 	bool wants_symbols;
-	uint64_t lost[LIMIT_CPUS];
-	uint64_t lost_announced;
-	uint64_t lost_in_all; /* newer perf adds the kernel's own count at the end */
-	uint64_t malformed;
-	bool throttled;
-	bool some_tasks;
+	struct landmarks landmarks;
+	struct perf_faults faults;
 	bool stacks;
 };
 
@@ -49,14 +44,6 @@ static bool check_attribute(const struct perf_attribute *attribute, const char *
 	return true;
 }
 
-static bool is_running_kernel(const struct perf_metadata *metadata)
-{
-	g_autoptr(GBytes) running = kallsyms_build_id();
-
-	return running && metadata->build_id && metadata->anchor_address &&
-	       g_bytes_equal(running, metadata->build_id);
-}
-
 static void *load_symbols(void *error)
 {
 	return kallsyms_load(KALLSYMS_PATH, error);
@@ -74,31 +61,33 @@ static bool start_decoding(struct import *import, GError **error)
 	for (unsigned int i = 0; i < import->bindings->all->len; i++) {
 		const struct binding *binding =
 			&g_array_index(import->bindings->all, struct binding, i);
+		const struct perf_attribute *attribute = g_hash_table_lookup(
+			metadata->by_tracepoint, GSIZE_TO_POINTER(binding->tracepoint_id));
 
-		for (unsigned int j = 0; j < metadata->attributes->len; j++) {
-			const struct perf_attribute *attribute = metadata->attributes->pdata[j];
-
-			if (!attribute->tracepoint || attribute->config != binding->tracepoint_id)
-				continue;
-			if (!check_attribute(attribute, binding->tracepoint->name, error))
-				return false;
-			import->stacks |=
-				(attribute->layout.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
-		}
+		if (!attribute)
+			continue;
+		if (!check_attribute(attribute, binding->tracepoint->name, error))
+			return false;
+		import->stacks |= (attribute->layout.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
+		faults_add_attribute(&import->faults, attribute);
 	}
+	landmarks_init(&import->landmarks, import->bindings);
 	bindings_describe(import->bindings, import->sink);
 	import->mill = mill_new(import->bindings, import->sink);
-	if (import->wants_symbols && is_running_kernel(metadata))
+	if (import->wants_symbols && kernel_is_running(metadata))
 		import->symbol_loader =
 			g_thread_new("kmem-symbols", load_symbols, &import->symbol_error);
 	return true;
 }
 
-static void add_samples(const struct import *import, const struct perf_attribute *attribute,
+static void add_samples(struct import *import, const struct perf_attribute *attribute,
 			struct cursor run)
 {
-	if (attribute && attribute->tracepoint && (attribute->layout.sample_type & PERF_SAMPLE_RAW))
-		mill_add(import->mill, &attribute->layout, run);
+	if (!attribute || !attribute->tracepoint || attribute->original ||
+	    !(attribute->layout.sample_type & PERF_SAMPLE_RAW))
+		return;
+	landmarks_add(&import->landmarks, &attribute->layout, run);
+	mill_add(import->mill, &attribute->layout, run);
 }
 
 static bool take_samples(void *data, struct cursor run, GError **error)
@@ -108,74 +97,33 @@ static bool take_samples(void *data, struct cursor run, GError **error)
 
 	if (!import->mill && !start_decoding(import, error))
 		return false;
+	import->faults.in_round = true;
 	if (import->metadata.uniform) {
 		add_samples(import, import->metadata.first_tracepoint, run);
 		return true;
 	}
-	for (struct cursor ahead = run; record_next(&ahead, &record);)
-		add_samples(import, metadata_attribute(&import->metadata, &record),
+	for (struct cursor ahead = run; record_next(&ahead, &record);) {
+		struct perf_attribute *attribute = metadata_attribute(&import->metadata, &record);
+
+		if (attribute)
+			attribute->has_samples = true;
+		add_samples(import, attribute,
 			    cursor_slice(&run, cursor_left(&run) - cursor_left(&ahead)));
+	}
 	return true;
-}
-
-static void take_loss(struct import *import, const struct record_layout *layout,
-		      const struct record *record)
-{
-	struct cursor body = record->body;
-	struct sample trailer;
-	uint64_t count;
-
-	record_parse_trailer(layout, body, &trailer);
-	cursor_u64(&body);
-	count = cursor_u64(&body);
-	import->lost[trailer.cpu % LIMIT_CPUS] += count;
-	import->lost_announced += count;
 }
 
 static bool take_record(void *data, const struct record *record, GError **error)
 {
 	struct import *import = data;
 	const struct perf_attribute *attribute = metadata_attribute(&import->metadata, record);
-	struct cursor body = record->body;
 
 	if (!attribute)
 		return true;
-	switch (record->type) {
-	case PERF_RECORD_LOST:
-		take_loss(import, &attribute->layout, record);
-		break;
-	case PERF_RECORD_LOST_SAMPLES:
-		import->lost_in_all += cursor_u64(&body);
-		break;
-	case PERF_RECORD_THROTTLE:
-		import->throttled |= attribute->tracepoint;
-		break;
-	case RECORD_FINISHED_ROUND:
-		if (import->mill)
-			mill_end_round(import->mill);
-		break;
-	case RECORD_THREAD_MAP:
-		/* A count, then pids. A host-wide recording has the one pid -1. */
-		import->some_tasks = cursor_u64(&body) && cursor_u32(&body) != UINT32_MAX;
-		break;
-	default:
-		import->malformed += !record_to_note(&attribute->layout, record, import->sink);
-	}
-	return true;
-}
-
-/* Modules land elsewhere at each boot, and at each load. */
-static bool modules_are_in_place(const struct perf_metadata *metadata)
-{
-	g_autofree char *state = kallsyms_module_state();
-
-	for (unsigned int i = 0; i < metadata->module_addresses->len; i++) {
-		g_autofree char *address = g_strdup_printf(
-			"0x%016" PRIx64, g_array_index(metadata->module_addresses, uint64_t, i));
-
-		if (!strstr(state, address))
-			return false;
-	}
+	faults_add_record(&import->faults, attribute, record);
+	if (record->type == RECORD_FINISHED_ROUND && import->mill)
+		mill_end_round(import->mill);
+	import->faults.malformed += !record_to_note(&attribute->layout, record, import->sink);
 	return true;
 }
 
@@ -184,7 +132,7 @@ static Symbols *running_kernel_symbols(struct import *import, GError **error)
 	if (import->symbol_loader)
 		return g_thread_join(g_steal_pointer(&import->symbol_loader));
 	/* In pipe mode the build id comes last. */
-	if (is_running_kernel(&import->metadata))
+	if (kernel_is_running(&import->metadata))
 		return load_symbols(error);
 	fail(error,
 	     "a perf.data holds no symbols, and this one is not provably from the running kernel\n"
@@ -192,8 +140,9 @@ static Symbols *running_kernel_symbols(struct import *import, GError **error)
 	return NULL;
 }
 
-/* Takes @symbols, which may be NULL. */
-static void name_addresses(struct import *import, struct symbolizer *symbolizer, Symbols *symbols)
+/* Takes @symbols, which may be NULL. Fails if they are from another kernel. */
+static bool name_addresses(struct import *import, struct symbolizer *symbolizer, Symbols *symbols,
+			   GError **error)
 {
 	const struct perf_metadata *metadata = &import->metadata;
 	bool given = symbols;
@@ -205,12 +154,16 @@ static void name_addresses(struct import *import, struct symbolizer *symbolizer,
 	if (!symbols) {
 		sink_warn(import->sink, false, "call sites are bare addresses: %s",
 			  import->symbol_error->message);
-		return;
+		return true;
 	}
 	anchor = metadata->anchor_address ? symbols_address_of(symbols, metadata->anchor) : 0;
-	if (anchor &&
-	    (anchor != metadata->anchor_address || (!given && !modules_are_in_place(metadata))))
+	if (anchor && (anchor != metadata->anchor_address ||
+		       (!given && !kernel_modules_are_in_place(metadata))))
 		symbols_relocate(symbols, metadata->anchor_address - anchor);
+	if (given && !kernel_check_symbols(metadata, &import->landmarks, symbols, error)) {
+		symbols_free(symbols);
+		return false;
+	}
 	sink_fact(import->sink, "symbols",
 		  given ? "from a file, as given" : "from the running kernel");
 	unnamed = symbolizer_provide(symbolizer, symbols);
@@ -220,42 +173,7 @@ static void name_addresses(struct import *import, struct symbolizer *symbolizer,
 			"%u code addresses are not among the symbols, and stay bare\n"
 			"Pass --kallsyms with a whole copy of /proc/kallsyms from the boot that was recorded.",
 			unnamed);
-}
-
-static void report_faults(const struct import *import, uint64_t unread)
-{
-	const struct perf_attribute *first = import->metadata.first_tracepoint;
-	struct sink *sink = import->sink;
-
-	for (size_t cpu = 0; cpu < LIMIT_CPUS; cpu++)
-		if (import->lost[cpu])
-			sink_note(sink,
-				  NOTE(NOTE_LOSS, loss, cpu, LOSS_RING_FULL, import->lost[cpu]));
-	if (import->lost_in_all > import->lost_announced)
-		sink_note(sink, NOTE(NOTE_LOSS, loss, LOSS_ANY_CPU, LOSS_RING_FULL,
-				     import->lost_in_all - import->lost_announced));
-	if (import->malformed)
-		sink_warn(sink, true, "the perf.data is damaged: %" PRIu64 " records are malformed",
-			  import->malformed);
-	if (unread)
-		sink_warn(sink, true,
-			  "the perf.data is cut short or damaged: %" PRIu64
-			  " bytes of it are unreadable",
-			  unread);
-	if (import->throttled)
-		sink_warn(sink, true,
-			  "the kernel throttled perf, and dropped an unknown number of events");
-	if (import->some_tasks)
-		sink_warn(
-			sink, true,
-			"perf followed some tasks only, so frees by others and by RCU are missing\n"
-			"Record with -a.");
-	else if (first && first->n_ids && first->n_ids < import->metadata.cpus)
-		sink_warn(sink, true,
-			  "perf recorded %zu of %" PRIu64
-			  " CPUs, so frees on the others are missing\n"
-			  "Record with -a, or use kmem record -C.",
-			  first->n_ids, import->metadata.cpus);
+	return true;
 }
 
 static void finish(const struct import *import)
@@ -295,11 +213,12 @@ bool perf_import(int fd, const Decoders *decoders, const char *kallsyms, struct 
 		   (import->mill || start_decoding(import, error));
 	if (imported) {
 		import->totals = mill_finish(import->mill);
-		import->malformed += import->totals.malformed;
-		report_faults(import, client.unread);
-		name_addresses(import, symbolizer, g_steal_pointer(&symbols));
-		finish(import);
+		import->faults.malformed += import->totals.malformed;
+		faults_report(&import->faults, &import->metadata, client.unread, import->sink);
+		imported = name_addresses(import, symbolizer, g_steal_pointer(&symbols), error);
 	}
+	if (imported)
+		finish(import);
 	if (import->symbol_loader)
 		symbols_free(g_thread_join(import->symbol_loader));
 	g_clear_error(&import->symbol_error);

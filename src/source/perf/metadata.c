@@ -3,8 +3,10 @@
 
 #include "model/limits.h"
 
+#define ATTRIBUTE_EXCLUDE_KERNEL (1U << 5)
 #define ATTRIBUTE_FREQ (1U << 10)
 #define ATTRIBUTE_SAMPLE_ID_ALL (1U << 18)
+#define ATTRIBUTE_WRITE_BACKWARD (1U << 27)
 #define MISC_BUILD_ID_SIZE (1U << 15)
 #define MISC_MMAP_BUILD_ID (1U << 14)
 #define BUILD_ID_SIZE 20
@@ -17,6 +19,7 @@ void metadata_init(struct perf_metadata *metadata)
 	*metadata = (struct perf_metadata){
 		.attributes = g_ptr_array_new_with_free_func(g_free),
 		.by_id = g_hash_table_new(NULL, NULL),
+		.by_tracepoint = g_hash_table_new(NULL, NULL),
 		.uniform = true,
 		.formats = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
 		.page_size = 4096,
@@ -28,6 +31,7 @@ void metadata_clear(struct perf_metadata *metadata)
 {
 	g_ptr_array_unref(metadata->attributes);
 	g_hash_table_unref(metadata->by_id);
+	g_hash_table_unref(metadata->by_tracepoint);
 	g_hash_table_unref(metadata->formats);
 	g_array_unref(metadata->module_addresses);
 	g_clear_pointer(&metadata->build_id, g_bytes_unref);
@@ -38,11 +42,27 @@ void metadata_clear(struct perf_metadata *metadata)
 	g_free(metadata->anchor);
 }
 
+/* An event that was named twice has two samples for each hit, which only their ids tell apart. */
+static void add_tracepoint(struct perf_metadata *metadata, struct perf_attribute *added)
+{
+	const struct perf_attribute *first = metadata->first_tracepoint;
+	void *key = GSIZE_TO_POINTER(added->config);
+
+	added->original = g_hash_table_lookup(metadata->by_tracepoint, key);
+	if (!added->original)
+		g_hash_table_insert(metadata->by_tracepoint, key, added);
+	if (!first)
+		metadata->first_tracepoint = added;
+	else
+		metadata->uniform &= !added->original &&
+				     first->layout.sample_type == added->layout.sample_type &&
+				     first->layout.read_format == added->layout.read_format;
+}
+
 bool metadata_add_attribute(struct perf_metadata *metadata, struct cursor attribute,
 			    struct cursor ids)
 {
 	struct perf_attribute *added = g_new0(struct perf_attribute, 1);
-	const struct perf_attribute *first = metadata->first_tracepoint;
 	uint32_t type = (uint32_t)cursor_u64(&attribute);
 	uint64_t period, sample_type, read_format, flags;
 
@@ -54,17 +74,16 @@ bool metadata_add_attribute(struct perf_metadata *metadata, struct cursor attrib
 	flags = cursor_u64(&attribute);
 	added->layout = record_layout_of(sample_type, read_format, flags & ATTRIBUTE_SAMPLE_ID_ALL);
 	added->sampled = period != 1 || (flags & ATTRIBUTE_FREQ);
+	added->overwritten = flags & ATTRIBUTE_WRITE_BACKWARD;
+	added->user_only = flags & ATTRIBUTE_EXCLUDE_KERNEL;
 	added->n_ids = cursor_left(&ids) / sizeof(uint64_t);
 	added->tracepoint = type == PERF_TYPE_TRACEPOINT;
 	added->dummy = type == PERF_TYPE_SOFTWARE && added->config == PERF_COUNT_SW_DUMMY;
 
-	if (!added->tracepoint)
-		metadata->uniform &= added->dummy;
-	else if (!first)
-		metadata->first_tracepoint = added;
+	if (added->tracepoint)
+		add_tracepoint(metadata, added);
 	else
-		metadata->uniform &= first->layout.sample_type == added->layout.sample_type &&
-				     first->layout.read_format == added->layout.read_format;
+		metadata->uniform &= added->dummy;
 	while (cursor_left(&ids))
 		g_hash_table_insert(metadata->by_id, GSIZE_TO_POINTER(cursor_u64(&ids)), added);
 	return !attribute.failed && !ids.failed && metadata->attributes->len <= MAX_ATTRIBUTES;
@@ -89,11 +108,11 @@ static uint64_t record_id(uint64_t type, const struct record *record)
 	return cursor_u64(&body);
 }
 
-const struct perf_attribute *metadata_attribute(const struct perf_metadata *metadata,
-						const struct record *record)
+struct perf_attribute *metadata_attribute(const struct perf_metadata *metadata,
+					  const struct record *record)
 {
-	const struct perf_attribute *first;
-	const struct perf_attribute *found;
+	struct perf_attribute *first;
+	struct perf_attribute *found;
 
 	if (!metadata->attributes->len)
 		return NULL;
@@ -168,6 +187,8 @@ bool metadata_add_feature(struct perf_metadata *metadata, uint64_t feature, stru
 		cursor_u32(&data);
 		metadata->cpus = cursor_u32(&data);
 		return !data.failed;
+	case FEATURE_CMDLINE:
+		return cmdline_parse(data, &metadata->cmdline);
 	default:
 		return true;
 	}
@@ -202,34 +223,44 @@ bool metadata_add_build_id(struct perf_metadata *metadata, const struct record *
 	return !body.failed;
 }
 
+static void add_vdso(struct perf_metadata *metadata, uint32_t pid, uint64_t address)
+{
+	if (metadata->n_vdsos == MAX_VDSOS)
+		return;
+	metadata->vdsos[metadata->n_vdsos].pid = pid;
+	metadata->vdsos[metadata->n_vdsos++].address = address;
+}
+
 /* The kernel's mapping is named after a symbol, whose address stands in place of the offset. */
 bool metadata_add_mapping(struct perf_metadata *metadata, const struct record *record)
 {
 	struct cursor body = record->body;
+	uint32_t pid = (uint32_t)cursor_u64(&body);
+	uint64_t address = cursor_u64(&body);
+	uint64_t size = cursor_u64(&body);
+	uint64_t offset = cursor_u64(&body);
 	const void *id = NULL;
 	uint8_t id_size = 0;
-	uint64_t address;
-	uint64_t offset;
 	const char *name;
 
-	if (!is_host_kernel(record))
-		return true;
-	cursor_u64(&body);
-	address = cursor_u64(&body);
-	cursor_u64(&body);
-	offset = cursor_u64(&body);
 	if (record->type == PERF_RECORD_MMAP2) {
 		id_size = (uint8_t)cursor_u32(&body);
 		id = cursor_bytes(&body, BUILD_ID_SIZE);
 		cursor_u64(&body);
 	}
 	name = cursor_string(&body);
+	if (!is_host_kernel(record)) {
+		if (!body.failed && g_str_equal(name, "[vdso]"))
+			add_vdso(metadata, pid, address);
+		return true;
+	}
 	if (body.failed)
 		return false;
 	if (g_str_has_prefix(name, KERNEL_MAPPING)) {
 		g_free(metadata->anchor);
 		metadata->anchor = g_strdup(name + strlen(KERNEL_MAPPING));
 		metadata->anchor_address = offset;
+		metadata->kernel_end = address + size;
 		if (id && (record->misc & MISC_MMAP_BUILD_ID))
 			set_build_id(metadata, id, id_size);
 	} else if (*name == '[' || strstr(name, ".ko")) {

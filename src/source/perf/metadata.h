@@ -2,7 +2,10 @@
 /* What a perf.data says about itself: its events, their formats, and the machine it came from. */
 #pragma once
 
+#include "source/perf/cmdline.h"
 #include "source/perf/records.h"
+
+#define MAX_VDSOS 16
 
 /* The numbers of perf's header features. */
 enum {
@@ -13,6 +16,7 @@ enum {
 	FEATURE_VERSION = 5,
 	FEATURE_ARCH = 6,
 	FEATURE_NRCPUS = 7,
+	FEATURE_CMDLINE = 11,
 	FEATURE_DIR_FORMAT = 24,
 };
 
@@ -21,14 +25,19 @@ struct perf_attribute {
 	uint64_t config;
 	size_t n_ids; /* one for each CPU and task that it was opened on */
 	bool tracepoint;
-	bool dummy;   /* it has no samples */
-	bool sampled; /* it has some of the hits only */
+	bool dummy;			 /* it has no samples */
+	bool sampled;			 /* it has some of the hits only */
+	bool overwritten;		 /* its ring kept the newest samples only */
+	bool user_only;			 /* it has no hits in the kernel */
+	struct perf_attribute *original; /* an earlier event of the same tracepoint, or NULL */
+	bool has_samples;		 /* known only if the file is not uniform */
 };
 
 struct perf_metadata {
 	GPtrArray *attributes;
 	GHashTable *by_id;
-	bool uniform; /* every sample is a tracepoint's, with this layout: */
+	GHashTable *by_tracepoint; /* the first event of each */
+	bool uniform;		   /* every sample is to be decoded, with this layout: */
 	const struct perf_attribute *first_tracepoint;
 	GHashTable *formats; /* by "system:event" */
 	uint64_t page_size;
@@ -37,7 +46,15 @@ struct perf_metadata {
 	GBytes *build_id; /* the kernel's, or NULL */
 	char *anchor;	  /* a symbol, and where it was */
 	uint64_t anchor_address;
+	uint64_t kernel_end; /* of its mapping */
 	GArray *module_addresses;
+	struct {
+		uint32_t pid;
+		uint64_t address;
+	} vdsos[MAX_VDSOS]; /* of the first processes that perf lists, which are the oldest */
+	size_t n_vdsos;
+	struct perf_cmdline cmdline;
+	bool pipe;
 };
 
 void metadata_init(struct perf_metadata *metadata);
@@ -51,8 +68,8 @@ bool metadata_add_build_id(struct perf_metadata *metadata, const struct record *
 bool metadata_add_mapping(struct perf_metadata *metadata, const struct record *record);
 
 /* The event that @record belongs to. NULL if the file has declared none. */
-const struct perf_attribute *metadata_attribute(const struct perf_metadata *metadata,
-						const struct record *record);
+struct perf_attribute *metadata_attribute(const struct perf_metadata *metadata,
+					  const struct record *record);
 
 /* A format_reader. */
 char *metadata_read_format(const char *tracepoint, void *metadata);
