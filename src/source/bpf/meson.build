@@ -6,10 +6,8 @@ bpf_flags = ['-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-Wall', '-fno-stack-pro
              '-I', meson.project_source_root() / 'src',
              '-idirafter', libbpf.get_variable('includedir')]
 # Debian keeps <asm/types.h> in a directory that clang does not search for this target.
-multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
-if multiarch != ''
-  bpf_flags += ['-idirafter', '/usr/include' / multiarch]
-endif
+architecture = run_command(cc.cmd_array(), '-dumpmachine', check: true).stdout().split('-')[0]
+bpf_flags += ['-idirafter', '/usr/include' / architecture + '-linux-gnu']
 if host_machine.cpu_family() == 'x86_64'
   bpf_flags += '-DSTORES_ARE_ORDERED'
 endif
