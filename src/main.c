@@ -5,10 +5,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/nearest.h"
+#include "cli/rescue.h"
 #include "cmd/cmd.h"
 #include "config.h"
-#include "model/nearest.h"
-#include "output/rescue.h"
 
 /* Batches are just under a megabyte, and come and go too fast to be given back to the kernel each
  * time. */

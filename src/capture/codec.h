@@ -2,7 +2,7 @@
 /* Turns notes and batches into the contents of chunks, and back. */
 #pragma once
 
-#include "model/cursor.h"
+#include "base/cursor.h"
 #include "model/sink.h"
 
 void codec_put_note(GByteArray *out, const struct note *note);

@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-#include "model/cursor.h"
+#include "base/cursor.h"
 
 #define CAPTURE_MAGIC "\x89KMEM\r\n\x1a"
 #define CAPTURE_MAGIC_SIZE 8

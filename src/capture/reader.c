@@ -6,11 +6,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/error.h"
+#include "base/relay.h"
 #include "capture/codec.h"
 #include "capture/unpacker.h"
-#include "model/error.h"
 #include "model/limits.h"
-#include "model/relay.h"
 
 #define SEARCH_STEP 65536
 #define FOREIGN "\nkmem did not write this file: get it again from its source."

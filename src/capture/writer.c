@@ -5,10 +5,10 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "base/error.h"
+#include "base/relay.h"
 #include "capture/codec.h"
 #include "capture/format.h"
-#include "model/error.h"
-#include "model/relay.h"
 
 /* Short or distant matches are rare in a batch. Not looking for them saves a third of the time. */
 #define BATCH_SHORTEST_MATCH 7

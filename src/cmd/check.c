@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "cli/options.h"
 #include "cmd/cmd.h"
-#include "cmd/options.h"
 #include "host/access.h"
 #include "host/descriptors.h"
 #include "host/files.h"
@@ -11,7 +11,7 @@
 #include "host/names.h"
 #include "host/tracing.h"
 #include "model/container.h"
-#include "source/live.h"
+#include "source/live/live.h"
 #include "source/perf/rings.h"
 
 /* @problem is a cause and a remedy, or NULL. Returns whether there is none. */

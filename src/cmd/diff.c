@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#include "analysis/diff.h"
+#include "views/diff.h"
 
+#include "cli/study.h"
 #include "cmd/cmd.h"
-#include "cmd/study.h"
 
 #define FORMATS "table|json|csv"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
+#include "cli/study.h"
 #include "cmd/cmd.h"
-#include "cmd/study.h"
 
 #define FORMATS "table|json"
 

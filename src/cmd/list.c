@@ -2,12 +2,12 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "analysis/keys.h"
-#include "analysis/metrics.h"
+#include "cli/options.h"
 #include "cmd/cmd.h"
-#include "cmd/options.h"
 #include "decode/binding.h"
 #include "host/tracing.h"
+#include "query/keys.h"
+#include "query/metrics.h"
 
 #define SECTIONS "keys|metrics|decoders"
 

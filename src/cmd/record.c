@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 #include <unistd.h>
 
+#include "base/text.h"
+#include "base/units.h"
 #include "capture/writer.h"
+#include "cli/session.h"
 #include "cmd/cmd.h"
-#include "cmd/session.h"
 #include "host/files.h"
 #include "model/catalog.h"
-#include "model/text.h"
-#include "model/units.h"
 #include "output/human.h"
 
 #define PROGRESS_STEP (250 * MILLISECOND)

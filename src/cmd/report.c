@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include <sys/stat.h>
 
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/study.h"
 #include "cmd/cmd.h"
-#include "cmd/study.h"
-#include "model/text.h"
-#include "model/units.h"
 
 #define FORMATS "table|json|csv|folded|pprof|html"
 #define VIEWS "overview|leaks|frag|timeline"

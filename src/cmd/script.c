@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "analysis/order.h"
+#include "cli/input.h"
+#include "cli/outfile.h"
 #include "cmd/cmd.h"
-#include "cmd/input.h"
-#include "cmd/outfile.h"
-#include "output/listing.h"
+#include "ledger/order.h"
+#include "views/listing.h"
 
 struct script {
 	struct origin_rules rules;

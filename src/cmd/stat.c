@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-#include "analysis/tally.h"
+#include "base/units.h"
+#include "cli/printer.h"
+#include "cli/session.h"
 #include "cmd/cmd.h"
-#include "cmd/printer.h"
-#include "cmd/session.h"
 #include "host/files.h"
-#include "model/units.h"
+#include "views/tally.h"
 
 #define FORMATS "table|json|csv|prometheus"
 #define USE_REPORT \

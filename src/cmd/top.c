@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-#include "analysis/top.h"
+#include "views/top.h"
 
 #include <unistd.h>
 
+#include "base/units.h"
+#include "cli/printer.h"
+#include "cli/screen.h"
+#include "cli/session.h"
 #include "cmd/cmd.h"
-#include "cmd/printer.h"
-#include "cmd/session.h"
 #include "host/files.h"
-#include "model/units.h"
-#include "output/screen.h"
 
 #define DEFAULT_MAX_OBJECTS 4000000
 #define BATCH_ROWS 20

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "decode/binding.h"
 
+#include "base/error.h"
 #include "decode/gfp.h"
-#include "model/error.h"
 
 const char *bound_record_text(const struct kmem_record *record, unsigned int field)
 {

@@ -3,9 +3,9 @@
 
 #include <sys/auxv.h>
 
+#include "base/error.h"
 #include "config.h"
 #include "decode/plugin.h"
-#include "model/error.h"
 #include "model/limits.h"
 #include "slab.h"
 

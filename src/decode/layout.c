@@ -3,7 +3,7 @@
 
 #include <event-parse.h>
 
-#include "model/error.h"
+#include "base/error.h"
 
 #define MAX_FIELDS_TEXT 16384
 

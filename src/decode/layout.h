@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-#include "model/cursor.h"
+#include "base/cursor.h"
 
 enum field_kind {
 	FIELD_ABSENT,

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "model/error.h"
+#include "base/error.h"
 
 #define MAX_TRACEPOINTS 16
 #define REBUILD "\nRebuild it against this kmem's <kmem/plugin.h>."

@@ -6,8 +6,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "host/files.h"
-#include "model/error.h"
 
 bool access_has_capability(int capability)
 {

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "host/cpus.h"
 
+#include "base/error.h"
 #include "host/files.h"
-#include "model/error.h"
 
 static bool parse_cpu(char *text, guint64 *cpu)
 {

@@ -6,7 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "model/units.h"
+#include "base/units.h"
 
 char *host_read(const char *format, ...)
 {

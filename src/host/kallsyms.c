@@ -3,9 +3,9 @@
 
 #include <elf.h>
 
+#include "base/cursor.h"
+#include "base/error.h"
 #include "host/files.h"
-#include "model/cursor.h"
-#include "model/error.h"
 
 Symbols *kallsyms_load(const char *path, GError **error)
 {

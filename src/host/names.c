@@ -7,8 +7,8 @@
  */
 #include "host/names.h"
 
+#include "base/error.h"
 #include "host/stores.h"
-#include "model/error.h"
 
 /* The other homes are still read as long as fewer than this many are stuck. */
 #define HOME_THREADS 16

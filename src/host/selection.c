@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "host/selection.h"
 
+#include "base/error.h"
 #include "host/names.h"
-#include "model/error.h"
 #include "model/naming.h"
 
 #define SHORTEST_ID 12

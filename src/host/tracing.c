@@ -5,8 +5,8 @@
 #include <tracefs.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "host/access.h"
-#include "model/error.h"
 
 bool tracing_open(GError **error)
 {

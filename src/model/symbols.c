@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "model/symbols.h"
 
-#include "model/error.h"
+#include "base/error.h"
 
 /* No function is this long: an address so far from a symbol belongs to something unlisted. */
 #define MAX_FUNCTION_SIZE (256U << 10)

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "model/tasks.h"
 
+#include "base/units.h"
 #include "model/event.h"
-#include "model/units.h"
 
 /* A task still allocates after its exit is announced, while it takes itself apart. */
 #define AFTERLIFE (5 * SECOND)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "model/text.h"
+#include "base/text.h"
 #include "output/output.h"
 
 static void put_field(FILE *out, struct cell cell, bool first)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "model/text.h"
+#include "base/text.h"
 #include "output/output.h"
 
 /* The frames end in the allocating function, so these keys would repeat it. */

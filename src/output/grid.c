@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "output/grid.h"
 
-#include "model/text.h"
+#include "base/text.h"
 #include "output/human.h"
 
 #define GAP 2

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "model/text.h"
+#include "base/text.h"
 
 static void append_scaled(GString *out, double value, double step, const char *const *suffixes)
 {

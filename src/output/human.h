@@ -2,7 +2,7 @@
 /* Numbers as people read them. Each function appends to @out. */
 #pragma once
 
-#include "analysis/cell.h"
+#include "document/cell.h"
 
 void human_bytes(GString *out, double bytes);
 /* In full up to six digits, and then as 4.1M. */

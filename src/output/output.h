@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "analysis/document.h"
+#include "document/document.h"
 
 struct style {
 	unsigned int width; /* of the terminal; 0 if there is none */

@@ -2,7 +2,7 @@
 /* pprof's profile.proto, gzipped. It needs two wire types, which is too little for a library. */
 #include <zlib.h>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "output/output.h"
 
 /* Field numbers. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include <inttypes.h>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "output/output.h"
 
 struct family {

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "output/grid.h"
 #include "output/human.h"
 

@@ -6,8 +6,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/units.h"
 #include "host/files.h"
-#include "model/units.h"
 #include "source/funnel.h"
 
 #define MAX_TAPS 2

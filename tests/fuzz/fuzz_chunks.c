@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* Wraps each input in valid chunks, and takes it through the analysis, a view and its formats. */
-#include "analysis/diff.h"
+#include "base/units.h"
 #include "chunks.h"
 #include "files.h"
 #include "fuzz.h"
-#include "model/units.h"
 #include "report.h"
+#include "views/diff.h"
 
 static const struct view *const views[N_VIEWS] = {
 	&view_rows,	&view_overview, &view_leaks,   &view_frag,

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "simulation.h"
 
+#include "base/units.h"
 #include "model/builder.h"
-#include "model/units.h"
 
 #define START (1000 * SECOND)
 #define TEXT UINT64_C(0xffffffff81000000)

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#include "cmd/options.h"
+#include "base/error.h"
+#include "base/units.h"
+#include "cli/options.h"
 #include "expect.h"
-#include "model/error.h"
-#include "model/units.h"
 
 struct spelling {
 	const char *text;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-#include "analysis/order.h"
 #include "expect.h"
+#include "ledger/order.h"
 #include "model/builder.h"
 #include "recording.h"
 

@@ -3,8 +3,8 @@
 #include "expect.h"
 #include "files.h"
 #include "perf_data.h"
-#include "source/perf/cmdline.h"
 #include "source/perf/records.h"
+#include "source/perfdata/cmdline.h"
 
 #define PAIR(low, high) ((uint64_t)(high) << 32 | (low))
 #define NOISE UINT64_C(0xeeeeeeeeeeeeeeee)

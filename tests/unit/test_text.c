@@ -2,8 +2,8 @@
 /* Tenants choose names. None may steer a terminal, a spreadsheet, a browser or a shell. */
 #include <jansson.h>
 
+#include "base/text.h"
 #include "expect.h"
-#include "model/text.h"
 #include "recording.h"
 
 /* U+202E turns the direction of the text that follows. */

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* What keeps kmem top's memory flat. */
-#include "analysis/analysis.h"
-#include "analysis/top.h"
 #include "expect.h"
 #include "host/files.h"
+#include "ledger/analysis.h"
 #include "recording.h"
 #include "source/intern.h"
+#include "views/top.h"
 
 #define VISITORS 1000
 

@@ -4,7 +4,7 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
-#include "model/error.h"
+#include "base/error.h"
 #include "source/bpf/loader.h"
 
 /* After shared.h, whose types it uses. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Stands for the BPF source in a build without it: opening fails, so nothing else is reached. */
-#include "model/error.h"
+#include "base/error.h"
 #include "source/bpf/counters.h"
 #include "source/bpf/events.h"
 

@@ -6,9 +6,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "host/procs.h"
 #include "host/selection.h"
-#include "model/error.h"
 #include "slab.h"
 #include "source/bpf/loader.h"
 #include "source/bpf/ring.h"

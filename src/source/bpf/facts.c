@@ -3,8 +3,8 @@
 
 #include <bpf/btf.h>
 
+#include "base/error.h"
 #include "host/boot.h"
-#include "model/error.h"
 
 /* SLAB_ACCOUNT, until Linux 6.9 made an enum of the flags. */
 #define OLD_SLAB_ACCOUNT 0x04000000U

@@ -5,8 +5,8 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "host/access.h"
-#include "model/error.h"
 #include "source/bpf/facts.h"
 #include "source/bpf/refusal.h"
 

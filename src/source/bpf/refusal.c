@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/error.h"
 #include "host/access.h"
-#include "model/error.h"
 
 /* The kernel's own code for "not supported", which the C library does not know. */
 #define ENOTSUPP 524

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/bpf/ring.h"
 
+#include "base/units.h"
 #include "host/files.h"
 #include "model/builder.h"
-#include "model/units.h"
 #include "slab.h"
 
 /* Room is given back in steps of this, and not only when a drain ends. */

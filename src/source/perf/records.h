@@ -4,7 +4,7 @@
 
 #include <linux/perf_event.h>
 
-#include "model/cursor.h"
+#include "base/cursor.h"
 #include "model/sink.h"
 
 /* What an event's attributes say about the shape of its records. */

@@ -9,11 +9,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/error.h"
+#include "base/units.h"
 #include "host/access.h"
 #include "host/files.h"
 #include "host/hotplug.h"
-#include "model/error.h"
-#include "model/units.h"
 #include "source/perf/compat.h"
 
 /* A sample is stamped before it is written, and its CPU may be taken away in between. */

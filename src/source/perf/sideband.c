@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/perf/sideband.h"
 
+#include "base/units.h"
 #include "decode/layout.h"
 #include "host/access.h"
 #include "host/files.h"
 #include "host/procs.h"
 #include "host/tracing.h"
-#include "model/units.h"
 #include "source/perf/rings.h"
 
 #define RING_BYTES (1U << 20)

@@ -2,8 +2,8 @@
 /* Made-up recordings. */
 #pragma once
 
+#include "base/units.h"
 #include "capture/writer.h"
-#include "model/units.h"
 
 #define START (100 * SECOND)
 #define HEAP UINT64_C(0xffff888000000000)

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+#include "base/text.h"
+
+static bool is_printable(gunichar character)
+{
+	GUnicodeType type = g_unichar_type(character);
+
+	/* This rules out format characters too, such as those that turn the text's direction. */
+	return g_unichar_isprint(character) && type != G_UNICODE_LINE_SEPARATOR &&
+	       type != G_UNICODE_PARAGRAPH_SEPARATOR;
+}
+
+void text_append_printable(GString *out, const char *text, bool ascii)
+{
+	while (*text) {
+		gunichar character = g_ascii_isprint(*text) ? (gunichar)*text :
+							      g_utf8_get_char_validated(text, -1);
+
+		if (g_ascii_isprint(*text)) {
+			g_string_append_c(out, *text++);
+		} else if (!ascii && g_unichar_validate(character) && is_printable(character)) {
+			g_string_append_unichar(out, character);
+			text = g_utf8_next_char(text);
+		} else {
+			g_string_append_printf(out, "\\x%02x", (unsigned char)*text++);
+		}
+	}
+}
+
+char *text_printable(const char *text)
+{
+	GString *out = g_string_new(NULL);
+
+	text_append_printable(out, text, false);
+	return g_string_free(out, FALSE);
+}
+
+char *text_quote_for_shell(const char *text)
+{
+	for (const char *at = text; *at; at++)
+		if (!g_ascii_isalnum(*at) && !strchr("_-./=:,@+", *at))
+			return g_shell_quote(text);
+	return g_strdup(*text ? text : "''");
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* Opens what -i names, a capture or a perf.data, from a file or a pipe, as a capture. */
+#pragma once
+
+#include "capture/reader.h"
+#include "cli/options.h"
+#include "decode/decoders.h"
+#include "model/catalog.h"
+
+/* These matter for a perf.data only. */
+struct import_options {
+	char *kallsyms;
+	struct decoder_choice decoders;
+};
+
+void import_options_add(Options *options, struct import_options *import);
+
+typedef struct input {
+	char *name;
+	CaptureReader *reader;
+	struct catalog *catalog; /* with all of the definitions */
+	uint64_t duration;
+} Input;
+
+Input *input_open(const char *path, const struct import_options *import, GError **error);
+void input_free(Input *input);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Input, input_free)
+
+/* Gives @sink the events, and shows on a terminal how far a long read has come. */
+bool input_read(Input *input, struct sink *sink, GError **error);
+
+/* Writes the perf.data at @path to @fd as a capture, and says how many events that holds. */
+bool input_convert(const char *path, const struct import_options *import, int fd, const char *name,
+		   uint64_t *events, GError **error);

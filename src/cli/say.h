@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* What every subcommand shares in talking to the user: messages and exit statuses. */
+#pragma once
+
+#include "base/error.h"
+
+enum {
+	EXIT_DONE,
+	EXIT_FAILED,
+	EXIT_USAGE,
+	EXIT_INCOMPLETE,
+};
+
+#define DEFAULT_CAPTURE "kmem.data"
+
+/* Prints to stderr, after "kmem: ". Further lines are indented. */
+void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* A line on stderr that the next one replaces, if that is a terminal. NULL removes it. */
+void say_progress(const char *line);

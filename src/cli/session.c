@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: MIT */
+#include "cli/session.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/units.h"
+#include "cli/child.h"
+#include "cli/say.h"
+#include "cli/signals.h"
+#include "host/descriptors.h"
+#include "host/files.h"
+
+#define STEP (20 * MILLISECOND)
+
+Session *session_new(const struct tracing_options *tracing, struct live_options live,
+		     char **command, GError **error)
+{
+	g_autoptr(Session) session = g_new0(Session, 1);
+
+	session->signal_fd = signals_open();
+	session->options = live;
+	if (!tracing_options_parse(tracing, &session->options, &session->duration, error) ||
+	    !child_find(command, error))
+		return NULL;
+	session->options.decoders = session->decoders =
+		tracing_options_load_decoders(tracing, error);
+	if (!session->decoders)
+		return NULL;
+	return g_steal_pointer(&session);
+}
+
+static void count_duration_from(Session *session, uint64_t start)
+{
+	watchdog_set_deadline(session->watchdog, session->duration ? start + session->duration : 0);
+}
+
+bool session_attach(Session *session, GError **error)
+{
+	signals_block();
+	session->descriptors = descriptors_raise_limit();
+	session->live = live_open(&session->options, error);
+	if (!session->live)
+		return false;
+	/* The output can stall before the recording starts, as a FIFO without a reader does. */
+	session->watchdog = watchdog_new();
+	count_duration_from(session, host_now());
+	if (live_fallback_reason(session->live))
+		say("using perf, not BPF: %s", live_fallback_reason(session->live));
+	return true;
+}
+
+bool session_start(Session *session, struct sink *sink, char **command, bool command_to_stderr,
+		   GError **error)
+{
+	const struct child_setup setup = { command_to_stderr, session->descriptors };
+
+	signal(SIGPIPE, SIG_IGN);
+	/* live_start() waits for the kernel's symbols, which must not count as a stall. */
+	watchdog_set_deadline(session->watchdog, 0);
+	live_start(session->live, sink);
+	session->start = host_now();
+	count_duration_from(session, session->start);
+	if (!*command)
+		return true;
+	session->child = child_start(command, setup, error);
+	watchdog_set_child(session->watchdog, session->child);
+	if (!session->child)
+		live_stop(session->live);
+	return session->child;
+}
+
+void session_end(Session *session, const char *cause)
+{
+	if (!session->ended_by)
+		session->ended_by = cause;
+	watchdog_set_deadline(session->watchdog, host_now());
+}
+
+bool session_step(Session *session, int fd)
+{
+	struct pollfd fds[] = { { .fd = session->signal_fd, .events = POLLIN },
+				{ .fd = fd, .events = POLLIN } };
+	uint64_t elapsed = host_now() - session->start;
+	uint64_t left =
+		session->duration ? session->duration - MIN(session->duration, elapsed) : STEP;
+	struct signalfd_siginfo signal_info;
+
+	ppoll(fds, G_N_ELEMENTS(fds), &(struct timespec){ .tv_nsec = (long)MIN(left, STEP) }, NULL);
+	while (read(session->signal_fd, &signal_info, sizeof(signal_info)) > 0) {
+		if (signal_info.ssi_signo == SIGWINCH)
+			session->resized = true;
+		else if (signal_info.ssi_signo != SIGCHLD)
+			session_end(session, "a signal");
+	}
+	if (fds[1].revents & (POLLHUP | POLLERR))
+		session_end(session, "the terminal");
+	if (!session->ended_by && child_has_ended(session->child, &session->status))
+		session_end(session, "the command");
+	if (session->duration && host_now() - session->start >= session->duration)
+		session_end(session, "-d");
+	if (!session->ended_by)
+		live_pump(session->live);
+	return !session->ended_by;
+}
+
+void session_free(Session *session)
+{
+	if (!session)
+		return;
+	child_terminate(session->child);
+	watchdog_free(session->watchdog);
+	child_reap(session->child);
+	live_free(session->live);
+	decoders_free(session->decoders);
+	close(session->signal_fd);
+	g_free(session);
+}
+
+Outfile *session_open_output(const char *path, bool capture, GError **error)
+{
+	Outfile *outfile;
+
+	/* Opening a FIFO waits for its reader, and Ctrl-C must be able to end that. */
+	signals_unblock();
+	outfile = capture ? outfile_open_capture(path, error) : outfile_open(path, 0644, error);
+	signals_block();
+	return outfile;
+}

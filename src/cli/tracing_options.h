@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+/* The options that record, top and stat share, which say what to trace, how, and for how long. */
+#pragma once
+
+#include "cli/options.h"
+#include "source/live/live.h"
+
+struct tracing_options {
+	struct decoder_choice decoders;
+	char **cgroups;
+	char *cpus, *source, *ring, *duration;
+	gboolean stacks, page, ignored;
+};
+
+/*
+ * Adds -d, -m, --source, and perf's flags that kmem ignores. With @selection, it also adds the
+ * options that choose the events, such as -g, -G and -e.
+ */
+void tracing_options_add(Options *options, struct tracing_options *o, bool selection);
+
+/* Fills in @live, except for its decoders. It leaves @duration alone if there is no -d. */
+bool tracing_options_parse(const struct tracing_options *tracing, struct live_options *live,
+			   uint64_t *duration, GError **error);
+
+/* The caller frees the result. */
+Decoders *tracing_options_load_decoders(const struct tracing_options *tracing, GError **error);

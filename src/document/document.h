@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: MIT */
+/* A finished report, as tables of plain values. Views make one, and every format can print any. */
+#pragma once
+
+#include "document/cell.h"
+
+struct column {
+	const char *name;    /* for machines */
+	const char *heading; /* for people; NULL is the name in capitals */
+	enum unit unit;
+	bool is_key;
+	bool optional; /* a narrow terminal may go without it */
+};
+
+struct row {
+	GArray *cells;	    /* one for each column */
+	bool nested;	    /* under the last row that is not */
+	bool in_doubt;	    /* its live figures may be far too high */
+	GPtrArray *paths;   /* lines to show beneath it, or NULL */
+	const void *source; /* for the view's own use */
+};
+
+struct sheet {
+	const char *name;  /* of its array in JSON */
+	const char *title; /* or NULL */
+	GArray *columns;
+	GPtrArray *rows;
+	unsigned int omitted; /* rows beyond the limit */
+	bool tree;	      /* nested rows show their second column in place of their first */
+	bool sequel; /* it has the main sheet's columns, and rows that are set apart from it */
+};
+
+typedef struct document {
+	struct sheet *summary;	  /* has one row */
+	GPtrArray *sheets;	  /* the first is "rows" */
+	GPtrArray *warnings;	  /* reasons to doubt the figures */
+	GPtrArray *hints;	  /* for people only */
+	const char *next_command; /* or NULL */
+	const char *weight;	  /* the metric that orders the rows */
+	GStringChunk *strings;
+	GPtrArray *kept;
+} Document;
+
+Document *document_new(void);
+void document_free(Document *document);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Document, document_free)
+
+/* Cells borrow their data. These tie it to the document's life. */
+const char *document_text(Document *document, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void *document_keep(Document *document, void *data, GDestroyNotify destroy);
+
+/* The cause and the remedy become one line. A warning is given once. */
+void document_warn(Document *document, const char *format, ...) G_GNUC_PRINTF(2, 3);
+#define document_hint(document, ...) \
+	g_ptr_array_add((document)->hints, (char *)document_text(document, __VA_ARGS__))
+
+/* Adds a figure to the summary, or replaces it. */
+void document_summarize(Document *document, const char *name, enum unit unit, struct cell cell);
+/* Null if the summary has no such figure. */
+struct cell document_figure(const Document *document, const char *name);
+
+struct sheet *document_add_sheet(Document *document, const char *name, const char *title);
+struct sheet *document_sheet(const Document *document, const char *name);
+
+/* The result is valid until the next column is added. */
+struct column *sheet_add_column(struct sheet *sheet, const char *name, const char *heading,
+				enum unit unit);
+struct row *sheet_add_row(struct sheet *sheet);
+/* The column's index, or -1. */
+int sheet_find_column(const struct sheet *sheet, const char *name);
+/* Moves the columns that @names lists, with commas, to the front in that order. */
+void sheet_arrange(struct sheet *sheet, const char *names);
+void row_add(struct row *row, struct cell cell);
+
+static inline struct column *sheet_column(const struct sheet *sheet, unsigned int index)
+{
+	return &g_array_index(sheet->columns, struct column, index);
+}
+
+static inline struct cell *row_cell(const struct row *row, unsigned int index)
+{
+	return &g_array_index(row->cells, struct cell, index);
+}

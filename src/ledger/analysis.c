@@ -1,0 +1,305 @@
+/* SPDX-License-Identifier: MIT */
+#include "ledger/analysis.h"
+
+#include "base/units.h"
+#include "ledger/post.h"
+#include "ledger/quirks.h"
+
+/* A memory cgroup also pays for the pointer that ties a slab object to it. */
+#define SLAB_CHARGE_OVERHEAD 8
+/* A dead cgroup's last events, or an unused stack's, may still be on their way. */
+#define FORGET_DELAY (2 * SECOND)
+/* In events, for prefetching. */
+#define LOOK_AHEAD 6L
+
+/* What a shape came to, the last time that it was looked at. */
+struct memo {
+	struct posting posting;
+	uint64_t *doubt;  /* a counter of allocations whose cgroup is not known, or NULL */
+	uint32_t version; /* of its task */
+	bool valid;
+};
+
+static uint64_t add_times(uint64_t a, uint64_t b)
+{
+	return a + b < a ? UINT64_MAX : a + b;
+}
+
+uint64_t analysis_start(const struct analysis *analysis)
+{
+	return add_times(analysis->catalog->recording->recording.start, analysis->query->from);
+}
+
+static uint64_t window_end(const struct analysis *analysis)
+{
+	return add_times(analysis->catalog->recording->recording.start, analysis->query->to);
+}
+
+uint64_t analysis_end(const struct analysis *analysis)
+{
+	return MAX(analysis_start(analysis),
+		   MIN(order_time(analysis->order), window_end(analysis)));
+}
+
+bool analysis_saw_exit(const struct analysis *analysis, const struct cgroup *cgroup)
+{
+	return cgroup && cgroup->gone && cgroup->gone <= window_end(analysis);
+}
+
+void analysis_tick(struct analysis *analysis)
+{
+	const GPtrArray *accounts = analysis->accounts.by_index;
+
+	for (unsigned int i = 0; i < accounts->len; i++)
+		if (accounts->pdata[i])
+			account_tick(accounts->pdata[i], analysis->ticks);
+	analysis->ticks = MIN(analysis->ticks + 1, SERIES_LENGTH);
+}
+
+/* The last tick is left to analysis_finish(), so that it comes after every event. */
+static uint64_t next_tick(const struct analysis *analysis)
+{
+	if (!analysis->query->tick || analysis->ticks + 1 >= SERIES_LENGTH)
+		return UINT64_MAX;
+	return add_times(analysis_start(analysis), (analysis->ticks + 1) * analysis->query->tick);
+}
+
+/* False once @time is past the window. */
+static bool cross_boundary(struct analysis *analysis, uint64_t time)
+{
+	bool early = !analysis->in_window && time < analysis_start(analysis);
+
+	analysis->records_outside += early || time > window_end(analysis);
+	if (time > window_end(analysis) || analysis->refusal)
+		return false;
+	if (!analysis->in_window && !early) {
+		analysis->in_window = true;
+		memset(analysis->ledger->older_frees, 0, sizeof(analysis->ledger->older_frees));
+		analysis->ledger->duplicates = 0;
+		tasks_invalidate(analysis->tasks);
+	}
+	while (time > next_tick(analysis))
+		analysis_tick(analysis);
+	analysis->next_boundary = early ? 0 : MIN(next_tick(analysis), window_end(analysis));
+	return true;
+}
+
+uint64_t analysis_bytes(const struct analysis *analysis)
+{
+	return analysis->accounts.bytes + objects_bytes(&analysis->ledger->objects);
+}
+
+static void check_memory(struct analysis *analysis)
+{
+	if (!analysis->memory_limit)
+		return;
+	if (analysis->ledger->evicted && !analysis->query->max_objects)
+		analysis->refusal = "live objects";
+	else if (analysis_bytes(analysis) > analysis->memory_limit)
+		analysis->refusal = "rows and call paths";
+	if (analysis->refusal)
+		analysis->next_boundary = 0;
+}
+
+static void find_account(struct analysis *analysis, const struct shape *shape, uint64_t address,
+			 struct memo *memo)
+{
+	const struct origin_rules rules = { analysis->catalog, analysis->tasks,
+					    analysis->query->irq_to_task };
+	struct origin origin;
+
+	origin_resolve(&rules, shape, memo->posting.traits.cpu, &origin);
+	origin.address = address;
+	origin.excluded |= !analysis->in_window;
+	memo->posting.account = accounts_get(&analysis->accounts, &origin);
+	check_memory(analysis);
+	memo->posting.traits.charge = origin_charge(&rules, shape, &origin);
+	if (!analysis->in_window)
+		memo->doubt = NULL;
+	else if (!origin.interrupt && !origin.cgroup)
+		memo->doubt = &analysis->untagged;
+	else if (origin.cgroup && !origin.cgroup->path)
+		memo->doubt = &analysis->pathless;
+	analysis->undefined += (shape->label && !catalog_label(analysis->catalog, shape->label)) ||
+			       (shape->stack && !catalog_stack(analysis->catalog, shape->stack));
+	/* With the key "ptr", each event has an account of its own. */
+	memo->valid = !analysis->accounts.mask.address;
+}
+
+G_GNUC_NO_INLINE static void resolve(struct analysis *analysis, const struct batch *batch,
+				     const struct event *event, struct memo *memo)
+{
+	const struct catalog *catalog = analysis->catalog;
+	const struct shape *shape = &batch->shapes[event->shape];
+	const struct event_type *type = catalog->types[shape->type];
+
+	*memo = (struct memo){
+		.posting.tid = shape->tid,
+		.version = tasks_version(analysis->tasks, shape->tid),
+		.valid = true,
+	};
+	if (!type || shape->kind == KMEM_IGNORE) {
+		memo->doubt = &analysis->undefined;
+		return;
+	}
+	if (quirks_is_first_attempt(catalog, type, shape))
+		return;
+	memo->posting = (struct posting){
+		.requested = shape->requested,
+		.allocated = shape->allocated,
+		.site = shape->site,
+		.tid = shape->tid,
+		.label = shape->label,
+		.traits = { MIN(shape->allocated, OBJECT_MAX_BYTES), batch->cpu, type->domain->id,
+			    .in_use = 1 },
+		.kind = shape->kind,
+
+		.quirk = quirks_of(catalog, type, shape),
+		.paired = catalog_is_paired(catalog, type->domain),
+	};
+	analysis->ledger->charge_overhead[type->domain->id] =
+		quirks_is_slab(type->domain) ? SLAB_CHARGE_OVERHEAD : 0;
+	if (shape->kind != KMEM_FREE)
+		find_account(analysis, shape, event->address, memo);
+}
+
+static void take_events(void *data, const struct run *run, const struct event *first,
+			const struct event *end)
+{
+	struct analysis *analysis = data;
+	const struct tasks *tasks = analysis->tasks;
+	struct ledger *ledger = analysis->ledger;
+	const struct event *batch_end = run->batch->events + run->batch->n_events;
+	struct memo *memos = run->memo;
+
+	analysis->records += end - first;
+	if (G_UNLIKELY(analysis->objects_by_address))
+		g_clear_pointer(&analysis->objects_by_address, g_array_unref);
+	for (const struct event *event = first; event < end; event++) {
+		struct memo *memo = &memos[event->shape];
+
+		if (objects_are_many(&ledger->objects) && batch_end - event > 2 * LOOK_AHEAD)
+			objects_prefetch(&ledger->objects, event[LOOK_AHEAD].address,
+					 event[2 * LOOK_AHEAD].address);
+		if (G_UNLIKELY(event->time >= analysis->next_boundary) &&
+		    !cross_boundary(analysis, event->time))
+			continue;
+		if (G_UNLIKELY(!memo->valid ||
+			       memo->version != tasks_version(tasks, memo->posting.tid)))
+			resolve(analysis, run->batch, event, memo);
+		if (G_UNLIKELY(memo->doubt))
+			++*memo->doubt;
+		ledger_post(ledger, &memo->posting, event->time, event->address);
+	}
+	/* Among many CPUs, this run's next turn is far enough away for these to arrive. */
+	if (batch_end - end > LOOK_AHEAD) {
+		__builtin_prefetch(&memos[end->shape]);
+		__builtin_prefetch(&memos[end->shape].version);
+		__builtin_prefetch(end + LOOK_AHEAD);
+	}
+}
+
+struct analysis *analysis_new(const Query *query, struct catalog *catalog)
+{
+	struct analysis *analysis = g_new0(struct analysis, 1);
+
+	analysis->query = query;
+	analysis->catalog = catalog;
+	analysis->tasks = tasks_new();
+	analysis->order = order_new(&(struct order_client){
+		catalog, analysis->tasks, sizeof(struct memo), take_events, analysis });
+	analysis->lexicon = (struct lexicon){ catalog, g_hash_table_new(NULL, NULL), query->depth,
+					      query->raw_addresses, g_string_new(NULL) };
+	accounts_init(&analysis->accounts, query, &analysis->lexicon);
+	analysis->ledger = ledger_new(analysis->accounts.by_index);
+	analysis->ledger->max_objects = query->max_objects;
+	analysis->in_window = !query->from;
+	return analysis;
+}
+
+void analysis_free(struct analysis *analysis)
+{
+	if (!analysis)
+		return;
+	order_free(analysis->order);
+	ledger_free(analysis->ledger);
+	accounts_clear(&analysis->accounts);
+	tasks_free(analysis->tasks);
+	g_clear_pointer(&analysis->objects_by_address, g_array_unref);
+	g_hash_table_unref(analysis->lexicon.inferred_labels);
+	g_string_free(analysis->lexicon.scratch, TRUE);
+	g_free(analysis);
+}
+
+void analysis_limit_memory(struct analysis *analysis, uint64_t bytes)
+{
+	analysis->memory_limit = bytes;
+	if (!analysis->query->max_objects)
+		analysis->ledger->max_objects = objects_that_fit(bytes / 4 * 3);
+	order_limit_memory(analysis->order, bytes / 3);
+}
+
+struct sink *analysis_sink(struct analysis *analysis)
+{
+	return order_sink(analysis->order);
+}
+
+void analysis_finish(struct analysis *analysis)
+{
+	order_finish(analysis->order);
+	check_memory(analysis);
+	while (analysis->query->tick && analysis->ticks < SERIES_LENGTH)
+		analysis_tick(analysis);
+}
+
+bool analysis_infer_labels(struct analysis *analysis)
+{
+	const GPtrArray *accounts = analysis->accounts.by_index;
+	bool any = false;
+
+	for (unsigned int i = 0; analysis->accounts.mask.label && i < accounts->len; i++) {
+		const struct account *account = accounts->pdata[i];
+
+		if (!account || account->origin.label || !account->freed_label)
+			continue;
+		key_infer_label(analysis->lexicon.inferred_labels, &account->origin,
+				account->freed_label);
+		any = true;
+	}
+	return any;
+}
+
+void analysis_prune(struct analysis *analysis,
+		    bool (*idle)(const struct analysis *analysis, const struct account *account,
+				 void *data),
+		    void *data)
+{
+	const GPtrArray *accounts = analysis->accounts.by_index;
+	g_autoptr(GHashTable) cgroups = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
+	uint64_t now = order_time(analysis->order);
+
+	ledger_forget_history(analysis->ledger);
+	tasks_invalidate(analysis->tasks);
+	for (unsigned int i = 0; i < accounts->len; i++) {
+		struct account *account = accounts->pdata[i];
+
+		if (!account)
+			continue;
+		if ((!catalog_is_paired(analysis->catalog, account->origin.type->domain) ||
+		     !counters_live(&account->counters)) &&
+		    idle(analysis, account, data))
+			accounts_close(&analysis->accounts, account);
+	}
+	/* Apart, because @idle may have opened accounts. */
+	for (unsigned int i = 0; i < accounts->len; i++) {
+		const struct account *account = accounts->pdata[i];
+
+		if (account) {
+			g_hash_table_add(cgroups, (void *)account->origin.cgroup);
+			g_hash_table_add(stacks, KEY(account->origin.stack));
+		}
+	}
+	catalog_forget_stacks(analysis->catalog, now - MIN(now, FORGET_DELAY), stacks);
+	catalog_forget_cgroups(analysis->catalog, now - MIN(now, FORGET_DELAY), cgroups);
+}

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: MIT */
+/* Pairs frees with allocations, credits each to the allocation's account, and sees through quirks.
+ */
+#pragma once
+
+#include "ledger/account.h"
+#include "ledger/objects.h"
+
+enum quirk {
+	QUIRK_NONE,
+	/* Some kernels announce a large kmalloc twice, first from inside the allocator. */
+	QUIRK_MAY_REPEAT,    /* this may be either announcement */
+	QUIRK_MAY_BE_REPEAT, /* this can only be the second */
+	QUIRK_LATE_FREE,     /* announced after the release, so the next owner may come first */
+	QUIRK_DEFERRED_FREE, /* handed to RCU: the real free may be announced as well */
+};
+
+/* What all events of one shape do to the ledger. */
+struct posting {
+	struct account *account; /* NULL for a free */
+	uint64_t requested;
+	uint64_t allocated;
+	uint64_t site;
+	uint32_t tid;
+	uint32_t label;
+	struct traits
+		traits; /* of the objects that it allocates; of a free, the CPU and the domain */
+	uint8_t kind;	/* enum kmem_kind */
+
+	uint8_t quirk;
+	bool paired;
+};
+
+#define LEDGER_MEMORIES 1024
+
+struct ledger {
+	struct objects objects;
+	GPtrArray *accounts;  /* by index; not owned */
+	uint32_t max_objects; /* past this, old ones are evicted; 0 is no limit */
+	uint32_t eviction_hand;
+	uint8_t charge_overhead[LIMIT_DOMAINS]; /* what a memory cgroup pays beyond an object's size
+						 */
+
+	uint64_t older_frees[LIMIT_DOMAINS]; /* of objects that the recording did not see allocated
+					      */
+	uint64_t duplicates;
+	uint64_t evicted;
+
+	/* By task: its last large kmalloc. */
+	struct large_kmalloc {
+		struct posting posting;
+		uint64_t address;
+		uint64_t time;
+		uint64_t peaks[N_GAUGES]; /* before it */
+	} large[LEDGER_MEMORIES];
+	/* By address: an object whose address was allocated again before its free came. */
+	struct displaced {
+		struct object object;
+		uint64_t time;
+		uint32_t successor_tid;
+	} displaced[LEDGER_MEMORIES];
+};
+
+struct ledger *ledger_new(GPtrArray *accounts);
+void ledger_free(struct ledger *ledger);
+
+/* The rare cases of ledger_post(), which is in post.h. */
+void ledger_retire_unseen(struct ledger *ledger, uint32_t *link, const struct posting *successor,
+			  uint64_t time);
+void ledger_evict(struct ledger *ledger);
+void ledger_undo_repeat(struct ledger *ledger, const struct posting *posting, uint64_t time,
+			uint64_t address);
+bool ledger_settle_late_free(struct ledger *ledger, const struct posting *posting, uint64_t time,
+			     uint64_t address, const struct object *successor);
+
+/* Must be called before an account that holds nothing is freed. */
+void ledger_forget_history(struct ledger *ledger);

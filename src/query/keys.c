@@ -1,0 +1,367 @@
+/* SPDX-License-Identifier: MIT */
+#include "query/keys.h"
+
+#include <inttypes.h>
+
+#include "model/naming.h"
+
+#define SPAN(member)                                                                  \
+	{                                                                             \
+		offsetof(struct origin, member), sizeof(((struct origin *)0)->member) \
+	}
+#define ACCESSOR(name)                                                                \
+	static struct cell name(const struct key *key, const struct lexicon *lexicon, \
+				const struct origin *origin)
+
+G_GNUC_PRINTF(2, 3)
+static struct cell formatted(const struct lexicon *lexicon, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_string_vprintf(lexicon->scratch, format, arguments);
+	va_end(arguments);
+	return text_cell(lexicon->scratch->str);
+}
+
+static struct cell untagged(const struct origin *origin)
+{
+	return text_cell(origin->interrupt ? INTERRUPT : UNKNOWN);
+}
+
+static struct cell rolled_up(const struct lexicon *lexicon, const char *path)
+{
+	const char *end = path;
+
+	if (lexicon->depth < 0)
+		return text_cell(path);
+	for (int level = 0; level < lexicon->depth && *end; level++)
+		end = strchrnul(end + 1, '/');
+	return formatted(lexicon, "%.*s", (int)MAX(end - path, 1), path);
+}
+
+ACCESSOR(cgroup_value)
+{
+	const struct cgroup *cgroup = origin->cgroup;
+
+	return cgroup && cgroup->path ? rolled_up(lexicon, cgroup->path) : untagged(origin);
+}
+
+ACCESSOR(cgid_value)
+{
+	return origin->cgroup ? NUMBER_CELL(CGROUP_KEY_ID(origin->cgroup->key)) : NULL_CELL;
+}
+
+ACCESSOR(container_value)
+{
+	const struct cgroup *cgroup = origin->cgroup;
+
+	if (!cgroup || !cgroup->path || cgroup->container.kind == CONTAINER_PLAIN)
+		return cgroup_value(key, lexicon, origin);
+	return text_cell(naming_container(lexicon->catalog, cgroup, lexicon->scratch));
+}
+
+ACCESSOR(pod_value)
+{
+	const struct cgroup *cgroup = origin->cgroup;
+
+	return text_cell(cgroup ? naming_pod(lexicon->catalog, cgroup, lexicon->scratch) : NULL);
+}
+
+ACCESSOR(image_value)
+{
+	return text_cell(origin->cgroup ? naming_image(lexicon->catalog, origin->cgroup) : NULL);
+}
+
+ACCESSOR(cgroup_namespace_value)
+{
+	if (!origin->namespaces[NS_CGROUP])
+		return untagged(origin);
+	return formatted(lexicon, "%" PRIu64 "/0x%" PRIx64, origin->ns_device,
+			 origin->namespaces[NS_CGROUP]);
+}
+
+/* The member that the key's first span covers, as a number. */
+ACCESSOR(member_value)
+{
+	const char *member = (const char *)origin + key->spans[0].offset;
+	uint32_t narrow;
+	uint64_t wide;
+
+	if (key->spans[0].size == sizeof(wide))
+		return NUMBER_CELL(*(uint64_t *)memcpy(&wide, member, sizeof(wide)));
+	return NUMBER_CELL(*(uint32_t *)memcpy(&narrow, member, sizeof(narrow)));
+}
+
+ACCESSOR(namespace_value)
+{
+	struct cell cell = member_value(key, lexicon, origin);
+
+	return cell.number ? cell : NULL_CELL;
+}
+
+ACCESSOR(task_id_value)
+{
+	return origin->interrupt ? NULL_CELL : member_value(key, lexicon, origin);
+}
+
+static void append_code(const struct lexicon *lexicon, uint64_t address, bool with_offset)
+{
+	const struct note *symbol =
+		lexicon->raw_addresses ? NULL : catalog_symbol(lexicon->catalog, address);
+	GString *out = lexicon->scratch;
+	size_t start = out->len;
+
+	if (!symbol) {
+		g_string_append_printf(out, "0x%" PRIx64, address);
+		return;
+	}
+	g_strdelimit(g_string_append(out, symbol->symbol.name)->str + start, ";", ':');
+	if (with_offset)
+		g_string_append_printf(out, "+0x%" PRIx64, symbol->symbol.offset);
+}
+
+static struct cell site_cell(const struct lexicon *lexicon, const struct origin *origin,
+			     bool with_offset)
+{
+	if (!origin->site)
+		return text_cell(UNKNOWN);
+	g_string_truncate(lexicon->scratch, 0);
+	append_code(lexicon, origin->site, with_offset);
+	return text_cell(lexicon->scratch->str);
+}
+
+ACCESSOR(callsite_value)
+{
+	return site_cell(lexicon, origin, true);
+}
+
+ACCESSOR(function_value)
+{
+	return site_cell(lexicon, origin, false);
+}
+
+ACCESSOR(module_value)
+{
+	const struct note *symbol = catalog_symbol(lexicon->catalog, origin->site);
+
+	if (!symbol)
+		return text_cell(UNKNOWN);
+	return text_cell(*symbol->symbol.module ? symbol->symbol.module : "[kernel]");
+}
+
+/* Without a recorded stack, the call site is all that is known of it. */
+ACCESSOR(stack_value)
+{
+	const struct note *stack = catalog_stack(lexicon->catalog, origin->stack);
+	size_t first;
+
+	if (!stack || !stack->stack.depth)
+		return site_cell(lexicon, origin, false);
+	first = origin_first_frame(lexicon->catalog, origin, stack);
+	g_string_truncate(lexicon->scratch, 0);
+	for (size_t i = stack->stack.depth; i-- > first;) {
+		append_code(lexicon, stack->stack.frames[i], false);
+		if (i > first)
+			g_string_append_c(lexicon->scratch, ';');
+	}
+	return text_cell(lexicon->scratch->str);
+}
+
+static void *site_and_size(const struct origin *origin)
+{
+	return KEY(origin->site ^ origin->size << 40);
+}
+
+void key_infer_label(GHashTable *inferred_labels, const struct origin *origin, uint32_t label)
+{
+	void *known = NULL;
+
+	/* One site may serve two caches of one size. Then neither name can be trusted. */
+	if (g_hash_table_lookup_extended(inferred_labels, site_and_size(origin), NULL, &known) &&
+	    known != KEY(label))
+		label = 0;
+	g_hash_table_insert(inferred_labels, site_and_size(origin), KEY(label));
+}
+
+ACCESSOR(cache_value)
+{
+	uint32_t id = origin->label;
+	const char *label;
+
+	if (!id && lexicon->inferred_labels)
+		id = GPOINTER_TO_UINT(
+			g_hash_table_lookup(lexicon->inferred_labels, site_and_size(origin)));
+	label = catalog_label(lexicon->catalog, id);
+	return text_cell(label ? label : UNKNOWN);
+}
+
+ACCESSOR(gfp_value)
+{
+	const GPtrArray *flags = lexicon->catalog->gfp_flags;
+	GString *out = g_string_truncate(lexicon->scratch, 0);
+	uint64_t rest = origin->gfp;
+
+	for (unsigned int i = 0; rest && i < flags->len; i++) {
+		const struct note *flag = flags->pdata[i];
+
+		if (!flag->gfp_flag.mask || (rest & flag->gfp_flag.mask) != flag->gfp_flag.mask)
+			continue;
+		g_string_append_printf(out, "%s%s", out->len ? "|" : "", flag->gfp_flag.name);
+		rest &= ~flag->gfp_flag.mask;
+	}
+	if (rest)
+		g_string_append_printf(out, "%s0x%" PRIx64, out->len ? "|" : "", rest);
+	return text_cell(out->len ? out->str : "none");
+}
+
+ACCESSOR(node_value)
+{
+	return CHANGE_CELL(origin->node);
+}
+
+ACCESSOR(pointer_value)
+{
+	return formatted(lexicon, "0x%" PRIx64, origin->address);
+}
+
+ACCESSOR(comm_value)
+{
+	return *origin->comm ? formatted(lexicon, "%s", origin->comm) : untagged(origin);
+}
+
+ACCESSOR(context_value)
+{
+	static const char *const names[] = { "task", "softirq", "hardirq", "nmi" };
+
+	return text_cell(names[origin->context]);
+}
+
+ACCESSOR(event_value)
+{
+	return text_cell(origin->type->name);
+}
+
+ACCESSOR(host_value)
+{
+	const char *host = lexicon->catalog->recording->recording.host;
+
+	return text_cell(*host ? host : UNKNOWN);
+}
+
+ACCESSOR(attribute_value)
+{
+	char **names = origin->type->domain->attributes;
+
+	for (size_t i = 0; names[i]; i++)
+		if (g_ascii_strcasecmp(names[i], key->name) == 0)
+			return NUMBER_CELL(origin->attributes[i]);
+	return NULL_CELL;
+}
+
+#define NAMESPACE_KEY(name, index, what)                                                        \
+	{                                                                                       \
+		name, NULL, "inode number of the " what " namespace", UNIT_ID, namespace_value, \
+		{                                                                               \
+			SPAN(namespaces[index])                                                 \
+		}                                                                               \
+	}
+
+/* The type, the call site and whether it is an interrupt's are always kept, and need no span. */
+const struct key keys[] = {
+	{ "container",
+	  NULL,
+	  "name, else short id, VM, systemd unit or cgroup path",
+	  UNIT_TEXT,
+	  container_value,
+	  { SPAN(cgroup) } },
+	{ "pod", NULL, "namespace/pod in Kubernetes", UNIT_TEXT, pod_value, { SPAN(cgroup) } },
+	{ "image", NULL, "the container's image", UNIT_TEXT, image_value, { SPAN(cgroup) } },
+	{ "cgroup",
+	  NULL,
+	  "path from the hierarchy's root",
+	  UNIT_TEXT,
+	  cgroup_value,
+	  { SPAN(cgroup) } },
+	{ "cgid", NULL, "the kernel's id for the cgroup", UNIT_ID, cgid_value, { SPAN(cgroup) } },
+	{ "cgroup_id",
+	  NULL,
+	  "as in perf: the cgroup namespace, dev/0xinode",
+	  UNIT_TEXT,
+	  cgroup_namespace_value,
+	  { SPAN(ns_device), SPAN(namespaces[NS_CGROUP]) } },
+	NAMESPACE_KEY("pidns", NS_PID, "pid"),
+	NAMESPACE_KEY("mntns", NS_MNT, "mount"),
+	NAMESPACE_KEY("netns", NS_NET, "network"),
+	NAMESPACE_KEY("utsns", NS_UTS, "UTS"),
+	NAMESPACE_KEY("ipcns", NS_IPC, "IPC"),
+	NAMESPACE_KEY("userns", NS_USER, "user"),
+	NAMESPACE_KEY("cgroupns", NS_CGROUP, "cgroup"),
+	{ "callsite", "caller", "the allocating function and the offset in it", UNIT_TEXT,
+	  callsite_value },
+	{ "function", "symbol", "the allocating function", UNIT_TEXT, function_value },
+	{ "module", NULL, "the module of that function", UNIT_TEXT, module_value },
+	{ "stack",
+	  NULL,
+	  "frames, outermost first (record -g)",
+	  UNIT_STACK,
+	  stack_value,
+	  { SPAN(stack) } },
+	{ "cache",
+	  NULL,
+	  "slab cache, kmalloc size class, or a decoder's label",
+	  UNIT_TEXT,
+	  cache_value,
+	  { SPAN(label), SPAN(size) } },
+	{ "size", NULL, "bytes allocated for one object", UNIT_ID, member_value, { SPAN(size) } },
+	{ "gfp", NULL, "allocation flags", UNIT_TEXT, gfp_value, { SPAN(gfp) } },
+	{ "node",
+	  NULL,
+	  "the NUMA node asked for, or -1 for any",
+	  UNIT_ID,
+	  node_value,
+	  { SPAN(node) } },
+	{ "ptr", NULL, "the object's address", UNIT_TEXT, pointer_value, { SPAN(address) } },
+	{ "comm", NULL, "the task's name", UNIT_TEXT, comm_value, { SPAN(comm) } },
+	{ "pid", NULL, "process id, as the host sees it", UNIT_ID, task_id_value, { SPAN(pid) } },
+	{ "tid", NULL, "thread id, as the host sees it", UNIT_ID, task_id_value, { SPAN(tid) } },
+	{ "cpu", NULL, "the allocating CPU", UNIT_ID, member_value, { SPAN(cpu) } },
+	{ "context",
+	  NULL,
+	  "task, softirq, hardirq or nmi",
+	  UNIT_TEXT,
+	  context_value,
+	  { SPAN(context) } },
+	{ "event", NULL, "the tracepoint or hook", UNIT_TEXT, event_value },
+	{ "host", NULL, "the machine that the capture is from", UNIT_TEXT, host_value },
+	{ NULL },
+};
+
+const struct key *key_find(const char *name)
+{
+	for (const struct key *key = keys; key->name; key++)
+		if (g_ascii_strcasecmp(key->name, name) == 0 ||
+		    (key->alias && g_ascii_strcasecmp(key->alias, name) == 0))
+			return key;
+	return NULL;
+}
+
+struct key *key_for_attribute(const char *name)
+{
+	const struct key key = {
+		name, NULL, "a decoder's attribute", UNIT_ID, attribute_value, { SPAN(attributes) }
+	};
+
+	return g_memdup2(&key, sizeof(key));
+}
+
+bool key_is_about_cgroup(const struct key *key)
+{
+	return key->value == host_value || key->spans[0].offset == offsetof(struct origin, cgroup);
+}
+
+void key_mark(const struct key *key, struct origin *mask)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(key->spans); i++)
+		memset((char *)mask + key->spans[i].offset, 0xff, key->spans[i].size);
+}

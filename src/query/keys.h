@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: MIT */
+/* The table of keys: what rows can be grouped and filtered by. */
+#pragma once
+
+#include "document/cell.h"
+#include "model/origin.h"
+
+#define UNKNOWN "[unknown]"
+#define INTERRUPT "[interrupt]"
+
+/* What it takes to put an origin into words. */
+struct lexicon {
+	const struct catalog *catalog;
+	GHashTable *inferred_labels; /* see key_infer_label(); may be NULL */
+	int depth;		     /* of cgroup paths; -1 is all */
+	bool raw_addresses;
+	GString *scratch; /* holds a value's text until the next value */
+};
+
+struct key {
+	const char *name;
+	const char *alias; /* or NULL */
+	const char *help;
+	enum unit unit;
+	struct cell (*value)(const struct key *key, const struct lexicon *lexicon,
+			     const struct origin *origin);
+	/* The parts of an origin that the value depends on. */
+	struct {
+		uint16_t offset;
+		uint16_t size;
+	} spans[2];
+};
+
+/* Ends with an empty entry. */
+extern const struct key keys[];
+
+/* By name or alias, in any case. NULL if there is none. */
+const struct key *key_find(const char *name);
+
+/* A key for a decoder's attribute. It borrows @name, and the caller frees it with g_free(). */
+struct key *key_for_attribute(const char *name);
+
+/* Whether the cgroup, or the host, is all that @key depends on. */
+bool key_is_about_cgroup(const struct key *key);
+
+/* Sets the bytes of @mask that @key depends on. */
+void key_mark(const struct key *key, struct origin *mask);
+
+/* Records that objects of @origin's call site and size belong to the cache @label. */
+void key_infer_label(GHashTable *inferred_labels, const struct origin *origin, uint32_t label);

@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: MIT */
+#include "query/metrics.h"
+
+#define COUNTER(member)                                            \
+	static struct cell member##_value(const struct sums *sums) \
+	{                                                          \
+		return NUMBER_CELL(sums->counters.member);         \
+	}
+
+COUNTER(allocs)
+COUNTER(bytes_req)
+COUNTER(bytes_alloc)
+COUNTER(failed)
+COUNTER(events)
+COUNTER(frees)
+COUNTER(unseen_frees)
+COUNTER(live_bytes)
+COUNTER(pingpong)
+
+static struct cell waste_value(const struct sums *sums)
+{
+	const struct counters *counters = &sums->counters;
+
+	return NUMBER_CELL(counters->bytes_alloc - MIN(counters->bytes_req, counters->bytes_alloc));
+}
+
+static struct cell frag_value(const struct sums *sums)
+{
+	if (!sums->counters.bytes_alloc)
+		return NULL_CELL;
+	return REAL_CELL(100 * cell_real(waste_value(sums)) / (double)sums->counters.bytes_alloc);
+}
+
+static struct cell live_value(const struct sums *sums)
+{
+	return NUMBER_CELL(counters_live(&sums->counters));
+}
+
+static struct cell peak_value(const struct sums *sums)
+{
+	return sums->peak_bytes;
+}
+
+static struct cell charged_value(const struct sums *sums)
+{
+	return sums->counters.charge_unknown ? NULL_CELL :
+					       NUMBER_CELL(sums->counters.charged_bytes);
+}
+
+static struct cell pinned_value(const struct sums *sums)
+{
+	return sums->pinned_bytes;
+}
+
+static struct cell lifetime_value(const struct sums *sums)
+{
+	if (!sums->counters.frees)
+		return NULL_CELL;
+	return NUMBER_CELL(
+		(uint64_t)MIN(sums->counters.lifetimes / (double)sums->counters.frees + 0.5, 1e19));
+}
+
+const struct metric metrics[] = {
+	{ "allocs", "hit", "ALLOCS", "successful allocations", UNIT_COUNT, false, allocs_value,
+	  .adds_up = true },
+	{ "bytes_req", NULL, "REQUESTED", "bytes that they asked for", UNIT_BYTES, false,
+	  bytes_req_value, .adds_up = true },
+	{ "bytes_alloc", "bytes", "ALLOCATED", "bytes that they got", UNIT_BYTES, false,
+	  bytes_alloc_value, .adds_up = true },
+	{ "failed", NULL, "FAILED", "failed allocations", UNIT_COUNT, false, failed_value,
+	  .adds_up = true },
+	{ "events", NULL, "EVENTS", "a decoder's other events", UNIT_COUNT, false, events_value,
+	  .adds_up = true },
+	{ "waste", NULL, "WASTE", "bytes allocated and not requested", UNIT_BYTES, false,
+	  waste_value, .adds_up = true },
+	{ "frag", NULL, "FRAG", "waste as a percentage of bytes_alloc", UNIT_PERCENT, false,
+	  frag_value },
+	{ "frees", NULL, "FREES", "allocations that were seen freed, by anyone", UNIT_COUNT, true,
+	  frees_value, .adds_up = true },
+	{ "unseen_frees", NULL, "UNSEEN", "allocations whose address was reused with no free seen",
+	  UNIT_COUNT, true, unseen_frees_value, .adds_up = true },
+	{ "live", NULL, "OBJECTS", "allocations not yet freed", UNIT_COUNT, true, live_value,
+	  .adds_up = true, .counts_live = true },
+	{ "live_bytes", NULL, "LIVE", "bytes allocated and not yet freed", UNIT_BYTES, true,
+	  live_bytes_value, .adds_up = true, .counts_live = true },
+	{ "peak_bytes", NULL, "PEAK", "the row's highest live_bytes", UNIT_BYTES, true, peak_value,
+	  .counts_live = true },
+	{ "charged_bytes", NULL, "CHARGED", "live bytes that a memory cgroup pays for", UNIT_BYTES,
+	  true, charged_value, .adds_up = true, .counts_live = true },
+	{ "pinned_bytes", NULL, "PINNED", "the pages that live objects lie on", UNIT_BYTES, true,
+	  pinned_value, .counts_live = true },
+	{ "pingpong", NULL, "PINGPONG", "frees on another CPU than the allocation's", UNIT_COUNT,
+	  true, pingpong_value, .adds_up = true },
+	{ "lifetime", NULL, "LIFETIME", "mean nanoseconds from allocation to free",
+	  UNIT_NANOSECONDS, true, lifetime_value },
+	{ NULL },
+};
+
+const struct metric *metric_find(const char *name)
+{
+	for (const struct metric *metric = metrics; metric->name; metric++)
+		if (g_ascii_strcasecmp(metric->name, name) == 0 ||
+		    (metric->alias && g_ascii_strcasecmp(metric->alias, name) == 0))
+			return metric;
+	return NULL;
+}
+
+struct cell metric_value(const struct metric *metric, const struct sums *sums)
+{
+	return metric->needs_pairing && !sums->paired ? NULL_CELL : metric->value(sums);
+}
+
+bool sums_in_doubt(const struct sums *sums)
+{
+	return sums->doubtful_bytes && sums->doubtful_bytes >= sums->counters.live_bytes / 10;
+}
+
+static struct cell certain_value(const struct sums *sums)
+{
+	return NUMBER_CELL(sums->counters.live_bytes - sums->doubtful_bytes);
+}
+
+static struct cell series_value(const struct sums *sums)
+{
+	static const uint64_t zeroes[SERIES_LENGTH];
+
+	return (struct cell){ CELL_SERIES, sums->series_length,
+			      .series = sums->series ? sums->series : zeroes };
+}
+
+static struct cell hidden_frees_value(const struct sums *sums)
+{
+	return NUMBER_CELL(sums_in_doubt(sums));
+}
+
+const struct metric metric_certain_bytes = { "certain_bytes", .unit = UNIT_BYTES,
+					     .needs_pairing = true, .value = certain_value };
+const struct metric metric_series = { "series", .heading = "LIVE OVER TIME", .unit = UNIT_SERIES,
+				      .needs_pairing = true, .value = series_value };
+const struct metric metric_hidden_frees = { "hidden_frees", .unit = UNIT_FLAG,
+					    .value = hidden_frees_value };

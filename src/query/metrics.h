@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+/* The table of metrics: what a row can show, and be ordered by. */
+#pragma once
+
+#include "document/cell.h"
+#include "ledger/account.h"
+
+/* What one row adds up to. */
+struct sums {
+	struct counters counters;
+	bool paired;
+	/* Live bytes of sites whose frees go unseen, so that they may not be live at all. */
+	uint64_t doubtful_bytes;
+	/* Null where they were not computed, or cannot be. */
+	struct cell peak_bytes;
+	struct cell pinned_bytes;
+	/* Of the live objects, those older than --min-age. */
+	uint64_t aged;
+	uint64_t aged_bytes;
+	bool negligible;  /* beside the other rows of its view */
+	uint64_t *series; /* or NULL */
+	uint32_t series_length;
+	double tick_seconds;
+	uint64_t recent_allocs, recent_bytes;
+};
+
+struct metric {
+	const char *name;
+	const char *alias; /* or NULL */
+	const char *heading;
+	const char *help;
+	enum unit unit;
+	bool needs_pairing;
+	struct cell (*value)(const struct sums *sums);
+	bool adds_up;	  /* a row's value is the sum of the values of its parts */
+	bool counts_live; /* so frees that go unseen make it too high */
+};
+
+/* Ends with an empty entry. */
+extern const struct metric metrics[];
+
+/* By name or alias, in any case. NULL if there is none. */
+const struct metric *metric_find(const char *name);
+
+struct cell metric_value(const struct metric *metric, const struct sums *sums);
+
+/* Whether enough of the row's live bytes are in doubt to mark it. */
+bool sums_in_doubt(const struct sums *sums);
+
+/* For views. They are not among the metrics of --sort. */
+extern const struct metric metric_certain_bytes, metric_series, metric_hidden_frees;

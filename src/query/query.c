@@ -1,0 +1,220 @@
+/* SPDX-License-Identifier: MIT */
+#include "query/query.h"
+
+#include <fnmatch.h>
+
+#include "base/error.h"
+#include "base/nearest.h"
+
+static void filter_clear(void *filter)
+{
+	g_free(((struct filter *)filter)->glob);
+}
+
+static void attribute_free(void *data)
+{
+	struct key *key = data;
+
+	g_free((char *)key->name);
+	g_free(key);
+}
+
+Query *query_new(void)
+{
+	Query *query = g_new(Query, 1);
+
+	*query = (Query){
+		.keys = g_ptr_array_new(),
+		.order = g_ptr_array_new(),
+		.fields = g_ptr_array_new(),
+		.details = g_ptr_array_new(),
+		.filters = g_array_new(FALSE, FALSE, sizeof(struct filter)),
+		.attributes = g_ptr_array_new_with_free_func(attribute_free),
+		.foreign = g_ptr_array_new_with_free_func(attribute_free),
+		.to = UINT64_MAX,
+		.depth = -1,
+	};
+	g_array_set_clear_func(query->filters, filter_clear);
+	return query;
+}
+
+void query_free(Query *query)
+{
+	if (!query)
+		return;
+	g_ptr_array_unref(query->keys);
+	g_ptr_array_unref(query->order);
+	g_ptr_array_unref(query->fields);
+	g_ptr_array_unref(query->details);
+	g_array_unref(query->filters);
+	g_ptr_array_unref(query->attributes);
+	g_ptr_array_unref(query->foreign);
+	g_free(query->domain);
+	g_free(query);
+}
+
+static const struct key *find_among(const GPtrArray *attributes, const char *name)
+{
+	for (unsigned int i = 0; i < attributes->len; i++) {
+		const struct key *key = attributes->pdata[i];
+
+		if (g_ascii_strcasecmp(key->name, name) == 0)
+			return key;
+	}
+	return NULL;
+}
+
+const struct key *query_find_key(const Query *query, const char *name)
+{
+	const struct key *attribute = find_among(query->attributes, name);
+
+	return attribute ? attribute : key_find(name);
+}
+
+void query_add_attribute(Query *query, const char *name)
+{
+	if (!find_among(query->attributes, name) && !metric_find(name))
+		g_ptr_array_add(query->attributes, key_for_attribute(g_strdup(name)));
+}
+
+void query_add_attributes(Query *query, const struct catalog *catalog)
+{
+	for (size_t id = 0; id < LIMIT_DOMAINS; id++) {
+		const struct domain *domain = catalog->domains[id];
+
+		for (char **name = domain ? domain->attributes : NULL; name && *name; name++)
+			if (domain == catalog_domain(catalog, query->domain))
+				query_add_attribute(query, *name);
+			else
+				g_ptr_array_add(query->foreign, key_for_attribute(g_strdup(*name)));
+	}
+}
+
+static bool fail_unknown(const Query *query, const char *name, bool metrics_too, GError **error)
+{
+	struct nearest nearest = { .word = name };
+	g_autofree char *guess = NULL;
+
+	if (find_among(query->foreign, name))
+		return fail_usage(
+			error,
+			"the key '%s' belongs to another domain than %s\nChoose that with --domain.",
+			name, query->domain);
+	for (const struct key *key = keys; key->name; key++)
+		nearest_consider(&nearest, key->name);
+	for (unsigned int i = 0; i < query->attributes->len; i++)
+		nearest_consider(&nearest, ((const struct key *)query->attributes->pdata[i])->name);
+	for (const struct metric *metric = metrics; metrics_too && metric->name; metric++)
+		nearest_consider(&nearest, metric->name);
+	guess = nearest_suggestion(&nearest);
+	return fail_usage(error, "unknown key%s '%s'\n%s`kmem list` shows them all.",
+			  metrics_too ? " or metric" : "", name, guess);
+}
+
+static void add_once(GPtrArray *list, const void *item)
+{
+	if (item && !g_ptr_array_find(list, item, NULL))
+		g_ptr_array_add(list, (void *)item);
+}
+
+static bool parse_list(const Query *query, const char *list, GPtrArray *into_keys,
+		       GPtrArray *into_metrics, GError **error)
+{
+	g_auto(GStrv) names = g_strsplit_set(list, ", \t\r\n", -1);
+	bool any = false;
+
+	for (char **name = names; *name; name++) {
+		const struct key *key = query_find_key(query, *name);
+		const struct metric *metric = metric_find(*name);
+
+		if (**name && !key && !metric)
+			return fail_unknown(query, *name, true, error);
+		any |= key || metric;
+		add_once(key ? into_keys : into_metrics, key ? (const void *)key : metric);
+	}
+	return any ||
+	       fail_usage(error,
+			  "the list of keys and metrics is empty\n`kmem list` shows them all.");
+}
+
+bool query_parse_sort(Query *query, const char *list, GError **error)
+{
+	return parse_list(query, list, query->keys, query->order, error);
+}
+
+/* A key among the fields groups the rows further. */
+bool query_parse_fields(Query *query, const char *list, GError **error)
+{
+	return parse_list(query, list, query->keys, query->fields, error);
+}
+
+void query_name_keys(const Query *query, const char *list, GPtrArray *into)
+{
+	g_auto(GStrv) names = g_strsplit(list, ",", -1);
+
+	for (char **name = names; *name; name++) {
+		const struct key *key =
+			key_find(*name) ? key_find(*name) : query_find_key(query, *name);
+
+		add_once(into, key ? key : find_among(query->foreign, *name));
+	}
+}
+
+bool query_parse_filter(Query *query, const char *text, GError **error)
+{
+	const char *equals = strchr(text, '=');
+	g_autofree char *name = NULL;
+	struct filter filter;
+
+	if (!equals || equals == text)
+		return fail_usage(error,
+				  "'%s' is no filter\nWrite KEY=GLOB, such as container='web*'.",
+				  text);
+	filter.negated = equals[-1] == '!';
+	name = g_strstrip(g_strndup(text, equals - text - filter.negated));
+	filter.key = query_find_key(query, name);
+	if (!filter.key)
+		return fail_unknown(query, name, false, error);
+	filter.glob = g_strdup(equals + 1 + strspn(equals + 1, " "));
+	g_array_append_val(query->filters, filter);
+	return true;
+}
+
+static bool matches(const struct filter *filter, const struct lexicon *lexicon,
+		    const struct origin *origin)
+{
+	g_autoptr(GString) value = g_string_new(NULL);
+	struct lexicon whole_paths = *lexicon;
+
+	whole_paths.depth = -1;
+	cell_append(value, filter->key->value(filter->key, &whole_paths, origin));
+	/* Equality comes first, because "[interrupt]" is also a character class. */
+	return g_str_equal(filter->glob, value->str) || fnmatch(filter->glob, value->str, 0) == 0;
+}
+
+bool query_accepts(const Query *query, const struct lexicon *lexicon, const struct origin *origin)
+{
+	const struct filter *filters = (const void *)query->filters->data;
+
+	for (unsigned int i = 0; i < query->filters->len; i++) {
+		bool holds = filters[i].negated && !matches(&filters[i], lexicon, origin);
+
+		for (unsigned int j = 0; !filters[i].negated && !holds && j < query->filters->len;
+		     j++)
+			holds = filters[j].key == filters[i].key && !filters[j].negated &&
+				matches(&filters[j], lexicon, origin);
+		if (!holds)
+			return false;
+	}
+	return true;
+}
+
+bool query_uses(const Query *query, const char *name)
+{
+	const struct key *key = key_find(name);
+
+	for (unsigned int i = 0; i < query->filters->len; i++)
+		if (g_array_index(query->filters, struct filter, i).key == key)
+			return true;
+	return g_ptr_array_find(query->keys, key, NULL);
+}

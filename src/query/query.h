@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: MIT */
+/* What a report is asked for: its keys, its order and its filters. */
+#pragma once
+
+#include "query/keys.h"
+#include "query/metrics.h"
+
+struct filter {
+	const struct key *key;
+	bool negated;
+	char *glob;
+};
+
+typedef struct query {
+	GPtrArray *keys;    /* that group the rows */
+	GPtrArray *order;   /* metrics; may be empty */
+	GPtrArray *fields;  /* metrics to show; may be empty */
+	GPtrArray *details; /* further keys that a view will group by */
+	GArray *filters;
+	GPtrArray *attributes; /* the keys of the decoders' attributes */
+	GPtrArray *foreign;    /* those of the other domains, which only views can use */
+	char *domain;
+	uint64_t from, to; /* after the start of the recording */
+	int depth;	   /* of cgroup paths; -1 is all */
+	bool irq_to_task;
+	bool raw_addresses;
+	uint64_t tick;	      /* the step of the series of live bytes, or 0 for none */
+	uint32_t max_objects; /* past this, objects are evicted; 0 is no limit */
+} Query;
+
+Query *query_new(void);
+void query_free(Query *query);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)
+
+/* Makes a key of a decoder's attribute. It hides a key of that name, so a new key breaks no plugin.
+ */
+void query_add_attribute(Query *query, const char *name);
+/* Does so for query->domain, and takes note of the other domains' attributes. */
+void query_add_attributes(Query *query, const struct catalog *catalog);
+const struct key *query_find_key(const Query *query, const char *name);
+
+/* Each takes a list with commas, in any case and with any spaces. */
+bool query_parse_sort(Query *query, const char *list, GError **error);
+bool query_parse_fields(Query *query, const char *list, GError **error);
+
+/* For views: adds to @into those of the listed keys that exist and are not in it yet. */
+void query_name_keys(const Query *query, const char *list, GPtrArray *into);
+
+/* KEY=GLOB or KEY!=GLOB. */
+bool query_parse_filter(Query *query, const char *text, GError **error);
+
+/* Filters on one key are alternatives, and filters on different keys must all hold. */
+bool query_accepts(const Query *query, const struct lexicon *lexicon, const struct origin *origin);
+
+/* Whether the rows or the filters depend on the key called @name. */
+bool query_uses(const Query *query, const char *name);

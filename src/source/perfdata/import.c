@@ -1,0 +1,231 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/perfdata/import.h"
+
+#include "base/error.h"
+#include "host/kallsyms.h"
+#include "source/perfdata/faults.h"
+#include "source/perfdata/file.h"
+#include "source/perfdata/kernel.h"
+#include "source/perfdata/mill.h"
+#include "source/symbolizer.h"
+
+struct import {
+	struct perf_metadata metadata;
+	const Decoders *decoders;
+	struct sink *sink;
+
+	Bindings *bindings; /* made at the first sample, when the formats are known */
+	struct mill *mill;
+	struct sample_totals totals;
+	GThread *symbol_loader; /* of the running kernel's, while the samples are decoded */
+	GError *symbol_error;
+	bool wants_symbols;
+	struct landmarks landmarks;
+	struct perf_faults faults;
+	bool stacks;
+};
+
+static bool check_attribute(const struct perf_attribute *attribute, const char *name,
+			    GError **error)
+{
+	const uint64_t needed = PERF_SAMPLE_TIME | PERF_SAMPLE_RAW | PERF_SAMPLE_CPU;
+
+	if (attribute->sampled)
+		return fail(error,
+			    "%s was sampled, so its sums would be wrong and its frees unpaired\n"
+			    "Record every hit: leave out -F, and give -c 1.",
+			    name);
+	if ((attribute->layout.sample_type & needed) != needed ||
+	    (attribute->layout.sample_type & PERF_SAMPLE_AUX))
+		return fail(error,
+			    "the samples of %s lack their fields, time or CPU, or carry AUX data\n"
+			    "Record with `perf kmem record`, or with -a -R.",
+			    name);
+	return true;
+}
+
+static void *load_symbols(void *error)
+{
+	return kallsyms_load(KALLSYMS_PATH, error);
+}
+
+static bool start_decoding(struct import *import, GError **error)
+{
+	struct perf_metadata *metadata = &import->metadata;
+	const struct binding_target file = { metadata_read_format, metadata, metadata->page_size,
+					     true };
+
+	import->bindings = bindings_new(import->decoders, &file, error);
+	if (!import->bindings)
+		return false;
+	for (unsigned int i = 0; i < import->bindings->all->len; i++) {
+		const struct binding *binding =
+			&g_array_index(import->bindings->all, struct binding, i);
+		const struct perf_attribute *attribute = g_hash_table_lookup(
+			metadata->by_tracepoint, GSIZE_TO_POINTER(binding->tracepoint_id));
+
+		if (!attribute)
+			continue;
+		if (!check_attribute(attribute, binding->tracepoint->name, error))
+			return false;
+		import->stacks |= (attribute->layout.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
+		faults_add_attribute(&import->faults, attribute);
+	}
+	landmarks_init(&import->landmarks, import->bindings);
+	bindings_describe(import->bindings, import->sink);
+	import->mill = mill_new(import->bindings, import->sink);
+	if (import->wants_symbols && kernel_is_running(metadata))
+		import->symbol_loader =
+			g_thread_new("kmem-symbols", load_symbols, &import->symbol_error);
+	return true;
+}
+
+static void add_samples(struct import *import, const struct perf_attribute *attribute,
+			struct cursor run)
+{
+	if (!attribute || !attribute->tracepoint || attribute->original ||
+	    !(attribute->layout.sample_type & PERF_SAMPLE_RAW))
+		return;
+	landmarks_add(&import->landmarks, &attribute->layout, run);
+	mill_add(import->mill, &attribute->layout, run);
+}
+
+static bool take_samples(void *data, struct cursor run, GError **error)
+{
+	struct import *import = data;
+	struct record record;
+
+	if (!import->mill && !start_decoding(import, error))
+		return false;
+	import->faults.in_round = true;
+	if (import->metadata.uniform) {
+		add_samples(import, import->metadata.first_tracepoint, run);
+		return true;
+	}
+	for (struct cursor ahead = run; record_next(&ahead, &record);) {
+		struct perf_attribute *attribute = metadata_attribute(&import->metadata, &record);
+
+		if (attribute)
+			attribute->has_samples = true;
+		add_samples(import, attribute,
+			    cursor_slice(&run, cursor_left(&run) - cursor_left(&ahead)));
+	}
+	return true;
+}
+
+static bool take_record(void *data, const struct record *record, GError **error)
+{
+	struct import *import = data;
+	const struct perf_attribute *attribute = metadata_attribute(&import->metadata, record);
+
+	if (!attribute)
+		return true;
+	faults_add_record(&import->faults, attribute, record);
+	if (record->type == RECORD_FINISHED_ROUND && import->mill)
+		mill_end_round(import->mill);
+	import->faults.malformed += !record_to_note(&attribute->layout, record, import->sink);
+	return true;
+}
+
+static Symbols *running_kernel_symbols(struct import *import, GError **error)
+{
+	if (import->symbol_loader)
+		return g_thread_join(g_steal_pointer(&import->symbol_loader));
+	/* In pipe mode the build id comes last. */
+	if (kernel_is_running(&import->metadata))
+		return load_symbols(error);
+	fail(error,
+	     "a perf.data holds no symbols, and this one is not provably from the running kernel\n"
+	     "Pass --kallsyms with a copy of that machine's /proc/kallsyms, or its System.map.");
+	return NULL;
+}
+
+/* Takes @symbols, which may be NULL. Fails if they are from another kernel. */
+static bool name_addresses(struct import *import, struct symbolizer *symbolizer, Symbols *symbols,
+			   GError **error)
+{
+	const struct perf_metadata *metadata = &import->metadata;
+	bool given = symbols;
+	unsigned int unnamed;
+	uint64_t anchor;
+
+	if (!given)
+		symbols = running_kernel_symbols(import, &import->symbol_error);
+	if (!symbols) {
+		sink_warn(import->sink, false, "call sites are bare addresses: %s",
+			  import->symbol_error->message);
+		return true;
+	}
+	anchor = metadata->anchor_address ? symbols_address_of(symbols, metadata->anchor) : 0;
+	if (anchor && (anchor != metadata->anchor_address ||
+		       (!given && !kernel_modules_are_in_place(metadata))))
+		symbols_relocate(symbols, metadata->anchor_address - anchor);
+	if (given && !kernel_check_symbols(metadata, &import->landmarks, symbols, error)) {
+		symbols_free(symbols);
+		return false;
+	}
+	sink_fact(import->sink, "symbols",
+		  given ? "from a file, as given" : "from the running kernel");
+	unnamed = symbolizer_provide(symbolizer, symbols);
+	if (unnamed)
+		sink_warn(
+			import->sink, false,
+			"%u code addresses are not among the symbols, and stay bare\n"
+			"Pass --kallsyms with a whole copy of /proc/kallsyms from the boot that was recorded.",
+			unnamed);
+	return true;
+}
+
+static void finish(const struct import *import)
+{
+	const struct perf_metadata *metadata = &import->metadata;
+
+	sink_note(import->sink,
+		  NOTE(NOTE_RECORDING, recording,
+		       MIN(import->totals.first_time, import->totals.last_time), 0,
+		       metadata->page_size, metadata->cpus, import->stacks ? RECORDING_STACKS : 0,
+		       metadata->host, metadata->kernel, "perf"));
+	sink_fact(import->sink, "recorder", "perf %s", metadata->version ? metadata->version : "");
+	if (metadata->architecture)
+		sink_fact(import->sink, "architecture", "%s", metadata->architecture);
+	sink_fact(import->sink, FACT_NO_HOOKS, "perf cannot record them");
+	sink_watermark(import->sink, import->totals.last_time);
+}
+
+bool perf_import(int fd, const Decoders *decoders, const char *kallsyms, struct sink *sink,
+		 GError **error)
+{
+	g_autoptr(Symbols) symbols = kallsyms ? kallsyms_load(kallsyms, error) : NULL;
+	g_autofree struct import *import = g_new0(struct import, 1);
+	struct perf_file_client client = { &import->metadata, take_samples, take_record, import };
+	struct symbolizer *symbolizer;
+	bool imported;
+
+	if (kallsyms && !symbols)
+		return false;
+	symbolizer = symbolizer_new(NULL, false, sink);
+	metadata_init(&import->metadata);
+	import->decoders = decoders;
+	import->sink = symbolizer_sink(symbolizer);
+	import->wants_symbols = !symbols;
+
+	imported = perf_file_walk(fd, &client, error) &&
+		   (import->mill || start_decoding(import, error));
+	if (imported) {
+		import->totals = mill_finish(import->mill);
+		import->faults.malformed += import->totals.malformed;
+		faults_report(&import->faults, &import->metadata, client.unread, import->sink);
+		imported = name_addresses(import, symbolizer, g_steal_pointer(&symbols), error);
+	}
+	if (imported)
+		finish(import);
+	if (import->symbol_loader)
+		symbols_free(g_thread_join(import->symbol_loader));
+	g_clear_error(&import->symbol_error);
+	mill_free(import->mill);
+	bindings_free(import->bindings);
+
+	symbolizer_free(symbolizer);
+	metadata_clear(&import->metadata);
+	return imported;
+}

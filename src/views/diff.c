@@ -1,0 +1,170 @@
+/* SPDX-License-Identifier: MIT */
+#include "views/diff.h"
+
+#include <math.h>
+
+#include "views/canvas.h"
+#include "views/summary.h"
+
+#define USUAL_ROWS 30
+
+enum {
+	OLD,
+	NEW,
+	N_SIDES
+};
+
+struct pair {
+	const struct group *named; /* either side, for the keys */
+	const struct sums *sides[N_SIDES];
+};
+
+static struct cell change_of(const struct metric *metric, const struct pair *pair)
+{
+	struct cell old = metric_value(metric, pair->sides[OLD]);
+	struct cell new = metric_value(metric, pair->sides[NEW]);
+
+	if (old.type == CELL_NULL || new.type == CELL_NULL)
+		return NULL_CELL;
+	return new.type == CELL_REAL ? REAL_CELL(new.real - old.real) :
+				       CHANGE_CELL((int64_t)(new.number - old.number));
+}
+
+static int compare_pairs(const void *left, const void *right, void *data)
+{
+	const GPtrArray *order = data;
+	int result = 0;
+
+	for (unsigned int i = 0; !result && i < order->len; i++)
+		result = cell_compare(REAL_CELL(fabs(cell_real(change_of(order->pdata[i], right)))),
+				      REAL_CELL(fabs(cell_real(change_of(order->pdata[i], left)))));
+	return result;
+}
+
+/* A row that one side lacks is all zeroes there. */
+static GArray *pair_up(Grouping *const sides[N_SIDES], const struct sums *nothing)
+{
+	GArray *pairs = g_array_new(FALSE, FALSE, sizeof(struct pair));
+
+	for (int side = 0; side < N_SIDES; side++) {
+		for (unsigned int i = 0; i < sides[side]->groups->len; i++) {
+			const struct group *group = sides[side]->groups->pdata[i];
+			const struct group *other = grouping_find(sides[!side], group->values);
+			struct pair pair = { group };
+
+			pair.sides[side] = &group->sums;
+			pair.sides[!side] = other ? &other->sums : nothing;
+			if (side == OLD || !other)
+				g_array_append_val(pairs, pair);
+		}
+	}
+	return pairs;
+}
+
+static void add_columns(Document *document, struct sheet *sheet, const GPtrArray *fields,
+			bool for_people)
+{
+	for (unsigned int i = 0; i < fields->len; i++) {
+		const struct metric *metric = fields->pdata[i];
+
+		sheet_add_column(sheet, metric->name,
+				 document_text(document, "%s CHANGE", metric->heading),
+				 metric->unit)
+			->optional = i;
+		if (for_people && i)
+			continue;
+		sheet_add_column(sheet, document_text(document, "old_%s", metric->name), "OLD",
+				 metric->unit);
+		sheet_add_column(sheet, document_text(document, "new_%s", metric->name), "NEW",
+				 metric->unit);
+	}
+}
+
+static void add_row(struct sheet *sheet, const struct pair *pair, const GPtrArray *fields,
+		    bool for_people)
+{
+	struct row *row = sheet_add_row(sheet);
+
+	for (unsigned int i = 0; i < pair->named->n_values; i++)
+		row_add(row, pair->named->values[i]);
+	for (unsigned int i = 0; i < fields->len; i++) {
+		row_add(row, change_of(fields->pdata[i], pair));
+		for (int side = 0; side < N_SIDES && !(for_people && i); side++)
+			row_add(row, metric_value(fields->pdata[i], pair->sides[side]));
+	}
+	row->in_doubt = sums_in_doubt(pair->sides[OLD]) || sums_in_doubt(pair->sides[NEW]);
+	if (!for_people)
+		row_add(row, NUMBER_CELL(row->in_doubt));
+}
+
+static Grouping *group_side(struct canvas *canvas, int side, const GPtrArray *list,
+			    const GPtrArray *order)
+{
+	g_autoptr(GPtrArray) alone = g_ptr_array_new();
+	Grouping *grouping;
+
+	g_ptr_array_add(alone, canvas->analyses->pdata[side]);
+	canvas->request.analyses = alone;
+	grouping = canvas_group(canvas, list, order);
+	canvas->request.analyses = canvas->analyses;
+	return grouping;
+}
+
+/* The summary's metrics become changes too, and each side gets its own totals. */
+static void summarize(struct canvas *canvas, const GPtrArray *order)
+{
+	static const char *const prefixes[N_SIDES] = { "old", "new" };
+	Document *document = canvas->document;
+	struct pair totals = { NULL };
+
+	for (int side = 0; side < N_SIDES; side++) {
+		const struct analysis *analysis = canvas->analyses->pdata[side];
+		const Grouping *whole = group_side(canvas, side, canvas_keys(canvas, 0, ""), order);
+
+		totals.sides[side] = &((const struct group *)whole->groups->pdata[0])->sums;
+		document_summarize(
+			document, document_text(document, "%s_duration", prefixes[side]),
+			UNIT_SECONDS,
+			REAL_CELL((double)(analysis_end(analysis) - analysis_start(analysis)) /
+				  1e9));
+		for (const struct metric *metric = metrics; metric->name; metric++)
+			document_summarize(
+				document,
+				document_text(document, "%s_%s", prefixes[side], metric->name),
+				metric->unit, metric_value(metric, totals.sides[side]));
+	}
+	for (const struct metric *metric = metrics; metric->name; metric++)
+		document_summarize(document, metric->name, metric->unit,
+				   change_of(metric, &totals));
+	document_hint(document, "OLD ran for %.3g s, and NEW for %.3g s.",
+		      cell_real(document_figure(document, "old_duration")),
+		      cell_real(document_figure(document, "new_duration")));
+}
+
+static void draw(struct canvas *canvas)
+{
+	bool for_people = canvas->options->audience == FOR_PEOPLE;
+	const struct sums nothing = { .paired = canvas->total->paired,
+				      .peak_bytes = NUMBER_CELL(0),
+				      .pinned_bytes = NUMBER_CELL(0) };
+	const GPtrArray *list = canvas->query->keys;
+	GPtrArray *order = canvas_order(canvas, metric_find("live_bytes"));
+	GPtrArray *fields = canvas_fields(canvas, "live_bytes,bytes_alloc,allocs");
+	Grouping *const sides[N_SIDES] = { group_side(canvas, OLD, list, order),
+					   group_side(canvas, NEW, list, order) };
+	g_autoptr(GArray) pairs = pair_up(sides, &nothing);
+	struct sheet *sheet = canvas_sheet(canvas, "rows", NULL, list, canvas_metrics(canvas, ""));
+	unsigned int limit = canvas_limit(canvas, USUAL_ROWS);
+
+	g_ptr_array_remove(fields, (void *)&metric_hidden_frees);
+	g_array_sort_with_data(pairs, compare_pairs, order);
+	add_columns(canvas->document, sheet, fields, for_people);
+	for (unsigned int i = 0; i < (limit ? MIN(limit, pairs->len) : pairs->len); i++)
+		add_row(sheet, &g_array_index(pairs, struct pair, i), fields, for_people);
+	if (!for_people)
+		sheet_add_column(sheet, metric_hidden_frees.name, NULL, UNIT_FLAG);
+	sheet->omitted = pairs->len - sheet->rows->len;
+	summarize(canvas, order);
+}
+
+const struct view view_diff = { "diff", "container,function", "", false, draw };

@@ -1,0 +1,224 @@
+/* SPDX-License-Identifier: MIT */
+/* What is old and still held, with steady growth ahead of what has levelled off. */
+#include "base/units.h"
+#include "views/canvas.h"
+
+#define PERIODS 10
+#define MIDDLE 5
+#define PERIOD_TICKS (SERIES_LENGTH / PERIODS)
+#define LONGEST_DEFAULT_AGE (5 * SECOND)
+#define USUAL_ROWS 10
+/* A handful of objects can rise a few times in a row by chance. */
+#define FEWEST_OBJECTS 32
+/* A row that is below this, and below one part in this many of all live bytes, does not lead. */
+#define NOISE_BYTES 65536
+#define NOISE_SHARE 200
+
+static double live_at(const struct sums *sums, unsigned int period)
+{
+	uint64_t bytes = sums->series && period ? sums->series[period * PERIOD_TICKS - 1] : 0;
+
+	return (double)bytes;
+}
+
+/* Over the second half, by which time a cache has had its chance to fill. */
+static double growth(const struct sums *sums)
+{
+	return (live_at(sums, PERIODS) - live_at(sums, MIDDLE)) /
+	       (sums->tick_seconds * SERIES_LENGTH / 2);
+}
+
+static unsigned int rises_since(const struct sums *sums, unsigned int period)
+{
+	unsigned int rises = 0;
+
+	for (; period < PERIODS; period++)
+		rises += live_at(sums, period + 1) > live_at(sums, period);
+	return rises;
+}
+
+static bool gained_late(const struct sums *sums)
+{
+	return live_at(sums, PERIODS) - live_at(sums, MIDDLE) > live_at(sums, PERIODS) / 5;
+}
+
+/* Steadily since the middle, or for most of the recording and well past the middle. */
+static bool is_growing(const struct sums *sums)
+{
+	unsigned int late = rises_since(sums, MIDDLE);
+
+	return gained_late(sums) && sums->aged >= FEWEST_OBJECTS &&
+	       (late >= 4 || (late >= 2 && rises_since(sums, 0) >= 6));
+}
+
+static bool leads(const struct sums *sums)
+{
+	return is_growing(sums) && !sums->negligible;
+}
+
+static struct cell aged_value(const struct sums *sums)
+{
+	return NUMBER_CELL(sums->aged);
+}
+
+static struct cell aged_bytes_value(const struct sums *sums)
+{
+	return NUMBER_CELL(sums->aged_bytes);
+}
+
+static struct cell growth_value(const struct sums *sums)
+{
+	return REAL_CELL(growth(sums));
+}
+
+static struct cell steady_growth_value(const struct sums *sums)
+{
+	return REAL_CELL(leads(sums) ? growth(sums) : 0);
+}
+
+static struct cell trend_value(const struct sums *sums)
+{
+	if (is_growing(sums))
+		return text_cell("growing");
+	return text_cell(gained_late(sums) ? "stepped" : "level");
+}
+
+static struct cell survival_value(const struct sums *sums)
+{
+	const struct counters *counters = &sums->counters;
+
+	return counters->allocs ? REAL_CELL(100.0 * (double)counters_live(counters) /
+					    (double)counters->allocs) :
+				  NULL_CELL;
+}
+
+enum {
+	AGED_BYTES,
+	TREND,
+	GROWTH,
+	SURVIVAL,
+	AGED,
+	N_SHOWN,
+	STEADY_GROWTH = N_SHOWN
+};
+
+static const struct metric leak_metrics[] = {
+	[AGED_BYTES] = { "aged_bytes", .heading = "HELD", .unit = UNIT_BYTES,
+			 .value = aged_bytes_value },
+	[TREND] = { "trend", .unit = UNIT_TEXT, .value = trend_value },
+	[GROWTH] = { "growth", .unit = UNIT_BYTE_RATE, .value = growth_value },
+	[SURVIVAL] = { "survival", .heading = "SURVIVED", .unit = UNIT_PERCENT,
+		       .value = survival_value },
+	[AGED] = { "aged", .heading = "OBJECTS", .unit = UNIT_COUNT, .value = aged_value },
+	[STEADY_GROWTH] = { "steady_growth", .value = steady_growth_value },
+};
+
+/* Slow growers must not push the largest holders off the screen. Returns how many it removed. */
+static unsigned int make_room_for_holders(GPtrArray *groups, unsigned int limit)
+{
+	unsigned int growing = 0;
+	unsigned int kept;
+
+	while (growing < groups->len &&
+	       leads(&((const struct group *)groups->pdata[growing])->sums))
+		growing++;
+	kept = MIN(growing, limit - MIN(limit / 2, groups->len - growing));
+	g_ptr_array_remove_range(groups, kept, growing - kept);
+	return growing - kept;
+}
+
+static void hint_at_the_young(const struct canvas *canvas, const Grouping *rows)
+{
+	uint64_t live = canvas->total->counters.live_bytes;
+	uint64_t young = live;
+
+	for (unsigned int i = 0; i < rows->groups->len; i++)
+		young -= ((const struct group *)rows->groups->pdata[i])->sums.aged_bytes;
+	if (young && young >= live / 10)
+		document_hint(
+			canvas->document,
+			"%.0f%% of the live bytes are younger, and left out: try --min-age=0.",
+			100 * (double)young / (double)live);
+}
+
+static void add_sheet(const struct canvas *canvas, const char *name, const char *title,
+		      const Grouping *rows, bool in_doubt)
+{
+	bool for_people = canvas->options->audience == FOR_PEOPLE;
+	GPtrArray *fields = for_people && !canvas->query->fields->len ? canvas_metrics(canvas, "") :
+									canvas_fields(canvas, "");
+	unsigned int limit = canvas_limit(canvas, in_doubt ? USUAL_ROWS / 2 : USUAL_ROWS);
+	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+	struct sheet *sheet;
+
+	for (size_t i = 0; i < N_SHOWN; i++)
+		g_ptr_array_add(fields, (void *)&leak_metrics[i]);
+	for (unsigned int i = 0; i < rows->groups->len; i++) {
+		struct group *group = rows->groups->pdata[i];
+
+		if (group->sums.aged && sums_in_doubt(&group->sums) == in_doubt)
+			g_ptr_array_add(chosen, group);
+	}
+	sheet = canvas_sheet(canvas, name, title, rows->keys, fields);
+	sheet->sequel = in_doubt;
+	if (limit && !canvas->options->limit && !canvas->query->order->len)
+		sheet->omitted = make_room_for_holders(chosen, limit);
+	canvas_add_rows(sheet, chosen, fields, limit);
+}
+
+static uint64_t shortest_duration(const struct canvas *canvas)
+{
+	uint64_t shortest = UINT64_MAX;
+
+	for (unsigned int i = 0; i < canvas->analyses->len; i++)
+		shortest = MIN(shortest, analysis_end(canvas->analyses->pdata[i]) -
+						 analysis_start(canvas->analyses->pdata[i]));
+	return shortest;
+}
+
+static void draw(struct canvas *canvas)
+{
+	const struct view_options *options = canvas->options;
+	uint64_t shortest = shortest_duration(canvas);
+	uint64_t min_age = options->has_min_age ? options->min_age :
+						  MIN(shortest / PERIODS, LONGEST_DEFAULT_AGE);
+	GPtrArray *order = canvas_order(canvas, &leak_metrics[STEADY_GROWTH]);
+	uint64_t noise = MIN(NOISE_BYTES, canvas->total->counters.live_bytes / NOISE_SHARE);
+	Grouping *rows;
+
+	canvas->request.ages = true;
+	canvas->request.min_age = min_age;
+	g_ptr_array_insert(order, 1, (void *)&leak_metrics[AGED_BYTES]);
+	rows = canvas_group(
+		canvas, canvas_keys(canvas, G_MAXUINT, canvas_has_stacks(canvas) ? "stack" : ""),
+		order);
+	for (unsigned int i = 0; i < rows->groups->len; i++) {
+		struct sums *sums = &((struct group *)rows->groups->pdata[i])->sums;
+
+		sums->negligible = sums->aged_bytes < noise;
+	}
+	grouping_sort(rows, order);
+	document_summarize(canvas->document, "min_age", UNIT_SECONDS,
+			   REAL_CELL((double)min_age / SECOND));
+	add_sheet(canvas, "rows",
+		  document_text(canvas->document, "Still held, and at least %.2f s old",
+				(double)min_age / SECOND),
+		  rows, false);
+	add_sheet(canvas, "unverifiable",
+		  "Perhaps not held at all: these sites' frees cannot be seen", rows, true);
+	hint_at_the_young(canvas, rows);
+	if (canvas->analyses->len > 1 &&
+	    shortest < canvas->query->tick * PERIOD_TICKS * (PERIODS - 1))
+		document_warn(
+			canvas->document,
+			"the captures differ in length, so growth in the shorter ones looks as if it had stopped\n"
+			"Report on them one by one, or give --time.");
+	if (!canvas->total->paired)
+		document_warn(canvas->document,
+			      "the domain %s has no frees to pair, so nothing can be called held",
+			      canvas->query->domain);
+	else if (!canvas_has_stacks(canvas))
+		document_hint(canvas->document, "For the call paths, record with -g.");
+}
+
+const struct view view_leaks = { "leaks", "container,callsite", "stack", true, draw };

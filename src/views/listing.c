@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: MIT */
+#include "views/listing.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "base/units.h"
+
+/* A space in a value would pass for the start of the next field. */
+static void append_text(GString *line, const char *name, struct cell cell)
+{
+	g_autoptr(GString) value = g_string_new(cell.type == CELL_NULL ? "-" : NULL);
+
+	cell_append(value, cell);
+	g_string_replace(value, " ", "\\x20", 0);
+	g_string_append_c(line, ' ');
+	text_append_printable(line, name, false);
+	text_append_printable(g_string_append_c(line, '='), value->str, false);
+}
+
+static void append_keys(GString *line, const struct lexicon *lexicon, const struct origin *origin,
+			const char *const *names)
+{
+	for (; *names; names++) {
+		const struct key *key = key_find(*names);
+
+		append_text(line, *names, key->value(key, lexicon, origin));
+	}
+}
+
+void listing_write(FILE *out, const struct lexicon *lexicon, const struct origin *origin,
+		   const struct shape *shape, uint64_t time)
+{
+	static const char *const kinds[] = { [KMEM_IGNORE] = "other",
+					     [KMEM_ALLOC] = "alloc",
+					     [KMEM_FREE] = "free",
+					     [KMEM_FAILURE] = "failure",
+					     [KMEM_OTHER] = "other" };
+	static const char *const common[] = { "event", "cpu",	"context", "comm",
+					      "pid",   "tid",	"cgroup",  "callsite",
+					      "ptr",   "cache", NULL };
+	g_autoptr(GString) line = g_string_new(NULL);
+	char **attributes = origin->type->domain->attributes;
+
+	time -= MIN(time, lexicon->catalog->recording->recording.start);
+	g_string_printf(line, "%" PRIu64 ".%09" PRIu64 " %s", time / SECOND, time % SECOND,
+			kinds[shape->kind]);
+	append_keys(line, lexicon, origin, common);
+	if (shape->kind != KMEM_FREE) {
+		g_string_append_printf(line, " bytes_req=%" PRIu64 " bytes_alloc=%" PRIu64,
+				       shape->requested, shape->allocated);
+		append_keys(
+			line, lexicon, origin,
+			(const char *[]){ "gfp", "node", origin->stack ? "stack" : NULL, NULL });
+	}
+	for (size_t i = 0; attributes[i]; i++)
+		append_text(line, attributes[i], NUMBER_CELL(shape->attributes[i]));
+	fprintf(out, "%s\n", line->str);
+}

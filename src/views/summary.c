@@ -1,0 +1,320 @@
+/* SPDX-License-Identifier: MIT */
+#include "views/summary.h"
+
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "ledger/quirks.h"
+
+#define MAX_LISTED 8
+
+struct trust {
+	Document *document;
+	const char *prefix; /* tells captures apart */
+	bool complete;
+	bool countable; /* all that is missing is a known number of events */
+	bool all_frees_seen;
+};
+
+#define warn(trust, format, ...) \
+	document_warn((trust)->document, "%s" format, (trust)->prefix, ##__VA_ARGS__)
+
+static double seconds_into(const struct catalog *catalog, uint64_t time)
+{
+	return (double)(time - MIN(time, catalog->recording->recording.start)) / SECOND;
+}
+
+static const char *share(const struct trust *trust, const struct analysis *analysis,
+			 enum loss_cause cause)
+{
+	double missing = (double)analysis->catalog->loss[cause];
+
+	if (!analysis->records)
+		return "";
+	return document_text(trust->document, " (%.3g%%)",
+			     100 * missing / (missing + (double)analysis->records));
+}
+
+static void warn_of_full_rings(struct trust *trust, const struct catalog *catalog)
+{
+	g_autofree char *where = catalog_lossy_cpus(catalog);
+
+	warn(trust,
+	     "%" PRIu64 " events were lost to full rings%s, so counts are too low and live may be "
+	     "too high\nRecord with a larger -m, or select with -G.",
+	     catalog->loss[LOSS_RING_FULL], where);
+}
+
+static void check_loss(struct trust *trust, const struct analysis *analysis)
+{
+	const struct catalog *catalog = analysis->catalog;
+
+	if (catalog->loss[LOSS_RING_FULL])
+		warn_of_full_rings(trust, catalog);
+	if (catalog->loss[LOSS_RECURSION])
+		warn(trust,
+		     "%" PRIu64
+		     " events%s were missed because the BPF program was busy with another\n"
+		     "--source=perf has no such gap.",
+		     catalog->loss[LOSS_RECURSION], share(trust, analysis, LOSS_RECURSION));
+	if (catalog->loss[LOSS_SIDE_BAND])
+		warn(trust,
+		     "%" PRIu64
+		     " records about tasks and cgroups were lost; kmem scanned them again, "
+		     "but short-lived ones may lack names and namespaces",
+		     catalog->loss[LOSS_SIDE_BAND]);
+	for (unsigned int i = 0; i < MIN(catalog->gaps->len, MAX_LISTED); i++) {
+		const struct note *gap = catalog->gaps->pdata[i];
+
+		warn(trust,
+		     "CPU %" PRIu64 " came online and has a gap, from about %.3f s to %.3f s",
+		     gap->gap.cpu, seconds_into(catalog, gap->gap.start),
+		     seconds_into(catalog, gap->gap.stop));
+	}
+	if (analysis->undefined)
+		warn(trust,
+		     "the capture is damaged: %" PRIu64
+		     " uses of ids that it does not define are left out or show as " UNKNOWN,
+		     analysis->undefined);
+	if (analysis->ledger->evicted)
+		warn(trust,
+		     "the ledger is full: %" PRIu64
+		     " objects were evicted, so live is too low\nRaise --max-objects.",
+		     analysis->ledger->evicted);
+	trust->countable &= !catalog->loss[LOSS_SIDE_BAND] && !catalog->gaps->len &&
+			    !analysis->undefined && !analysis->ledger->evicted;
+	for (unsigned int i = 0; i < catalog->warnings->len; i++) {
+		const struct note *note = catalog->warnings->pdata[i];
+
+		warn(trust, "%s", note->warning.text);
+		trust->countable &= !note->warning.incomplete;
+	}
+	trust->complete &= trust->countable && !g_hash_table_size(catalog->losses);
+}
+
+static const char *find_fact(const struct catalog *catalog, const char *name, const char *otherwise)
+{
+	for (unsigned int i = 0; i < catalog->facts->len; i++) {
+		const struct note *note = catalog->facts->pdata[i];
+
+		if (g_str_equal(note->fact.name, name))
+			return note->fact.value;
+	}
+	return otherwise;
+}
+
+static bool is_selection(const struct catalog *catalog)
+{
+	return catalog->selections->len ||
+	       (catalog->recording->recording.flags & RECORDING_SOME_CPUS);
+}
+
+static void warn_of_selection(struct trust *trust, const struct catalog *catalog)
+{
+	g_autoptr(GString) what = g_string_new(NULL);
+
+	for (unsigned int i = 0; i < MIN(catalog->selections->len, MAX_LISTED); i++) {
+		const struct note *note = catalog->selections->pdata[i];
+
+		g_string_append_printf(what, "%s%s", i ? ", " : " in ", note->selection.path);
+	}
+	if (catalog->selections->len > MAX_LISTED)
+		g_string_append_printf(what, " and %u more", catalog->selections->len - MAX_LISTED);
+	if (catalog->recording->recording.flags & RECORDING_SOME_CPUS)
+		g_string_append_printf(what, " on CPUs %s",
+				       find_fact(catalog, FACT_CPUS, "that were chosen"));
+	warn(trust, "this is a selection: only allocations%s were recorded", what->str);
+}
+
+static void check_meaning(struct trust *trust, const struct analysis *analysis, const char *name)
+{
+	const struct catalog *catalog = analysis->catalog;
+	const struct domain *domain = catalog_domain(catalog, name);
+	uint64_t flags = catalog->recording->recording.flags;
+	bool paired = domain && catalog_is_paired(catalog, domain);
+	bool hidden = paired && quirks_is_slab(domain) && !(flags & RECORDING_HIDDEN_FREES);
+
+	/* Of the other allocators, nobody has checked that every free fires a tracepoint. */
+	trust->all_frees_seen &= paired && quirks_is_slab(domain) && !hidden;
+	if (!domain && analysis->records)
+		warn(trust, "the capture has no domain %s, and adds nothing", name);
+	if (analysis->query->from && analysis_start(analysis) > order_time(analysis->order))
+		warn(trust, "--time starts after the recording's end, at %.3f s",
+		     seconds_into(catalog, order_time(analysis->order)));
+	if (hidden)
+		warn(trust, "live is an upper bound: bulk and RCU frees were not recorded (%s)",
+		     find_fact(catalog, FACT_NO_HOOKS, "no reason is stored"));
+	if (is_selection(catalog))
+		warn_of_selection(trust, catalog);
+	if (analysis->untagged)
+		warn(trust,
+		     "%" PRIu64 " allocations carry no cgroup, and show as " UNKNOWN "\n"
+		     "Use kmem record, or give perf record --all-cgroups --namespaces.",
+		     analysis->untagged);
+	if (analysis->pathless)
+		warn(trust,
+		     "%" PRIu64
+		     " allocations are from cgroups whose paths were not recorded, and show as " UNKNOWN
+		     "\n"
+		     "The key cgid tells them apart.",
+		     analysis->pathless);
+	if (order_late(analysis->order))
+		warn(trust,
+		     "%" PRIu64
+		     " events came too late to be put in order, and may be paired wrongly",
+		     order_late(analysis->order));
+}
+
+/* The distinct values of one of the recordings' strings, which lies at @offset in their notes. */
+static struct cell joined(Document *document, const GPtrArray *analyses, size_t offset)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GString) all = g_string_new(NULL);
+
+	for (unsigned int i = 0; i < analyses->len; i++) {
+		const struct analysis *analysis = analyses->pdata[i];
+		char *text = G_STRUCT_MEMBER(char *, analysis->catalog->recording, offset);
+
+		if (*text && g_hash_table_add(seen, text))
+			g_string_append_printf(all, "%s%s", all->len ? "," : "", text);
+	}
+	return text_cell(all->len ? document_text(document, "%s", all->str) : NULL);
+}
+
+static void add_counts(Document *document, const GPtrArray *analyses, const char *domain_name)
+{
+	static const char *const names[] = { "records",	   "lost",    "missed",	    "late",
+					     "duplicates", "evicted", "older_frees" };
+	uint64_t totals[G_N_ELEMENTS(names)] = { 0 };
+	uint64_t duration = 0;
+	bool selection = false;
+	bool paired = false;
+
+	for (unsigned int i = 0; i < analyses->len; i++) {
+		const struct analysis *analysis = analyses->pdata[i];
+		const struct domain *domain = catalog_domain(analysis->catalog, domain_name);
+		const uint64_t *loss = analysis->catalog->loss;
+		const uint64_t counts[G_N_ELEMENTS(names)] = {
+			analysis->records - analysis->records_outside,
+			loss[LOSS_RING_FULL],
+			loss[LOSS_RECURSION],
+			order_late(analysis->order),
+			analysis->ledger->duplicates,
+			analysis->ledger->evicted,
+			domain ? analysis->ledger->older_frees[domain->id] : 0,
+		};
+
+		for (size_t j = 0; j < G_N_ELEMENTS(names); j++)
+			totals[j] += counts[j];
+		duration = MAX(duration, analysis_end(analysis) - analysis_start(analysis));
+		selection |= is_selection(analysis->catalog);
+		paired |= domain && catalog_is_paired(analysis->catalog, domain);
+	}
+	document_summarize(document, "duration", UNIT_SECONDS,
+			   REAL_CELL((double)duration / SECOND));
+	for (size_t j = 0; j < G_N_ELEMENTS(names); j++)
+		document_summarize(document, names[j], UNIT_COUNT, NUMBER_CELL(totals[j]));
+	if (!paired)
+		document_summarize(document, "older_frees", UNIT_COUNT, NULL_CELL);
+	document_summarize(document, "selection", UNIT_FLAG, NUMBER_CELL(selection));
+}
+
+/* A loss has no time, so it is set against the whole recording, whatever --time says. */
+static double missing_percent(const GPtrArray *analyses)
+{
+	double missing = 0;
+	double seen = 0;
+
+	for (unsigned int i = 0; i < analyses->len; i++) {
+		const struct analysis *analysis = analyses->pdata[i];
+
+		missing += (double)analysis->catalog->loss[LOSS_RING_FULL] +
+			   (double)analysis->catalog->loss[LOSS_RECURSION];
+		seen += (double)analysis->records;
+	}
+	return missing > 0 ? 100 * missing / (missing + seen) : 0;
+}
+
+void summary_add_recordings(Document *document, const GPtrArray *analyses, const char *domain)
+{
+	struct trust trust = { document, "", true, true, true };
+
+	for (unsigned int i = 0; i < analyses->len; i++) {
+		const struct analysis *analysis = analyses->pdata[i];
+
+		if (analyses->len > 1)
+			trust.prefix = document_text(document, "%s: ", analysis->name);
+		check_loss(&trust, analysis);
+		check_meaning(&trust, analysis, domain);
+	}
+	document_summarize(document, "host", UNIT_TEXT,
+			   joined(document, analyses, offsetof(struct note, recording.host)));
+	document_summarize(document, "kernel", UNIT_TEXT,
+			   joined(document, analyses, offsetof(struct note, recording.kernel)));
+	document_summarize(document, "source", UNIT_TEXT,
+			   joined(document, analyses, offsetof(struct note, recording.source)));
+	document_summarize(document, "domain", UNIT_TEXT, text_cell(domain));
+	add_counts(document, analyses, domain);
+	document_summarize(document, "complete", UNIT_FLAG, NUMBER_CELL(trust.complete));
+	document_summarize(document, "missing_percent", UNIT_PERCENT,
+			   trust.countable ? REAL_CELL(missing_percent(analyses)) : NULL_CELL);
+	document_summarize(document, "all_frees_seen", UNIT_FLAG,
+			   NUMBER_CELL(trust.complete && trust.all_frees_seen));
+}
+
+void summary_add_totals(Document *document, const struct sums *total)
+{
+	for (const struct metric *metric = metrics; metric->name; metric++)
+		document_summarize(document, metric->name, metric->unit,
+				   metric_value(metric, total));
+}
+
+static struct row *add_cpu_row(struct sheet *sheet, const struct catalog *catalog, uint64_t cpu)
+{
+	struct row *row = sheet_add_row(sheet);
+
+	row_add(row, text_cell(catalog->recording->recording.host));
+	row_add(row, cpu == LOSS_ANY_CPU ? NULL_CELL : NUMBER_CELL(cpu));
+	return row;
+}
+
+static struct sheet *add_cpu_sheet(Document *document, const char *name, const char *title)
+{
+	struct sheet *sheet = document_add_sheet(document, name, title);
+
+	sheet_add_column(sheet, "host", NULL, UNIT_TEXT);
+	sheet_add_column(sheet, "cpu", NULL, UNIT_ID);
+	return sheet;
+}
+
+void summary_add_loss_sheets(Document *document, const GPtrArray *analyses)
+{
+	static const char *const causes[N_LOSS_CAUSES] = { "lost", "missed", "side_band" };
+	struct sheet *loss = add_cpu_sheet(document, "loss", "Missing events");
+	struct sheet *gaps = add_cpu_sheet(document, "gaps", "Gaps");
+
+	sheet_add_column(loss, "cause", NULL, UNIT_TEXT);
+	sheet_add_column(loss, "count", NULL, UNIT_COUNT);
+	sheet_add_column(gaps, "start", NULL, UNIT_SECONDS);
+	sheet_add_column(gaps, "stop", NULL, UNIT_SECONDS);
+	for (unsigned int i = 0; i < analyses->len; i++) {
+		const struct catalog *catalog =
+			((const struct analysis *)analyses->pdata[i])->catalog;
+		g_autoptr(GList) losses = catalog_losses(catalog);
+
+		for (const GList *item = losses; item; item = item->next) {
+			const struct note *note = item->data;
+			struct row *row = add_cpu_row(loss, catalog, note->loss.cpu);
+
+			row_add(row, text_cell(causes[note->loss.cause]));
+			row_add(row, NUMBER_CELL(note->loss.count));
+		}
+		for (unsigned int j = 0; j < catalog->gaps->len; j++) {
+			const struct note *note = catalog->gaps->pdata[j];
+			struct row *row = add_cpu_row(gaps, catalog, note->gap.cpu);
+
+			row_add(row, REAL_CELL(seconds_into(catalog, note->gap.start)));
+			row_add(row, REAL_CELL(seconds_into(catalog, note->gap.stop)));
+		}
+	}
+}

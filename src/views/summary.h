@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* The figures and the warnings that stand at the head of every report. */
+#pragma once
+
+#include "document/document.h"
+#include "views/group.h"
+
+/* Says how far the recordings behind @analyses can be trusted.  */
+void summary_add_recordings(Document *document, const GPtrArray *analyses, const char *domain);
+
+/* Adds every metric of @total. */
+void summary_add_totals(Document *document, const struct sums *total);
+
+/* Adds the sheets "loss" and "gaps", which say on which CPUs events are missing. */
+void summary_add_loss_sheets(Document *document, const GPtrArray *analyses);

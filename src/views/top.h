@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* The report as kmem top shows it: with rates, and with a way down into a row. */
+#pragma once
+
+#include "views/view.h"
+
+/* What the user has done to the screen. */
+struct top_state {
+	/* The rows that have been opened: for each, its keys and then their values as text. */
+	GPtrArray *opened_keys;
+	GPtrArray *opened_values;
+	GArray *levels;	 /* how many of those each opening added */
+	int sort_column; /* among the metrics; -1 is the query's order */
+	unsigned int n_sortable;
+	GString *filter;
+	double interval; /* the seconds between the last two ticks */
+};
+
+void top_state_init(struct top_state *state);
+void top_state_clear(struct top_state *state);
+
+/* Completes @query. Comes before the analysis. */
+void top_prepare(Query *query);
+
+/* The document borrows from the analysis and its catalog. */
+Document *top_draw(struct top_state *state, struct analysis *analysis, unsigned int limit);
+
+/* Goes down into a row of the document's sheet, if there is anything below it, and back up. */
+bool top_open(struct top_state *state, const Query *query, const struct sheet *sheet,
+	      const struct row *row);
+bool top_close(struct top_state *state);
+
+/* Drops the accounts of cgroups and tasks that are dead and hold nothing. */
+void top_prune(struct analysis *analysis);
