@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/relay.h"
+#include "base/thread_pool.h"
 #include "capture/codec.h"
 #include "capture/unpacker.h"
 #include "model/limits.h"
@@ -271,7 +271,8 @@ static void retire_chunk(void *job, void *data)
 }
 
 /* Takes note of a header, and queues its chunk if this pass reads it. */
-static void queue_chunk(CaptureReader *reader, struct relay *relay, const struct chunk *chunk)
+static void queue_chunk(CaptureReader *reader, struct thread_pool *thread_pool,
+			const struct chunk *chunk)
 {
 	struct faults *faults = &reader->faults[reader->pass];
 	const struct chunk_header *header = &chunk->header;
@@ -287,9 +288,9 @@ static void queue_chunk(CaptureReader *reader, struct relay *relay, const struct
 	if (!is_read_in(header, reader->pass))
 		return;
 	if (header->type == CHUNK_EVENTS && header->size >= SMALLEST_AHEAD)
-		relay_submit(relay, g_memdup2(chunk, sizeof(*chunk)));
+		thread_pool_submit(thread_pool, g_memdup2(chunk, sizeof(*chunk)));
 	else
-		relay_pass(relay, g_memdup2(chunk, sizeof(*chunk)));
+		thread_pool_pass(thread_pool, g_memdup2(chunk, sizeof(*chunk)));
 }
 
 static bool check_chunk_header(const CaptureReader *reader, const struct chunk_header *header,
@@ -310,7 +311,7 @@ static bool check_chunk_header(const CaptureReader *reader, const struct chunk_h
 
 static bool read_pass(CaptureReader *reader, enum pass pass, struct sink *sink, GError **error)
 {
-	struct relay *relay = relay_new(&(struct relay_client){
+	struct thread_pool *thread_pool = thread_pool_new(&(struct thread_pool_client){
 		load_ahead, retire_chunk, free_unpacker, reader, 1, CHUNKS_AHEAD });
 	struct chunk chunk = { 0 };
 	bool readable = true;
@@ -328,10 +329,10 @@ static bool read_pass(CaptureReader *reader, enum pass pass, struct sink *sink, 
 				 reader->size - reader->offset);
 		readable = check_chunk_header(reader, &chunk.header, error);
 		if (readable)
-			queue_chunk(reader, relay, &chunk);
+			queue_chunk(reader, thread_pool, &chunk);
 		reader->offset += chunk.size;
 	}
-	relay_free(relay);
+	thread_pool_free(thread_pool);
 	if (readable && reader->error) {
 		g_propagate_error(error, g_steal_pointer(&reader->error));
 		return false;

@@ -6,7 +6,7 @@
 #include <zstd.h>
 
 #include "base/error.h"
-#include "base/relay.h"
+#include "base/thread_pool.h"
 #include "capture/codec.h"
 #include "capture/format.h"
 
@@ -36,7 +36,7 @@ struct capture_writer {
 	GByteArray *tasks;
 
 	GQueue copies; /* chunks to write a second time, before the next watermark */
-	struct relay *relay;
+	struct thread_pool *thread_pool;
 };
 
 /* What a compressing thread reuses from chunk to chunk. */
@@ -90,14 +90,14 @@ static void compress_chunk(struct chunk *chunk, const GByteArray *plain, ZSTD_CC
 	chunk->bytes = stored;
 }
 
-static void prepare_chunk(void *job, void **slot, void *data)
+static void prepare_chunk(void *job, void **kept, void *data)
 {
 	const CaptureWriter *writer = data;
 	struct chunk *chunk = job;
-	struct workspace *workspace = *slot;
+	struct workspace *workspace = *kept;
 
 	if (!workspace) {
-		*slot = workspace = g_new(struct workspace, 1);
+		*kept = workspace = g_new(struct workspace, 1);
 		*workspace = (struct workspace){ ZSTD_createCCtx(), g_byte_array_new() };
 		if (!workspace->zstd)
 			g_error("failed to allocate a compressor");
@@ -171,7 +171,7 @@ static void submit(CaptureWriter *writer, enum chunk_type type, struct batch *ba
 	struct chunk *chunk = g_new(struct chunk, 1);
 
 	*chunk = (struct chunk){ .header.type = type, .batch = batch, .bytes = bytes };
-	relay_submit(writer->relay, chunk);
+	thread_pool_submit(writer->thread_pool, chunk);
 }
 
 static void submit_notes(CaptureWriter *writer, enum chunk_type type, GByteArray **notes)
@@ -230,9 +230,9 @@ CaptureWriter *capture_writer_new(int fd, const char *name, enum capture_packing
 	writer->name = g_strdup(name);
 	writer->definitions = g_byte_array_new();
 	writer->tasks = g_byte_array_new();
-	writer->relay = relay_new(&(struct relay_client){ prepare_chunk, write_prepared,
-							  workspace_free, writer, threads,
-							  CHUNKS_IN_FLIGHT_PER_THREAD * threads });
+	writer->thread_pool = thread_pool_new(
+		&(struct thread_pool_client){ prepare_chunk, write_prepared, workspace_free, writer,
+					      threads, CHUNKS_IN_FLIGHT_PER_THREAD * threads });
 	format_put_file_header(header, CAPTURE_VERSION);
 	write_bytes(writer, header, sizeof(header));
 	return writer;
@@ -242,7 +242,7 @@ void capture_writer_free(CaptureWriter *writer)
 {
 	if (!writer)
 		return;
-	relay_free(writer->relay);
+	thread_pool_free(writer->thread_pool);
 	g_queue_clear_full(&writer->copies, chunk_free);
 	g_byte_array_unref(writer->definitions);
 	g_byte_array_unref(writer->tasks);
@@ -260,7 +260,7 @@ struct sink *capture_writer_sink(CaptureWriter *writer)
 bool capture_writer_finish(CaptureWriter *writer, GError **error)
 {
 	end_round(writer, CHUNK_END, writer->events);
-	relay_finish(writer->relay);
+	thread_pool_finish(writer->thread_pool);
 	if (!writer->error)
 		return true;
 	g_propagate_error(error, g_error_copy(writer->error));

@@ -139,22 +139,22 @@ static int put_note(const Screen *screen, int y, const char *prefix, const char 
 /* Draws from the bottom of the screen upwards, and returns the highest line that it used. */
 static int draw_footer(const Screen *screen, const Document *document, const struct style *style)
 {
-	const struct sheet *sheet = document->sheets->pdata[0];
+	const struct table *table = document->tables->pdata[0];
 	bool any_in_doubt = false;
 	int y = LINES - 1;
 
 	put_line(screen, y, A_DIM,
 		 "q quit  ? help  Enter open  Left back  <> sort  / filter  p pause");
-	if (sheet->rows->len) {
+	if (table->rows->len) {
 		g_autoptr(GPtrArray) path =
-			grid_path_lines(sheet, sheet->rows->pdata[screen->cursor], style);
+			grid_path_lines(table, table->rows->pdata[screen->cursor], style);
 
 		y = put_above(screen, y, A_NORMAL, (char **)path->pdata, (int)path->len);
 	}
 	for (unsigned int i = 0; i < document->warnings->len; i++)
 		y = put_note(screen, y, "Warning: ", document->warnings->pdata[i], style);
-	for (unsigned int i = 0; i < sheet->rows->len; i++)
-		any_in_doubt |= ((const struct row *)sheet->rows->pdata[i])->in_doubt;
+	for (unsigned int i = 0; i < table->rows->len; i++)
+		any_in_doubt |= ((const struct table_row *)table->rows->pdata[i])->in_doubt;
 	return any_in_doubt ?
 		       put_note(
 			       screen, y, "",
@@ -165,9 +165,9 @@ static int draw_footer(const Screen *screen, const Document *document, const str
 
 static void draw_rows(Screen *screen, const Document *document, const struct style *style)
 {
-	const struct sheet *sheet = document->sheets->pdata[0];
-	g_auto(GStrv) lines = grid_lines(sheet, style);
-	int count = (int)sheet->rows->len;
+	const struct table *table = document->tables->pdata[0];
+	g_auto(GStrv) lines = grid_lines(table, style);
+	int count = (int)table->rows->len;
 	int room;
 
 	screen->cursor = MAX(0, MIN(screen->cursor, count - 1));
@@ -229,7 +229,7 @@ static int cursor_step(int key)
 	}
 }
 
-static enum screen_action command(Screen *screen, const struct sheet *sheet, int key)
+static enum screen_action command(Screen *screen, const struct table *table, int key)
 {
 	struct top_state *state = screen->state;
 	int columns = (int)MAX(state->n_sortable, 1);
@@ -257,8 +257,8 @@ static enum screen_action command(Screen *screen, const struct sheet *sheet, int
 	case '\n':
 	case KEY_ENTER:
 	case KEY_RIGHT:
-		if (!sheet->rows->len ||
-		    !top_open(state, screen->query, sheet, sheet->rows->pdata[screen->cursor]))
+		if (!table->rows->len ||
+		    !top_open(state, screen->query, table, table->rows->pdata[screen->cursor]))
 			return SCREEN_REDRAW;
 		break;
 	case KEY_LEFT:
@@ -291,7 +291,7 @@ enum screen_action screen_read_key(Screen *screen, const Document *document)
 		return SCREEN_REDRAW;
 	}
 	if (!screen->typing_filter)
-		return command(screen, document->sheets->pdata[0], key);
+		return command(screen, document->tables->pdata[0], key);
 	type_filter(screen, key);
 	return SCREEN_REBUILD;
 }

@@ -15,13 +15,13 @@
 
 #define STEP (20 * MILLISECOND)
 
-Session *session_new(const struct tracing_options *tracing, struct live_options live,
+Session *session_new(const struct tracing_options *tracing, struct tracer_options settings,
 		     char **command, GError **error)
 {
 	g_autoptr(Session) session = g_new0(Session, 1);
 
 	session->signal_fd = signals_open();
-	session->options = live;
+	session->options = settings;
 	if (!tracing_options_parse(tracing, &session->options, &session->duration, error) ||
 	    !child_find(command, error))
 		return NULL;
@@ -41,14 +41,14 @@ bool session_attach(Session *session, GError **error)
 {
 	signals_block();
 	session->descriptors = descriptors_raise_limit();
-	session->live = live_open(&session->options, error);
-	if (!session->live)
+	session->tracer = tracer_open(&session->options, error);
+	if (!session->tracer)
 		return false;
 	/* The output can stall before the recording starts, as a FIFO without a reader does. */
 	session->watchdog = watchdog_new();
 	count_duration_from(session, host_now());
-	if (live_fallback_reason(session->live))
-		say("using perf, not BPF: %s", live_fallback_reason(session->live));
+	if (tracer_fallback_reason(session->tracer))
+		say("using perf, not BPF: %s", tracer_fallback_reason(session->tracer));
 	return true;
 }
 
@@ -58,9 +58,9 @@ bool session_start(Session *session, struct sink *sink, char **command, bool com
 	const struct child_setup setup = { command_to_stderr, session->descriptors };
 
 	signal(SIGPIPE, SIG_IGN);
-	/* live_start() waits for the kernel's symbols, which must not count as a stall. */
+	/* tracer_start() waits for the kernel's symbols, which must not count as a stall. */
 	watchdog_set_deadline(session->watchdog, 0);
-	live_start(session->live, sink);
+	tracer_start(session->tracer, sink);
 	session->start = host_now();
 	count_duration_from(session, session->start);
 	if (!*command)
@@ -68,7 +68,7 @@ bool session_start(Session *session, struct sink *sink, char **command, bool com
 	session->child = child_start(command, setup, error);
 	watchdog_set_child(session->watchdog, session->child);
 	if (!session->child)
-		live_stop(session->live);
+		tracer_stop(session->tracer);
 	return session->child;
 }
 
@@ -102,7 +102,7 @@ bool session_step(Session *session, int fd)
 	if (session->duration && host_now() - session->start >= session->duration)
 		session_end(session, "-d");
 	if (!session->ended_by)
-		live_pump(session->live);
+		tracer_pump(session->tracer);
 	return !session->ended_by;
 }
 
@@ -113,7 +113,7 @@ void session_free(Session *session)
 	child_terminate(session->child);
 	watchdog_free(session->watchdog);
 	child_reap(session->child);
-	live_free(session->live);
+	tracer_free(session->tracer);
 	decoders_free(session->decoders);
 	close(session->signal_fd);
 	g_free(session);

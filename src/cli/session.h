@@ -7,12 +7,12 @@
 #include "cli/outfile.h"
 #include "cli/tracing_options.h"
 #include "cli/watchdog.h"
-#include "source/live/live.h"
+#include "source/live/tracer.h"
 
 typedef struct session {
 	Decoders *decoders;
-	struct live_options options;
-	Live *live;
+	struct tracer_options options;
+	Tracer *tracer;
 	int signal_fd;
 	struct rlimit descriptors; /* the limits that kmem started with */
 	uint64_t duration;	   /* 0 is no limit */
@@ -24,8 +24,9 @@ typedef struct session {
 	Watchdog *watchdog;
 } Session;
 
-/* Checks the options, and loads the decoders. @live holds what the subcommand itself decides. */
-Session *session_new(const struct tracing_options *tracing, struct live_options live,
+/* Checks the options, and loads the decoders. @settings holds what the subcommand itself decides.
+ */
+Session *session_new(const struct tracing_options *tracing, struct tracer_options settings,
 		     char **command, GError **error);
 /* Sends SIGTERM to a command that still runs, and warns if that does not end it. */
 void session_free(Session *session);
@@ -37,7 +38,7 @@ bool session_attach(Session *session, GError **error);
 /* Opens the output, after session_attach(). A signal can interrupt the wait for a FIFO. */
 Outfile *session_open_output(const char *path, bool capture, GError **error);
 
-/* Starts the recording, and then the command. Unless this fails, live_stop() must follow. */
+/* Starts the recording, and then the command. Unless this fails, tracer_stop() must follow. */
 bool session_start(Session *session, struct sink *sink, char **command, bool command_to_stderr,
 		   GError **error);
 

@@ -55,19 +55,19 @@ static bool parse_ring(const char *text, uint64_t *bytes, GError **error)
 			  text);
 }
 
-bool tracing_options_parse(const struct tracing_options *tracing, struct live_options *live,
+bool tracing_options_parse(const struct tracing_options *tracing, struct tracer_options *settings,
 			   uint64_t *duration, GError **error)
 {
 	unsigned int source = SOURCE_AUTO;
 
 	if (!parse_choice("--source", tracing->source, "auto|bpf|perf", &source, error) ||
-	    !parse_ring(tracing->ring, &live->ring_bytes, error) ||
+	    !parse_ring(tracing->ring, &settings->ring_bytes, error) ||
 	    !parse_period("-d", tracing->duration, SECOND, duration, error))
 		return false;
-	live->source = source;
-	live->stacks = tracing->stacks;
-	live->cgroups = tracing->cgroups;
-	live->cpus = tracing->cpus;
+	settings->source = source;
+	settings->stacks = tracing->stacks;
+	settings->cgroups = tracing->cgroups;
+	settings->cpus = tracing->cpus;
 	return true;
 }
 

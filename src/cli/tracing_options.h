@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "source/live/live.h"
+#include "source/live/tracer.h"
 
 struct tracing_options {
 	struct decoder_choice decoders;
@@ -18,8 +18,8 @@ struct tracing_options {
  */
 void tracing_options_add(Options *options, struct tracing_options *o, bool selection);
 
-/* Fills in @live, except for its decoders. It leaves @duration alone if there is no -d. */
-bool tracing_options_parse(const struct tracing_options *tracing, struct live_options *live,
+/* Fills in @settings, except for its decoders. It leaves @duration alone if there is no -d. */
+bool tracing_options_parse(const struct tracing_options *tracing, struct tracer_options *settings,
 			   uint64_t *duration, GError **error);
 
 /* The caller frees the result. */

@@ -11,7 +11,7 @@
 #include "host/names.h"
 #include "host/tracing.h"
 #include "model/container.h"
-#include "source/live/live.h"
+#include "source/live/tracer.h"
 #include "source/perf/rings.h"
 
 /* @problem is a cause and a remedy, or NULL. Returns whether there is none. */
@@ -51,19 +51,19 @@ static bool check_essentials(void)
 static bool check_sources(void)
 {
 	g_autoptr(Decoders) decoders = decoders_load(&(struct decoder_choice){ 0 }, false, NULL);
-	const struct live_options options = { decoders, .ring_bytes = getpagesize() };
+	const struct tracer_options options = { decoders, .ring_bytes = getpagesize() };
 	GError *error = NULL;
-	g_autoptr(Live) live = live_open(&options, &error);
+	g_autoptr(Tracer) tracer = tracer_open(&options, &error);
 	g_autofree char *no_bpf = NULL;
 	g_autofree char *no_hooks = NULL;
 
 	if (!show_error("the slab tracepoints", true, &error))
 		return false;
-	if (live_fallback_reason(live))
-		no_bpf = g_strconcat(live_fallback_reason(live),
+	if (tracer_fallback_reason(tracer))
+		no_bpf = g_strconcat(tracer_fallback_reason(tracer),
 				     "\nkmem uses perf, which costs the host more.", NULL);
-	if (live_hidden_frees_reason(live))
-		no_hooks = g_strconcat(live_hidden_frees_reason(live), "\nlive is an upper bound.",
+	if (tracer_no_hooks_reason(tracer))
+		no_hooks = g_strconcat(tracer_no_hooks_reason(tracer), "\nlive is an upper bound.",
 				       NULL);
 	show("the BPF source", false, no_bpf);
 	show("bulk and RCU frees", false, no_hooks);
@@ -103,14 +103,14 @@ static gboolean is_unnamed(void *id, void *value, void *names)
 static void check_names(const struct hierarchies *hierarchies)
 {
 	g_autoptr(GHashTable) ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	struct running_containers running = { hierarchies->slots[hierarchies->memory_slot].mount,
+	struct running_containers running = { hierarchies->all[hierarchies->memory_hierarchy].mount,
 					      ids };
 	struct name_search *search = name_search_new("/");
 	g_autoptr(GHashTable) names = NULL;
 	GError *error = NULL;
 	const char *unnamed;
 
-	hierarchies_walk(hierarchies, hierarchies->memory_slot, add_if_running, &running);
+	hierarchies_walk(hierarchies, hierarchies->memory_hierarchy, add_if_running, &running);
 	g_hash_table_foreach(ids, add_to_search, search);
 	name_search_start(search);
 	names = name_search_collect(search, NAME_SEARCH_LONGEST_WAIT);
@@ -149,7 +149,7 @@ static void check_comforts(void)
 		     "/proc/slabinfo is unreadable, and --view=frag will lack the caches\nRun as root.");
 	hierarchies_read(&hierarchies);
 	layout = g_strdup_printf("cgroups (%s)", hierarchies_layout(&hierarchies));
-	if (!hierarchies.slots[hierarchies.memory_slot].mount)
+	if (!hierarchies.all[hierarchies.memory_hierarchy].mount)
 		problem =
 			"the host's cgroup tree is not mounted here\nMount the host's /sys/fs/cgroup.";
 	else if (hierarchies_perf_is_blind(&hierarchies))

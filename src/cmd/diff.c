@@ -1,28 +1,28 @@
 /* SPDX-License-Identifier: MIT */
 #include "views/diff.h"
 
-#include "cli/study.h"
+#include "cli/report_job.h"
 #include "cmd/cmd.h"
 
 #define FORMATS "table|json|csv"
 
 /* Addresses mean nothing from one boot to the next. */
-static bool check_names(const Study *study, GError **error)
+static bool check_names(const ReportJob *job, GError **error)
 {
 	static const char *const code_keys[] = { "callsite", "function", "stack" };
 
-	if (query_uses(study->query, "ptr"))
+	if (query_uses(job->query, "ptr"))
 		return fail_usage(
 			error,
 			"kmem diff compares by name, never by address\nUse callsite or cache in place of ptr.");
-	for (unsigned int i = 0; i < study->inputs->len; i++) {
-		const Input *input = study->inputs->pdata[i];
+	for (unsigned int i = 0; i < job->inputs->len; i++) {
+		const Input *input = job->inputs->pdata[i];
 
 		for (size_t j = 0; j < G_N_ELEMENTS(code_keys); j++)
-			if (query_uses(study->query, code_keys[j]) &&
+			if (query_uses(job->query, code_keys[j]) &&
 			    !g_hash_table_size(input->catalog->symbols) &&
-			    ((const struct analysis *)study->analyses->pdata[i])
-					    ->accounts.by_index->len > 1)
+			    ((const struct analysis *)job->analyses->pdata[i])
+					    ->buckets.by_index->len > 1)
 				return fail(
 					error,
 					"%s has no symbols, and kmem diff never compares addresses\n"
@@ -33,17 +33,17 @@ static bool check_names(const Study *study, GError **error)
 }
 
 /* What was not recorded is not zero. */
-static bool check_domain(const Study *study, GError **error)
+static bool check_domain(const ReportJob *job, GError **error)
 {
-	for (unsigned int i = 0; i < study->inputs->len; i++) {
-		const Input *input = study->inputs->pdata[i];
+	for (unsigned int i = 0; i < job->inputs->len; i++) {
+		const Input *input = job->inputs->pdata[i];
 
-		if (!catalog_domain(input->catalog, study->query->domain))
+		if (!catalog_domain(input->catalog, job->query->domain))
 			return fail(
 				error,
 				"%s has no domain '%s', so there is nothing to compare with\n"
 				"Record both with the same -e, or choose a --domain that both have.",
-				input->name, study->query->domain);
+				input->name, job->query->domain);
 	}
 	return true;
 }
@@ -57,7 +57,7 @@ int cmd_diff(char **argv, GError **error)
 	gboolean strict = FALSE;
 	struct import_options import = { 0 };
 	g_autoptr(Options) options = options_new();
-	g_autoptr(Study) study = NULL;
+	g_autoptr(ReportJob) job = NULL;
 	struct view_options view_options = { 0 };
 	const struct format *format = NULL;
 
@@ -79,10 +79,10 @@ int cmd_diff(char **argv, GError **error)
 	    !printer_parse_format(format_name, FORMATS, &format, error) ||
 	    !parse_count("--limit", limit, 1, &view_options.limit, error))
 		return EXIT_DONE;
-	study = study_open(options->operands, &import, domain, error);
-	if (!study || (sort && !query_parse_sort(study->query, sort, error)) ||
-	    !check_domain(study, error) || !study_analyse(study, &view_diff, error) ||
-	    !check_names(study, error))
+	job = report_job_open(options->operands, &import, domain, error);
+	if (!job || (sort && !query_parse_sort(job->query, sort, error)) ||
+	    !check_domain(job, error) || !report_job_analyse(job, &view_diff, error) ||
+	    !check_names(job, error))
 		return EXIT_FAILED;
-	return study_print(study, &view_diff, view_options, format, NULL, strict, error);
+	return report_job_print(job, &view_diff, view_options, format, NULL, strict, error);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "cli/study.h"
+#include "cli/report_job.h"
 #include "cmd/cmd.h"
 
 #define FORMATS "table|json"
@@ -13,7 +13,7 @@ int cmd_info(char **argv, GError **error)
 	gboolean strict = FALSE;
 	struct import_options import = { 0 };
 	g_autoptr(Options) options = options_new();
-	g_autoptr(Study) study = NULL;
+	g_autoptr(ReportJob) job = NULL;
 	const struct format *format = NULL;
 
 	options_add(options,
@@ -28,9 +28,9 @@ int cmd_info(char **argv, GError **error)
 	if (!options_parse(options, &usage, argv, error) ||
 	    !printer_parse_format(format_name, FORMATS, &format, error))
 		return EXIT_DONE;
-	study = study_open(input ? (char *[]){ input, NULL } : NULL, &import, NULL, error);
-	if (!study || !study_analyse(study, &view_info, error))
+	job = report_job_open(input ? (char *[]){ input, NULL } : NULL, &import, NULL, error);
+	if (!job || !report_job_analyse(job, &view_info, error))
 		return EXIT_FAILED;
-	return study_print(study, &view_info, (struct view_options){ 0 }, format, NULL, strict,
-			   error);
+	return report_job_print(job, &view_info, (struct view_options){ 0 }, format, NULL, strict,
+				error);
 }

@@ -95,7 +95,7 @@ static void say_farewell(const struct recorder *recorder, const Session *session
 	g_autofree char *quoted = text_quote_for_shell(outfile->name);
 
 	append_totals(line, recorder);
-	g_string_append_printf(line, ", source %s, in %s", live_source(session->live),
+	g_string_append_printf(line, ", source %s, in %s", tracer_source(session->tracer),
 			       outfile->name);
 	if (g_str_equal(outfile->name, DEFAULT_CAPTURE))
 		g_string_append(line, ". Next: kmem report");
@@ -116,7 +116,7 @@ static bool run(struct recorder *recorder, Session *session, Outfile *outfile, c
 		!capture_writer_failed(recorder->writer) && outfile_publish(outfile, true, error);
 	recorder->last_progress = host_now();
 	if (published && !*command && !session->duration)
-		say("recording with %s; press Ctrl-C to end", live_source(session->live));
+		say("recording with %s; press Ctrl-C to end", tracer_source(session->tracer));
 	while (published && !capture_writer_failed(recorder->writer) && session_step(session, -1)) {
 		show_progress(recorder);
 		if (capture_writer_bytes(recorder->writer) >= max_size)
@@ -124,7 +124,7 @@ static bool run(struct recorder *recorder, Session *session, Outfile *outfile, c
 	}
 	if (!session->ended_by)
 		session_end(session, "an error");
-	live_stop(session->live);
+	tracer_stop(session->tracer);
 	say_progress(NULL);
 	sink_fact(&recorder->sink, "ended by", "%s", session->ended_by);
 	if (*error || !capture_writer_finish(recorder->writer, error))
@@ -160,8 +160,8 @@ int cmd_record(char **argv, GError **error)
 	if (!options_parse(options, &usage, argv, error) ||
 	    !parse_size("--max-size", max_size_text, &max_size, error))
 		return EXIT_DONE;
-	session = session_new(&tracing, (struct live_options){ .books = true }, options->operands,
-			      error);
+	session = session_new(&tracing, (struct tracer_options){ .memory_stats = true },
+			      options->operands, error);
 	if (session && session_attach(session, error))
 		outfile = session_open_output(output ? output : DEFAULT_CAPTURE, true, error);
 	if (!outfile)

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/study.h"
+#include "cli/report_job.h"
 #include "cmd/cmd.h"
 
 #define FORMATS "table|json|csv|folded|pprof|html"
@@ -144,10 +144,10 @@ static bool choose_view(const struct report_options *o, const struct format *for
 	return true;
 }
 
-static bool check_weight(const Study *study, const struct format *format, GError **error)
+static bool check_weight(const ReportJob *job, const struct format *format, GError **error)
 {
 	const struct metric *weight =
-		study->query->order->len ? study->query->order->pdata[0] : NULL;
+		job->query->ranking->len ? job->query->ranking->pdata[0] : NULL;
 
 	if (format->write != folded_write || !weight || weight->adds_up)
 		return true;
@@ -198,22 +198,22 @@ static char *repeat_command(const struct report_options *o)
 	return g_string_free(command, FALSE);
 }
 
-static Study *open_inputs(const struct report_options *o, GError **error)
+static ReportJob *open_inputs(const struct report_options *o, GError **error)
 {
 	static char *page_decoder[] = { "page", NULL };
 	struct import_options import = o->import;
 	g_autoptr(Query) bare = query_new();
 	g_autoptr(GError) failure = NULL;
-	Study *study;
+	ReportJob *job;
 
 	if (o->page && !import.decoders.names)
 		import.decoders.names = page_decoder;
-	study = study_open(o->inputs, &import, o->page ? "page" : o->domain, &failure);
+	job = report_job_open(o->inputs, &import, o->page ? "page" : o->domain, &failure);
 	/* Keys are checked late, as a capture may bring its own. But wrong usage is the first thing
 	 * to say. */
-	if (!study && (o->domain || o->page || parse_query(o, bare, error)))
+	if (!job && (o->domain || o->page || parse_query(o, bare, error)))
 		g_propagate_error(error, g_steal_pointer(&failure));
-	return study;
+	return job;
 }
 
 static void warn_of_repeats(const GPtrArray *inputs)
@@ -241,7 +241,7 @@ int cmd_report(char **argv, GError **error)
 	};
 	struct report_options o = { 0 };
 	g_autoptr(Options) options = options_new();
-	g_autoptr(Study) study = NULL;
+	g_autoptr(ReportJob) job = NULL;
 	g_autofree char *command = NULL;
 	struct view_options view_options = { 0 };
 	const struct format *format = NULL;
@@ -254,15 +254,15 @@ int cmd_report(char **argv, GError **error)
 	    !parse_count("--limit", o.limit, 0, &view_options.limit, error) ||
 	    !parse_time("--min-age", o.min_age, SECOND, &view_options.min_age, error))
 		return EXIT_DONE;
-	study = open_inputs(&o, error);
-	if (!study || !parse_query(&o, study->query, error) ||
-	    !check_weight(study, format, error) || !study_analyse(study, view, error))
+	job = open_inputs(&o, error);
+	if (!job || !parse_query(&o, job->query, error) || !check_weight(job, format, error) ||
+	    !report_job_analyse(job, view, error))
 		return EXIT_FAILED;
-	warn_of_repeats(study->inputs);
+	warn_of_repeats(job->inputs);
 	if (o.limit && !view_options.limit)
 		view_options.limit = G_MAXUINT;
 	view_options.flat = o.flat;
 	view_options.has_min_age = o.min_age;
 	view_options.command = command = repeat_command(&o);
-	return study_print(study, view, view_options, format, o.output, o.strict, error);
+	return report_job_print(job, view, view_options, format, o.output, o.strict, error);
 }

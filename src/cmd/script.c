@@ -2,12 +2,12 @@
 #include "cli/input.h"
 #include "cli/outfile.h"
 #include "cmd/cmd.h"
-#include "ledger/order.h"
+#include "ledger/time_merge.h"
 #include "views/listing.h"
 
 struct script {
-	struct origin_rules rules;
-	struct lexicon lexicon;
+	struct attribution_rules rules;
+	struct key_formatter formatter;
 	uint64_t undefined;
 };
 
@@ -18,14 +18,14 @@ static void print_events(void *data, const struct run *run, const struct event *
 
 	for (const struct event *event = first; event < end; event++) {
 		const struct shape *shape = &run->batch->shapes[event->shape];
-		struct origin origin;
+		struct attribution attribution;
 
-		origin_resolve(&script->rules, shape, run->batch->cpu, &origin);
-		origin.address = event->address;
-		if (!origin.type)
+		attribution_resolve(&script->rules, shape, run->batch->cpu, &attribution);
+		attribution.address = event->address;
+		if (!attribution.type)
 			script->undefined++;
-		else if (!origin.excluded || shape->kind == KMEM_FREE)
-			listing_write(stdout, &script->lexicon, &origin, shape, event->time);
+		else if (!attribution.excluded || shape->kind == KMEM_FREE)
+			listing_write(stdout, &script->formatter, &attribution, shape, event->time);
 	}
 }
 
@@ -54,7 +54,7 @@ int cmd_script(char **argv, GError **error)
 	g_autoptr(Input) input = NULL;
 	struct script script;
 	struct tasks *tasks;
-	struct order *order;
+	struct time_merge *merge;
 
 	options_add(options, (struct option_entry[]){
 				     OPTION_TEXT("input", 'i', &path, "FILE",
@@ -70,13 +70,13 @@ int cmd_script(char **argv, GError **error)
 	tasks = tasks_new();
 	script = (struct script){ { input->catalog, tasks },
 				  { input->catalog, .depth = -1, .scratch = scratch } };
-	order = order_new(
-		&(struct order_client){ input->catalog, tasks, 1, print_events, &script });
-	if (capture_reader_events(input->reader, order_sink(order), error)) {
-		order_finish(order);
+	merge = time_merge_new(
+		&(struct time_merge_client){ input->catalog, tasks, 1, print_events, &script });
+	if (capture_reader_events(input->reader, time_merge_sink(merge), error)) {
+		time_merge_finish(merge);
 		warn_of_faults(input->catalog, script.undefined);
 	}
-	order_free(order);
+	time_merge_free(merge);
 	tasks_free(tasks);
 	return EXIT_DONE;
 }

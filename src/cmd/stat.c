@@ -41,7 +41,7 @@ static enum count_verdict take_count(const struct cgroup_count *count, void *dat
 					   .bytes_req = count->requested,
 					   .bytes_alloc = count->allocated,
 					   .failed = count->failed };
-	struct origin origin = { .interrupt = count->kind == COUNT_INTERRUPT };
+	struct attribution attribution = { .interrupt = count->kind == COUNT_INTERRUPT };
 	bool dead = false;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(count->cgroups); i++) {
@@ -55,20 +55,20 @@ static enum count_verdict take_count(const struct cgroup_count *count, void *dat
 		if (cgroup && !cgroup->path && !count->allocs && !count->failed)
 			cgroup->gone = analysis_end(counting->analysis);
 		dead |= cgroup && cgroup->gone;
-		origin.cgroup = cgroup_prefer(origin.cgroup, cgroup);
+		attribution.cgroup = cgroup_prefer(attribution.cgroup, cgroup);
 	}
 	counting->analysis->records += count->allocs + count->failed;
-	tally_add(counting->tally, count->kind == COUNT_OVERFLOW ? NULL : &origin, &counters);
+	tally_add(counting->tally, count->kind == COUNT_OVERFLOW ? NULL : &attribution, &counters);
 	return dead ? COUNT_TAKEN_LAST : COUNT_TAKEN;
 }
 
 static bool collect(struct counting *counting, GError **error)
 {
-	struct bpf_counters *counters = live_counters(counting->session->live);
+	struct bpf_counters *counters = tracer_counters(counting->session->tracer);
 
 	if (counters && !bpf_counters_collect(counters, take_count, counting, error))
 		return false;
-	tally_take_accounts(counting->tally);
+	tally_take_buckets(counting->tally);
 	return true;
 }
 
@@ -115,7 +115,7 @@ static bool print(struct counting *counting, GError **error)
 	counting->last_print = now;
 	if (!running)
 		summarize_interval(counting, document);
-	if (live_counters(counting->session->live))
+	if (tracer_counters(counting->session->tracer))
 		document_summarize(document, "records", UNIT_COUNT, NULL_CELL);
 	if (!counting->format->shows_warnings)
 		drop_repeated_warnings(counting, document);
@@ -149,7 +149,7 @@ static void run(struct counting *counting, char **command, GError **error)
 		while (due <= now)
 			due += counting->interval;
 	}
-	live_stop(session->live);
+	tracer_stop(session->tracer);
 	analysis_finish(counting->analysis);
 	counting->last = true;
 	if (fine && collect(counting, error))
@@ -205,7 +205,7 @@ int cmd_stat(char **argv, GError **error)
 	g_autoptr(Query) query = query_new();
 	g_autoptr(GRegex) pattern = NULL;
 	g_autoptr(Session) session = NULL;
-	struct live_options live = { .count_cgroups = DEFAULT_MAX_CGROUPS };
+	struct tracer_options settings = { .count_cgroups = DEFAULT_MAX_CGROUPS };
 	struct counting counting = { .warned = warned };
 	struct catalog *catalog;
 
@@ -214,9 +214,9 @@ int cmd_stat(char **argv, GError **error)
 	    !printer_parse_format(o.format, FORMATS, &counting.format, error) ||
 	    !parse_pattern(o.pattern, &pattern, error) ||
 	    !parse_period("-I", o.interval, MILLISECOND, &counting.interval, error) ||
-	    !parse_count("--max-cgroups", o.max_cgroups, 1, &live.count_cgroups, error))
+	    !parse_count("--max-cgroups", o.max_cgroups, 1, &settings.count_cgroups, error))
 		return EXIT_DONE;
-	counting.session = session = session_new(&o.tracing, live, options->operands, error);
+	counting.session = session = session_new(&o.tracing, settings, options->operands, error);
 	if (!session || !session_attach(session, error))
 		return EXIT_FAILED;
 	counting.outfile = session_open_output(o.output, false, error);

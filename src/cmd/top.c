@@ -104,7 +104,7 @@ static void run(struct top *top, bool batch, GError **error)
 			break;
 	session_end(top->session, "a key, -n or an error");
 	screen_close(top->screen);
-	live_stop(top->session->live);
+	tracer_stop(top->session->tracer);
 }
 
 /* The decoders say which domains and attributes there will be. */
@@ -168,7 +168,7 @@ int cmd_top(char **argv, GError **error)
 	    !parse_count("--max-objects", o.max_objects, 1, &query->max_objects, error))
 		return EXIT_DONE;
 	top.session = session =
-		session_new(&o.tracing, (struct live_options){ 0 }, options->operands, error);
+		session_new(&o.tracing, (struct tracer_options){ 0 }, options->operands, error);
 	if (!session || !make_query(&o, session->decoders, query, error) ||
 	    !session_attach(session, error))
 		return EXIT_FAILED;

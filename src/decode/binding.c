@@ -15,14 +15,14 @@ const char *bound_record_text(const struct kmem_record *record, unsigned int fie
 static bool bind_fields(struct binding *binding, const char *format, GError **error)
 {
 	const struct kmem_tracepoint *tracepoint = binding->tracepoint;
-	g_autoptr(Layout) layout = layout_parse(tracepoint->name, format, error);
+	g_autoptr(FieldList) fields = field_list_parse(tracepoint->name, format, error);
 
-	if (!layout)
+	if (!fields)
 		return false;
-	binding->tracepoint_id = layout_id(layout);
+	binding->tracepoint_id = field_list_id(fields);
 	for (const char *const *name = tracepoint->fields; name && *name; name++) {
 		bool optional = **name == '?';
-		struct field field = layout_field(layout, *name + optional);
+		struct field field = field_list_find(fields, *name + optional);
 
 		if (field.kind == FIELD_ABSENT && !optional)
 			return fail(error,

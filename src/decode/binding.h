@@ -3,7 +3,7 @@
 #pragma once
 
 #include "decode/decoders.h"
-#include "decode/layout.h"
+#include "decode/fields.h"
 #include "model/gfp_masks.h"
 #include "model/sink.h"
 

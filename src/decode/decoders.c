@@ -155,8 +155,8 @@ static bool check_choice(const Decoders *decoders, GError **error)
 					error,
 					"duplicate %s '%s': in %s, and %s\nRename or remove one of them.",
 					same_name ? "decoder name" : "domain",
-					same_name ? a->plugin.name : a->plugin.domain, a->origin,
-					b->origin);
+					same_name ? a->plugin.name : a->plugin.domain,
+					a->loaded_from, b->loaded_from);
 		}
 	}
 	if (!enabled)

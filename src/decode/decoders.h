@@ -8,7 +8,7 @@
 
 struct decoder {
 	struct kmem_plugin plugin; /* a copy in this version's layout, with a domain */
-	char *origin;		   /* the file, or "built in" */
+	char *loaded_from;	   /* the file, or "built in" */
 	bool enabled;
 	bool by_default; /* enabled without having been asked for */
 	void *module;

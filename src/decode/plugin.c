@@ -23,7 +23,7 @@ void decoder_free(struct decoder *decoder)
 	if (decoder->module)
 		g_module_close(decoder->module);
 	g_free((void *)decoder->plugin.tracepoints);
-	g_free(decoder->origin);
+	g_free(decoder->loaded_from);
 	g_free(decoder);
 }
 
@@ -92,12 +92,12 @@ static bool adopt(struct kmem_plugin *copy, const struct kmem_plugin *plugin, GE
 	return true;
 }
 
-struct decoder *decoder_from_descriptor(const struct kmem_plugin *plugin, const char *origin,
+struct decoder *decoder_from_descriptor(const struct kmem_plugin *plugin, const char *loaded_from,
 					GError **error)
 {
 	struct decoder *decoder = g_new0(struct decoder, 1);
 
-	decoder->origin = g_strdup(origin);
+	decoder->loaded_from = g_strdup(loaded_from);
 	if (adopt(&decoder->plugin, plugin, error))
 		return decoder;
 	decoder_free(decoder);
@@ -175,11 +175,11 @@ struct decoder *decoder_for_counting(const char *tracepoint)
 	struct decoder *decoder = g_new0(struct decoder, 1);
 	struct kmem_tracepoint *tracepoints = g_new0(struct kmem_tracepoint, 2);
 
-	decoder->origin = g_strdup(tracepoint);
-	tracepoints[0] = (struct kmem_tracepoint){ decoder->origin, fields, count_hit };
+	decoder->loaded_from = g_strdup(tracepoint);
+	tracepoints[0] = (struct kmem_tracepoint){ decoder->loaded_from, fields, count_hit };
 	decoder->plugin = (struct kmem_plugin){
-		.name = decoder->origin,
-		.domain = decoder->origin,
+		.name = decoder->loaded_from,
+		.domain = decoder->loaded_from,
 		.tracepoints = tracepoints,
 	};
 	return decoder;

@@ -4,7 +4,7 @@
 
 #include "decode/decoders.h"
 
-struct decoder *decoder_from_descriptor(const struct kmem_plugin *plugin, const char *origin,
+struct decoder *decoder_from_descriptor(const struct kmem_plugin *plugin, const char *loaded_from,
 					GError **error);
 struct decoder *decoder_from_file(const char *path, GError **error);
 

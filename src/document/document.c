@@ -16,29 +16,29 @@ static void kept_free(void *data)
 
 static void row_free(void *data)
 {
-	struct row *row = data;
+	struct table_row *row = data;
 
 	g_array_unref(row->cells);
 	g_clear_pointer(&row->paths, g_ptr_array_unref);
 	g_free(row);
 }
 
-static struct sheet *sheet_new(const char *name, const char *title)
+static struct table *table_new(const char *name, const char *title)
 {
-	struct sheet *sheet = g_new(struct sheet, 1);
+	struct table *table = g_new(struct table, 1);
 
-	*sheet = (struct sheet){ name, title, g_array_new(FALSE, FALSE, sizeof(struct column)),
+	*table = (struct table){ name, title, g_array_new(FALSE, FALSE, sizeof(struct column)),
 				 g_ptr_array_new_with_free_func(row_free) };
-	return sheet;
+	return table;
 }
 
-static void sheet_free(void *data)
+static void table_free(void *data)
 {
-	struct sheet *sheet = data;
+	struct table *table = data;
 
-	g_array_unref(sheet->columns);
-	g_ptr_array_unref(sheet->rows);
-	g_free(sheet);
+	g_array_unref(table->columns);
+	g_ptr_array_unref(table->rows);
+	g_free(table);
 }
 
 Document *document_new(void)
@@ -46,14 +46,14 @@ Document *document_new(void)
 	Document *document = g_new(Document, 1);
 
 	*document = (Document){
-		.summary = sheet_new("summary", NULL),
-		.sheets = g_ptr_array_new_with_free_func(sheet_free),
+		.summary = table_new("summary", NULL),
+		.tables = g_ptr_array_new_with_free_func(table_free),
 		.warnings = g_ptr_array_new(),
 		.hints = g_ptr_array_new(),
 		.strings = g_string_chunk_new(1024),
 		.kept = g_ptr_array_new_with_free_func(kept_free),
 	};
-	sheet_add_row(document->summary);
+	table_add_row(document->summary);
 	return document;
 }
 
@@ -61,8 +61,8 @@ void document_free(Document *document)
 {
 	if (!document)
 		return;
-	sheet_free(document->summary);
-	g_ptr_array_unref(document->sheets);
+	table_free(document->summary);
+	g_ptr_array_unref(document->tables);
 	g_ptr_array_unref(document->warnings);
 	g_ptr_array_unref(document->hints);
 	g_ptr_array_unref(document->kept);
@@ -105,59 +105,59 @@ void *document_keep(Document *document, void *data, GDestroyNotify destroy)
 
 void document_summarize(Document *document, const char *name, enum unit unit, struct cell cell)
 {
-	int index = sheet_find_column(document->summary, name);
+	int index = table_find_column(document->summary, name);
 
 	if (index >= 0) {
-		*row_cell(document->summary->rows->pdata[0], index) = cell;
+		*table_row_cell(document->summary->rows->pdata[0], index) = cell;
 		return;
 	}
-	sheet_add_column(document->summary, name, NULL, unit);
-	row_add(document->summary->rows->pdata[0], cell);
+	table_add_column(document->summary, name, NULL, unit);
+	table_row_add(document->summary->rows->pdata[0], cell);
 }
 
 struct cell document_figure(const Document *document, const char *name)
 {
-	int index = sheet_find_column(document->summary, name);
+	int index = table_find_column(document->summary, name);
 
-	return index < 0 ? NULL_CELL : *row_cell(document->summary->rows->pdata[0], index);
+	return index < 0 ? NULL_CELL : *table_row_cell(document->summary->rows->pdata[0], index);
 }
 
-struct sheet *document_add_sheet(Document *document, const char *name, const char *title)
+struct table *document_add_table(Document *document, const char *name, const char *title)
 {
-	struct sheet *sheet = sheet_new(name, title);
+	struct table *table = table_new(name, title);
 
-	g_ptr_array_add(document->sheets, sheet);
-	return sheet;
+	g_ptr_array_add(document->tables, table);
+	return table;
 }
 
-struct sheet *document_sheet(const Document *document, const char *name)
+struct table *document_table(const Document *document, const char *name)
 {
-	for (unsigned int i = 0; i < document->sheets->len; i++)
-		if (g_str_equal(((struct sheet *)document->sheets->pdata[i])->name, name))
-			return document->sheets->pdata[i];
+	for (unsigned int i = 0; i < document->tables->len; i++)
+		if (g_str_equal(((struct table *)document->tables->pdata[i])->name, name))
+			return document->tables->pdata[i];
 	return NULL;
 }
 
-struct column *sheet_add_column(struct sheet *sheet, const char *name, const char *heading,
+struct column *table_add_column(struct table *table, const char *name, const char *heading,
 				enum unit unit)
 {
-	g_array_append_vals(sheet->columns, &(struct column){ name, heading, unit }, 1);
-	return sheet_column(sheet, sheet->columns->len - 1);
+	g_array_append_vals(table->columns, &(struct column){ name, heading, unit }, 1);
+	return table_column(table, table->columns->len - 1);
 }
 
-struct row *sheet_add_row(struct sheet *sheet)
+struct table_row *table_add_row(struct table *table)
 {
-	struct row *row = g_new0(struct row, 1);
+	struct table_row *row = g_new0(struct table_row, 1);
 
-	row->cells = g_array_sized_new(FALSE, FALSE, sizeof(struct cell), sheet->columns->len);
-	g_ptr_array_add(sheet->rows, row);
+	row->cells = g_array_sized_new(FALSE, FALSE, sizeof(struct cell), table->columns->len);
+	g_ptr_array_add(table->rows, row);
 	return row;
 }
 
-int sheet_find_column(const struct sheet *sheet, const char *name)
+int table_find_column(const struct table *table, const char *name)
 {
-	for (unsigned int i = 0; i < sheet->columns->len; i++)
-		if (g_str_equal(sheet_column(sheet, i)->name, name))
+	for (unsigned int i = 0; i < table->columns->len; i++)
+		if (g_str_equal(table_column(table, i)->name, name))
 			return (int)i;
 	return -1;
 }
@@ -170,24 +170,25 @@ static void move_back(GArray *array, unsigned int from, unsigned int to)
 	g_array_insert_vals(g_array_remove_index(array, from), to, element, 1);
 }
 
-void sheet_arrange(struct sheet *sheet, const char *names)
+void table_arrange(struct table *table, const char *names)
 {
 	g_auto(GStrv) wanted = g_strsplit(names, ",", -1);
 	unsigned int placed = 0;
 
 	for (char **name = wanted; *name; name++) {
-		int index = sheet_find_column(sheet, *name);
+		int index = table_find_column(table, *name);
 
 		if (index < 0)
 			continue;
-		move_back(sheet->columns, index, placed);
-		for (unsigned int i = 0; i < sheet->rows->len; i++)
-			move_back(((struct row *)sheet->rows->pdata[i])->cells, index, placed);
+		move_back(table->columns, index, placed);
+		for (unsigned int i = 0; i < table->rows->len; i++)
+			move_back(((struct table_row *)table->rows->pdata[i])->cells, index,
+				  placed);
 		placed++;
 	}
 }
 
-void row_add(struct row *row, struct cell cell)
+void table_row_add(struct table_row *row, struct cell cell)
 {
 	g_array_append_val(row->cells, cell);
 }

@@ -12,7 +12,7 @@ struct column {
 	bool optional; /* a narrow terminal may go without it */
 };
 
-struct row {
+struct table_row {
 	GArray *cells;	    /* one for each column */
 	bool nested;	    /* under the last row that is not */
 	bool in_doubt;	    /* its live figures may be far too high */
@@ -20,19 +20,20 @@ struct row {
 	const void *source; /* for the view's own use */
 };
 
-struct sheet {
+struct table {
 	const char *name;  /* of its array in JSON */
 	const char *title; /* or NULL */
 	GArray *columns;
 	GPtrArray *rows;
 	unsigned int omitted; /* rows beyond the limit */
 	bool tree;	      /* nested rows show their second column in place of their first */
-	bool sequel; /* it has the main sheet's columns, and rows that are set apart from it */
+	bool continues_main; /* it has the main table's columns, and rows that are set apart from it
+			      */
 };
 
 typedef struct document {
-	struct sheet *summary;	  /* has one row */
-	GPtrArray *sheets;	  /* the first is "rows" */
+	struct table *summary;	  /* has one row */
+	GPtrArray *tables;	  /* the first is "rows" */
 	GPtrArray *warnings;	  /* reasons to doubt the figures */
 	GPtrArray *hints;	  /* for people only */
 	const char *next_command; /* or NULL */
@@ -59,25 +60,25 @@ void document_summarize(Document *document, const char *name, enum unit unit, st
 /* Null if the summary has no such figure. */
 struct cell document_figure(const Document *document, const char *name);
 
-struct sheet *document_add_sheet(Document *document, const char *name, const char *title);
-struct sheet *document_sheet(const Document *document, const char *name);
+struct table *document_add_table(Document *document, const char *name, const char *title);
+struct table *document_table(const Document *document, const char *name);
 
 /* The result is valid until the next column is added. */
-struct column *sheet_add_column(struct sheet *sheet, const char *name, const char *heading,
+struct column *table_add_column(struct table *table, const char *name, const char *heading,
 				enum unit unit);
-struct row *sheet_add_row(struct sheet *sheet);
+struct table_row *table_add_row(struct table *table);
 /* The column's index, or -1. */
-int sheet_find_column(const struct sheet *sheet, const char *name);
+int table_find_column(const struct table *table, const char *name);
 /* Moves the columns that @names lists, with commas, to the front in that order. */
-void sheet_arrange(struct sheet *sheet, const char *names);
-void row_add(struct row *row, struct cell cell);
+void table_arrange(struct table *table, const char *names);
+void table_row_add(struct table_row *row, struct cell cell);
 
-static inline struct column *sheet_column(const struct sheet *sheet, unsigned int index)
+static inline struct column *table_column(const struct table *table, unsigned int index)
 {
-	return &g_array_index(sheet->columns, struct column, index);
+	return &g_array_index(table->columns, struct column, index);
 }
 
-static inline struct cell *row_cell(const struct row *row, unsigned int index)
+static inline struct cell *table_row_cell(const struct table_row *row, unsigned int index)
 {
 	return &g_array_index(row->cells, struct cell, index);
 }

@@ -17,7 +17,7 @@ static uint64_t resource_limit(int resource)
 /* @line is "ID:CONTROLLERS:PATH". A limit on any cgroup above applies too. */
 static uint64_t cgroup_limit(const struct hierarchies *hierarchies, char *line)
 {
-	const struct hierarchy *memory = &hierarchies->slots[hierarchies->memory_slot];
+	const struct hierarchy *memory = &hierarchies->all[hierarchies->memory_hierarchy];
 	uint64_t least = UINT64_MAX;
 	char *path = strstr(line, ":/");
 

@@ -42,10 +42,10 @@ static void add_v1(struct hierarchies *hierarchies, char **lines, bool memory)
 		    list_has(fields[1], "memory") != memory)
 			continue;
 		if (memory)
-			hierarchies->memory_slot = hierarchies->count;
+			hierarchies->memory_hierarchy = hierarchies->count;
 		if (list_has(fields[1], "perf_event"))
-			hierarchies->perf_slot = hierarchies->count;
-		hierarchies->slots[hierarchies->count++] = (struct hierarchy){
+			hierarchies->perf_hierarchy = hierarchies->count;
+		hierarchies->all[hierarchies->count++] = (struct hierarchy){
 			.id = g_ascii_strtoull(fields[0], NULL, 10),
 			.controllers = g_strdup(fields[1]),
 		};
@@ -57,41 +57,42 @@ void hierarchies_read(struct hierarchies *hierarchies)
 	g_auto(GStrv) lines = host_read_lines("/proc/self/cgroup");
 	g_auto(GStrv) mounts = host_read_lines("/proc/self/mountinfo");
 
-	*hierarchies =
-		(struct hierarchies){ .slots[SLOT_UNIFIED].controllers = g_strdup(""), .count = 1 };
+	*hierarchies = (struct hierarchies){ .all[HIERARCHY_UNIFIED].controllers = g_strdup(""),
+					     .count = 1 };
 	add_v1(hierarchies, lines, true);
 	add_v1(hierarchies, lines, false);
-	for (unsigned int slot = 0; slot < hierarchies->count; slot++)
-		hierarchies->slots[slot].mount = find_mount(mounts, &hierarchies->slots[slot]);
+	for (unsigned int hierarchy = 0; hierarchy < hierarchies->count; hierarchy++)
+		hierarchies->all[hierarchy].mount =
+			find_mount(mounts, &hierarchies->all[hierarchy]);
 }
 
 void hierarchies_clear(struct hierarchies *hierarchies)
 {
-	for (unsigned int slot = 0; slot < hierarchies->count; slot++) {
-		g_free(hierarchies->slots[slot].controllers);
-		g_free(hierarchies->slots[slot].mount);
+	for (unsigned int hierarchy = 0; hierarchy < hierarchies->count; hierarchy++) {
+		g_free(hierarchies->all[hierarchy].controllers);
+		g_free(hierarchies->all[hierarchy].mount);
 	}
 	hierarchies->count = 0;
 }
 
-int hierarchies_slot(const struct hierarchies *hierarchies, uint64_t id)
+int hierarchies_index(const struct hierarchies *hierarchies, uint64_t id)
 {
-	for (unsigned int slot = 0; slot < hierarchies->count; slot++)
-		if (hierarchies->slots[slot].id == id)
-			return (int)slot;
+	for (unsigned int hierarchy = 0; hierarchy < hierarchies->count; hierarchy++)
+		if (hierarchies->all[hierarchy].id == id)
+			return (int)hierarchy;
 	return -1;
 }
 
 const char *hierarchies_layout(const struct hierarchies *hierarchies)
 {
-	if (hierarchies->slots[SLOT_UNIFIED].mount)
+	if (hierarchies->all[HIERARCHY_UNIFIED].mount)
 		return hierarchies->count > 1 ? "hybrid" : "v2";
 	return hierarchies->count > 1 ? "v1" : "none";
 }
 
 bool hierarchies_perf_is_blind(const struct hierarchies *hierarchies)
 {
-	const char *mount = hierarchies->slots[SLOT_UNIFIED].mount;
+	const char *mount = hierarchies->all[HIERARCHY_UNIFIED].mount;
 	g_autofree char *enabled = mount ? host_read("%s/cgroup.subtree_control", mount) : NULL;
 
 	/* Mounting a v1 hierarchy wakes perf's controller just as well. */
@@ -100,38 +101,39 @@ bool hierarchies_perf_is_blind(const struct hierarchies *hierarchies)
 
 bool hierarchies_charge_kernel_memory(const struct hierarchies *hierarchies)
 {
-	const char *mount = hierarchies->slots[SLOT_UNIFIED].mount;
+	const char *mount = hierarchies->all[HIERARCHY_UNIFIED].mount;
 	g_autofree char *options = boot_parameter("cgroup.memory");
 	g_autofree char *enabled = mount ? host_read("%s/cgroup.subtree_control", mount) : NULL;
 
 	if (options && list_has(options, "nokmem"))
 		return false;
-	if (hierarchies->memory_slot != SLOT_UNIFIED)
+	if (hierarchies->memory_hierarchy != HIERARCHY_UNIFIED)
 		return true;
 	/* Out of sight, v2 is taken to be as nearly every host has it, unless v1 is in use. */
 	return enabled ? strstr(enabled, "memory") != NULL : hierarchies->count == 1;
 }
 
-uint64_t hierarchies_key(const struct hierarchies *hierarchies, unsigned int slot, const char *path)
+uint64_t hierarchies_key(const struct hierarchies *hierarchies, unsigned int hierarchy,
+			 const char *path)
 {
-	const char *mount = hierarchies->slots[slot].mount;
+	const char *mount = hierarchies->all[hierarchy].mount;
 	g_autofree char *directory = mount ? g_strconcat(mount, path, NULL) : NULL;
 	struct stat status;
 
 	if (g_str_equal(path, "/"))
-		return CGROUP_KEY(slot, ROOT_ID);
+		return CGROUP_KEY(hierarchy, ROOT_ID);
 	if (!directory || stat(directory, &status) < 0 || !S_ISDIR(status.st_mode))
 		return 0;
-	return CGROUP_KEY(slot, status.st_ino);
+	return CGROUP_KEY(hierarchy, status.st_ino);
 }
 
-void hierarchies_walk(const struct hierarchies *hierarchies, unsigned int slot,
+void hierarchies_walk(const struct hierarchies *hierarchies, unsigned int hierarchy,
 		      void (*visit)(uint64_t key, const char *path, void *data), void *data)
 {
-	const char *mount = hierarchies->slots[slot].mount;
+	const char *mount = hierarchies->all[hierarchy].mount;
 	GQueue pending = G_QUEUE_INIT;
 
-	visit(CGROUP_KEY(slot, ROOT_ID), "/", data);
+	visit(CGROUP_KEY(hierarchy, ROOT_ID), "/", data);
 	if (mount)
 		g_queue_push_tail(&pending, g_strdup(""));
 	while (pending.length) {
@@ -146,7 +148,7 @@ void hierarchies_walk(const struct hierarchies *hierarchies, unsigned int slot,
 			    g_str_equal(entry->d_name, ".."))
 				continue;
 			path = g_strconcat(parent, "/", entry->d_name, NULL);
-			visit(CGROUP_KEY(slot, entry->d_ino), path, data);
+			visit(CGROUP_KEY(hierarchy, entry->d_ino), path, data);
 			g_queue_push_tail(&pending, path);
 		}
 		if (dir)

@@ -5,7 +5,7 @@
 #include "model/limits.h"
 #include "model/sink.h"
 
-#define SLOT_UNIFIED 0
+#define HIERARCHY_UNIFIED 0
 
 struct hierarchy {
 	unsigned int id;   /* as in /proc/PID/cgroup */
@@ -13,19 +13,19 @@ struct hierarchy {
 	char *mount;	   /* of its root, or NULL if that is out of sight */
 };
 
-/* A hierarchy's index here is its slot in cgroup keys. v2 comes first, then v1's memory. */
+/* Cgroup keys name a hierarchy by its index here. v2 comes first, then v1's memory. */
 struct hierarchies {
-	struct hierarchy slots[LIMIT_HIERARCHIES];
+	struct hierarchy all[LIMIT_HIERARCHIES];
 	unsigned int count;
-	unsigned int perf_slot; /* the one whose ids perf gives */
-	unsigned int memory_slot;
+	unsigned int perf_hierarchy; /* the one whose ids perf gives */
+	unsigned int memory_hierarchy;
 };
 
 void hierarchies_read(struct hierarchies *hierarchies);
 void hierarchies_clear(struct hierarchies *hierarchies);
 
-/* The slot of the hierarchy with @id, or -1. */
-int hierarchies_slot(const struct hierarchies *hierarchies, uint64_t id);
+/* The index of the hierarchy with @id, or -1. */
+int hierarchies_index(const struct hierarchies *hierarchies, uint64_t id);
 
 /* "v2", "hybrid", "v1" or "none". */
 const char *hierarchies_layout(const struct hierarchies *hierarchies);
@@ -38,9 +38,9 @@ bool hierarchies_perf_is_blind(const struct hierarchies *hierarchies);
 bool hierarchies_charge_kernel_memory(const struct hierarchies *hierarchies);
 
 /* The key of the cgroup at @path, or 0 if there is none. */
-uint64_t hierarchies_key(const struct hierarchies *hierarchies, unsigned int slot,
+uint64_t hierarchies_key(const struct hierarchies *hierarchies, unsigned int hierarchy,
 			 const char *path);
 
 /* Calls @visit for each cgroup of one hierarchy, parents first. */
-void hierarchies_walk(const struct hierarchies *hierarchies, unsigned int slot,
+void hierarchies_walk(const struct hierarchies *hierarchies, unsigned int hierarchy,
 		      void (*visit)(uint64_t key, const char *path, void *data), void *data);

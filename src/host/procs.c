@@ -9,7 +9,7 @@
 
 struct scan {
 	const struct hierarchies *hierarchies;
-	uint32_t slots;
+	uint32_t tracked;
 	bool namespaces;
 	struct sink *sink;
 	struct note note; /* the time and the task */
@@ -51,12 +51,13 @@ static void describe_membership(const struct scan *scan, const char *task)
 
 	note.type = NOTE_MEMBERSHIP;
 	for (char **line = lines; *line; line++) {
-		int slot = hierarchies_slot(scan->hierarchies, g_ascii_strtoull(*line, NULL, 10));
+		int hierarchy =
+			hierarchies_index(scan->hierarchies, g_ascii_strtoull(*line, NULL, 10));
 		const char *cgroup = strstr(*line, ":/");
 
-		if (slot < 0 || !cgroup || !(scan->slots & 1U << slot))
+		if (hierarchy < 0 || !cgroup || !(scan->tracked & 1U << hierarchy))
 			continue;
-		note.task.cgroup = hierarchies_key(scan->hierarchies, slot, cgroup + 1);
+		note.task.cgroup = hierarchies_key(scan->hierarchies, hierarchy, cgroup + 1);
 		if (note.task.cgroup)
 			sink_note(scan->sink, &note);
 	}
@@ -75,7 +76,7 @@ static void describe_task(struct scan *scan, const char *task)
 	sink_note(scan->sink, &note);
 	if (scan->namespaces)
 		describe_namespaces(scan, task);
-	if (scan->slots)
+	if (scan->tracked)
 		describe_membership(scan, task);
 }
 
@@ -100,10 +101,10 @@ uint64_t procs_namespace_device(void)
 	return stat("/proc/self/ns/mnt", &status) == 0 ? status.st_dev : 0;
 }
 
-unsigned int procs_describe(const struct hierarchies *hierarchies, uint32_t slots, bool namespaces,
-			    uint64_t time, struct sink *sink)
+unsigned int procs_describe(const struct hierarchies *hierarchies, uint32_t tracked,
+			    bool namespaces, uint64_t time, struct sink *sink)
 {
-	struct scan scan = { hierarchies, slots, namespaces, sink, .note.task.time = time };
+	struct scan scan = { hierarchies, tracked, namespaces, sink, .note.task.time = time };
 	g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
 
 	sink_note(sink, NOTE(NOTE_COMM, task, time, .comm = "swapper"));

@@ -9,8 +9,8 @@ uint64_t procs_namespace_device(void);
 
 /*
  * Describes each task as of @time: its name, its @namespaces if wanted, and its cgroups in the
- * hierarchies whose bits are set in @slots. Returns for how many tasks the namespaces were
+ * hierarchies whose bits are set in @tracked. Returns for how many tasks the namespaces were
  * forbidden to it.
  */
-unsigned int procs_describe(const struct hierarchies *hierarchies, uint32_t slots, bool namespaces,
-			    uint64_t time, struct sink *sink);
+unsigned int procs_describe(const struct hierarchies *hierarchies, uint32_t tracked,
+			    bool namespaces, uint64_t time, struct sink *sink);

@@ -29,21 +29,21 @@ static void match_path(const struct hierarchies *hierarchies, const char *text, 
 	g_autofree char *absolute = g_strconcat("/", text + strspn(text, "/"), NULL);
 	g_autofree char *clean = g_canonicalize_filename(absolute, NULL);
 	const char *path = clean;
-	int only_slot = -1;
+	int only_hierarchy = -1;
 
 	/* A mount point in front names the hierarchy. The longest one counts. */
-	for (unsigned int slot = 0; slot < hierarchies->count; slot++) {
-		const char *mount = hierarchies->slots[slot].mount;
+	for (unsigned int hierarchy = 0; hierarchy < hierarchies->count; hierarchy++) {
+		const char *mount = hierarchies->all[hierarchy].mount;
 
 		if (mount && cgroup_path_within(clean, mount) && clean + strlen(mount) > path) {
 			path = clean + strlen(mount);
-			only_slot = (int)slot;
+			only_hierarchy = (int)hierarchy;
 		}
 	}
-	for (unsigned int slot = 0; slot < hierarchies->count; slot++) {
-		uint64_t key = hierarchies_key(hierarchies, slot, *path ? path : "/");
+	for (unsigned int hierarchy = 0; hierarchy < hierarchies->count; hierarchy++) {
+		uint64_t key = hierarchies_key(hierarchies, hierarchy, *path ? path : "/");
 
-		if (key && (only_slot < 0 || only_slot == (int)slot))
+		if (key && (only_hierarchy < 0 || only_hierarchy == (int)hierarchy))
 			add(selection, key, *path ? path : "/");
 	}
 }
@@ -70,7 +70,7 @@ bool selection_names(const Selection *selection, const struct catalog *catalog,
 static void count_cgroup(uint64_t key, const char *path, void *data)
 {
 	const struct census *census = data;
-	uint64_t *newest = &census->selection->newest[CGROUP_KEY_SLOT(key)];
+	uint64_t *newest = &census->selection->newest[CGROUP_KEY_HIERARCHY(key)];
 
 	*newest = MAX(*newest, key);
 	catalog_apply(census->catalog, NOTE(NOTE_CGROUP, cgroup, key, 0, path));
@@ -105,7 +105,7 @@ static bool is_covered(const GArray *found, const struct cgroup *cgroup)
 		const struct selected_cgroup *known =
 			&g_array_index(found, struct selected_cgroup, i);
 
-		if (CGROUP_KEY_SLOT(known->key) == CGROUP_KEY_SLOT(cgroup->key) &&
+		if (CGROUP_KEY_HIERARCHY(known->key) == CGROUP_KEY_HIERARCHY(cgroup->key) &&
 		    cgroup_path_within(cgroup->path, known->path))
 			return true;
 	}
@@ -156,8 +156,8 @@ Selection *selection_resolve(const struct hierarchies *hierarchies, char **wante
 	selection->cgroups = g_array_new(FALSE, FALSE, sizeof(struct selected_cgroup));
 	selection->names = g_ptr_array_new_with_free_func(g_free);
 	g_array_set_clear_func(selection->cgroups, clear_selected);
-	for (unsigned int slot = 0; slot < hierarchies->count; slot++)
-		hierarchies_walk(hierarchies, slot, count_cgroup, &census);
+	for (unsigned int hierarchy = 0; hierarchy < hierarchies->count; hierarchy++)
+		hierarchies_walk(hierarchies, hierarchy, count_cgroup, &census);
 	for (; resolved && *wanted; wanted++) {
 		g_autofree char *text = g_strstrip(g_strdup(*wanted));
 
@@ -176,12 +176,12 @@ void selection_free(Selection *selection)
 	g_free(selection);
 }
 
-bool selection_within(const Selection *selection, unsigned int slot)
+bool selection_within(const Selection *selection, unsigned int hierarchy)
 {
 	for (unsigned int i = 0; i < selection->cgroups->len; i++)
-		if (CGROUP_KEY_SLOT(
+		if (CGROUP_KEY_HIERARCHY(
 			    g_array_index(selection->cgroups, struct selected_cgroup, i).key) !=
-		    slot)
+		    hierarchy)
 			return false;
 	return true;
 }

@@ -28,4 +28,4 @@ bool selection_names(const Selection *selection, const struct catalog *catalog,
 		     const struct cgroup *cgroup);
 
 /* Whether every selected cgroup lies in one hierarchy, so that its tags alone can decide. */
-bool selection_within(const Selection *selection, unsigned int slot);
+bool selection_within(const Selection *selection, unsigned int hierarchy);

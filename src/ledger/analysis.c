@@ -2,7 +2,7 @@
 #include "ledger/analysis.h"
 
 #include "base/units.h"
-#include "ledger/post.h"
+#include "ledger/pairing.h"
 #include "ledger/quirks.h"
 
 /* A memory cgroup also pays for the pointer that ties a slab object to it. */
@@ -14,7 +14,7 @@
 
 /* What a shape came to, the last time that it was looked at. */
 struct memo {
-	struct posting posting;
+	struct effect effect;
 	uint64_t *doubt;  /* a counter of allocations whose cgroup is not known, or NULL */
 	uint32_t version; /* of its task */
 	bool valid;
@@ -38,7 +38,7 @@ static uint64_t window_end(const struct analysis *analysis)
 uint64_t analysis_end(const struct analysis *analysis)
 {
 	return MAX(analysis_start(analysis),
-		   MIN(order_time(analysis->order), window_end(analysis)));
+		   MIN(time_merge_time(analysis->merge), window_end(analysis)));
 }
 
 bool analysis_saw_exit(const struct analysis *analysis, const struct cgroup *cgroup)
@@ -48,11 +48,11 @@ bool analysis_saw_exit(const struct analysis *analysis, const struct cgroup *cgr
 
 void analysis_tick(struct analysis *analysis)
 {
-	const GPtrArray *accounts = analysis->accounts.by_index;
+	const GPtrArray *buckets = analysis->buckets.by_index;
 
-	for (unsigned int i = 0; i < accounts->len; i++)
-		if (accounts->pdata[i])
-			account_tick(accounts->pdata[i], analysis->ticks);
+	for (unsigned int i = 0; i < buckets->len; i++)
+		if (buckets->pdata[i])
+			bucket_tick(buckets->pdata[i], analysis->ticks);
 	analysis->ticks = MIN(analysis->ticks + 1, SERIES_LENGTH);
 }
 
@@ -86,7 +86,7 @@ static bool cross_boundary(struct analysis *analysis, uint64_t time)
 
 uint64_t analysis_bytes(const struct analysis *analysis)
 {
-	return analysis->accounts.bytes + objects_bytes(&analysis->ledger->objects);
+	return analysis->buckets.bytes + objects_bytes(&analysis->ledger->objects);
 }
 
 static void check_memory(struct analysis *analysis)
@@ -101,29 +101,29 @@ static void check_memory(struct analysis *analysis)
 		analysis->next_boundary = 0;
 }
 
-static void find_account(struct analysis *analysis, const struct shape *shape, uint64_t address,
-			 struct memo *memo)
+static void find_bucket(struct analysis *analysis, const struct shape *shape, uint64_t address,
+			struct memo *memo)
 {
-	const struct origin_rules rules = { analysis->catalog, analysis->tasks,
-					    analysis->query->irq_to_task };
-	struct origin origin;
+	const struct attribution_rules rules = { analysis->catalog, analysis->tasks,
+						 analysis->query->irq_to_task };
+	struct attribution attribution;
 
-	origin_resolve(&rules, shape, memo->posting.traits.cpu, &origin);
-	origin.address = address;
-	origin.excluded |= !analysis->in_window;
-	memo->posting.account = accounts_get(&analysis->accounts, &origin);
+	attribution_resolve(&rules, shape, memo->effect.info.cpu, &attribution);
+	attribution.address = address;
+	attribution.excluded |= !analysis->in_window;
+	memo->effect.bucket = buckets_get(&analysis->buckets, &attribution);
 	check_memory(analysis);
-	memo->posting.traits.charge = origin_charge(&rules, shape, &origin);
+	memo->effect.info.charge = attribution_charge(&rules, shape, &attribution);
 	if (!analysis->in_window)
 		memo->doubt = NULL;
-	else if (!origin.interrupt && !origin.cgroup)
+	else if (!attribution.interrupt && !attribution.cgroup)
 		memo->doubt = &analysis->untagged;
-	else if (origin.cgroup && !origin.cgroup->path)
+	else if (attribution.cgroup && !attribution.cgroup->path)
 		memo->doubt = &analysis->pathless;
 	analysis->undefined += (shape->label && !catalog_label(analysis->catalog, shape->label)) ||
 			       (shape->stack && !catalog_stack(analysis->catalog, shape->stack));
-	/* With the key "ptr", each event has an account of its own. */
-	memo->valid = !analysis->accounts.mask.address;
+	/* With the key "ptr", each event has a bucket of its own. */
+	memo->valid = !analysis->buckets.mask.address;
 }
 
 G_GNUC_NO_INLINE static void resolve(struct analysis *analysis, const struct batch *batch,
@@ -134,7 +134,7 @@ G_GNUC_NO_INLINE static void resolve(struct analysis *analysis, const struct bat
 	const struct event_type *type = catalog->types[shape->type];
 
 	*memo = (struct memo){
-		.posting.tid = shape->tid,
+		.effect.tid = shape->tid,
 		.version = tasks_version(analysis->tasks, shape->tid),
 		.valid = true,
 	};
@@ -144,14 +144,14 @@ G_GNUC_NO_INLINE static void resolve(struct analysis *analysis, const struct bat
 	}
 	if (quirks_is_first_attempt(catalog, type, shape))
 		return;
-	memo->posting = (struct posting){
+	memo->effect = (struct effect){
 		.requested = shape->requested,
 		.allocated = shape->allocated,
 		.site = shape->site,
 		.tid = shape->tid,
 		.label = shape->label,
-		.traits = { MIN(shape->allocated, OBJECT_MAX_BYTES), batch->cpu, type->domain->id,
-			    .in_use = 1 },
+		.info = { MIN(shape->allocated, OBJECT_MAX_BYTES), batch->cpu, type->domain->id,
+			  .in_use = 1 },
 		.kind = shape->kind,
 
 		.quirk = quirks_of(catalog, type, shape),
@@ -160,7 +160,7 @@ G_GNUC_NO_INLINE static void resolve(struct analysis *analysis, const struct bat
 	analysis->ledger->charge_overhead[type->domain->id] =
 		quirks_is_slab(type->domain) ? SLAB_CHARGE_OVERHEAD : 0;
 	if (shape->kind != KMEM_FREE)
-		find_account(analysis, shape, event->address, memo);
+		find_bucket(analysis, shape, event->address, memo);
 }
 
 static void take_events(void *data, const struct run *run, const struct event *first,
@@ -185,11 +185,11 @@ static void take_events(void *data, const struct run *run, const struct event *f
 		    !cross_boundary(analysis, event->time))
 			continue;
 		if (G_UNLIKELY(!memo->valid ||
-			       memo->version != tasks_version(tasks, memo->posting.tid)))
+			       memo->version != tasks_version(tasks, memo->effect.tid)))
 			resolve(analysis, run->batch, event, memo);
 		if (G_UNLIKELY(memo->doubt))
 			++*memo->doubt;
-		ledger_post(ledger, &memo->posting, event->time, event->address);
+		ledger_apply(ledger, &memo->effect, event->time, event->address);
 	}
 	/* Among many CPUs, this run's next turn is far enough away for these to arrive. */
 	if (batch_end - end > LOOK_AHEAD) {
@@ -206,12 +206,13 @@ struct analysis *analysis_new(const Query *query, struct catalog *catalog)
 	analysis->query = query;
 	analysis->catalog = catalog;
 	analysis->tasks = tasks_new();
-	analysis->order = order_new(&(struct order_client){
+	analysis->merge = time_merge_new(&(struct time_merge_client){
 		catalog, analysis->tasks, sizeof(struct memo), take_events, analysis });
-	analysis->lexicon = (struct lexicon){ catalog, g_hash_table_new(NULL, NULL), query->depth,
-					      query->raw_addresses, g_string_new(NULL) };
-	accounts_init(&analysis->accounts, query, &analysis->lexicon);
-	analysis->ledger = ledger_new(analysis->accounts.by_index);
+	analysis->formatter =
+		(struct key_formatter){ catalog, g_hash_table_new(NULL, NULL), query->depth,
+					query->raw_addresses, g_string_new(NULL) };
+	buckets_init(&analysis->buckets, query, &analysis->formatter);
+	analysis->ledger = ledger_new(analysis->buckets.by_index);
 	analysis->ledger->max_objects = query->max_objects;
 	analysis->in_window = !query->from;
 	return analysis;
@@ -221,13 +222,13 @@ void analysis_free(struct analysis *analysis)
 {
 	if (!analysis)
 		return;
-	order_free(analysis->order);
+	time_merge_free(analysis->merge);
 	ledger_free(analysis->ledger);
-	accounts_clear(&analysis->accounts);
+	buckets_clear(&analysis->buckets);
 	tasks_free(analysis->tasks);
 	g_clear_pointer(&analysis->objects_by_address, g_array_unref);
-	g_hash_table_unref(analysis->lexicon.inferred_labels);
-	g_string_free(analysis->lexicon.scratch, TRUE);
+	g_hash_table_unref(analysis->formatter.inferred_labels);
+	g_string_free(analysis->formatter.scratch, TRUE);
 	g_free(analysis);
 }
 
@@ -236,17 +237,17 @@ void analysis_limit_memory(struct analysis *analysis, uint64_t bytes)
 	analysis->memory_limit = bytes;
 	if (!analysis->query->max_objects)
 		analysis->ledger->max_objects = objects_that_fit(bytes / 4 * 3);
-	order_limit_memory(analysis->order, bytes / 3);
+	time_merge_limit_memory(analysis->merge, bytes / 3);
 }
 
 struct sink *analysis_sink(struct analysis *analysis)
 {
-	return order_sink(analysis->order);
+	return time_merge_sink(analysis->merge);
 }
 
 void analysis_finish(struct analysis *analysis)
 {
-	order_finish(analysis->order);
+	time_merge_finish(analysis->merge);
 	check_memory(analysis);
 	while (analysis->query->tick && analysis->ticks < SERIES_LENGTH)
 		analysis_tick(analysis);
@@ -254,50 +255,50 @@ void analysis_finish(struct analysis *analysis)
 
 bool analysis_infer_labels(struct analysis *analysis)
 {
-	const GPtrArray *accounts = analysis->accounts.by_index;
+	const GPtrArray *buckets = analysis->buckets.by_index;
 	bool any = false;
 
-	for (unsigned int i = 0; analysis->accounts.mask.label && i < accounts->len; i++) {
-		const struct account *account = accounts->pdata[i];
+	for (unsigned int i = 0; analysis->buckets.mask.label && i < buckets->len; i++) {
+		const struct bucket *bucket = buckets->pdata[i];
 
-		if (!account || account->origin.label || !account->freed_label)
+		if (!bucket || bucket->attribution.label || !bucket->freed_label)
 			continue;
-		key_infer_label(analysis->lexicon.inferred_labels, &account->origin,
-				account->freed_label);
+		key_infer_label(analysis->formatter.inferred_labels, &bucket->attribution,
+				bucket->freed_label);
 		any = true;
 	}
 	return any;
 }
 
 void analysis_prune(struct analysis *analysis,
-		    bool (*idle)(const struct analysis *analysis, const struct account *account,
+		    bool (*idle)(const struct analysis *analysis, const struct bucket *bucket,
 				 void *data),
 		    void *data)
 {
-	const GPtrArray *accounts = analysis->accounts.by_index;
+	const GPtrArray *buckets = analysis->buckets.by_index;
 	g_autoptr(GHashTable) cgroups = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
-	uint64_t now = order_time(analysis->order);
+	uint64_t now = time_merge_time(analysis->merge);
 
 	ledger_forget_history(analysis->ledger);
 	tasks_invalidate(analysis->tasks);
-	for (unsigned int i = 0; i < accounts->len; i++) {
-		struct account *account = accounts->pdata[i];
+	for (unsigned int i = 0; i < buckets->len; i++) {
+		struct bucket *bucket = buckets->pdata[i];
 
-		if (!account)
+		if (!bucket)
 			continue;
-		if ((!catalog_is_paired(analysis->catalog, account->origin.type->domain) ||
-		     !counters_live(&account->counters)) &&
-		    idle(analysis, account, data))
-			accounts_close(&analysis->accounts, account);
+		if ((!catalog_is_paired(analysis->catalog, bucket->attribution.type->domain) ||
+		     !counters_live(&bucket->counters)) &&
+		    idle(analysis, bucket, data))
+			buckets_close(&analysis->buckets, bucket);
 	}
-	/* Apart, because @idle may have opened accounts. */
-	for (unsigned int i = 0; i < accounts->len; i++) {
-		const struct account *account = accounts->pdata[i];
+	/* Apart, because @idle may have opened buckets. */
+	for (unsigned int i = 0; i < buckets->len; i++) {
+		const struct bucket *bucket = buckets->pdata[i];
 
-		if (account) {
-			g_hash_table_add(cgroups, (void *)account->origin.cgroup);
-			g_hash_table_add(stacks, KEY(account->origin.stack));
+		if (bucket) {
+			g_hash_table_add(cgroups, (void *)bucket->attribution.cgroup);
+			g_hash_table_add(stacks, KEY(bucket->attribution.stack));
 		}
 	}
 	catalog_forget_stacks(analysis->catalog, now - MIN(now, FORGET_DELAY), stacks);

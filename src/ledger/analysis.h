@@ -1,19 +1,20 @@
 /* SPDX-License-Identifier: MIT */
-/* One recording's way from events to accounts: through the order, the origins and the ledger. */
+/* One recording's way from events to buckets: through the order, the attributions and the ledger.
+ */
 #pragma once
 
-#include "ledger/accounts.h"
+#include "ledger/buckets.h"
 #include "ledger/ledger.h"
-#include "ledger/order.h"
+#include "ledger/time_merge.h"
 
 struct analysis {
 	const char *name; /* for messages; the owner may set it */
 	const Query *query;
 	struct catalog *catalog;
 	struct tasks *tasks;
-	struct order *order;
-	struct lexicon lexicon;
-	struct accounts accounts;
+	struct time_merge *merge;
+	struct key_formatter formatter;
+	struct buckets buckets;
 	struct ledger *ledger;
 	GArray *objects_by_address; /* once someone has needed it */
 
@@ -54,15 +55,15 @@ uint64_t analysis_end(const struct analysis *analysis);
 /* Whether @cgroup had been removed by the end of that span. */
 bool analysis_saw_exit(const struct analysis *analysis, const struct cgroup *cgroup);
 
-/* Adds a value to every account's series. With query->tick, this happens by itself. */
+/* Adds a value to every bucket's series. With query->tick, this happens by itself. */
 void analysis_tick(struct analysis *analysis);
 
 /* Learns the caches of the allocations that named none from their frees. True if there were any. */
 bool analysis_infer_labels(struct analysis *analysis);
 
-/* Closes the accounts that @idle accepts among those that hold nothing, and forgets dead cgroups.
+/* Closes the buckets that @idle accepts among those that hold nothing, and forgets dead cgroups.
  */
 void analysis_prune(struct analysis *analysis,
-		    bool (*idle)(const struct analysis *analysis, const struct account *account,
+		    bool (*idle)(const struct analysis *analysis, const struct bucket *bucket,
 				 void *data),
 		    void *data);

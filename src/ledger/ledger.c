@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "ledger/post.h"
+#include "ledger/pairing.h"
 
 #include "base/units.h"
 
@@ -9,12 +9,12 @@
 /* A late free that comes later than this is taken for the next owner's, until that one's comes. */
 #define LATE_FREE_WINDOW MILLISECOND
 
-struct ledger *ledger_new(GPtrArray *accounts)
+struct ledger *ledger_new(GPtrArray *buckets)
 {
 	struct ledger *ledger = g_new0(struct ledger, 1);
 
 	objects_init(&ledger->objects);
-	ledger->accounts = accounts;
+	ledger->buckets = buckets;
 	return ledger;
 }
 
@@ -32,20 +32,20 @@ void ledger_forget_history(struct ledger *ledger)
 	memset(ledger->displaced, 0, sizeof(ledger->displaced));
 }
 
-static struct displaced *displaced_slot(struct ledger *ledger, uint64_t address)
+static struct displaced *displaced_entry(struct ledger *ledger, uint64_t address)
 {
 	return &ledger->displaced[(address * UINT64_C(0x9e3779b97f4a7c15) >> 40) % LEDGER_MEMORIES];
 }
 
 /* Retires the object at an address that is being allocated again: its free was not traced. */
-void ledger_retire_unseen(struct ledger *ledger, uint32_t *link, const struct posting *successor,
+void ledger_retire_unseen(struct ledger *ledger, uint32_t *link, const struct effect *successor,
 			  uint64_t time)
 {
 	const struct object *object = &ledger->objects.pool[*link];
 
-	if (object->account) {
+	if (object->bucket) {
 		ledger_release(ledger, object)->counters.unseen_frees++;
-		*displaced_slot(ledger, object->address) =
+		*displaced_entry(ledger, object->address) =
 			(struct displaced){ *object, time, successor->tid };
 	}
 	objects_remove(&ledger->objects, link);
@@ -60,72 +60,72 @@ void ledger_evict(struct ledger *ledger)
 	do {
 		ledger->eviction_hand = ledger->eviction_hand % (objects->n_pool - 1) + 1;
 		object = &objects->pool[ledger->eviction_hand];
-	} while (!object->traits.in_use);
-	if (object->account) {
+	} while (!object->info.in_use);
+	if (object->bucket) {
 		ledger_release(ledger, object)->counters.unseen_frees++;
 		ledger->evicted++;
 	}
-	objects_remove(objects, objects_find(objects, object->traits.domain, object->address));
+	objects_remove(objects, objects_find(objects, object->info.domain, object->address));
 }
 
 /* The first announcement names a caller inside the allocator, and the second the real one. */
-void ledger_undo_repeat(struct ledger *ledger, const struct posting *posting, uint64_t time,
+void ledger_undo_repeat(struct ledger *ledger, const struct effect *effect, uint64_t time,
 			uint64_t address)
 {
-	struct large_kmalloc *last = &ledger->large[posting->tid % LEDGER_MEMORIES];
+	struct large_kmalloc *last = &ledger->large[effect->tid % LEDGER_MEMORIES];
 	struct large_kmalloc first = *last;
-	uint32_t *link = objects_find(&ledger->objects, posting->traits.domain, address);
+	uint32_t *link = objects_find(&ledger->objects, effect->info.domain, address);
 	const struct object *object = &ledger->objects.pool[*link];
-	bool held = posting->kind == KMEM_ALLOC && posting->paired;
+	bool held = effect->kind == KMEM_ALLOC && effect->paired;
 	struct counters *counters;
 
-	*last = (struct large_kmalloc){ *posting, address, time };
+	*last = (struct large_kmalloc){ *effect, address, time };
 	for (size_t level = 0; level < N_GAUGES; level++)
-		last->peaks[level] = posting->account->gauges[level]->peak;
-	if (!first.posting.account || first.posting.quirk != QUIRK_MAY_REPEAT ||
-	    first.posting.tid != posting->tid || first.address != address ||
-	    first.posting.kind != posting->kind || first.posting.requested != posting->requested ||
-	    first.posting.site == posting->site || time - first.time > REPEAT_WINDOW ||
-	    (held && (!object->account || object->time != first.time)))
+		last->peaks[level] = effect->bucket->gauges[level]->peak;
+	if (!first.effect.bucket || first.effect.quirk != QUIRK_MAY_REPEAT ||
+	    first.effect.tid != effect->tid || first.address != address ||
+	    first.effect.kind != effect->kind || first.effect.requested != effect->requested ||
+	    first.effect.site == effect->site || time - first.time > REPEAT_WINDOW ||
+	    (held && (!object->bucket || object->time != first.time)))
 		return;
-	last->posting.account = NULL;
+	last->effect.bucket = NULL;
 	ledger->duplicates++;
-	counters = &first.posting.account->counters;
-	if (posting->kind == KMEM_FAILURE) {
+	counters = &first.effect.bucket->counters;
+	if (effect->kind == KMEM_FAILURE) {
 		counters->failed--;
 		return;
 	}
 	counters->allocs--;
-	counters->bytes_req -= first.posting.requested;
-	counters->bytes_alloc -= first.posting.allocated;
+	counters->bytes_req -= first.effect.requested;
+	counters->bytes_alloc -= first.effect.allocated;
 	if (!held)
 		return;
 	ledger_release(ledger, object);
 	objects_remove(&ledger->objects, link);
 	for (size_t level = 0; level < N_GAUGES; level++) {
-		struct gauge *gauge = first.posting.account->gauges[level];
+		struct gauge *gauge = first.effect.bucket->gauges[level];
 
-		if (gauge != posting->account->gauges[level])
+		if (gauge != effect->bucket->gauges[level])
 			gauge->peak = MAX(first.peaks[level], gauge->bytes);
 	}
 }
 
 /* Alloc, alloc, free is a legal order on old kernels, and the free then belongs to the first. */
-bool ledger_settle_late_free(struct ledger *ledger, const struct posting *posting, uint64_t time,
+bool ledger_settle_late_free(struct ledger *ledger, const struct effect *effect, uint64_t time,
 			     uint64_t address, const struct object *successor)
 {
-	struct displaced *displaced = displaced_slot(ledger, address);
-	struct account *account = ledger->accounts->pdata[displaced->object.account];
+	struct displaced *displaced = displaced_entry(ledger, address);
+	struct bucket *bucket = ledger->buckets->pdata[displaced->object.bucket];
 
-	if (!account || displaced->object.address != address ||
-	    displaced->object.traits.domain != posting->traits.domain)
+	if (!bucket || displaced->object.address != address ||
+	    displaced->object.info.domain != effect->info.domain)
 		return false;
-	if (successor && (time - displaced->time > LATE_FREE_WINDOW ||
-			  (posting->tid == displaced->successor_tid &&
-			   posting->traits.cpu == successor->traits.cpu)))
+	if (successor &&
+	    (time - displaced->time > LATE_FREE_WINDOW ||
+	     (effect->tid == displaced->successor_tid && effect->info.cpu == successor->info.cpu)))
 		return false;
-	account->counters.unseen_frees--;
-	ledger_credit_free(account, &displaced->object, posting, time);
-	displaced->object.account = 0;
+	bucket->counters.unseen_frees--;
+	ledger_credit_free(bucket, &displaced->object, effect, time);
+	displaced->object.bucket = 0;
 	return true;
 }

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* Pairs frees with allocations, credits each to the allocation's account, and sees through quirks.
+/* Pairs frees with allocations, credits each to the allocation's bucket, and sees through quirks.
  */
 #pragma once
 
-#include "ledger/account.h"
+#include "ledger/bucket.h"
 #include "ledger/objects.h"
 
 enum quirk {
@@ -16,16 +16,16 @@ enum quirk {
 };
 
 /* What all events of one shape do to the ledger. */
-struct posting {
-	struct account *account; /* NULL for a free */
+struct effect {
+	struct bucket *bucket; /* NULL for a free */
 	uint64_t requested;
 	uint64_t allocated;
 	uint64_t site;
 	uint32_t tid;
 	uint32_t label;
-	struct traits
-		traits; /* of the objects that it allocates; of a free, the CPU and the domain */
-	uint8_t kind;	/* enum kmem_kind */
+	struct object_info
+		info; /* of the objects that it allocates; of a free, the CPU and the domain */
+	uint8_t kind; /* enum kmem_kind */
 
 	uint8_t quirk;
 	bool paired;
@@ -35,7 +35,7 @@ struct posting {
 
 struct ledger {
 	struct objects objects;
-	GPtrArray *accounts;  /* by index; not owned */
+	GPtrArray *buckets;   /* by index; not owned */
 	uint32_t max_objects; /* past this, old ones are evicted; 0 is no limit */
 	uint32_t eviction_hand;
 	uint8_t charge_overhead[LIMIT_DOMAINS]; /* what a memory cgroup pays beyond an object's size
@@ -48,7 +48,7 @@ struct ledger {
 
 	/* By task: its last large kmalloc. */
 	struct large_kmalloc {
-		struct posting posting;
+		struct effect effect;
 		uint64_t address;
 		uint64_t time;
 		uint64_t peaks[N_GAUGES]; /* before it */
@@ -61,17 +61,17 @@ struct ledger {
 	} displaced[LEDGER_MEMORIES];
 };
 
-struct ledger *ledger_new(GPtrArray *accounts);
+struct ledger *ledger_new(GPtrArray *buckets);
 void ledger_free(struct ledger *ledger);
 
-/* The rare cases of ledger_post(), which is in post.h. */
-void ledger_retire_unseen(struct ledger *ledger, uint32_t *link, const struct posting *successor,
+/* The rare cases of ledger_apply(), which is in post.h. */
+void ledger_retire_unseen(struct ledger *ledger, uint32_t *link, const struct effect *successor,
 			  uint64_t time);
 void ledger_evict(struct ledger *ledger);
-void ledger_undo_repeat(struct ledger *ledger, const struct posting *posting, uint64_t time,
+void ledger_undo_repeat(struct ledger *ledger, const struct effect *effect, uint64_t time,
 			uint64_t address);
-bool ledger_settle_late_free(struct ledger *ledger, const struct posting *posting, uint64_t time,
+bool ledger_settle_late_free(struct ledger *ledger, const struct effect *effect, uint64_t time,
 			     uint64_t address, const struct object *successor);
 
-/* Must be called before an account that holds nothing is freed. */
+/* Must be called before a bucket that holds nothing is freed. */
 void ledger_forget_history(struct ledger *ledger);

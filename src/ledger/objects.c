@@ -2,7 +2,7 @@
 #include "ledger/objects.h"
 
 #define FIRST_BITS 12
-/* A walk along a chain is a mispredicted branch, so buckets are ample for as long as that is cheap.
+/* A walk along a chain is a mispredicted branch, so chains are ample for as long as that is cheap.
  */
 #define AMPLE_BITS 4
 #define MOST_AMPLE_BITS 20
@@ -14,17 +14,17 @@ void objects_init(struct objects *objects)
 {
 	*objects = (struct objects){
 		.pool = g_new0(struct object, 1U << FIRST_BITS),
-		.buckets = g_new0(uint32_t, 1U << (FIRST_BITS + AMPLE_BITS)),
+		.chains = g_new0(uint32_t, 1U << (FIRST_BITS + AMPLE_BITS)),
 		.n_pool = 1,
 		.pool_capacity = 1U << FIRST_BITS,
-		.bucket_bits = FIRST_BITS + AMPLE_BITS,
+		.chain_bits = FIRST_BITS + AMPLE_BITS,
 	};
 }
 
 void objects_clear(struct objects *objects)
 {
 	g_free(objects->pool);
-	g_free(objects->buckets);
+	g_free(objects->chains);
 }
 
 /* The new half of the pool costs nothing until it is used. The pool has no unused entry now. */
@@ -35,15 +35,15 @@ void objects_grow(struct objects *objects)
 	if (bits > 31)
 		g_error("failed to allocate room for over two billion live objects");
 	objects->pool_capacity = 1U << bits;
-	objects->bucket_bits = MAX(bits, MIN(bits + AMPLE_BITS, MOST_AMPLE_BITS));
+	objects->chain_bits = MAX(bits, MIN(bits + AMPLE_BITS, MOST_AMPLE_BITS));
 	objects->pool = g_renew(struct object, objects->pool, objects->pool_capacity);
-	g_free(objects->buckets);
-	objects->buckets = g_new0(uint32_t, 1U << objects->bucket_bits);
+	g_free(objects->chains);
+	objects->chains = g_new0(uint32_t, 1U << objects->chain_bits);
 	for (uint32_t index = 1; index < objects->n_pool; index++) {
-		uint32_t *bucket = objects_bucket(objects, objects->pool[index].address);
+		uint32_t *chain = objects_chain(objects, objects->pool[index].address);
 
-		objects->pool[index].next = *bucket;
-		*bucket = index;
+		objects->pool[index].next = *chain;
+		*chain = index;
 	}
 }
 
@@ -72,7 +72,7 @@ GArray *objects_by_address(const struct objects *objects)
 	GArray *indexes = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), objects->count);
 
 	for (uint32_t index = 1; index < objects->n_pool; index++)
-		if (objects->pool[index].account)
+		if (objects->pool[index].bucket)
 			g_array_append_val(indexes, index);
 	g_array_sort_with_data(indexes, compare_addresses, objects->pool);
 	return indexes;

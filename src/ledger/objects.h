@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The live objects, by domain and address. One takes 32 bytes, and among millions 4 to 8 more for
- * its bucket. */
+ * its chain. */
 #pragma once
 
 #include <glib.h>
@@ -10,7 +10,7 @@
 #define OBJECT_MAX_BYTES ((UINT64_C(1) << 40) - 1)
 
 /* One word, so that it is copied in one store. */
-struct traits {
+struct object_info {
 	uint64_t bytes : 40;
 	uint64_t cpu : 13;
 	uint64_t domain : 6;
@@ -21,20 +21,20 @@ struct traits {
 struct object {
 	uint64_t address;
 	uint64_t time;
-	struct traits traits;
-	uint32_t account; /* 0 once it is freed in all but fact, as when RCU has it */
+	struct object_info info;
+	uint32_t bucket; /* 0 once it is freed in all but fact, as when RCU has it */
 	uint32_t next;
 };
 
-/* Chained buckets over one pool, whose entry 0 is no object. */
+/* Chained chains over one pool, whose entry 0 is no object. */
 struct objects {
 	struct object *pool;
-	uint32_t *buckets;
+	uint32_t *chains;
 	uint32_t n_pool;
 	uint32_t pool_capacity;
 	uint32_t first_unused;
 	uint32_t count;
-	unsigned int bucket_bits;
+	unsigned int chain_bits;
 };
 
 void objects_init(struct objects *objects);
@@ -45,10 +45,10 @@ void objects_grow(struct objects *objects);
 uint64_t objects_bytes(const struct objects *objects);
 uint32_t objects_that_fit(uint64_t bytes);
 
-static inline uint32_t *objects_bucket(const struct objects *objects, uint64_t address)
+static inline uint32_t *objects_chain(const struct objects *objects, uint64_t address)
 {
-	return &objects->buckets[address * UINT64_C(0x9e3779b97f4a7c15) >>
-				 (64 - objects->bucket_bits)];
+	return &objects->chains[address * UINT64_C(0x9e3779b97f4a7c15) >>
+				(64 - objects->chain_bits)];
 }
 
 /* Whether the table has outgrown the CPU's caches, so that it pays to prefetch from it. */
@@ -64,18 +64,18 @@ static inline bool objects_are_many(const struct objects *objects)
 static inline __attribute__((always_inline)) void objects_prefetch(const struct objects *objects,
 								   uint64_t soon, uint64_t later)
 {
-	__builtin_prefetch(&objects->pool[*objects_bucket(objects, soon)]);
-	__builtin_prefetch(objects_bucket(objects, later));
+	__builtin_prefetch(&objects->pool[*objects_chain(objects, soon)]);
+	__builtin_prefetch(objects_chain(objects, later));
 }
 
 /* The link that leads to the object, which is 0 if there is none. Valid until the next change. */
 static inline uint32_t *objects_find(const struct objects *objects, unsigned int domain,
 				     uint64_t address)
 {
-	uint32_t *link = objects_bucket(objects, address);
+	uint32_t *link = objects_chain(objects, address);
 
 	while (*link && (objects->pool[*link].address != address ||
-			 objects->pool[*link].traits.domain != domain))
+			 objects->pool[*link].info.domain != domain))
 		link = &objects->pool[*link].next;
 	return link;
 }
@@ -83,7 +83,7 @@ static inline uint32_t *objects_find(const struct objects *objects, unsigned int
 /* There must be no such object yet. The caller sets the rest of it, with traits.in_use. */
 static inline struct object *objects_add(struct objects *objects, uint64_t address)
 {
-	uint32_t *bucket;
+	uint32_t *chain;
 	uint32_t index = objects->first_unused;
 
 	if (G_UNLIKELY(!index && objects->n_pool == objects->pool_capacity))
@@ -92,10 +92,10 @@ static inline struct object *objects_add(struct objects *objects, uint64_t addre
 		objects->first_unused = objects->pool[index].next;
 	else
 		index = objects->n_pool++;
-	bucket = objects_bucket(objects, address);
+	chain = objects_chain(objects, address);
 	objects->pool[index].address = address;
-	objects->pool[index].next = *bucket;
-	*bucket = index;
+	objects->pool[index].next = *chain;
+	*chain = index;
 	objects->count++;
 	return &objects->pool[index];
 }
@@ -105,12 +105,12 @@ static inline void objects_remove(struct objects *objects, uint32_t *link)
 	uint32_t index = *link;
 
 	*link = objects->pool[index].next;
-	objects->pool[index].traits = (struct traits){ 0 };
-	objects->pool[index].account = 0;
+	objects->pool[index].info = (struct object_info){ 0 };
+	objects->pool[index].bucket = 0;
 	objects->pool[index].next = objects->first_unused;
 	objects->first_unused = index;
 	objects->count--;
 }
 
-/* The pool indexes of the objects that have an account, by address. The caller frees the array. */
+/* The pool indexes of the objects that have a bucket, by address. The caller frees the array. */
 GArray *objects_by_address(const struct objects *objects);

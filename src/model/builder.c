@@ -3,7 +3,7 @@
 
 #define FIRST_CAPACITY 64
 #define FULL_BATCH 32768
-#define SLOTS_PER_SHAPE 16
+#define ENTRIES_PER_SHAPE 16
 /* Disorder that reaches further back starts a new batch, which bounds the cost of an insertion. */
 #define FARTHEST_INSERTION 256
 
@@ -17,7 +17,7 @@ struct builder {
 	uint32_t event_capacity;
 	uint32_t shape_capacity;
 	/* Open addressing, and sparse, so that the first try hits: a shape's index plus one. */
-	uint32_t *slots;
+	uint32_t *lookup;
 };
 
 struct builder *builder_new(uint32_t cpu, struct sink *sink)
@@ -29,7 +29,7 @@ struct builder *builder_new(uint32_t cpu, struct sink *sink)
 	builder->batch.cpu = cpu;
 	builder->shape_capacity = FIRST_CAPACITY;
 	builder->batch.shapes = g_new(struct shape, FIRST_CAPACITY);
-	builder->slots = g_new0(uint32_t, SLOTS_PER_SHAPE * FIRST_CAPACITY);
+	builder->lookup = g_new0(uint32_t, ENTRIES_PER_SHAPE * FIRST_CAPACITY);
 	return builder;
 }
 
@@ -39,7 +39,7 @@ void builder_free(struct builder *builder)
 		return;
 	g_free(builder->batch.events);
 	g_free(builder->batch.shapes);
-	g_free(builder->slots);
+	g_free(builder->lookup);
 	g_free(builder);
 }
 
@@ -58,7 +58,7 @@ static inline bool same_shape(const struct shape *a, const struct shape *b)
 	       a->attributes[2] == b->attributes[2] && a->attributes[3] == b->attributes[3];
 }
 
-static inline uint32_t first_slot(const struct builder *builder, const struct shape *shape)
+static inline uint32_t first_entry(const struct builder *builder, const struct shape *shape)
 {
 	uint64_t mixed = shape->site + shape->cgroup * 0x1e3779b1 + shape->requested * 0x45ebca6b +
 			 (uint64_t)shape->tid * 0x42b2ae35 + (uint64_t)shape->stack * 0x27d4eb2f +
@@ -67,17 +67,17 @@ static inline uint32_t first_slot(const struct builder *builder, const struct sh
 			 shape->attributes[2] * 29791 + shape->attributes[3] * 923521;
 
 	return (uint32_t)(mixed * UINT64_C(0x9e3779b97f4a7c15) >> 40) &
-	       (SLOTS_PER_SHAPE * builder->shape_capacity - 1);
+	       (ENTRIES_PER_SHAPE * builder->shape_capacity - 1);
 }
 
-static uint32_t *find_slot(const struct builder *builder, const struct shape *shape)
+static uint32_t *find_entry(const struct builder *builder, const struct shape *shape)
 {
-	uint32_t at = first_slot(builder, shape);
+	uint32_t at = first_entry(builder, shape);
 
-	while (builder->slots[at] &&
-	       !same_shape(&builder->batch.shapes[builder->slots[at] - 1], shape))
-		at = (at + 1) & (SLOTS_PER_SHAPE * builder->shape_capacity - 1);
-	return &builder->slots[at];
+	while (builder->lookup[at] &&
+	       !same_shape(&builder->batch.shapes[builder->lookup[at] - 1], shape))
+		at = (at + 1) & (ENTRIES_PER_SHAPE * builder->shape_capacity - 1);
+	return &builder->lookup[at];
 }
 
 static void grow_shapes(struct builder *builder)
@@ -86,21 +86,21 @@ static void grow_shapes(struct builder *builder)
 
 	builder->shape_capacity *= 2;
 	batch->shapes = g_renew(struct shape, batch->shapes, builder->shape_capacity);
-	g_free(builder->slots);
-	builder->slots = g_new0(uint32_t, SLOTS_PER_SHAPE * builder->shape_capacity);
+	g_free(builder->lookup);
+	builder->lookup = g_new0(uint32_t, ENTRIES_PER_SHAPE * builder->shape_capacity);
 	for (uint32_t i = 0; i < batch->n_shapes; i++)
-		*find_slot(builder, &batch->shapes[i]) = i + 1;
+		*find_entry(builder, &batch->shapes[i]) = i + 1;
 }
 
 static uint32_t intern_shape(struct builder *builder, const struct shape *shape)
 {
 	struct batch *batch = &builder->batch;
-	uint32_t *slot = find_slot(builder, shape);
+	uint32_t *entry = find_entry(builder, shape);
 
-	if (G_LIKELY(*slot))
-		return *slot - 1;
+	if (G_LIKELY(*entry))
+		return *entry - 1;
 	batch->shapes[batch->n_shapes++] = *shape;
-	*slot = batch->n_shapes;
+	*entry = batch->n_shapes;
 	if (batch->n_shapes == builder->shape_capacity)
 		grow_shapes(builder);
 	return batch->n_shapes - 1;
@@ -145,7 +145,7 @@ static inline bool append(struct builder *builder, uint64_t time, uint64_t addre
 struct shape_mark builder_add(struct builder *builder, uint64_t time, uint64_t address,
 			      const struct shape *shape)
 {
-	uint32_t known = builder->slots[first_slot(builder, shape)];
+	uint32_t known = builder->lookup[first_entry(builder, shape)];
 
 	if (G_LIKELY(known && same_shape(&builder->batch.shapes[known - 1], shape) &&
 		     append(builder, time, address, known - 1)))
@@ -170,8 +170,8 @@ void builder_flush(struct builder *builder)
 	done->shapes = g_memdup2(batch->shapes, batch->n_shapes * sizeof(struct shape));
 	done->events = g_renew(struct event, batch->events, batch->n_events);
 
-	memset(builder->slots, 0,
-	       SLOTS_PER_SHAPE * builder->shape_capacity * sizeof(*builder->slots));
+	memset(builder->lookup, 0,
+	       ENTRIES_PER_SHAPE * builder->shape_capacity * sizeof(*builder->lookup));
 	builder->serial++;
 	builder->last_length = batch->n_events;
 	batch->n_shapes = 0;

@@ -166,7 +166,7 @@ static void define_charging(struct catalog *catalog, const struct note *note)
 	bool agrees = catalog->charging == CHARGING_UNTOLD || catalog->charging == told;
 
 	catalog->charging = agrees ? told : CHARGING_UNKNOWN;
-	catalog->memory_slot = note->memory_controller.slot % LIMIT_HIERARCHIES;
+	catalog->memory_hierarchy = note->memory_controller.hierarchy % LIMIT_HIERARCHIES;
 }
 
 static void add_snapshot(struct catalog *catalog, const struct note *note)

@@ -46,7 +46,7 @@ struct catalog {
 	struct event_type *types[LIMIT_TYPES];
 	struct gfp_masks gfp;
 	enum charging charging;
-	unsigned int memory_slot; /* the hierarchy of the memory controller */
+	unsigned int memory_hierarchy; /* the hierarchy of the memory controller */
 	uint64_t loss[N_LOSS_CAUSES];
 	/* These hold notes, in the order of their arrival. */
 	GPtrArray *facts, *warnings, *gfp_flags, *selections, *gaps, *snapshots;

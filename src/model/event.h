@@ -13,10 +13,10 @@ enum context {
 	CONTEXT_NMI,
 };
 
-/* Cgroup ids repeat between hierarchies, so a key adds the hierarchy's slot. 0 is no cgroup. */
-#define CGROUP_KEY(slot, id) ((id) ? (uint64_t)(slot) << 56 | CGROUP_KEY_ID(id) : 0)
+/* Cgroup ids repeat between hierarchies, so a key adds the hierarchy's index. 0 is no cgroup. */
+#define CGROUP_KEY(hierarchy, id) ((id) ? (uint64_t)(hierarchy) << 56 | CGROUP_KEY_ID(id) : 0)
 #define CGROUP_KEY_ID(key) ((key) & ((UINT64_C(1) << 56) - 1))
-#define CGROUP_KEY_SLOT(key) ((key) >> 56)
+#define CGROUP_KEY_HIERARCHY(key) ((key) >> 56)
 
 /* All of an event that tends to repeat.  */
 struct shape {

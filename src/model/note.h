@@ -41,12 +41,12 @@ enum note_type {
 	NOTE_MEMBERSHIP,
 };
 
-#define RECORDING_HIDDEN_FREES 0x1U /* bulk and RCU frees were hooked */
+#define RECORDING_FREES_HOOKED 0x1U /* bulk and RCU frees were hooked */
 #define RECORDING_STACKS 0x2U
 #define RECORDING_SOME_CPUS 0x4U /* allocations come from the CPUs of -C only */
 #define RECORDING_NO_FREES 0x8U
 
-/* The fact that says why RECORDING_HIDDEN_FREES is not set. */
+/* The fact that says why RECORDING_FREES_HOOKED is not set. */
 #define FACT_NO_HOOKS "bulk and RCU frees unseen because"
 
 /* The fact that says which CPUs RECORDING_SOME_CPUS means. */
@@ -156,7 +156,7 @@ struct note {
 		} free_pages;
 
 		struct {
-			uint64_t charges, slot;
+			uint64_t charges, hierarchy;
 		} memory_controller;
 		struct {
 			uint64_t id, time;

@@ -55,9 +55,9 @@ static struct task *find_current(const struct tasks *tasks, uint32_t tid)
 
 	if (!process || process->last_move <= task->moves_seen)
 		return task;
-	for (size_t slot = 0; slot < LIMIT_HIERARCHIES; slot++)
-		if (process->moves[slot].number > task->moves_seen)
-			task->cgroups[slot] = process->moves[slot].cgroup;
+	for (size_t hierarchy = 0; hierarchy < LIMIT_HIERARCHIES; hierarchy++)
+		if (process->moves[hierarchy].number > task->moves_seen)
+			task->cgroups[hierarchy] = process->moves[hierarchy].cgroup;
 	task->moves_seen = process->last_move;
 	return task;
 }
@@ -115,12 +115,12 @@ static void forget_exited(struct tasks *tasks, uint64_t now)
 
 static void change_cgroup(struct tasks *tasks, struct task *task, const struct note *note)
 {
-	uint64_t slot = CGROUP_KEY_SLOT(note->task.cgroup);
+	uint64_t hierarchy = CGROUP_KEY_HIERARCHY(note->task.cgroup);
 	struct process *process = task->process;
 
-	if (slot >= LIMIT_HIERARCHIES)
+	if (hierarchy >= LIMIT_HIERARCHIES)
 		return;
-	task->cgroups[slot] = note->task.cgroup;
+	task->cgroups[hierarchy] = note->task.cgroup;
 	/*
 	 * A scan names each thread and its process. The tracepoint names one task, and is silent on
 	 * whether its threads moved too: they do, unless someone wrote a leader to v1's "tasks".
@@ -130,7 +130,7 @@ static void change_cgroup(struct tasks *tasks, struct task *task, const struct n
 	if (!process->moves)
 		process->moves = g_new0(struct move, LIMIT_HIERARCHIES);
 	process->last_move = ++tasks->n_moves;
-	process->moves[slot] = (struct move){ process->last_move, note->task.cgroup };
+	process->moves[hierarchy] = (struct move){ process->last_move, note->task.cgroup };
 	tasks_invalidate(tasks);
 }
 

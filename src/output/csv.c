@@ -27,33 +27,33 @@ static void put_field(FILE *out, struct cell cell, bool first)
 }
 
 /* In a series of documents, each row starts with the time at which its document ended. */
-static void put_rows(FILE *out, const Document *document, const struct sheet *sheet,
+static void put_rows(FILE *out, const Document *document, const struct table *table,
 		     const struct style *style)
 {
-	for (unsigned int j = 0; j < sheet->rows->len; j++) {
+	for (unsigned int j = 0; j < table->rows->len; j++) {
 		if (style->streaming)
 			put_field(out, document_figure(document, "time"), true);
-		for (unsigned int i = 0; i < sheet->columns->len; i++)
-			put_field(out, *row_cell(sheet->rows->pdata[j], i),
+		for (unsigned int i = 0; i < table->columns->len; i++)
+			put_field(out, *table_row_cell(table->rows->pdata[j], i),
 				  !i && !style->streaming);
 		fputc('\n', out);
 	}
 }
 
-/* The main sheet only, with its sequels. */
+/* The main table only, with its continuations. */
 void csv_write(FILE *out, const Document *document, const struct style *style)
 {
-	const struct sheet *sheet = document->sheets->pdata[0];
+	const struct table *table = document->tables->pdata[0];
 
 	if (!style->continued) {
 		fputs(style->streaming ? "time," : "", out);
-		for (unsigned int i = 0; i < sheet->columns->len; i++)
-			put_field(out, text_cell(sheet_column(sheet, i)->name), !i);
+		for (unsigned int i = 0; i < table->columns->len; i++)
+			put_field(out, text_cell(table_column(table, i)->name), !i);
 		fputc('\n', out);
 	}
-	for (unsigned int i = 0; i < document->sheets->len; i++) {
-		sheet = document->sheets->pdata[i];
-		if (!i || sheet->sequel)
-			put_rows(out, document, sheet, style);
+	for (unsigned int i = 0; i < document->tables->len; i++) {
+		table = document->tables->pdata[i];
+		if (!i || table->continues_main)
+			put_rows(out, document, table, style);
 	}
 }

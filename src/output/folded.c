@@ -18,21 +18,21 @@ static void append_frame(GString *line, struct cell cell)
 	g_string_append_c(line, ';');
 }
 
-static char *fold(const struct sheet *paths, const struct row *row, unsigned int n_keys)
+static char *fold(const struct table *paths, const struct table_row *row, unsigned int n_keys)
 {
-	const char *frames = row_cell(row, sheet_find_column(paths, "frames"))->text;
-	int site = sheet_find_column(paths, "callsite");
+	const char *frames = table_row_cell(row, table_find_column(paths, "frames"))->text;
+	int site = table_find_column(paths, "callsite");
 	GString *line = g_string_new(NULL);
 
 	for (unsigned int i = 0; i < n_keys; i++)
-		if ((int)i != site && !is_in_frames(sheet_column(paths, i)->name))
-			append_frame(line, *row_cell(row, i));
+		if ((int)i != site && !is_in_frames(table_column(paths, i)->name))
+			append_frame(line, *table_row_cell(row, i));
 	text_append_printable(line, frames, false);
 	if (site >= 0) {
 		const char *last = strrchr(line->str, ';');
 
 		append_frame(g_string_truncate(line, last ? last + 1 - line->str : 0),
-			     *row_cell(row, site));
+			     *table_row_cell(row, site));
 		g_string_truncate(line, line->len - 1);
 	}
 	return g_string_free(line, FALSE);
@@ -42,14 +42,14 @@ void folded_write(FILE *out, const Document *document, const struct style *style
 {
 	g_autoptr(GHashTable) weights = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
-	const struct sheet *paths = document_sheet(document, "paths");
-	int weight = sheet_find_column(paths, document->weight);
+	const struct table *paths = document_table(document, "paths");
+	int weight = table_find_column(paths, document->weight);
 
 	/* Paths are also divided by container, which need not be among the keys. */
 	for (unsigned int i = 0; i < paths->rows->len; i++) {
-		const struct row *row = paths->rows->pdata[i];
-		size_t value = row_cell(row, weight)->number;
-		char *line = fold(paths, row, document_sheet(document, "keys")->rows->len);
+		const struct table_row *row = paths->rows->pdata[i];
+		size_t value = table_row_cell(row, weight)->number;
+		char *line = fold(paths, row, document_table(document, "keys")->rows->len);
 		size_t before = GPOINTER_TO_SIZE(g_hash_table_lookup(weights, line));
 
 		if (value)

@@ -14,9 +14,9 @@
 
 #define SMALL_SPARKLINE 15
 
-/* One of the sheet's columns as it is laid out. */
-struct column_layout {
-	unsigned int index; /* in the sheet */
+/* One of the table's columns as it is laid out. */
+struct fitted_column {
+	unsigned int index; /* in the table */
 	const struct column *column;
 	char *heading;
 	GPtrArray *texts; /* by row */
@@ -24,12 +24,12 @@ struct column_layout {
 	unsigned int least; /* equal to the width, unless it can shrink */
 };
 
-static void layout_clear(void *data)
+static void fitted_clear(void *data)
 {
-	struct column_layout *layout = data;
+	struct fitted_column *fitted = data;
 
-	g_free(layout->heading);
-	g_ptr_array_unref(layout->texts);
+	g_free(fitted->heading);
+	g_ptr_array_unref(fitted->texts);
 }
 
 static unsigned int character_width(const char *at)
@@ -80,12 +80,12 @@ static char *heading_of(const struct column *column)
 	return text_printable(column->heading ? column->heading : capitals);
 }
 
-static char *cell_text(const struct sheet *sheet, const struct row *row, unsigned int index,
+static char *cell_text(const struct table *table, const struct table_row *row, unsigned int index,
 		       bool utf8)
 {
-	unsigned int shown = sheet->tree && !index && row->nested ? 1 : index;
-	const struct column *column = sheet_column(sheet, shown);
-	struct cell cell = *row_cell(row, shown);
+	unsigned int shown = table->tree && !index && row->nested ? 1 : index;
+	const struct column *column = table_column(table, shown);
+	struct cell cell = *table_row_cell(row, shown);
 	GString *text = g_string_new(NULL);
 
 	/* The whole of a stack stands beneath its row. */
@@ -98,77 +98,78 @@ static char *cell_text(const struct sheet *sheet, const struct row *row, unsigne
 	return g_string_free(text, FALSE);
 }
 
-static struct column_layout lay_out_column(const struct sheet *sheet, unsigned int index, bool utf8)
+static struct fitted_column lay_out_column(const struct table *table, unsigned int index, bool utf8)
 {
-	const struct column *column = sheet_column(sheet, index);
-	struct column_layout layout = { index, column, heading_of(column),
+	const struct column *column = table_column(table, index);
+	struct fitted_column fitted = { index, column, heading_of(column),
 					g_ptr_array_new_with_free_func(g_free) };
-	bool branches = sheet->tree && !index;
+	bool branches = table->tree && !index;
 
 	if (branches) {
-		g_autofree char *first = layout.heading;
-		g_autofree char *second = heading_of(sheet_column(sheet, 1));
+		g_autofree char *first = fitted.heading;
+		g_autofree char *second = heading_of(table_column(table, 1));
 
-		layout.heading = g_strconcat(first, " / ", second, NULL);
+		fitted.heading = g_strconcat(first, " / ", second, NULL);
 	}
-	layout.width = text_width(layout.heading);
-	for (unsigned int i = 0; i < sheet->rows->len; i++) {
-		const struct row *row = sheet->rows->pdata[i];
+	fitted.width = text_width(fitted.heading);
+	for (unsigned int i = 0; i < table->rows->len; i++) {
+		const struct table_row *row = table->rows->pdata[i];
 
-		g_ptr_array_add(layout.texts, cell_text(sheet, row, index, utf8));
-		layout.width =
-			MAX(layout.width, text_width(layout.texts->pdata[i]) +
+		g_ptr_array_add(fitted.texts, cell_text(table, row, index, utf8));
+		fitted.width =
+			MAX(fitted.width, text_width(fitted.texts->pdata[i]) +
 						  (branches && row->nested ? BRANCH_WIDTH : 0));
 	}
-	if (column->unit == UNIT_SERIES && sheet->rows->len)
-		layout.width = MAX(SMALL_SPARKLINE, row_cell(sheet->rows->pdata[0], index)->length);
-	layout.least = is_text(column) || branches ?
-			       MIN(layout.width, COMFORTABLE_TEXT + (branches ? 8 : 0)) :
-			       layout.width;
+	if (column->unit == UNIT_SERIES && table->rows->len)
+		fitted.width =
+			MAX(SMALL_SPARKLINE, table_row_cell(table->rows->pdata[0], index)->length);
+	fitted.least = is_text(column) || branches ?
+			       MIN(fitted.width, COMFORTABLE_TEXT + (branches ? 8 : 0)) :
+			       fitted.width;
 	if (column->unit == UNIT_SERIES)
-		layout.least = MIN(layout.width, SMALL_SPARKLINE);
-	return layout;
+		fitted.least = MIN(fitted.width, SMALL_SPARKLINE);
+	return fitted;
 }
 
-static bool is_redundant(const struct sheet *sheet, unsigned int index)
+static bool is_redundant(const struct table *table, unsigned int index)
 {
-	if (sheet->tree && index <= 1)
+	if (table->tree && index <= 1)
 		return index == 1;
-	return index && sheet_column(sheet, index)->unit == UNIT_STACK &&
-	       (sheet_find_column(sheet, "callsite") >= 0 ||
-		sheet_find_column(sheet, "function") >= 0);
+	return index && table_column(table, index)->unit == UNIT_STACK &&
+	       (table_find_column(table, "callsite") >= 0 ||
+		table_find_column(table, "function") >= 0);
 }
 
-static unsigned int total_width(const GArray *layouts, bool least)
+static unsigned int total_width(const GArray *columns, bool least)
 {
 	unsigned int total = 0;
 
-	for (unsigned int i = 0; i < layouts->len; i++) {
-		const struct column_layout *layout =
-			&g_array_index(layouts, struct column_layout, i);
+	for (unsigned int i = 0; i < columns->len; i++) {
+		const struct fitted_column *fitted =
+			&g_array_index(columns, struct fitted_column, i);
 
-		total += (least ? layout->least : layout->width) + (i ? GAP : 0);
+		total += (least ? fitted->least : fitted->width) + (i ? GAP : 0);
 	}
 	return total;
 }
 
-static void fit(GArray *layouts, unsigned int width)
+static void fit(GArray *columns, unsigned int width)
 {
-	for (unsigned int i = layouts->len; i-- && total_width(layouts, true) > width;)
-		if (g_array_index(layouts, struct column_layout, i).column->optional)
-			g_array_remove_index(layouts, i);
-	while (total_width(layouts, false) > width) {
-		struct column_layout *widest = NULL;
+	for (unsigned int i = columns->len; i-- && total_width(columns, true) > width;)
+		if (g_array_index(columns, struct fitted_column, i).column->optional)
+			g_array_remove_index(columns, i);
+	while (total_width(columns, false) > width) {
+		struct fitted_column *widest = NULL;
 
-		for (unsigned int i = 0; i < layouts->len; i++) {
-			struct column_layout *layout =
-				&g_array_index(layouts, struct column_layout, i);
-			bool shrinks = layout->width > layout->least ||
-				       (is_text(layout->column) && layout->width > NARROWEST_TEXT);
+		for (unsigned int i = 0; i < columns->len; i++) {
+			struct fitted_column *fitted =
+				&g_array_index(columns, struct fitted_column, i);
+			bool shrinks = fitted->width > fitted->least ||
+				       (is_text(fitted->column) && fitted->width > NARROWEST_TEXT);
 
-			if (shrinks && (!widest || (int)(layout->width - layout->least) >
+			if (shrinks && (!widest || (int)(fitted->width - fitted->least) >
 							   (int)(widest->width - widest->least)))
-				widest = layout;
+				widest = fitted;
 		}
 		if (!widest)
 			return;
@@ -177,29 +178,29 @@ static void fit(GArray *layouts, unsigned int width)
 }
 
 /* The mark that joins a nested row to its parent, BRANCH_WIDTH wide. */
-static const char *branch(const struct sheet *sheet, unsigned int row_index, bool utf8)
+static const char *branch(const struct table *table, unsigned int row_index, bool utf8)
 {
-	const struct row *next =
-		row_index + 1 < sheet->rows->len ? sheet->rows->pdata[row_index + 1] : NULL;
+	const struct table_row *next =
+		row_index + 1 < table->rows->len ? table->rows->pdata[row_index + 1] : NULL;
 
 	if (next && next->nested)
 		return utf8 ? "├─" : "|-";
 	return utf8 ? "└─" : "`-";
 }
 
-static char *fitted_text(const struct sheet *sheet, const struct column_layout *layout,
+static char *fitted_text(const struct table *table, const struct fitted_column *fitted,
 			 unsigned int row_index, bool utf8)
 {
-	const struct row *row = sheet->rows->pdata[row_index];
+	const struct table_row *row = table->rows->pdata[row_index];
 	GString *text = g_string_new(NULL);
 
-	if (sheet->tree && !layout->index && row->nested)
-		g_string_append(text, branch(sheet, row_index, utf8));
-	if (layout->column->unit == UNIT_SERIES) {
-		human_sparkline(text, *row_cell(row, layout->index), layout->width, utf8);
+	if (table->tree && !fitted->index && row->nested)
+		g_string_append(text, branch(table, row_index, utf8));
+	if (fitted->column->unit == UNIT_SERIES) {
+		human_sparkline(text, *table_row_cell(row, fitted->index), fitted->width, utf8);
 	} else {
-		g_autofree char *elided = elide(layout->texts->pdata[row_index],
-						layout->width - text_width(text->str), utf8);
+		g_autofree char *elided = elide(fitted->texts->pdata[row_index],
+						fitted->width - text_width(text->str), utf8);
 
 		g_string_append(text, elided);
 	}
@@ -207,17 +208,17 @@ static char *fitted_text(const struct sheet *sheet, const struct column_layout *
 }
 
 /* Adds the heading to the first of @lines, and a row's cell to each of the others. */
-static void append_column(GString **lines, const struct sheet *sheet,
-			  const struct column_layout *layout, bool utf8)
+static void append_column(GString **lines, const struct table *table,
+			  const struct fitted_column *fitted, bool utf8)
 {
 	g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
-	bool flush_left = is_text(layout->column) || layout->column->unit == UNIT_SERIES ||
-			  (sheet->tree && !layout->index);
+	bool flush_left = is_text(fitted->column) || fitted->column->unit == UNIT_SERIES ||
+			  (table->tree && !fitted->index);
 	unsigned int width = 0;
 
-	g_ptr_array_add(cells, elide(layout->heading, layout->width, utf8));
-	for (unsigned int i = 0; i < sheet->rows->len; i++)
-		g_ptr_array_add(cells, fitted_text(sheet, layout, i, utf8));
+	g_ptr_array_add(cells, elide(fitted->heading, fitted->width, utf8));
+	for (unsigned int i = 0; i < table->rows->len; i++)
+		g_ptr_array_add(cells, fitted_text(table, fitted, i, utf8));
 	/* A short series, or a cut beside a wide character, takes less than it was allowed. */
 	for (unsigned int i = 0; i < cells->len; i++)
 		width = MAX(width, text_width(cells->pdata[i]));
@@ -230,27 +231,27 @@ static void append_column(GString **lines, const struct sheet *sheet,
 	}
 }
 
-char **grid_lines(const struct sheet *sheet, const struct style *style)
+char **grid_lines(const struct table *table, const struct style *style)
 {
-	g_autoptr(GArray) layouts = g_array_new(FALSE, FALSE, sizeof(struct column_layout));
-	unsigned int n_lines = sheet->rows->len + 1;
+	g_autoptr(GArray) columns = g_array_new(FALSE, FALSE, sizeof(struct fitted_column));
+	unsigned int n_lines = table->rows->len + 1;
 	g_autofree GString **lines = NULL;
 	char **result;
 
-	g_array_set_clear_func(layouts, layout_clear);
-	for (unsigned int i = 0; i < sheet->columns->len; i++)
-		if (!is_redundant(sheet, i))
+	g_array_set_clear_func(columns, fitted_clear);
+	for (unsigned int i = 0; i < table->columns->len; i++)
+		if (!is_redundant(table, i))
 			g_array_append_vals(
-				layouts,
-				(struct column_layout[]){ lay_out_column(sheet, i, style->utf8) },
+				columns,
+				(struct fitted_column[]){ lay_out_column(table, i, style->utf8) },
 				1);
 	if (style->width)
-		fit(layouts, style->width);
+		fit(columns, style->width);
 	lines = g_new0(GString *, n_lines);
 	for (unsigned int i = 0; i < n_lines; i++)
 		lines[i] = g_string_new(NULL);
-	for (unsigned int i = 0; i < layouts->len; i++)
-		append_column(lines, sheet, &g_array_index(layouts, struct column_layout, i),
+	for (unsigned int i = 0; i < columns->len; i++)
+		append_column(lines, table, &g_array_index(columns, struct fitted_column, i),
 			      style->utf8);
 	result = g_new0(char *, n_lines + 1);
 	for (unsigned int i = 0; i < n_lines; i++)
@@ -276,15 +277,15 @@ static void wrap_path(GPtrArray *lines, const char *path, const struct style *st
 	g_ptr_array_add(lines, g_string_free(line, FALSE));
 }
 
-GPtrArray *grid_path_lines(const struct sheet *sheet, const struct row *row,
+GPtrArray *grid_path_lines(const struct table *table, const struct table_row *row,
 			   const struct style *style)
 {
 	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
 
-	for (unsigned int i = 0; i < sheet->columns->len; i++) {
-		const struct cell *cell = row_cell(row, i);
+	for (unsigned int i = 0; i < table->columns->len; i++) {
+		const struct cell *cell = table_row_cell(row, i);
 
-		if (sheet_column(sheet, i)->unit == UNIT_STACK && cell->text &&
+		if (table_column(table, i)->unit == UNIT_STACK && cell->text &&
 		    strchr(cell->text, ';') && (i || !row->nested))
 			wrap_path(lines, cell->text, style);
 	}

@@ -42,15 +42,15 @@ static void append_value(GString *out, struct cell cell, enum unit unit)
 	}
 }
 
-static void put_members(FILE *out, const struct sheet *sheet, const struct row *row)
+static void put_members(FILE *out, const struct table *table, const struct table_row *row)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 
-	for (unsigned int i = 0; i < sheet->columns->len; i++) {
+	for (unsigned int i = 0; i < table->columns->len; i++) {
 		g_string_append(text, i ? ", " : "");
-		append_string(text, sheet_column(sheet, i)->name);
-		append_value(g_string_append(text, ": "), *row_cell(row, i),
-			     sheet_column(sheet, i)->unit);
+		append_string(text, table_column(table, i)->name);
+		append_value(g_string_append(text, ": "), *table_row_cell(row, i),
+			     table_column(table, i)->unit);
 	}
 	fputs(text->str, out);
 }
@@ -66,13 +66,13 @@ void json_write(FILE *out, const Document *document, const struct style *style)
 	fprintf(out, "{\"schema\": %d,%s\"summary\": {", SCHEMA, gap);
 	put_members(out, document->summary, document->summary->rows->pdata[0]);
 	fprintf(out, ", \"warnings\": [%s]}", warnings->str);
-	for (unsigned int i = 0; i < document->sheets->len; i++) {
-		const struct sheet *sheet = document->sheets->pdata[i];
+	for (unsigned int i = 0; i < document->tables->len; i++) {
+		const struct table *table = document->tables->pdata[i];
 
-		fprintf(out, ",%s\"%s\": [", gap, sheet->name);
-		for (unsigned int j = 0; j < sheet->rows->len; j++) {
+		fprintf(out, ",%s\"%s\": [", gap, table->name);
+		for (unsigned int j = 0; j < table->rows->len; j++) {
 			fprintf(out, "%s%s{", j ? "," : "", gap);
-			put_members(out, sheet, sheet->rows->pdata[j]);
+			put_members(out, table, table->rows->pdata[j]);
 			fputc('}', out);
 		}
 		fputc(']', out);

@@ -17,5 +17,5 @@ struct style {
 typedef void output_writer(FILE *out, const Document *document, const struct style *style);
 
 output_writer table_write, json_write, csv_write, prometheus_write;
-/* These need the sheets of view_profile. */
+/* These need the tables of view_profile. */
 output_writer folded_write, pprof_write, html_write;

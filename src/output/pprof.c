@@ -125,27 +125,27 @@ static bool has_type(const Document *document, size_t type)
 	return type ? total.type != CELL_NULL : total.number > 0;
 }
 
-static void put_sample(struct profile *profile, const Document *document, const struct sheet *paths,
-		       const struct row *row)
+static void put_sample(struct profile *profile, const Document *document, const struct table *paths,
+		       const struct table_row *row)
 {
-	int frames_column = sheet_find_column(paths, "frames");
-	g_auto(GStrv) frames = g_strsplit(row_cell(row, frames_column)->text, ";", -1);
+	int frames_column = table_find_column(paths, "frames");
+	g_auto(GStrv) frames = g_strsplit(table_row_cell(row, frames_column)->text, ";", -1);
 	GString *sample = g_string_new(NULL);
 
 	for (unsigned int i = g_strv_length(frames); i--;)
 		put_number(sample, SAMPLE_LOCATION, location_id(profile, frames[i]));
 	for (size_t type = 0; type < G_N_ELEMENTS(sample_types); type++)
 		if (has_type(document, type))
-			put_number(
-				sample, SAMPLE_VALUE,
-				row_cell(row, sheet_find_column(paths, sample_types[type].metric))
-					->number);
+			put_number(sample, SAMPLE_VALUE,
+				   table_row_cell(
+					   row, table_find_column(paths, sample_types[type].metric))
+					   ->number);
 	for (int i = 0; i < frames_column; i++) {
-		const struct column *column = sheet_column(paths, i);
+		const struct column *column = table_column(paths, i);
 		g_autoptr(GString) value = g_string_new(NULL);
 		size_t key = string_index(profile, column->name);
 
-		cell_append(value, *row_cell(row, i));
+		cell_append(value, *table_row_cell(row, i));
 		if (value->len && column->unit != UNIT_STACK &&
 		    !g_str_equal(column->name, "function"))
 			put_message(sample, SAMPLE_LABEL,
@@ -178,7 +178,7 @@ void pprof_write(FILE *out, const Document *document, const struct style *style)
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) frames = g_hash_table_new(NULL, NULL);
 	g_autoptr(GString) bytes = g_string_new(NULL);
-	const struct sheet *paths = document_sheet(document, "paths");
+	const struct table *paths = document_table(document, "paths");
 	struct profile profile = { bytes, strings, frames };
 
 	string_index(&profile, "");

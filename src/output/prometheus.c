@@ -30,10 +30,10 @@ static void put_header(FILE *out, const struct family *family)
 	fprintf(out, "# HELP %s %s\n# TYPE %s counter\n", family->name, family->help, family->name);
 }
 
-static void put_labels(FILE *out, const struct sheet *sheet, const struct row *row)
+static void put_labels(FILE *out, const struct table *table, const struct table_row *row)
 {
-	for (unsigned int i = 0; sheet_column(sheet, i)->is_key; i++) {
-		g_autoptr(GString) value = g_string_new(row_cell(row, i)->text);
+	for (unsigned int i = 0; table_column(table, i)->is_key; i++) {
+		g_autoptr(GString) value = g_string_new(table_row_cell(row, i)->text);
 		g_autofree char *printable = NULL;
 
 		/* A name that spells out an escape must not pass for the one that needs it. */
@@ -42,7 +42,7 @@ static void put_labels(FILE *out, const struct sheet *sheet, const struct row *r
 		g_string_assign(value, printable);
 		g_string_replace(value, "\\", "\\\\", 0);
 		g_string_replace(value, "\"", "\\\"", 0);
-		fprintf(out, "%c%s=\"%s\"", i ? ',' : '{', sheet_column(sheet, i)->name,
+		fprintf(out, "%c%s=\"%s\"", i ? ',' : '{', table_column(table, i)->name,
 			value->str);
 	}
 	fputc('}', out);
@@ -50,17 +50,17 @@ static void put_labels(FILE *out, const struct sheet *sheet, const struct row *r
 
 void prometheus_write(FILE *out, const Document *document, const struct style *style)
 {
-	const struct sheet *sheet = document->sheets->pdata[0];
+	const struct table *table = document->tables->pdata[0];
 
 	for (size_t i = 0; i < G_N_ELEMENTS(by_cgroup); i++) {
-		int column = sheet_find_column(sheet, by_cgroup[i].source);
+		int column = table_find_column(table, by_cgroup[i].source);
 
 		put_header(out, &by_cgroup[i]);
-		for (unsigned int j = 0; j < sheet->rows->len; j++) {
+		for (unsigned int j = 0; j < table->rows->len; j++) {
 			fputs(by_cgroup[i].name, out);
-			put_labels(out, sheet, sheet->rows->pdata[j]);
+			put_labels(out, table, table->rows->pdata[j]);
 			fprintf(out, " %" PRIu64 "\n",
-				row_cell(sheet->rows->pdata[j], column)->number);
+				table_row_cell(table->rows->pdata[j], column)->number);
 		}
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(host_wide); i++) {

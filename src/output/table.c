@@ -18,13 +18,13 @@
 static void add_figure(GString *line, const Document *document, const char *name,
 		       const char *before, const char *after, const struct style *style)
 {
-	int index = sheet_find_column(document->summary, name);
+	int index = table_find_column(document->summary, name);
 	struct cell cell = document_figure(document, name);
 
 	if (cell.type == CELL_NULL)
 		return;
 	g_string_append_printf(line, "%s%s", line->len ? "  " : "", before);
-	human_cell(line, cell, sheet_column(document->summary, index)->unit, style->utf8);
+	human_cell(line, cell, table_column(document->summary, index)->unit, style->utf8);
 	g_string_append(line, after);
 }
 
@@ -104,30 +104,30 @@ static void put_wrapped(FILE *out, const char *colour, const char *text, const s
 		put_line(out, colour, *line, style);
 }
 
-static void put_sheet(FILE *out, const struct sheet *sheet, const struct style *style,
+static void put_table(FILE *out, const struct table *table, const struct style *style,
 		      bool *any_in_doubt)
 {
-	g_auto(GStrv) lines = grid_lines(sheet, style);
+	g_auto(GStrv) lines = grid_lines(table, style);
 
 	fputc('\n', out);
-	if (sheet->title)
-		put_wrapped(out, BOLD, sheet->title, style);
-	if (!sheet->rows->len) {
+	if (table->title)
+		put_wrapped(out, BOLD, table->title, style);
+	if (!table->rows->len) {
 		put_line(out, NULL, "Nothing to show.", style);
 		return;
 	}
 	put_line(out, BOLD, lines[0], style);
-	for (unsigned int i = 0; i < sheet->rows->len && lines[i + 1]; i++) {
-		const struct row *row = sheet->rows->pdata[i];
-		g_autoptr(GPtrArray) paths = grid_path_lines(sheet, row, style);
+	for (unsigned int i = 0; i < table->rows->len && lines[i + 1]; i++) {
+		const struct table_row *row = table->rows->pdata[i];
+		g_autoptr(GPtrArray) paths = grid_path_lines(table, row, style);
 
-		put_line(out, sheet->tree && !row->nested ? BOLD : NULL, lines[i + 1], style);
+		put_line(out, table->tree && !row->nested ? BOLD : NULL, lines[i + 1], style);
 		for (unsigned int j = 0; j < paths->len; j++)
 			put_line(out, DIM, paths->pdata[j], style);
 		*any_in_doubt |= row->in_doubt;
 	}
-	if (sheet->omitted)
-		fprintf(out, "... and %u more\n", sheet->omitted);
+	if (table->omitted)
+		fprintf(out, "... and %u more\n", table->omitted);
 }
 
 void table_write(FILE *out, const Document *document, const struct style *style)
@@ -138,9 +138,9 @@ void table_write(FILE *out, const Document *document, const struct style *style)
 	if (style->continued)
 		fputc('\n', out);
 	put_wrapped(out, table_is_alarming(document) ? RED : NULL, headline, style);
-	for (unsigned int i = 0; i < document->sheets->len; i++)
-		if (!i || ((const struct sheet *)document->sheets->pdata[i])->rows->len)
-			put_sheet(out, document->sheets->pdata[i], style, &any_in_doubt);
+	for (unsigned int i = 0; i < document->tables->len; i++)
+		if (!i || ((const struct table *)document->tables->pdata[i])->rows->len)
+			put_table(out, document->tables->pdata[i], style, &any_in_doubt);
 	if (any_in_doubt || document->warnings->len || document->hints->len)
 		fputc('\n', out);
 	if (any_in_doubt)

@@ -5,86 +5,89 @@
 
 #include "model/naming.h"
 
-#define SPAN(member)                                                                  \
-	{                                                                             \
-		offsetof(struct origin, member), sizeof(((struct origin *)0)->member) \
+#define SPAN(member)                                                                            \
+	{                                                                                       \
+		offsetof(struct attribution, member), sizeof(((struct attribution *)0)->member) \
 	}
-#define ACCESSOR(name)                                                                \
-	static struct cell name(const struct key *key, const struct lexicon *lexicon, \
-				const struct origin *origin)
+#define ACCESSOR(name)                                                                        \
+	static struct cell name(const struct key *key, const struct key_formatter *formatter, \
+				const struct attribution *attribution)
 
 G_GNUC_PRINTF(2, 3)
-static struct cell formatted(const struct lexicon *lexicon, const char *format, ...)
+static struct cell formatted(const struct key_formatter *formatter, const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	g_string_vprintf(lexicon->scratch, format, arguments);
+	g_string_vprintf(formatter->scratch, format, arguments);
 	va_end(arguments);
-	return text_cell(lexicon->scratch->str);
+	return text_cell(formatter->scratch->str);
 }
 
-static struct cell untagged(const struct origin *origin)
+static struct cell untagged(const struct attribution *attribution)
 {
-	return text_cell(origin->interrupt ? INTERRUPT : UNKNOWN);
+	return text_cell(attribution->interrupt ? INTERRUPT : UNKNOWN);
 }
 
-static struct cell rolled_up(const struct lexicon *lexicon, const char *path)
+static struct cell rolled_up(const struct key_formatter *formatter, const char *path)
 {
 	const char *end = path;
 
-	if (lexicon->depth < 0)
+	if (formatter->depth < 0)
 		return text_cell(path);
-	for (int level = 0; level < lexicon->depth && *end; level++)
+	for (int level = 0; level < formatter->depth && *end; level++)
 		end = strchrnul(end + 1, '/');
-	return formatted(lexicon, "%.*s", (int)MAX(end - path, 1), path);
+	return formatted(formatter, "%.*s", (int)MAX(end - path, 1), path);
 }
 
 ACCESSOR(cgroup_value)
 {
-	const struct cgroup *cgroup = origin->cgroup;
+	const struct cgroup *cgroup = attribution->cgroup;
 
-	return cgroup && cgroup->path ? rolled_up(lexicon, cgroup->path) : untagged(origin);
+	return cgroup && cgroup->path ? rolled_up(formatter, cgroup->path) : untagged(attribution);
 }
 
 ACCESSOR(cgid_value)
 {
-	return origin->cgroup ? NUMBER_CELL(CGROUP_KEY_ID(origin->cgroup->key)) : NULL_CELL;
+	return attribution->cgroup ? NUMBER_CELL(CGROUP_KEY_ID(attribution->cgroup->key)) :
+				     NULL_CELL;
 }
 
 ACCESSOR(container_value)
 {
-	const struct cgroup *cgroup = origin->cgroup;
+	const struct cgroup *cgroup = attribution->cgroup;
 
 	if (!cgroup || !cgroup->path || cgroup->container.kind == CONTAINER_PLAIN)
-		return cgroup_value(key, lexicon, origin);
-	return text_cell(naming_container(lexicon->catalog, cgroup, lexicon->scratch));
+		return cgroup_value(key, formatter, attribution);
+	return text_cell(naming_container(formatter->catalog, cgroup, formatter->scratch));
 }
 
 ACCESSOR(pod_value)
 {
-	const struct cgroup *cgroup = origin->cgroup;
+	const struct cgroup *cgroup = attribution->cgroup;
 
-	return text_cell(cgroup ? naming_pod(lexicon->catalog, cgroup, lexicon->scratch) : NULL);
+	return text_cell(cgroup ? naming_pod(formatter->catalog, cgroup, formatter->scratch) :
+				  NULL);
 }
 
 ACCESSOR(image_value)
 {
-	return text_cell(origin->cgroup ? naming_image(lexicon->catalog, origin->cgroup) : NULL);
+	return text_cell(
+		attribution->cgroup ? naming_image(formatter->catalog, attribution->cgroup) : NULL);
 }
 
 ACCESSOR(cgroup_namespace_value)
 {
-	if (!origin->namespaces[NS_CGROUP])
-		return untagged(origin);
-	return formatted(lexicon, "%" PRIu64 "/0x%" PRIx64, origin->ns_device,
-			 origin->namespaces[NS_CGROUP]);
+	if (!attribution->namespaces[NS_CGROUP])
+		return untagged(attribution);
+	return formatted(formatter, "%" PRIu64 "/0x%" PRIx64, attribution->ns_device,
+			 attribution->namespaces[NS_CGROUP]);
 }
 
 /* The member that the key's first span covers, as a number. */
 ACCESSOR(member_value)
 {
-	const char *member = (const char *)origin + key->spans[0].offset;
+	const char *member = (const char *)attribution + key->spans[0].offset;
 	uint32_t narrow;
 	uint64_t wide;
 
@@ -95,21 +98,21 @@ ACCESSOR(member_value)
 
 ACCESSOR(namespace_value)
 {
-	struct cell cell = member_value(key, lexicon, origin);
+	struct cell cell = member_value(key, formatter, attribution);
 
 	return cell.number ? cell : NULL_CELL;
 }
 
 ACCESSOR(task_id_value)
 {
-	return origin->interrupt ? NULL_CELL : member_value(key, lexicon, origin);
+	return attribution->interrupt ? NULL_CELL : member_value(key, formatter, attribution);
 }
 
-static void append_code(const struct lexicon *lexicon, uint64_t address, bool with_offset)
+static void append_code(const struct key_formatter *formatter, uint64_t address, bool with_offset)
 {
 	const struct note *symbol =
-		lexicon->raw_addresses ? NULL : catalog_symbol(lexicon->catalog, address);
-	GString *out = lexicon->scratch;
+		formatter->raw_addresses ? NULL : catalog_symbol(formatter->catalog, address);
+	GString *out = formatter->scratch;
 	size_t start = out->len;
 
 	if (!symbol) {
@@ -121,29 +124,29 @@ static void append_code(const struct lexicon *lexicon, uint64_t address, bool wi
 		g_string_append_printf(out, "+0x%" PRIx64, symbol->symbol.offset);
 }
 
-static struct cell site_cell(const struct lexicon *lexicon, const struct origin *origin,
-			     bool with_offset)
+static struct cell site_cell(const struct key_formatter *formatter,
+			     const struct attribution *attribution, bool with_offset)
 {
-	if (!origin->site)
+	if (!attribution->site)
 		return text_cell(UNKNOWN);
-	g_string_truncate(lexicon->scratch, 0);
-	append_code(lexicon, origin->site, with_offset);
-	return text_cell(lexicon->scratch->str);
+	g_string_truncate(formatter->scratch, 0);
+	append_code(formatter, attribution->site, with_offset);
+	return text_cell(formatter->scratch->str);
 }
 
 ACCESSOR(callsite_value)
 {
-	return site_cell(lexicon, origin, true);
+	return site_cell(formatter, attribution, true);
 }
 
 ACCESSOR(function_value)
 {
-	return site_cell(lexicon, origin, false);
+	return site_cell(formatter, attribution, false);
 }
 
 ACCESSOR(module_value)
 {
-	const struct note *symbol = catalog_symbol(lexicon->catalog, origin->site);
+	const struct note *symbol = catalog_symbol(formatter->catalog, attribution->site);
 
 	if (!symbol)
 		return text_cell(UNKNOWN);
@@ -153,54 +156,56 @@ ACCESSOR(module_value)
 /* Without a recorded stack, the call site is all that is known of it. */
 ACCESSOR(stack_value)
 {
-	const struct note *stack = catalog_stack(lexicon->catalog, origin->stack);
+	const struct note *stack = catalog_stack(formatter->catalog, attribution->stack);
 	size_t first;
 
 	if (!stack || !stack->stack.depth)
-		return site_cell(lexicon, origin, false);
-	first = origin_first_frame(lexicon->catalog, origin, stack);
-	g_string_truncate(lexicon->scratch, 0);
+		return site_cell(formatter, attribution, false);
+	first = attribution_first_frame(formatter->catalog, attribution, stack);
+	g_string_truncate(formatter->scratch, 0);
 	for (size_t i = stack->stack.depth; i-- > first;) {
-		append_code(lexicon, stack->stack.frames[i], false);
+		append_code(formatter, stack->stack.frames[i], false);
 		if (i > first)
-			g_string_append_c(lexicon->scratch, ';');
+			g_string_append_c(formatter->scratch, ';');
 	}
-	return text_cell(lexicon->scratch->str);
+	return text_cell(formatter->scratch->str);
 }
 
-static void *site_and_size(const struct origin *origin)
+static void *site_and_size(const struct attribution *attribution)
 {
-	return KEY(origin->site ^ origin->size << 40);
+	return KEY(attribution->site ^ attribution->size << 40);
 }
 
-void key_infer_label(GHashTable *inferred_labels, const struct origin *origin, uint32_t label)
+void key_infer_label(GHashTable *inferred_labels, const struct attribution *attribution,
+		     uint32_t label)
 {
 	void *known = NULL;
 
 	/* One site may serve two caches of one size. Then neither name can be trusted. */
-	if (g_hash_table_lookup_extended(inferred_labels, site_and_size(origin), NULL, &known) &&
+	if (g_hash_table_lookup_extended(inferred_labels, site_and_size(attribution), NULL,
+					 &known) &&
 	    known != KEY(label))
 		label = 0;
-	g_hash_table_insert(inferred_labels, site_and_size(origin), KEY(label));
+	g_hash_table_insert(inferred_labels, site_and_size(attribution), KEY(label));
 }
 
 ACCESSOR(cache_value)
 {
-	uint32_t id = origin->label;
+	uint32_t id = attribution->label;
 	const char *label;
 
-	if (!id && lexicon->inferred_labels)
-		id = GPOINTER_TO_UINT(
-			g_hash_table_lookup(lexicon->inferred_labels, site_and_size(origin)));
-	label = catalog_label(lexicon->catalog, id);
+	if (!id && formatter->inferred_labels)
+		id = GPOINTER_TO_UINT(g_hash_table_lookup(formatter->inferred_labels,
+							  site_and_size(attribution)));
+	label = catalog_label(formatter->catalog, id);
 	return text_cell(label ? label : UNKNOWN);
 }
 
 ACCESSOR(gfp_value)
 {
-	const GPtrArray *flags = lexicon->catalog->gfp_flags;
-	GString *out = g_string_truncate(lexicon->scratch, 0);
-	uint64_t rest = origin->gfp;
+	const GPtrArray *flags = formatter->catalog->gfp_flags;
+	GString *out = g_string_truncate(formatter->scratch, 0);
+	uint64_t rest = attribution->gfp;
 
 	for (unsigned int i = 0; rest && i < flags->len; i++) {
 		const struct note *flag = flags->pdata[i];
@@ -217,45 +222,46 @@ ACCESSOR(gfp_value)
 
 ACCESSOR(node_value)
 {
-	return CHANGE_CELL(origin->node);
+	return CHANGE_CELL(attribution->node);
 }
 
 ACCESSOR(pointer_value)
 {
-	return formatted(lexicon, "0x%" PRIx64, origin->address);
+	return formatted(formatter, "0x%" PRIx64, attribution->address);
 }
 
 ACCESSOR(comm_value)
 {
-	return *origin->comm ? formatted(lexicon, "%s", origin->comm) : untagged(origin);
+	return *attribution->comm ? formatted(formatter, "%s", attribution->comm) :
+				    untagged(attribution);
 }
 
 ACCESSOR(context_value)
 {
 	static const char *const names[] = { "task", "softirq", "hardirq", "nmi" };
 
-	return text_cell(names[origin->context]);
+	return text_cell(names[attribution->context]);
 }
 
 ACCESSOR(event_value)
 {
-	return text_cell(origin->type->name);
+	return text_cell(attribution->type->name);
 }
 
 ACCESSOR(host_value)
 {
-	const char *host = lexicon->catalog->recording->recording.host;
+	const char *host = formatter->catalog->recording->recording.host;
 
 	return text_cell(*host ? host : UNKNOWN);
 }
 
 ACCESSOR(attribute_value)
 {
-	char **names = origin->type->domain->attributes;
+	char **names = attribution->type->domain->attributes;
 
 	for (size_t i = 0; names[i]; i++)
 		if (g_ascii_strcasecmp(names[i], key->name) == 0)
-			return NUMBER_CELL(origin->attributes[i]);
+			return NUMBER_CELL(attribution->attributes[i]);
 	return NULL_CELL;
 }
 
@@ -357,10 +363,11 @@ struct key *key_for_attribute(const char *name)
 
 bool key_is_about_cgroup(const struct key *key)
 {
-	return key->value == host_value || key->spans[0].offset == offsetof(struct origin, cgroup);
+	return key->value == host_value ||
+	       key->spans[0].offset == offsetof(struct attribution, cgroup);
 }
 
-void key_mark(const struct key *key, struct origin *mask)
+void key_mark(const struct key *key, struct attribution *mask)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(key->spans); i++)
 		memset((char *)mask + key->spans[i].offset, 0xff, key->spans[i].size);

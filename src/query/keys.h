@@ -3,13 +3,13 @@
 #pragma once
 
 #include "document/cell.h"
-#include "model/origin.h"
+#include "model/attribution.h"
 
 #define UNKNOWN "[unknown]"
 #define INTERRUPT "[interrupt]"
 
-/* What it takes to put an origin into words. */
-struct lexicon {
+/* What it takes to put an attribution into words. */
+struct key_formatter {
 	const struct catalog *catalog;
 	GHashTable *inferred_labels; /* see key_infer_label(); may be NULL */
 	int depth;		     /* of cgroup paths; -1 is all */
@@ -22,9 +22,9 @@ struct key {
 	const char *alias; /* or NULL */
 	const char *help;
 	enum unit unit;
-	struct cell (*value)(const struct key *key, const struct lexicon *lexicon,
-			     const struct origin *origin);
-	/* The parts of an origin that the value depends on. */
+	struct cell (*value)(const struct key *key, const struct key_formatter *formatter,
+			     const struct attribution *attribution);
+	/* The parts of an attribution that the value depends on. */
 	struct {
 		uint16_t offset;
 		uint16_t size;
@@ -44,7 +44,8 @@ struct key *key_for_attribute(const char *name);
 bool key_is_about_cgroup(const struct key *key);
 
 /* Sets the bytes of @mask that @key depends on. */
-void key_mark(const struct key *key, struct origin *mask);
+void key_mark(const struct key *key, struct attribution *mask);
 
-/* Records that objects of @origin's call site and size belong to the cache @label. */
-void key_infer_label(GHashTable *inferred_labels, const struct origin *origin, uint32_t label);
+/* Records that objects of @attribution's call site and size belong to the cache @label. */
+void key_infer_label(GHashTable *inferred_labels, const struct attribution *attribution,
+		     uint32_t label);

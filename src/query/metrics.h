@@ -3,13 +3,13 @@
 #pragma once
 
 #include "document/cell.h"
-#include "ledger/account.h"
+#include "ledger/bucket.h"
 
 /* What one row adds up to. */
 struct sums {
 	struct counters counters;
 	bool paired;
-	/* Live bytes of sites whose frees go unseen, so that they may not be live at all. */
+	/* Tracer bytes of sites whose frees go unseen, so that they may not be live at all. */
 	uint64_t doubtful_bytes;
 	/* Null where they were not computed, or cannot be. */
 	struct cell peak_bytes;

@@ -25,7 +25,7 @@ Query *query_new(void)
 
 	*query = (Query){
 		.keys = g_ptr_array_new(),
-		.order = g_ptr_array_new(),
+		.ranking = g_ptr_array_new(),
 		.fields = g_ptr_array_new(),
 		.details = g_ptr_array_new(),
 		.filters = g_array_new(FALSE, FALSE, sizeof(struct filter)),
@@ -43,7 +43,7 @@ void query_free(Query *query)
 	if (!query)
 		return;
 	g_ptr_array_unref(query->keys);
-	g_ptr_array_unref(query->order);
+	g_ptr_array_unref(query->ranking);
 	g_ptr_array_unref(query->fields);
 	g_ptr_array_unref(query->details);
 	g_array_unref(query->filters);
@@ -139,7 +139,7 @@ static bool parse_list(const Query *query, const char *list, GPtrArray *into_key
 
 bool query_parse_sort(Query *query, const char *list, GError **error)
 {
-	return parse_list(query, list, query->keys, query->order, error);
+	return parse_list(query, list, query->keys, query->ranking, error);
 }
 
 /* A key among the fields groups the rows further. */
@@ -180,29 +180,30 @@ bool query_parse_filter(Query *query, const char *text, GError **error)
 	return true;
 }
 
-static bool matches(const struct filter *filter, const struct lexicon *lexicon,
-		    const struct origin *origin)
+static bool matches(const struct filter *filter, const struct key_formatter *formatter,
+		    const struct attribution *attribution)
 {
 	g_autoptr(GString) value = g_string_new(NULL);
-	struct lexicon whole_paths = *lexicon;
+	struct key_formatter whole_paths = *formatter;
 
 	whole_paths.depth = -1;
-	cell_append(value, filter->key->value(filter->key, &whole_paths, origin));
+	cell_append(value, filter->key->value(filter->key, &whole_paths, attribution));
 	/* Equality comes first, because "[interrupt]" is also a character class. */
 	return g_str_equal(filter->glob, value->str) || fnmatch(filter->glob, value->str, 0) == 0;
 }
 
-bool query_accepts(const Query *query, const struct lexicon *lexicon, const struct origin *origin)
+bool query_accepts(const Query *query, const struct key_formatter *formatter,
+		   const struct attribution *attribution)
 {
 	const struct filter *filters = (const void *)query->filters->data;
 
 	for (unsigned int i = 0; i < query->filters->len; i++) {
-		bool holds = filters[i].negated && !matches(&filters[i], lexicon, origin);
+		bool holds = filters[i].negated && !matches(&filters[i], formatter, attribution);
 
 		for (unsigned int j = 0; !filters[i].negated && !holds && j < query->filters->len;
 		     j++)
 			holds = filters[j].key == filters[i].key && !filters[j].negated &&
-				matches(&filters[j], lexicon, origin);
+				matches(&filters[j], formatter, attribution);
 		if (!holds)
 			return false;
 	}

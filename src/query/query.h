@@ -13,7 +13,7 @@ struct filter {
 
 typedef struct query {
 	GPtrArray *keys;    /* that group the rows */
-	GPtrArray *order;   /* metrics; may be empty */
+	GPtrArray *ranking; /* metrics; may be empty */
 	GPtrArray *fields;  /* metrics to show; may be empty */
 	GPtrArray *details; /* further keys that a view will group by */
 	GArray *filters;
@@ -50,7 +50,8 @@ void query_name_keys(const Query *query, const char *list, GPtrArray *into);
 bool query_parse_filter(Query *query, const char *text, GError **error);
 
 /* Filters on one key are alternatives, and filters on different keys must all hold. */
-bool query_accepts(const Query *query, const struct lexicon *lexicon, const struct origin *origin);
+bool query_accepts(const Query *query, const struct key_formatter *formatter,
+		   const struct attribution *attribution);
 
 /* Whether the rows or the filters depend on the key called @name. */
 bool query_uses(const Query *query, const char *name);

@@ -8,9 +8,9 @@
 
 #include "base/units.h"
 #include "host/files.h"
-#include "source/funnel.h"
+#include "source/merge_queue.h"
 
-#define MAX_TAPS 2
+#define MAX_READERS 2
 /* An idle ring ends a round this often. */
 #define LONGEST_ROUND_MS 100
 /* A filling ring is drained at once, but tiny rounds would make tiny chunks. */
@@ -20,8 +20,8 @@
 
 struct drainer {
 	struct sink *sink;
-	struct tap *taps[MAX_TAPS];
-	unsigned int n_taps;
+	struct ring_reader *readers[MAX_READERS];
+	unsigned int n_readers;
 	int stop_fd;
 	GThread *thread;
 };
@@ -30,8 +30,8 @@ static uint64_t drain(const struct drainer *drainer)
 {
 	uint64_t watermark = UINT64_MAX;
 
-	for (unsigned int i = 0; i < drainer->n_taps; i++) {
-		uint64_t time = drainer->taps[i]->drain(drainer->taps[i]);
+	for (unsigned int i = 0; i < drainer->n_readers; i++) {
+		uint64_t time = drainer->readers[i]->drain(drainer->readers[i]);
 
 		watermark = MIN(watermark, time);
 	}
@@ -40,21 +40,21 @@ static uint64_t drain(const struct drainer *drainer)
 
 static void end_round(const struct drainer *drainer, uint64_t watermark)
 {
-	for (unsigned int i = 0; i < drainer->n_taps; i++)
-		drainer->taps[i]->flush(drainer->taps[i]);
+	for (unsigned int i = 0; i < drainer->n_readers; i++)
+		drainer->readers[i]->flush(drainer->readers[i]);
 	sink_watermark(drainer->sink, watermark);
 }
 
 static void *run(void *data)
 {
 	const struct drainer *drainer = data;
-	struct pollfd fds[MAX_TAPS + 1] = { { .fd = drainer->stop_fd, .events = POLLIN } };
+	struct pollfd fds[MAX_READERS + 1] = { { .fd = drainer->stop_fd, .events = POLLIN } };
 	uint64_t round_start = host_now();
 
 	setpriority(PRIO_PROCESS, gettid(), NICENESS);
-	for (unsigned int i = 0; i < drainer->n_taps; i++)
-		fds[i + 1] = (struct pollfd){ .fd = drainer->taps[i]->fd, .events = POLLIN };
-	while (poll(fds, drainer->n_taps + 1, LONGEST_ROUND_MS) < 0 || !fds[0].revents) {
+	for (unsigned int i = 0; i < drainer->n_readers; i++)
+		fds[i + 1] = (struct pollfd){ .fd = drainer->readers[i]->fd, .events = POLLIN };
+	while (poll(fds, drainer->n_readers + 1, LONGEST_ROUND_MS) < 0 || !fds[0].revents) {
 		uint64_t watermark = drain(drainer);
 
 		if (host_now() - round_start >= SHORTEST_ROUND) {
@@ -62,10 +62,10 @@ static void *run(void *data)
 			round_start = host_now();
 		}
 	}
-	for (unsigned int i = 0; i < drainer->n_taps; i++)
-		drainer->taps[i]->stop(drainer->taps[i]);
+	for (unsigned int i = 0; i < drainer->n_readers; i++)
+		drainer->readers[i]->stop(drainer->readers[i]);
 	drain(drainer);
-	end_round(drainer, FUNNEL_DONE);
+	end_round(drainer, PRODUCER_DONE);
 	return NULL;
 }
 
@@ -84,8 +84,8 @@ void drainer_free(struct drainer *drainer)
 		return;
 	if (drainer->thread)
 		g_thread_join(drainer->thread);
-	for (unsigned int i = 0; i < drainer->n_taps; i++)
-		drainer->taps[i]->free(drainer->taps[i]);
+	for (unsigned int i = 0; i < drainer->n_readers; i++)
+		drainer->readers[i]->free(drainer->readers[i]);
 	close(drainer->stop_fd);
 	g_free(drainer);
 }
@@ -95,16 +95,16 @@ struct sink *drainer_sink(const struct drainer *drainer)
 	return drainer->sink;
 }
 
-void drainer_add(struct drainer *drainer, struct tap *tap)
+void drainer_add(struct drainer *drainer, struct ring_reader *reader)
 {
-	g_assert(drainer->n_taps < MAX_TAPS);
-	drainer->taps[drainer->n_taps++] = tap;
+	g_assert(drainer->n_readers < MAX_READERS);
+	drainer->readers[drainer->n_readers++] = reader;
 }
 
 void drainer_start(struct drainer *drainer)
 {
-	for (unsigned int i = 0; i < drainer->n_taps; i++)
-		drainer->taps[i]->start(drainer->taps[i]);
+	for (unsigned int i = 0; i < drainer->n_readers; i++)
+		drainer->readers[i]->start(drainer->readers[i]);
 	drainer->thread = g_thread_new("kmem-drain", run, drainer);
 }
 

@@ -5,29 +5,29 @@
 #include "model/sink.h"
 
 /* Some rings of one source. Once the thread runs, only it calls these. */
-struct tap {
+struct ring_reader {
 	int fd; /* readable when a ring is filling */
-	void (*start)(struct tap *tap);
+	void (*start)(struct ring_reader *reader);
 	/* Empties the rings. No event older than the result can come later. */
-	uint64_t (*drain)(struct tap *tap);
+	uint64_t (*drain)(struct ring_reader *reader);
 	/* Hands over what the round collected, and the loss so far. */
-	void (*flush)(struct tap *tap);
+	void (*flush)(struct ring_reader *reader);
 	/* Stops the events. One more drain and flush follow. */
-	void (*stop)(struct tap *tap);
-	void (*free)(struct tap *tap);
+	void (*stop)(struct ring_reader *reader);
+	void (*free)(struct ring_reader *reader);
 };
 
 struct drainer;
 
 struct drainer *drainer_new(struct sink *sink);
-/* Waits for the thread, which must have been told to stop, and frees the taps. */
+/* Waits for the thread, which must have been told to stop, and frees the readers. */
 void drainer_free(struct drainer *drainer);
 
 struct sink *drainer_sink(const struct drainer *drainer);
-void drainer_add(struct drainer *drainer, struct tap *tap);
+void drainer_add(struct drainer *drainer, struct ring_reader *reader);
 
-/* The taps are on when this returns. */
+/* The readers are on when this returns. */
 void drainer_start(struct drainer *drainer);
 
-/* Does not wait. The sink gets the watermark FUNNEL_DONE last. */
+/* Does not wait. The sink gets the watermark PRODUCER_DONE last. */
 void drainer_stop(struct drainer *drainer);

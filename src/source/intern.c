@@ -4,7 +4,7 @@
 #include "host/files.h"
 #include "model/limits.h"
 
-#define CACHE_SLOTS 4096
+#define CACHE_ENTRIES 4096
 #define STACKS_PER_GENERATION 4096
 #define HINT_BITS 10
 
@@ -30,7 +30,7 @@ struct interner {
 
 struct intern_cache {
 	struct interner *interner;
-	struct entry *slots[CACHE_SLOTS];
+	struct entry *entries[CACHE_ENTRIES];
 	const struct entry *labels[1U << HINT_BITS]; /* labels are never given up */
 };
 
@@ -99,8 +99,8 @@ struct intern_cache *intern_cache_new(struct interner *interner)
 void intern_cache_free(struct intern_cache *cache)
 {
 	g_mutex_lock(&cache->interner->lock);
-	for (size_t i = 0; i < CACHE_SLOTS; i++)
-		entry_release(cache->slots[i]);
+	for (size_t i = 0; i < CACHE_ENTRIES; i++)
+		entry_release(cache->entries[i]);
 	g_mutex_unlock(&cache->interner->lock);
 	g_free(cache);
 }
@@ -121,8 +121,8 @@ static struct entry *define(struct interner *interner, const struct entry *wante
 	return entry;
 }
 
-/* Puts the entry for @wanted into a cache's @slot, in place of what is there. */
-static void fetch(struct interner *interner, const struct entry *wanted, struct entry **slot)
+/* Puts the entry for @wanted into a cache's @place, in place of what is there. */
+static void fetch(struct interner *interner, const struct entry *wanted, struct entry **place)
 {
 	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&interner->lock);
 	GHashTable *table = wanted->type == NOTE_LABEL ? interner->labels : interner->young_stacks;
@@ -135,8 +135,8 @@ static void fetch(struct interner *interner, const struct entry *wanted, struct 
 		g_hash_table_add(table, entry);
 	}
 	entry->users++;
-	entry_release(*slot);
-	*slot = entry;
+	entry_release(*place);
+	*place = entry;
 	if (g_hash_table_size(interner->young_stacks) == STACKS_PER_GENERATION) {
 		g_hash_table_unref(interner->old_stacks);
 		interner->old_stacks = interner->young_stacks;
@@ -162,23 +162,23 @@ static const struct entry *intern(struct intern_cache *cache, enum note_type typ
 				  size_t size)
 {
 	struct entry wanted = { hash_bytes(data, size), .type = type, .size = size, .data = data };
-	struct entry **slot = &cache->slots[wanted.hash % CACHE_SLOTS];
+	struct entry **place = &cache->entries[wanted.hash % CACHE_ENTRIES];
 
-	if (G_UNLIKELY(!*slot || !entry_equal(*slot, &wanted)))
-		fetch(cache->interner, &wanted, slot);
-	return *slot;
+	if (G_UNLIKELY(!*place || !entry_equal(*place, &wanted)))
+		fetch(cache->interner, &wanted, place);
+	return *place;
 }
 
 uint32_t intern_label(struct intern_cache *cache, const char *text, uint64_t hint)
 {
-	const struct entry **slot =
+	const struct entry **place =
 		&cache->labels[hint * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HINT_BITS)];
 
 	if (!text || !*text)
 		return 0;
-	if (G_UNLIKELY(!*slot || strcmp((*slot)->data, text) != 0))
-		*slot = intern(cache, NOTE_LABEL, text, strnlen(text, LIMIT_STRING));
-	return (*slot)->id;
+	if (G_UNLIKELY(!*place || strcmp((*place)->data, text) != 0))
+		*place = intern(cache, NOTE_LABEL, text, strnlen(text, LIMIT_STRING));
+	return (*place)->id;
 }
 
 uint32_t intern_stack(struct intern_cache *cache, const void *frames, size_t depth)

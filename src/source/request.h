@@ -6,7 +6,7 @@
 #include "host/selection.h"
 
 /* One thread drains this many CPUs. It spends under a quarter of the time that causes an event. */
-#define CPUS_PER_READER 4
+#define CPUS_PER_DRAINER 4
 
 struct cpu_range {
 	unsigned int first;

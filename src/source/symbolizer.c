@@ -81,7 +81,7 @@ static void take_watermark(struct sink *sink, uint64_t time)
 	sink_watermark(symbolizer->next, time);
 }
 
-struct symbolizer *symbolizer_new(Symbols *symbols, bool live, struct sink *next)
+struct symbolizer *symbolizer_new(Symbols *symbols, bool follow_modules, struct sink *next)
 {
 	struct symbolizer *symbolizer = g_new0(struct symbolizer, 1);
 
@@ -89,7 +89,7 @@ struct symbolizer *symbolizer_new(Symbols *symbols, bool live, struct sink *next
 	symbolizer->next = next;
 	symbolizer->symbols = symbols;
 	symbolizer->seen = g_hash_table_new(NULL, NULL);
-	if (live && symbols) {
+	if (follow_modules && symbols) {
 		symbolizer->module_state = kallsyms_module_state();
 		symbolizer->text_start = symbols_address_of(symbols, "_stext");
 		symbolizer->text_end = symbols_address_of(symbols, "_etext");

@@ -7,8 +7,9 @@
 
 struct symbolizer;
 
-/* Takes @symbols, which may be NULL. With @live, it reloads them when the modules have changed. */
-struct symbolizer *symbolizer_new(Symbols *symbols, bool live, struct sink *next);
+/* Takes @symbols, which may be NULL. With @follow_modules, it reloads them when the modules have
+ * changed. */
+struct symbolizer *symbolizer_new(Symbols *symbols, bool follow_modules, struct sink *next);
 void symbolizer_free(struct symbolizer *symbolizer);
 
 struct sink *symbolizer_sink(struct symbolizer *symbolizer);

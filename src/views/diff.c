@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "views/canvas.h"
+#include "views/report.h"
 #include "views/summary.h"
 
 #define USUAL_ROWS 30
@@ -32,12 +32,13 @@ static struct cell change_of(const struct metric *metric, const struct pair *pai
 
 static int compare_pairs(const void *left, const void *right, void *data)
 {
-	const GPtrArray *order = data;
+	const GPtrArray *ranking = data;
 	int result = 0;
 
-	for (unsigned int i = 0; !result && i < order->len; i++)
-		result = cell_compare(REAL_CELL(fabs(cell_real(change_of(order->pdata[i], right)))),
-				      REAL_CELL(fabs(cell_real(change_of(order->pdata[i], left)))));
+	for (unsigned int i = 0; !result && i < ranking->len; i++)
+		result = cell_compare(
+			REAL_CELL(fabs(cell_real(change_of(ranking->pdata[i], right)))),
+			REAL_CELL(fabs(cell_real(change_of(ranking->pdata[i], left)))));
 	return result;
 }
 
@@ -61,65 +62,66 @@ static GArray *pair_up(Grouping *const sides[N_SIDES], const struct sums *nothin
 	return pairs;
 }
 
-static void add_columns(Document *document, struct sheet *sheet, const GPtrArray *fields,
+static void add_columns(Document *document, struct table *table, const GPtrArray *fields,
 			bool for_people)
 {
 	for (unsigned int i = 0; i < fields->len; i++) {
 		const struct metric *metric = fields->pdata[i];
 
-		sheet_add_column(sheet, metric->name,
+		table_add_column(table, metric->name,
 				 document_text(document, "%s CHANGE", metric->heading),
 				 metric->unit)
 			->optional = i;
 		if (for_people && i)
 			continue;
-		sheet_add_column(sheet, document_text(document, "old_%s", metric->name), "OLD",
+		table_add_column(table, document_text(document, "old_%s", metric->name), "OLD",
 				 metric->unit);
-		sheet_add_column(sheet, document_text(document, "new_%s", metric->name), "NEW",
+		table_add_column(table, document_text(document, "new_%s", metric->name), "NEW",
 				 metric->unit);
 	}
 }
 
-static void add_row(struct sheet *sheet, const struct pair *pair, const GPtrArray *fields,
+static void add_row(struct table *table, const struct pair *pair, const GPtrArray *fields,
 		    bool for_people)
 {
-	struct row *row = sheet_add_row(sheet);
+	struct table_row *row = table_add_row(table);
 
 	for (unsigned int i = 0; i < pair->named->n_values; i++)
-		row_add(row, pair->named->values[i]);
+		table_row_add(row, pair->named->values[i]);
 	for (unsigned int i = 0; i < fields->len; i++) {
-		row_add(row, change_of(fields->pdata[i], pair));
+		table_row_add(row, change_of(fields->pdata[i], pair));
 		for (int side = 0; side < N_SIDES && !(for_people && i); side++)
-			row_add(row, metric_value(fields->pdata[i], pair->sides[side]));
+			table_row_add(row, metric_value(fields->pdata[i], pair->sides[side]));
 	}
 	row->in_doubt = sums_in_doubt(pair->sides[OLD]) || sums_in_doubt(pair->sides[NEW]);
 	if (!for_people)
-		row_add(row, NUMBER_CELL(row->in_doubt));
+		table_row_add(row, NUMBER_CELL(row->in_doubt));
 }
 
-static Grouping *group_side(struct canvas *canvas, int side, const GPtrArray *list,
-			    const GPtrArray *order)
+static Grouping *group_side(struct report *report, int side, const GPtrArray *list,
+			    const GPtrArray *ranking)
 {
 	g_autoptr(GPtrArray) alone = g_ptr_array_new();
 	Grouping *grouping;
 
-	g_ptr_array_add(alone, canvas->analyses->pdata[side]);
-	canvas->request.analyses = alone;
-	grouping = canvas_group(canvas, list, order);
-	canvas->request.analyses = canvas->analyses;
+	g_ptr_array_add(alone, report->analyses->pdata[side]);
+	report->request.analyses = alone;
+	grouping = report_group(report, list, ranking);
+	report->request.analyses = report->analyses;
 	return grouping;
 }
 
 /* The summary's metrics become changes too, and each side gets its own totals. */
-static void summarize(struct canvas *canvas, const GPtrArray *order)
+static void summarize(struct report *report, const GPtrArray *ranking)
 {
 	static const char *const prefixes[N_SIDES] = { "old", "new" };
-	Document *document = canvas->document;
+	Document *document = report->document;
 	struct pair totals = { NULL };
 
 	for (int side = 0; side < N_SIDES; side++) {
-		const struct analysis *analysis = canvas->analyses->pdata[side];
-		const Grouping *whole = group_side(canvas, side, canvas_keys(canvas, 0, ""), order);
+		const struct analysis *analysis = report->analyses->pdata[side];
+		const Grouping *whole =
+			group_side(report, side, report_keys(report, 0, ""), ranking);
 
 		totals.sides[side] = &((const struct group *)whole->groups->pdata[0])->sums;
 		document_summarize(
@@ -141,30 +143,30 @@ static void summarize(struct canvas *canvas, const GPtrArray *order)
 		      cell_real(document_figure(document, "new_duration")));
 }
 
-static void draw(struct canvas *canvas)
+static void draw(struct report *report)
 {
-	bool for_people = canvas->options->audience == FOR_PEOPLE;
-	const struct sums nothing = { .paired = canvas->total->paired,
+	bool for_people = report->options->audience == FOR_PEOPLE;
+	const struct sums nothing = { .paired = report->total->paired,
 				      .peak_bytes = NUMBER_CELL(0),
 				      .pinned_bytes = NUMBER_CELL(0) };
-	const GPtrArray *list = canvas->query->keys;
-	GPtrArray *order = canvas_order(canvas, metric_find("live_bytes"));
-	GPtrArray *fields = canvas_fields(canvas, "live_bytes,bytes_alloc,allocs");
-	Grouping *const sides[N_SIDES] = { group_side(canvas, OLD, list, order),
-					   group_side(canvas, NEW, list, order) };
+	const GPtrArray *list = report->query->keys;
+	GPtrArray *ranking = report_ranking(report, metric_find("live_bytes"));
+	GPtrArray *fields = report_fields(report, "live_bytes,bytes_alloc,allocs");
+	Grouping *const sides[N_SIDES] = { group_side(report, OLD, list, ranking),
+					   group_side(report, NEW, list, ranking) };
 	g_autoptr(GArray) pairs = pair_up(sides, &nothing);
-	struct sheet *sheet = canvas_sheet(canvas, "rows", NULL, list, canvas_metrics(canvas, ""));
-	unsigned int limit = canvas_limit(canvas, USUAL_ROWS);
+	struct table *table = report_sheet(report, "rows", NULL, list, report_metrics(report, ""));
+	unsigned int limit = report_limit(report, USUAL_ROWS);
 
 	g_ptr_array_remove(fields, (void *)&metric_hidden_frees);
-	g_array_sort_with_data(pairs, compare_pairs, order);
-	add_columns(canvas->document, sheet, fields, for_people);
+	g_array_sort_with_data(pairs, compare_pairs, ranking);
+	add_columns(report->document, table, fields, for_people);
 	for (unsigned int i = 0; i < (limit ? MIN(limit, pairs->len) : pairs->len); i++)
-		add_row(sheet, &g_array_index(pairs, struct pair, i), fields, for_people);
+		add_row(table, &g_array_index(pairs, struct pair, i), fields, for_people);
 	if (!for_people)
-		sheet_add_column(sheet, metric_hidden_frees.name, NULL, UNIT_FLAG);
-	sheet->omitted = pairs->len - sheet->rows->len;
-	summarize(canvas, order);
+		table_add_column(table, metric_hidden_frees.name, NULL, UNIT_FLAG);
+	table->omitted = pairs->len - table->rows->len;
+	summarize(report, ranking);
 }
 
 const struct view view_diff = { "diff", "container,function", "", false, draw };

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Fragmentation at three levels: within objects, within slabs, and among pages. */
-#include "views/canvas.h"
+#include "views/report.h"
 
 #define USUAL_ROWS 8
 
@@ -34,43 +34,43 @@ static const struct metric density = { "density", .unit = UNIT_PERCENT, .needs_p
 				       .value = pinning_value };
 
 /* Leaves out the rows whose first metric is 0. */
-static void add_ranking(struct canvas *canvas, const char *name, const char *title,
-			const GPtrArray *list, const GPtrArray *order, const GPtrArray *fields)
+static void add_ranking(struct report *report, const char *name, const char *title,
+			const GPtrArray *list, const GPtrArray *ranking, const GPtrArray *fields)
 {
-	const Grouping *rows = canvas_group(canvas, list, order);
+	const Grouping *rows = report_group(report, list, ranking);
 	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
 
 	for (unsigned int i = 0; i < rows->groups->len; i++)
-		if (cell_real(metric_value(order->pdata[0],
+		if (cell_real(metric_value(ranking->pdata[0],
 					   &((struct group *)rows->groups->pdata[i])->sums)) > 0)
 			g_ptr_array_add(chosen, rows->groups->pdata[i]);
-	canvas_add_rows(canvas_sheet(canvas, name, title, list, fields), chosen, fields,
-			canvas_limit(canvas, USUAL_ROWS));
+	report_add_rows(report_sheet(report, name, title, list, fields), chosen, fields,
+			report_limit(report, USUAL_ROWS));
 }
 
-static void add_objects(struct canvas *canvas)
+static void add_objects(struct report *report)
 {
-	const GPtrArray *list = canvas->query->keys;
-	GPtrArray *fields = canvas_fields(canvas, "waste,frag,live_bytes,pinned_bytes");
-	GPtrArray *order = canvas_order(canvas, metric_find("waste"));
+	const GPtrArray *list = report->query->keys;
+	GPtrArray *fields = report_fields(report, "waste,frag,live_bytes,pinned_bytes");
+	GPtrArray *ranking = report_ranking(report, metric_find("waste"));
 
-	canvas_add_rows(canvas_sheet(canvas, "rows", NULL, list, fields),
-			canvas_group(canvas, list, order)->groups, fields,
-			canvas_limit(canvas, USUAL_ROWS));
+	report_add_rows(report_sheet(report, "rows", NULL, list, fields),
+			report_group(report, list, ranking)->groups, fields,
+			report_limit(report, USUAL_ROWS));
 
-	fields = canvas_metrics(canvas, "waste,frag,allocs");
+	fields = report_metrics(report, "waste,frag,allocs");
 	g_ptr_array_insert(fields, 0, (void *)&mean_request);
-	add_ranking(canvas, "rounding",
+	add_ranking(report, "rounding",
 		    "Rounding: the SIZE class, and the mean REQUEST that lands in it",
-		    canvas_keys(canvas, G_MAXUINT, "callsite,size"),
-		    canvas_metrics(canvas, "waste"), fields);
+		    report_keys(report, G_MAXUINT, "callsite,size"),
+		    report_metrics(report, "waste"), fields);
 
-	fields = canvas_metrics(canvas, "pinned_bytes,live_bytes,live");
+	fields = report_metrics(report, "pinned_bytes,live_bytes,live");
 	g_ptr_array_add(fields, (void *)&density);
-	order = canvas_metrics(canvas, "");
-	g_ptr_array_add(order, (void *)&slack);
-	add_ranking(canvas, "pinning", "Slabs: who keeps many pages alive with few objects",
-		    canvas_keys(canvas, G_MAXUINT, "callsite,cache"), order, fields);
+	ranking = report_metrics(report, "");
+	g_ptr_array_add(ranking, (void *)&slack);
+	add_ranking(report, "pinning", "Slabs: who keeps many pages alive with few objects",
+		    report_keys(report, G_MAXUINT, "callsite,cache"), ranking, fields);
 }
 
 struct cache {
@@ -114,57 +114,59 @@ static void collect_caches(const struct catalog *catalog, GArray *caches)
 	}
 }
 
-static bool names_hosts(const struct canvas *canvas)
+static bool names_hosts(const struct report *report)
 {
-	return canvas->analyses->len > 1 || canvas->options->audience != FOR_PEOPLE;
+	return report->analyses->len > 1 || report->options->audience != FOR_PEOPLE;
 }
 
-static void add_caches(const struct canvas *canvas)
+static void add_caches(const struct report *report)
 {
-	struct sheet *sheet =
-		document_add_sheet(canvas->document, "slabs",
+	struct table *table =
+		document_add_table(report->document, "slabs",
 				   "Slabs: the caches with the most unused room, host-wide");
 	g_autoptr(GArray) caches = g_array_new(FALSE, FALSE, sizeof(struct cache));
-	unsigned int limit = canvas_limit(canvas, USUAL_ROWS);
+	unsigned int limit = report_limit(report, USUAL_ROWS);
 
-	for (unsigned int i = 0; i < canvas->analyses->len; i++)
-		collect_caches(((const struct analysis *)canvas->analyses->pdata[i])->catalog,
+	for (unsigned int i = 0; i < report->analyses->len; i++)
+		collect_caches(((const struct analysis *)report->analyses->pdata[i])->catalog,
 			       caches);
 	g_array_sort(caches, compare_caches);
-	if (names_hosts(canvas))
-		sheet_add_column(sheet, "host", NULL, UNIT_TEXT);
-	sheet_add_column(sheet, "cache", NULL, UNIT_TEXT);
-	sheet_add_column(sheet, "used_start", "USED, START", UNIT_BYTES);
-	sheet_add_column(sheet, "total_start", "OF", UNIT_BYTES);
-	sheet_add_column(sheet, "used_end", "USED, END", UNIT_BYTES);
-	sheet_add_column(sheet, "total_end", "OF", UNIT_BYTES);
-	sheet_add_column(sheet, "aliases", "MERGED WITH", UNIT_TEXT)->optional = true;
+	if (names_hosts(report))
+		table_add_column(table, "host", NULL, UNIT_TEXT);
+	table_add_column(table, "cache", NULL, UNIT_TEXT);
+	table_add_column(table, "used_start", "USED, START", UNIT_BYTES);
+	table_add_column(table, "total_start", "OF", UNIT_BYTES);
+	table_add_column(table, "used_end", "USED, END", UNIT_BYTES);
+	table_add_column(table, "total_end", "OF", UNIT_BYTES);
+	table_add_column(table, "aliases", "MERGED WITH", UNIT_TEXT)->optional = true;
 	for (unsigned int i = 0; i < (limit ? MIN(limit, caches->len) : caches->len); i++) {
 		const struct cache *cache = &g_array_index(caches, struct cache, i);
 		const struct note *any =
 			cache->at[PHASE_END] ? cache->at[PHASE_END] : cache->at[PHASE_START];
-		struct row *row = sheet_add_row(sheet);
+		struct table_row *row = table_add_row(table);
 
-		if (names_hosts(canvas))
-			row_add(row, text_cell(cache->host));
-		row_add(row, text_cell(any->slab_cache.name));
+		if (names_hosts(report))
+			table_row_add(row, text_cell(cache->host));
+		table_row_add(row, text_cell(any->slab_cache.name));
 		for (size_t phase = 0; phase < N_PHASES; phase++) {
-			row_add(row, cache->at[phase] ?
-					     NUMBER_CELL(cache->at[phase]->slab_cache.used_bytes) :
-					     NULL_CELL);
-			row_add(row, cache->at[phase] ?
+			table_row_add(row,
+				      cache->at[phase] ?
+					      NUMBER_CELL(cache->at[phase]->slab_cache.used_bytes) :
+					      NULL_CELL);
+			table_row_add(
+				row, cache->at[phase] ?
 					     NUMBER_CELL(cache->at[phase]->slab_cache.total_bytes) :
 					     NULL_CELL);
 		}
-		row_add(row, text_cell(any->slab_cache.aliases));
+		table_row_add(row, text_cell(any->slab_cache.aliases));
 	}
 	if (!caches->len)
 		document_hint(
-			canvas->document,
+			report->document,
 			"This capture has no snapshots of /proc/slabinfo: kmem record takes them, as root.");
 }
 
-static void add_free_pages(const struct canvas *canvas, struct sheet *sheet,
+static void add_free_pages(const struct report *report, struct table *table,
 			   const struct catalog *catalog)
 {
 	const struct note *at[N_PHASES] = { NULL };
@@ -179,58 +181,59 @@ static void add_free_pages(const struct canvas *canvas, struct sheet *sheet,
 		}
 	}
 	for (uint64_t order = 0; order < n_orders; order++) {
-		struct row *row = sheet_add_row(sheet);
+		struct table_row *row = table_add_row(table);
 
-		if (names_hosts(canvas))
-			row_add(row, text_cell(catalog->recording->recording.host));
-		row_add(row, NUMBER_CELL(order));
-		row_add(row, NUMBER_CELL(catalog->recording->recording.page_size << order));
+		if (names_hosts(report))
+			table_row_add(row, text_cell(catalog->recording->recording.host));
+		table_row_add(row, NUMBER_CELL(order));
+		table_row_add(row, NUMBER_CELL(catalog->recording->recording.page_size << order));
 		for (size_t phase = 0; phase < N_PHASES; phase++)
-			row_add(row, at[phase] && order < at[phase]->free_pages.n_orders ?
-					     NUMBER_CELL(at[phase]->free_pages.blocks[order]) :
-					     NULL_CELL);
+			table_row_add(row,
+				      at[phase] && order < at[phase]->free_pages.n_orders ?
+					      NUMBER_CELL(at[phase]->free_pages.blocks[order]) :
+					      NULL_CELL);
 	}
 }
 
-static void add_pages(struct canvas *canvas)
+static void add_pages(struct report *report)
 {
-	struct sheet *sheet = document_add_sheet(canvas->document, "free_pages",
+	struct table *table = document_add_table(report->document, "free_pages",
 						 "Pages: free blocks by order, host-wide");
 	bool traced = false;
 
-	if (names_hosts(canvas))
-		sheet_add_column(sheet, "host", NULL, UNIT_TEXT);
-	sheet_add_column(sheet, "order", NULL, UNIT_ID);
-	sheet_add_column(sheet, "block_bytes", "BLOCK", UNIT_BYTES);
-	sheet_add_column(sheet, "start", "FREE, START", UNIT_COUNT);
-	sheet_add_column(sheet, "end", "FREE, END", UNIT_COUNT);
-	for (unsigned int i = 0; i < canvas->analyses->len; i++) {
+	if (names_hosts(report))
+		table_add_column(table, "host", NULL, UNIT_TEXT);
+	table_add_column(table, "order", NULL, UNIT_ID);
+	table_add_column(table, "block_bytes", "BLOCK", UNIT_BYTES);
+	table_add_column(table, "start", "FREE, START", UNIT_COUNT);
+	table_add_column(table, "end", "FREE, END", UNIT_COUNT);
+	for (unsigned int i = 0; i < report->analyses->len; i++) {
 		const struct catalog *catalog =
-			((const struct analysis *)canvas->analyses->pdata[i])->catalog;
+			((const struct analysis *)report->analyses->pdata[i])->catalog;
 
-		add_free_pages(canvas, sheet, catalog);
+		add_free_pages(report, table, catalog);
 		traced |= catalog_domain(catalog, "page") != NULL;
 	}
-	canvas->request.domain = "page";
-	canvas->request.pinned = false;
-	add_ranking(canvas, "fallbacks", "Pages: who took blocks from another migrate type",
-		    canvas_keys(canvas, G_MAXUINT, "callsite,order,migratetype,fallback_type"),
-		    canvas_metrics(canvas, "events"), canvas_metrics(canvas, "events"));
-	add_ranking(canvas, "failures", "Pages: whose allocations failed",
-		    canvas_keys(canvas, G_MAXUINT, "callsite,order"),
-		    canvas_metrics(canvas, "failed"), canvas_metrics(canvas, "failed"));
+	report->request.domain = "page";
+	report->request.pinned = false;
+	add_ranking(report, "fallbacks", "Pages: who took blocks from another migrate type",
+		    report_keys(report, G_MAXUINT, "callsite,order,migratetype,fallback_type"),
+		    report_metrics(report, "events"), report_metrics(report, "events"));
+	add_ranking(report, "failures", "Pages: whose allocations failed",
+		    report_keys(report, G_MAXUINT, "callsite,order"),
+		    report_metrics(report, "failed"), report_metrics(report, "failed"));
 	if (!traced)
 		document_hint(
-			canvas->document,
+			report->document,
 			"For who causes fallbacks and whose pages fail, record with -e page.");
 }
 
-static void draw(struct canvas *canvas)
+static void draw(struct report *report)
 {
-	canvas->request.pinned = true;
-	add_objects(canvas);
-	add_caches(canvas);
-	add_pages(canvas);
+	report->request.pinned = true;
+	add_objects(report);
+	add_caches(report);
+	add_pages(report);
 }
 
 const struct view view_frag = { "frag", "container", "cache,size,order", false, draw };

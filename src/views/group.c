@@ -23,11 +23,11 @@ static guint group_hash(const void *data)
 
 static int compare_values(const struct group *a, const struct group *b)
 {
-	int order = 0;
+	int result = 0;
 
-	for (unsigned int i = 0; !order && i < a->n_values; i++)
-		order = cell_compare(a->values[i], b->values[i]);
-	return order;
+	for (unsigned int i = 0; !result && i < a->n_values; i++)
+		result = cell_compare(a->values[i], b->values[i]);
+	return result;
 }
 
 static gboolean group_equal(const void *left, const void *right)
@@ -62,7 +62,7 @@ struct group *grouping_find(const Grouping *grouping, const struct cell *values)
 }
 
 static struct group *name_group(const Grouping *grouping, const struct analysis *analysis,
-				const struct origin *origin)
+				const struct attribution *attribution)
 {
 	struct group *group = group_new(grouping->keys->len);
 
@@ -70,25 +70,25 @@ static struct group *name_group(const Grouping *grouping, const struct analysis 
 		const struct key *key = grouping->keys->pdata[i];
 		struct cell *value = &group->values[i];
 
-		*value = key->value(key, &analysis->lexicon, origin);
+		*value = key->value(key, &analysis->formatter, attribution);
 		if (value->type == CELL_TEXT)
 			value->text = g_string_chunk_insert_const(grouping->strings, value->text);
 	}
 	return group;
 }
 
-struct group *grouping_find_origin(const Grouping *grouping, const struct analysis *analysis,
-				   const struct origin *origin)
+struct group *grouping_find_attribution(const Grouping *grouping, const struct analysis *analysis,
+					const struct attribution *attribution)
 {
-	g_autofree struct group *wanted = name_group(grouping, analysis, origin);
+	g_autofree struct group *wanted = name_group(grouping, analysis, attribution);
 
 	return g_hash_table_lookup(grouping->by_values, wanted);
 }
 
 static struct group *group_for(Grouping *grouping, const struct analysis *analysis,
-			       const struct origin *origin)
+			       const struct attribution *attribution)
 {
-	g_autofree struct group *wanted = name_group(grouping, analysis, origin);
+	g_autofree struct group *wanted = name_group(grouping, analysis, attribution);
 	struct group *group = g_hash_table_lookup(grouping->by_values, wanted);
 
 	if (group)
@@ -112,24 +112,24 @@ static enum gauge_level gauge_level_for(const Query *query, const GPtrArray *lis
 /* The set of call sites whose live objects may in truth be freed. */
 static GHashTable *find_doubtful_sites(const struct analysis *analysis, const struct domain *domain)
 {
-	bool hooked = analysis->catalog->recording->recording.flags & RECORDING_HIDDEN_FREES;
+	bool hooked = analysis->catalog->recording->recording.flags & RECORDING_FREES_HOOKED;
 	g_autoptr(GHashTable) sites = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	const GPtrArray *accounts = analysis->accounts.by_index;
+	const GPtrArray *buckets = analysis->buckets.by_index;
 	GHashTable *doubtful = g_hash_table_new(NULL, NULL);
 	struct counters *site;
 	GHashTableIter iter;
 	void *address;
 
-	for (unsigned int i = 0; i < accounts->len; i++) {
-		const struct account *account = accounts->pdata[i];
+	for (unsigned int i = 0; i < buckets->len; i++) {
+		const struct bucket *bucket = buckets->pdata[i];
 
-		if (!account || account->origin.type->domain != domain)
+		if (!bucket || bucket->attribution.type->domain != domain)
 			continue;
-		site = g_hash_table_lookup(sites, KEY(account->origin.site));
+		site = g_hash_table_lookup(sites, KEY(bucket->attribution.site));
 		if (!site)
-			g_hash_table_insert(sites, KEY(account->origin.site),
+			g_hash_table_insert(sites, KEY(bucket->attribution.site),
 					    site = g_new0(struct counters, 1));
-		counters_add(site, &account->counters);
+		counters_add(site, &bucket->counters);
 	}
 	g_hash_table_iter_init(&iter, sites);
 	while (g_hash_table_iter_next(&iter, &address, (void **)&site)) {
@@ -145,30 +145,30 @@ static GHashTable *find_doubtful_sites(const struct analysis *analysis, const st
 	return doubtful;
 }
 
-static void add_account(struct group *group, const struct analysis *analysis,
-			const struct account *account, enum gauge_level level)
+static void add_bucket(struct group *group, const struct analysis *analysis,
+		       const struct bucket *bucket, enum gauge_level level)
 {
-	const struct cgroup *cgroup = account->origin.cgroup;
+	const struct cgroup *cgroup = bucket->attribution.cgroup;
 	struct sums *sums = &group->sums;
 
 	if (!group->sample) {
-		group->sample = account;
+		group->sample = bucket;
 		group->analysis = analysis;
 		if (level < N_GAUGES)
-			sums->peak_bytes = NUMBER_CELL(account->gauges[level]->peak);
+			sums->peak_bytes = NUMBER_CELL(bucket->gauges[level]->peak);
 	}
-	if (level < N_GAUGES && account->gauges[level] != group->sample->gauges[level])
+	if (level < N_GAUGES && bucket->gauges[level] != group->sample->gauges[level])
 		sums->peak_bytes = NULL_CELL;
 	group->spans_captures |= analysis != group->analysis;
 	group->alive |= !analysis_saw_exit(analysis, cgroup);
-	counters_add(&sums->counters, &account->counters);
-	sums->recent_allocs += account->recent_allocs;
-	sums->recent_bytes += account->recent_bytes;
+	counters_add(&sums->counters, &bucket->counters);
+	sums->recent_allocs += bucket->recent_allocs;
+	sums->recent_bytes += bucket->recent_bytes;
 	sums->series_length = analysis->ticks;
-	if (account->series && !sums->series)
+	if (bucket->series && !sums->series)
 		sums->series = g_new0(uint64_t, SERIES_LENGTH);
-	for (unsigned int i = 0; account->series && i < analysis->ticks; i++)
-		sums->series[i] += account->series[i];
+	for (unsigned int i = 0; bucket->series && i < analysis->ticks; i++)
+		sums->series[i] += bucket->series[i];
 }
 
 /* In order of address, a row meets each of its pages in one stretch. */
@@ -182,11 +182,11 @@ static void count_pinned(struct analysis *analysis, struct group *const *group_o
 	for (unsigned int i = 0; i < analysis->objects_by_address->len; i++) {
 		const struct object *object =
 			&objects->pool[g_array_index(analysis->objects_by_address, uint32_t, i)];
-		struct group *group = group_of[object->account];
+		struct group *group = group_of[object->bucket];
 		/* Pages count from 1, so that 0 is none. */
 		uint64_t first = object->address / page_size + 1;
 		uint64_t last = first + (object->address % page_size +
-					 MAX((uint64_t)object->traits.bytes, 1) - 1) /
+					 MAX((uint64_t)object->info.bytes, 1) - 1) /
 						page_size;
 
 		if (!group || last <= group->last_page)
@@ -205,11 +205,11 @@ static void count_aged(const struct analysis *analysis, struct group *const *gro
 
 	for (uint32_t i = 1; i < objects->n_pool; i++) {
 		const struct object *object = &objects->pool[i];
-		struct group *group = group_of[object->account];
+		struct group *group = group_of[object->bucket];
 
 		if (group && end - MIN(end, object->time) >= min_age) {
 			group->sums.aged++;
-			group->sums.aged_bytes += object->traits.bytes;
+			group->sums.aged_bytes += object->info.bytes;
 		}
 	}
 }
@@ -222,25 +222,25 @@ static bool has_activity(const struct counters *counters)
 static void add_analysis(Grouping *grouping, const struct grouping_request *request,
 			 struct analysis *analysis, const struct domain *domain)
 {
-	const GPtrArray *accounts = analysis->accounts.by_index;
-	g_autofree struct group **group_of = g_new0(struct group *, accounts->len);
+	const GPtrArray *buckets = analysis->buckets.by_index;
+	g_autofree struct group **group_of = g_new0(struct group *, buckets->len);
 	g_autoptr(GHashTable) doubtful = find_doubtful_sites(analysis, domain);
 	bool watched =
 		g_ascii_strcasecmp(domain->name, analysis->query->domain) == 0 && !request->accept;
 	enum gauge_level level =
 		watched ? gauge_level_for(analysis->query, request->keys) : N_GAUGES;
 
-	for (unsigned int i = 0; i < accounts->len; i++) {
-		const struct account *account = accounts->pdata[i];
+	for (unsigned int i = 0; i < buckets->len; i++) {
+		const struct bucket *bucket = buckets->pdata[i];
 
-		if (!account || !account->selected || account->origin.type->domain != domain ||
-		    !has_activity(&account->counters) ||
-		    (request->accept && !request->accept(analysis, account, request->data)))
+		if (!bucket || !bucket->selected || bucket->attribution.type->domain != domain ||
+		    !has_activity(&bucket->counters) ||
+		    (request->accept && !request->accept(analysis, bucket, request->data)))
 			continue;
-		group_of[i] = group_for(grouping, analysis, &account->origin);
-		add_account(group_of[i], analysis, account, level);
-		if (g_hash_table_contains(doubtful, KEY(account->origin.site)))
-			group_of[i]->sums.doubtful_bytes += account->counters.live_bytes;
+		group_of[i] = group_for(grouping, analysis, &bucket->attribution);
+		add_bucket(group_of[i], analysis, bucket, level);
+		if (g_hash_table_contains(doubtful, KEY(bucket->attribution.site)))
+			group_of[i]->sums.doubtful_bytes += bucket->counters.live_bytes;
 	}
 	if (request->pinned)
 		count_pinned(analysis, group_of);
@@ -296,11 +296,11 @@ static int compare_groups(const void *left, const void *right, void *data)
 {
 	const struct group *a = *(const struct group *const *)left;
 	const struct group *b = *(const struct group *const *)right;
-	const GPtrArray *order = data;
+	const GPtrArray *ranking = data;
 
-	for (unsigned int i = 0; i < order->len; i++) {
-		int result = cell_compare(metric_value(order->pdata[i], &b->sums),
-					  metric_value(order->pdata[i], &a->sums));
+	for (unsigned int i = 0; i < ranking->len; i++) {
+		int result = cell_compare(metric_value(ranking->pdata[i], &b->sums),
+					  metric_value(ranking->pdata[i], &a->sums));
 
 		if (result)
 			return result;
@@ -308,9 +308,9 @@ static int compare_groups(const void *left, const void *right, void *data)
 	return compare_values(a, b);
 }
 
-void grouping_sort(Grouping *grouping, const GPtrArray *order)
+void grouping_sort(Grouping *grouping, const GPtrArray *ranking)
 {
-	g_ptr_array_sort_with_data(grouping->groups, compare_groups, (void *)order);
+	g_ptr_array_sort_with_data(grouping->groups, compare_groups, (void *)ranking);
 	for (unsigned int i = 0; i < grouping->groups->len; i++)
 		((struct group *)grouping->groups->pdata[i])->rank = i;
 }

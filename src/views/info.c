@@ -1,22 +1,22 @@
 /* SPDX-License-Identifier: MIT */
 /* Where and how a capture was made. The summary says what it lacks. */
-#include "views/canvas.h"
+#include "views/report.h"
 #include "views/summary.h"
 
-static void add_fact(struct sheet *sheet, const char *name, const char *value)
+static void add_fact(struct table *table, const char *name, const char *value)
 {
-	struct row *row = sheet_add_row(sheet);
+	struct table_row *row = table_add_row(table);
 
-	row_add(row, text_cell(name));
-	row_add(row, text_cell(value));
+	table_row_add(row, text_cell(name));
+	table_row_add(row, text_cell(value));
 }
 
-static void add_count(Document *document, struct sheet *sheet, const char *name, uint64_t count)
+static void add_count(Document *document, struct table *table, const char *name, uint64_t count)
 {
-	add_fact(sheet, name, document_text(document, "%" G_GUINT64_FORMAT, count));
+	add_fact(table, name, document_text(document, "%" G_GUINT64_FORMAT, count));
 }
 
-static void add_domains(Document *document, struct sheet *sheet, const struct catalog *catalog)
+static void add_domains(Document *document, struct table *table, const struct catalog *catalog)
 {
 	for (size_t id = 0; id < LIMIT_DOMAINS; id++) {
 		g_autoptr(GString) types = g_string_new(NULL);
@@ -27,44 +27,44 @@ static void add_domains(Document *document, struct sheet *sheet, const struct ca
 			if (catalog->types[i] && catalog->types[i]->domain == catalog->domains[id])
 				g_string_append_printf(types, "%s%s", types->len ? " " : "",
 						       catalog->types[i]->name);
-		add_fact(sheet, document_text(document, "domain %s", catalog->domains[id]->name),
+		add_fact(table, document_text(document, "domain %s", catalog->domains[id]->name),
 			 document_text(document, "%s", types->str));
 	}
 }
 
-static void draw(struct canvas *canvas)
+static void draw(struct report *report)
 {
 	const struct catalog *catalog =
-		((const struct analysis *)canvas->analyses->pdata[0])->catalog;
+		((const struct analysis *)report->analyses->pdata[0])->catalog;
 	const struct note *recording = catalog->recording;
-	Document *document = canvas->document;
-	struct sheet *sheet = document_add_sheet(document, "rows", NULL);
+	Document *document = report->document;
+	struct table *table = document_add_table(document, "rows", NULL);
 	g_autoptr(GDateTime) date = g_date_time_new_from_unix_utc(
 		(gint64)MIN(recording->recording.wall_seconds, UINT64_C(1) << 37));
 	g_autofree char *when = date ? g_date_time_format_iso8601(date) : NULL;
 
-	sheet_add_column(sheet, "name", "FACT", UNIT_TEXT);
-	sheet_add_column(sheet, "value", NULL, UNIT_TEXT);
+	table_add_column(table, "name", "FACT", UNIT_TEXT);
+	table_add_column(table, "value", NULL, UNIT_TEXT);
 	if (recording->recording.wall_seconds && when)
-		add_fact(sheet, "started", document_text(document, "%s", when));
+		add_fact(table, "started", document_text(document, "%s", when));
 	for (unsigned int i = 0; i < catalog->facts->len; i++) {
 		const struct note *note = catalog->facts->pdata[i];
 
-		add_fact(sheet, note->fact.name, note->fact.value);
+		add_fact(table, note->fact.name, note->fact.value);
 	}
-	add_count(document, sheet, "CPUs", recording->recording.cpus);
-	add_count(document, sheet, "page size", recording->recording.page_size);
-	add_domains(document, sheet, catalog);
-	add_fact(sheet, "stacks",
+	add_count(document, table, "CPUs", recording->recording.cpus);
+	add_count(document, table, "page size", recording->recording.page_size);
+	add_domains(document, table, catalog);
+	add_fact(table, "stacks",
 		 recording->recording.flags & RECORDING_STACKS ? "recorded" : "not recorded (-g)");
-	add_count(document, sheet, "symbols", g_hash_table_size(catalog->symbols));
-	add_count(document, sheet, "cgroups", g_hash_table_size(catalog->cgroups));
-	add_count(document, sheet, "named containers", g_hash_table_size(catalog->containers));
-	if (canvas->total->paired)
-		add_count(document, sheet, "frees of older objects",
+	add_count(document, table, "symbols", g_hash_table_size(catalog->symbols));
+	add_count(document, table, "cgroups", g_hash_table_size(catalog->cgroups));
+	add_count(document, table, "named containers", g_hash_table_size(catalog->containers));
+	if (report->total->paired)
+		add_count(document, table, "frees of older objects",
 			  document_figure(document, "older_frees").number);
-	if (canvas->options->audience == FOR_PEOPLE)
-		summary_add_loss_sheets(document, canvas->analyses);
+	if (report->options->audience == FOR_PEOPLE)
+		summary_add_loss_tables(document, report->analyses);
 }
 
 const struct view view_info = { "info", "host", "", false, draw };

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What is old and still held, with steady growth ahead of what has levelled off. */
 #include "base/units.h"
-#include "views/canvas.h"
+#include "views/report.h"
 
 #define PERIODS 10
 #define MIDDLE 5
@@ -127,29 +127,29 @@ static unsigned int make_room_for_holders(GPtrArray *groups, unsigned int limit)
 	return growing - kept;
 }
 
-static void hint_at_the_young(const struct canvas *canvas, const Grouping *rows)
+static void hint_at_the_young(const struct report *report, const Grouping *rows)
 {
-	uint64_t live = canvas->total->counters.live_bytes;
+	uint64_t live = report->total->counters.live_bytes;
 	uint64_t young = live;
 
 	for (unsigned int i = 0; i < rows->groups->len; i++)
 		young -= ((const struct group *)rows->groups->pdata[i])->sums.aged_bytes;
 	if (young && young >= live / 10)
 		document_hint(
-			canvas->document,
+			report->document,
 			"%.0f%% of the live bytes are younger, and left out: try --min-age=0.",
 			100 * (double)young / (double)live);
 }
 
-static void add_sheet(const struct canvas *canvas, const char *name, const char *title,
+static void add_table(const struct report *report, const char *name, const char *title,
 		      const Grouping *rows, bool in_doubt)
 {
-	bool for_people = canvas->options->audience == FOR_PEOPLE;
-	GPtrArray *fields = for_people && !canvas->query->fields->len ? canvas_metrics(canvas, "") :
-									canvas_fields(canvas, "");
-	unsigned int limit = canvas_limit(canvas, in_doubt ? USUAL_ROWS / 2 : USUAL_ROWS);
+	bool for_people = report->options->audience == FOR_PEOPLE;
+	GPtrArray *fields = for_people && !report->query->fields->len ? report_metrics(report, "") :
+									report_fields(report, "");
+	unsigned int limit = report_limit(report, in_doubt ? USUAL_ROWS / 2 : USUAL_ROWS);
 	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
-	struct sheet *sheet;
+	struct table *table;
 
 	for (size_t i = 0; i < N_SHOWN; i++)
 		g_ptr_array_add(fields, (void *)&leak_metrics[i]);
@@ -159,66 +159,66 @@ static void add_sheet(const struct canvas *canvas, const char *name, const char 
 		if (group->sums.aged && sums_in_doubt(&group->sums) == in_doubt)
 			g_ptr_array_add(chosen, group);
 	}
-	sheet = canvas_sheet(canvas, name, title, rows->keys, fields);
-	sheet->sequel = in_doubt;
-	if (limit && !canvas->options->limit && !canvas->query->order->len)
-		sheet->omitted = make_room_for_holders(chosen, limit);
-	canvas_add_rows(sheet, chosen, fields, limit);
+	table = report_sheet(report, name, title, rows->keys, fields);
+	table->continues_main = in_doubt;
+	if (limit && !report->options->limit && !report->query->ranking->len)
+		table->omitted = make_room_for_holders(chosen, limit);
+	report_add_rows(table, chosen, fields, limit);
 }
 
-static uint64_t shortest_duration(const struct canvas *canvas)
+static uint64_t shortest_duration(const struct report *report)
 {
 	uint64_t shortest = UINT64_MAX;
 
-	for (unsigned int i = 0; i < canvas->analyses->len; i++)
-		shortest = MIN(shortest, analysis_end(canvas->analyses->pdata[i]) -
-						 analysis_start(canvas->analyses->pdata[i]));
+	for (unsigned int i = 0; i < report->analyses->len; i++)
+		shortest = MIN(shortest, analysis_end(report->analyses->pdata[i]) -
+						 analysis_start(report->analyses->pdata[i]));
 	return shortest;
 }
 
-static void draw(struct canvas *canvas)
+static void draw(struct report *report)
 {
-	const struct view_options *options = canvas->options;
-	uint64_t shortest = shortest_duration(canvas);
+	const struct view_options *options = report->options;
+	uint64_t shortest = shortest_duration(report);
 	uint64_t min_age = options->has_min_age ? options->min_age :
 						  MIN(shortest / PERIODS, LONGEST_DEFAULT_AGE);
-	GPtrArray *order = canvas_order(canvas, &leak_metrics[STEADY_GROWTH]);
-	uint64_t noise = MIN(NOISE_BYTES, canvas->total->counters.live_bytes / NOISE_SHARE);
+	GPtrArray *ranking = report_ranking(report, &leak_metrics[STEADY_GROWTH]);
+	uint64_t noise = MIN(NOISE_BYTES, report->total->counters.live_bytes / NOISE_SHARE);
 	Grouping *rows;
 
-	canvas->request.ages = true;
-	canvas->request.min_age = min_age;
-	g_ptr_array_insert(order, 1, (void *)&leak_metrics[AGED_BYTES]);
-	rows = canvas_group(
-		canvas, canvas_keys(canvas, G_MAXUINT, canvas_has_stacks(canvas) ? "stack" : ""),
-		order);
+	report->request.ages = true;
+	report->request.min_age = min_age;
+	g_ptr_array_insert(ranking, 1, (void *)&leak_metrics[AGED_BYTES]);
+	rows = report_group(
+		report, report_keys(report, G_MAXUINT, report_has_stacks(report) ? "stack" : ""),
+		ranking);
 	for (unsigned int i = 0; i < rows->groups->len; i++) {
 		struct sums *sums = &((struct group *)rows->groups->pdata[i])->sums;
 
 		sums->negligible = sums->aged_bytes < noise;
 	}
-	grouping_sort(rows, order);
-	document_summarize(canvas->document, "min_age", UNIT_SECONDS,
+	grouping_sort(rows, ranking);
+	document_summarize(report->document, "min_age", UNIT_SECONDS,
 			   REAL_CELL((double)min_age / SECOND));
-	add_sheet(canvas, "rows",
-		  document_text(canvas->document, "Still held, and at least %.2f s old",
+	add_table(report, "rows",
+		  document_text(report->document, "Still held, and at least %.2f s old",
 				(double)min_age / SECOND),
 		  rows, false);
-	add_sheet(canvas, "unverifiable",
+	add_table(report, "unverifiable",
 		  "Perhaps not held at all: these sites' frees cannot be seen", rows, true);
-	hint_at_the_young(canvas, rows);
-	if (canvas->analyses->len > 1 &&
-	    shortest < canvas->query->tick * PERIOD_TICKS * (PERIODS - 1))
+	hint_at_the_young(report, rows);
+	if (report->analyses->len > 1 &&
+	    shortest < report->query->tick * PERIOD_TICKS * (PERIODS - 1))
 		document_warn(
-			canvas->document,
+			report->document,
 			"the captures differ in length, so growth in the shorter ones looks as if it had stopped\n"
 			"Report on them one by one, or give --time.");
-	if (!canvas->total->paired)
-		document_warn(canvas->document,
+	if (!report->total->paired)
+		document_warn(report->document,
 			      "the domain %s has no frees to pair, so nothing can be called held",
-			      canvas->query->domain);
-	else if (!canvas_has_stacks(canvas))
-		document_hint(canvas->document, "For the call paths, record with -g.");
+			      report->query->domain);
+	else if (!report_has_stacks(report))
+		document_hint(report->document, "For the call paths, record with -g.");
 }
 
 const struct view view_leaks = { "leaks", "container,callsite", "stack", true, draw };

@@ -18,18 +18,18 @@ static void append_text(GString *line, const char *name, struct cell cell)
 	text_append_printable(g_string_append_c(line, '='), value->str, false);
 }
 
-static void append_keys(GString *line, const struct lexicon *lexicon, const struct origin *origin,
-			const char *const *names)
+static void append_keys(GString *line, const struct key_formatter *formatter,
+			const struct attribution *attribution, const char *const *names)
 {
 	for (; *names; names++) {
 		const struct key *key = key_find(*names);
 
-		append_text(line, *names, key->value(key, lexicon, origin));
+		append_text(line, *names, key->value(key, formatter, attribution));
 	}
 }
 
-void listing_write(FILE *out, const struct lexicon *lexicon, const struct origin *origin,
-		   const struct shape *shape, uint64_t time)
+void listing_write(FILE *out, const struct key_formatter *formatter,
+		   const struct attribution *attribution, const struct shape *shape, uint64_t time)
 {
 	static const char *const kinds[] = { [KMEM_IGNORE] = "other",
 					     [KMEM_ALLOC] = "alloc",
@@ -40,18 +40,18 @@ void listing_write(FILE *out, const struct lexicon *lexicon, const struct origin
 					      "pid",   "tid",	"cgroup",  "callsite",
 					      "ptr",   "cache", NULL };
 	g_autoptr(GString) line = g_string_new(NULL);
-	char **attributes = origin->type->domain->attributes;
+	char **attributes = attribution->type->domain->attributes;
 
-	time -= MIN(time, lexicon->catalog->recording->recording.start);
+	time -= MIN(time, formatter->catalog->recording->recording.start);
 	g_string_printf(line, "%" PRIu64 ".%09" PRIu64 " %s", time / SECOND, time % SECOND,
 			kinds[shape->kind]);
-	append_keys(line, lexicon, origin, common);
+	append_keys(line, formatter, attribution, common);
 	if (shape->kind != KMEM_FREE) {
 		g_string_append_printf(line, " bytes_req=%" PRIu64 " bytes_alloc=%" PRIu64,
 				       shape->requested, shape->allocated);
-		append_keys(
-			line, lexicon, origin,
-			(const char *[]){ "gfp", "node", origin->stack ? "stack" : NULL, NULL });
+		append_keys(line, formatter, attribution,
+			    (const char *[]){ "gfp", "node", attribution->stack ? "stack" : NULL,
+					      NULL });
 	}
 	for (size_t i = 0; attributes[i]; i++)
 		append_text(line, attributes[i], NUMBER_CELL(shape->attributes[i]));

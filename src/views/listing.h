@@ -6,6 +6,6 @@
 
 #include "query/keys.h"
 
-/* @origin has its address. */
-void listing_write(FILE *out, const struct lexicon *lexicon, const struct origin *origin,
-		   const struct shape *shape, uint64_t time);
+/* @attribution has its address. */
+void listing_write(FILE *out, const struct key_formatter *formatter,
+		   const struct attribution *attribution, const struct shape *shape, uint64_t time);

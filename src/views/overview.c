@@ -2,163 +2,165 @@
 /* The first screen: who holds memory, and the call sites that hold, allocate and waste the most. */
 #include "base/text.h"
 #include "ledger/quirks.h"
-#include "views/books.h"
-#include "views/canvas.h"
+#include "views/cgroup_change.h"
+#include "views/report.h"
 
 /* Lines that are no rows: the header, the headings, the gaps, the warnings and the hints. */
 #define FIXED_LINES 15
 #define ROOMY_HEIGHT 40
 
-static unsigned int height_of(const struct canvas *canvas)
+static unsigned int height_of(const struct report *report)
 {
-	return CLAMP(canvas->options->height ? canvas->options->height : ROOMY_HEIGHT, 24, 200);
+	return CLAMP(report->options->height ? report->options->height : ROOMY_HEIGHT, 24, 200);
 }
 
-static unsigned int sites_per_list(const struct canvas *canvas)
+static unsigned int sites_per_list(const struct report *report)
 {
-	return MIN((height_of(canvas) - FIXED_LINES) / 4, 5);
+	return MIN((height_of(report) - FIXED_LINES) / 4, 5);
 }
 
-static bool for_people(const struct canvas *canvas)
+static bool for_people(const struct report *report)
 {
-	return canvas->options->audience == FOR_PEOPLE;
+	return report->options->audience == FOR_PEOPLE;
 }
 
-static struct cell sample_value(const struct canvas *canvas, const struct group *group,
+static struct cell sample_value(const struct report *report, const struct group *group,
 				const char *name)
 {
 	const struct key *key = key_find(name);
-	struct cell cell = key->value(key, &group->analysis->lexicon, &group->sample->origin);
+	struct cell cell =
+		key->value(key, &group->analysis->formatter, &group->sample->attribution);
 
-	return cell.text ? text_cell(document_text(canvas->document, "%s", cell.text)) : cell;
+	return cell.text ? text_cell(document_text(report->document, "%s", cell.text)) : cell;
 }
 
-static void add_identity(const struct canvas *canvas, struct sheet *sheet)
+static void add_identity(const struct report *report, struct table *table)
 {
 	bool any_image = false;
 
-	for (unsigned int i = 0; i < sheet->rows->len; i++)
+	for (unsigned int i = 0; i < table->rows->len; i++)
 		any_image |=
-			sample_value(canvas, ((struct row *)sheet->rows->pdata[i])->source, "image")
+			sample_value(report, ((struct table_row *)table->rows->pdata[i])->source,
+				     "image")
 				.text != NULL;
-	if (!for_people(canvas))
-		sheet_add_column(sheet, "exited", NULL, UNIT_FLAG);
-	if (any_image || !for_people(canvas))
-		sheet_add_column(sheet, "image", NULL, UNIT_TEXT)->optional = true;
-	for (unsigned int i = 0; i < sheet->rows->len; i++) {
-		struct row *row = sheet->rows->pdata[i];
+	if (!for_people(report))
+		table_add_column(table, "exited", NULL, UNIT_FLAG);
+	if (any_image || !for_people(report))
+		table_add_column(table, "image", NULL, UNIT_TEXT)->optional = true;
+	for (unsigned int i = 0; i < table->rows->len; i++) {
+		struct table_row *row = table->rows->pdata[i];
 		const struct group *group = row->source;
 
-		if (!for_people(canvas))
-			row_add(row, NUMBER_CELL(!group->alive));
+		if (!for_people(report))
+			table_row_add(row, NUMBER_CELL(!group->alive));
 
-		if (any_image || !for_people(canvas))
-			row_add(row, sample_value(canvas, group, "image"));
+		if (any_image || !for_people(report))
+			table_row_add(row, sample_value(report, group, "image"));
 	}
 }
 
-static void add_books(const struct canvas *canvas, struct sheet *sheet, const Grouping *rows)
+static void add_memory_stat(const struct report *report, struct table *table, const Grouping *rows)
 {
-	g_autofree struct book_entry *entries = books_by_group(canvas->analyses, rows);
+	g_autofree struct cgroup_change *entries = cgroup_changes_by_group(report->analyses, rows);
 	const char *file = NULL;
 
-	for (unsigned int i = 0; i < sheet->rows->len; i++)
+	for (unsigned int i = 0; i < table->rows->len; i++)
 		if (entries[i].known)
 			file = entries[i].legacy ? "memory.kmem.usage_in_bytes" : "memory.stat";
-	document_summarize(canvas->document, "memory_stat_source", UNIT_TEXT, text_cell(file));
-	if (!file && for_people(canvas))
+	document_summarize(report->document, "memory_stat_source", UNIT_TEXT, text_cell(file));
+	if (!file && for_people(report))
 		return;
-	sheet_add_column(sheet, "memory_stat",
+	table_add_column(table, "memory_stat",
 			 file && strstr(file, "kmem") ? "kmem.usage(v1)" : file, UNIT_BYTES);
-	for (unsigned int i = 0; i < sheet->rows->len; i++) {
-		struct row *row = sheet->rows->pdata[i];
-		bool gone = for_people(canvas) && !((const struct group *)row->source)->alive;
+	for (unsigned int i = 0; i < table->rows->len; i++) {
+		struct table_row *row = table->rows->pdata[i];
+		bool gone = for_people(report) && !((const struct group *)row->source)->alive;
 
-		row_add(row, entries[i].known ? CHANGE_CELL(entries[i].change) :
-						text_cell(gone ? "gone" : NULL));
+		table_row_add(row, entries[i].known ? CHANGE_CELL(entries[i].change) :
+						      text_cell(gone ? "gone" : NULL));
 	}
 }
 
-static void add_top_holders(struct canvas *canvas, struct sheet *sheet, Grouping *rows,
-			    const GPtrArray *order)
+static void add_top_holders(struct report *report, struct table *table, Grouping *rows,
+			    const GPtrArray *ranking)
 {
 	unsigned int n_keys = rows->keys->len;
-	GPtrArray *list = canvas_keys(canvas, n_keys, "");
+	GPtrArray *list = report_keys(report, n_keys, "");
 
 	g_ptr_array_add(list, (void *)key_find("cache"));
 	g_ptr_array_add(list, (void *)key_find("function"));
-	grouping_nest(rows, canvas_group(canvas, list, order));
-	if (for_people(canvas)) {
-		sheet_add_column(sheet, "top_holder", "TOP HOLDER", UNIT_TEXT);
+	grouping_nest(rows, report_group(report, list, ranking));
+	if (for_people(report)) {
+		table_add_column(table, "top_holder", "TOP HOLDER", UNIT_TEXT);
 	} else {
-		sheet_add_column(sheet, "top_cache", NULL, UNIT_TEXT);
-		sheet_add_column(sheet, "top_function", NULL, UNIT_TEXT);
-		sheet_add_column(sheet, "top_live", NULL, UNIT_COUNT);
+		table_add_column(table, "top_cache", NULL, UNIT_TEXT);
+		table_add_column(table, "top_function", NULL, UNIT_TEXT);
+		table_add_column(table, "top_live", NULL, UNIT_COUNT);
 	}
-	for (unsigned int i = 0; i < sheet->rows->len; i++) {
-		struct row *row = sheet->rows->pdata[i];
+	for (unsigned int i = 0; i < table->rows->len; i++) {
+		struct table_row *row = table->rows->pdata[i];
 		const struct group *top = ((const struct group *)row->source)->children->pdata[0];
 		const char *cache = top->values[n_keys].text;
 		const char *function = top->values[n_keys + 1].text;
 		uint64_t live = counters_live(&top->sums.counters);
 
-		if (!for_people(canvas)) {
-			row_add(row, text_cell(live ? cache : NULL));
-			row_add(row, text_cell(live ? function : NULL));
-			row_add(row, NUMBER_CELL(live));
+		if (!for_people(report)) {
+			table_row_add(row, text_cell(live ? cache : NULL));
+			table_row_add(row, text_cell(live ? function : NULL));
+			table_row_add(row, NUMBER_CELL(live));
 			continue;
 		}
 		if (g_str_equal(cache, UNKNOWN))
 			cache = "objects";
-		row_add(row, live ? text_cell(document_text(canvas->document,
-							    "%s x%" G_GUINT64_FORMAT " %s", cache,
-							    live, function)) :
-				    NULL_CELL);
+		table_row_add(row, live ? text_cell(document_text(report->document,
+								  "%s x%" G_GUINT64_FORMAT " %s",
+								  cache, live, function)) :
+					  NULL_CELL);
 	}
 }
 
-static void add_sites(struct canvas *canvas, const char *name, const char *title,
+static void add_sites(struct report *report, const char *name, const char *title,
 		      const struct metric *weight, const char *field_names)
 {
-	GPtrArray *list = canvas_keys(canvas, 0, "callsite");
-	GPtrArray *order = canvas_metrics(canvas, field_names);
-	GPtrArray *fields = for_people(canvas) ? canvas_metrics(canvas, field_names) :
-						 canvas_fields(canvas, "");
-	unsigned int limit = for_people(canvas) ? sites_per_list(canvas) : 5;
+	GPtrArray *list = report_keys(report, 0, "callsite");
+	GPtrArray *ranking = report_metrics(report, field_names);
+	GPtrArray *fields = for_people(report) ? report_metrics(report, field_names) :
+						 report_fields(report, "");
+	unsigned int limit = for_people(report) ? sites_per_list(report) : 5;
 	const Grouping *sites;
-	struct sheet *sheet;
+	struct table *table;
 
-	if (canvas->query->keys->pdata[0] != list->pdata[0])
-		g_ptr_array_add(list, canvas->query->keys->pdata[0]);
-	g_ptr_array_insert(order, 0, (void *)weight);
-	sites = canvas_group(canvas, list, order);
-	sheet = canvas_sheet(canvas, name, NULL, list, fields);
-	sheet_column(sheet, 0)->heading = title;
+	if (report->query->keys->pdata[0] != list->pdata[0])
+		g_ptr_array_add(list, report->query->keys->pdata[0]);
+	g_ptr_array_insert(ranking, 0, (void *)weight);
+	sites = report_group(report, list, ranking);
+	table = report_sheet(report, name, NULL, list, fields);
+	table_column(table, 0)->heading = title;
 	for (unsigned int i = 0; i < MIN(limit, sites->groups->len); i++) {
 		const struct group *site = sites->groups->pdata[i];
 
-		if (cell_real(metric_value(order->pdata[1], &site->sums)) > 0)
-			canvas_add_row(sheet, site, fields);
+		if (cell_real(metric_value(ranking->pdata[1], &site->sums)) > 0)
+			report_add_row(table, site, fields);
 	}
 }
 
-static void hint_at_domains(const struct canvas *canvas)
+static void hint_at_domains(const struct report *report)
 {
 	const struct catalog *catalog =
-		((const struct analysis *)canvas->analyses->pdata[0])->catalog;
+		((const struct analysis *)report->analyses->pdata[0])->catalog;
 	g_autoptr(GString) others = g_string_new(NULL);
 
 	for (size_t i = 0; i < LIMIT_DOMAINS; i++)
 		if (catalog->domains[i] &&
-		    !g_str_equal(catalog->domains[i]->name, canvas->query->domain))
+		    !g_str_equal(catalog->domains[i]->name, report->query->domain))
 			g_string_append_printf(others, "%s%s", others->len ? ", " : "",
 					       catalog->domains[i]->name);
 	if (others->len)
-		document_hint(canvas->document, "Also in this capture, for --domain: %s.",
+		document_hint(report->document, "Also in this capture, for --domain: %s.",
 			      others->str);
-	else if (g_str_equal(canvas->query->domain, "slab"))
+	else if (g_str_equal(report->query->domain, "slab"))
 		document_hint(
-			canvas->document,
+			report->document,
 			"Slab only: page and percpu memory were not recorded (record -e page,percpu).");
 }
 
@@ -181,12 +183,12 @@ static bool is_rolled_up(const Query *query, const struct key *key, const char *
 	       depth == query->depth;
 }
 
-static void hint_at_next_step(const struct canvas *canvas, const Grouping *rows)
+static void hint_at_next_step(const struct report *report, const Grouping *rows)
 {
 	const struct group *first = rows->groups->len ? rows->groups->pdata[0] : NULL;
 	const struct key *key = rows->keys->pdata[0];
-	const GArray *filters = canvas->query->filters;
-	g_autoptr(GString) command = g_string_new(canvas->options->command);
+	const GArray *filters = report->query->filters;
+	g_autoptr(GString) command = g_string_new(report->options->command);
 	g_autoptr(GString) value = g_string_new(NULL);
 
 	if (!first)
@@ -200,51 +202,51 @@ static void hint_at_next_step(const struct canvas *canvas, const Grouping *rows)
 	}
 	cell_append(value, first->values[0]);
 	append_filter(command, key, false, value->str);
-	if (is_rolled_up(canvas->query, key, value->str)) {
+	if (is_rolled_up(report->query, key, value->str)) {
 		g_string_replace(value, "\\", "\\\\", 0);
 		append_filter(command, key, false,
 			      g_string_append(value, value->len > 1 ? "/*" : "*")->str);
 	}
-	canvas->document->next_command =
-		document_text(canvas->document, "%s --sort=%s%s", command->str,
-			      first->sample->origin.site ? "callsite" : "comm",
-			      canvas->total->paired ? ",live_bytes" : "");
+	report->document->next_command =
+		document_text(report->document, "%s --sort=%s%s", command->str,
+			      first->sample->attribution.site ? "callsite" : "comm",
+			      report->total->paired ? ",live_bytes" : "");
 }
 
-static void draw(struct canvas *canvas)
+static void draw(struct report *report)
 {
-	const GPtrArray *list = canvas->query->keys;
+	const GPtrArray *list = report->query->keys;
 	const struct domain *domain = catalog_domain(
-		((struct analysis *)canvas->analyses->pdata[0])->catalog, canvas->query->domain);
+		((struct analysis *)report->analyses->pdata[0])->catalog, report->query->domain);
 	/* A row whose frees go unseen would lead for no good reason. */
-	GPtrArray *order = canvas_order(canvas, &metric_certain_bytes);
-	GPtrArray *fields = canvas_fields(
-		canvas, canvas->total->paired ? "live_bytes,charged_bytes,bytes_alloc,frag" :
+	GPtrArray *ranking = report_ranking(report, &metric_certain_bytes);
+	GPtrArray *fields = report_fields(
+		report, report->total->paired ? "live_bytes,charged_bytes,bytes_alloc,frag" :
 						"bytes_alloc,allocs,frag");
-	Grouping *rows = canvas_group(canvas, list, order);
-	struct sheet *sheet = canvas_sheet(canvas, "rows", NULL, list, fields);
+	Grouping *rows = report_group(report, list, ranking);
+	struct table *table = report_sheet(report, "rows", NULL, list, fields);
 
-	canvas_add_rows(
-		sheet, rows->groups, fields,
-		canvas_limit(canvas, height_of(canvas) - FIXED_LINES - 3 * sites_per_list(canvas)));
+	report_add_rows(
+		table, rows->groups, fields,
+		report_limit(report, height_of(report) - FIXED_LINES - 3 * sites_per_list(report)));
 	if (domain && quirks_is_slab(domain))
-		add_books(canvas, sheet, rows);
+		add_memory_stat(report, table, rows);
 	if (list->len == 1 && list->pdata[0] == key_find("container"))
-		add_identity(canvas, sheet);
-	if (for_people(canvas))
-		canvas_mark_exited(canvas, sheet);
-	if (canvas->total->paired) {
-		add_top_holders(canvas, sheet, rows, canvas_order(canvas, &metric_certain_bytes));
-		add_sites(canvas, "holding", "HOLDING THE MOST", &metric_certain_bytes,
+		add_identity(report, table);
+	if (for_people(report))
+		report_mark_exited(report, table);
+	if (report->total->paired) {
+		add_top_holders(report, table, rows, report_ranking(report, &metric_certain_bytes));
+		add_sites(report, "holding", "HOLDING THE MOST", &metric_certain_bytes,
 			  "live_bytes,live");
 	}
-	if (for_people(canvas))
-		sheet_arrange(sheet, "container,image,live_bytes,charged_bytes,memory_stat");
-	add_sites(canvas, "allocating", "ALLOCATING THE MOST", metric_find("bytes_alloc"),
+	if (for_people(report))
+		table_arrange(table, "container,image,live_bytes,charged_bytes,memory_stat");
+	add_sites(report, "allocating", "ALLOCATING THE MOST", metric_find("bytes_alloc"),
 		  "bytes_alloc,allocs");
-	add_sites(canvas, "wasting", "WASTING THE MOST", metric_find("waste"), "waste,frag");
-	hint_at_domains(canvas);
-	hint_at_next_step(canvas, rows);
+	add_sites(report, "wasting", "WASTING THE MOST", metric_find("waste"), "waste,frag");
+	hint_at_domains(report);
+	hint_at_next_step(report, rows);
 }
 
 const struct view view_overview = { "overview", "container", "cache", false, draw };

@@ -132,15 +132,15 @@ static void check_meaning(struct trust *trust, const struct analysis *analysis, 
 	const struct domain *domain = catalog_domain(catalog, name);
 	uint64_t flags = catalog->recording->recording.flags;
 	bool paired = domain && catalog_is_paired(catalog, domain);
-	bool hidden = paired && quirks_is_slab(domain) && !(flags & RECORDING_HIDDEN_FREES);
+	bool hidden = paired && quirks_is_slab(domain) && !(flags & RECORDING_FREES_HOOKED);
 
 	/* Of the other allocators, nobody has checked that every free fires a tracepoint. */
 	trust->all_frees_seen &= paired && quirks_is_slab(domain) && !hidden;
 	if (!domain && analysis->records)
 		warn(trust, "the capture has no domain %s, and adds nothing", name);
-	if (analysis->query->from && analysis_start(analysis) > order_time(analysis->order))
+	if (analysis->query->from && analysis_start(analysis) > time_merge_time(analysis->merge))
 		warn(trust, "--time starts after the recording's end, at %.3f s",
-		     seconds_into(catalog, order_time(analysis->order)));
+		     seconds_into(catalog, time_merge_time(analysis->merge)));
 	if (hidden)
 		warn(trust, "live is an upper bound: bulk and RCU frees were not recorded (%s)",
 		     find_fact(catalog, FACT_NO_HOOKS, "no reason is stored"));
@@ -158,11 +158,11 @@ static void check_meaning(struct trust *trust, const struct analysis *analysis, 
 		     "\n"
 		     "The key cgid tells them apart.",
 		     analysis->pathless);
-	if (order_late(analysis->order))
+	if (time_merge_late(analysis->merge))
 		warn(trust,
 		     "%" PRIu64
 		     " events came too late to be put in order, and may be paired wrongly",
-		     order_late(analysis->order));
+		     time_merge_late(analysis->merge));
 }
 
 /* The distinct values of one of the recordings' strings, which lies at @offset in their notes. */
@@ -198,7 +198,7 @@ static void add_counts(Document *document, const GPtrArray *analyses, const char
 			analysis->records - analysis->records_outside,
 			loss[LOSS_RING_FULL],
 			loss[LOSS_RECURSION],
-			order_late(analysis->order),
+			time_merge_late(analysis->merge),
 			analysis->ledger->duplicates,
 			analysis->ledger->evicted,
 			domain ? analysis->ledger->older_frees[domain->id] : 0,
@@ -269,34 +269,35 @@ void summary_add_totals(Document *document, const struct sums *total)
 				   metric_value(metric, total));
 }
 
-static struct row *add_cpu_row(struct sheet *sheet, const struct catalog *catalog, uint64_t cpu)
+static struct table_row *add_cpu_row(struct table *table, const struct catalog *catalog,
+				     uint64_t cpu)
 {
-	struct row *row = sheet_add_row(sheet);
+	struct table_row *row = table_add_row(table);
 
-	row_add(row, text_cell(catalog->recording->recording.host));
-	row_add(row, cpu == LOSS_ANY_CPU ? NULL_CELL : NUMBER_CELL(cpu));
+	table_row_add(row, text_cell(catalog->recording->recording.host));
+	table_row_add(row, cpu == LOSS_ANY_CPU ? NULL_CELL : NUMBER_CELL(cpu));
 	return row;
 }
 
-static struct sheet *add_cpu_sheet(Document *document, const char *name, const char *title)
+static struct table *add_cpu_table(Document *document, const char *name, const char *title)
 {
-	struct sheet *sheet = document_add_sheet(document, name, title);
+	struct table *table = document_add_table(document, name, title);
 
-	sheet_add_column(sheet, "host", NULL, UNIT_TEXT);
-	sheet_add_column(sheet, "cpu", NULL, UNIT_ID);
-	return sheet;
+	table_add_column(table, "host", NULL, UNIT_TEXT);
+	table_add_column(table, "cpu", NULL, UNIT_ID);
+	return table;
 }
 
-void summary_add_loss_sheets(Document *document, const GPtrArray *analyses)
+void summary_add_loss_tables(Document *document, const GPtrArray *analyses)
 {
 	static const char *const causes[N_LOSS_CAUSES] = { "lost", "missed", "side_band" };
-	struct sheet *loss = add_cpu_sheet(document, "loss", "Missing events");
-	struct sheet *gaps = add_cpu_sheet(document, "gaps", "Gaps");
+	struct table *loss = add_cpu_table(document, "loss", "Missing events");
+	struct table *gaps = add_cpu_table(document, "gaps", "Gaps");
 
-	sheet_add_column(loss, "cause", NULL, UNIT_TEXT);
-	sheet_add_column(loss, "count", NULL, UNIT_COUNT);
-	sheet_add_column(gaps, "start", NULL, UNIT_SECONDS);
-	sheet_add_column(gaps, "stop", NULL, UNIT_SECONDS);
+	table_add_column(loss, "cause", NULL, UNIT_TEXT);
+	table_add_column(loss, "count", NULL, UNIT_COUNT);
+	table_add_column(gaps, "start", NULL, UNIT_SECONDS);
+	table_add_column(gaps, "stop", NULL, UNIT_SECONDS);
 	for (unsigned int i = 0; i < analyses->len; i++) {
 		const struct catalog *catalog =
 			((const struct analysis *)analyses->pdata[i])->catalog;
@@ -304,17 +305,17 @@ void summary_add_loss_sheets(Document *document, const GPtrArray *analyses)
 
 		for (const GList *item = losses; item; item = item->next) {
 			const struct note *note = item->data;
-			struct row *row = add_cpu_row(loss, catalog, note->loss.cpu);
+			struct table_row *row = add_cpu_row(loss, catalog, note->loss.cpu);
 
-			row_add(row, text_cell(causes[note->loss.cause]));
-			row_add(row, NUMBER_CELL(note->loss.count));
+			table_row_add(row, text_cell(causes[note->loss.cause]));
+			table_row_add(row, NUMBER_CELL(note->loss.count));
 		}
 		for (unsigned int j = 0; j < catalog->gaps->len; j++) {
 			const struct note *note = catalog->gaps->pdata[j];
-			struct row *row = add_cpu_row(gaps, catalog, note->gap.cpu);
+			struct table_row *row = add_cpu_row(gaps, catalog, note->gap.cpu);
 
-			row_add(row, REAL_CELL(seconds_into(catalog, note->gap.start)));
-			row_add(row, REAL_CELL(seconds_into(catalog, note->gap.stop)));
+			table_row_add(row, REAL_CELL(seconds_into(catalog, note->gap.start)));
+			table_row_add(row, REAL_CELL(seconds_into(catalog, note->gap.stop)));
 		}
 	}
 }

@@ -11,5 +11,5 @@ void summary_add_recordings(Document *document, const GPtrArray *analyses, const
 /* Adds every metric of @total. */
 void summary_add_totals(Document *document, const struct sums *total);
 
-/* Adds the sheets "loss" and "gaps", which say on which CPUs events are missing. */
-void summary_add_loss_sheets(Document *document, const GPtrArray *analyses);
+/* Adds the tables "loss" and "gaps", which say on which CPUs events are missing. */
+void summary_add_loss_tables(Document *document, const GPtrArray *analyses);

@@ -54,21 +54,21 @@ void tally_free(Tally *tally)
 	g_free(tally);
 }
 
-static const char *label_of(const Tally *tally, size_t label, const struct origin *origin)
+static const char *label_of(const Tally *tally, size_t label, const struct attribution *attribution)
 {
 	const struct key *key = key_find(label_keys[label]);
 
-	if (!origin)
+	if (!attribution)
 		return label <= CONTAINER ? OVERFLOW : NULL;
-	return key->value(key, &tally->analysis->lexicon, origin).text;
+	return key->value(key, &tally->analysis->formatter, attribution).text;
 }
 
 /* A container's name may be found after its first allocations. */
-static void name_line(const Tally *tally, struct line *line, const struct origin *origin)
+static void name_line(const Tally *tally, struct line *line, const struct attribution *attribution)
 {
 	for (size_t label = CONTAINER; label < N_LABELS; label++) {
 		g_free(line->labels[label]);
-		line->labels[label] = g_strdup(label_of(tally, label, origin));
+		line->labels[label] = g_strdup(label_of(tally, label, attribution));
 	}
 }
 
@@ -77,48 +77,48 @@ static bool is_empty(const struct counters *counters)
 	return !counters->allocs && !counters->failed;
 }
 
-void tally_add(Tally *tally, const struct origin *origin, const struct counters *counters)
+void tally_add(Tally *tally, const struct attribution *attribution, const struct counters *counters)
 {
-	const char *path = label_of(tally, CGROUP, origin);
+	const char *path = label_of(tally, CGROUP, attribution);
 	struct line *line = g_hash_table_lookup(tally->lines, path);
 
 	if (!line) {
 		/* The overflow may hide cgroups that match. */
-		if (is_empty(counters) ||
-		    (origin && tally->pattern && !g_regex_match(tally->pattern, path, 0, NULL)))
+		if (is_empty(counters) || (attribution && tally->pattern &&
+					   !g_regex_match(tally->pattern, path, 0, NULL)))
 			return;
 		line = g_new0(struct line, 1);
 		line->labels[CGROUP] = g_strdup(path);
 		g_hash_table_insert(tally->lines, line->labels[CGROUP], line);
 	}
-	if (!line->cgroup || !origin->cgroup->gone)
-		line->cgroup =
-			origin && origin->cgroup && origin->cgroup->path ? origin->cgroup->key : 0;
-	name_line(tally, line, origin);
+	if (!line->cgroup || !attribution->cgroup->gone)
+		line->cgroup = attribution && attribution->cgroup && attribution->cgroup->path ?
+				       attribution->cgroup->key :
+				       0;
+	name_line(tally, line, attribution);
 	counters_add(&line->interval, counters);
 	counters_add(&line->total, counters);
 }
 
-static bool take_account(const struct analysis *analysis, const struct account *account,
-			 void *tally)
+static bool take_bucket(const struct analysis *analysis, const struct bucket *bucket, void *tally)
 {
-	tally_add(tally, &account->origin, &account->counters);
+	tally_add(tally, &bucket->attribution, &bucket->counters);
 	return true;
 }
 
-void tally_take_accounts(Tally *tally)
+void tally_take_buckets(Tally *tally)
 {
-	analysis_prune(tally->analysis, take_account, tally);
+	analysis_prune(tally->analysis, take_bucket, tally);
 }
 
 static int compare_lines(const void *left, const void *right)
 {
 	const struct line *a = left;
 	const struct line *b = right;
-	int order = cell_compare(NUMBER_CELL(b->interval.bytes_alloc),
-				 NUMBER_CELL(a->interval.bytes_alloc));
+	int result = cell_compare(NUMBER_CELL(b->interval.bytes_alloc),
+				  NUMBER_CELL(a->interval.bytes_alloc));
 
-	return order ? order : strcmp(a->labels[CGROUP], b->labels[CGROUP]);
+	return result ? result : strcmp(a->labels[CGROUP], b->labels[CGROUP]);
 }
 
 static bool shows(const struct metric *metric, bool for_people)
@@ -132,29 +132,30 @@ Document *tally_draw(const Tally *tally, bool running, bool for_people)
 	g_autoptr(GList) lines = g_list_sort(g_hash_table_get_values(tally->lines), compare_lines);
 	g_autoptr(GPtrArray) analyses = g_ptr_array_new();
 	Document *document = document_new();
-	struct sheet *sheet = document_add_sheet(document, "rows", NULL);
+	struct table *table = document_add_table(document, "rows", NULL);
 	size_t n_labels = for_people ? CONTAINER + 1 : N_LABELS;
 	struct sums total = { 0 };
 
 	for (size_t label = 0; label < n_labels; label++)
-		sheet_add_column(sheet, label_keys[label], NULL, UNIT_TEXT)->is_key = true;
+		table_add_column(table, label_keys[label], NULL, UNIT_TEXT)->is_key = true;
 	for (const struct metric *metric = metrics; metric->name; metric++)
 		if (shows(metric, for_people))
-			sheet_add_column(sheet, metric->name, metric->heading, metric->unit);
+			table_add_column(table, metric->name, metric->heading, metric->unit);
 	for (const GList *item = lines; item; item = item->next) {
 		const struct line *line = item->data;
 		const struct sums sums = { running ? line->total : line->interval };
-		struct row *row = is_empty(&sums.counters) ? NULL : sheet_add_row(sheet);
+		struct table_row *row = is_empty(&sums.counters) ? NULL : table_add_row(table);
 
 		for (size_t label = 0; row && label < n_labels; label++)
-			row_add(row, text_cell(for_people && label &&
-							       g_str_equal(line->labels[label],
-									   line->labels[CGROUP]) ?
-						       NULL :
-						       line->labels[label]));
+			table_row_add(row,
+				      text_cell(for_people && label &&
+								g_str_equal(line->labels[label],
+									    line->labels[CGROUP]) ?
+							NULL :
+							line->labels[label]));
 		for (const struct metric *metric = metrics; row && metric->name; metric++)
 			if (shows(metric, for_people))
-				row_add(row, metric_value(metric, &sums));
+				table_row_add(row, metric_value(metric, &sums));
 		counters_add(&total.counters, &sums.counters);
 		if (row && g_str_equal(line->labels[CGROUP], OVERFLOW))
 			document_warn(
@@ -177,7 +178,7 @@ static gboolean end_interval(void *path, void *value, void *data)
 
 	line->interval = (struct counters){ 0 };
 	return line->cgroup &&
-	       (!cgroup || (cgroup->gone && cgroup->gone < order_time(analysis->order)));
+	       (!cgroup || (cgroup->gone && cgroup->gone < time_merge_time(analysis->merge)));
 }
 
 void tally_next(Tally *tally)

@@ -12,11 +12,13 @@ Tally *tally_new(struct analysis *analysis, GRegex *pattern);
 void tally_free(Tally *tally);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tally, tally_free)
 
-/* @origin needs its cgroup or its interrupt flag only. NULL is what found the kernel's map full. */
-void tally_add(Tally *tally, const struct origin *origin, const struct counters *counters);
+/* @attribution needs its cgroup or its interrupt flag only. NULL is what found the kernel's map
+ * full. */
+void tally_add(Tally *tally, const struct attribution *attribution,
+	       const struct counters *counters);
 
 /* Moves over whatever the analysis itself has counted. */
-void tally_take_accounts(Tally *tally);
+void tally_take_buckets(Tally *tally);
 
 /* The interval that is ending, or with @running the totals. Valid until the next interval begins.
  */

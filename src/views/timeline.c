@@ -1,55 +1,55 @@
 /* SPDX-License-Identifier: MIT */
-/* Live bytes over time, and the profile that the pictures are made from, which includes them. */
-#include "views/canvas.h"
+/* Tracer bytes over time, and the profile that the pictures are made from, which includes them. */
+#include "views/report.h"
 
 #define USUAL_ROWS 15
 #define PROFILE_SERIES 8
 /* The page shows these first, and then the other metrics in the order of their table. */
 #define LEADING_METRICS "live_bytes,live,charged_bytes,peak_bytes,bytes_alloc,allocs,waste,frag"
 
-static void add_series(struct canvas *canvas, const char *name, const GPtrArray *list,
+static void add_series(struct report *report, const char *name, const GPtrArray *list,
 		       GPtrArray *fields, unsigned int limit)
 {
 	const Grouping *rows =
-		canvas_group(canvas, list, canvas_order(canvas, metric_find("peak_bytes")));
-	struct sheet *sheet;
+		report_group(report, list, report_ranking(report, metric_find("peak_bytes")));
+	struct table *table;
 
 	g_ptr_array_add(fields, (void *)&metric_series);
-	sheet = canvas_sheet(canvas, name, NULL, list, fields);
-	if (canvas->total->paired)
-		canvas_add_rows(sheet, rows->groups, fields, limit);
-	document_summarize(canvas->document, "step", UNIT_SECONDS,
-			   REAL_CELL(canvas->request.tick_seconds));
+	table = report_sheet(report, name, NULL, list, fields);
+	if (report->total->paired)
+		report_add_rows(table, rows->groups, fields, limit);
+	document_summarize(report->document, "step", UNIT_SECONDS,
+			   REAL_CELL(report->request.tick_seconds));
 }
 
-static void draw_timeline(struct canvas *canvas)
+static void draw_timeline(struct report *report)
 {
-	add_series(canvas, "rows", canvas->query->keys,
-		   canvas_fields(canvas, "live_bytes,peak_bytes"),
-		   canvas_limit(canvas, USUAL_ROWS));
-	if (!canvas->total->paired)
-		document_warn(canvas->document,
+	add_series(report, "rows", report->query->keys,
+		   report_fields(report, "live_bytes,peak_bytes"),
+		   report_limit(report, USUAL_ROWS));
+	if (!report->total->paired)
+		document_warn(report->document,
 			      "the domain %s has no frees to pair, so it has no live bytes",
-			      canvas->query->domain);
+			      report->query->domain);
 	document_hint(
-		canvas->document,
+		report->document,
 		"Each line runs from the start to the end, and is scaled to its own highest point.");
 }
 
 /* Formats add paths up, so a limit must keep all of a row's paths or none. */
-static void add_paths(struct canvas *canvas, Grouping *rows, const GPtrArray *order,
+static void add_paths(struct report *report, Grouping *rows, const GPtrArray *ranking,
 		      const GPtrArray *fields)
 {
-	GPtrArray *list = canvas_keys(canvas, G_MAXUINT, "container,pod,image");
-	unsigned int limit = canvas->options->limit ? canvas->options->limit : G_MAXUINT;
-	struct sheet *sheet;
+	GPtrArray *list = report_keys(report, G_MAXUINT, "container,pod,image");
+	unsigned int limit = report->options->limit ? report->options->limit : G_MAXUINT;
+	struct table *table;
 
 	g_ptr_array_add(list, (void *)key_find("stack"));
-	sheet = canvas_sheet(canvas, "paths", NULL, list, fields);
-	sheet_column(sheet, list->len - 1)->name = "frames";
-	grouping_nest(rows, canvas_group(canvas, list, order));
+	table = report_sheet(report, "paths", NULL, list, fields);
+	table_column(table, list->len - 1)->name = "frames";
+	grouping_nest(rows, report_group(report, list, ranking));
 	for (unsigned int i = 0; i < MIN(limit, rows->groups->len); i++)
-		canvas_add_rows(sheet, ((const struct group *)rows->groups->pdata[i])->children,
+		report_add_rows(table, ((const struct group *)rows->groups->pdata[i])->children,
 				fields, 0);
 }
 
@@ -66,54 +66,54 @@ static const char *unit_name(enum unit unit)
 }
 
 /* Tells the HTML page all that it knows of the metrics. */
-static void describe_metrics(struct canvas *canvas)
+static void describe_metrics(struct report *report)
 {
-	struct sheet *sheet = document_add_sheet(canvas->document, "metrics", NULL);
-	GPtrArray *list = canvas_metrics(canvas, LEADING_METRICS);
+	struct table *table = document_add_table(report->document, "metrics", NULL);
+	GPtrArray *list = report_metrics(report, LEADING_METRICS);
 
 	for (const struct metric *metric = metrics; metric->name; metric++)
 		if (!g_ptr_array_find(list, metric, NULL))
 			g_ptr_array_add(list, (void *)metric);
-	sheet_add_column(sheet, "name", NULL, UNIT_TEXT);
-	sheet_add_column(sheet, "heading", NULL, UNIT_TEXT);
-	sheet_add_column(sheet, "help", NULL, UNIT_TEXT);
-	sheet_add_column(sheet, "unit", NULL, UNIT_TEXT);
-	sheet_add_column(sheet, "adds_up", NULL, UNIT_FLAG);
-	sheet_add_column(sheet, "counts_live", NULL, UNIT_FLAG);
+	table_add_column(table, "name", NULL, UNIT_TEXT);
+	table_add_column(table, "heading", NULL, UNIT_TEXT);
+	table_add_column(table, "help", NULL, UNIT_TEXT);
+	table_add_column(table, "unit", NULL, UNIT_TEXT);
+	table_add_column(table, "adds_up", NULL, UNIT_FLAG);
+	table_add_column(table, "counts_live", NULL, UNIT_FLAG);
 	for (unsigned int i = 0; i < list->len; i++) {
 		const struct metric *metric = list->pdata[i];
-		struct row *row = sheet_add_row(sheet);
+		struct table_row *row = table_add_row(table);
 
-		row_add(row, text_cell(metric->name));
-		row_add(row, text_cell(metric->heading));
-		row_add(row, text_cell(metric->help));
-		row_add(row, text_cell(unit_name(metric->unit)));
-		row_add(row, NUMBER_CELL(metric->adds_up));
-		row_add(row, NUMBER_CELL(metric->counts_live));
+		table_row_add(row, text_cell(metric->name));
+		table_row_add(row, text_cell(metric->heading));
+		table_row_add(row, text_cell(metric->help));
+		table_row_add(row, text_cell(unit_name(metric->unit)));
+		table_row_add(row, NUMBER_CELL(metric->adds_up));
+		table_row_add(row, NUMBER_CELL(metric->counts_live));
 	}
 }
 
-static void draw_profile(struct canvas *canvas)
+static void draw_profile(struct report *report)
 {
-	const GPtrArray *list = canvas->query->keys;
-	GPtrArray *order = canvas_order(canvas, NULL);
-	GPtrArray *fields = canvas_fields(canvas, "");
-	Grouping *rows = canvas_group(canvas, list, order);
-	struct sheet *sheet;
+	const GPtrArray *list = report->query->keys;
+	GPtrArray *ranking = report_ranking(report, NULL);
+	GPtrArray *fields = report_fields(report, "");
+	Grouping *rows = report_group(report, list, ranking);
+	struct table *table;
 
-	canvas_add_rows(canvas_sheet(canvas, "rows", NULL, list, fields), rows->groups, fields,
-			canvas->options->limit);
+	report_add_rows(report_sheet(report, "rows", NULL, list, fields), rows->groups, fields,
+			report->options->limit);
 
-	sheet = document_add_sheet(canvas->document, "keys", NULL);
-	sheet_add_column(sheet, "name", NULL, UNIT_TEXT);
+	table = document_add_table(report->document, "keys", NULL);
+	table_add_column(table, "name", NULL, UNIT_TEXT);
 	for (unsigned int i = 0; i < list->len; i++)
-		row_add(sheet_add_row(sheet),
-			text_cell(((const struct key *)list->pdata[i])->name));
+		table_row_add(table_add_row(table),
+			      text_cell(((const struct key *)list->pdata[i])->name));
 
-	describe_metrics(canvas);
-	add_paths(canvas, rows, order, fields);
-	add_series(canvas, "timeline", canvas_keys(canvas, 1, ""),
-		   canvas_metrics(canvas, "live_bytes"), PROFILE_SERIES);
+	describe_metrics(report);
+	add_paths(report, rows, ranking, fields);
+	add_series(report, "timeline", report_keys(report, 1, ""),
+		   report_metrics(report, "live_bytes"), PROFILE_SERIES);
 }
 
 const struct view view_timeline = { "timeline", "container", "", true, draw_timeline };

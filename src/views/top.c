@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "views/top.h"
 
-#include "views/canvas.h"
+#include "views/report.h"
 
 static struct cell per_second(const struct sums *sums, uint64_t amount)
 {
@@ -68,14 +68,14 @@ static char *cell_text(struct cell cell)
 	return g_string_free(text, FALSE);
 }
 
-bool top_open(struct top_state *state, const Query *query, const struct sheet *sheet,
-	      const struct row *row)
+bool top_open(struct top_state *state, const Query *query, const struct table *table,
+	      const struct table_row *row)
 {
 	unsigned int count = 0;
 
-	for (; count < sheet->columns->len && sheet_column(sheet, count)->is_key; count++) {
+	for (; count < table->columns->len && table_column(table, count)->is_key; count++) {
 		g_ptr_array_add(state->opened_keys,
-				(void *)query_find_key(query, sheet_column(sheet, count)->name));
+				(void *)query_find_key(query, table_column(table, count)->name));
 		g_ptr_array_add(state->opened_values,
 				cell_text(((const struct group *)row->source)->values[count]));
 	}
@@ -100,7 +100,7 @@ bool top_close(struct top_state *state)
 	return true;
 }
 
-static bool is_in_opened_row(const struct analysis *analysis, const struct account *account,
+static bool is_in_opened_row(const struct analysis *analysis, const struct bucket *bucket,
 			     void *data)
 {
 	const struct top_state *state = data;
@@ -108,7 +108,7 @@ static bool is_in_opened_row(const struct analysis *analysis, const struct accou
 	for (unsigned int i = 0; i < state->opened_keys->len; i++) {
 		const struct key *key = state->opened_keys->pdata[i];
 		g_autofree char *value =
-			cell_text(key->value(key, &analysis->lexicon, &account->origin));
+			cell_text(key->value(key, &analysis->formatter, &bucket->attribution));
 
 		if (!g_str_equal(value, state->opened_values->pdata[i]))
 			return false;
@@ -127,13 +127,13 @@ static bool passes_filter(const struct group *group, const char *filter)
 	return false;
 }
 
-static GPtrArray *choose_fields(const struct canvas *canvas)
+static GPtrArray *choose_fields(const struct report *report)
 {
-	GPtrArray *fields = canvas_fields(canvas, "live_bytes,live,charged_bytes,bytes_alloc,frag");
+	GPtrArray *fields = report_fields(report, "live_bytes,live,charged_bytes,bytes_alloc,frag");
 
 	for (unsigned int i = 0; i < G_N_ELEMENTS(rates); i++)
 		g_ptr_array_insert(fields, (int)MIN(1 + i, fields->len), (void *)&rates[i]);
-	if (canvas->total->paired)
+	if (report->total->paired)
 		g_ptr_array_add(fields, (void *)&metric_series);
 	return fields;
 }
@@ -144,81 +144,81 @@ Document *top_draw(struct top_state *state, struct analysis *analysis, unsigned 
 	g_autoptr(GPtrArray) analyses = g_ptr_array_new();
 	g_autoptr(GPtrArray) shown = g_ptr_array_new();
 	const GPtrArray *list = analysis->query->keys;
-	GPtrArray *fields, *order;
+	GPtrArray *fields, *ranking;
 	const Grouping *rows;
-	struct canvas canvas;
-	struct sheet *sheet;
+	struct report report;
+	struct table *table;
 
 	g_ptr_array_add(analyses, analysis);
 	analysis_infer_labels(analysis);
-	canvas_init(&canvas, analysis->query, analyses, &options);
-	canvas.request.tick_seconds = state->interval;
+	report_init(&report, analysis->query, analyses, &options);
+	report.request.tick_seconds = state->interval;
 	if (state->levels->len) {
 		const char *next = way_down(state->opened_keys);
 
-		list = canvas_keys(&canvas, 0,
+		list = report_keys(&report, 0,
 				   g_str_equal(next, "callsite") ? "callsite,cache" : next);
-		canvas.request.accept = is_in_opened_row;
-		canvas.request.data = state;
+		report.request.accept = is_in_opened_row;
+		report.request.data = state;
 	}
-	fields = choose_fields(&canvas);
-	order = canvas_order(&canvas, &metric_certain_bytes);
-	state->n_sortable = fields->len - canvas.total->paired;
+	fields = choose_fields(&report);
+	ranking = report_ranking(&report, &metric_certain_bytes);
+	state->n_sortable = fields->len - report.total->paired;
 	if (state->sort_column >= 0 && state->sort_column < (int)state->n_sortable)
-		g_ptr_array_insert(order, 0, fields->pdata[state->sort_column]);
-	canvas.document->weight = order->pdata[0] == &metric_certain_bytes ?
+		g_ptr_array_insert(ranking, 0, fields->pdata[state->sort_column]);
+	report.document->weight = ranking->pdata[0] == &metric_certain_bytes ?
 					  "live_bytes" :
-					  ((const struct metric *)order->pdata[0])->name;
+					  ((const struct metric *)ranking->pdata[0])->name;
 
-	rows = canvas_group(&canvas, list, order);
+	rows = report_group(&report, list, ranking);
 	for (unsigned int i = 0; i < rows->groups->len; i++)
 		if (passes_filter(rows->groups->pdata[i], state->filter->str))
 			g_ptr_array_add(shown, rows->groups->pdata[i]);
-	sheet = canvas_sheet(&canvas, "rows", NULL, list, fields);
-	canvas_add_rows(sheet, shown, fields, limit);
-	canvas_mark_exited(&canvas, sheet);
-	for (unsigned int i = 0; i < sheet->columns->len; i++)
-		if (g_str_equal(sheet_column(sheet, i)->name, canvas.document->weight))
-			sheet_column(sheet, i)->optional = false;
-	return canvas.document;
+	table = report_sheet(&report, "rows", NULL, list, fields);
+	report_add_rows(table, shown, fields, limit);
+	report_mark_exited(&report, table);
+	for (unsigned int i = 0; i < table->columns->len; i++)
+		if (g_str_equal(table_column(table, i)->name, report.document->weight))
+			table_column(table, i)->optional = false;
+	return report.document;
 }
 
 /* Stacks are endless, above all those of interrupts. An idle one hands its counts to its call site.
  */
-static bool fold_stack(struct accounts *accounts, const struct account *account)
+static bool fold_stack(struct buckets *buckets, const struct bucket *bucket)
 {
-	struct account *twin;
-	struct origin origin;
+	struct bucket *twin;
+	struct attribution attribution;
 
 	/* Where stacks are the rows, one stays for as long as it may come up again. */
-	if (!account->origin.stack ||
-	    (query_uses(accounts->query, "stack") &&
-	     !g_hash_table_contains(accounts->lexicon->catalog->unused_stacks,
-				    KEY(account->origin.stack))))
+	if (!bucket->attribution.stack ||
+	    (query_uses(buckets->query, "stack") &&
+	     !g_hash_table_contains(buckets->formatter->catalog->unused_stacks,
+				    KEY(bucket->attribution.stack))))
 		return false;
-	memcpy(&origin, &account->origin, sizeof(origin));
-	origin.stack = 0;
-	twin = accounts_get(accounts, &origin);
-	counters_add(&twin->counters, &account->counters);
-	twin->allocs_at_tick += account->counters.allocs;
-	twin->bytes_at_tick += account->counters.bytes_alloc;
+	memcpy(&attribution, &bucket->attribution, sizeof(attribution));
+	attribution.stack = 0;
+	twin = buckets_get(buckets, &attribution);
+	counters_add(&twin->counters, &bucket->counters);
+	twin->allocs_at_tick += bucket->counters.allocs;
+	twin->bytes_at_tick += bucket->counters.bytes_alloc;
 	return true;
 }
 
-static bool is_dead(const struct analysis *analysis, const struct account *account, void *accounts)
+static bool is_dead(const struct analysis *analysis, const struct bucket *bucket, void *buckets)
 {
-	const struct origin *origin = &account->origin;
-	uint32_t tid = origin->tid ? origin->tid : origin->pid;
+	const struct attribution *attribution = &bucket->attribution;
+	uint32_t tid = attribution->tid ? attribution->tid : attribution->pid;
 	const struct task *task = tid ? tasks_find(analysis->tasks, tid) : NULL;
 
 	/* What was active in the last interval stays for one more, to be seen. */
-	if (account->recent_allocs || account->counters.allocs != account->allocs_at_tick)
+	if (bucket->recent_allocs || bucket->counters.allocs != bucket->allocs_at_tick)
 		return false;
-	return origin->address || (origin->cgroup && origin->cgroup->gone) ||
-	       (tid && (!task || task->exited)) || fold_stack(accounts, account);
+	return attribution->address || (attribution->cgroup && attribution->cgroup->gone) ||
+	       (tid && (!task || task->exited)) || fold_stack(buckets, bucket);
 }
 
 void top_prune(struct analysis *analysis)
 {
-	analysis_prune(analysis, is_dead, &analysis->accounts);
+	analysis_prune(analysis, is_dead, &analysis->buckets);
 }

@@ -25,10 +25,10 @@ void top_prepare(Query *query);
 /* The document borrows from the analysis and its catalog. */
 Document *top_draw(struct top_state *state, struct analysis *analysis, unsigned int limit);
 
-/* Goes down into a row of the document's sheet, if there is anything below it, and back up. */
-bool top_open(struct top_state *state, const Query *query, const struct sheet *sheet,
-	      const struct row *row);
+/* Goes down into a row of the document's table, if there is anything below it, and back up. */
+bool top_open(struct top_state *state, const Query *query, const struct table *table,
+	      const struct table_row *row);
 bool top_close(struct top_state *state);
 
-/* Drops the accounts of cgroups and tasks that are dead and hold nothing. */
+/* Drops the buckets of cgroups and tasks that are dead and hold nothing. */
 void top_prune(struct analysis *analysis);

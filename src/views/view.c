@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "views/canvas.h"
+#include "views/report.h"
 #include "views/summary.h"
 
 void view_prepare(const struct view *view, Query *query, uint64_t duration)
@@ -16,11 +16,11 @@ void view_prepare(const struct view *view, Query *query, uint64_t duration)
 Document *view_draw(const struct view *view, const Query *query, const GPtrArray *analyses,
 		    const struct view_options *options)
 {
-	struct canvas canvas;
+	struct report report;
 
-	canvas_init(&canvas, query, analyses, options);
-	view->draw(&canvas);
+	report_init(&report, query, analyses, options);
+	view->draw(&report);
 	if (options->audience == FOR_PROGRAMS)
-		summary_add_loss_sheets(canvas.document, analyses);
-	return canvas.document;
+		summary_add_loss_tables(report.document, analyses);
+	return report.document;
 }

@@ -21,14 +21,14 @@ struct view_options {
 	const char *command; /* how to run this report again, less its filters, for hints */
 };
 
-struct canvas;
+struct report;
 
 struct view {
 	const char *name;
 	const char *default_keys;
 	const char *details; /* the other keys that it groups by */
 	bool series;	     /* it needs query->tick */
-	void (*draw)(struct canvas *canvas);
+	void (*draw)(struct report *report);
 };
 
 extern const struct view view_rows, view_overview, view_leaks, view_frag, view_timeline, view_info;

@@ -77,7 +77,7 @@ static bool ask(Query *query, const struct choices *choices)
 	       (!(choices->query & QUERY_FILTER) || query_parse_filter(query, filter, NULL));
 }
 
-static void print(const Study *study, const struct view *view, const struct choices *choices,
+static void print(const ReportJob *job, const struct view *view, const struct choices *choices,
 		  const char *format)
 {
 	const struct view_options options = {
@@ -89,7 +89,7 @@ static void print(const Study *study, const struct view *view, const struct choi
 	};
 	const struct style style = { choices->width, choices->style & STYLE_COLOUR,
 				     choices->style & STYLE_UTF8 };
-	g_autoptr(GString) text = report_print(study, view, options, format, &style);
+	g_autoptr(GString) text = report_print(job, view, options, format, &style);
 
 	/* Whatever the capture holds, text stays text, and cannot steer a terminal. */
 	if (!g_str_equal(format, "pprof")) {
@@ -106,21 +106,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct cursor input = cursor_over(data, size);
 	const struct choices *choices = cursor_bytes(&input, sizeof(*choices));
 	g_autoptr(GByteArray) capture = wrap(input);
-	g_autoptr(Study) study = NULL;
+	g_autoptr(ReportJob) job = NULL;
 	const struct view *view;
 
 	g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
 	if (!choices)
 		return 0;
 	view = views[choices->view % N_VIEWS];
-	study = report_open(capture->data, capture->len,
-			    view == &view_diff || (choices->query & QUERY_MERGE) ? 2 : 1,
-			    choices->query & QUERY_PAGES ? "page" : NULL, NULL);
-	if (!study || (view != &view_info && !ask(study->query, choices)) ||
-	    !study_analyse(study, view, NULL))
+	job = report_open(capture->data, capture->len,
+			  view == &view_diff || (choices->query & QUERY_MERGE) ? 2 : 1,
+			  choices->query & QUERY_PAGES ? "page" : NULL, NULL);
+	if (!job || (view != &view_info && !ask(job->query, choices)) ||
+	    !report_job_analyse(job, view, NULL))
 		return 0;
 	for (const char *const *format = view == &view_profile ? profiles : plain; *format;
 	     format++)
-		print(study, view, choices, *format);
+		print(job, view, choices, *format);
 	return 0;
 }

@@ -95,7 +95,7 @@ static void define(const struct plan *plan, struct sink *sink)
 					     "kmem:kmem_cache_free" };
 
 	sink_note(sink, NOTE(NOTE_RECORDING, recording, START, 0, 4096, plan->cpus,
-			     RECORDING_HIDDEN_FREES, "generated", "6.12.0", "generated"));
+			     RECORDING_FREES_HOOKED, "generated", "6.12.0", "generated"));
 	sink_note(sink, NOTE(NOTE_DOMAIN, domain, 0, true, "slab", "", ""));
 	sink_note(sink, NOTE(NOTE_GFP_FLAG, gfp_flag, GFP_KERNEL, "GFP_KERNEL"));
 	sink_note(sink, NOTE(NOTE_GFP_FLAG, gfp_flag, GFP_ACCOUNT, "__GFP_ACCOUNT"));

@@ -9,15 +9,15 @@
 	ck_assert_msg(strstr(text, part), "'%s' is not in '%s'", part, text)
 
 /* @expected has a line a row, with the columns that @names lists. */
-#define assert_sheet(sheet, names, expected)                       \
+#define assert_table(table, names, expected)                       \
 	do {                                                       \
-		g_autofree char *text_ = sheet_text(sheet, names); \
+		g_autofree char *text_ = table_text(table, names); \
 		ck_assert_str_eq(text_, expected);                 \
 	} while (0)
 #define assert_rows(report, names, expected) \
-	assert_sheet(document_sheet((report)->document, "rows"), names, expected)
+	assert_table(document_table((report)->document, "rows"), names, expected)
 #define assert_summary(report, names, expected) \
-	assert_sheet((report)->document->summary, names, expected "\n")
+	assert_table((report)->document->summary, names, expected "\n")
 
 static inline bool is_complete(const Report *report)
 {

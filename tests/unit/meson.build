@@ -13,12 +13,12 @@ foreach name : [
   'limits',
   'names',
   'options',
-  'order',
   'perf',
   'quirks',
   'symbols',
   'tasks',
   'text',
+  'time_merge',
   'top',
 ] + (have_bpf ? ['refusal', 'ring'] : [])
   program = executable('test_' + name, 'test_' + name + '.c', 'main.c', dependencies: [support, check])

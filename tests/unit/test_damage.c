@@ -16,7 +16,7 @@ static char *true_rows;
 
 static char *rows_of(const Report *report)
 {
-	return sheet_text(document_sheet(report->document, "rows"), COLUMNS);
+	return table_text(document_table(report->document, "rows"), COLUMNS);
 }
 
 static uint64_t records_of(const Report *report)

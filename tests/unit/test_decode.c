@@ -202,8 +202,8 @@ START_TEST(a_number_is_read_at_any_size_place_and_sign)
 				"\tfield:int number;\toffset:%u;\tsize:%u;\tsigned:%d;\n\n"
 				"\tfield:int other;\toffset:0;\tsize:4;\tsigned:0;\n\nprint fmt: \"\"\n",
 				offset, size, _i);
-			g_autoptr(Layout) layout = layout_parse("s:a", format, NULL);
-			struct field field = layout_field(layout, "number");
+			g_autoptr(FieldList) fields = field_list_parse("s:a", format, NULL);
+			struct field field = field_list_find(fields, "number");
 			uint8_t record[16];
 			struct cursor cursor = cursor_over(record, MAX(8, offset + size));
 

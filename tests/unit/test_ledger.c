@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Random recordings, reported on and compared with the simplest books that could be kept. */
+/* Random recordings, reported on and compared with the simplest totals that could be kept. */
 #include "expect.h"
 #include "model/builder.h"
 #include "recording.h"
@@ -8,7 +8,7 @@
 #define N_SIZES 3
 #define PAGE 4096
 /* Objects never overlap, but lie at uneven offsets: they share pages, and straddle them. */
-#define SLOT 1504
+#define SPACING 1504
 #define ANY (-1)
 
 static const uint64_t sizes[N_SIZES] = { 32, 192, 1500 };
@@ -20,35 +20,35 @@ struct step {
 	enum kmem_kind kind;
 	uint64_t time;
 	uint64_t requested;
-	uint32_t slot;
+	uint32_t place;
 	uint32_t cpu;
 	int owner;
 	int size;
 	bool accounted;
 };
 
-struct books {
+struct totals {
 	uint64_t allocs, bytes_req, bytes_alloc, failed, frees, unseen_frees, live, live_bytes,
 		peak_bytes, charged_bytes, pinned_bytes, pingpong, lifetimes;
 };
 
 struct history {
 	struct step steps[8000];
-	uint32_t n_slots;
+	uint32_t n_places;
 };
 
 static void invent(struct history *history, GRand *random)
 {
 	uint64_t time = START;
 
-	history->n_slots = 4 << below(random, 12);
+	history->n_places = 4 << below(random, 12);
 	for (size_t i = 0; i < G_N_ELEMENTS(history->steps); i++) {
 		struct step *step = &history->steps[i];
 		uint32_t dice = below(random, 100);
 
 		step->kind = dice < 2 ? KMEM_FAILURE : dice < 52 ? KMEM_ALLOC : KMEM_FREE;
 		step->time = time += 1 + below(random, 5000);
-		step->slot = below(random, history->n_slots);
+		step->place = below(random, history->n_places);
 		step->cpu = below(random, N_CPUS);
 		step->owner = (int)below(random, G_N_ELEMENTS(owners));
 		step->size = (int)below(random, N_SIZES);
@@ -70,7 +70,7 @@ static GByteArray *record(const struct history *history)
 		bool interrupt = step->owner == OWNER_INTERRUPT;
 
 		builder_add(builders[step->cpu], step->time,
-			    step->kind == KMEM_FAILURE ? 0 : HEAP + step->slot * SLOT,
+			    step->kind == KMEM_FAILURE ? 0 : HEAP + step->place * SPACING,
 			    &(struct shape){
 				    .site = TEXT + i % 3,
 				    .cgroup = interrupt ? CGROUP_WEB : CGROUP_ROOT + step->owner,
@@ -92,71 +92,72 @@ static GByteArray *record(const struct history *history)
 	return draft_finish(&draft);
 }
 
-static void count_what_is_left(struct books *books, const struct step *const *held,
-			       uint32_t n_slots)
+static void count_what_is_left(struct totals *totals, const struct step *const *held,
+			       uint32_t n_places)
 {
 	g_autoptr(GHashTable) pages = g_hash_table_new(NULL, NULL);
 
-	for (uint32_t slot = 0; slot < n_slots; slot++) {
-		const struct step *object = held[slot];
+	for (uint32_t place = 0; place < n_places; place++) {
+		const struct step *object = held[place];
 
 		if (!object)
 			continue;
-		books->live++;
+		totals->live++;
 		if (object->accounted && object->owner && object->owner != OWNER_INTERRUPT)
-			books->charged_bytes += sizes[object->size] + 8;
-		g_hash_table_add(pages, GSIZE_TO_POINTER(slot * SLOT / PAGE));
-		g_hash_table_add(pages,
-				 GSIZE_TO_POINTER((slot * SLOT + sizes[object->size] - 1) / PAGE));
+			totals->charged_bytes += sizes[object->size] + 8;
+		g_hash_table_add(pages, GSIZE_TO_POINTER(place * SPACING / PAGE));
+		g_hash_table_add(
+			pages,
+			GSIZE_TO_POINTER((place * SPACING + sizes[object->size] - 1) / PAGE));
 	}
-	books->pinned_bytes = (uint64_t)g_hash_table_size(pages) * PAGE;
+	totals->pinned_bytes = (uint64_t)g_hash_table_size(pages) * PAGE;
 }
 
 /* Goes through the whole history for one row. */
-static struct books keep_books(const struct history *history, int owner, int size)
+static struct totals count_by_hand(const struct history *history, int owner, int size)
 {
-	g_autofree const struct step **held = g_new0(const struct step *, history->n_slots);
-	struct books books = { 0 };
+	g_autofree const struct step **held = g_new0(const struct step *, history->n_places);
+	struct totals totals = { 0 };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(history->steps); i++) {
 		const struct step *step = &history->steps[i];
-		const struct step *old = held[step->slot];
+		const struct step *old = held[step->place];
 		bool mine = (owner == ANY || step->owner == owner) &&
 			    (size == ANY || step->size == size);
 
 		if (step->kind == KMEM_FAILURE) {
-			books.failed += mine;
+			totals.failed += mine;
 			continue;
 		}
 		if (old && step->kind == KMEM_FREE) {
-			books.frees++;
-			books.pingpong += old->cpu != step->cpu;
-			books.lifetimes += step->time - old->time;
+			totals.frees++;
+			totals.pingpong += old->cpu != step->cpu;
+			totals.lifetimes += step->time - old->time;
 		}
-		books.unseen_frees += old && step->kind == KMEM_ALLOC;
-		books.live_bytes -= old ? sizes[old->size] : 0;
-		held[step->slot] = mine && step->kind == KMEM_ALLOC ? step : NULL;
-		if (held[step->slot]) {
-			books.allocs++;
-			books.bytes_req += step->requested;
-			books.bytes_alloc += sizes[step->size];
-			books.live_bytes += sizes[step->size];
-			books.peak_bytes = MAX(books.peak_bytes, books.live_bytes);
+		totals.unseen_frees += old && step->kind == KMEM_ALLOC;
+		totals.live_bytes -= old ? sizes[old->size] : 0;
+		held[step->place] = mine && step->kind == KMEM_ALLOC ? step : NULL;
+		if (held[step->place]) {
+			totals.allocs++;
+			totals.bytes_req += step->requested;
+			totals.bytes_alloc += sizes[step->size];
+			totals.live_bytes += sizes[step->size];
+			totals.peak_bytes = MAX(totals.peak_bytes, totals.live_bytes);
 		}
 	}
-	count_what_is_left(&books, held, history->n_slots);
-	return books;
+	count_what_is_left(&totals, held, history->n_places);
+	return totals;
 }
 
-static struct cell cell_of(const struct sheet *sheet, const struct row *row, const char *name)
+static struct cell cell_of(const struct table *table, const struct table_row *row, const char *name)
 {
-	ck_assert_msg(sheet_find_column(sheet, name) >= 0, "no column %s", name);
-	return *row_cell(row, sheet_find_column(sheet, name));
+	ck_assert_msg(table_find_column(table, name) >= 0, "no column %s", name);
+	return *table_row_cell(row, table_find_column(table, name));
 }
 
-#define assert_metric(name) ck_assert_uint_eq(cell_of(sheet, row, #name).number, books.name)
+#define assert_metric(name) ck_assert_uint_eq(cell_of(table, row, #name).number, totals.name)
 
-static void assert_row(const struct sheet *sheet, const struct row *row, struct books books)
+static void assert_row(const struct table *table, const struct table_row *row, struct totals totals)
 {
 	assert_metric(allocs);
 	assert_metric(bytes_req);
@@ -170,27 +171,28 @@ static void assert_row(const struct sheet *sheet, const struct row *row, struct 
 	assert_metric(charged_bytes);
 	assert_metric(pinned_bytes);
 	assert_metric(pingpong);
-	ck_assert_uint_eq(cell_of(sheet, row, "waste").number, books.bytes_alloc - books.bytes_req);
-	ck_assert_double_eq_tol(cell_real(cell_of(sheet, row, "lifetime")),
-				(double)books.lifetimes / (double)books.frees, 1);
+	ck_assert_uint_eq(cell_of(table, row, "waste").number,
+			  totals.bytes_alloc - totals.bytes_req);
+	ck_assert_double_eq_tol(cell_real(cell_of(table, row, "lifetime")),
+				(double)totals.lifetimes / (double)totals.frees, 1);
 }
 
-static void assert_sheet_matches(const struct sheet *sheet, const struct history *history,
+static void assert_table_matches(const struct table *table, const struct history *history,
 				 bool subtotals)
 {
-	ck_assert_uint_eq(sheet->rows->len, G_N_ELEMENTS(owners) * (N_SIZES + subtotals));
-	for (unsigned int i = 0; i < sheet->rows->len; i++) {
-		const struct row *row = sheet->rows->pdata[i];
+	ck_assert_uint_eq(table->rows->len, G_N_ELEMENTS(owners) * (N_SIZES + subtotals));
+	for (unsigned int i = 0; i < table->rows->len; i++) {
+		const struct table_row *row = table->rows->pdata[i];
 		int owner = 0;
 		int size = subtotals && !row->nested ? ANY : 0;
 
 		while (owner < OWNER_INTERRUPT &&
-		       !g_str_equal(owners[owner], cell_of(sheet, row, "cgroup").text))
+		       !g_str_equal(owners[owner], cell_of(table, row, "cgroup").text))
 			owner++;
 		while (size != ANY && size < N_SIZES - 1 &&
-		       sizes[size] != cell_of(sheet, row, "size").number)
+		       sizes[size] != cell_of(table, row, "size").number)
 			size++;
-		assert_row(sheet, row, keep_books(history, owner, size));
+		assert_row(table, row, count_by_hand(history, owner, size));
 	}
 }
 
@@ -201,20 +203,20 @@ START_TEST(rows_subtotals_and_totals_equal_a_naive_model)
 	g_autoptr(GByteArray) capture = NULL;
 	g_autoptr(Report) report = NULL;
 	g_autoptr(Document) nested = NULL;
-	const struct sheet *summary;
+	const struct table *summary;
 
 	invent(history, random);
 	capture = record(history);
 	report = report_new(capture->data, capture->len, "cgroup,size", NULL);
 	summary = report->document->summary;
-	assert_row(summary, summary->rows->pdata[0], keep_books(history, ANY, ANY));
-	assert_sheet_matches(document_sheet(report->document, "rows"), history, false);
+	assert_row(summary, summary->rows->pdata[0], count_by_hand(history, ANY, ANY));
+	assert_table_matches(document_table(report->document, "rows"), history, false);
 
 	for (const struct metric *metric = metrics; metric->name; metric++)
-		g_ptr_array_add(report->study->query->fields, (void *)metric);
-	nested = view_draw(&view_rows, report->study->query, report->study->analyses,
+		g_ptr_array_add(report->job->query->fields, (void *)metric);
+	nested = view_draw(&view_rows, report->job->query, report->job->analyses,
 			   &(struct view_options){ .audience = FOR_PEOPLE });
-	assert_sheet_matches(document_sheet(nested, "rows"), history, true);
+	assert_table_matches(document_table(nested, "rows"), history, true);
 }
 END_TEST
 

@@ -115,7 +115,7 @@ START_TEST(a_sort_list_ignores_case_and_spaces_and_takes_perfs_names)
 	ck_assert_uint_eq(query->keys->len, 2);
 	ck_assert_str_eq(((const struct key *)query->keys->pdata[0])->name, "cgroup");
 	ck_assert_str_eq(((const struct key *)query->keys->pdata[1])->name, "callsite");
-	ck_assert_str_eq(((const struct metric *)query->order->pdata[0])->name, "allocs");
+	ck_assert_str_eq(((const struct metric *)query->ranking->pdata[0])->name, "allocs");
 	ck_assert(!query_parse_sort(query, "live_byte", &error));
 	assert_usage_error(error, "Did you mean 'live_bytes'");
 }

@@ -37,7 +37,7 @@ static const struct part {
 };
 
 /* A sample with the parts whose bits are set in @chosen. Returns its size. */
-static size_t build_sample(uint32_t chosen, struct record_layout *layout, uint64_t words[64])
+static size_t build_sample(uint32_t chosen, struct record_format *format, uint64_t words[64])
 {
 	uint64_t type = 0;
 	size_t count = 0;
@@ -49,29 +49,29 @@ static size_t build_sample(uint32_t chosen, struct record_layout *layout, uint64
 		for (size_t j = 0; j < parts[i].count; j++)
 			words[count++] = htole64(parts[i].words[j]);
 	}
-	*layout = record_layout_of(
+	*format = record_format_of(
 		type, PERF_FORMAT_GROUP | PERF_FORMAT_ID | PERF_FORMAT_TOTAL_TIME_ENABLED, false);
 	return count * sizeof(*words);
 }
 
-static bool parse_sample(const struct record_layout *layout, const void *bytes, size_t size,
+static bool parse_sample(const struct record_format *format, const void *bytes, size_t size,
 			 struct sample *sample)
 {
 	const struct cursor body = cursor_over(bytes, size);
 
-	return record_parse_sample(layout, &body, sample);
+	return record_parse_sample(format, &body, sample);
 }
 
 START_TEST(a_sample_is_parsed_with_any_choice_of_parts)
 {
 	for (uint32_t chosen = 0; chosen < 1U << G_N_ELEMENTS(parts); chosen++) {
-		struct record_layout layout;
+		struct record_format format;
 		struct sample sample;
 		uint64_t words[64];
-		size_t size = build_sample(chosen, &layout, words);
+		size_t size = build_sample(chosen, &format, words);
 
-#define IF_HAS(part, value) (layout.sample_type & PERF_SAMPLE_##part ? (value) : 0)
-		if (!parse_sample(&layout, words, size, &sample) || sample.pid != IF_HAS(TID, 10) ||
+#define IF_HAS(part, value) (format.sample_type & PERF_SAMPLE_##part ? (value) : 0)
+		if (!parse_sample(&format, words, size, &sample) || sample.pid != IF_HAS(TID, 10) ||
 		    sample.tid != IF_HAS(TID, 11) || sample.time != IF_HAS(TIME, 12) ||
 		    sample.cpu != IF_HAS(CPU, 13) ||
 		    cursor_left(&sample.callchain) != IF_HAS(CALLCHAIN, 16) ||
@@ -79,24 +79,24 @@ START_TEST(a_sample_is_parsed_with_any_choice_of_parts)
 		    cursor_left(&sample.raw) != IF_HAS(RAW, 12) ||
 		    cursor_u32(&sample.raw) != IF_HAS(RAW, 16) ||
 		    sample.cgroup != IF_HAS(CGROUP, 17))
-			ck_abort_msg("the sample type %#lx is parsed wrongly", layout.sample_type);
+			ck_abort_msg("the sample type %#lx is parsed wrongly", format.sample_type);
 	}
 }
 END_TEST
 
 START_TEST(a_sample_that_is_too_short_is_malformed)
 {
-	struct record_layout layout;
+	struct record_format format;
 	struct sample sample;
 	uint64_t words[64];
-	size_t whole = build_sample(0xfff, &layout, words);
+	size_t whole = build_sample(0xfff, &format, words);
 
 	for (size_t size = 0; size < whole; size++)
-		ck_assert(!parse_sample(&layout, words, size, &sample));
+		ck_assert(!parse_sample(&format, words, size, &sample));
 	/* Eight times this many frames is 0 in 64 bits. */
-	layout = record_layout_of(PERF_SAMPLE_CALLCHAIN, 0, false);
+	format = record_format_of(PERF_SAMPLE_CALLCHAIN, 0, false);
 	words[0] = htole64(UINT64_C(1) << 61);
-	ck_assert(!parse_sample(&layout, words, whole, &sample));
+	ck_assert(!parse_sample(&format, words, whole, &sample));
 }
 END_TEST
 
@@ -116,8 +116,8 @@ END_TEST
 
 START_TEST(a_fork_names_the_thread_that_forked_and_its_time)
 {
-	const struct record_layout layout =
-		record_layout_of(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+	const struct record_format format =
+		record_format_of(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
 					 PERF_SAMPLE_CPU | PERF_SAMPLE_RAW | PERF_SAMPLE_IDENTIFIER,
 				 0, true);
 	const uint64_t words[] = { PAIR(20, 10), PAIR(21, 11), 500, PAIR(10, 11), 500, 3, NOISE };
@@ -125,7 +125,7 @@ START_TEST(a_fork_names_the_thread_that_forked_and_its_time)
 	g_autoptr(Collector) got = collector_new();
 	const struct note *note;
 
-	ck_assert(record_to_note(&layout, &record, &got->sink));
+	ck_assert(record_to_note(&format, &record, &got->sink));
 	ck_assert_uint_eq(got->notes->len, 1);
 	note = got->notes->pdata[0];
 	ck_assert_int_eq(note->type, NOTE_FORK);

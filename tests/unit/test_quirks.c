@@ -41,7 +41,7 @@ static void release(uint32_t cpu, uint16_t type, uint64_t address)
 	happen(cpu, address, (struct shape){ .type = type, .kind = KMEM_FREE });
 }
 
-static Study *open_story(void)
+static ReportJob *open_story(void)
 {
 	g_autoptr(GByteArray) capture = draft_finish(&draft);
 
@@ -202,14 +202,14 @@ END_TEST
 START_TEST(a_full_ledger_evicts_the_oldest_and_says_so)
 {
 	g_autoptr(Report) report = NULL;
-	Study *study;
+	ReportJob *job;
 
 	begin("6.12.0");
 	for (uint64_t i = 0; i < 25; i++)
 		allocate(i >= 15, TYPE_KMALLOC, HEAP + 64 * i, 64, 1);
-	study = open_story();
-	study->query->max_objects = 10;
-	report = report_of(study, &view_rows, "cgroup", NULL);
+	job = open_story();
+	job->query->max_objects = 10;
+	report = report_of(job, &view_rows, "cgroup", NULL);
 	assert_rows(report, "cgroup,allocs,live,live_bytes", "/web 15 0 0\n/db 10 10 640\n");
 	assert_summary(report, "evicted,complete", "15 0");
 	ck_assert(warns_of(report, "evicted"));

@@ -46,10 +46,10 @@ static void visit(uint64_t cgroup, uint32_t stack, bool keep)
 				&(struct shape){ .type = TYPE_KFREE, .kind = KMEM_FREE });
 }
 
-/* Lets some idle intervals pass, and returns the sum of the accounts that remain. */
+/* Lets some idle intervals pass, and returns the sum of the buckets that remain. */
 static struct counters settle(void)
 {
-	const GPtrArray *accounts = analysis->accounts.by_index;
+	const GPtrArray *buckets = analysis->buckets.by_index;
 	struct counters sum = { 0 };
 
 	for (int i = 0; i < 4; i++) {
@@ -57,9 +57,9 @@ static struct counters settle(void)
 		analysis_tick(analysis);
 		top_prune(analysis);
 	}
-	for (unsigned int i = 0; i < accounts->len; i++)
-		if (accounts->pdata[i])
-			counters_add(&sum, &((const struct account *)accounts->pdata[i])->counters);
+	for (unsigned int i = 0; i < buckets->len; i++)
+		if (buckets->pdata[i])
+			counters_add(&sum, &((const struct bucket *)buckets->pdata[i])->counters);
 	return sum;
 }
 
@@ -74,7 +74,7 @@ START_TEST(idle_stacks_that_hold_nothing_are_folded_and_keep_their_counts)
 		visit(CGROUP_WEB, stack, stack == 1);
 	}
 	sum = settle();
-	ck_assert_uint_eq(g_hash_table_size(analysis->accounts.by_origin), 2);
+	ck_assert_uint_eq(g_hash_table_size(analysis->buckets.by_attribution), 2);
 	ck_assert_uint_eq(sum.allocs, VISITORS);
 	ck_assert_uint_eq(sum.live_bytes, 64);
 }
@@ -92,7 +92,7 @@ START_TEST(dead_cgroups_are_forgotten_unless_they_hold_something)
 		sink_note(sink, NOTE(NOTE_CGROUP_GONE, cgroup, key, ++now, path));
 	}
 	ck_assert_uint_eq(settle().live_bytes, 64);
-	ck_assert_uint_eq(g_hash_table_size(analysis->accounts.by_origin), 1);
+	ck_assert_uint_eq(g_hash_table_size(analysis->buckets.by_attribution), 1);
 	ck_assert_uint_eq(g_hash_table_size(catalog->cgroups), before + 1);
 }
 END_TEST

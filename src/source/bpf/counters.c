@@ -27,7 +27,7 @@ struct bpf_counters {
 	struct counters_bpf *skeleton;
 	struct loader *loader;
 	unsigned int max_cgroups;
-	unsigned int legacy_slot;
+	unsigned int legacy_hierarchy;
 	int n_cpus;
 	struct counts *per_cpu;
 	GHashTable *totals; /* as of the previous collection */
@@ -77,12 +77,12 @@ static bool add_fixed_keys(const struct bpf_counters *counters, GError **error)
 /* One controller of the first v1 hierarchy that has any, as the kernel's enum spells it. */
 static char *choose_legacy(struct bpf_counters *counters, const struct hierarchies *hierarchies)
 {
-	for (unsigned int slot = 1; slot < hierarchies->count; slot++) {
-		const char *controllers = hierarchies->slots[slot].controllers;
+	for (unsigned int hierarchy = 1; hierarchy < hierarchies->count; hierarchy++) {
+		const char *controllers = hierarchies->all[hierarchy].controllers;
 
 		if (g_str_has_prefix(controllers, "name="))
 			continue;
-		counters->legacy_slot = slot;
+		counters->legacy_hierarchy = hierarchy;
 		if (g_str_has_prefix(controllers, "blkio"))
 			return g_strdup("io");
 		return g_strndup(controllers, strcspn(controllers, ","));
@@ -159,8 +159,9 @@ static struct cgroup_count growth_since(const struct bpf_counters *counters,
 	} else if (total->key.cgroup == OVERFLOW_CGROUP) {
 		growth.kind = COUNT_OVERFLOW;
 	} else {
-		growth.cgroups[0] = CGROUP_KEY(SLOT_UNIFIED, total->key.cgroup);
-		growth.cgroups[1] = CGROUP_KEY(counters->legacy_slot, total->key.legacy_cgroup);
+		growth.cgroups[0] = CGROUP_KEY(HIERARCHY_UNIFIED, total->key.cgroup);
+		growth.cgroups[1] =
+			CGROUP_KEY(counters->legacy_hierarchy, total->key.legacy_cgroup);
 	}
 	return growth;
 }

@@ -30,8 +30,8 @@ void bpf_events_describe(const struct bpf_events *events, struct sink *sink)
 	g_assert_not_reached();
 }
 
-struct tap *bpf_events_tap(struct bpf_events *events, struct cpu_range cpus,
-			   struct interner *interner, struct sink *sink, GError **error)
+struct ring_reader *bpf_events_reader(struct bpf_events *events, struct cpu_range cpus,
+				      struct interner *interner, struct sink *sink, GError **error)
 {
 	return refuse(error);
 }

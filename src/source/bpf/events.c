@@ -41,13 +41,13 @@ struct bpf_events {
 	uint16_t types[N_EVENT_SLOTS];
 };
 
-struct bpf_tap {
-	struct tap tap;
+struct bpf_reader {
+	struct ring_reader reader;
 	struct bpf_events *events;
 	struct cpu_range cpus;
 	struct sink *sink;
 	struct intern_cache *interned;
-	struct slot_ring *rings[CPUS_PER_READER];
+	struct slot_ring *rings[CPUS_PER_DRAINER];
 	int doorbell_fd;
 	struct ring_buffer *doorbell;
 	bool stopped;
@@ -71,7 +71,7 @@ static bool open_skeleton(const struct bpf_object_open_opts *options, struct bpf
 		return false;
 	bpf_map__set_max_entries(opened->maps.slots, n_cpus * events->ring_slots);
 	bpf_map__set_max_entries(opened->maps.states, n_cpus);
-	bpf_map__set_max_entries(opened->maps.doorbells, n_cpus / CPUS_PER_READER + 1);
+	bpf_map__set_max_entries(opened->maps.doorbells, n_cpus / CPUS_PER_DRAINER + 1);
 	if (events->request.selection)
 		bpf_map__set_max_entries(opened->maps.rejected_cgroups, MAX_REJECTED_CGROUPS);
 	/* libbpf closes the template once it has used it. */
@@ -114,10 +114,10 @@ static bool map_rings(struct bpf_events *events, GError **error)
 static void configure_selection(struct bpf_config *config, const Selection *selection)
 {
 	if (!selection || selection->cgroups->len > MAX_SELECTED_CGROUPS ||
-	    !selection_within(selection, SLOT_UNIFIED))
+	    !selection_within(selection, HIERARCHY_UNIFIED))
 		return;
 	config->n_selected = selection->cgroups->len;
-	config->newest_cgroup = CGROUP_KEY_ID(selection->newest[SLOT_UNIFIED]);
+	config->newest_cgroup = CGROUP_KEY_ID(selection->newest[HIERARCHY_UNIFIED]);
 	for (unsigned int i = 0; i < selection->cgroups->len; i++) {
 		const struct selected_cgroup *cgroup =
 			&g_array_index(selection->cgroups, struct selected_cgroup, i);
@@ -151,7 +151,7 @@ struct bpf_events *bpf_events_open(const struct source_request *request, const B
 		.config.ring_slots = request->ring_bytes / sizeof(struct slot),
 		.config.stacks = request->stacks,
 		.config.namespaces = request->namespaces,
-		.config.cpus_per_doorbell = CPUS_PER_READER,
+		.config.cpus_per_doorbell = CPUS_PER_DRAINER,
 		.open = open_skeleton,
 		.data = events,
 	};
@@ -200,7 +200,7 @@ void bpf_events_reject_cgroup(struct bpf_events *events, uint64_t key)
 {
 	uint64_t id = CGROUP_KEY_ID(key);
 
-	if (CGROUP_KEY_SLOT(key) == SLOT_UNIFIED)
+	if (CGROUP_KEY_HIERARCHY(key) == HIERARCHY_UNIFIED)
 		bpf_map_update_elem(bpf_map__fd(events->skeleton->maps.rejected_cgroups), &id,
 				    &(uint8_t){ 1 }, BPF_ANY);
 }
@@ -215,12 +215,13 @@ uint64_t bpf_events_misses(struct bpf_events *events)
 	return loader_misses(events->loader);
 }
 
-static void enable(struct bpf_tap *tap, bool on)
+static void enable(struct bpf_reader *reader, bool on)
 {
-	const struct cpu_set *chosen = tap->events->request.cpus;
+	const struct cpu_set *chosen = reader->events->request.cpus;
 
-	for (unsigned int cpu = tap->cpus.first; cpu < tap->cpus.first + tap->cpus.count; cpu++) {
-		struct ring_state *state = &tap->events->states[cpu];
+	for (unsigned int cpu = reader->cpus.first; cpu < reader->cpus.first + reader->cpus.count;
+	     cpu++) {
+		struct ring_state *state = &reader->events->states[cpu];
 
 		__atomic_store_n(&state->frees_on, on, __ATOMIC_RELAXED);
 		__atomic_store_n(&state->allocs_on, on && (!chosen || chosen->has[cpu]),
@@ -228,51 +229,51 @@ static void enable(struct bpf_tap *tap, bool on)
 	}
 }
 
-static void start(struct tap *base)
+static void start(struct ring_reader *base)
 {
-	enable((struct bpf_tap *)base, true);
+	enable((struct bpf_reader *)base, true);
 }
 
-static void stop(struct tap *base)
+static void stop(struct ring_reader *base)
 {
-	struct bpf_tap *tap = (struct bpf_tap *)base;
+	struct bpf_reader *reader = (struct bpf_reader *)base;
 
-	tap->stopped = true;
-	enable(tap, false);
+	reader->stopped = true;
+	enable(reader, false);
 }
 
-static uint64_t drain(struct tap *base)
+static uint64_t drain(struct ring_reader *base)
 {
-	struct bpf_tap *tap = (struct bpf_tap *)base;
+	struct bpf_reader *reader = (struct bpf_reader *)base;
 	uint64_t watermark = UINT64_MAX;
 
-	ring_buffer__consume(tap->doorbell);
-	for (unsigned int i = 0; i < tap->cpus.count; i++) {
-		uint64_t time = slot_ring_drain(tap->rings[i], tap->stopped);
+	ring_buffer__consume(reader->doorbell);
+	for (unsigned int i = 0; i < reader->cpus.count; i++) {
+		uint64_t time = slot_ring_drain(reader->rings[i], reader->stopped);
 
 		watermark = MIN(watermark, time);
 	}
 	return watermark;
 }
 
-static void flush(struct tap *base)
+static void flush(struct ring_reader *base)
 {
-	struct bpf_tap *tap = (struct bpf_tap *)base;
+	struct bpf_reader *reader = (struct bpf_reader *)base;
 
-	for (unsigned int i = 0; i < tap->cpus.count; i++)
-		slot_ring_flush(tap->rings[i]);
+	for (unsigned int i = 0; i < reader->cpus.count; i++)
+		slot_ring_flush(reader->rings[i]);
 }
 
-static void release(struct tap *base)
+static void release(struct ring_reader *base)
 {
-	struct bpf_tap *tap = (struct bpf_tap *)base;
+	struct bpf_reader *reader = (struct bpf_reader *)base;
 
-	for (unsigned int i = 0; i < tap->cpus.count; i++)
-		slot_ring_free(tap->rings[i]);
-	ring_buffer__free(tap->doorbell);
-	close(tap->doorbell_fd);
-	intern_cache_free(tap->interned);
-	g_free(tap);
+	for (unsigned int i = 0; i < reader->cpus.count; i++)
+		slot_ring_free(reader->rings[i]);
+	ring_buffer__free(reader->doorbell);
+	close(reader->doorbell_fd);
+	intern_cache_free(reader->interned);
+	g_free(reader);
 }
 
 static int ignore_ring(void *context, void *data, size_t size)
@@ -280,38 +281,38 @@ static int ignore_ring(void *context, void *data, size_t size)
 	return 0;
 }
 
-struct tap *bpf_events_tap(struct bpf_events *events, struct cpu_range cpus,
-			   struct interner *interner, struct sink *sink, GError **error)
+struct ring_reader *bpf_events_reader(struct bpf_events *events, struct cpu_range cpus,
+				      struct interner *interner, struct sink *sink, GError **error)
 {
-	struct bpf_tap *tap = g_new0(struct bpf_tap, 1);
+	struct bpf_reader *reader = g_new0(struct bpf_reader, 1);
 	int doorbells = bpf_map__fd(events->skeleton->maps.doorbells);
-	uint32_t reader = cpus.first / CPUS_PER_READER;
+	uint32_t drainer = cpus.first / CPUS_PER_DRAINER;
 
-	tap->events = events;
-	tap->cpus = cpus;
-	tap->sink = sink;
-	tap->interned = intern_cache_new(interner);
-	tap->doorbell_fd = create_doorbell();
-	tap->doorbell = ring_buffer__new(tap->doorbell_fd, ignore_ring, NULL, NULL);
-	if (!tap->doorbell ||
-	    bpf_map_update_elem(doorbells, &reader, &tap->doorbell_fd, BPF_ANY) < 0) {
+	reader->events = events;
+	reader->cpus = cpus;
+	reader->sink = sink;
+	reader->interned = intern_cache_new(interner);
+	reader->doorbell_fd = create_doorbell();
+	reader->doorbell = ring_buffer__new(reader->doorbell_fd, ignore_ring, NULL, NULL);
+	if (!reader->doorbell ||
+	    bpf_map_update_elem(doorbells, &drainer, &reader->doorbell_fd, BPF_ANY) < 0) {
 		fail_errno(error, "Try --source=perf.", "cannot make a BPF ring buffer");
-		release(&tap->tap);
+		release(&reader->reader);
 		return NULL;
 	}
 	for (unsigned int i = 0, cpu = cpus.first; i < cpus.count; i++, cpu++)
-		tap->rings[i] = slot_ring_new(&(struct slot_ring_setup){
+		reader->rings[i] = slot_ring_new(&(struct slot_ring_setup){
 			.cpu = cpu,
 			.state = &events->states[cpu],
 			.slots = &events->slots[(size_t)cpu * events->ring_slots],
 			.n_slots = events->ring_slots,
 			.types = events->types,
 			.namespace_device = procs_namespace_device(),
-			.interned = tap->interned,
+			.interned = reader->interned,
 			.sink = sink,
 		});
-	tap->tap = (struct tap){
-		ring_buffer__epoll_fd(tap->doorbell), start, drain, flush, stop, release
+	reader->reader = (struct ring_reader){
+		ring_buffer__epoll_fd(reader->doorbell), start, drain, flush, stop, release
 	};
-	return &tap->tap;
+	return &reader->reader;
 }

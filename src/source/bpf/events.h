@@ -9,10 +9,11 @@
 
 struct bpf_events;
 
-/* Attaches the programs, which stay idle until a tap starts. The slab must be among @bindings. */
+/* Attaches the programs, which stay idle until a reader starts. The slab must be among @bindings.
+ */
 struct bpf_events *bpf_events_open(const struct source_request *request, const Bindings *bindings,
 				   GError **error);
-/* Its taps must be freed first. */
+/* Its readers must be freed first. */
 void bpf_events_free(struct bpf_events *events);
 
 /* Why bulk and RCU frees are not recorded, or NULL if they are. */
@@ -29,6 +30,6 @@ void bpf_events_reject_cgroup(struct bpf_events *events, uint64_t key);
 void bpf_events_reset_misses(struct bpf_events *events);
 uint64_t bpf_events_misses(struct bpf_events *events);
 
-/* A tap for one reader's CPUs. */
-struct tap *bpf_events_tap(struct bpf_events *events, struct cpu_range cpus,
-			   struct interner *interner, struct sink *sink, GError **error);
+/* A reader for one reader's CPUs. */
+struct ring_reader *bpf_events_reader(struct bpf_events *events, struct cpu_range cpus,
+				      struct interner *interner, struct sink *sink, GError **error);

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "host/access.h"
-#include "source/bpf/facts.h"
+#include "source/bpf/kernel_probe.h"
 #include "source/bpf/refusal.h"
 
 /* The verifier's log. Only the part that it writes takes memory. */
@@ -128,7 +128,7 @@ static bool load_and_attach(struct loader *loader, const struct bpf_client *clie
 
 	if (!access_has_capability(CAP_BPF) || !access_has_capability(CAP_PERFMON))
 		return fail(error, "BPF takes CAP_BPF and CAP_PERFMON");
-	if (!facts_read(&config, client->legacy_controller, error))
+	if (!kernel_probe(&config, client->legacy_controller, error))
 		return false;
 	config.own_pid = getpid();
 	config.page_size = getpagesize();

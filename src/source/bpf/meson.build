@@ -1,5 +1,5 @@
 dependencies += libbpf.as_system()
-sources += files('counters.c', 'events.c', 'facts.c', 'loader.c', 'refusal.c', 'ring.c')
+sources += files('counters.c', 'events.c', 'kernel_probe.c', 'loader.c', 'refusal.c', 'ring.c')
 
 bpf_flags = ['-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-Wall', '-fno-stack-protector',
              '-fdebug-prefix-map=@0@=.'.format(meson.project_build_root()),

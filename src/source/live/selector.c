@@ -56,7 +56,7 @@ static void take_cgroup(struct selector *selector, const struct note *note)
 	struct cgroup *cgroup = catalog_cgroup(selector->catalog, key);
 
 	if (cgroup && cgroup->path &&
-	    key > selector->setup.selection->newest[CGROUP_KEY_SLOT(key)] &&
+	    key > selector->setup.selection->newest[CGROUP_KEY_HIERARCHY(key)] &&
 	    !decide(selector, cgroup))
 		g_hash_table_insert(selector->undecided, cgroup, KEY(selector->watermark));
 }
@@ -83,7 +83,7 @@ static bool may_be_selected(const struct shape *shape, void *data)
 	const struct cgroup *cgroup;
 
 	if (shape->kind == KMEM_FREE ||
-	    (int)CGROUP_KEY_SLOT(shape->cgroup) != selector->setup.filter_slot)
+	    (int)CGROUP_KEY_HIERARCHY(shape->cgroup) != selector->setup.filter_hierarchy)
 		return true;
 	cgroup = catalog_cgroup(selector->catalog, shape->cgroup);
 	return !cgroup || !cgroup->path || catalog_selects(selector->catalog, cgroup) ||

@@ -12,7 +12,7 @@
 struct selector_setup {
 	const Selection *selection;
 	/* The hierarchy whose tags may decide to drop an event. -1 leaves that to the report. */
-	int filter_slot;
+	int filter_hierarchy;
 	/* Hears of each new cgroup that turns out not to be selected. */
 	void (*reject)(uint64_t key, void *data);
 	void *data;

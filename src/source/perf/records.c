@@ -12,20 +12,20 @@ static size_t words(uint64_t flags, uint64_t wanted)
 	return count * sizeof(uint64_t);
 }
 
-struct record_layout record_layout_of(uint64_t sample_type, uint64_t read_format,
+struct record_format record_format_of(uint64_t sample_type, uint64_t read_format,
 				      bool sample_id_all)
 {
-	struct record_layout layout = { sample_type, read_format, sample_id_all };
+	struct record_format format = { sample_type, read_format, sample_id_all };
 
-	layout.task_at = words(sample_type, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP);
-	layout.time_at = layout.task_at + words(sample_type, PERF_SAMPLE_TID);
-	layout.cpu_at =
-		layout.time_at + words(sample_type, PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR |
+	format.task_at = words(sample_type, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP);
+	format.time_at = format.task_at + words(sample_type, PERF_SAMPLE_TID);
+	format.cpu_at =
+		format.time_at + words(sample_type, PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR |
 							    PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID);
-	layout.head = layout.cpu_at + words(sample_type, PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD);
-	layout.tail = words(sample_type, PERF_SAMPLE_CGROUP | PERF_SAMPLE_DATA_PAGE_SIZE |
+	format.head = format.cpu_at + words(sample_type, PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD);
+	format.tail = words(sample_type, PERF_SAMPLE_CGROUP | PERF_SAMPLE_DATA_PAGE_SIZE |
 						 PERF_SAMPLE_CODE_PAGE_SIZE);
-	return layout;
+	return format;
 }
 
 struct cursor record_skip_counts(struct cursor body, uint64_t format)
@@ -39,18 +39,18 @@ struct cursor record_skip_counts(struct cursor body, uint64_t format)
 	return body;
 }
 
-void record_parse_trailer(const struct record_layout *layout, struct cursor body,
+void record_parse_trailer(const struct record_format *format, struct cursor body,
 			  struct sample *sample)
 {
-	const struct record_layout trailer = record_layout_of(
-		layout->sample_type & (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+	const struct record_format trailer = record_format_of(
+		format->sample_type & (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
 				       PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU),
 		0, false);
 
 	cursor_bytes(&body,
-		     cursor_left(&body) - words(layout->sample_type,
+		     cursor_left(&body) - words(format->sample_type,
 						trailer.sample_type | PERF_SAMPLE_IDENTIFIER));
-	if (!layout->sample_id_all || !record_parse_sample(&trailer, &body, sample))
+	if (!format->sample_id_all || !record_parse_sample(&trailer, &body, sample))
 		*sample = (struct sample){ 0 };
 }
 
@@ -68,7 +68,7 @@ static void parse_namespaces(struct cursor *body, struct note *note, uint64_t in
 	}
 }
 
-bool record_to_note(const struct record_layout *layout, const struct record *record,
+bool record_to_note(const struct record_format *format, const struct record *record,
 		    struct sink *sink)
 {
 	uint64_t inodes[N_NAMESPACES];
@@ -76,7 +76,7 @@ bool record_to_note(const struct record_layout *layout, const struct record *rec
 	struct note note = { 0 };
 	struct sample trailer;
 
-	record_parse_trailer(layout, body, &trailer);
+	record_parse_trailer(format, body, &trailer);
 	note.task.time = trailer.time;
 	switch (record->type) {
 	case PERF_RECORD_FORK:

@@ -8,7 +8,7 @@
 #include "model/sink.h"
 
 /* What an event's attributes say about the shape of its records. */
-struct record_layout {
+struct record_format {
 	uint64_t sample_type;
 	uint64_t read_format;
 	bool sample_id_all;
@@ -17,7 +17,7 @@ struct record_layout {
 	uint8_t tail; /* the bytes from the cgroup on */
 };
 
-struct record_layout record_layout_of(uint64_t sample_type, uint64_t read_format,
+struct record_format record_format_of(uint64_t sample_type, uint64_t read_format,
 				      bool sample_id_all);
 
 struct record {
@@ -59,23 +59,23 @@ static inline bool record_next(struct cursor *stream, struct record *record)
 struct cursor record_skip_counts(struct cursor body, uint64_t format);
 
 static inline __attribute__((always_inline)) bool
-record_parse_sample(const struct record_layout *layout, const struct cursor *bytes,
+record_parse_sample(const struct record_format *format, const struct cursor *bytes,
 		    struct sample *sample)
 {
 	struct cursor body = { bytes->at, bytes->end, bytes->failed };
-	uint64_t type = layout->sample_type;
+	uint64_t type = format->sample_type;
 	struct cursor none = cursor_over(NULL, 0);
-	const uint8_t *head = cursor_bytes(&body, layout->head);
+	const uint8_t *head = cursor_bytes(&body, format->head);
 
 	if (!head)
 		return false;
-	sample->pid = type & PERF_SAMPLE_TID ? load_u32(head + layout->task_at) : 0;
+	sample->pid = type & PERF_SAMPLE_TID ? load_u32(head + format->task_at) : 0;
 	sample->tid =
-		type & PERF_SAMPLE_TID ? load_u32(head + layout->task_at + sizeof(uint32_t)) : 0;
-	sample->time = type & PERF_SAMPLE_TIME ? load_u64(head + layout->time_at) : 0;
-	sample->cpu = type & PERF_SAMPLE_CPU ? load_u32(head + layout->cpu_at) : 0;
+		type & PERF_SAMPLE_TID ? load_u32(head + format->task_at + sizeof(uint32_t)) : 0;
+	sample->time = type & PERF_SAMPLE_TIME ? load_u64(head + format->time_at) : 0;
+	sample->cpu = type & PERF_SAMPLE_CPU ? load_u32(head + format->cpu_at) : 0;
 	if (type & PERF_SAMPLE_READ)
-		body = record_skip_counts(body, layout->read_format);
+		body = record_skip_counts(body, format->read_format);
 	sample->callchain = type & PERF_SAMPLE_CALLCHAIN ?
 				    cursor_array(&body, cursor_u64(&body), sizeof(uint64_t)) :
 				    none;
@@ -83,16 +83,16 @@ record_parse_sample(const struct record_layout *layout, const struct cursor *byt
 	sample->cgroup = 0;
 	if (type & PERF_SAMPLE_CGROUP) {
 		/* Branches, registers and user stacks may lie between, so count from the end. */
-		cursor_bytes(&body, cursor_left(&body) - layout->tail);
+		cursor_bytes(&body, cursor_left(&body) - format->tail);
 		sample->cgroup = cursor_u64(&body);
 	}
 	return !body.failed;
 }
 
 /* The time, task and CPU that end every other record. */
-void record_parse_trailer(const struct record_layout *layout, struct cursor body,
+void record_parse_trailer(const struct record_format *format, struct cursor body,
 			  struct sample *sample);
 
 /* Turns a record about a task or a cgroup into a note. False if it is malformed. */
-bool record_to_note(const struct record_layout *layout, const struct record *record,
+bool record_to_note(const struct record_format *format, const struct record *record,
 		    struct sink *sink);

@@ -103,7 +103,7 @@ static inline __attribute__((always_inline)) bool decode(struct samples *samples
 		return true;
 	shape = (struct shape){
 		.site = event.call_site,
-		.cgroup = CGROUP_KEY(samples->rules.cgroup_slot, sample->cgroup),
+		.cgroup = CGROUP_KEY(samples->rules.cgroup_hierarchy, sample->cgroup),
 		.gfp = event.gfp_flags,
 		.requested = event.bytes_requested,
 		.allocated = event.bytes_allocated,
@@ -143,25 +143,25 @@ static inline __attribute__((always_inline)) bool add(struct samples *samples,
 	return true;
 }
 
-bool samples_add(struct samples *samples, const struct record_layout *layout,
+bool samples_add(struct samples *samples, const struct record_format *format,
 		 const struct cursor *body, uint32_t cpu)
 {
 	struct sample sample;
 
-	if (!record_parse_sample(layout, body, &sample))
+	if (!record_parse_sample(format, body, &sample))
 		return false;
 	sample.cpu = cpu;
 	return add(samples, &sample);
 }
 
-void samples_add_run(struct samples *samples, const struct record_layout *layout, struct cursor run,
+void samples_add_run(struct samples *samples, const struct record_format *format, struct cursor run,
 		     struct sample_totals *totals)
 {
 	struct record record;
 	struct sample sample;
 
 	while (record_next(&run, &record)) {
-		if (!record_parse_sample(layout, &record.body, &sample) || !add(samples, &sample)) {
+		if (!record_parse_sample(format, &record.body, &sample) || !add(samples, &sample)) {
 			totals->malformed++;
 			continue;
 		}

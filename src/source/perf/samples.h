@@ -9,8 +9,8 @@
 struct sample_rules {
 	const GArray *bindings; /* of struct binding */
 	uint64_t page_size;
-	unsigned int cgroup_slot; /* the hierarchy that samples are tagged in */
-	uint32_t own_pid;	  /* whose allocations are left out, or 0 */
+	unsigned int cgroup_hierarchy; /* the hierarchy that samples are tagged in */
+	uint32_t own_pid;	       /* whose allocations are left out, or 0 */
 	struct interner *interner;
 };
 
@@ -27,11 +27,11 @@ struct sample_totals {
 };
 
 /* False if the sample is malformed. One that no decoder is bound to is skipped. */
-bool samples_add(struct samples *samples, const struct record_layout *layout,
+bool samples_add(struct samples *samples, const struct record_format *format,
 		 const struct cursor *body, uint32_t cpu);
 
 /* Likewise for @run, which is whole samples that name their CPUs. Adds to @totals. */
-void samples_add_run(struct samples *samples, const struct record_layout *layout, struct cursor run,
+void samples_add_run(struct samples *samples, const struct record_format *format, struct cursor run,
 		     struct sample_totals *totals);
 
 void samples_flush(struct samples *samples);

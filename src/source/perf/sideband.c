@@ -2,7 +2,7 @@
 #include "source/perf/sideband.h"
 
 #include "base/units.h"
-#include "decode/layout.h"
+#include "decode/fields.h"
 #include "host/access.h"
 #include "host/files.h"
 #include "host/procs.h"
@@ -25,10 +25,10 @@ struct cgroup_tracepoint {
 };
 
 struct sideband {
-	struct tap tap;
+	struct ring_reader reader;
 	struct sideband_request request;
 	struct sink *sink;
-	struct record_layout layout;
+	struct record_format format;
 	struct rings *rings;
 	struct cgroup_tracepoint tracepoints[N_TRACEPOINTS];
 	GHashTable *cgroups; /* the keys of those that exist, as far as is known */
@@ -40,23 +40,23 @@ struct sideband {
 static void take_cgroup_event(const struct sideband *sideband, int which, struct sample *sample)
 {
 	const struct cgroup_tracepoint *point = &sideband->tracepoints[which];
-	int slot = hierarchies_slot(sideband->request.hierarchies,
-				    field_number(&point->root, &sample->raw));
+	int hierarchy = hierarchies_index(sideband->request.hierarchies,
+					  field_number(&point->root, &sample->raw));
 	uint64_t id = field_number(&point->cgroup, &sample->raw);
 	const char *path = field_text(&point->path, &sample->raw);
 	uint64_t key;
 
-	if (slot < 0 || !path)
+	if (hierarchy < 0 || !path)
 		return;
-	key = CGROUP_KEY(slot, id);
+	key = CGROUP_KEY(hierarchy, id);
 	if (which == RMDIR)
 		g_hash_table_remove(sideband->cgroups, GSIZE_TO_POINTER(key));
-	else if (which == MKDIR && sideband->request.hierarchies->slots[slot].mount)
+	else if (which == MKDIR && sideband->request.hierarchies->all[hierarchy].mount)
 		g_hash_table_add(sideband->cgroups, GSIZE_TO_POINTER(key));
 	if (which != ATTACH)
 		sink_note(sideband->sink, NOTE(which == MKDIR ? NOTE_CGROUP : NOTE_CGROUP_GONE,
 					       cgroup, key, sample->time, path));
-	else if (sideband->request.tracked_slots & 1U << slot)
+	else if (sideband->request.tracked_hierarchies & 1U << hierarchy)
 		sink_note(sideband->sink,
 			  NOTE(NOTE_MEMBERSHIP, task, sample->time, 0,
 			       field_number(&point->pid, &sample->raw), .cgroup = key));
@@ -70,10 +70,10 @@ static void take_record(void *data, unsigned int cpu, const struct record *recor
 	int id;
 
 	if (record->type != PERF_RECORD_SAMPLE) {
-		record_to_note(&sideband->layout, record, sideband->sink);
+		record_to_note(&sideband->format, record, sideband->sink);
 		return;
 	}
-	if (!record_parse_sample(&sideband->layout, &record->body, &sample))
+	if (!record_parse_sample(&sideband->format, &record->body, &sample))
 		return;
 	common = sample.raw;
 	id = cursor_u16(&common);
@@ -105,8 +105,8 @@ static void scan_cgroups(struct sideband *sideband, uint64_t time)
 	void *key;
 
 	sideband->cgroups = g_hash_table_new(NULL, NULL);
-	for (unsigned int slot = 0; slot < hierarchies->count; slot++)
-		hierarchies_walk(hierarchies, slot, take_cgroup, sideband);
+	for (unsigned int hierarchy = 0; hierarchy < hierarchies->count; hierarchy++)
+		hierarchies_walk(hierarchies, hierarchy, take_cgroup, sideband);
 	if (!before)
 		return;
 	g_hash_table_iter_init(&iter, before);
@@ -123,15 +123,15 @@ static unsigned int scan(struct sideband *sideband, uint64_t time)
 	sideband->stale = false;
 	sideband->last_scan = time;
 	scan_cgroups(sideband, time);
-	if (!request->tasks && !request->tracked_slots)
+	if (!request->tasks && !request->tracked_hierarchies)
 		return 0;
-	return procs_describe(request->hierarchies, request->tracked_slots, request->namespaces,
-			      time, sideband->sink);
+	return procs_describe(request->hierarchies, request->tracked_hierarchies,
+			      request->namespaces, time, sideband->sink);
 }
 
-static void start(struct tap *tap)
+static void start(struct ring_reader *reader)
 {
-	struct sideband *sideband = (struct sideband *)tap;
+	struct sideband *sideband = (struct sideband *)reader;
 	unsigned int forbidden;
 
 	/* Enabling comes first, so that nothing falls between the scan and the records. */
@@ -149,22 +149,22 @@ static void start(struct tap *tap)
 			forbidden);
 }
 
-static void stop(struct tap *tap)
+static void stop(struct ring_reader *reader)
 {
-	struct sideband *sideband = (struct sideband *)tap;
+	struct sideband *sideband = (struct sideband *)reader;
 
 	rings_enable(sideband->rings, false);
 	sideband->stopped = true;
 }
 
-static uint64_t drain(struct tap *tap)
+static uint64_t drain(struct ring_reader *reader)
 {
-	return rings_drain(((struct sideband *)tap)->rings);
+	return rings_drain(((struct sideband *)reader)->rings);
 }
 
-static void flush(struct tap *tap)
+static void flush(struct ring_reader *reader)
 {
-	struct sideband *sideband = (struct sideband *)tap;
+	struct sideband *sideband = (struct sideband *)reader;
 	uint64_t now = host_now();
 
 	sideband->stale |= rings_report_loss(sideband->rings);
@@ -172,11 +172,11 @@ static void flush(struct tap *tap)
 		scan(sideband, now);
 }
 
-static void release(struct tap *tap)
+static void release(struct ring_reader *reader)
 {
-	rings_free(((struct sideband *)tap)->rings);
-	g_clear_pointer(&((struct sideband *)tap)->cgroups, g_hash_table_unref);
-	g_free(tap);
+	rings_free(((struct sideband *)reader)->rings);
+	g_clear_pointer(&((struct sideband *)reader)->cgroups, g_hash_table_unref);
+	g_free(reader);
 }
 
 static bool want_tracepoint(struct sideband *sideband, int which, GArray *events, GError **error)
@@ -188,35 +188,36 @@ static bool want_tracepoint(struct sideband *sideband, int which, GArray *events
 	};
 	struct cgroup_tracepoint *point = &sideband->tracepoints[which];
 	g_autofree char *format = tracing_read_format(names[which][0], NULL);
-	g_autoptr(Layout) fields = NULL;
+	g_autoptr(FieldList) fields = NULL;
 	struct ring_event event = { .attr.type = PERF_TYPE_TRACEPOINT, .name = names[which][0] };
 
 	point->id = -1;
-	if (!format || (which == ATTACH && !sideband->request.tracked_slots))
+	if (!format || (which == ATTACH && !sideband->request.tracked_hierarchies))
 		return true;
-	fields = layout_parse(event.name, format, error);
+	fields = field_list_parse(event.name, format, error);
 	if (!fields)
 		return false;
 	*point = (struct cgroup_tracepoint){
-		(int)layout_id(fields),
-		layout_field(fields, names[which][1]),
-		layout_field(fields, names[which][2]),
-		layout_field(fields, names[which][3]),
-		layout_field(fields, "pid"),
+		(int)field_list_id(fields),
+		field_list_find(fields, names[which][1]),
+		field_list_find(fields, names[which][2]),
+		field_list_find(fields, names[which][3]),
+		field_list_find(fields, "pid"),
 	};
 	event.attr.config = point->id;
 	g_array_append_val(events, event);
 	return true;
 }
 
-struct tap *sideband_open(const struct sideband_request *request, struct sink *sink, GError **error)
+struct ring_reader *sideband_open(const struct sideband_request *request, struct sink *sink,
+				  GError **error)
 {
 	g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(struct ring_event));
 	g_autofree struct sideband *sideband = g_new0(struct sideband, 1);
 	const struct ring_event tasks = {
 		.attr = { .type = PERF_TYPE_SOFTWARE,
 			  .config = PERF_COUNT_SW_DUMMY,
-			  .task = request->tasks || request->tracked_slots,
+			  .task = request->tasks || request->tracked_hierarchies,
 			  .comm = request->tasks,
 			  .namespaces = request->namespaces },
 		.name = "the task events",
@@ -224,7 +225,7 @@ struct tap *sideband_open(const struct sideband_request *request, struct sink *s
 
 	sideband->request = *request;
 	sideband->sink = sink;
-	sideband->layout = record_layout_of(
+	sideband->format = record_format_of(
 		PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW, 0, true);
 	g_array_append_val(events, tasks);
 	for (int which = 0; which < N_TRACEPOINTS; which++)
@@ -233,7 +234,7 @@ struct tap *sideband_open(const struct sideband_request *request, struct sink *s
 	sideband->rings = rings_open(
 		&(struct rings_request){
 			.events = events,
-			.sample_type = sideband->layout.sample_type,
+			.sample_type = sideband->format.sample_type,
 			.n_cpus = request->n_cpus,
 			.bytes = RING_BYTES,
 			.may_shrink = true,
@@ -246,7 +247,8 @@ struct tap *sideband_open(const struct sideband_request *request, struct sink *s
 		error);
 	if (!sideband->rings)
 		return NULL;
-	sideband->tap =
-		(struct tap){ rings_fd(sideband->rings), start, drain, flush, stop, release };
-	return &((struct sideband *)g_steal_pointer(&sideband))->tap;
+	sideband->reader = (struct ring_reader){
+		rings_fd(sideband->rings), start, drain, flush, stop, release
+	};
+	return &((struct sideband *)g_steal_pointer(&sideband))->reader;
 }

@@ -13,9 +13,9 @@ struct sideband_request {
 	unsigned int n_cpus;
 	bool tasks; /* their names */
 	bool namespaces;
-	uint32_t tracked_slots; /* the hierarchies in which to follow each task's cgroup */
+	uint32_t tracked_hierarchies; /* the hierarchies in which to follow each task's cgroup */
 };
 
-/* Starting the tap also describes what already exists. */
-struct tap *sideband_open(const struct sideband_request *request, struct sink *sink,
-			  GError **error);
+/* Starting the reader also describes what already exists. */
+struct ring_reader *sideband_open(const struct sideband_request *request, struct sink *sink,
+				  GError **error);

@@ -17,7 +17,7 @@ void faults_add_attribute(struct perf_faults *faults, const struct perf_attribut
 }
 
 /* perf describes its own child last, after any other perf's, and stamps what it makes up with 0. */
-static void follow_command(struct perf_faults *faults, const struct record_layout *layout,
+static void follow_command(struct perf_faults *faults, const struct record_format *format,
 			   const struct record *record)
 {
 	struct cursor body = record->body;
@@ -28,20 +28,20 @@ static void follow_command(struct perf_faults *faults, const struct record_layou
 	if (record->type == PERF_RECORD_EXIT) {
 		faults->command_exited |= pid == faults->command_pid && pid == cursor_u32(&body);
 	} else if (record->type == PERF_RECORD_COMM) {
-		record_parse_trailer(layout, record->body, &trailer);
+		record_parse_trailer(format, record->body, &trailer);
 		if (!trailer.time && g_str_equal(cursor_string(&body), COMMAND_COMM))
 			faults->command_pid = pid;
 	}
 }
 
-static void take_loss(struct perf_faults *faults, const struct record_layout *layout,
+static void take_loss(struct perf_faults *faults, const struct record_format *format,
 		      const struct record *record)
 {
 	struct cursor body = record->body;
 	struct sample trailer;
 	uint64_t count;
 
-	record_parse_trailer(layout, body, &trailer);
+	record_parse_trailer(format, body, &trailer);
 	cursor_u64(&body);
 	count = cursor_u64(&body);
 	faults->lost[trailer.cpu % LIMIT_CPUS] += count;
@@ -55,7 +55,7 @@ void faults_add_record(struct perf_faults *faults, const struct perf_attribute *
 
 	switch (record->type) {
 	case PERF_RECORD_LOST:
-		take_loss(faults, &attribute->layout, record);
+		take_loss(faults, &attribute->format, record);
 		break;
 	case PERF_RECORD_LOST_SAMPLES:
 		faults->lost_in_all += cursor_u64(&body);
@@ -72,7 +72,7 @@ void faults_add_record(struct perf_faults *faults, const struct perf_attribute *
 		faults->some_tasks = cursor_u64(&body) && cursor_u32(&body) != UINT32_MAX;
 		break;
 	default:
-		follow_command(faults, &attribute->layout, record);
+		follow_command(faults, &attribute->format, record);
 	}
 }
 

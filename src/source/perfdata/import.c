@@ -3,10 +3,10 @@
 
 #include "base/error.h"
 #include "host/kallsyms.h"
+#include "source/perfdata/decode_pool.h"
 #include "source/perfdata/faults.h"
 #include "source/perfdata/file.h"
 #include "source/perfdata/kernel.h"
-#include "source/perfdata/mill.h"
 #include "source/symbolizer.h"
 
 struct import {
@@ -15,7 +15,7 @@ struct import {
 	struct sink *sink;
 
 	Bindings *bindings; /* made at the first sample, when the formats are known */
-	struct mill *mill;
+	struct decode_pool *decode_pool;
 	struct sample_totals totals;
 	GThread *symbol_loader; /* of the running kernel's, while the samples are decoded */
 	GError *symbol_error;
@@ -35,8 +35,8 @@ static bool check_attribute(const struct perf_attribute *attribute, const char *
 			    "%s was sampled, so its sums would be wrong and its frees unpaired\n"
 			    "Record every hit: leave out -F, and give -c 1.",
 			    name);
-	if ((attribute->layout.sample_type & needed) != needed ||
-	    (attribute->layout.sample_type & PERF_SAMPLE_AUX))
+	if ((attribute->format.sample_type & needed) != needed ||
+	    (attribute->format.sample_type & PERF_SAMPLE_AUX))
 		return fail(error,
 			    "the samples of %s lack their fields, time or CPU, or carry AUX data\n"
 			    "Record with `perf kmem record`, or with -a -R.",
@@ -68,12 +68,12 @@ static bool start_decoding(struct import *import, GError **error)
 			continue;
 		if (!check_attribute(attribute, binding->tracepoint->name, error))
 			return false;
-		import->stacks |= (attribute->layout.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
+		import->stacks |= (attribute->format.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
 		faults_add_attribute(&import->faults, attribute);
 	}
 	landmarks_init(&import->landmarks, import->bindings);
 	bindings_describe(import->bindings, import->sink);
-	import->mill = mill_new(import->bindings, import->sink);
+	import->decode_pool = decode_pool_new(import->bindings, import->sink);
 	if (import->wants_symbols && kernel_is_running(metadata))
 		import->symbol_loader =
 			g_thread_new("kmem-symbols", load_symbols, &import->symbol_error);
@@ -84,10 +84,10 @@ static void add_samples(struct import *import, const struct perf_attribute *attr
 			struct cursor run)
 {
 	if (!attribute || !attribute->tracepoint || attribute->original ||
-	    !(attribute->layout.sample_type & PERF_SAMPLE_RAW))
+	    !(attribute->format.sample_type & PERF_SAMPLE_RAW))
 		return;
-	landmarks_add(&import->landmarks, &attribute->layout, run);
-	mill_add(import->mill, &attribute->layout, run);
+	landmarks_add(&import->landmarks, &attribute->format, run);
+	decode_pool_add(import->decode_pool, &attribute->format, run);
 }
 
 static bool take_samples(void *data, struct cursor run, GError **error)
@@ -95,7 +95,7 @@ static bool take_samples(void *data, struct cursor run, GError **error)
 	struct import *import = data;
 	struct record record;
 
-	if (!import->mill && !start_decoding(import, error))
+	if (!import->decode_pool && !start_decoding(import, error))
 		return false;
 	import->faults.in_round = true;
 	if (import->metadata.uniform) {
@@ -121,9 +121,9 @@ static bool take_record(void *data, const struct record *record, GError **error)
 	if (!attribute)
 		return true;
 	faults_add_record(&import->faults, attribute, record);
-	if (record->type == RECORD_FINISHED_ROUND && import->mill)
-		mill_end_round(import->mill);
-	import->faults.malformed += !record_to_note(&attribute->layout, record, import->sink);
+	if (record->type == RECORD_FINISHED_ROUND && import->decode_pool)
+		decode_pool_end_round(import->decode_pool);
+	import->faults.malformed += !record_to_note(&attribute->format, record, import->sink);
 	return true;
 }
 
@@ -210,9 +210,9 @@ bool perf_import(int fd, const Decoders *decoders, const char *kallsyms, struct 
 	import->wants_symbols = !symbols;
 
 	imported = perf_file_walk(fd, &client, error) &&
-		   (import->mill || start_decoding(import, error));
+		   (import->decode_pool || start_decoding(import, error));
 	if (imported) {
-		import->totals = mill_finish(import->mill);
+		import->totals = decode_pool_finish(import->decode_pool);
 		import->faults.malformed += import->totals.malformed;
 		faults_report(&import->faults, &import->metadata, client.unread, import->sink);
 		imported = name_addresses(import, symbolizer, g_steal_pointer(&symbols), error);
@@ -222,7 +222,7 @@ bool perf_import(int fd, const Decoders *decoders, const char *kallsyms, struct 
 	if (import->symbol_loader)
 		symbols_free(g_thread_join(import->symbol_loader));
 	g_clear_error(&import->symbol_error);
-	mill_free(import->mill);
+	decode_pool_free(import->decode_pool);
 	bindings_free(import->bindings);
 
 	symbolizer_free(symbolizer);

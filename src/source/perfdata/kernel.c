@@ -40,19 +40,19 @@ static void add_address(struct landmark *landmark, uint64_t address)
 	}
 }
 
-void landmarks_add(struct landmarks *landmarks, const struct record_layout *layout,
+void landmarks_add(struct landmarks *landmarks, const struct record_format *format,
 		   struct cursor run)
 {
 	struct record record;
 	struct sample sample;
 
 	while (landmarks->samples_seen < LANDMARK_SAMPLES &&
-	       (layout->sample_type & PERF_SAMPLE_IP) && record_next(&run, &record) &&
-	       record_parse_sample(layout, &record.body, &sample)) {
+	       (format->sample_type & PERF_SAMPLE_IP) && record_next(&run, &record) &&
+	       record_parse_sample(format, &record.body, &sample)) {
 		uint16_t tracepoint_id = cursor_u16(&sample.raw);
 		uint64_t address;
 
-		if (layout->sample_type & PERF_SAMPLE_IDENTIFIER)
+		if (format->sample_type & PERF_SAMPLE_IDENTIFIER)
 			cursor_u64(&record.body);
 		address = cursor_u64(&record.body);
 		for (size_t i = 0; i < N_LANDMARKS; i++)

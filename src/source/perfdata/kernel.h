@@ -24,8 +24,8 @@ struct landmarks {
 /* @bindings must outlive @landmarks. */
 void landmarks_init(struct landmarks *landmarks, const Bindings *bindings);
 
-/* Looks at the first samples of a file only. @run is whole samples of one @layout. */
-void landmarks_add(struct landmarks *landmarks, const struct record_layout *layout,
+/* Looks at the first samples of a file only. @run is whole samples of one @format. */
+void landmarks_add(struct landmarks *landmarks, const struct record_format *format,
 		   struct cursor run);
 
 /* Whether the file is provably from the build of the kernel that is running. */

@@ -55,8 +55,8 @@ static void add_tracepoint(struct perf_metadata *metadata, struct perf_attribute
 		metadata->first_tracepoint = added;
 	else
 		metadata->uniform &= !added->original &&
-				     first->layout.sample_type == added->layout.sample_type &&
-				     first->layout.read_format == added->layout.read_format;
+				     first->format.sample_type == added->format.sample_type &&
+				     first->format.read_format == added->format.read_format;
 }
 
 bool metadata_add_attribute(struct perf_metadata *metadata, struct cursor attribute,
@@ -72,7 +72,7 @@ bool metadata_add_attribute(struct perf_metadata *metadata, struct cursor attrib
 	sample_type = cursor_u64(&attribute);
 	read_format = cursor_u64(&attribute);
 	flags = cursor_u64(&attribute);
-	added->layout = record_layout_of(sample_type, read_format, flags & ATTRIBUTE_SAMPLE_ID_ALL);
+	added->format = record_format_of(sample_type, read_format, flags & ATTRIBUTE_SAMPLE_ID_ALL);
 	added->sampled = period != 1 || (flags & ATTRIBUTE_FREQ);
 	added->overwritten = flags & ATTRIBUTE_WRITE_BACKWARD;
 	added->user_only = flags & ATTRIBUTE_EXCLUDE_KERNEL;
@@ -118,7 +118,7 @@ struct perf_attribute *metadata_attribute(const struct perf_metadata *metadata,
 		return NULL;
 	first = metadata->attributes->pdata[0];
 	found = g_hash_table_lookup(metadata->by_id,
-				    GSIZE_TO_POINTER(record_id(first->layout.sample_type, record)));
+				    GSIZE_TO_POINTER(record_id(first->format.sample_type, record)));
 	return found ? found : first;
 }
 

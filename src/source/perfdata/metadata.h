@@ -21,7 +21,7 @@ enum {
 };
 
 struct perf_attribute {
-	struct record_layout layout;
+	struct record_format format;
 	uint64_t config;
 	size_t n_ids; /* one for each CPU and task that it was opened on */
 	bool tracepoint;

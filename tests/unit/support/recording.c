@@ -19,7 +19,7 @@ void recording_define(struct sink *sink, const char *kernel)
 	};
 
 	sink_note(sink, NOTE(NOTE_RECORDING, recording, START, 1700000000, 4096, 4,
-			     RECORDING_HIDDEN_FREES | RECORDING_STACKS, "node", kernel, "bpf"));
+			     RECORDING_FREES_HOOKED | RECORDING_STACKS, "node", kernel, "bpf"));
 	sink_note(sink, NOTE(NOTE_DOMAIN, domain, 0, true, "slab", "", ""));
 	sink_note(sink, NOTE(NOTE_DOMAIN, domain, 1, true, "page", "order", "alloc_pages*"));
 	for (size_t i = 0; i < G_N_ELEMENTS(types); i++)

@@ -6,22 +6,22 @@
 
 #include "files.h"
 
-Study *report_open(const void *data, size_t size, unsigned int copies, const char *domain,
-		   GError **error)
+ReportJob *report_open(const void *data, size_t size, unsigned int copies, const char *domain,
+		       GError **error)
 {
 	int fd = memory_file(data, size);
 	g_autofree char *path = path_of(fd);
 	g_autofree char **paths = g_new0(char *, copies + 1);
-	Study *study;
+	ReportJob *job;
 
 	for (unsigned int i = 0; i < copies; i++)
 		paths[i] = path;
-	study = study_open(paths, &(struct import_options){ 0 }, domain, error);
+	job = report_job_open(paths, &(struct import_options){ 0 }, domain, error);
 	close(fd);
-	return study;
+	return job;
 }
 
-GString *report_print(const Study *study, const struct view *view, struct view_options options,
+GString *report_print(const ReportJob *job, const struct view *view, struct view_options options,
 		      const char *format_name, const struct style *style)
 {
 	g_autoptr(Document) document = NULL;
@@ -33,25 +33,25 @@ GString *report_print(const Study *study, const struct view *view, struct view_o
 	if (!printer_parse_format(NULL, format_name, &format, NULL) || !format)
 		abort();
 	options.audience = format->audience;
-	document = view_draw(view, study->query, study->analyses, &options);
+	document = view_draw(view, job->query, job->analyses, &options);
 	format->write(out, document, style);
 	fclose(out);
 	return g_string_new_len(text, (gssize)size);
 }
 
-Report *report_of(Study *opened, const struct view *view, const char *sort, GError **error)
+Report *report_of(ReportJob *opened, const struct view *view, const char *sort, GError **error)
 {
-	g_autoptr(Study) study = opened;
+	g_autoptr(ReportJob) job = opened;
 	Report *report;
 
-	if (!study || !query_parse_sort(study->query, sort, error) ||
-	    !study_analyse(study, view, error))
+	if (!job || !query_parse_sort(job->query, sort, error) ||
+	    !report_job_analyse(job, view, error))
 		return NULL;
 	report = g_new(Report, 1);
 	report->document = view_draw(
-		view, study->query, study->analyses,
+		view, job->query, job->analyses,
 		&(struct view_options){ .audience = FOR_PROGRAMS, .command = "kmem report" });
-	report->study = g_steal_pointer(&study);
+	report->job = g_steal_pointer(&job);
 	return report;
 }
 
@@ -63,22 +63,22 @@ Report *report_new(const void *data, size_t size, const char *sort, GError **err
 void report_free(Report *report)
 {
 	document_free(report->document);
-	study_free(report->study);
+	report_job_free(report->job);
 	g_free(report);
 }
 
-char *sheet_text(const struct sheet *sheet, const char *names)
+char *table_text(const struct table *table, const char *names)
 {
 	g_auto(GStrv) columns = g_strsplit(names, ",", -1);
 	GString *text = g_string_new(NULL);
 
-	for (unsigned int i = 0; i < sheet->rows->len; i++) {
+	for (unsigned int i = 0; i < table->rows->len; i++) {
 		for (char **name = columns; *name; name++) {
-			int column = sheet_find_column(sheet, *name);
+			int column = table_find_column(table, *name);
 
 			if (column < 0)
 				g_error("the sheet has no column %s", *name);
-			cell_append(text, *row_cell(sheet->rows->pdata[i], column));
+			cell_append(text, *table_row_cell(table->rows->pdata[i], column));
 			g_string_append_c(text, name[1] ? ' ' : '\n');
 		}
 	}

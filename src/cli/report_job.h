@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+/* Takes captures through their analyses to a printed document, for report, diff and info. */
+#pragma once
+
+#include "cli/input.h"
+#include "cli/printer.h"
+
+typedef struct report_job {
+	GPtrArray *inputs;
+	GPtrArray *analyses;
+	Query *query;
+} ReportJob;
+
+/* Reads the definitions, and chooses the domain: @domain, or else the slab or the first there is.
+ */
+ReportJob *report_job_open(char **paths, const struct import_options *import, const char *domain,
+			   GError **error);
+void report_job_free(ReportJob *job);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ReportJob, report_job_free)
+
+/* Reads the events, once the query says what the user wants. */
+bool report_job_analyse(ReportJob *job, const struct view *view, GError **error);
+
+/* Returns the exit status. @path may be NULL. */
+int report_job_print(const ReportJob *job, const struct view *view, struct view_options options,
+		     const struct format *format, const char *path, bool strict, GError **error);

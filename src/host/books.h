@@ -1,8 +1,0 @@
-/* SPDX-License-Identifier: MIT */
-/* The kernel's own books: each cgroup's slab memory, the slab caches, and the free pages. */
-#pragma once
-
-#include "host/cgroups.h"
-
-/* Describes them as they stand, leaving out what cannot be read. */
-void books_snapshot(const struct hierarchies *hierarchies, enum phase phase, struct sink *sink);

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/* Finds the bucket for an attribution, and opens one where there is none. */
+#pragma once
+
+#include "query/query.h"
+
+struct buckets {
+	GPtrArray *by_index; /* has holes, and NULL at 0 */
+	GHashTable *by_attribution;
+	GHashTable *gauges; /* by name */
+	GArray *holes;
+	struct gauge unwatched;
+	struct attribution mask;
+	uint64_t bytes; /* an estimate of what they will take, up to the printed report */
+	const Query *query;
+	const struct key_formatter *formatter;
+};
+
+/* @query and @formatter must outlive it. */
+void buckets_init(struct buckets *buckets, const Query *query,
+		  const struct key_formatter *formatter);
+void buckets_clear(struct buckets *buckets);
+
+struct bucket *buckets_get(struct buckets *buckets, const struct attribution *attribution);
+
+/* It must hold nothing. */
+void buckets_close(struct buckets *buckets, struct bucket *bucket);

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+/* Merges the CPUs' batches into one stream in order of time, with the tasks kept in step. */
+#pragma once
+
+#include "model/catalog.h"
+#include "model/sink.h"
+#include "model/tasks.h"
+
+/* A batch on its way out. */
+struct run {
+	struct batch *batch;
+	void *memo; /* for the consumer: memo_size zeroed bytes for each shape */
+	const struct event *next;
+	uint64_t serial;
+};
+
+struct time_merge_client {
+	struct catalog *catalog; /* gets the definitions */
+	struct tasks *tasks;	 /* is up to date for each event of a call */
+	size_t memo_size;
+	/* Gets the next events in order of time: those of @run from @first up to @end. */
+	void (*events)(void *data, const struct run *run, const struct event *first,
+		       const struct event *end);
+	void *data;
+};
+
+struct time_merge;
+
+struct time_merge *time_merge_new(const struct time_merge_client *client);
+void time_merge_free(struct time_merge *merge);
+
+/* Lowers the bound on what may wait for a watermark. */
+void time_merge_limit_memory(struct time_merge *merge, size_t bytes);
+
+/* Events are released as watermarks allow. */
+struct sink *time_merge_sink(struct time_merge *merge);
+/* Releases the rest. */
+void time_merge_finish(struct time_merge *merge);
+
+/* The latest watermark or released event. */
+uint64_t time_merge_time(const struct time_merge *merge);
+/* Events that came after a younger one had been released. They are released all the same. */
+uint64_t time_merge_late(const struct time_merge *merge);

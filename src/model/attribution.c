@@ -1,0 +1,158 @@
+/* SPDX-License-Identifier: MIT */
+#include "model/attribution.h"
+
+#include <fnmatch.h>
+
+static const char *const tracer_frames[] = {
+	"bpf_prog_*",	   "bpf_trace_run*", "bpf_trampoline*", "__bpf_trace_*", "bpf_get_stack*",
+	"__bpf_get_stack", "perf_trace_*",   "__traceiter_*",	"trace_*",	 NULL,
+};
+
+/* Up to Linux 6.13 these call kmalloc like anyone else, and so they are its call site. */
+static const char *const wrapper_frames[] = { "kvmalloc*", "__kvmalloc*", "kvrealloc*", NULL };
+
+static bool matches_any(const char *name, const char *const *globs)
+{
+	for (; *globs; globs++)
+		if (fnmatch(*globs, name, 0) == 0)
+			return true;
+	return false;
+}
+
+static bool is_wrapper(const struct catalog *catalog, uint64_t address)
+{
+	const struct note *symbol = catalog_symbol(catalog, address);
+
+	return symbol && matches_any(symbol->symbol.name, wrapper_frames);
+}
+
+static size_t past_wrappers(const struct catalog *catalog, const struct note *stack, size_t first)
+{
+	while (first + 1 < stack->stack.depth && is_wrapper(catalog, stack->stack.frames[first]))
+		first++;
+	return first;
+}
+
+size_t attribution_first_frame(const struct catalog *catalog, const struct attribution *attribution,
+			       const struct note *stack)
+{
+	const char *const *allocator = (const char *const *)attribution->type->domain->skip_frames;
+	size_t first;
+
+	for (first = 0; attribution->site && first < stack->stack.depth; first++)
+		if (stack->stack.frames[first] == attribution->site)
+			return past_wrappers(catalog, stack, first);
+	for (first = 0; first < stack->stack.depth; first++) {
+		const struct note *symbol = catalog_symbol(catalog, stack->stack.frames[first]);
+
+		/* BPF programs often have no symbols. */
+		if (symbol && !matches_any(symbol->symbol.name, tracer_frames) &&
+		    !matches_any(symbol->symbol.name, allocator))
+			return first;
+	}
+	return 0;
+}
+
+static void take_site_from_stack(const struct catalog *catalog, struct attribution *attribution)
+{
+	const struct note *stack = catalog_stack(catalog, attribution->stack);
+
+	if (stack && stack->stack.depth)
+		attribution->site =
+			stack->stack.frames[attribution_first_frame(catalog, attribution, stack)];
+}
+
+/* The event's own tag stands for its hierarchy, and the task's record for the others. */
+static void choose_cgroup(struct catalog *catalog, uint64_t tag, const struct task *task,
+			  struct attribution *attribution)
+{
+	bool selected = !catalog->selections->len;
+
+	for (uint64_t hierarchy = 0; hierarchy < LIMIT_HIERARCHIES; hierarchy++) {
+		uint64_t keys[] = { CGROUP_KEY_HIERARCHY(tag) == hierarchy ? tag : 0,
+				    task ? task->cgroups[hierarchy] : 0 };
+
+		for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+			const struct cgroup *cgroup =
+				keys[i] ? catalog_cgroup(catalog, keys[i]) : NULL;
+
+			attribution->cgroup = cgroup_prefer(attribution->cgroup, cgroup);
+			selected = selected || catalog_selects(catalog, cgroup);
+		}
+	}
+	attribution->excluded = !selected;
+}
+
+void attribution_resolve(const struct attribution_rules *rules, const struct shape *shape,
+			 uint32_t cpu, struct attribution *attribution)
+{
+	const struct task *task = tasks_find(rules->tasks, shape->tid);
+
+	memset(attribution, 0, sizeof(*attribution));
+	attribution->type = rules->catalog->types[shape->type];
+	attribution->site = shape->site;
+	attribution->size = shape->allocated;
+	attribution->gfp = shape->gfp;
+	attribution->label = shape->label;
+	attribution->stack = shape->stack;
+	attribution->cpu = cpu;
+	attribution->node = shape->node;
+	attribution->context = shape->context;
+	memcpy(attribution->attributes, shape->attributes, sizeof(attribution->attributes));
+	if (attribution->type && attribution->stack &&
+	    (!attribution->site ||
+	     (shape->kind != KMEM_FREE && is_wrapper(rules->catalog, attribution->site))))
+		take_site_from_stack(rules->catalog, attribution);
+
+	attribution->interrupt = shape->context != CONTEXT_TASK && !rules->irq_to_task;
+	if (attribution->interrupt) {
+		attribution->excluded = rules->catalog->selections->len;
+		return;
+	}
+	attribution->pid = shape->pid;
+	attribution->tid = shape->tid;
+	choose_cgroup(rules->catalog, shape->cgroup, task, attribution);
+	if (!task)
+		return;
+	attribution->ns_device = task->ns_device;
+	memcpy(attribution->namespaces, task->namespaces, sizeof(attribution->namespaces));
+	memcpy(attribution->comm, task->comm, sizeof(attribution->comm));
+}
+
+/* The task's cgroup in the memory controller's hierarchy, which need not be the one in its row. */
+static const struct cgroup *memory_cgroup(const struct attribution_rules *rules,
+					  const struct shape *shape)
+{
+	const struct task *task = tasks_find(rules->tasks, shape->tid);
+	struct catalog *catalog = rules->catalog;
+	unsigned int hierarchy = catalog->memory_hierarchy;
+
+	return cgroup_prefer(
+		catalog_cgroup(catalog, CGROUP_KEY_HIERARCHY(shape->cgroup) == hierarchy ?
+						shape->cgroup :
+						0),
+		catalog_cgroup(catalog, task ? task->cgroups[hierarchy] : 0));
+}
+
+enum kmem_charge attribution_charge(const struct attribution_rules *rules,
+				    const struct shape *shape,
+				    const struct attribution *attribution)
+{
+	enum charging charging = catalog_charging(rules->catalog);
+	uint64_t account_flag = rules->catalog->gfp.account;
+	enum kmem_charge charge = shape->charge;
+	const struct cgroup *cgroup;
+
+	if (charge == KMEM_CHARGE_BY_GFP && !account_flag)
+		charge = KMEM_CHARGE_UNKNOWN;
+	else if (charge != KMEM_CHARGE_NO && (shape->gfp & account_flag))
+		charge = KMEM_CHARGE_YES;
+	else if (charge == KMEM_CHARGE_BY_GFP)
+		charge = KMEM_CHARGE_NO;
+	if (charge == KMEM_CHARGE_NO || shape->context != CONTEXT_TASK || charging == CHARGING_OFF)
+		return KMEM_CHARGE_NO;
+	cgroup = charging == CHARGING_ON ? memory_cgroup(rules, shape) : attribution->cgroup;
+	if (cgroup && cgroup->path && cgroup->container.kind == CONTAINER_ROOT)
+		return KMEM_CHARGE_NO;
+	return cgroup && charging != CHARGING_UNKNOWN ? charge : KMEM_CHARGE_UNKNOWN;
+}

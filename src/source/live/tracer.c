@@ -1,0 +1,445 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/live/tracer.h"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "config.h"
+#include "host/access.h"
+#include "host/files.h"
+#include "host/kallsyms.h"
+#include "host/memory_stats.h"
+#include "host/selection.h"
+#include "host/tracing.h"
+#include "source/bpf/events.h"
+#include "source/live/selector.h"
+#include "source/live/span_filter.h"
+#include "source/merge_queue.h"
+#include "source/perf/events.h"
+#include "source/perf/sideband.h"
+#include "source/symbolizer.h"
+
+/* A CPU's ring is as large as this, until all of them would pass the budget. */
+#define LARGEST_DEFAULT_RING (16U << 20)
+#define SMALLEST_DEFAULT_RING (512U << 10)
+#define RING_BUDGET (512U << 20)
+#define MISSES_INTERVAL (500 * MILLISECOND)
+
+struct tracer {
+	struct tracer_options options;
+	struct hierarchies hierarchies;
+	struct cpu_set chosen_cpus;
+	struct source_request request;
+	Selection *selection; /* NULL without -G */
+	Bindings *bindings;
+	GArray *perf_bindings; /* those that BPF has not taken over */
+	struct bpf_events *bpf;
+	struct bpf_counters *counters;
+	char *fallback_reason;
+	GThread *symbol_loader;
+	struct merge_queue *merge_queue;
+	struct sink *notes;
+	struct interner *interner;
+	GPtrArray *drainers; /* the side band's comes first */
+	struct symbolizer *symbolizer;
+	struct selector *selector;
+	struct span_filter *span_filter;
+	uint64_t misses;
+	uint64_t misses_due; /* when to look for more */
+};
+
+static size_t choose_ring_bytes(uint64_t asked, unsigned int n_cpus)
+{
+	size_t bytes = asked ? (size_t)getpagesize() : LARGEST_DEFAULT_RING;
+
+	while (bytes < asked)
+		bytes *= 2;
+	while (!asked && bytes > SMALLEST_DEFAULT_RING && bytes * n_cpus > RING_BUDGET)
+		bytes /= 2;
+	return bytes;
+}
+
+/* Whether any decoder but the slab's is on. Those always go through perf. */
+static bool has_other_decoders(const Decoders *decoders)
+{
+	for (unsigned int i = 1; i < decoders->all->len; i++)
+		if (((const struct decoder *)decoders->all->pdata[i])->enabled)
+			return true;
+	return false;
+}
+
+static bool make_request(Tracer *tracer, GError **error)
+{
+	const struct tracer_options *options = &tracer->options;
+	g_autofree struct cpu_set *possible = g_new(struct cpu_set, 1);
+
+	if (!cpu_set_read("possible", possible, error) ||
+	    (options->cpus && !cpu_set_parse(options->cpus, &tracer->chosen_cpus, error)))
+		return false;
+	if (tracer->chosen_cpus.end > possible->end)
+		return fail_usage(error, "this machine has no CPU %u\nIts CPUs are 0 to %u.",
+				  tracer->chosen_cpus.end - 1, possible->end - 1);
+	if (options->cgroups)
+		tracer->selection =
+			selection_resolve(&tracer->hierarchies, options->cgroups, error);
+	tracer->request = (struct source_request){
+		.n_cpus = possible->end,
+		.ring_bytes = choose_ring_bytes(options->ring_bytes, possible->end),
+		.ring_bytes_given = options->ring_bytes,
+		.stacks = options->stacks,
+		.cpus = options->cpus ? &tracer->chosen_cpus : NULL,
+		.namespaces = !has_other_decoders(options->decoders),
+		.selection = tracer->selection,
+	};
+	return tracer->selection || !options->cgroups;
+}
+
+static const struct decoder *slab_decoder(const Tracer *tracer)
+{
+	return tracer->options.decoders->all->pdata[0];
+}
+
+static bool uses_bpf(const Tracer *tracer)
+{
+	return tracer->bpf || tracer->counters;
+}
+
+static bool try_bpf(Tracer *tracer, GError **error)
+{
+	g_autoptr(GError) refusal = NULL;
+
+	if (tracer->options.source == SOURCE_PERF || !slab_decoder(tracer)->enabled)
+		return true;
+	if (tracer->options.count_cgroups)
+		tracer->counters = bpf_counters_open(&tracer->hierarchies, &tracer->bindings->gfp,
+						     tracer->options.count_cgroups, &refusal);
+	else
+		tracer->bpf = bpf_events_open(&tracer->request, tracer->bindings, &refusal);
+	if (!refusal)
+		return true;
+	tracer->fallback_reason = error_cause(refusal);
+	if (tracer->options.source == SOURCE_BPF)
+		return fail(
+			error,
+			"cannot use BPF: %s\nUse --source=perf. `kmem check` shows what is missing.",
+			tracer->fallback_reason);
+	return true;
+}
+
+static void choose_perf_bindings(Tracer *tracer)
+{
+	tracer->perf_bindings = g_array_new(FALSE, FALSE, sizeof(struct binding));
+	for (unsigned int i = 0; i < tracer->bindings->all->len; i++) {
+		const struct binding *binding =
+			&g_array_index(tracer->bindings->all, struct binding, i);
+		bool frees = binding->tracepoint->flags & KMEM_TRACEPOINT_FREES;
+
+		if (!(uses_bpf(tracer) && binding->decoder == slab_decoder(tracer)) &&
+		    !(tracer->options.count_cgroups && frees))
+			g_array_append_vals(tracer->perf_bindings, binding, 1);
+	}
+}
+
+static bool perf_is_blind(const Tracer *tracer)
+{
+	return tracer->perf_bindings->len && hierarchies_perf_is_blind(&tracer->hierarchies);
+}
+
+/* An event carries its cgroup in one hierarchy. In the others, kmem follows the task. */
+static uint32_t tracked_hierarchies(const Tracer *tracer)
+{
+	uint32_t all = (1U << tracer->hierarchies.count) - 1;
+	uint32_t tracked = 0;
+
+	if (tracer->bpf)
+		tracked |= all & ~(1U << HIERARCHY_UNIFIED);
+	if (tracer->perf_bindings->len)
+		tracked |= all & ~(1U << tracer->hierarchies.perf_hierarchy);
+	return perf_is_blind(tracer) ? all : tracked;
+}
+
+static struct drainer *add_drainer(Tracer *tracer)
+{
+	struct drainer *drainer = drainer_new(merge_queue_add_producer(tracer->merge_queue));
+
+	g_ptr_array_add(tracer->drainers, drainer);
+	return drainer;
+}
+
+static bool add_reader(struct drainer *drainer, struct ring_reader *reader)
+{
+	if (reader)
+		drainer_add(drainer, reader);
+	return reader;
+}
+
+static bool open_drainer(Tracer *tracer, struct cpu_range cpus, GError **error)
+{
+	struct drainer *drainer = add_drainer(tracer);
+	struct sink *sink = drainer_sink(drainer);
+	const struct sample_rules rules = {
+		.bindings = tracer->perf_bindings,
+		.page_size = getpagesize(),
+		.cgroup_hierarchy = tracer->hierarchies.perf_hierarchy,
+		.own_pid = getpid(),
+		.interner = tracer->interner,
+	};
+
+	if (tracer->bpf && !add_reader(drainer, bpf_events_reader(tracer->bpf, cpus,
+								  tracer->interner, sink, error)))
+		return false;
+	return !tracer->perf_bindings->len ||
+	       add_reader(drainer, perf_events_reader(&tracer->request, &rules, cpus, sink, error));
+}
+
+static bool open_drainers(Tracer *tracer, GError **error)
+{
+	unsigned int n_cpus = tracer->request.n_cpus;
+	struct drainer *drainer = add_drainer(tracer);
+	const struct sideband_request sideband = {
+		.hierarchies = &tracer->hierarchies,
+		.n_cpus = n_cpus,
+		.tasks = !tracer->options.count_cgroups,
+		.namespaces = !tracer->options.count_cgroups &&
+			      !(tracer->bpf && tracer->request.namespaces),
+		.tracked_hierarchies = tracked_hierarchies(tracer),
+	};
+
+	for (unsigned int cpu = 0; !tracer->counters && cpu < n_cpus; cpu += CPUS_PER_DRAINER)
+		if (!open_drainer(tracer,
+				  (struct cpu_range){ cpu, MIN(CPUS_PER_DRAINER, n_cpus - cpu) },
+				  error))
+			return false;
+	return add_reader(drainer, sideband_open(&sideband, drainer_sink(drainer), error));
+}
+
+/* Reading kallsyms takes as long as loading BPF does, so the two overlap. */
+static void *load_symbols(void *notes)
+{
+	g_autoptr(GError) error = NULL;
+	Symbols *symbols = kallsyms_load(KALLSYMS_PATH, &error);
+
+	if (!symbols)
+		sink_warn(notes, false, "call sites are bare addresses: %s", error->message);
+	return symbols;
+}
+
+Tracer *tracer_open(const struct tracer_options *options, GError **error)
+{
+	const struct binding_target kernel = { tracing_read_format, .page_size = getpagesize() };
+	g_autoptr(Tracer) tracer = g_new0(Tracer, 1);
+
+	tracer->options = *options;
+	tracer->merge_queue = merge_queue_new();
+	tracer->notes = merge_queue_notes(tracer->merge_queue);
+	tracer->interner = interner_new(tracer->notes);
+	tracer->drainers = g_ptr_array_new_with_free_func((GDestroyNotify)drainer_free);
+	hierarchies_read(&tracer->hierarchies);
+	if (!make_request(tracer, error) || !access_check_namespaces(error) || !tracing_open(error))
+		return NULL;
+	tracer->bindings = bindings_new(options->decoders, &kernel, error);
+	if (!tracer->bindings)
+		return NULL;
+	if (!options->count_cgroups)
+		tracer->symbol_loader = g_thread_new("kmem-symbols", load_symbols, tracer->notes);
+	if (!try_bpf(tracer, error))
+		return NULL;
+	/* Where no frees are recorded, only its call site tells a repeated kmalloc from a new one.
+	 */
+	if (!tracer->counters && !tracer->symbol_loader)
+		tracer->symbol_loader = g_thread_new("kmem-symbols", load_symbols, tracer->notes);
+	choose_perf_bindings(tracer);
+	return open_drainers(tracer, error) ? g_steal_pointer(&tracer) : NULL;
+}
+
+void tracer_free(Tracer *tracer)
+{
+	if (!tracer)
+		return;
+	if (tracer->symbol_loader)
+		symbols_free(g_thread_join(tracer->symbol_loader));
+	g_ptr_array_unref(tracer->drainers);
+	span_filter_free(tracer->span_filter);
+	selector_free(tracer->selector);
+	symbolizer_free(tracer->symbolizer);
+	bpf_events_free(tracer->bpf);
+	bpf_counters_free(tracer->counters);
+	interner_free(tracer->interner);
+	merge_queue_free(tracer->merge_queue);
+	g_clear_pointer(&tracer->perf_bindings, g_array_unref);
+	selection_free(tracer->selection);
+	bindings_free(tracer->bindings);
+	hierarchies_clear(&tracer->hierarchies);
+	g_free(tracer->fallback_reason);
+	g_free(tracer);
+}
+
+const char *tracer_source(const Tracer *tracer)
+{
+	return uses_bpf(tracer) ? "bpf" : "perf";
+}
+
+const char *tracer_fallback_reason(const Tracer *tracer)
+{
+	return tracer->fallback_reason;
+}
+
+const char *tracer_no_hooks_reason(const Tracer *tracer)
+{
+	return tracer->bpf ? bpf_events_hooks_refused(tracer->bpf) :
+			     "only the BPF source can hook them";
+}
+
+struct bpf_counters *tracer_counters(const Tracer *tracer)
+{
+	return tracer->counters;
+}
+
+static void describe_charging(const Tracer *tracer, struct sink *sink)
+{
+	const struct hierarchies *hierarchies = &tracer->hierarchies;
+
+	sink_note(sink, NOTE(NOTE_MEMORY_CONTROLLER, memory_controller,
+			     hierarchies_charge_kernel_memory(hierarchies),
+			     hierarchies->memory_hierarchy));
+}
+
+static void describe_setup(const Tracer *tracer, struct sink *sink)
+{
+	const char *layout = hierarchies_layout(&tracer->hierarchies);
+
+	bindings_describe(tracer->bindings, sink);
+	if (tracer->bpf)
+		bpf_events_describe(tracer->bpf, sink);
+	describe_charging(tracer, sink);
+	sink_fact(sink, "recorder", "kmem " KMEM_VERSION);
+	sink_fact(sink, "cgroup layout", "%s", layout);
+	sink_fact(sink, "ring size", "%zu KiB a CPU", tracer->request.ring_bytes >> 10);
+	if (tracer->options.cpus)
+		sink_fact(sink, FACT_CPUS, "%s", tracer->options.cpus);
+	if (tracer->fallback_reason)
+		sink_fact(sink, "not BPF because", "%s", tracer->fallback_reason);
+	if (tracer_no_hooks_reason(tracer))
+		sink_fact(sink, FACT_NO_HOOKS, "%s", tracer_no_hooks_reason(tracer));
+	if (!tracer->hierarchies.all[tracer->hierarchies.memory_hierarchy].mount)
+		sink_warn(sink, false,
+			  "the host's cgroup tree is not mounted here, so cgroups that are older "
+			  "than the recording have no paths\nMount the host's /sys/fs/cgroup.");
+	if (perf_is_blind(tracer))
+		sink_warn(
+			sink, false,
+			"the root's cgroup.subtree_control is empty, and until it has been written perf tags "
+			"every task with the root: kmem followed tasks instead, and misplaces any that was "
+			"cloned straight into a cgroup\nUse --source=bpf, or enable a controller.");
+}
+
+static void describe_recording(const Tracer *tracer, uint64_t start, struct sink *sink)
+{
+	uint64_t flags = (tracer_no_hooks_reason(tracer) ? 0 : RECORDING_FREES_HOOKED) |
+			 (tracer->options.stacks ? RECORDING_STACKS : 0) |
+			 (tracer->options.cpus ? RECORDING_SOME_CPUS : 0) |
+			 (tracer->options.count_cgroups ? RECORDING_NO_FREES : 0);
+	struct utsname names;
+
+	uname(&names);
+	sink_note(sink, NOTE(NOTE_RECORDING, recording, start, time(NULL), getpagesize(),
+			     sysconf(_SC_NPROCESSORS_ONLN), flags, names.nodename, names.release,
+			     tracer_source(tracer)));
+	sink_fact(sink, "architecture", "%s", names.machine);
+}
+
+static void reject_cgroup(uint64_t key, void *data)
+{
+	const Tracer *tracer = data;
+
+	if (tracer->bpf)
+		bpf_events_reject_cgroup(tracer->bpf, key);
+}
+
+static struct sink *add_selector(Tracer *tracer, struct sink *next)
+{
+	unsigned int hierarchy = tracer->hierarchies.perf_hierarchy;
+	bool tags_decide;
+
+	if (!tracer->selection)
+		return next;
+	tags_decide = selection_within(tracer->selection, hierarchy) && !perf_is_blind(tracer);
+	tracer->selector = selector_new(&(struct selector_setup){ tracer->selection,
+								  tags_decide ? (int)hierarchy : -1,
+								  reject_cgroup, tracer },
+					next);
+	return selector_sink(tracer->selector);
+}
+
+void tracer_start(Tracer *tracer, struct sink *sink)
+{
+	Symbols *symbols = tracer->symbol_loader ?
+				   g_thread_join(g_steal_pointer(&tracer->symbol_loader)) :
+				   NULL;
+	struct sink *span_filter;
+	uint64_t start;
+
+	tracer->symbolizer = symbolizer_new(symbols, true, sink);
+	tracer->span_filter = span_filter_new(
+		add_selector(tracer, symbolizer_sink(tracer->symbolizer)), tracer->notes);
+	span_filter = span_filter_sink(tracer->span_filter);
+	describe_setup(tracer, span_filter);
+	drainer_start(tracer->drainers->pdata[0]);
+	if (tracer->options.memory_stats)
+		memory_stats_note(&tracer->hierarchies, PHASE_START, tracer->notes);
+	for (unsigned int i = 1; i < tracer->drainers->len; i++)
+		drainer_start(tracer->drainers->pdata[i]);
+	if (tracer->bpf)
+		bpf_events_reset_misses(tracer->bpf);
+	if (tracer->counters)
+		bpf_counters_enable(tracer->counters, true);
+	start = host_now();
+	span_filter_start(tracer->span_filter, start);
+	describe_recording(tracer, start, span_filter);
+}
+
+static void report_misses(Tracer *tracer)
+{
+	uint64_t misses = tracer->bpf	   ? bpf_events_misses(tracer->bpf) :
+			  tracer->counters ? bpf_counters_missed(tracer->counters) :
+					     0;
+
+	if (misses > tracer->misses)
+		sink_note(tracer->notes,
+			  NOTE(NOTE_LOSS, loss, LOSS_ANY_CPU, LOSS_RECURSION, misses));
+	tracer->misses = misses;
+	tracer->misses_due = host_now() + MISSES_INTERVAL;
+}
+
+void tracer_pump(Tracer *tracer)
+{
+	if (host_now() >= tracer->misses_due)
+		report_misses(tracer);
+	merge_queue_deliver(tracer->merge_queue, span_filter_sink(tracer->span_filter), 0);
+}
+
+void tracer_stop(Tracer *tracer)
+{
+	struct sink *span_filter = span_filter_sink(tracer->span_filter);
+	uint64_t stop = host_now();
+
+	span_filter_stop(tracer->span_filter, stop);
+	/* First, so that nothing is counted in a cgroup that comes too late to get its path. */
+	if (tracer->counters)
+		bpf_counters_enable(tracer->counters, false);
+	for (unsigned int i = 0; i < tracer->drainers->len; i++)
+		drainer_stop(tracer->drainers->pdata[i]);
+	if (tracer->options.memory_stats)
+		memory_stats_note(&tracer->hierarchies, PHASE_END, tracer->notes);
+	describe_charging(tracer, tracer->notes);
+	report_misses(tracer);
+	while (merge_queue_deliver(tracer->merge_queue, span_filter, SECOND))
+		;
+	span_filter_finish_names(tracer->span_filter);
+	merge_queue_deliver(tracer->merge_queue, span_filter, 0);
+	if (tracer->selector)
+		selector_finish(tracer->selector);
+	sink_watermark(span_filter, stop);
+}

@@ -1,0 +1,191 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/perfdata/decode_pool.h"
+
+#include "base/thread_pool.h"
+#include "source/merge_queue.h"
+#include "source/perfdata/file.h"
+
+/* Enough samples for batches that compress well. */
+#define JOB_BYTES (1536U << 10)
+#define MAX_THREADS 8
+
+G_STATIC_ASSERT(JOB_BYTES >= PERF_FILE_RUN_BYTES);
+
+/* A stretch of a job's samples. */
+struct run {
+	const struct record_format *format;
+	size_t size;
+	bool ends_round;
+	uint64_t last_time; /* in the job, up to this run's end */
+};
+
+struct job {
+	uint8_t *bytes;
+	size_t size;
+	GArray *runs;
+	GPtrArray *batches;
+	struct sample_totals totals;
+};
+
+struct workspace {
+	struct sink sink;
+	struct job *job;
+	struct samples *samples;
+};
+
+struct decode_pool {
+	struct sample_rules rules;
+	struct sink *sink;
+	struct merge_queue *definitions; /* of labels and stacks, from any thread */
+	struct thread_pool *thread_pool;
+	struct job *filling;
+	struct sample_totals totals;
+	uint64_t round_end; /* the latest time in the previous round */
+};
+
+static void keep_batch(struct sink *sink, struct batch *batch)
+{
+	g_ptr_array_add(((struct workspace *)sink)->job->batches, batch);
+}
+
+static void workspace_free(void *data)
+{
+	samples_free(((struct workspace *)data)->samples);
+	g_free(data);
+}
+
+static void decode_job(void *item, void **kept, void *data)
+{
+	struct workspace *workspace = *kept;
+	struct job *job = item;
+	struct cursor bytes = cursor_over(job->bytes, job->size);
+
+	if (!workspace) {
+		*kept = workspace = g_new0(struct workspace, 1);
+		workspace->sink.batch = keep_batch;
+		workspace->samples =
+			samples_new(&((struct decode_pool *)data)->rules, &workspace->sink);
+	}
+	workspace->job = job;
+	for (unsigned int i = 0; i < job->runs->len; i++) {
+		struct run *run = &g_array_index(job->runs, struct run, i);
+
+		samples_add_run(workspace->samples, run->format, cursor_slice(&bytes, run->size),
+				&job->totals);
+		run->last_time = job->totals.last_time;
+	}
+	samples_flush(workspace->samples);
+}
+
+/* Rounds can be tiny, so a job holds many of them, and gives one watermark for all. */
+static void end_rounds(struct decode_pool *decode_pool, const struct job *job)
+{
+	uint64_t watermark = 0;
+
+	for (unsigned int i = 0; i < job->runs->len; i++) {
+		const struct run *run = &g_array_index(job->runs, struct run, i);
+
+		if (run->ends_round) {
+			watermark = decode_pool->round_end;
+			decode_pool->round_end = MAX(decode_pool->totals.last_time, run->last_time);
+		}
+	}
+	if (watermark)
+		sink_watermark(decode_pool->sink, watermark);
+}
+
+static void retire_job(void *item, void *data)
+{
+	struct job *job = item;
+	struct decode_pool *decode_pool = data;
+
+	merge_queue_deliver(decode_pool->definitions, decode_pool->sink, 0);
+	for (unsigned int i = 0; i < job->batches->len; i++)
+		sink_batch(decode_pool->sink, job->batches->pdata[i]);
+	end_rounds(decode_pool, job);
+	decode_pool->totals.first_time =
+		MIN(decode_pool->totals.first_time, job->totals.first_time);
+	decode_pool->totals.last_time = MAX(decode_pool->totals.last_time, job->totals.last_time);
+	decode_pool->totals.malformed += job->totals.malformed;
+	g_ptr_array_unref(job->batches);
+	g_array_unref(job->runs);
+	g_free(job->bytes);
+	g_free(job);
+}
+
+struct decode_pool *decode_pool_new(const Bindings *bindings, struct sink *sink)
+{
+	struct decode_pool *decode_pool = g_new0(struct decode_pool, 1);
+	unsigned int threads = MIN(g_get_num_processors(), MAX_THREADS);
+
+	decode_pool->sink = sink;
+	decode_pool->definitions = merge_queue_new();
+	decode_pool->rules = (struct sample_rules){ .bindings = bindings->all,
+						    .page_size = bindings->page_size,
+						    .interner = interner_new(merge_queue_notes(
+							    decode_pool->definitions)) };
+	decode_pool->thread_pool = thread_pool_new(&(struct thread_pool_client){
+		decode_job, retire_job, workspace_free, decode_pool, threads, 3 * threads });
+	decode_pool->totals.first_time = UINT64_MAX;
+	return decode_pool;
+}
+
+static void submit(struct decode_pool *decode_pool)
+{
+	if (decode_pool->filling)
+		thread_pool_submit(decode_pool->thread_pool,
+				   g_steal_pointer(&decode_pool->filling));
+}
+
+static struct job *job_new(void)
+{
+	struct job *job = g_new(struct job, 1);
+
+	*job = (struct job){
+		.bytes = g_malloc(JOB_BYTES),
+		.runs = g_array_new(FALSE, FALSE, sizeof(struct run)),
+		.batches = g_ptr_array_new(),
+		.totals.first_time = UINT64_MAX,
+	};
+	return job;
+}
+
+void decode_pool_add(struct decode_pool *decode_pool, const struct record_format *format,
+		     struct cursor run)
+{
+	struct run added = { format, cursor_left(&run) };
+
+	if (decode_pool->filling && decode_pool->filling->size + added.size > JOB_BYTES)
+		submit(decode_pool);
+	if (!decode_pool->filling)
+		decode_pool->filling = job_new();
+	memcpy(decode_pool->filling->bytes + decode_pool->filling->size, run.at, added.size);
+	decode_pool->filling->size += added.size;
+	g_array_append_val(decode_pool->filling->runs, added);
+}
+
+void decode_pool_end_round(struct decode_pool *decode_pool)
+{
+	const GArray *runs = decode_pool->filling ? decode_pool->filling->runs : NULL;
+
+	if (runs)
+		g_array_index(runs, struct run, runs->len - 1).ends_round = true;
+}
+
+struct sample_totals decode_pool_finish(struct decode_pool *decode_pool)
+{
+	submit(decode_pool);
+	thread_pool_finish(decode_pool->thread_pool);
+	return decode_pool->totals;
+}
+
+void decode_pool_free(struct decode_pool *decode_pool)
+{
+	if (!decode_pool)
+		return;
+	submit(decode_pool);
+	thread_pool_free(decode_pool->thread_pool);
+	interner_free(decode_pool->rules.interner);
+	merge_queue_free(decode_pool->definitions);
+	g_free(decode_pool);
+}

@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: MIT */
+#include "views/report.h"
+
+#include "base/units.h"
+#include "views/summary.h"
+
+static GPtrArray *new_list(const struct report *report)
+{
+	return document_keep(report->document, g_ptr_array_new(),
+			     (GDestroyNotify)g_ptr_array_unref);
+}
+
+static void append_missing(GPtrArray *list, const GPtrArray *more)
+{
+	for (unsigned int i = 0; i < more->len; i++)
+		if (!g_ptr_array_find(list, more->pdata[i], NULL))
+			g_ptr_array_add(list, more->pdata[i]);
+}
+
+GPtrArray *report_keys(const struct report *report, unsigned int count, const char *more)
+{
+	GPtrArray *list = new_list(report);
+
+	for (unsigned int i = 0; i < MIN(count, report->query->keys->len); i++)
+		g_ptr_array_add(list, report->query->keys->pdata[i]);
+	query_name_keys(report->query, more, list);
+	return list;
+}
+
+GPtrArray *report_metrics(const struct report *report, const char *names)
+{
+	g_auto(GStrv) split = g_strsplit(names, ",", -1);
+	GPtrArray *list = new_list(report);
+
+	for (char **name = split; *name; name++)
+		g_ptr_array_add(list, (void *)metric_find(*name));
+	return list;
+}
+
+GPtrArray *report_ranking(const struct report *report, const struct metric *preferred)
+{
+	GPtrArray *ranking = new_list(report);
+	const struct counters *total = &report->total->counters;
+
+	append_missing(ranking, report->query->ranking);
+	if (!ranking->len && preferred && (report->total->paired || !preferred->needs_pairing))
+		g_ptr_array_add(ranking, (void *)preferred);
+	append_missing(ranking, report_metrics(report, total->events && !total->allocs ?
+							       "events" :
+							       "bytes_alloc,events"));
+	return ranking;
+}
+
+static bool is_worth_showing(const struct report *report, const struct metric *metric)
+{
+	const struct counters *total = &report->total->counters;
+
+	if (metric == metric_find("failed"))
+		return total->failed;
+	if (metric == metric_find("events"))
+		return total->events;
+	/* Only the slab rounds sizes up, and says of most objects whether they are charged. */
+	if (metric == metric_find("waste") || metric == metric_find("frag"))
+		return total->bytes_alloc > total->bytes_req;
+	if (metric == metric_find("charged_bytes") && total->charge_unknown &&
+	    !total->charged_bytes)
+		return false;
+	return (report->total->paired || !metric->needs_pairing) &&
+	       (total->allocs || !total->events);
+}
+
+GPtrArray *report_fields(const struct report *report, const char *usual)
+{
+	enum audience audience = report->options->audience;
+	GPtrArray *fields = new_list(report);
+	GPtrArray *candidates;
+
+	if (audience != FOR_PROGRAMS && report->query->fields->len) {
+		append_missing(fields, report->query->fields);
+		return fields;
+	}
+	if (audience != FOR_PEOPLE) {
+		for (const struct metric *metric = metrics; metric->name; metric++)
+			g_ptr_array_add(fields, (void *)metric);
+		g_ptr_array_add(fields, (void *)&metric_hidden_frees);
+		return fields;
+	}
+	candidates = report_metrics(report, usual);
+	append_missing(candidates, report_metrics(report, "failed,events"));
+	append_missing(fields, report->query->ranking);
+	for (unsigned int i = 0; i < candidates->len; i++)
+		if (is_worth_showing(report, candidates->pdata[i]) &&
+		    !g_ptr_array_find(fields, candidates->pdata[i], NULL))
+			g_ptr_array_add(fields, candidates->pdata[i]);
+	return fields;
+}
+
+Grouping *report_group(struct report *report, const GPtrArray *list, const GPtrArray *ranking)
+{
+	Grouping *grouping;
+
+	report->request.keys = list;
+	grouping = grouping_new(&report->request);
+	grouping_sort(grouping, ranking);
+	return document_keep(report->document, grouping, (GDestroyNotify)grouping_free);
+}
+
+static bool wants_pinned(const Query *query, const struct view_options *options)
+{
+	const struct metric *pinned = metric_find("pinned_bytes");
+
+	return g_ptr_array_find(query->ranking, pinned, NULL) ||
+	       g_ptr_array_find(query->fields, pinned, NULL) || options->audience == FOR_PROGRAMS ||
+	       (options->audience == FOR_SPREADSHEETS && !query->fields->len);
+}
+
+void report_init(struct report *report, const Query *query, const GPtrArray *analyses,
+		 const struct view_options *options)
+{
+	const Grouping *whole;
+
+	*report = (struct report){
+		.document = document_new(),
+		.query = query,
+		.analyses = analyses,
+		.options = options,
+		.request = { analyses, query->domain, .pinned = wants_pinned(query, options),
+			     .tick_seconds = (double)query->tick / SECOND },
+	};
+	whole = report_group(report, new_list(report), new_list(report));
+	report->total = &((const struct group *)whole->groups->pdata[0])->sums;
+	report->document->weight =
+		((const struct metric *)report_ranking(report, NULL)->pdata[0])->name;
+	summary_add_recordings(report->document, analyses, query->domain);
+	summary_add_totals(report->document, report->total);
+}
+
+struct table *report_sheet(const struct report *report, const char *name, const char *title,
+			   const GPtrArray *list, const GPtrArray *fields)
+{
+	struct table *table = document_add_table(report->document, name, title);
+
+	for (unsigned int i = 0; i < list->len; i++) {
+		const struct key *key = list->pdata[i];
+
+		table_add_column(table, key->name, NULL, key->unit)->is_key = true;
+	}
+	for (unsigned int i = 0; i < fields->len; i++) {
+		const struct metric *metric = fields->pdata[i];
+
+		table_add_column(table, metric->name, metric->heading, metric->unit)->optional =
+			i >= MAX(2, report->query->ranking->len) && !report->query->fields->len &&
+			metric->unit != UNIT_SERIES;
+	}
+	return table;
+}
+
+struct table_row *report_add_row(struct table *table, const struct group *group,
+				 const GPtrArray *fields)
+{
+	struct table_row *row = table_add_row(table);
+
+	for (unsigned int i = 0; i < table->columns->len && table_column(table, i)->is_key; i++)
+		table_row_add(row, i < group->n_values ? group->values[i] : text_cell(""));
+	for (unsigned int i = 0; i < fields->len; i++)
+		table_row_add(row, metric_value(fields->pdata[i], &group->sums));
+	row->in_doubt = sums_in_doubt(&group->sums);
+	row->source = group;
+	return row;
+}
+
+void report_add_rows(struct table *table, const GPtrArray *groups, const GPtrArray *fields,
+		     unsigned int limit)
+{
+	unsigned int shown = limit ? MIN(limit, groups->len) : groups->len;
+
+	for (unsigned int i = 0; i < shown; i++)
+		report_add_row(table, groups->pdata[i], fields);
+	table->omitted += groups->len - shown;
+}
+
+void report_mark_exited(const struct report *report, const struct table *table)
+{
+	const char *key = table_column(table, 0)->name;
+
+	for (unsigned int i = 0; i < table->rows->len; i++) {
+		const struct table_row *row = table->rows->pdata[i];
+		const struct group *group = row->source;
+
+		if (!group->alive && group->values[0].type == CELL_TEXT &&
+		    (g_str_equal(key, "container") || g_str_equal(key, "cgroup")))
+			*table_row_cell(row, 0) = text_cell(document_text(
+				report->document, "%s (exited)", group->values[0].text));
+	}
+}
+
+unsigned int report_limit(const struct report *report, unsigned int usual)
+{
+	if (report->options->limit)
+		return report->options->limit;
+	return report->options->audience == FOR_PEOPLE ? usual : 0;
+}
+
+bool report_has_stacks(const struct report *report)
+{
+	const GPtrArray *analyses = report->analyses;
+
+	/* A decoder may have asked for stacks without -g. */
+	for (unsigned int i = 0; i < analyses->len; i++) {
+		const struct catalog *catalog =
+			((const struct analysis *)analyses->pdata[i])->catalog;
+
+		if ((catalog->recording->recording.flags & RECORDING_STACKS) ||
+		    (g_hash_table_size(catalog->stacks) &&
+		     !g_str_equal(report->query->domain, "slab")))
+			return true;
+	}
+	return false;
+}
