@@ -17,13 +17,13 @@ struct thread_pool;
 
 struct thread_pool *thread_pool_new(const struct thread_pool_client *client);
 /* Retires the remaining jobs first. */
-void thread_pool_free(struct thread_pool *thread_pool);
+void thread_pool_free(struct thread_pool *pool);
 
 /* Also retires the jobs that are done. */
-void thread_pool_submit(struct thread_pool *thread_pool, void *job);
+void thread_pool_submit(struct thread_pool *pool, void *job);
 
 /* Likewise, for a job that is not worth another thread: it only waits its turn to be retired. */
-void thread_pool_pass(struct thread_pool *thread_pool, void *job);
+void thread_pool_pass(struct thread_pool *pool, void *job);
 
 /* Waits for all jobs, and retires them. */
-void thread_pool_finish(struct thread_pool *thread_pool);
+void thread_pool_finish(struct thread_pool *pool);

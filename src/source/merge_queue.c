@@ -6,7 +6,7 @@
 
 struct producer {
 	struct sink sink;
-	struct merge_queue *merge_queue;
+	struct merge_queue *queue;
 	uint64_t watermark; /* as far as the consumer has come */
 };
 
@@ -30,17 +30,16 @@ struct merge_queue {
 
 static void push(struct sink *sink, struct item item, size_t bytes)
 {
-	struct merge_queue *merge_queue = ((struct producer *)sink)->merge_queue;
+	struct merge_queue *queue = ((struct producer *)sink)->queue;
 
-	g_mutex_lock(&merge_queue->lock);
-	while (!item.note &&
-	       merge_queue->bytes > BASE_BYTES + BYTES_PER_PRODUCER * merge_queue->producers->len)
-		g_cond_wait(&merge_queue->changed, &merge_queue->lock);
-	g_array_append_val(merge_queue->items, item);
-	merge_queue->bytes += bytes + sizeof(item);
+	g_mutex_lock(&queue->lock);
+	while (!item.note && queue->bytes > BASE_BYTES + BYTES_PER_PRODUCER * queue->producers->len)
+		g_cond_wait(&queue->changed, &queue->lock);
+	g_array_append_val(queue->items, item);
+	queue->bytes += bytes + sizeof(item);
 	if (item.producer)
-		g_cond_broadcast(&merge_queue->changed);
-	g_mutex_unlock(&merge_queue->lock);
+		g_cond_broadcast(&queue->changed);
+	g_mutex_unlock(&queue->lock);
 }
 
 static void take_note(struct sink *sink, const struct note *note)
@@ -60,71 +59,69 @@ static void take_watermark(struct sink *sink, uint64_t time)
 
 struct merge_queue *merge_queue_new(void)
 {
-	struct merge_queue *merge_queue = g_new0(struct merge_queue, 1);
+	struct merge_queue *queue = g_new0(struct merge_queue, 1);
 
-	g_mutex_init(&merge_queue->lock);
-	g_cond_init(&merge_queue->changed);
-	merge_queue->items = g_array_new(FALSE, FALSE, sizeof(struct item));
-	merge_queue->producers = g_ptr_array_new_with_free_func(g_free);
-	merge_queue->anyone =
-		(struct producer){ .sink.note = take_note, .merge_queue = merge_queue };
-	return merge_queue;
+	g_mutex_init(&queue->lock);
+	g_cond_init(&queue->changed);
+	queue->items = g_array_new(FALSE, FALSE, sizeof(struct item));
+	queue->producers = g_ptr_array_new_with_free_func(g_free);
+	queue->anyone = (struct producer){ .sink.note = take_note, .queue = queue };
+	return queue;
 }
 
-void merge_queue_free(struct merge_queue *merge_queue)
+void merge_queue_free(struct merge_queue *queue)
 {
-	if (!merge_queue)
+	if (!queue)
 		return;
-	for (unsigned int i = 0; i < merge_queue->items->len; i++) {
-		g_free(g_array_index(merge_queue->items, struct item, i).note);
-		batch_free(g_array_index(merge_queue->items, struct item, i).batch);
+	for (unsigned int i = 0; i < queue->items->len; i++) {
+		g_free(g_array_index(queue->items, struct item, i).note);
+		batch_free(g_array_index(queue->items, struct item, i).batch);
 	}
-	g_array_unref(merge_queue->items);
-	g_ptr_array_unref(merge_queue->producers);
-	g_cond_clear(&merge_queue->changed);
-	g_mutex_clear(&merge_queue->lock);
-	g_free(merge_queue);
+	g_array_unref(queue->items);
+	g_ptr_array_unref(queue->producers);
+	g_cond_clear(&queue->changed);
+	g_mutex_clear(&queue->lock);
+	g_free(queue);
 }
 
-struct sink *merge_queue_add_producer(struct merge_queue *merge_queue)
+struct sink *merge_queue_add_producer(struct merge_queue *queue)
 {
 	struct producer *producer = g_new(struct producer, 1);
 
-	*producer = (struct producer){ { take_note, take_batch, take_watermark }, merge_queue };
-	g_ptr_array_add(merge_queue->producers, producer);
+	*producer = (struct producer){ { take_note, take_batch, take_watermark }, queue };
+	g_ptr_array_add(queue->producers, producer);
 	return &producer->sink;
 }
 
-struct sink *merge_queue_notes(struct merge_queue *merge_queue)
+struct sink *merge_queue_notes(struct merge_queue *queue)
 {
-	return &merge_queue->anyone.sink;
+	return &queue->anyone.sink;
 }
 
-static void advance(struct merge_queue *merge_queue, struct sink *sink)
+static void advance(struct merge_queue *queue, struct sink *sink)
 {
 	uint64_t lowest = PRODUCER_DONE;
 
-	for (unsigned int i = 0; i < merge_queue->producers->len; i++)
-		lowest = MIN(lowest,
-			     ((struct producer *)merge_queue->producers->pdata[i])->watermark);
-	if (lowest > merge_queue->watermark && lowest != PRODUCER_DONE)
+	for (unsigned int i = 0; i < queue->producers->len; i++)
+		lowest = MIN(lowest, ((struct producer *)queue->producers->pdata[i])->watermark);
+	if (lowest > queue->watermark && lowest != PRODUCER_DONE)
 		sink_watermark(sink, lowest);
-	merge_queue->watermark = MAX(merge_queue->watermark, lowest);
+	queue->watermark = MAX(queue->watermark, lowest);
 }
 
-bool merge_queue_deliver(struct merge_queue *merge_queue, struct sink *sink, uint64_t wait)
+bool merge_queue_deliver(struct merge_queue *queue, struct sink *sink, uint64_t wait)
 {
 	g_autoptr(GArray) items = NULL;
 
-	g_mutex_lock(&merge_queue->lock);
-	if (!merge_queue->items->len && wait)
-		g_cond_wait_until(&merge_queue->changed, &merge_queue->lock,
+	g_mutex_lock(&queue->lock);
+	if (!queue->items->len && wait)
+		g_cond_wait_until(&queue->changed, &queue->lock,
 				  g_get_monotonic_time() + (gint64)(wait / 1000));
-	items = merge_queue->items;
-	merge_queue->items = g_array_new(FALSE, FALSE, sizeof(struct item));
-	merge_queue->bytes = 0;
-	g_cond_broadcast(&merge_queue->changed);
-	g_mutex_unlock(&merge_queue->lock);
+	items = queue->items;
+	queue->items = g_array_new(FALSE, FALSE, sizeof(struct item));
+	queue->bytes = 0;
+	g_cond_broadcast(&queue->changed);
+	g_mutex_unlock(&queue->lock);
 
 	for (unsigned int i = 0; i < items->len; i++) {
 		const struct item *item = &g_array_index(items, struct item, i);
@@ -136,8 +133,8 @@ bool merge_queue_deliver(struct merge_queue *merge_queue, struct sink *sink, uin
 			sink_batch(sink, item->batch);
 		} else {
 			item->producer->watermark = item->watermark;
-			advance(merge_queue, sink);
+			advance(queue, sink);
 		}
 	}
-	return merge_queue->watermark != PRODUCER_DONE;
+	return queue->watermark != PRODUCER_DONE;
 }

@@ -13,17 +13,16 @@
 struct merge_queue;
 
 struct merge_queue *merge_queue_new(void);
-void merge_queue_free(struct merge_queue *merge_queue);
+void merge_queue_free(struct merge_queue *queue);
 
-/* A sink for one more thread, whose watermarks hold back the merge_queue's. The merge_queue owns
- * it. */
-struct sink *merge_queue_add_producer(struct merge_queue *merge_queue);
+/* A sink for one more thread, whose watermarks hold back the queue's. The queue owns it. */
+struct sink *merge_queue_add_producer(struct merge_queue *queue);
 
 /* A sink for notes alone, which any thread may use and which never waits. */
-struct sink *merge_queue_notes(struct merge_queue *merge_queue);
+struct sink *merge_queue_notes(struct merge_queue *queue);
 
 /*
  * Gives @sink what has arrived, after waiting up to @wait nanoseconds for something. Returns false
  * once every producer is done.
  */
-bool merge_queue_deliver(struct merge_queue *merge_queue, struct sink *sink, uint64_t wait);
+bool merge_queue_deliver(struct merge_queue *queue, struct sink *sink, uint64_t wait);

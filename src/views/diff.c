@@ -155,7 +155,7 @@ static void draw(struct report *report)
 	Grouping *const sides[N_SIDES] = { group_side(report, OLD, list, ranking),
 					   group_side(report, NEW, list, ranking) };
 	g_autoptr(GArray) pairs = pair_up(sides, &nothing);
-	struct table *table = report_sheet(report, "rows", NULL, list, report_metrics(report, ""));
+	struct table *table = report_table(report, "rows", NULL, list, report_metrics(report, ""));
 	unsigned int limit = report_limit(report, USUAL_ROWS);
 
 	g_ptr_array_remove(fields, (void *)&metric_hidden_frees);

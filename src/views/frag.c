@@ -44,7 +44,7 @@ static void add_ranking(struct report *report, const char *name, const char *tit
 		if (cell_real(metric_value(ranking->pdata[0],
 					   &((struct group *)rows->groups->pdata[i])->sums)) > 0)
 			g_ptr_array_add(chosen, rows->groups->pdata[i]);
-	report_add_rows(report_sheet(report, name, title, list, fields), chosen, fields,
+	report_add_rows(report_table(report, name, title, list, fields), chosen, fields,
 			report_limit(report, USUAL_ROWS));
 }
 
@@ -54,7 +54,7 @@ static void add_objects(struct report *report)
 	GPtrArray *fields = report_fields(report, "waste,frag,live_bytes,pinned_bytes");
 	GPtrArray *ranking = report_ranking(report, metric_find("waste"));
 
-	report_add_rows(report_sheet(report, "rows", NULL, list, fields),
+	report_add_rows(report_table(report, "rows", NULL, list, fields),
 			report_group(report, list, ranking)->groups, fields,
 			report_limit(report, USUAL_ROWS));
 

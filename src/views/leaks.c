@@ -159,7 +159,7 @@ static void add_table(const struct report *report, const char *name, const char 
 		if (group->sums.aged && sums_in_doubt(&group->sums) == in_doubt)
 			g_ptr_array_add(chosen, group);
 	}
-	table = report_sheet(report, name, title, rows->keys, fields);
+	table = report_table(report, name, title, rows->keys, fields);
 	table->continues_main = in_doubt;
 	if (limit && !report->options->limit && !report->query->ranking->len)
 		table->omitted = make_room_for_holders(chosen, limit);

@@ -134,7 +134,7 @@ static void add_sites(struct report *report, const char *name, const char *title
 		g_ptr_array_add(list, report->query->keys->pdata[0]);
 	g_ptr_array_insert(ranking, 0, (void *)weight);
 	sites = report_group(report, list, ranking);
-	table = report_sheet(report, name, NULL, list, fields);
+	table = report_table(report, name, NULL, list, fields);
 	table_column(table, 0)->heading = title;
 	for (unsigned int i = 0; i < MIN(limit, sites->groups->len); i++) {
 		const struct group *site = sites->groups->pdata[i];
@@ -224,7 +224,7 @@ static void draw(struct report *report)
 		report, report->total->paired ? "live_bytes,charged_bytes,bytes_alloc,frag" :
 						"bytes_alloc,allocs,frag");
 	Grouping *rows = report_group(report, list, ranking);
-	struct table *table = report_sheet(report, "rows", NULL, list, fields);
+	struct table *table = report_table(report, "rows", NULL, list, fields);
 
 	report_add_rows(
 		table, rows->groups, fields,

@@ -135,7 +135,7 @@ void report_init(struct report *report, const Query *query, const GPtrArray *ana
 	summary_add_totals(report->document, report->total);
 }
 
-struct table *report_sheet(const struct report *report, const char *name, const char *title,
+struct table *report_table(const struct report *report, const char *name, const char *title,
 			   const GPtrArray *list, const GPtrArray *fields)
 {
 	struct table *table = document_add_table(report->document, name, title);

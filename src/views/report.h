@@ -33,7 +33,7 @@ GPtrArray *report_fields(const struct report *report, const char *usual);
 Grouping *report_group(struct report *report, const GPtrArray *list, const GPtrArray *ranking);
 
 /* A table with a column for each of @list's keys and @fields' metrics. */
-struct table *report_sheet(const struct report *report, const char *name, const char *title,
+struct table *report_table(const struct report *report, const char *name, const char *title,
 			   const GPtrArray *list, const GPtrArray *fields);
 
 /* The row's source is @group. */

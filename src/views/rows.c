@@ -62,7 +62,7 @@ static void draw(struct report *report)
 	GPtrArray *fields =
 		report_fields(report, "bytes_alloc,live_bytes,allocs,live,frag,waste,pingpong");
 	Grouping *rows = report_group(report, list, ranking);
-	struct table *table = report_sheet(report, "rows", NULL, list, fields);
+	struct table *table = report_table(report, "rows", NULL, list, fields);
 	bool for_people = report->options->audience == FOR_PEOPLE;
 
 	if (for_people && !report->options->flat && list->len > 1)

@@ -15,7 +15,7 @@ static void add_series(struct report *report, const char *name, const GPtrArray 
 	struct table *table;
 
 	g_ptr_array_add(fields, (void *)&metric_series);
-	table = report_sheet(report, name, NULL, list, fields);
+	table = report_table(report, name, NULL, list, fields);
 	if (report->total->paired)
 		report_add_rows(table, rows->groups, fields, limit);
 	document_summarize(report->document, "step", UNIT_SECONDS,
@@ -45,7 +45,7 @@ static void add_paths(struct report *report, Grouping *rows, const GPtrArray *ra
 	struct table *table;
 
 	g_ptr_array_add(list, (void *)key_find("stack"));
-	table = report_sheet(report, "paths", NULL, list, fields);
+	table = report_table(report, "paths", NULL, list, fields);
 	table_column(table, list->len - 1)->name = "frames";
 	grouping_nest(rows, report_group(report, list, ranking));
 	for (unsigned int i = 0; i < MIN(limit, rows->groups->len); i++)
@@ -101,7 +101,7 @@ static void draw_profile(struct report *report)
 	Grouping *rows = report_group(report, list, ranking);
 	struct table *table;
 
-	report_add_rows(report_sheet(report, "rows", NULL, list, fields), rows->groups, fields,
+	report_add_rows(report_table(report, "rows", NULL, list, fields), rows->groups, fields,
 			report->options->limit);
 
 	table = document_add_table(report->document, "keys", NULL);

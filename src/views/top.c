@@ -174,7 +174,7 @@ Document *top_draw(struct top_state *state, struct analysis *analysis, unsigned 
 	for (unsigned int i = 0; i < rows->groups->len; i++)
 		if (passes_filter(rows->groups->pdata[i], state->filter->str))
 			g_ptr_array_add(shown, rows->groups->pdata[i]);
-	table = report_sheet(&report, "rows", NULL, list, fields);
+	table = report_table(&report, "rows", NULL, list, fields);
 	report_add_rows(table, shown, fields, limit);
 	report_mark_exited(&report, table);
 	for (unsigned int i = 0; i < table->columns->len; i++)

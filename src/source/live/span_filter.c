@@ -19,85 +19,85 @@ struct span_filter {
 
 static void take_note(struct sink *sink, const struct note *note)
 {
-	struct span_filter *span_filter = (struct span_filter *)sink;
+	struct span_filter *filter = (struct span_filter *)sink;
 	const struct cgroup *cgroup = NULL;
 
 	if (note->type == NOTE_CGROUP) {
-		cgroup = catalog_cgroup(span_filter->catalog, note->cgroup.key);
+		cgroup = catalog_cgroup(filter->catalog, note->cgroup.key);
 		/* A rescan repeats every cgroup. */
 		if (!cgroup || (cgroup->path && !note->cgroup.time))
 			return;
 	}
 	if (cgroup || note->type == NOTE_CGROUP_GONE)
-		catalog_apply(span_filter->catalog, note);
-	if (cgroup && cgroup->container.id && span_filter->namer)
-		namer_request(span_filter->namer, cgroup->container.id);
-	sink_note(span_filter->next, note);
+		catalog_apply(filter->catalog, note);
+	if (cgroup && cgroup->container.id && filter->namer)
+		namer_request(filter->namer, cgroup->container.id);
+	sink_note(filter->next, note);
 }
 
 static void take_batch(struct sink *sink, struct batch *batch)
 {
-	struct span_filter *span_filter = (struct span_filter *)sink;
+	struct span_filter *filter = (struct span_filter *)sink;
 
-	if (batch->events[0].time < span_filter->start ||
-	    batch->events[batch->n_events - 1].time > span_filter->stop)
-		batch_filter(batch, span_filter->start, span_filter->stop, NULL, NULL);
+	if (batch->events[0].time < filter->start ||
+	    batch->events[batch->n_events - 1].time > filter->stop)
+		batch_filter(batch, filter->start, filter->stop, NULL, NULL);
 	if (batch->n_events)
-		sink_batch(span_filter->next, batch);
+		sink_batch(filter->next, batch);
 	else
 		batch_free(batch);
 }
 
 static void take_watermark(struct sink *sink, uint64_t time)
 {
-	struct span_filter *span_filter = (struct span_filter *)sink;
+	struct span_filter *filter = (struct span_filter *)sink;
 
-	if (time > span_filter->last_forgotten + FORGET_INTERVAL) {
-		catalog_forget_cgroups(span_filter->catalog, span_filter->last_forgotten, NULL);
-		span_filter->last_forgotten = time;
+	if (time > filter->last_forgotten + FORGET_INTERVAL) {
+		catalog_forget_cgroups(filter->catalog, filter->last_forgotten, NULL);
+		filter->last_forgotten = time;
 	}
-	sink_watermark(span_filter->next, CLAMP(time, span_filter->start, span_filter->stop));
+	sink_watermark(filter->next, CLAMP(time, filter->start, filter->stop));
 }
 
 struct span_filter *span_filter_new(struct sink *next, struct sink *notes)
 {
-	struct span_filter *span_filter = g_new(struct span_filter, 1);
+	struct span_filter *filter = g_new(struct span_filter, 1);
 
-	*span_filter = (struct span_filter){
+	*filter = (struct span_filter){
 		.sink = { take_note, take_batch, take_watermark },
 		.next = next,
 		.catalog = catalog_new(),
 		.namer = namer_new(notes),
 		.stop = UINT64_MAX,
 	};
-	return span_filter;
+	return filter;
 }
 
-void span_filter_free(struct span_filter *span_filter)
+void span_filter_free(struct span_filter *filter)
 {
-	if (!span_filter)
+	if (!filter)
 		return;
-	namer_free(span_filter->namer);
-	catalog_free(span_filter->catalog);
-	g_free(span_filter);
+	namer_free(filter->namer);
+	catalog_free(filter->catalog);
+	g_free(filter);
 }
 
-struct sink *span_filter_sink(struct span_filter *span_filter)
+struct sink *span_filter_sink(struct span_filter *filter)
 {
-	return &span_filter->sink;
+	return &filter->sink;
 }
 
-void span_filter_start(struct span_filter *span_filter, uint64_t time)
+void span_filter_start(struct span_filter *filter, uint64_t time)
 {
-	span_filter->start = time;
+	filter->start = time;
 }
 
-void span_filter_stop(struct span_filter *span_filter, uint64_t time)
+void span_filter_stop(struct span_filter *filter, uint64_t time)
 {
-	span_filter->stop = time;
+	filter->stop = time;
 }
 
-void span_filter_finish_names(struct span_filter *span_filter)
+void span_filter_finish_names(struct span_filter *filter)
 {
-	g_clear_pointer(&span_filter->namer, namer_free);
+	g_clear_pointer(&filter->namer, namer_free);
 }

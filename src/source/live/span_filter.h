@@ -11,12 +11,12 @@ struct span_filter;
 
 /* Names go to @notes, from another thread. */
 struct span_filter *span_filter_new(struct sink *next, struct sink *notes);
-void span_filter_free(struct span_filter *span_filter);
+void span_filter_free(struct span_filter *filter);
 
-struct sink *span_filter_sink(struct span_filter *span_filter);
+struct sink *span_filter_sink(struct span_filter *filter);
 
-void span_filter_start(struct span_filter *span_filter, uint64_t time);
-void span_filter_stop(struct span_filter *span_filter, uint64_t time);
+void span_filter_start(struct span_filter *filter, uint64_t time);
+void span_filter_stop(struct span_filter *filter, uint64_t time);
 
 /* Waits for a last attempt at the missing names. */
-void span_filter_finish_names(struct span_filter *span_filter);
+void span_filter_finish_names(struct span_filter *filter);

@@ -39,7 +39,7 @@ struct tracer {
 	struct bpf_counters *counters;
 	char *fallback_reason;
 	GThread *symbol_loader;
-	struct merge_queue *merge_queue;
+	struct merge_queue *queue;
 	struct sink *notes;
 	struct interner *interner;
 	GPtrArray *drainers; /* the side band's comes first */
@@ -162,7 +162,7 @@ static uint32_t tracked_hierarchies(const Tracer *tracer)
 
 static struct drainer *add_drainer(Tracer *tracer)
 {
-	struct drainer *drainer = drainer_new(merge_queue_add_producer(tracer->merge_queue));
+	struct drainer *drainer = drainer_new(merge_queue_add_producer(tracer->queue));
 
 	g_ptr_array_add(tracer->drainers, drainer);
 	return drainer;
@@ -232,8 +232,8 @@ Tracer *tracer_open(const struct tracer_options *options, GError **error)
 	g_autoptr(Tracer) tracer = g_new0(Tracer, 1);
 
 	tracer->options = *options;
-	tracer->merge_queue = merge_queue_new();
-	tracer->notes = merge_queue_notes(tracer->merge_queue);
+	tracer->queue = merge_queue_new();
+	tracer->notes = merge_queue_notes(tracer->queue);
 	tracer->interner = interner_new(tracer->notes);
 	tracer->drainers = g_ptr_array_new_with_free_func((GDestroyNotify)drainer_free);
 	hierarchies_read(&tracer->hierarchies);
@@ -267,7 +267,7 @@ void tracer_free(Tracer *tracer)
 	bpf_events_free(tracer->bpf);
 	bpf_counters_free(tracer->counters);
 	interner_free(tracer->interner);
-	merge_queue_free(tracer->merge_queue);
+	merge_queue_free(tracer->queue);
 	g_clear_pointer(&tracer->perf_bindings, g_array_unref);
 	selection_free(tracer->selection);
 	bindings_free(tracer->bindings);
@@ -417,7 +417,7 @@ void tracer_pump(Tracer *tracer)
 {
 	if (host_now() >= tracer->misses_due)
 		report_misses(tracer);
-	merge_queue_deliver(tracer->merge_queue, span_filter_sink(tracer->span_filter), 0);
+	merge_queue_deliver(tracer->queue, span_filter_sink(tracer->span_filter), 0);
 }
 
 void tracer_stop(Tracer *tracer)
@@ -435,10 +435,10 @@ void tracer_stop(Tracer *tracer)
 		memory_stats_note(&tracer->hierarchies, PHASE_END, tracer->notes);
 	describe_charging(tracer, tracer->notes);
 	report_misses(tracer);
-	while (merge_queue_deliver(tracer->merge_queue, span_filter, SECOND))
+	while (merge_queue_deliver(tracer->queue, span_filter, SECOND))
 		;
 	span_filter_finish_names(tracer->span_filter);
-	merge_queue_deliver(tracer->merge_queue, span_filter, 0);
+	merge_queue_deliver(tracer->queue, span_filter, 0);
 	if (tracer->selector)
 		selector_finish(tracer->selector);
 	sink_watermark(span_filter, stop);

@@ -37,7 +37,7 @@ struct decode_pool {
 	struct sample_rules rules;
 	struct sink *sink;
 	struct merge_queue *definitions; /* of labels and stacks, from any thread */
-	struct thread_pool *thread_pool;
+	struct thread_pool *threads;
 	struct job *filling;
 	struct sample_totals totals;
 	uint64_t round_end; /* the latest time in the previous round */
@@ -78,7 +78,7 @@ static void decode_job(void *item, void **kept, void *data)
 }
 
 /* Rounds can be tiny, so a job holds many of them, and gives one watermark for all. */
-static void end_rounds(struct decode_pool *decode_pool, const struct job *job)
+static void end_rounds(struct decode_pool *pool, const struct job *job)
 {
 	uint64_t watermark = 0;
 
@@ -86,27 +86,26 @@ static void end_rounds(struct decode_pool *decode_pool, const struct job *job)
 		const struct run *run = &g_array_index(job->runs, struct run, i);
 
 		if (run->ends_round) {
-			watermark = decode_pool->round_end;
-			decode_pool->round_end = MAX(decode_pool->totals.last_time, run->last_time);
+			watermark = pool->round_end;
+			pool->round_end = MAX(pool->totals.last_time, run->last_time);
 		}
 	}
 	if (watermark)
-		sink_watermark(decode_pool->sink, watermark);
+		sink_watermark(pool->sink, watermark);
 }
 
 static void retire_job(void *item, void *data)
 {
 	struct job *job = item;
-	struct decode_pool *decode_pool = data;
+	struct decode_pool *pool = data;
 
-	merge_queue_deliver(decode_pool->definitions, decode_pool->sink, 0);
+	merge_queue_deliver(pool->definitions, pool->sink, 0);
 	for (unsigned int i = 0; i < job->batches->len; i++)
-		sink_batch(decode_pool->sink, job->batches->pdata[i]);
-	end_rounds(decode_pool, job);
-	decode_pool->totals.first_time =
-		MIN(decode_pool->totals.first_time, job->totals.first_time);
-	decode_pool->totals.last_time = MAX(decode_pool->totals.last_time, job->totals.last_time);
-	decode_pool->totals.malformed += job->totals.malformed;
+		sink_batch(pool->sink, job->batches->pdata[i]);
+	end_rounds(pool, job);
+	pool->totals.first_time = MIN(pool->totals.first_time, job->totals.first_time);
+	pool->totals.last_time = MAX(pool->totals.last_time, job->totals.last_time);
+	pool->totals.malformed += job->totals.malformed;
 	g_ptr_array_unref(job->batches);
 	g_array_unref(job->runs);
 	g_free(job->bytes);
@@ -115,26 +114,25 @@ static void retire_job(void *item, void *data)
 
 struct decode_pool *decode_pool_new(const Bindings *bindings, struct sink *sink)
 {
-	struct decode_pool *decode_pool = g_new0(struct decode_pool, 1);
+	struct decode_pool *pool = g_new0(struct decode_pool, 1);
 	unsigned int threads = MIN(g_get_num_processors(), MAX_THREADS);
 
-	decode_pool->sink = sink;
-	decode_pool->definitions = merge_queue_new();
-	decode_pool->rules = (struct sample_rules){ .bindings = bindings->all,
-						    .page_size = bindings->page_size,
-						    .interner = interner_new(merge_queue_notes(
-							    decode_pool->definitions)) };
-	decode_pool->thread_pool = thread_pool_new(&(struct thread_pool_client){
-		decode_job, retire_job, workspace_free, decode_pool, threads, 3 * threads });
-	decode_pool->totals.first_time = UINT64_MAX;
-	return decode_pool;
+	pool->sink = sink;
+	pool->definitions = merge_queue_new();
+	pool->rules = (struct sample_rules){ .bindings = bindings->all,
+					     .page_size = bindings->page_size,
+					     .interner = interner_new(
+						     merge_queue_notes(pool->definitions)) };
+	pool->threads = thread_pool_new(&(struct thread_pool_client){
+		decode_job, retire_job, workspace_free, pool, threads, 3 * threads });
+	pool->totals.first_time = UINT64_MAX;
+	return pool;
 }
 
-static void submit(struct decode_pool *decode_pool)
+static void submit(struct decode_pool *pool)
 {
-	if (decode_pool->filling)
-		thread_pool_submit(decode_pool->thread_pool,
-				   g_steal_pointer(&decode_pool->filling));
+	if (pool->filling)
+		thread_pool_submit(pool->threads, g_steal_pointer(&pool->filling));
 }
 
 static struct job *job_new(void)
@@ -150,42 +148,42 @@ static struct job *job_new(void)
 	return job;
 }
 
-void decode_pool_add(struct decode_pool *decode_pool, const struct record_format *format,
+void decode_pool_add(struct decode_pool *pool, const struct record_format *format,
 		     struct cursor run)
 {
 	struct run added = { format, cursor_left(&run) };
 
-	if (decode_pool->filling && decode_pool->filling->size + added.size > JOB_BYTES)
-		submit(decode_pool);
-	if (!decode_pool->filling)
-		decode_pool->filling = job_new();
-	memcpy(decode_pool->filling->bytes + decode_pool->filling->size, run.at, added.size);
-	decode_pool->filling->size += added.size;
-	g_array_append_val(decode_pool->filling->runs, added);
+	if (pool->filling && pool->filling->size + added.size > JOB_BYTES)
+		submit(pool);
+	if (!pool->filling)
+		pool->filling = job_new();
+	memcpy(pool->filling->bytes + pool->filling->size, run.at, added.size);
+	pool->filling->size += added.size;
+	g_array_append_val(pool->filling->runs, added);
 }
 
-void decode_pool_end_round(struct decode_pool *decode_pool)
+void decode_pool_end_round(struct decode_pool *pool)
 {
-	const GArray *runs = decode_pool->filling ? decode_pool->filling->runs : NULL;
+	const GArray *runs = pool->filling ? pool->filling->runs : NULL;
 
 	if (runs)
 		g_array_index(runs, struct run, runs->len - 1).ends_round = true;
 }
 
-struct sample_totals decode_pool_finish(struct decode_pool *decode_pool)
+struct sample_totals decode_pool_finish(struct decode_pool *pool)
 {
-	submit(decode_pool);
-	thread_pool_finish(decode_pool->thread_pool);
-	return decode_pool->totals;
+	submit(pool);
+	thread_pool_finish(pool->threads);
+	return pool->totals;
 }
 
-void decode_pool_free(struct decode_pool *decode_pool)
+void decode_pool_free(struct decode_pool *pool)
 {
-	if (!decode_pool)
+	if (!pool)
 		return;
-	submit(decode_pool);
-	thread_pool_free(decode_pool->thread_pool);
-	interner_free(decode_pool->rules.interner);
-	merge_queue_free(decode_pool->definitions);
-	g_free(decode_pool);
+	submit(pool);
+	thread_pool_free(pool->threads);
+	interner_free(pool->rules.interner);
+	merge_queue_free(pool->definitions);
+	g_free(pool);
 }
