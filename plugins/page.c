@@ -88,5 +88,5 @@ static const char *const skip_frames[] = {
 };
 
 KMEM_PLUGIN(.name = "page", .description = "blocks from the page allocator",
-	    .flags = KMEM_PLUGIN_PAIRED | KMEM_PLUGIN_STACKS, .tracepoints = tracepoints,
-	    .attributes = attributes, .skip_frames = skip_frames);
+	    .flags = KMEM_PLUGIN_PAIRED | KMEM_PLUGIN_STACKS | KMEM_PLUGIN_RANGES,
+	    .tracepoints = tracepoints, .attributes = attributes, .skip_frames = skip_frames);

@@ -99,4 +99,5 @@ static const struct kmem_tracepoint tracepoints[] = {
 static const char *const skip_frames[] = { "kmem_cache_alloc_bulk*", NULL };
 
 KMEM_PLUGIN(.name = "slab", .description = "kmalloc and kmem_cache objects",
-	    .flags = KMEM_PLUGIN_PAIRED, .tracepoints = tracepoints, .skip_frames = skip_frames);
+	    .flags = KMEM_PLUGIN_PAIRED | KMEM_PLUGIN_RANGES, .tracepoints = tracepoints,
+	    .skip_frames = skip_frames);

@@ -92,6 +92,7 @@ sources = files(
   'model/builder.c',
   'model/catalog.c',
   'model/container.c',
+  'model/domain.c',
   'model/event.c',
   'model/gfp_masks.c',
   'model/naming.c',

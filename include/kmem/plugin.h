@@ -98,6 +98,8 @@ struct kmem_tracepoint {
 #define KMEM_PLUGIN_PAIRED 0x1U
 /* Record stacks even without -g, because the tracepoints name no call site. */
 #define KMEM_PLUGIN_STACKS 0x2U
+/* An object covers its size in bytes from its address on. Without this, pinned_bytes is null. */
+#define KMEM_PLUGIN_RANGES 0x4U
 
 struct kmem_plugin {
 	uint32_t abi;

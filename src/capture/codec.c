@@ -5,24 +5,8 @@
 
 #define VARINT_MAX 10
 
-enum shape_field {
-	FIELD_TYPE,
-	FIELD_KIND,
-	FIELD_CONTEXT,
-	FIELD_CHARGE,
-	FIELD_SITE,
-	FIELD_CGROUP,
-	FIELD_PID,
-	FIELD_TID,
-	FIELD_LABEL,
-	FIELD_STACK,
-	FIELD_GFP,
-	FIELD_REQUESTED,
-	FIELD_ALLOCATED,
-	FIELD_NODE,
-	FIELD_ATTRIBUTES,
-	N_SHAPE_FIELDS = FIELD_ATTRIBUTES + KMEM_MAX_ATTRIBUTES,
-};
+#define COMMA_ZERO(type, name, largest, hashed) 0,
+#define N_SHAPE_FIELDS sizeof((char[]){ EACH_SHAPE_FIELD(COMMA_ZERO) })
 
 static inline uint8_t *put_varint(uint8_t *out, uint64_t value)
 {
@@ -150,44 +134,26 @@ bool codec_get_notes(struct cursor cursor, struct sink *sink)
 	return !cursor.failed;
 }
 
-static void flatten_shape(const struct shape *shape, uint64_t fields[N_SHAPE_FIELDS])
+static void flatten_shape(const struct shape *shape, uint64_t *fields)
 {
-	fields[FIELD_TYPE] = shape->type;
-	fields[FIELD_KIND] = shape->kind;
-	fields[FIELD_CONTEXT] = shape->context;
-	fields[FIELD_CHARGE] = shape->charge;
-	fields[FIELD_SITE] = shape->site;
-	fields[FIELD_CGROUP] = shape->cgroup;
-	fields[FIELD_PID] = shape->pid;
-	fields[FIELD_TID] = shape->tid;
-	fields[FIELD_LABEL] = shape->label;
-	fields[FIELD_STACK] = shape->stack;
-	fields[FIELD_GFP] = shape->gfp;
-	fields[FIELD_REQUESTED] = shape->requested;
-	fields[FIELD_ALLOCATED] = shape->allocated;
-	fields[FIELD_NODE] = (uint64_t)(int64_t)shape->node;
-	memcpy(&fields[FIELD_ATTRIBUTES], shape->attributes, sizeof(shape->attributes));
+#define PUT(type, name, largest, hashed) *fields++ = (uint64_t)shape->name;
+	EACH_SHAPE_FIELD(PUT)
 }
 
-static bool unflatten_shape(const uint64_t fields[N_SHAPE_FIELDS], struct shape *shape)
+static bool is_at_most(uint64_t value, uint64_t largest)
 {
-	shape->type = fields[FIELD_TYPE];
-	shape->kind = fields[FIELD_KIND];
-	shape->context = fields[FIELD_CONTEXT];
-	shape->charge = fields[FIELD_CHARGE];
-	shape->site = fields[FIELD_SITE];
-	shape->cgroup = fields[FIELD_CGROUP];
-	shape->pid = fields[FIELD_PID];
-	shape->tid = fields[FIELD_TID];
-	shape->label = fields[FIELD_LABEL];
-	shape->stack = fields[FIELD_STACK];
-	shape->gfp = fields[FIELD_GFP];
-	shape->requested = fields[FIELD_REQUESTED];
-	shape->allocated = fields[FIELD_ALLOCATED];
-	shape->node = (int32_t)fields[FIELD_NODE];
-	memcpy(shape->attributes, &fields[FIELD_ATTRIBUTES], sizeof(shape->attributes));
-	return fields[FIELD_TYPE] < LIMIT_TYPES && fields[FIELD_KIND] <= KMEM_OTHER &&
-	       fields[FIELD_CONTEXT] <= CONTEXT_NMI && fields[FIELD_CHARGE] <= KMEM_CHARGE_BY_GFP;
+	return value <= largest;
+}
+
+static bool unflatten_shape(const uint64_t *fields, struct shape *shape)
+{
+	bool valid = true;
+
+#define GET(type, name, largest, hashed)       \
+	valid &= is_at_most(*fields, largest); \
+	shape->name = (type)(*fields++);
+	EACH_SHAPE_FIELD(GET)
+	return valid;
 }
 
 static void put_shapes(GByteArray *out, const struct batch *batch)

@@ -8,29 +8,33 @@
 #include "cli/options.h"
 #include "cli/say.h"
 
-static const struct format formats[] = {
-	{ "table", table_write, FOR_PEOPLE, .shows_warnings = true },
-	{ "json", json_write, FOR_PROGRAMS, .shows_warnings = true },
-	{ "csv", csv_write, FOR_SPREADSHEETS },
-	{ "prometheus", prometheus_write, FOR_PROGRAMS },
-	{ "folded", folded_write, FOR_PROGRAMS, .profile = true },
-	{ "pprof", pprof_write, FOR_PROGRAMS, .profile = true, .binary = true },
-	{ "html", html_write, FOR_PROGRAMS, .shows_warnings = true, .profile = true },
-};
+#define ADDRESS_OF(name) &format_##name,
 
-const struct format *const format_table = &formats[0];
+static const struct format *const formats[] = { EACH_FORMAT(ADDRESS_OF) };
 
-bool printer_parse_format(const char *text, const char *choices, const struct format **format,
+char *printer_format_names(unsigned int kinds)
+{
+	GString *names = g_string_new(NULL);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+		if (formats[i]->kind & (kinds | DOCUMENT_ANY))
+			g_string_append_printf(names, "%s%s", names->len ? "|" : "",
+					       formats[i]->name);
+	return g_string_free(names, FALSE);
+}
+
+bool printer_parse_format(const char *text, unsigned int kinds, const struct format **format,
 			  GError **error)
 {
+	g_autofree char *choices = printer_format_names(kinds);
 	g_auto(GStrv) names = g_strsplit(choices, "|", -1);
 	unsigned int index = 0;
 
 	if (!parse_choice("--format", text, choices, &index, error))
 		return false;
 	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-		if (g_str_equal(formats[i].name, names[index]))
-			*format = &formats[i];
+		if (g_str_equal(formats[i]->name, names[index]))
+			*format = formats[i];
 	return true;
 }
 

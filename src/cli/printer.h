@@ -4,22 +4,13 @@
 
 #include "cli/outfile.h"
 #include "output/output.h"
-#include "views/view.h"
 
-struct format {
-	const char *name;
-	output_writer *write;
-	enum audience audience;
-	bool shows_warnings; /* or else they go to stderr */
-	bool profile;	     /* it needs view_profile */
-	bool binary;
-};
+/* The formats for documents of @kinds, with '|' between them. The caller frees the result. */
+char *printer_format_names(unsigned int kinds);
 
-/* @choices has '|' between them. The first stands for a @text of NULL. */
-bool printer_parse_format(const char *text, const char *choices, const struct format **format,
+/* Chooses among those. A @text of NULL gives the first. */
+bool printer_parse_format(const char *text, unsigned int kinds, const struct format **format,
 			  GError **error);
-
-extern const struct format *const format_table;
 
 /* What suits @stream, and the user's locale and wishes. @height may be NULL. */
 struct style printer_style(FILE *stream, unsigned int *height);

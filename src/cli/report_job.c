@@ -21,7 +21,7 @@ static bool choose_domain(ReportJob *job, const char *wanted, GError **error)
 			if (!domain)
 				continue;
 			if (name ? g_ascii_strcasecmp(domain->name, name) == 0 :
-				   !chosen || g_str_equal(domain->name, "slab"))
+				   !chosen || domain_has(domain, DOMAIN_DEFAULT))
 				chosen = domain;
 			if (!strstr(known->str, domain->name))
 				g_string_append_printf(known, "%s%s", known->len ? ", " : "",
@@ -33,7 +33,7 @@ static bool choose_domain(ReportJob *job, const char *wanted, GError **error)
 			error,
 			"the capture has no domain '%s'\nIt has: %s. Others take -e, when recording or reading a perf.data.",
 			name, known->len ? known->str : "none");
-	job->query->domain = g_strdup(chosen ? chosen->name : "slab");
+	job->query->domain = g_strdup(chosen ? chosen->name : DEFAULT_DOMAIN);
 	return true;
 }
 
@@ -120,7 +120,7 @@ bool report_job_analyse(ReportJob *job, const struct view *view, GError **error)
 			analyse(job->query, job->inputs->pdata[i], room, NULL, error);
 
 		/* Filters and peaks needed the caches' names before the frees gave them away. */
-		if (analysis && analysis_infer_labels(analysis) && query_uses(job->query, "cache"))
+		if (analysis && analysis_infer_labels(analysis) && query_uses(job->query, BY_CACHE))
 			analysis =
 				analyse(job->query, job->inputs->pdata[i], room, analysis, error);
 		if (!analysis)
@@ -128,26 +128,6 @@ bool report_job_analyse(ReportJob *job, const struct view *view, GError **error)
 		g_ptr_array_add(job->analyses, analysis);
 		room -= MIN(room - 1, analysis_bytes(analysis));
 	}
-	return true;
-}
-
-/* A folded line has no way to say that its weight is unknown. */
-static bool check_weights(Document *document, GError **error)
-{
-	const struct table *paths = document_table(document, "paths");
-	int weight = table_find_column(paths, document->weight);
-	unsigned int unknown = 0;
-
-	for (unsigned int i = 0; i < paths->rows->len; i++)
-		unknown += table_row_cell(paths->rows->pdata[i], weight)->type == CELL_NULL;
-	if (unknown && unknown == paths->rows->len)
-		return fail(error,
-			    "this capture cannot tell %s, so it cannot weigh folded stacks\n"
-			    "Order by bytes_alloc or allocs.",
-			    document->weight);
-	if (unknown)
-		document_warn(document, "%s is unknown for %u of %u paths, which are left out",
-			      document->weight, unknown, paths->rows->len);
 	return true;
 }
 
@@ -166,7 +146,7 @@ int report_job_print(const ReportJob *job, const struct view *view, struct view_
 	style = printer_style(outfile->stream, &options.height);
 	options.audience = format->audience;
 	document = view_draw(view, job->query, job->analyses, &options);
-	if ((format->write == folded_write && !check_weights(document, error)) ||
+	if ((format->check && !format->check(document, error)) ||
 	    !printer_print(outfile, format, document, &style, error) ||
 	    !outfile_publish(outfile, false, error))
 		return EXIT_FAILED;

@@ -4,6 +4,7 @@
 
 #include "cli/input.h"
 #include "cli/printer.h"
+#include "views/view.h"
 
 typedef struct report_job {
 	GPtrArray *inputs;
@@ -11,8 +12,7 @@ typedef struct report_job {
 	Query *query;
 } ReportJob;
 
-/* Reads the definitions, and chooses the domain: @domain, or else the slab or the first there is.
- */
+/* Reads the definitions, and chooses @domain, or else the default or the first there is. */
 ReportJob *report_job_open(char **paths, const struct import_options *import, const char *domain,
 			   GError **error);
 void report_job_free(ReportJob *job);

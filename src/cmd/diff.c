@@ -1,17 +1,16 @@
 /* SPDX-License-Identifier: MIT */
-#include "views/diff.h"
 
 #include "cli/report_job.h"
 #include "cmd/cmd.h"
 
-#define FORMATS "table|json|csv"
+#define DOCUMENTS DOCUMENT_ROWS
 
 /* Addresses mean nothing from one boot to the next. */
 static bool check_names(const ReportJob *job, GError **error)
 {
-	static const char *const code_keys[] = { "callsite", "function", "stack" };
+	static const enum key_id code_keys[] = { BY_CALLSITE, BY_FUNCTION, BY_STACK };
 
-	if (query_uses(job->query, "ptr"))
+	if (query_uses(job->query, BY_PTR))
 		return fail_usage(
 			error,
 			"kmem diff compares by name, never by address\nUse callsite or cache in place of ptr.");
@@ -56,6 +55,7 @@ int cmd_diff(char **argv, GError **error)
 	char *sort = NULL, *domain = NULL, *format_name = NULL, *limit = NULL;
 	gboolean strict = FALSE;
 	struct import_options import = { 0 };
+	g_autofree char *formats = printer_format_names(DOCUMENTS);
 	g_autoptr(Options) options = options_new();
 	g_autoptr(ReportJob) job = NULL;
 	struct view_options view_options = { 0 };
@@ -71,12 +71,12 @@ int cmd_diff(char **argv, GError **error)
 				    "slab, page, or another decoder's"),
 			OPTION_TEXT("limit", 'l', &limit, "N", "show N rows"),
 			OPTION_FLAG("strict", 0, &strict, "exit with 3 if data is missing"),
-			OPTION_TEXT("format", 0, &format_name, "FORMAT", FORMATS),
+			OPTION_TEXT("format", 0, &format_name, "FORMAT", formats),
 			{ NULL },
 		});
 	import_options_add(options, &import);
 	if (!options_parse(options, &usage, argv, error) ||
-	    !printer_parse_format(format_name, FORMATS, &format, error) ||
+	    !printer_parse_format(format_name, DOCUMENTS, &format, error) ||
 	    !parse_count("--limit", limit, 1, &view_options.limit, error))
 		return EXIT_DONE;
 	job = report_job_open(options->operands, &import, domain, error);

@@ -2,7 +2,7 @@
 #include "cli/report_job.h"
 #include "cmd/cmd.h"
 
-#define FORMATS "table|json"
+#define DOCUMENTS DOCUMENT_ANY
 
 int cmd_info(char **argv, GError **error)
 {
@@ -12,6 +12,7 @@ int cmd_info(char **argv, GError **error)
 	char *input = NULL, *format_name = NULL;
 	gboolean strict = FALSE;
 	struct import_options import = { 0 };
+	g_autofree char *formats = printer_format_names(DOCUMENTS);
 	g_autoptr(Options) options = options_new();
 	g_autoptr(ReportJob) job = NULL;
 	const struct format *format = NULL;
@@ -21,12 +22,12 @@ int cmd_info(char **argv, GError **error)
 			    OPTION_TEXT("input", 'i', &input, "FILE",
 					"a capture or a perf.data (" DEFAULT_CAPTURE ")"),
 			    OPTION_FLAG("strict", 0, &strict, "exit with 3 if data is missing"),
-			    OPTION_TEXT("format", 0, &format_name, "FORMAT", FORMATS),
+			    OPTION_TEXT("format", 0, &format_name, "FORMAT", formats),
 			    { NULL },
 		    });
 	import_options_add(options, &import);
 	if (!options_parse(options, &usage, argv, error) ||
-	    !printer_parse_format(format_name, FORMATS, &format, error))
+	    !printer_parse_format(format_name, DOCUMENTS, &format, error))
 		return EXIT_DONE;
 	job = report_job_open(input ? (char *[]){ input, NULL } : NULL, &import, NULL, error);
 	if (!job || !report_job_analyse(job, &view_info, error))

@@ -6,8 +6,7 @@
 #include "cli/report_job.h"
 #include "cmd/cmd.h"
 
-#define FORMATS "table|json|csv|folded|pprof|html"
-#define VIEWS "overview|leaks|frag|timeline"
+#define DOCUMENTS (DOCUMENT_ROWS | DOCUMENT_PROFILE)
 
 struct report_options {
 	char **inputs, **sorts, **filters;
@@ -16,7 +15,7 @@ struct report_options {
 	struct import_options import;
 };
 
-static void add_options(Options *options, struct report_options *o)
+static void add_options(Options *options, struct report_options *o, const char *formats)
 {
 	options_add(
 		options,
@@ -31,7 +30,7 @@ static void add_options(Options *options, struct report_options *o)
 			OPTION_FLAG("flat", 0, &o->flat, "do not nest under the first key"),
 			OPTION_TEXT("domain", 0, &o->domain, "NAME",
 				    "slab, page, or another decoder's"),
-			OPTION_TEXT("view", 0, &o->view, "VIEW", VIEWS),
+			OPTION_TEXT("view", 0, &o->view, "VIEW", view_names),
 			OPTION_LIST("filter", 0, &o->filters, "KEY=GLOB",
 				    "only allocations that match; != negates"),
 			OPTION_TEXT("time", 0, &o->time, "START,STOP",
@@ -42,7 +41,7 @@ static void add_options(Options *options, struct report_options *o)
 			OPTION_TEXT("irq", 0, &o->irq, "separate|task",
 				    "who gets an interrupt's allocations"),
 			OPTION_FLAG("strict", 0, &o->strict, "exit with 3 if data is missing"),
-			OPTION_TEXT("format", 0, &o->format, "FORMAT", FORMATS),
+			OPTION_TEXT("format", 0, &o->format, "FORMAT", formats),
 			OPTION_TEXT("output", 'o', &o->output, "FILE",
 				    "write there, not to standard output"),
 			OPTION_FLAG("caller", 0, &o->caller, "as in perf: -s callsite"),
@@ -94,8 +93,8 @@ static bool parse_query(const struct report_options *o, Query *query, GError **e
 	unsigned int depth = 0;
 	unsigned int irq = 0;
 
-	query_name_keys(query, o->caller ? "callsite" : "", query->keys);
-	query_name_keys(query, o->alloc ? "ptr" : "", query->keys);
+	keys_append(query->keys, o->caller ? KEYS(BY_CALLSITE) : NULL);
+	keys_append(query->keys, o->alloc ? KEYS(BY_PTR) : NULL);
 	for (char **sort = o->sorts; sort && *sort; sort++)
 		if (!query_parse_sort(query, *sort, error))
 			return false;
@@ -105,7 +104,7 @@ static bool parse_query(const struct report_options *o, Query *query, GError **e
 		if (!query_parse_filter(query, *text, error))
 			return false;
 		filter = &g_array_index(query->filters, struct filter, query->filters->len - 1);
-		if (filter->key == key_find("cgroup"))
+		if (filter->key == &keys[BY_CGROUP])
 			tidy_cgroup_filter(filter);
 	}
 	if ((o->fields && !query_parse_fields(query, o->fields, error)) ||
@@ -122,21 +121,19 @@ static bool parse_query(const struct report_options *o, Query *query, GError **e
 static bool choose_view(const struct report_options *o, const struct format *format,
 			const struct view **view, GError **error)
 {
-	static const struct view *const views[] = { &view_overview, &view_leaks, &view_frag,
-						    &view_timeline };
 	unsigned int index = 0;
 
-	if (!parse_choice("--view", o->view, VIEWS, &index, error))
+	if (!parse_choice("--view", o->view, view_names, &index, error))
 		return false;
-	if (format->profile && index)
+	if (format->kind == DOCUMENT_PROFILE && index)
 		return fail_usage(
 			error,
 			"the format %s has no view %s\nLeave out --view, or use table, json or csv.",
 			format->name, o->view);
-	if (o->min_age && views[index] != &view_leaks)
+	if (o->min_age && !views[index]->takes_min_age)
 		return fail_usage(error,
 				  "--min-age belongs to the view of leaks\nAdd --view=leaks.");
-	if (format->profile)
+	if (format->kind == DOCUMENT_PROFILE)
 		*view = &view_profile;
 	else
 		*view = !o->view && (o->sorts || o->fields || o->caller || o->alloc) ? &view_rows :
@@ -149,7 +146,7 @@ static bool check_weight(const ReportJob *job, const struct format *format, GErr
 	const struct metric *weight =
 		job->query->ranking->len ? job->query->ranking->pdata[0] : NULL;
 
-	if (format->write != folded_write || !weight || weight->adds_up)
+	if (!format->adds_weights || !weight || weight->adds_up)
 		return true;
 	return fail_usage(
 		error,
@@ -240,6 +237,7 @@ int cmd_report(char **argv, GError **error)
 		"Shows who allocated, wasted and still holds kernel memory. `kmem list` has the keys and metrics."
 	};
 	struct report_options o = { 0 };
+	g_autofree char *formats = printer_format_names(DOCUMENTS);
 	g_autoptr(Options) options = options_new();
 	g_autoptr(ReportJob) job = NULL;
 	g_autofree char *command = NULL;
@@ -247,9 +245,9 @@ int cmd_report(char **argv, GError **error)
 	const struct format *format = NULL;
 	const struct view *view = NULL;
 
-	add_options(options, &o);
+	add_options(options, &o, formats);
 	if (!options_parse(options, &usage, argv, error) ||
-	    !printer_parse_format(o.format, FORMATS, &format, error) ||
+	    !printer_parse_format(o.format, DOCUMENTS, &format, error) ||
 	    !choose_view(&o, format, &view, error) || !check_output(&o, error) ||
 	    !parse_count("--limit", o.limit, 0, &view_options.limit, error) ||
 	    !parse_time("--min-age", o.min_age, SECOND, &view_options.min_age, error))

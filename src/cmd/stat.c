@@ -6,7 +6,7 @@
 #include "host/files.h"
 #include "views/tally.h"
 
-#define FORMATS "table|json|csv|prometheus"
+#define DOCUMENTS (DOCUMENT_ROWS | DOCUMENT_TOTALS)
 #define USE_REPORT \
 	"It counts by cgroup, live. For what `perf kmem stat` shows, run `kmem record`, and then `kmem report --caller`."
 #define DEFAULT_MAX_CGROUPS 16384
@@ -95,7 +95,7 @@ static void summarize_interval(struct counting *counting, Document *document)
 
 static bool print(struct counting *counting, GError **error)
 {
-	bool running = counting->format->write == prometheus_write;
+	bool running = counting->format->kind == DOCUMENT_TOTALS;
 	g_autoptr(Document) document =
 		tally_draw(counting->tally, running, counting->format->audience == FOR_PEOPLE);
 	uint64_t now = host_now();
@@ -106,7 +106,7 @@ static bool print(struct counting *counting, GError **error)
 	if (running && !outfile_renew(counting->outfile, error))
 		return false;
 	style = printer_style(counting->outfile->stream, NULL);
-	style.streaming = counting->interval || counting->format->write != csv_write;
+	style.streaming = counting->interval || counting->format->audience != FOR_SPREADSHEETS;
 	style.continued = counting->printed++;
 	document_summarize(document, "duration", UNIT_SECONDS,
 			   REAL_CELL((double)(now - counting->last_print) / SECOND));
@@ -168,14 +168,14 @@ static bool parse_pattern(const char *text, GRegex **pattern, GError **error)
 		       failure->message);
 }
 
-static void add_options(Options *options, struct stat_options *o)
+static void add_options(Options *options, struct stat_options *o, const char *formats)
 {
 	options_add(options, (struct option_entry[]){
 				     OPTION_TEXT("for-each-cgroup", 0, &o->pattern, "REGEX",
 						 "only the cgroups whose paths match"),
 				     OPTION_TEXT("interval", 'I', &o->interval, "MS",
 						 "print this often, and not only at the end"),
-				     OPTION_TEXT("format", 0, &o->format, "FORMAT", FORMATS),
+				     OPTION_TEXT("format", 0, &o->format, "FORMAT", formats),
 				     OPTION_TEXT("output", 'o', &o->output, "FILE",
 						 "write there, not to standard output"),
 				     OPTION_TEXT("max-cgroups", 0, &o->max_cgroups, "N",
@@ -200,6 +200,7 @@ int cmd_stat(char **argv, GError **error)
 		G_MAXUINT
 	};
 	struct stat_options o = { 0 };
+	g_autofree char *formats = printer_format_names(DOCUMENTS);
 	g_autoptr(Options) options = options_new();
 	g_autoptr(GHashTable) warned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(Query) query = query_new();
@@ -209,9 +210,9 @@ int cmd_stat(char **argv, GError **error)
 	struct counting counting = { .warned = warned };
 	struct catalog *catalog;
 
-	add_options(options, &o);
+	add_options(options, &o, formats);
 	if (!options_parse(options, &usage, argv, error) ||
-	    !printer_parse_format(o.format, FORMATS, &counting.format, error) ||
+	    !printer_parse_format(o.format, DOCUMENTS, &counting.format, error) ||
 	    !parse_pattern(o.pattern, &pattern, error) ||
 	    !parse_period("-I", o.interval, MILLISECOND, &counting.interval, error) ||
 	    !parse_count("--max-cgroups", o.max_cgroups, 1, &settings.count_cgroups, error))
@@ -223,8 +224,8 @@ int cmd_stat(char **argv, GError **error)
 	if (!counting.outfile)
 		return EXIT_FAILED;
 
-	query->domain = g_strdup("slab");
-	query_name_keys(query, "cgroup", query->details);
+	query->domain = g_strdup(DEFAULT_DOMAIN);
+	keys_append(query->details, KEYS(BY_CGROUP));
 	catalog = catalog_new();
 	counting.analysis = analysis_new(query, catalog);
 	counting.tally = tally_new(counting.analysis, pattern);

@@ -57,7 +57,7 @@ static bool tick(struct top *top, GError **error)
 	rebuild(top);
 	style.continued = top->shown++;
 	if (!top->screen)
-		return printer_print(out, format_table, top->document, &style, error);
+		return printer_print(out, &format_table, top->document, &style, error);
 	screen_draw(top->screen, top->document);
 	return true;
 }

@@ -73,7 +73,7 @@ static void describe_domain(Bindings *bindings, const struct kmem_plugin *plugin
 		has_frees |= (g_array_index(bindings->all, struct binding, i).tracepoint->flags &
 			      KMEM_TRACEPOINT_FREES) != 0;
 	add_note(bindings, NOTE(NOTE_DOMAIN, domain, domain, paired && has_frees == declares_frees,
-				plugin->domain, attributes, skip_frames));
+				plugin->domain, attributes, skip_frames, plugin->flags));
 	for (unsigned int i = first_binding; i < bindings->all->len; i++)
 		add_note(bindings,
 			 NOTE(NOTE_EVENT_TYPE, event_type, i, domain,

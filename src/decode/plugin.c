@@ -73,7 +73,8 @@ static bool adopt(struct kmem_plugin *copy, const struct kmem_plugin *plugin, GE
 		return fail(error, "its structures are too small for ABI %d" REBUILD,
 			    KMEM_PLUGIN_ABI);
 	if (plugin->event_size > sizeof(struct kmem_event) ||
-	    (plugin->flags & ~(uint64_t)(KMEM_PLUGIN_PAIRED | KMEM_PLUGIN_STACKS)))
+	    (plugin->flags &
+	     ~(uint64_t)(KMEM_PLUGIN_PAIRED | KMEM_PLUGIN_STACKS | KMEM_PLUGIN_RANGES)))
 		return fail(error, "it was built for a newer kmem" REBUILD);
 	memcpy(copy, plugin, MIN(plugin->size, sizeof(*copy)));
 	if (!copy_tracepoints(copy, (const char *)plugin->tracepoints, error))

@@ -4,6 +4,13 @@
 
 #include "document/cell.h"
 
+/* Whom a document is made for. */
+enum audience {
+	FOR_PEOPLE,	  /* nested, with the metrics that matter */
+	FOR_SPREADSHEETS, /* flat, with the chosen fields or else every metric */
+	FOR_PROGRAMS,	  /* flat, with every metric */
+};
+
 struct column {
 	const char *name;    /* for machines */
 	const char *heading; /* for people; NULL is the name in capitals */
@@ -38,6 +45,7 @@ typedef struct document {
 	GPtrArray *hints;	  /* for people only */
 	const char *next_command; /* or NULL */
 	const char *weight;	  /* the metric that orders the rows */
+	bool names_domain;	  /* people must be told the domain, as it is not the default */
 	GStringChunk *strings;
 	GPtrArray *kept;
 } Document;

@@ -5,8 +5,7 @@
 #include "ledger/pairing.h"
 #include "ledger/quirks.h"
 
-/* A memory cgroup also pays for the pointer that ties a slab object to it. */
-#define SLAB_CHARGE_OVERHEAD 8
+#define OWNER_POINTER_BYTES 8
 /* A dead cgroup's last events, or an unused stack's, may still be on their way. */
 #define FORGET_DELAY (2 * SECOND)
 /* In events, for prefetching. */
@@ -158,7 +157,7 @@ G_GNUC_NO_INLINE static void resolve(struct analysis *analysis, const struct bat
 		.paired = catalog_is_paired(catalog, type->domain),
 	};
 	analysis->ledger->charge_overhead[type->domain->id] =
-		quirks_is_slab(type->domain) ? SLAB_CHARGE_OVERHEAD : 0;
+		domain_has(type->domain, DOMAIN_OWNER_POINTER) ? OWNER_POINTER_BYTES : 0;
 	if (shape->kind != KMEM_FREE)
 		find_bucket(analysis, shape, event->address, memo);
 }

@@ -3,16 +3,6 @@
 
 #include <fnmatch.h>
 
-bool quirks_is_slab(const struct domain *domain)
-{
-	return g_str_equal(domain->name, "slab");
-}
-
-bool quirks_addresses_are_memory(const struct domain *domain)
-{
-	return quirks_is_slab(domain) || g_str_equal(domain->name, "page");
-}
-
 static bool kernel_is_before(const struct catalog *catalog, uint64_t major, uint64_t minor)
 {
 	char *rest;
@@ -24,7 +14,8 @@ static bool kernel_is_before(const struct catalog *catalog, uint64_t major, uint
 
 static bool is_kmalloc(const struct event_type *type)
 {
-	return quirks_is_slab(type->domain) && g_str_has_prefix(type->name, "kmem:kmalloc");
+	return domain_has(type->domain, DOMAIN_KMALLOC_QUIRKS) &&
+	       g_str_has_prefix(type->name, "kmem:kmalloc");
 }
 
 static enum quirk large_kmalloc_quirk(const struct catalog *catalog, uint64_t site)
@@ -52,7 +43,7 @@ enum quirk quirks_of(const struct catalog *catalog, const struct event_type *typ
 {
 	bool large = shape->requested > 2 * catalog->recording->recording.page_size;
 
-	if (!quirks_is_slab(type->domain) || shape->kind == KMEM_OTHER)
+	if (!domain_has(type->domain, DOMAIN_KMALLOC_QUIRKS) || shape->kind == KMEM_OTHER)
 		return QUIRK_NONE;
 	if (shape->kind != KMEM_FREE)
 		return large && is_kmalloc(type) ? large_kmalloc_quirk(catalog, shape->site) :

@@ -5,11 +5,6 @@
 
 #include "ledger/ledger.h"
 
-bool quirks_is_slab(const struct domain *domain);
-
-/* Whether an object lies at its address, and is as long as its size. A per-CPU one does not. */
-bool quirks_addresses_are_memory(const struct domain *domain);
-
 /* Whether this is a failure that kvmalloc made up for with vmalloc. */
 bool quirks_is_first_attempt(const struct catalog *catalog, const struct event_type *type,
 			     const struct shape *shape);

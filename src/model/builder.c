@@ -7,7 +7,7 @@
 /* Disorder that reaches further back starts a new batch, which bounds the cost of an insertion. */
 #define FARTHEST_INSERTION 256
 
-G_STATIC_ASSERT(KMEM_MAX_ATTRIBUTES == 4 && FULL_BATCH <= UINT16_MAX);
+G_STATIC_ASSERT(FULL_BATCH <= UINT16_MAX);
 
 struct builder {
 	struct sink *sink;
@@ -49,23 +49,19 @@ void builder_free(struct builder *builder)
  */
 static inline bool same_shape(const struct shape *a, const struct shape *b)
 {
-	return a->site == b->site && a->cgroup == b->cgroup && a->gfp == b->gfp &&
-	       a->requested == b->requested && a->allocated == b->allocated && a->pid == b->pid &&
-	       a->tid == b->tid && a->label == b->label && a->stack == b->stack &&
-	       a->node == b->node && a->type == b->type && a->kind == b->kind &&
-	       a->context == b->context && a->charge == b->charge &&
-	       a->attributes[0] == b->attributes[0] && a->attributes[1] == b->attributes[1] &&
-	       a->attributes[2] == b->attributes[2] && a->attributes[3] == b->attributes[3];
+#define AND_SAME(type, name, largest, hashed) &&a->name == b->name
+	return true EACH_SHAPE_FIELD(AND_SAME);
 }
 
 static inline uint32_t first_entry(const struct builder *builder, const struct shape *shape)
 {
-	uint64_t mixed = shape->site + shape->cgroup * 0x1e3779b1 + shape->requested * 0x45ebca6b +
-			 (uint64_t)shape->tid * 0x42b2ae35 + (uint64_t)shape->stack * 0x27d4eb2f +
-			 (uint64_t)shape->label * 0x165667b1 + shape->type +
-			 shape->attributes[0] * 33 + shape->attributes[1] * 961 +
-			 shape->attributes[2] * 29791 + shape->attributes[3] * 923521;
+	uint64_t mixed = 0;
 
+	/* Each field has an odd factor of its own, small enough to fit in an instruction. */
+#define MIX(type, name, largest, hashed)            \
+	mixed += (hashed) * (uint64_t)shape->name * \
+		 ((offsetof(struct shape, name) * 0x45ebca6b & INT32_MAX) | 1);
+	EACH_SHAPE_FIELD(MIX)
 	return (uint32_t)(mixed * UINT64_C(0x9e3779b97f4a7c15) >> 40) &
 	       (ENTRIES_PER_SHAPE * builder->shape_capacity - 1);
 }

@@ -40,14 +40,8 @@ void catalog_free(struct catalog *catalog)
 {
 	if (!catalog)
 		return;
-	for (size_t i = 0; i < LIMIT_DOMAINS; i++) {
-		if (!catalog->domains[i])
-			continue;
-		g_free(catalog->domains[i]->name);
-		g_strfreev(catalog->domains[i]->attributes);
-		g_strfreev(catalog->domains[i]->skip_frames);
-		g_free(catalog->domains[i]);
-	}
+	for (size_t i = 0; i < LIMIT_DOMAINS; i++)
+		domain_free(catalog->domains[i]);
 	for (size_t i = 0; i < LIMIT_TYPES; i++) {
 		if (catalog->types[i])
 			g_free(catalog->types[i]->name);
@@ -83,19 +77,8 @@ static void define_recording(struct catalog *catalog, const struct note *note)
 
 static void define_domain(struct catalog *catalog, const struct note *note)
 {
-	struct domain *domain;
-
-	if (note->domain.id >= LIMIT_DOMAINS || catalog->domains[note->domain.id])
-		return;
-	domain = g_new(struct domain, 1);
-	*domain = (struct domain){
-		.id = note->domain.id,
-		.paired = note->domain.paired,
-		.name = g_strdup(note->domain.name),
-		.attributes = g_strsplit(note->domain.attributes, ",", KMEM_MAX_ATTRIBUTES),
-		.skip_frames = g_strsplit(note->domain.skip_frames, ",", 256),
-	};
-	catalog->domains[domain->id] = domain;
+	if (note->domain.id < LIMIT_DOMAINS && !catalog->domains[note->domain.id])
+		catalog->domains[note->domain.id] = domain_new(note);
 }
 
 static void define_type(struct catalog *catalog, const struct note *note)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/container.h"
+#include "model/domain.h"
 #include "model/event.h"
 #include "model/gfp_masks.h"
 #include "model/limits.h"
@@ -10,14 +11,6 @@
 
 /* The tables hold 64-bit keys in place of pointers. */
 #define KEY(number) GSIZE_TO_POINTER(number)
-
-struct domain {
-	unsigned int id;
-	bool paired;
-	char *name;
-	char **attributes;
-	char **skip_frames;
-};
 
 struct event_type {
 	const struct domain *domain;

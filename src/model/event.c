@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "model/event.h"
 
-G_STATIC_ASSERT(sizeof(struct shape) == 96);
+G_STATIC_ASSERT(KMEM_MAX_ATTRIBUTES == 4);
 
 struct batch *batch_new(uint32_t cpu, uint32_t n_shapes, uint32_t n_events)
 {

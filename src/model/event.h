@@ -6,6 +6,8 @@
 #include <kmem/plugin.h>
 #include <stdbool.h>
 
+#include "model/limits.h"
+
 enum context {
 	CONTEXT_TASK,
 	CONTEXT_SOFTIRQ,
@@ -18,23 +20,43 @@ enum context {
 #define CGROUP_KEY_ID(key) ((key) & ((UINT64_C(1) << 56) - 1))
 #define CGROUP_KEY_HIERARCHY(key) ((key) >> 56)
 
-/* All of an event that tends to repeat.  */
+/*
+ * A shape is all of an event that tends to repeat. This list is the one description of its fields:
+ * the structure, its comparison and its form in a capture all follow from it. The order is part of
+ * the capture format, so add at the end only. Each entry gives the type, the name, the largest
+ * valid value, and whether the field tells shapes apart often enough to be worth hashing.
+ */
+#define SHAPE_FIELDS(FIELD, ARRAY)                               \
+	FIELD(uint16_t, type, LIMIT_TYPES - 1, true)             \
+	FIELD(uint8_t, kind, KMEM_OTHER, false)                  \
+	FIELD(uint8_t, context, CONTEXT_NMI, false)              \
+	FIELD(uint8_t, charge, KMEM_CHARGE_BY_GFP, false)        \
+	FIELD(uint64_t, site, UINT64_MAX, true)                  \
+	FIELD(uint64_t, cgroup, UINT64_MAX, true)                \
+	FIELD(uint32_t, pid, UINT64_MAX, false)                  \
+	FIELD(uint32_t, tid, UINT64_MAX, true)                   \
+	FIELD(uint32_t, label, UINT64_MAX, true) /* 0 is none */ \
+	FIELD(uint32_t, stack, UINT64_MAX, true) /* 0 is none */ \
+	FIELD(uint64_t, gfp, UINT64_MAX, false)                  \
+	FIELD(uint64_t, requested, UINT64_MAX, true)             \
+	FIELD(uint64_t, allocated, UINT64_MAX, false)            \
+	FIELD(int32_t, node, UINT64_MAX, false)                  \
+	ARRAY(FIELD, uint64_t, attributes)
+
+#define AS_ONE_ARRAY(FIELD, type, name) FIELD(type, name[KMEM_MAX_ATTRIBUTES], 0, false)
+#define AS_ELEMENTS(FIELD, type, name)         \
+	FIELD(type, name[0], UINT64_MAX, true) \
+	FIELD(type, name[1], UINT64_MAX, true) \
+	FIELD(type, name[2], UINT64_MAX, true) \
+	FIELD(type, name[3], UINT64_MAX, true)
+
+/* Expands @FIELD for each number in a shape. */
+#define EACH_SHAPE_FIELD(FIELD) SHAPE_FIELDS(FIELD, AS_ELEMENTS)
+
+#define DECLARE_FIELD(type, name, largest, hashed) type name;
+
 struct shape {
-	uint64_t site;
-	uint64_t cgroup;
-	uint64_t gfp;
-	uint64_t requested;
-	uint64_t allocated;
-	uint32_t pid;
-	uint32_t tid;
-	uint32_t label; /* 0 is none */
-	uint32_t stack; /* 0 is none */
-	int32_t node;
-	uint16_t type;
-	uint8_t kind;	     /* enum kmem_kind */
-	uint8_t context : 4; /* enum context */
-	uint8_t charge : 4;  /* enum kmem_charge */
-	uint64_t attributes[KMEM_MAX_ATTRIBUTES];
+	SHAPE_FIELDS(DECLARE_FIELD, AS_ONE_ARRAY)
 };
 
 struct event {

@@ -105,6 +105,7 @@ struct note {
 		struct {
 			uint64_t id, paired;
 			const char *name, *attributes, *skip_frames; /* lists join with commas */
+			uint64_t traits;
 		} domain;
 		struct {
 			uint64_t id, domain;

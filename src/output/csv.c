@@ -41,7 +41,7 @@ static void put_rows(FILE *out, const Document *document, const struct table *ta
 }
 
 /* The main table only, with its continuations. */
-void csv_write(FILE *out, const Document *document, const struct style *style)
+static void write_document(FILE *out, const Document *document, const struct style *style)
 {
 	const struct table *table = document->tables->pdata[0];
 
@@ -57,3 +57,10 @@ void csv_write(FILE *out, const Document *document, const struct style *style)
 			put_rows(out, document, table, style);
 	}
 }
+
+const struct format format_csv = {
+	.name = "csv",
+	.kind = DOCUMENT_ROWS,
+	.audience = FOR_SPREADSHEETS,
+	.write = write_document,
+};

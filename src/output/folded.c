@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+#include "base/error.h"
 #include "base/text.h"
 #include "output/output.h"
 
@@ -38,7 +39,7 @@ static char *fold(const struct table *paths, const struct table_row *row, unsign
 	return g_string_free(line, FALSE);
 }
 
-void folded_write(FILE *out, const Document *document, const struct style *style)
+static void write_document(FILE *out, const Document *document, const struct style *style)
 {
 	g_autoptr(GHashTable) weights = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
@@ -63,3 +64,32 @@ void folded_write(FILE *out, const Document *document, const struct style *style
 		fprintf(out, "%s %zu\n", (char *)lines->pdata[i],
 			GPOINTER_TO_SIZE(g_hash_table_lookup(weights, lines->pdata[i])));
 }
+
+/* A folded line has no way to say that its weight is unknown. */
+static bool check_weights(Document *document, GError **error)
+{
+	const struct table *paths = document_table(document, "paths");
+	int weight = table_find_column(paths, document->weight);
+	unsigned int unknown = 0;
+
+	for (unsigned int i = 0; i < paths->rows->len; i++)
+		unknown += table_row_cell(paths->rows->pdata[i], weight)->type == CELL_NULL;
+	if (unknown && unknown == paths->rows->len)
+		return fail(error,
+			    "this capture cannot tell %s, so it cannot weigh folded stacks\n"
+			    "Order by bytes_alloc or allocs.",
+			    document->weight);
+	if (unknown)
+		document_warn(document, "%s is unknown for %u of %u paths, which are left out",
+			      document->weight, unknown, paths->rows->len);
+	return true;
+}
+
+const struct format format_folded = {
+	.name = "folded",
+	.kind = DOCUMENT_PROFILE,
+	.audience = FOR_PROGRAMS,
+	.adds_weights = true,
+	.check = check_weights,
+	.write = write_document,
+};

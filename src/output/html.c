@@ -4,7 +4,7 @@
 /* The files in html/, built in by tools/embed. */
 extern const char page_html[], page_css[], page_js[];
 
-void html_write(FILE *out, const Document *document, const struct style *style)
+static void write_document(FILE *out, const Document *document, const struct style *style)
 {
 	for (const char *at = page_html; *at;) {
 		if (g_str_has_prefix(at, "@CSS@")) {
@@ -12,7 +12,7 @@ void html_write(FILE *out, const Document *document, const struct style *style)
 		} else if (g_str_has_prefix(at, "@SCRIPT@")) {
 			fputs(page_js, out);
 		} else if (g_str_has_prefix(at, "@DATA@")) {
-			json_write(out, document, style);
+			format_json.write(out, document, style);
 		} else {
 			fputc(*at++, out);
 			continue;
@@ -20,3 +20,11 @@ void html_write(FILE *out, const Document *document, const struct style *style)
 		at = strchr(at + 1, '@') + 1;
 	}
 }
+
+const struct format format_html = {
+	.name = "html",
+	.kind = DOCUMENT_PROFILE,
+	.audience = FOR_PROGRAMS,
+	.shows_warnings = true,
+	.write = write_document,
+};

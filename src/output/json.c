@@ -55,7 +55,7 @@ static void put_members(FILE *out, const struct table *table, const struct table
 	fputs(text->str, out);
 }
 
-void json_write(FILE *out, const Document *document, const struct style *style)
+static void write_document(FILE *out, const Document *document, const struct style *style)
 {
 	const char *gap = style->streaming ? " " : "\n ";
 	g_autoptr(GString) warnings = g_string_new(NULL);
@@ -79,3 +79,11 @@ void json_write(FILE *out, const Document *document, const struct style *style)
 	}
 	fputs("}\n", out);
 }
+
+const struct format format_json = {
+	.name = "json",
+	.kind = DOCUMENT_ANY,
+	.audience = FOR_PROGRAMS,
+	.shows_warnings = true,
+	.write = write_document,
+};

@@ -14,8 +14,28 @@ struct style {
 	bool continued; /* and not the first */
 };
 
-typedef void output_writer(FILE *out, const Document *document, const struct style *style);
+/* The kinds of document that a format can need. A subcommand offers the formats of its kinds. */
+enum document_kind {
+	DOCUMENT_ANY = 0x1,
+	DOCUMENT_ROWS = 0x2,	/* its main table makes sense alone */
+	DOCUMENT_TOTALS = 0x4,	/* running totals, which each document replaces */
+	DOCUMENT_PROFILE = 0x8, /* it has the tables "keys", "metrics", "paths" and "timeline" */
+};
 
-output_writer table_write, json_write, csv_write, prometheus_write;
-/* These need the tables of view_profile. */
-output_writer folded_write, pprof_write, html_write;
+struct format {
+	const char *name;
+	enum document_kind kind;
+	enum audience audience;
+	bool shows_warnings; /* or else they go to stderr */
+	bool binary;
+	bool adds_weights; /* so the metric that sorts the rows must add up */
+	/* Optional: refuses a document that it cannot express, or adds a warning to it. */
+	bool (*check)(Document *document, GError **error);
+	void (*write)(FILE *out, const Document *document, const struct style *style);
+};
+
+/* The table of formats. The file output/NAME.c defines format_NAME. The first is the default. */
+#define EACH_FORMAT(X) X(table) X(json) X(csv) X(prometheus) X(folded) X(pprof) X(html)
+
+#define DECLARE_FORMAT(name) extern const struct format format_##name;
+EACH_FORMAT(DECLARE_FORMAT)

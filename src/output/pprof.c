@@ -172,7 +172,7 @@ static void put_gzipped(FILE *out, const GString *bytes)
 	deflateEnd(&stream);
 }
 
-void pprof_write(FILE *out, const Document *document, const struct style *style)
+static void write_document(FILE *out, const Document *document, const struct style *style)
 {
 	g_autoptr(GHashTable) strings =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -199,3 +199,11 @@ void pprof_write(FILE *out, const Document *document, const struct style *style)
 			   string_index(&profile, document->warnings->pdata[i]));
 	put_gzipped(out, bytes);
 }
+
+const struct format format_pprof = {
+	.name = "pprof",
+	.kind = DOCUMENT_PROFILE,
+	.audience = FOR_PROGRAMS,
+	.binary = true,
+	.write = write_document,
+};

@@ -48,7 +48,7 @@ static void put_labels(FILE *out, const struct table *table, const struct table_
 	fputc('}', out);
 }
 
-void prometheus_write(FILE *out, const Document *document, const struct style *style)
+static void write_document(FILE *out, const Document *document, const struct style *style)
 {
 	const struct table *table = document->tables->pdata[0];
 
@@ -69,3 +69,10 @@ void prometheus_write(FILE *out, const Document *document, const struct style *s
 			document_figure(document, host_wide[i].source).number);
 	}
 }
+
+const struct format format_prometheus = {
+	.name = "prometheus",
+	.kind = DOCUMENT_TOTALS,
+	.audience = FOR_PROGRAMS,
+	.write = write_document,
+};

@@ -61,7 +61,7 @@ char *table_headline(const Document *document, const struct style *style)
 	if (document_figure(document, "missed").number)
 		add_figure(line, document, "missed", "", " missed", style);
 	add_figure(line, document, "source", "source ", "", style);
-	if (g_strcmp0(document_figure(document, "domain").text, "slab") != 0)
+	if (document->names_domain)
 		add_figure(line, document, "domain", "domain ", "", style);
 	if (document_figure(document, "all_frees_seen").number)
 		g_string_append(line, "  all frees seen");
@@ -130,7 +130,7 @@ static void put_table(FILE *out, const struct table *table, const struct style *
 		fprintf(out, "... and %u more\n", table->omitted);
 }
 
-void table_write(FILE *out, const Document *document, const struct style *style)
+static void write_document(FILE *out, const Document *document, const struct style *style)
 {
 	g_autofree char *headline = table_headline(document, style);
 	bool any_in_doubt = false;
@@ -162,3 +162,11 @@ void table_write(FILE *out, const Document *document, const struct style *style)
 			    &(struct style){ .utf8 = style->utf8 });
 	}
 }
+
+const struct format format_table = {
+	.name = "table",
+	.kind = DOCUMENT_ANY,
+	.audience = FOR_PEOPLE,
+	.shows_warnings = true,
+	.write = write_document,
+};

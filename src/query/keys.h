@@ -31,8 +31,47 @@ struct key {
 	} spans[2];
 };
 
+enum key_id {
+	BY_CONTAINER,
+	BY_POD,
+	BY_IMAGE,
+	BY_CGROUP,
+	BY_CGID,
+	BY_CGROUP_ID,
+	BY_PIDNS,
+	BY_MNTNS,
+	BY_NETNS,
+	BY_UTSNS,
+	BY_IPCNS,
+	BY_USERNS,
+	BY_CGROUPNS,
+	BY_CALLSITE,
+	BY_FUNCTION,
+	BY_MODULE,
+	BY_STACK,
+	BY_CACHE,
+	BY_SIZE,
+	BY_GFP,
+	BY_NODE,
+	BY_PTR,
+	BY_COMM,
+	BY_PID,
+	BY_TID,
+	BY_CPU,
+	BY_CONTEXT,
+	BY_EVENT,
+	BY_HOST,
+	N_KEYS,
+};
+
+/* A list of keys, such as KEYS(BY_CALLSITE, BY_CACHE). NULL stands for an empty one. */
+#define KEYS(...) ((const enum key_id[]){ __VA_ARGS__, N_KEYS })
+
 /* Ends with an empty entry. */
-extern const struct key keys[];
+extern const struct key keys[N_KEYS + 1];
+
+/* Adds to @list those of @ids that are not in it yet. */
+void keys_append(GPtrArray *list, const enum key_id *ids);
 
 /* By name or alias, in any case. NULL if there is none. */
 const struct key *key_find(const char *name);

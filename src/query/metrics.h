@@ -36,8 +36,31 @@ struct metric {
 	bool counts_live; /* so frees that go unseen make it too high */
 };
 
+enum metric_id {
+	METRIC_ALLOCS,
+	METRIC_BYTES_REQ,
+	METRIC_BYTES_ALLOC,
+	METRIC_FAILED,
+	METRIC_EVENTS,
+	METRIC_WASTE,
+	METRIC_FRAG,
+	METRIC_FREES,
+	METRIC_UNSEEN_FREES,
+	METRIC_LIVE,
+	METRIC_LIVE_BYTES,
+	METRIC_PEAK_BYTES,
+	METRIC_CHARGED_BYTES,
+	METRIC_PINNED_BYTES,
+	METRIC_PINGPONG,
+	METRIC_LIFETIME,
+	N_METRICS,
+};
+
+/* A list of metrics, such as METRICS(METRIC_WASTE, METRIC_FRAG). NULL stands for an empty one. */
+#define METRICS(...) ((const enum metric_id[]){ __VA_ARGS__, N_METRICS })
+
 /* Ends with an empty entry. */
-extern const struct metric metrics[];
+extern const struct metric metrics[N_METRICS + 1];
 
 /* By name or alias, in any case. NULL if there is none. */
 const struct metric *metric_find(const char *name);

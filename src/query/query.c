@@ -148,15 +148,12 @@ bool query_parse_fields(Query *query, const char *list, GError **error)
 	return parse_list(query, list, query->keys, query->fields, error);
 }
 
-void query_name_keys(const Query *query, const char *list, GPtrArray *into)
+void query_append_attributes(const Query *query, GPtrArray *list, const char *const *names)
 {
-	g_auto(GStrv) names = g_strsplit(list, ",", -1);
+	for (; names && *names; names++) {
+		const struct key *key = find_among(query->attributes, *names);
 
-	for (char **name = names; *name; name++) {
-		const struct key *key =
-			key_find(*name) ? key_find(*name) : query_find_key(query, *name);
-
-		add_once(into, key ? key : find_among(query->foreign, *name));
+		add_once(list, key ? key : find_among(query->foreign, *names));
 	}
 }
 
@@ -210,9 +207,9 @@ bool query_accepts(const Query *query, const struct key_formatter *formatter,
 	return true;
 }
 
-bool query_uses(const Query *query, const char *name)
+bool query_uses(const Query *query, enum key_id id)
 {
-	const struct key *key = key_find(name);
+	const struct key *key = &keys[id];
 
 	for (unsigned int i = 0; i < query->filters->len; i++)
 		if (g_array_index(query->filters, struct filter, i).key == key)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What a report is asked for: its keys, its order and its filters. */
+/* What a report is asked for: its keys, its ranking and its filters. */
 #pragma once
 
 #include "query/keys.h"
@@ -13,7 +13,7 @@ struct filter {
 
 typedef struct query {
 	GPtrArray *keys;    /* that group the rows */
-	GPtrArray *ranking; /* metrics; may be empty */
+	GPtrArray *ranking; /* metrics to sort by; may be empty */
 	GPtrArray *fields;  /* metrics to show; may be empty */
 	GPtrArray *details; /* further keys that a view will group by */
 	GArray *filters;
@@ -43,8 +43,8 @@ const struct key *query_find_key(const Query *query, const char *name);
 bool query_parse_sort(Query *query, const char *list, GError **error);
 bool query_parse_fields(Query *query, const char *list, GError **error);
 
-/* For views: adds to @into those of the listed keys that exist and are not in it yet. */
-void query_name_keys(const Query *query, const char *list, GPtrArray *into);
+/* For views: adds to @list the keys of those of the decoders' attributes @names that exist. */
+void query_append_attributes(const Query *query, GPtrArray *list, const char *const *names);
 
 /* KEY=GLOB or KEY!=GLOB. */
 bool query_parse_filter(Query *query, const char *text, GError **error);
@@ -53,5 +53,5 @@ bool query_parse_filter(Query *query, const char *text, GError **error);
 bool query_accepts(const Query *query, const struct key_formatter *formatter,
 		   const struct attribution *attribution);
 
-/* Whether the rows or the filters depend on the key called @name. */
-bool query_uses(const Query *query, const char *name);
+/* Whether the rows or the filters depend on a key. */
+bool query_uses(const Query *query, enum key_id id);

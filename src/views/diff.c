@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "views/diff.h"
-
+/* Compares two recordings, row by row, by the words that the keys give. */
 #include <math.h>
 
 #include "views/report.h"
@@ -121,7 +120,7 @@ static void summarize(struct report *report, const GPtrArray *ranking)
 	for (int side = 0; side < N_SIDES; side++) {
 		const struct analysis *analysis = report->analyses->pdata[side];
 		const Grouping *whole =
-			group_side(report, side, report_keys(report, 0, ""), ranking);
+			group_side(report, side, report_keys(report, 0, NULL), ranking);
 
 		totals.sides[side] = &((const struct group *)whole->groups->pdata[0])->sums;
 		document_summarize(
@@ -150,12 +149,14 @@ static void draw(struct report *report)
 				      .peak_bytes = NUMBER_CELL(0),
 				      .pinned_bytes = NUMBER_CELL(0) };
 	const GPtrArray *list = report->query->keys;
-	GPtrArray *ranking = report_ranking(report, metric_find("live_bytes"));
-	GPtrArray *fields = report_fields(report, "live_bytes,bytes_alloc,allocs");
+	GPtrArray *ranking = report_ranking(report, &metrics[METRIC_LIVE_BYTES]);
+	GPtrArray *fields = report_fields(
+		report, METRICS(METRIC_LIVE_BYTES, METRIC_BYTES_ALLOC, METRIC_ALLOCS));
 	Grouping *const sides[N_SIDES] = { group_side(report, OLD, list, ranking),
 					   group_side(report, NEW, list, ranking) };
 	g_autoptr(GArray) pairs = pair_up(sides, &nothing);
-	struct table *table = report_table(report, "rows", NULL, list, report_metrics(report, ""));
+	struct table *table =
+		report_table(report, "rows", NULL, list, report_metrics(report, NULL));
 	unsigned int limit = report_limit(report, USUAL_ROWS);
 
 	g_ptr_array_remove(fields, (void *)&metric_hidden_frees);
@@ -169,4 +170,8 @@ static void draw(struct report *report)
 	summarize(report, ranking);
 }
 
-const struct view view_diff = { "diff", "container,function", "", false, draw };
+const struct view view_diff = {
+	.name = "diff",
+	.default_keys = KEYS(BY_CONTAINER, BY_FUNCTION),
+	.draw = draw,
+};

@@ -3,6 +3,9 @@
 #include "views/report.h"
 
 #define USUAL_ROWS 8
+#define PAGE_DOMAIN "page"
+
+static const char *const page_order[] = { "order", NULL };
 
 static struct cell mean_request_value(const struct sums *sums)
 {
@@ -51,26 +54,28 @@ static void add_ranking(struct report *report, const char *name, const char *tit
 static void add_objects(struct report *report)
 {
 	const GPtrArray *list = report->query->keys;
-	GPtrArray *fields = report_fields(report, "waste,frag,live_bytes,pinned_bytes");
-	GPtrArray *ranking = report_ranking(report, metric_find("waste"));
+	GPtrArray *fields = report_fields(
+		report, METRICS(METRIC_WASTE, METRIC_FRAG, METRIC_LIVE_BYTES, METRIC_PINNED_BYTES));
+	GPtrArray *ranking = report_ranking(report, &metrics[METRIC_WASTE]);
 
 	report_add_rows(report_table(report, "rows", NULL, list, fields),
 			report_group(report, list, ranking)->groups, fields,
 			report_limit(report, USUAL_ROWS));
 
-	fields = report_metrics(report, "waste,frag,allocs");
+	fields = report_metrics(report, METRICS(METRIC_WASTE, METRIC_FRAG, METRIC_ALLOCS));
 	g_ptr_array_insert(fields, 0, (void *)&mean_request);
 	add_ranking(report, "rounding",
 		    "Rounding: the SIZE class, and the mean REQUEST that lands in it",
-		    report_keys(report, G_MAXUINT, "callsite,size"),
-		    report_metrics(report, "waste"), fields);
+		    report_keys(report, G_MAXUINT, KEYS(BY_CALLSITE, BY_SIZE)),
+		    report_metrics(report, METRICS(METRIC_WASTE)), fields);
 
-	fields = report_metrics(report, "pinned_bytes,live_bytes,live");
+	fields = report_metrics(report,
+				METRICS(METRIC_PINNED_BYTES, METRIC_LIVE_BYTES, METRIC_LIVE));
 	g_ptr_array_add(fields, (void *)&density);
-	ranking = report_metrics(report, "");
+	ranking = report_metrics(report, NULL);
 	g_ptr_array_add(ranking, (void *)&slack);
 	add_ranking(report, "pinning", "Slabs: who keeps many pages alive with few objects",
-		    report_keys(report, G_MAXUINT, "callsite,cache"), ranking, fields);
+		    report_keys(report, G_MAXUINT, KEYS(BY_CALLSITE, BY_CACHE)), ranking, fields);
 }
 
 struct cache {
@@ -195,6 +200,15 @@ static void add_free_pages(const struct report *report, struct table *table,
 	}
 }
 
+/* The user's keys, the call site, and some of the page decoder's attributes. */
+static GPtrArray *page_keys(const struct report *report, const char *const *attributes)
+{
+	GPtrArray *list = report_keys(report, G_MAXUINT, KEYS(BY_CALLSITE));
+
+	query_append_attributes(report->query, list, attributes);
+	return list;
+}
+
 static void add_pages(struct report *report)
 {
 	struct table *table = document_add_table(report->document, "free_pages",
@@ -212,16 +226,18 @@ static void add_pages(struct report *report)
 			((const struct analysis *)report->analyses->pdata[i])->catalog;
 
 		add_free_pages(report, table, catalog);
-		traced |= catalog_domain(catalog, "page") != NULL;
+		traced |= catalog_domain(catalog, PAGE_DOMAIN) != NULL;
 	}
-	report->request.domain = "page";
+	report->request.domain = PAGE_DOMAIN;
 	report->request.pinned = false;
 	add_ranking(report, "fallbacks", "Pages: who took blocks from another migrate type",
-		    report_keys(report, G_MAXUINT, "callsite,order,migratetype,fallback_type"),
-		    report_metrics(report, "events"), report_metrics(report, "events"));
+		    page_keys(report,
+			      (const char *[]){ "order", "migratetype", "fallback_type", NULL }),
+		    report_metrics(report, METRICS(METRIC_EVENTS)),
+		    report_metrics(report, METRICS(METRIC_EVENTS)));
 	add_ranking(report, "failures", "Pages: whose allocations failed",
-		    report_keys(report, G_MAXUINT, "callsite,order"),
-		    report_metrics(report, "failed"), report_metrics(report, "failed"));
+		    page_keys(report, page_order), report_metrics(report, METRICS(METRIC_FAILED)),
+		    report_metrics(report, METRICS(METRIC_FAILED)));
 	if (!traced)
 		document_hint(
 			report->document,
@@ -236,4 +252,10 @@ static void draw(struct report *report)
 	add_pages(report);
 }
 
-const struct view view_frag = { "frag", "container", "cache,size,order", false, draw };
+const struct view view_frag = {
+	.name = "frag",
+	.default_keys = KEYS(BY_CONTAINER),
+	.details = KEYS(BY_CACHE, BY_SIZE),
+	.attributes = page_order,
+	.draw = draw,
+};

@@ -138,7 +138,7 @@ static GHashTable *find_doubtful_sites(const struct analysis *analysis, const st
 
 		if ((!analysis->ledger->evicted &&
 		     site->unseen_frees * UNSEEN_SHARE > counters_live(site)) ||
-		    (!hooked && symbol && quirks_is_slab(domain) &&
+		    (!hooked && symbol && domain_has(domain, DOMAIN_HOOKED_FREES) &&
 		     quirks_frees_out_of_sight(symbol->symbol.name)))
 			g_hash_table_add(doubtful, address);
 	}
@@ -267,7 +267,7 @@ Grouping *grouping_new(const struct grouping_request *request)
 		if (!domain)
 			continue;
 		paired &= catalog_is_paired(analysis->catalog, domain);
-		pins &= quirks_addresses_are_memory(domain);
+		pins &= domain_has(domain, DOMAIN_RANGES);
 		add_analysis(grouping, request, analysis, domain);
 	}
 	for (unsigned int i = 0; i < grouping->groups->len; i++) {

@@ -67,4 +67,8 @@ static void draw(struct report *report)
 		summary_add_loss_tables(document, report->analyses);
 }
 
-const struct view view_info = { "info", "host", "", false, draw };
+const struct view view_info = {
+	.name = "info",
+	.default_keys = KEYS(BY_HOST),
+	.draw = draw,
+};

@@ -145,8 +145,9 @@ static void add_table(const struct report *report, const char *name, const char 
 		      const Grouping *rows, bool in_doubt)
 {
 	bool for_people = report->options->audience == FOR_PEOPLE;
-	GPtrArray *fields = for_people && !report->query->fields->len ? report_metrics(report, "") :
-									report_fields(report, "");
+	GPtrArray *fields = for_people && !report->query->fields->len ?
+				    report_metrics(report, NULL) :
+				    report_fields(report, NULL);
 	unsigned int limit = report_limit(report, in_doubt ? USUAL_ROWS / 2 : USUAL_ROWS);
 	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
 	struct table *table;
@@ -190,7 +191,8 @@ static void draw(struct report *report)
 	report->request.min_age = min_age;
 	g_ptr_array_insert(ranking, 1, (void *)&leak_metrics[AGED_BYTES]);
 	rows = report_group(
-		report, report_keys(report, G_MAXUINT, report_has_stacks(report) ? "stack" : ""),
+		report,
+		report_keys(report, G_MAXUINT, report_has_stacks(report) ? KEYS(BY_STACK) : NULL),
 		ranking);
 	for (unsigned int i = 0; i < rows->groups->len; i++) {
 		struct sums *sums = &((struct group *)rows->groups->pdata[i])->sums;
@@ -221,4 +223,11 @@ static void draw(struct report *report)
 		document_hint(report->document, "For the call paths, record with -g.");
 }
 
-const struct view view_leaks = { "leaks", "container,callsite", "stack", true, draw };
+const struct view view_leaks = {
+	.name = "leaks",
+	.default_keys = KEYS(BY_CONTAINER, BY_CALLSITE),
+	.details = KEYS(BY_STACK),
+	.takes_min_age = true,
+	.series = true,
+	.draw = draw,
+};

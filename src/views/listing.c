@@ -19,13 +19,11 @@ static void append_text(GString *line, const char *name, struct cell cell)
 }
 
 static void append_keys(GString *line, const struct key_formatter *formatter,
-			const struct attribution *attribution, const char *const *names)
+			const struct attribution *attribution, const enum key_id *ids)
 {
-	for (; *names; names++) {
-		const struct key *key = key_find(*names);
-
-		append_text(line, *names, key->value(key, formatter, attribution));
-	}
+	for (; *ids != N_KEYS; ids++)
+		append_text(line, keys[*ids].name,
+			    keys[*ids].value(&keys[*ids], formatter, attribution));
 }
 
 void listing_write(FILE *out, const struct key_formatter *formatter,
@@ -36,22 +34,20 @@ void listing_write(FILE *out, const struct key_formatter *formatter,
 					     [KMEM_FREE] = "free",
 					     [KMEM_FAILURE] = "failure",
 					     [KMEM_OTHER] = "other" };
-	static const char *const common[] = { "event", "cpu",	"context", "comm",
-					      "pid",   "tid",	"cgroup",  "callsite",
-					      "ptr",   "cache", NULL };
 	g_autoptr(GString) line = g_string_new(NULL);
 	char **attributes = attribution->type->domain->attributes;
 
 	time -= MIN(time, formatter->catalog->recording->recording.start);
 	g_string_printf(line, "%" PRIu64 ".%09" PRIu64 " %s", time / SECOND, time % SECOND,
 			kinds[shape->kind]);
-	append_keys(line, formatter, attribution, common);
+	append_keys(line, formatter, attribution,
+		    KEYS(BY_EVENT, BY_CPU, BY_CONTEXT, BY_COMM, BY_PID, BY_TID, BY_CGROUP,
+			 BY_CALLSITE, BY_PTR, BY_CACHE));
 	if (shape->kind != KMEM_FREE) {
 		g_string_append_printf(line, " bytes_req=%" PRIu64 " bytes_alloc=%" PRIu64,
 				       shape->requested, shape->allocated);
 		append_keys(line, formatter, attribution,
-			    (const char *[]){ "gfp", "node", attribution->stack ? "stack" : NULL,
-					      NULL });
+			    KEYS(BY_GFP, BY_NODE, attribution->stack ? BY_STACK : N_KEYS));
 	}
 	for (size_t i = 0; attributes[i]; i++)
 		append_text(line, attributes[i], NUMBER_CELL(shape->attributes[i]));

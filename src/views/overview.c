@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The first screen: who holds memory, and the call sites that hold, allocate and waste the most. */
 #include "base/text.h"
-#include "ledger/quirks.h"
 #include "views/cgroup_change.h"
 #include "views/report.h"
 
@@ -25,9 +24,9 @@ static bool for_people(const struct report *report)
 }
 
 static struct cell sample_value(const struct report *report, const struct group *group,
-				const char *name)
+				enum key_id id)
 {
-	const struct key *key = key_find(name);
+	const struct key *key = &keys[id];
 	struct cell cell =
 		key->value(key, &group->analysis->formatter, &group->sample->attribution);
 
@@ -41,7 +40,7 @@ static void add_identity(const struct report *report, struct table *table)
 	for (unsigned int i = 0; i < table->rows->len; i++)
 		any_image |=
 			sample_value(report, ((struct table_row *)table->rows->pdata[i])->source,
-				     "image")
+				     BY_IMAGE)
 				.text != NULL;
 	if (!for_people(report))
 		table_add_column(table, "exited", NULL, UNIT_FLAG);
@@ -55,7 +54,7 @@ static void add_identity(const struct report *report, struct table *table)
 			table_row_add(row, NUMBER_CELL(!group->alive));
 
 		if (any_image || !for_people(report))
-			table_row_add(row, sample_value(report, group, "image"));
+			table_row_add(row, sample_value(report, group, BY_IMAGE));
 	}
 }
 
@@ -85,10 +84,10 @@ static void add_top_holders(struct report *report, struct table *table, Grouping
 			    const GPtrArray *ranking)
 {
 	unsigned int n_keys = rows->keys->len;
-	GPtrArray *list = report_keys(report, n_keys, "");
+	GPtrArray *list = report_keys(report, n_keys, NULL);
 
-	g_ptr_array_add(list, (void *)key_find("cache"));
-	g_ptr_array_add(list, (void *)key_find("function"));
+	g_ptr_array_add(list, (void *)&keys[BY_CACHE]);
+	g_ptr_array_add(list, (void *)&keys[BY_FUNCTION]);
 	grouping_nest(rows, report_group(report, list, ranking));
 	if (for_people(report)) {
 		table_add_column(table, "top_holder", "TOP HOLDER", UNIT_TEXT);
@@ -120,12 +119,12 @@ static void add_top_holders(struct report *report, struct table *table, Grouping
 }
 
 static void add_sites(struct report *report, const char *name, const char *title,
-		      const struct metric *weight, const char *field_names)
+		      const struct metric *weight, const enum metric_id *shown)
 {
-	GPtrArray *list = report_keys(report, 0, "callsite");
-	GPtrArray *ranking = report_metrics(report, field_names);
-	GPtrArray *fields = for_people(report) ? report_metrics(report, field_names) :
-						 report_fields(report, "");
+	GPtrArray *list = report_keys(report, 0, KEYS(BY_CALLSITE));
+	GPtrArray *ranking = report_metrics(report, shown);
+	GPtrArray *fields =
+		for_people(report) ? report_metrics(report, shown) : report_fields(report, NULL);
 	unsigned int limit = for_people(report) ? sites_per_list(report) : 5;
 	const Grouping *sites;
 	struct table *table;
@@ -158,7 +157,7 @@ static void hint_at_domains(const struct report *report)
 	if (others->len)
 		document_hint(report->document, "Also in this capture, for --domain: %s.",
 			      others->str);
-	else if (g_str_equal(report->query->domain, "slab"))
+	else if (!report->document->names_domain)
 		document_hint(
 			report->document,
 			"Slab only: page and percpu memory were not recorded (record -e page,percpu).");
@@ -179,7 +178,7 @@ static bool is_rolled_up(const Query *query, const struct key *key, const char *
 
 	for (const char *at = value; *at; at++)
 		depth += at[0] == '/' && at[1];
-	return (key == key_find("cgroup") || key == key_find("container")) && *value == '/' &&
+	return (key == &keys[BY_CGROUP] || key == &keys[BY_CONTAINER]) && *value == '/' &&
 	       depth == query->depth;
 }
 
@@ -221,32 +220,40 @@ static void draw(struct report *report)
 	/* A row whose frees go unseen would lead for no good reason. */
 	GPtrArray *ranking = report_ranking(report, &metric_certain_bytes);
 	GPtrArray *fields = report_fields(
-		report, report->total->paired ? "live_bytes,charged_bytes,bytes_alloc,frag" :
-						"bytes_alloc,allocs,frag");
+		report, report->total->paired ?
+				METRICS(METRIC_LIVE_BYTES, METRIC_CHARGED_BYTES, METRIC_BYTES_ALLOC,
+					METRIC_FRAG) :
+				METRICS(METRIC_BYTES_ALLOC, METRIC_ALLOCS, METRIC_FRAG));
 	Grouping *rows = report_group(report, list, ranking);
 	struct table *table = report_table(report, "rows", NULL, list, fields);
 
 	report_add_rows(
 		table, rows->groups, fields,
 		report_limit(report, height_of(report) - FIXED_LINES - 3 * sites_per_list(report)));
-	if (domain && quirks_is_slab(domain))
+	if (domain_has(domain, DOMAIN_IN_MEMORY_STAT))
 		add_memory_stat(report, table, rows);
-	if (list->len == 1 && list->pdata[0] == key_find("container"))
+	if (list->len == 1 && list->pdata[0] == &keys[BY_CONTAINER])
 		add_identity(report, table);
 	if (for_people(report))
 		report_mark_exited(report, table);
 	if (report->total->paired) {
 		add_top_holders(report, table, rows, report_ranking(report, &metric_certain_bytes));
 		add_sites(report, "holding", "HOLDING THE MOST", &metric_certain_bytes,
-			  "live_bytes,live");
+			  METRICS(METRIC_LIVE_BYTES, METRIC_LIVE));
 	}
 	if (for_people(report))
 		table_arrange(table, "container,image,live_bytes,charged_bytes,memory_stat");
-	add_sites(report, "allocating", "ALLOCATING THE MOST", metric_find("bytes_alloc"),
-		  "bytes_alloc,allocs");
-	add_sites(report, "wasting", "WASTING THE MOST", metric_find("waste"), "waste,frag");
+	add_sites(report, "allocating", "ALLOCATING THE MOST", &metrics[METRIC_BYTES_ALLOC],
+		  METRICS(METRIC_BYTES_ALLOC, METRIC_ALLOCS));
+	add_sites(report, "wasting", "WASTING THE MOST", &metrics[METRIC_WASTE],
+		  METRICS(METRIC_WASTE, METRIC_FRAG));
 	hint_at_domains(report);
 	hint_at_next_step(report, rows);
 }
 
-const struct view view_overview = { "overview", "container", "cache", false, draw };
+const struct view view_overview = {
+	.name = "overview",
+	.default_keys = KEYS(BY_CONTAINER),
+	.details = KEYS(BY_CACHE),
+	.draw = draw,
+};

@@ -17,23 +17,22 @@ static void append_missing(GPtrArray *list, const GPtrArray *more)
 			g_ptr_array_add(list, more->pdata[i]);
 }
 
-GPtrArray *report_keys(const struct report *report, unsigned int count, const char *more)
+GPtrArray *report_keys(const struct report *report, unsigned int count, const enum key_id *more)
 {
 	GPtrArray *list = new_list(report);
 
 	for (unsigned int i = 0; i < MIN(count, report->query->keys->len); i++)
 		g_ptr_array_add(list, report->query->keys->pdata[i]);
-	query_name_keys(report->query, more, list);
+	keys_append(list, more);
 	return list;
 }
 
-GPtrArray *report_metrics(const struct report *report, const char *names)
+GPtrArray *report_metrics(const struct report *report, const enum metric_id *ids)
 {
-	g_auto(GStrv) split = g_strsplit(names, ",", -1);
 	GPtrArray *list = new_list(report);
 
-	for (char **name = split; *name; name++)
-		g_ptr_array_add(list, (void *)metric_find(*name));
+	for (; ids && *ids != N_METRICS; ids++)
+		g_ptr_array_add(list, (void *)&metrics[*ids]);
 	return list;
 }
 
@@ -45,9 +44,10 @@ GPtrArray *report_ranking(const struct report *report, const struct metric *pref
 	append_missing(ranking, report->query->ranking);
 	if (!ranking->len && preferred && (report->total->paired || !preferred->needs_pairing))
 		g_ptr_array_add(ranking, (void *)preferred);
-	append_missing(ranking, report_metrics(report, total->events && !total->allocs ?
-							       "events" :
-							       "bytes_alloc,events"));
+	append_missing(ranking,
+		       report_metrics(report, total->events && !total->allocs ?
+						      METRICS(METRIC_EVENTS) :
+						      METRICS(METRIC_BYTES_ALLOC, METRIC_EVENTS)));
 	return ranking;
 }
 
@@ -55,21 +55,21 @@ static bool is_worth_showing(const struct report *report, const struct metric *m
 {
 	const struct counters *total = &report->total->counters;
 
-	if (metric == metric_find("failed"))
+	if (metric == &metrics[METRIC_FAILED])
 		return total->failed;
-	if (metric == metric_find("events"))
+	if (metric == &metrics[METRIC_EVENTS])
 		return total->events;
 	/* Only the slab rounds sizes up, and says of most objects whether they are charged. */
-	if (metric == metric_find("waste") || metric == metric_find("frag"))
+	if (metric == &metrics[METRIC_WASTE] || metric == &metrics[METRIC_FRAG])
 		return total->bytes_alloc > total->bytes_req;
-	if (metric == metric_find("charged_bytes") && total->charge_unknown &&
+	if (metric == &metrics[METRIC_CHARGED_BYTES] && total->charge_unknown &&
 	    !total->charged_bytes)
 		return false;
 	return (report->total->paired || !metric->needs_pairing) &&
 	       (total->allocs || !total->events);
 }
 
-GPtrArray *report_fields(const struct report *report, const char *usual)
+GPtrArray *report_fields(const struct report *report, const enum metric_id *usual)
 {
 	enum audience audience = report->options->audience;
 	GPtrArray *fields = new_list(report);
@@ -86,7 +86,7 @@ GPtrArray *report_fields(const struct report *report, const char *usual)
 		return fields;
 	}
 	candidates = report_metrics(report, usual);
-	append_missing(candidates, report_metrics(report, "failed,events"));
+	append_missing(candidates, report_metrics(report, METRICS(METRIC_FAILED, METRIC_EVENTS)));
 	append_missing(fields, report->query->ranking);
 	for (unsigned int i = 0; i < candidates->len; i++)
 		if (is_worth_showing(report, candidates->pdata[i]) &&
@@ -107,7 +107,7 @@ Grouping *report_group(struct report *report, const GPtrArray *list, const GPtrA
 
 static bool wants_pinned(const Query *query, const struct view_options *options)
 {
-	const struct metric *pinned = metric_find("pinned_bytes");
+	const struct metric *pinned = &metrics[METRIC_PINNED_BYTES];
 
 	return g_ptr_array_find(query->ranking, pinned, NULL) ||
 	       g_ptr_array_find(query->fields, pinned, NULL) || options->audience == FOR_PROGRAMS ||
@@ -188,7 +188,7 @@ void report_mark_exited(const struct report *report, const struct table *table)
 		const struct group *group = row->source;
 
 		if (!group->alive && group->values[0].type == CELL_TEXT &&
-		    (g_str_equal(key, "container") || g_str_equal(key, "cgroup")))
+		    (key == keys[BY_CONTAINER].name || key == keys[BY_CGROUP].name))
 			*table_row_cell(row, 0) = text_cell(document_text(
 				report->document, "%s (exited)", group->values[0].text));
 	}
@@ -212,7 +212,7 @@ bool report_has_stacks(const struct report *report)
 
 		if ((catalog->recording->recording.flags & RECORDING_STACKS) ||
 		    (g_hash_table_size(catalog->stacks) &&
-		     !g_str_equal(report->query->domain, "slab")))
+		     domain_has(catalog_domain(catalog, report->query->domain), DOMAIN_STACKS)))
 			return true;
 	}
 	return false;

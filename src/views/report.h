@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What views draw with: groupings, and tables made of them. The document owns all of it. */
+/* A report while a view draws it: groupings, and tables of them. The document owns them all. */
 #pragma once
 
 #include "views/view.h"
@@ -17,18 +17,16 @@ struct report {
 void report_init(struct report *report, const Query *query, const GPtrArray *analyses,
 		 const struct view_options *options);
 
-/* The first @count of the query's keys, and then those named in @more. */
-GPtrArray *report_keys(const struct report *report, unsigned int count, const char *more);
+/* The first @count of the query's keys, and then @more. */
+GPtrArray *report_keys(const struct report *report, unsigned int count, const enum key_id *more);
 
-/* The metrics named in @names. */
-GPtrArray *report_metrics(const struct report *report, const char *names);
+GPtrArray *report_metrics(const struct report *report, const enum metric_id *ids);
 
-/* The order that the user gave, or else @preferred, with ties broken by what was allocated. */
+/* The metrics to sort by: the user's, or else @preferred, and then what was allocated. */
 GPtrArray *report_ranking(const struct report *report, const struct metric *preferred);
 
-/* The columns for the main table: @usual ones for people, unless they chose, and all for programs.
- */
-GPtrArray *report_fields(const struct report *report, const char *usual);
+/* The main table's metrics: for people @usual, unless they chose, and for programs all. */
+GPtrArray *report_fields(const struct report *report, const enum metric_id *usual);
 
 Grouping *report_group(struct report *report, const GPtrArray *list, const GPtrArray *ranking);
 

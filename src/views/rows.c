@@ -9,7 +9,7 @@
 static void add_nested_rows(struct report *report, struct table *table, const Grouping *rows,
 			    const GPtrArray *ranking, const GPtrArray *fields)
 {
-	Grouping *parents = report_group(report, report_keys(report, 1, ""), ranking);
+	Grouping *parents = report_group(report, report_keys(report, 1, NULL), ranking);
 	unsigned int limit = report->options->limit ? report->options->limit : G_MAXUINT;
 
 	table->tree = true;
@@ -32,7 +32,8 @@ static void add_paths(struct report *report, const struct table *table, Grouping
 	const struct metric *weight = ranking->pdata[0];
 	unsigned int n_keys = rows->keys->len;
 
-	grouping_nest(rows, report_group(report, report_keys(report, n_keys, "stack"), ranking));
+	grouping_nest(rows,
+		      report_group(report, report_keys(report, n_keys, KEYS(BY_STACK)), ranking));
 	for (unsigned int i = 0; i < table->rows->len; i++) {
 		struct table_row *row = table->rows->pdata[i];
 		const struct group *group = row->source;
@@ -59,8 +60,9 @@ static void draw(struct report *report)
 {
 	const GPtrArray *list = report->query->keys;
 	GPtrArray *ranking = report_ranking(report, NULL);
-	GPtrArray *fields =
-		report_fields(report, "bytes_alloc,live_bytes,allocs,live,frag,waste,pingpong");
+	GPtrArray *fields = report_fields(report, METRICS(METRIC_BYTES_ALLOC, METRIC_LIVE_BYTES,
+							  METRIC_ALLOCS, METRIC_LIVE, METRIC_FRAG,
+							  METRIC_WASTE, METRIC_PINGPONG));
 	Grouping *rows = report_group(report, list, ranking);
 	struct table *table = report_table(report, "rows", NULL, list, fields);
 	bool for_people = report->options->audience == FOR_PEOPLE;
@@ -70,12 +72,17 @@ static void draw(struct report *report)
 	else
 		report_add_rows(table, rows->groups, fields, report->options->limit);
 	if (for_people && report_has_stacks(report) &&
-	    !g_ptr_array_find((GPtrArray *)list, key_find("stack"), NULL))
+	    !g_ptr_array_find((GPtrArray *)list, &keys[BY_STACK], NULL))
 		add_paths(report, table, rows, ranking);
-	if (!report_has_stacks(report) && query_uses(report->query, "stack"))
+	if (!report_has_stacks(report) && query_uses(report->query, BY_STACK))
 		document_warn(
 			report->document,
 			"no stacks were recorded, so each is the allocating function alone\nRecord with -g.");
 }
 
-const struct view view_rows = { "rows", "container,callsite", "stack", false, draw };
+const struct view view_rows = {
+	.name = "rows",
+	.default_keys = KEYS(BY_CONTAINER, BY_CALLSITE),
+	.details = KEYS(BY_STACK),
+	.draw = draw,
+};

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #include "base/units.h"
-#include "ledger/quirks.h"
 
 #define MAX_LISTED 8
 
@@ -132,10 +131,12 @@ static void check_meaning(struct trust *trust, const struct analysis *analysis, 
 	const struct domain *domain = catalog_domain(catalog, name);
 	uint64_t flags = catalog->recording->recording.flags;
 	bool paired = domain && catalog_is_paired(catalog, domain);
-	bool hidden = paired && quirks_is_slab(domain) && !(flags & RECORDING_FREES_HOOKED);
+	bool hidden = paired && domain_has(domain, DOMAIN_HOOKED_FREES) &&
+		      !(flags & RECORDING_FREES_HOOKED);
 
 	/* Of the other allocators, nobody has checked that every free fires a tracepoint. */
-	trust->all_frees_seen &= paired && quirks_is_slab(domain) && !hidden;
+	trust->all_frees_seen &= paired && domain_has(domain, DOMAIN_HOOKED_FREES) && !hidden;
+	trust->document->names_domain |= domain && !domain_has(domain, DOMAIN_DEFAULT);
 	if (!domain && analysis->records)
 		warn(trust, "the capture has no domain %s, and adds nothing", name);
 	if (analysis->query->from && analysis_start(analysis) > time_merge_time(analysis->merge))

@@ -123,8 +123,8 @@ static int compare_lines(const void *left, const void *right)
 
 static bool shows(const struct metric *metric, bool for_people)
 {
-	return !for_people || (!metric->needs_pairing && metric != metric_find("events") &&
-			       metric != metric_find("waste"));
+	return !for_people || (!metric->needs_pairing && metric != &metrics[METRIC_EVENTS] &&
+			       metric != &metrics[METRIC_WASTE]);
 }
 
 Document *tally_draw(const Tally *tally, bool running, bool for_people)

@@ -5,13 +5,15 @@
 #define USUAL_ROWS 15
 #define PROFILE_SERIES 8
 /* The page shows these first, and then the other metrics in the order of their table. */
-#define LEADING_METRICS "live_bytes,live,charged_bytes,peak_bytes,bytes_alloc,allocs,waste,frag"
+static const enum metric_id *const leading_metrics =
+	METRICS(METRIC_LIVE_BYTES, METRIC_LIVE, METRIC_CHARGED_BYTES, METRIC_PEAK_BYTES,
+		METRIC_BYTES_ALLOC, METRIC_ALLOCS, METRIC_WASTE, METRIC_FRAG);
 
 static void add_series(struct report *report, const char *name, const GPtrArray *list,
 		       GPtrArray *fields, unsigned int limit)
 {
 	const Grouping *rows =
-		report_group(report, list, report_ranking(report, metric_find("peak_bytes")));
+		report_group(report, list, report_ranking(report, &metrics[METRIC_PEAK_BYTES]));
 	struct table *table;
 
 	g_ptr_array_add(fields, (void *)&metric_series);
@@ -25,7 +27,7 @@ static void add_series(struct report *report, const char *name, const GPtrArray 
 static void draw_timeline(struct report *report)
 {
 	add_series(report, "rows", report->query->keys,
-		   report_fields(report, "live_bytes,peak_bytes"),
+		   report_fields(report, METRICS(METRIC_LIVE_BYTES, METRIC_PEAK_BYTES)),
 		   report_limit(report, USUAL_ROWS));
 	if (!report->total->paired)
 		document_warn(report->document,
@@ -40,11 +42,11 @@ static void draw_timeline(struct report *report)
 static void add_paths(struct report *report, Grouping *rows, const GPtrArray *ranking,
 		      const GPtrArray *fields)
 {
-	GPtrArray *list = report_keys(report, G_MAXUINT, "container,pod,image");
+	GPtrArray *list = report_keys(report, G_MAXUINT, KEYS(BY_CONTAINER, BY_POD, BY_IMAGE));
 	unsigned int limit = report->options->limit ? report->options->limit : G_MAXUINT;
 	struct table *table;
 
-	g_ptr_array_add(list, (void *)key_find("stack"));
+	g_ptr_array_add(list, (void *)&keys[BY_STACK]);
 	table = report_table(report, "paths", NULL, list, fields);
 	table_column(table, list->len - 1)->name = "frames";
 	grouping_nest(rows, report_group(report, list, ranking));
@@ -69,7 +71,7 @@ static const char *unit_name(enum unit unit)
 static void describe_metrics(struct report *report)
 {
 	struct table *table = document_add_table(report->document, "metrics", NULL);
-	GPtrArray *list = report_metrics(report, LEADING_METRICS);
+	GPtrArray *list = report_metrics(report, leading_metrics);
 
 	for (const struct metric *metric = metrics; metric->name; metric++)
 		if (!g_ptr_array_find(list, metric, NULL))
@@ -97,7 +99,7 @@ static void draw_profile(struct report *report)
 {
 	const GPtrArray *list = report->query->keys;
 	GPtrArray *ranking = report_ranking(report, NULL);
-	GPtrArray *fields = report_fields(report, "");
+	GPtrArray *fields = report_fields(report, NULL);
 	Grouping *rows = report_group(report, list, ranking);
 	struct table *table;
 
@@ -112,10 +114,20 @@ static void draw_profile(struct report *report)
 
 	describe_metrics(report);
 	add_paths(report, rows, ranking, fields);
-	add_series(report, "timeline", report_keys(report, 1, ""),
-		   report_metrics(report, "live_bytes"), PROFILE_SERIES);
+	add_series(report, "timeline", report_keys(report, 1, NULL),
+		   report_metrics(report, METRICS(METRIC_LIVE_BYTES)), PROFILE_SERIES);
 }
 
-const struct view view_timeline = { "timeline", "container", "", true, draw_timeline };
-const struct view view_profile = { "profile", "container,function", "container,stack", true,
-				   draw_profile };
+const struct view view_timeline = {
+	.name = "timeline",
+	.default_keys = KEYS(BY_CONTAINER),
+	.series = true,
+	.draw = draw_timeline,
+};
+const struct view view_profile = {
+	.name = "profile",
+	.default_keys = KEYS(BY_CONTAINER, BY_FUNCTION),
+	.details = KEYS(BY_CONTAINER, BY_STACK),
+	.series = true,
+	.draw = draw_profile,
+};

@@ -23,8 +23,9 @@ static const struct metric rates[] = {
 	{ "byte_rate", .heading = "BYTES/s", .unit = UNIT_BYTE_RATE, .value = byte_rate_value },
 };
 
-/* Opening a row leads to the first of these that the screen is not yet divided by. */
-static const char *const ways_down[] = { "callsite", "stack" };
+/* Opening a row leads to the first of these lists whose first key does not divide the screen yet.
+ */
+static const enum key_id *const ways_down[] = { KEYS(BY_CALLSITE, BY_CACHE), KEYS(BY_STACK) };
 
 void top_state_init(struct top_state *state)
 {
@@ -48,14 +49,14 @@ void top_state_clear(struct top_state *state)
 void top_prepare(Query *query)
 {
 	if (!query->keys->len)
-		query_name_keys(query, "container", query->keys);
-	query_name_keys(query, "cgroup,cache,stack", query->details);
+		keys_append(query->keys, KEYS(BY_CONTAINER));
+	keys_append(query->details, KEYS(BY_CGROUP, BY_CACHE, BY_STACK));
 }
 
-static const char *way_down(const GPtrArray *used)
+static const enum key_id *way_down(const GPtrArray *used)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(ways_down); i++)
-		if (!g_ptr_array_find((GPtrArray *)used, key_find(ways_down[i]), NULL))
+		if (!g_ptr_array_find((GPtrArray *)used, &keys[ways_down[i][0]], NULL))
 			return ways_down[i];
 	return NULL;
 }
@@ -129,7 +130,9 @@ static bool passes_filter(const struct group *group, const char *filter)
 
 static GPtrArray *choose_fields(const struct report *report)
 {
-	GPtrArray *fields = report_fields(report, "live_bytes,live,charged_bytes,bytes_alloc,frag");
+	GPtrArray *fields =
+		report_fields(report, METRICS(METRIC_LIVE_BYTES, METRIC_LIVE, METRIC_CHARGED_BYTES,
+					      METRIC_BYTES_ALLOC, METRIC_FRAG));
 
 	for (unsigned int i = 0; i < G_N_ELEMENTS(rates); i++)
 		g_ptr_array_insert(fields, (int)MIN(1 + i, fields->len), (void *)&rates[i]);
@@ -154,10 +157,7 @@ Document *top_draw(struct top_state *state, struct analysis *analysis, unsigned 
 	report_init(&report, analysis->query, analyses, &options);
 	report.request.tick_seconds = state->interval;
 	if (state->levels->len) {
-		const char *next = way_down(state->opened_keys);
-
-		list = report_keys(&report, 0,
-				   g_str_equal(next, "callsite") ? "callsite,cache" : next);
+		list = report_keys(&report, 0, way_down(state->opened_keys));
 		report.request.accept = is_in_opened_row;
 		report.request.data = state;
 	}
@@ -167,7 +167,7 @@ Document *top_draw(struct top_state *state, struct analysis *analysis, unsigned 
 	if (state->sort_column >= 0 && state->sort_column < (int)state->n_sortable)
 		g_ptr_array_insert(ranking, 0, fields->pdata[state->sort_column]);
 	report.document->weight = ranking->pdata[0] == &metric_certain_bytes ?
-					  "live_bytes" :
+					  metrics[METRIC_LIVE_BYTES].name :
 					  ((const struct metric *)ranking->pdata[0])->name;
 
 	rows = report_group(&report, list, ranking);
@@ -192,7 +192,7 @@ static bool fold_stack(struct buckets *buckets, const struct bucket *bucket)
 
 	/* Where stacks are the rows, one stays for as long as it may come up again. */
 	if (!bucket->attribution.stack ||
-	    (query_uses(buckets->query, "stack") &&
+	    (query_uses(buckets->query, BY_STACK) &&
 	     !g_hash_table_contains(buckets->formatter->catalog->unused_stacks,
 				    KEY(bucket->attribution.stack))))
 		return false;

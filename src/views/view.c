@@ -2,13 +2,20 @@
 #include "views/report.h"
 #include "views/summary.h"
 
+#define ADDRESS_OF(name) &view_##name,
+#define BAR_AND_NAME(name) "|" #name
+
+const struct view *const views[] = { EACH_VIEW(ADDRESS_OF) };
+const char *const view_names = &EACH_VIEW(BAR_AND_NAME)[1];
+
 void view_prepare(const struct view *view, Query *query, uint64_t duration)
 {
 	uint64_t end = MIN(duration, query->to);
 
 	if (!query->keys->len)
-		query_name_keys(query, view->default_keys, query->keys);
-	query_name_keys(query, view->details, query->details);
+		keys_append(query->keys, view->default_keys);
+	keys_append(query->details, view->details);
+	query_append_attributes(query, query->details, view->attributes);
 	if (view->series)
 		query->tick = (end - MIN(end, query->from)) / SERIES_LENGTH + 1;
 }

@@ -5,12 +5,6 @@
 #include "document/document.h"
 #include "views/group.h"
 
-enum audience {
-	FOR_PEOPLE,	  /* nested, with the metrics that matter */
-	FOR_SPREADSHEETS, /* flat, with the chosen fields or else every metric */
-	FOR_PROGRAMS,	  /* flat, with every metric */
-};
-
 struct view_options {
 	enum audience audience;
 	bool flat;
@@ -25,15 +19,28 @@ struct report;
 
 struct view {
 	const char *name;
-	const char *default_keys;
-	const char *details; /* the other keys that it groups by */
-	bool series;	     /* it needs query->tick */
+	const enum key_id *default_keys;
+	const enum key_id *details;    /* the other keys that it groups by */
+	const char *const *attributes; /* likewise, of decoders' attributes */
+	bool series;		       /* it needs query->tick */
+	bool takes_min_age;
 	void (*draw)(struct report *report);
 };
 
-extern const struct view view_rows, view_overview, view_leaks, view_frag, view_timeline, view_info;
+/* The table of views that --view offers. The file views/NAME.c defines view_NAME. */
+#define EACH_VIEW(X) X(overview) X(leaks) X(frag) X(timeline)
+
+#define DECLARE_VIEW(name) extern const struct view view_##name;
+EACH_VIEW(DECLARE_VIEW)
+
+/* What --sort gives, and the views of kmem info and kmem diff. That takes the old rows first. */
+extern const struct view view_rows, view_info, view_diff;
 /* What the formats folded, pprof and html are made from. */
 extern const struct view view_profile;
+
+/* Those of the table, and their names with '|' between them. The first is the default. */
+extern const struct view *const views[];
+extern const char *const view_names;
 
 /* Completes @query, for @duration nanoseconds of recording. Comes before any analysis. */
 void view_prepare(const struct view *view, Query *query, uint64_t duration);

@@ -5,9 +5,8 @@
 #include "files.h"
 #include "fuzz.h"
 #include "report.h"
-#include "views/diff.h"
 
-static const struct view *const views[N_VIEWS] = {
+static const struct view *const all_views[N_VIEWS] = {
 	&view_rows,	&view_overview, &view_leaks,   &view_frag,
 	&view_timeline, &view_info,	&view_profile, &view_diff,
 };
@@ -112,7 +111,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
 	if (!choices)
 		return 0;
-	view = views[choices->view % N_VIEWS];
+	view = all_views[choices->view % N_VIEWS];
 	job = report_open(capture->data, capture->len,
 			  view == &view_diff || (choices->query & QUERY_MERGE) ? 2 : 1,
 			  choices->query & QUERY_PAGES ? "page" : NULL, NULL);

@@ -5,8 +5,8 @@
 #include "model/limits.h"
 #include "recording.h"
 
-#define KEYS "container,comm,utsns,callsite,cache"
-#define COLUMNS KEYS ",allocs,bytes_alloc,frees,live_bytes,lifetime"
+#define SORT "container,comm,utsns,callsite,cache"
+#define COLUMNS SORT ",allocs,bytes_alloc,frees,live_bytes,lifetime"
 /* recording_sample() has four batches: two of eight allocations, and two of four frees. */
 #define RECORDS 24
 #define LARGEST_BATCH 8
@@ -29,7 +29,7 @@ static void make_sample(void)
 	g_autoptr(Report) report = NULL;
 
 	sample = recording_sample_capture("tenant");
-	report = report_new(sample->data, sample->len, KEYS, NULL);
+	report = report_new(sample->data, sample->len, SORT, NULL);
 	assert_summary(report, "complete,records,allocs,frees", "1 24 12 6");
 	true_rows = rows_of(report);
 }
@@ -46,7 +46,7 @@ START_TEST(a_cut_at_any_byte_is_reported_and_keeps_what_came_before)
 
 	for (unsigned int size = 0; size < sample->len; size++) {
 		g_autoptr(GError) error = NULL;
-		g_autoptr(Report) report = report_new(sample->data, size, KEYS, &error);
+		g_autoptr(Report) report = report_new(sample->data, size, SORT, &error);
 
 		if (size < CAPTURE_HEADER_SIZE) {
 			ck_assert_msg(!report && error, "%u bytes pass for a capture", size);
@@ -71,7 +71,7 @@ START_TEST(any_changed_byte_is_reported_and_costs_one_chunk_at_most)
 		g_autofree char *rows = NULL;
 
 		sample->data[at] ^= masks[_i];
-		report = report_new(sample->data, sample->len, KEYS, &error);
+		report = report_new(sample->data, sample->len, SORT, &error);
 		sample->data[at] ^= masks[_i];
 		if (!report) {
 			ck_assert_msg(error && at < CAPTURE_HEADER_SIZE, "byte %u ruins all", at);
@@ -104,7 +104,7 @@ static Report *splice_sample(unsigned int stop, unsigned int gap, unsigned int r
 	while (gap--)
 		put_integer(bytes, 0, 1);
 	g_byte_array_append(bytes, sample->data + resume, sample->len - resume);
-	return report_new(bytes->data, bytes->len, KEYS, NULL);
+	return report_new(bytes->data, bytes->len, SORT, NULL);
 }
 
 START_TEST(a_missing_chunk_is_noticed_and_a_repeated_one_counts_once)
@@ -157,7 +157,7 @@ START_TEST(a_damaged_batch_among_large_ones_costs_its_events_and_no_others)
 	}
 	capture = draft_finish(&draft);
 	capture->data[capture->len / 3] ^= 1;
-	report = report_new(capture->data, capture->len, KEYS, NULL);
+	report = report_new(capture->data, capture->len, SORT, NULL);
 	assert_summary(report, "complete,records,allocs,late", "0 195000 195000 0");
 	ck_assert(warns_of(report, "5000 of the capture's 200000 events are missing"));
 }
@@ -175,7 +175,7 @@ START_TEST(an_undefined_id_counts_as_damage)
 	recording_define(draft.sink, "6.12.0");
 	recording_event(draft.sink, 0, START, HEAP, &shapes[_i]);
 	capture = draft_finish(&draft);
-	report = report_new(capture->data, capture->len, KEYS, NULL);
+	report = report_new(capture->data, capture->len, SORT, NULL);
 	ck_assert(!is_complete(report));
 	ck_assert(warns_of(report, "does not define"));
 }
@@ -185,7 +185,7 @@ END_TEST
 static void assert_refused(GByteArray *capture, const char *cause)
 {
 	g_autoptr(GError) error = NULL;
-	g_autoptr(Report) report = report_new(capture->data, capture->len, KEYS, &error);
+	g_autoptr(Report) report = report_new(capture->data, capture->len, SORT, &error);
 
 	g_byte_array_unref(capture);
 	ck_assert_msg(!report, "the capture is not refused");

@@ -39,7 +39,10 @@ static void visit(uint64_t cgroup, uint32_t stack, bool keep)
 	const uint64_t address = HEAP + now;
 
 	recording_event(sink, 0, ++now, address,
-			&(struct shape){ TEXT, cgroup, .allocated = 64, .stack = stack,
+			&(struct shape){ .site = TEXT,
+					 .cgroup = cgroup,
+					 .allocated = 64,
+					 .stack = stack,
 					 .kind = KMEM_ALLOC });
 	if (!keep)
 		recording_event(sink, 0, ++now, address,

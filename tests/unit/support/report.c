@@ -30,7 +30,7 @@ GString *report_print(const ReportJob *job, const struct view *view, struct view
 	size_t size = 0;
 	FILE *out = open_memstream(&text, &size);
 
-	if (!printer_parse_format(NULL, format_name, &format, NULL) || !format)
+	if (!printer_parse_format(format_name, UINT_MAX, &format, NULL) || !format)
 		abort();
 	options.audience = format->audience;
 	document = view_draw(view, job->query, job->analyses, &options);
