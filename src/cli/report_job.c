@@ -5,6 +5,7 @@
 
 #include "cli/say.h"
 #include "host/allowance.h"
+#include "ledger/analysis.h"
 
 static bool choose_domain(ReportJob *job, const char *wanted, GError **error)
 {
@@ -44,6 +45,7 @@ ReportJob *report_job_open(char **paths, const struct import_options *import, co
 
 	job->inputs = g_ptr_array_new_with_free_func((GDestroyNotify)input_free);
 	job->analyses = g_ptr_array_new_with_free_func((GDestroyNotify)analysis_free);
+	job->sets = g_ptr_array_new();
 	job->query = query_new();
 	for (char **path = paths ? paths : (char *[]){ DEFAULT_CAPTURE, NULL }; *path; path++) {
 		Input *input = input_open(*path, import, error);
@@ -63,44 +65,42 @@ void report_job_free(ReportJob *job)
 {
 	if (!job)
 		return;
+	g_ptr_array_unref(job->sets);
 	g_ptr_array_unref(job->analyses);
 	g_ptr_array_unref(job->inputs);
 	query_free(job->query);
 	g_free(job);
 }
 
-static bool check_fits(const struct analysis *analysis, bool machine_limits, GError **error)
+static bool check_fits(const char *refusal, const char *name, uint64_t limit, bool machine_limits,
+		       GError **error)
 {
-	return !analysis->refusal ||
-	       fail(error,
-		    "the %s in %s pass this report's limit of %" G_GUINT64_FORMAT
-		    " MiB, which is %s\n"
-		    "Use fewer keys, a shorter --time%s.",
-		    analysis->refusal, analysis->name, analysis->memory_limit >> 20,
-		    machine_limits ? "its share of the memory that kmem may use here" :
-				     "more than any real recording of its size needs",
-		    machine_limits ? ", or a machine with more room" : "");
+	return !refusal || fail(error,
+				"the %s in %s pass this report's limit of %" G_GUINT64_FORMAT
+				" MiB, which is %s\n"
+				"Use fewer keys, a shorter --time%s.",
+				refusal, name, limit >> 20,
+				machine_limits ? "its share of the memory that kmem may use here" :
+						 "more than any real recording of its size needs",
+				machine_limits ? ", or a machine with more room" : "");
 }
 
 /* Takes over the labels that @earlier inferred, and frees it. */
 static struct analysis *analyse(const Query *query, Input *input, uint64_t room,
 				struct analysis *earlier, GError **error)
 {
-	struct analysis *analysis = analysis_new(query, input->catalog);
+	struct analysis *analysis = analysis_new(query, input->catalog, input->name);
 	uint64_t plausible = LIMIT_REPORT_FREE_BYTES +
 			     LIMIT_REPORT_EXPANSION * capture_reader_size(input->reader);
 
-	analysis->name = input->name;
 	analysis_limit_memory(analysis, MIN(room, plausible));
-	if (earlier) {
-		g_hash_table_unref(analysis->formatter.inferred_labels);
-		analysis->formatter.inferred_labels =
-			g_hash_table_ref(earlier->formatter.inferred_labels);
-		analysis_free(earlier);
-	}
+	if (earlier)
+		analysis_inherit_labels(analysis, earlier);
+	analysis_free(earlier);
 	if (input_read(input, analysis_sink(analysis), error)) {
 		analysis_finish(analysis);
-		if (check_fits(analysis, room < plausible, error))
+		if (check_fits(analysis_refusal(analysis), input->name, MIN(room, plausible),
+			       room < plausible, error))
 			return analysis;
 	}
 	analysis_free(analysis);
@@ -126,6 +126,7 @@ bool report_job_analyse(ReportJob *job, const struct view *view, GError **error)
 		if (!analysis)
 			return false;
 		g_ptr_array_add(job->analyses, analysis);
+		g_ptr_array_add(job->sets, (void *)analysis_rows(analysis));
 		room -= MIN(room - 1, analysis_bytes(analysis));
 	}
 	return true;
@@ -145,7 +146,7 @@ int report_job_print(const ReportJob *job, const struct view *view, struct view_
 				  format->name);
 	style = printer_style(outfile->stream, &options.height);
 	options.audience = format->audience;
-	document = view_draw(view, job->query, job->analyses, &options);
+	document = view_draw(view, job->query, job->sets, &options);
 	if ((format->check && !format->check(document, error)) ||
 	    !printer_print(outfile, format, document, &style, error) ||
 	    !outfile_publish(outfile, false, error))

@@ -9,6 +9,7 @@
 typedef struct report_job {
 	GPtrArray *inputs;
 	GPtrArray *analyses;
+	GPtrArray *sets; /* their rows */
 	Query *query;
 } ReportJob;
 

@@ -20,7 +20,6 @@
 struct screen {
 	SCREEN *terminal;
 	struct top_state *state;
-	const Query *query;
 	bool utf8;
 	int cursor;
 	int first; /* the row at the top */
@@ -43,7 +42,7 @@ static const char *const help[] = {
 	"A * marks a row whose frees go unseen, so that LIVE may be far too high.",
 };
 
-Screen *screen_open(struct top_state *state, const Query *query, bool utf8)
+Screen *screen_open(struct top_state *state, bool utf8)
 {
 	struct termios modes;
 	SCREEN *terminal =
@@ -60,7 +59,7 @@ Screen *screen_open(struct top_state *state, const Query *query, bool utf8)
 	nodelay(stdscr, TRUE);
 	set_escdelay(25);
 	screen = g_new(Screen, 1);
-	*screen = (Screen){ terminal, state, query, utf8 };
+	*screen = (Screen){ terminal, state, utf8 };
 	return screen;
 }
 
@@ -258,7 +257,7 @@ static enum screen_action command(Screen *screen, const struct table *table, int
 	case KEY_ENTER:
 	case KEY_RIGHT:
 		if (!table->rows->len ||
-		    !top_open(state, screen->query, table, table->rows->pdata[screen->cursor]))
+		    !top_open(state, table, table->rows->pdata[screen->cursor]))
 			return SCREEN_REDRAW;
 		break;
 	case KEY_LEFT:

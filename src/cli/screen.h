@@ -16,7 +16,7 @@ typedef struct screen Screen;
 
 /* Takes over the terminal, or returns NULL if its type is unknown. @state and @query must outlive
  * it. */
-Screen *screen_open(struct top_state *state, const Query *query, bool utf8);
+Screen *screen_open(struct top_state *state, bool utf8);
 /* Gives the terminal back. */
 void screen_close(Screen *screen);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Screen, screen_close)

@@ -51,7 +51,8 @@ static bool check_essentials(void)
 static bool check_sources(void)
 {
 	g_autoptr(Decoders) decoders = decoders_load(&(struct decoder_choice){ 0 }, false, NULL);
-	const struct tracer_options options = { decoders, .ring_bytes = getpagesize() };
+	const struct tracer_options options = { decoders, .bpf = &bpf_events,
+						.ring_bytes = getpagesize() };
 	GError *error = NULL;
 	g_autoptr(Tracer) tracer = tracer_open(&options, &error);
 	g_autofree char *no_bpf = NULL;

@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: MIT */
-
 #include "cli/report_job.h"
 #include "cmd/cmd.h"
 
@@ -20,8 +19,7 @@ static bool check_names(const ReportJob *job, GError **error)
 		for (size_t j = 0; j < G_N_ELEMENTS(code_keys); j++)
 			if (query_uses(job->query, code_keys[j]) &&
 			    !g_hash_table_size(input->catalog->symbols) &&
-			    ((const struct analysis *)job->analyses->pdata[i])
-					    ->buckets.by_index->len > 1)
+			    ((const struct row_set *)job->sets->pdata[i])->rows->len)
 				return fail(
 					error,
 					"%s has no symbols, and kmem diff never compares addresses\n"

@@ -160,7 +160,8 @@ int cmd_record(char **argv, GError **error)
 	if (!options_parse(options, &usage, argv, error) ||
 	    !parse_size("--max-size", max_size_text, &max_size, error))
 		return EXIT_DONE;
-	session = session_new(&tracing, (struct tracer_options){ .memory_stats = true },
+	session = session_new(&tracing,
+			      (struct tracer_options){ .bpf = &bpf_events, .memory_stats = true },
 			      options->operands, error);
 	if (session && session_attach(session, error))
 		outfile = session_open_output(output ? output : DEFAULT_CAPTURE, true, error);

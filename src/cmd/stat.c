@@ -4,7 +4,8 @@
 #include "cli/session.h"
 #include "cmd/cmd.h"
 #include "host/files.h"
-#include "views/tally.h"
+#include "ledger/prune.h"
+#include "views/view.h"
 
 #define DOCUMENTS (DOCUMENT_ROWS | DOCUMENT_TOTALS)
 #define USE_REPORT \
@@ -22,53 +23,29 @@ struct stat_options {
 
 struct counting {
 	Session *session;
+	const Query *query;
+	struct catalog *catalog;
 	struct analysis *analysis;
-	Tally *tally;
 	const struct format *format;
 	Outfile *outfile;
 	uint64_t interval; /* 0 prints once, at the end */
 	uint64_t last_print;
 	unsigned int printed;
-	bool last;
 	GHashTable *warned;
 	uint64_t counted[G_N_ELEMENTS(summary_counts)]; /* up to the previous interval */
 };
 
-static enum count_verdict take_count(const struct cgroup_count *count, void *data)
+static void take_row(const struct row *row, void *analysis)
 {
-	const struct counting *counting = data;
-	const struct counters counters = { .allocs = count->allocs,
-					   .bytes_req = count->requested,
-					   .bytes_alloc = count->allocated,
-					   .failed = count->failed };
-	struct attribution attribution = { .interrupt = count->kind == COUNT_INTERRUPT };
-	bool dead = false;
-
-	for (size_t i = 0; i < G_N_ELEMENTS(count->cgroups); i++) {
-		struct cgroup *cgroup =
-			catalog_cgroup(counting->analysis->catalog, count->cgroups[i]);
-
-		/* The news of a cgroup that was just made may still be on its way. */
-		if (cgroup && !cgroup->path && !count->put_off && !counting->last)
-			return COUNT_LATER;
-		/* One that came and went while records were being lost is never said to be gone. */
-		if (cgroup && !cgroup->path && !count->allocs && !count->failed)
-			cgroup->gone = analysis_end(counting->analysis);
-		dead |= cgroup && cgroup->gone;
-		attribution.cgroup = cgroup_prefer(attribution.cgroup, cgroup);
-	}
-	counting->analysis->records += count->allocs + count->failed;
-	tally_add(counting->tally, count->kind == COUNT_OVERFLOW ? NULL : &attribution, &counters);
-	return dead ? COUNT_TAKEN_LAST : COUNT_TAKEN;
+	analysis_add_row(analysis, row);
 }
 
-static bool collect(struct counting *counting, GError **error)
+static bool collect(const struct counting *counting, GError **error)
 {
-	struct bpf_counters *counters = tracer_counters(counting->session->tracer);
-
-	if (counters && !bpf_counters_collect(counters, take_count, counting, error))
+	if (!tracer_collect(counting->session->tracer, counting->catalog, take_row,
+			    counting->analysis, error))
 		return false;
-	tally_take_buckets(counting->tally);
+	prune_to_cgroup_paths(counting->analysis);
 	return true;
 }
 
@@ -85,19 +62,29 @@ static void drop_repeated_warnings(const struct counting *counting, Document *do
 static void summarize_interval(struct counting *counting, Document *document)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(summary_counts); i++) {
-		uint64_t total = document_figure(document, summary_counts[i]).number;
+		struct cell total = document_figure(document, summary_counts[i]);
 
+		if (total.type == CELL_NULL)
+			continue;
 		document_summarize(document, summary_counts[i], UNIT_COUNT,
-				   NUMBER_CELL(total - counting->counted[i]));
-		counting->counted[i] = total;
+				   NUMBER_CELL(total.number - counting->counted[i]));
+		counting->counted[i] = total.number;
 	}
+}
+
+static Document *draw(const struct counting *counting)
+{
+	const struct view_options options = { counting->format->audience };
+	g_autoptr(GPtrArray) sets = g_ptr_array_new();
+
+	g_ptr_array_add(sets, (void *)analysis_rows(counting->analysis));
+	return view_draw(&view_counts, counting->query, sets, &options);
 }
 
 static bool print(struct counting *counting, GError **error)
 {
 	bool running = counting->format->kind == DOCUMENT_TOTALS;
-	g_autoptr(Document) document =
-		tally_draw(counting->tally, running, counting->format->audience == FOR_PEOPLE);
+	g_autoptr(Document) document = draw(counting);
 	uint64_t now = host_now();
 	struct style style;
 	bool printed;
@@ -115,13 +102,15 @@ static bool print(struct counting *counting, GError **error)
 	counting->last_print = now;
 	if (!running)
 		summarize_interval(counting, document);
-	if (tracer_counters(counting->session->tracer))
-		document_summarize(document, "records", UNIT_COUNT, NULL_CELL);
 	if (!counting->format->shows_warnings)
 		drop_repeated_warnings(counting, document);
 	printed = printer_print(counting->outfile, counting->format, document, &style, error) &&
 		  outfile_publish(counting->outfile, false, error);
-	tally_next(counting->tally);
+	/* Running totals end with their cgroup, once its last counts have been given. */
+	if (running)
+		prune_exited(counting->analysis);
+	else
+		prune_all(counting->analysis);
 	return printed;
 }
 
@@ -151,21 +140,25 @@ static void run(struct counting *counting, char **command, GError **error)
 	}
 	tracer_stop(session->tracer);
 	analysis_finish(counting->analysis);
-	counting->last = true;
 	if (fine && collect(counting, error))
 		print(counting, error);
 }
 
-static bool parse_pattern(const char *text, GRegex **pattern, GError **error)
+static bool parse_pattern(const char *text, Query *query, GError **error)
 {
 	g_autoptr(GError) failure = NULL;
+	g_autoptr(GRegex) pattern = NULL;
 
-	*pattern = text ? g_regex_new(text, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, &failure) : NULL;
-	return !failure ||
-	       fail_usage(
-		       error,
-		       "--for-each-cgroup: %s\nGive a regular expression, such as '^/system.slice/'.",
-		       failure->message);
+	if (!text)
+		return true;
+	pattern = g_regex_new(text, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, &failure);
+	if (!pattern)
+		return fail_usage(
+			error,
+			"--for-each-cgroup: %s\nGive a regular expression, such as '^/system.slice/'.",
+			failure->message);
+	query_add_regex(query, BY_CGROUP, pattern);
+	return true;
 }
 
 static void add_options(Options *options, struct stat_options *o, const char *formats)
@@ -199,23 +192,23 @@ int cmd_stat(char **argv, GError **error)
 		"[-- COMMAND...]", "Counts slab allocations by cgroup, without recording them.", 0,
 		G_MAXUINT
 	};
-	struct stat_options o = { 0 };
+	struct stat_options o = { .tracing.decoders.no_frees = true };
 	g_autofree char *formats = printer_format_names(DOCUMENTS);
 	g_autoptr(Options) options = options_new();
 	g_autoptr(GHashTable) warned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(Query) query = query_new();
-	g_autoptr(GRegex) pattern = NULL;
 	g_autoptr(Session) session = NULL;
-	struct tracer_options settings = { .count_cgroups = DEFAULT_MAX_CGROUPS };
-	struct counting counting = { .warned = warned };
-	struct catalog *catalog;
+	struct tracer_options settings = { .bpf = &bpf_counters,
+					   .no_tasks = true,
+					   .max_cgroups = DEFAULT_MAX_CGROUPS };
+	struct counting counting = { .query = query, .warned = warned };
 
 	add_options(options, &o, formats);
 	if (!options_parse(options, &usage, argv, error) ||
 	    !printer_parse_format(o.format, DOCUMENTS, &counting.format, error) ||
-	    !parse_pattern(o.pattern, &pattern, error) ||
+	    !parse_pattern(o.pattern, query, error) ||
 	    !parse_period("-I", o.interval, MILLISECOND, &counting.interval, error) ||
-	    !parse_count("--max-cgroups", o.max_cgroups, 1, &settings.count_cgroups, error))
+	    !parse_count("--max-cgroups", o.max_cgroups, 1, &settings.max_cgroups, error))
 		return EXIT_DONE;
 	counting.session = session = session_new(&o.tracing, settings, options->operands, error);
 	if (!session || !session_attach(session, error))
@@ -225,14 +218,12 @@ int cmd_stat(char **argv, GError **error)
 		return EXIT_FAILED;
 
 	query->domain = g_strdup(DEFAULT_DOMAIN);
-	keys_append(query->details, KEYS(BY_CGROUP));
-	catalog = catalog_new();
-	counting.analysis = analysis_new(query, catalog);
-	counting.tally = tally_new(counting.analysis, pattern);
+	view_prepare(&view_counts, query, 0);
+	counting.catalog = catalog_new();
+	counting.analysis = analysis_new(query, counting.catalog, NULL);
 	run(&counting, options->operands, error);
 	outfile_free(counting.outfile);
-	tally_free(counting.tally);
 	analysis_free(counting.analysis);
-	catalog_free(catalog);
+	catalog_free(counting.catalog);
 	return session->status;
 }

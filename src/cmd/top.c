@@ -9,6 +9,7 @@
 #include "cli/session.h"
 #include "cmd/cmd.h"
 #include "host/files.h"
+#include "ledger/prune.h"
 
 #define DEFAULT_MAX_OBJECTS 4000000
 #define BATCH_ROWS 20
@@ -37,7 +38,8 @@ struct top {
 static void rebuild(struct top *top)
 {
 	document_free(top->document);
-	top->document = top_draw(&top->state, top->analysis, top->limit);
+	analysis_infer_labels(top->analysis);
+	top->document = top_draw(&top->state, analysis_rows(top->analysis), top->limit);
 }
 
 static bool tick(struct top *top, GError **error)
@@ -51,7 +53,7 @@ static bool tick(struct top *top, GError **error)
 	top->last_tick = now;
 	top->due = host_now() + top->interval;
 	analysis_tick(top->analysis);
-	top_prune(top->analysis);
+	prune_idle(top->analysis);
 	if (top->screen && screen_is_paused(top->screen))
 		return true;
 	rebuild(top);
@@ -88,8 +90,7 @@ static void run(struct top *top, bool batch, GError **error)
 			   error))
 		return;
 	if (!batch && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO))
-		top->screen = screen_open(&top->state, top->analysis->query,
-					  printer_style(stdout, NULL).utf8);
+		top->screen = screen_open(&top->state, printer_style(stdout, NULL).utf8);
 	if (!top->limit)
 		top->limit = top->screen ? SCREEN_ROWS : BATCH_ROWS;
 	if (top->screen) {
@@ -168,14 +169,15 @@ int cmd_top(char **argv, GError **error)
 	    !parse_count("--max-objects", o.max_objects, 1, &query->max_objects, error))
 		return EXIT_DONE;
 	top.session = session =
-		session_new(&o.tracing, (struct tracer_options){ 0 }, options->operands, error);
+		session_new(&o.tracing, (struct tracer_options){ .bpf = &bpf_events },
+			    options->operands, error);
 	if (!session || !make_query(&o, session->decoders, query, error) ||
 	    !session_attach(session, error))
 		return EXIT_FAILED;
 
 	catalog = catalog_new();
-	top.analysis = analysis_new(query, catalog);
-	top_state_init(&top.state);
+	top.analysis = analysis_new(query, catalog, NULL);
+	top_state_init(&top.state, query);
 	run(&top, o.batch, error);
 	document_free(top.document);
 	top_state_clear(&top.state);

@@ -93,6 +93,8 @@ static bool bind_decoder(Bindings *bindings, const struct decoder *decoder, unsi
 		struct binding binding = { decoder, point, .type = bindings->all->len,
 					   .blank = { sizeof(struct kmem_event), .node = -1 } };
 
+		if (decoder->no_frees && (point->flags & KMEM_TRACEPOINT_FREES))
+			continue;
 		if (!format) {
 			if (!(point->flags & KMEM_TRACEPOINT_OPTIONAL))
 				g_string_append_printf(missing, "%s%s", missing->len ? ", " : "",

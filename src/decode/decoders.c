@@ -185,6 +185,8 @@ Decoders *decoders_load(const struct decoder_choice *choice, bool search, GError
 	if (!enable_files(decoders, choice->files, error) ||
 	    !enable_names(decoders, choice->names, error) || !check_choice(decoders, error))
 		return NULL;
+	for (unsigned int i = 0; i < decoders->all->len; i++)
+		((struct decoder *)decoders->all->pdata[i])->no_frees = choice->no_frees;
 	return g_steal_pointer(&decoders);
 }
 

@@ -11,6 +11,7 @@ struct decoder {
 	char *loaded_from;	   /* the file, or "built in" */
 	bool enabled;
 	bool by_default; /* enabled without having been asked for */
+	bool no_frees;	 /* the tracepoints of its frees are left out */
 	void *module;
 };
 
@@ -18,6 +19,7 @@ struct decoder_choice {
 	char **names; /* -e: decoders, or tracepoints to count */
 	char **files; /* --plugin */
 	gboolean no_slab;
+	bool no_frees; /* only allocations are of interest */
 };
 
 typedef struct decoders {

@@ -1,17 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 #include "ledger/analysis.h"
 
-#include "base/units.h"
 #include "ledger/pairing.h"
 #include "ledger/quirks.h"
 
 #define OWNER_POINTER_BYTES 8
-/* A dead cgroup's last events, or an unused stack's, may still be on their way. */
-#define FORGET_DELAY (2 * SECOND)
 /* In events, for prefetching. */
 #define LOOK_AHEAD 6L
 
-/* What a shape came to, the last time that it was looked at. */
+/* What was worked out for a shape, so that its next event need not work it out again. */
 struct memo {
 	struct effect effect;
 	uint64_t *doubt;  /* a counter of allocations whose cgroup is not known, or NULL */
@@ -29,7 +26,7 @@ uint64_t analysis_start(const struct analysis *analysis)
 	return add_times(analysis->catalog->recording->recording.start, analysis->query->from);
 }
 
-static uint64_t window_end(const struct analysis *analysis)
+uint64_t analysis_window_end(const struct analysis *analysis)
 {
 	return add_times(analysis->catalog->recording->recording.start, analysis->query->to);
 }
@@ -37,30 +34,21 @@ static uint64_t window_end(const struct analysis *analysis)
 uint64_t analysis_end(const struct analysis *analysis)
 {
 	return MAX(analysis_start(analysis),
-		   MIN(time_merge_time(analysis->merge), window_end(analysis)));
-}
-
-bool analysis_saw_exit(const struct analysis *analysis, const struct cgroup *cgroup)
-{
-	return cgroup && cgroup->gone && cgroup->gone <= window_end(analysis);
+		   MIN(time_merge_time(analysis->merge), analysis_window_end(analysis)));
 }
 
 void analysis_tick(struct analysis *analysis)
 {
-	const GPtrArray *buckets = analysis->buckets.by_index;
-
-	for (unsigned int i = 0; i < buckets->len; i++)
-		if (buckets->pdata[i])
-			bucket_tick(buckets->pdata[i], analysis->ticks);
-	analysis->ticks = MIN(analysis->ticks + 1, SERIES_LENGTH);
+	buckets_tick(&analysis->buckets);
 }
 
 /* The last tick is left to analysis_finish(), so that it comes after every event. */
 static uint64_t next_tick(const struct analysis *analysis)
 {
-	if (!analysis->query->tick || analysis->ticks + 1 >= SERIES_LENGTH)
+	if (!analysis->query->tick || analysis->buckets.ticks + 1 >= SERIES_LENGTH)
 		return UINT64_MAX;
-	return add_times(analysis_start(analysis), (analysis->ticks + 1) * analysis->query->tick);
+	return add_times(analysis_start(analysis),
+			 (analysis->buckets.ticks + 1) * analysis->query->tick);
 }
 
 /* False once @time is past the window. */
@@ -68,8 +56,8 @@ static bool cross_boundary(struct analysis *analysis, uint64_t time)
 {
 	bool early = !analysis->in_window && time < analysis_start(analysis);
 
-	analysis->records_outside += early || time > window_end(analysis);
-	if (time > window_end(analysis) || analysis->refusal)
+	analysis->set.counts.records_outside += early || time > analysis_window_end(analysis);
+	if (time > analysis_window_end(analysis) || analysis->refusal)
 		return false;
 	if (!analysis->in_window && !early) {
 		analysis->in_window = true;
@@ -79,7 +67,8 @@ static bool cross_boundary(struct analysis *analysis, uint64_t time)
 	}
 	while (time > next_tick(analysis))
 		analysis_tick(analysis);
-	analysis->next_boundary = early ? 0 : MIN(next_tick(analysis), window_end(analysis));
+	analysis->next_boundary =
+		early ? 0 : MIN(next_tick(analysis), analysis_window_end(analysis));
 	return true;
 }
 
@@ -116,11 +105,12 @@ static void find_bucket(struct analysis *analysis, const struct shape *shape, ui
 	if (!analysis->in_window)
 		memo->doubt = NULL;
 	else if (!attribution.interrupt && !attribution.cgroup)
-		memo->doubt = &analysis->untagged;
+		memo->doubt = &analysis->set.counts.untagged;
 	else if (attribution.cgroup && !attribution.cgroup->path)
-		memo->doubt = &analysis->pathless;
-	analysis->undefined += (shape->label && !catalog_label(analysis->catalog, shape->label)) ||
-			       (shape->stack && !catalog_stack(analysis->catalog, shape->stack));
+		memo->doubt = &analysis->set.counts.pathless;
+	analysis->set.counts.undefined +=
+		(shape->label && !catalog_label(analysis->catalog, shape->label)) ||
+		(shape->stack && !catalog_stack(analysis->catalog, shape->stack));
 	/* With the key "ptr", each event has a bucket of its own. */
 	memo->valid = !analysis->buckets.mask.address;
 }
@@ -138,7 +128,7 @@ G_GNUC_NO_INLINE static void resolve(struct analysis *analysis, const struct bat
 		.valid = true,
 	};
 	if (!type || shape->kind == KMEM_IGNORE) {
-		memo->doubt = &analysis->undefined;
+		memo->doubt = &analysis->set.counts.undefined;
 		return;
 	}
 	if (quirks_is_first_attempt(catalog, type, shape))
@@ -152,9 +142,8 @@ G_GNUC_NO_INLINE static void resolve(struct analysis *analysis, const struct bat
 		.info = { MIN(shape->allocated, OBJECT_MAX_BYTES), batch->cpu, type->domain->id,
 			  .in_use = 1 },
 		.kind = shape->kind,
-
 		.quirk = quirks_of(catalog, type, shape),
-		.paired = catalog_is_paired(catalog, type->domain),
+		.paired = type->domain->paired,
 	};
 	analysis->ledger->charge_overhead[type->domain->id] =
 		domain_has(type->domain, DOMAIN_OWNER_POINTER) ? OWNER_POINTER_BYTES : 0;
@@ -171,7 +160,7 @@ static void take_events(void *data, const struct run *run, const struct event *f
 	const struct event *batch_end = run->batch->events + run->batch->n_events;
 	struct memo *memos = run->memo;
 
-	analysis->records += end - first;
+	analysis->set.counts.records += end - first;
 	if (G_UNLIKELY(analysis->objects_by_address))
 		g_clear_pointer(&analysis->objects_by_address, g_array_unref);
 	for (const struct event *event = first; event < end; event++) {
@@ -198,7 +187,7 @@ static void take_events(void *data, const struct run *run, const struct event *f
 	}
 }
 
-struct analysis *analysis_new(const Query *query, struct catalog *catalog)
+struct analysis *analysis_new(const Query *query, struct catalog *catalog, const char *name)
 {
 	struct analysis *analysis = g_new0(struct analysis, 1);
 
@@ -207,9 +196,9 @@ struct analysis *analysis_new(const Query *query, struct catalog *catalog)
 	analysis->tasks = tasks_new();
 	analysis->merge = time_merge_new(&(struct time_merge_client){
 		catalog, analysis->tasks, sizeof(struct memo), take_events, analysis });
-	analysis->formatter =
-		(struct key_formatter){ catalog, g_hash_table_new(NULL, NULL), query->depth,
-					query->raw_addresses, g_string_new(NULL) };
+	analysis->set =
+		(struct row_set){ name, catalog, g_hash_table_new(NULL, NULL), g_ptr_array_new() };
+	analysis->formatter = query_formatter(query, &analysis->set);
 	buckets_init(&analysis->buckets, query, &analysis->formatter);
 	analysis->ledger = ledger_new(analysis->buckets.by_index);
 	analysis->ledger->max_objects = query->max_objects;
@@ -226,8 +215,9 @@ void analysis_free(struct analysis *analysis)
 	buckets_clear(&analysis->buckets);
 	tasks_free(analysis->tasks);
 	g_clear_pointer(&analysis->objects_by_address, g_array_unref);
-	g_hash_table_unref(analysis->formatter.inferred_labels);
-	g_string_free(analysis->formatter.scratch, TRUE);
+	g_hash_table_unref(analysis->set.inferred_labels);
+	g_ptr_array_unref(analysis->set.rows);
+	g_free(analysis->row_of_bucket);
 	g_free(analysis);
 }
 
@@ -239,16 +229,29 @@ void analysis_limit_memory(struct analysis *analysis, uint64_t bytes)
 	time_merge_limit_memory(analysis->merge, bytes / 3);
 }
 
+const char *analysis_refusal(const struct analysis *analysis)
+{
+	return analysis->refusal;
+}
+
 struct sink *analysis_sink(struct analysis *analysis)
 {
 	return time_merge_sink(analysis->merge);
+}
+
+void analysis_add_row(struct analysis *analysis, const struct row *row)
+{
+	counters_add(&buckets_get(&analysis->buckets, &row->attribution)->row.counters,
+		     &row->counters);
+	analysis->set.counts.records += row->counters.allocs + row->counters.failed;
+	analysis->set.counts.counted_in_kernel = true;
 }
 
 void analysis_finish(struct analysis *analysis)
 {
 	time_merge_finish(analysis->merge);
 	check_memory(analysis);
-	while (analysis->query->tick && analysis->ticks < SERIES_LENGTH)
+	while (analysis->query->tick && analysis->buckets.ticks < SERIES_LENGTH)
 		analysis_tick(analysis);
 }
 
@@ -260,46 +263,18 @@ bool analysis_infer_labels(struct analysis *analysis)
 	for (unsigned int i = 0; analysis->buckets.mask.label && i < buckets->len; i++) {
 		const struct bucket *bucket = buckets->pdata[i];
 
-		if (!bucket || bucket->attribution.label || !bucket->freed_label)
+		if (!bucket || bucket->row.attribution.label || !bucket->freed_label)
 			continue;
-		key_infer_label(analysis->formatter.inferred_labels, &bucket->attribution,
+		key_infer_label(analysis->set.inferred_labels, &bucket->row.attribution,
 				bucket->freed_label);
 		any = true;
 	}
 	return any;
 }
 
-void analysis_prune(struct analysis *analysis,
-		    bool (*idle)(const struct analysis *analysis, const struct bucket *bucket,
-				 void *data),
-		    void *data)
+void analysis_inherit_labels(struct analysis *analysis, const struct analysis *earlier)
 {
-	const GPtrArray *buckets = analysis->buckets.by_index;
-	g_autoptr(GHashTable) cgroups = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
-	uint64_t now = time_merge_time(analysis->merge);
-
-	ledger_forget_history(analysis->ledger);
-	tasks_invalidate(analysis->tasks);
-	for (unsigned int i = 0; i < buckets->len; i++) {
-		struct bucket *bucket = buckets->pdata[i];
-
-		if (!bucket)
-			continue;
-		if ((!catalog_is_paired(analysis->catalog, bucket->attribution.type->domain) ||
-		     !counters_live(&bucket->counters)) &&
-		    idle(analysis, bucket, data))
-			buckets_close(&analysis->buckets, bucket);
-	}
-	/* Apart, because @idle may have opened buckets. */
-	for (unsigned int i = 0; i < buckets->len; i++) {
-		const struct bucket *bucket = buckets->pdata[i];
-
-		if (bucket) {
-			g_hash_table_add(cgroups, (void *)bucket->attribution.cgroup);
-			g_hash_table_add(stacks, KEY(bucket->attribution.stack));
-		}
-	}
-	catalog_forget_stacks(analysis->catalog, now - MIN(now, FORGET_DELAY), stacks);
-	catalog_forget_cgroups(analysis->catalog, now - MIN(now, FORGET_DELAY), cgroups);
+	g_hash_table_unref(analysis->set.inferred_labels);
+	analysis->set.inferred_labels = g_hash_table_ref(earlier->set.inferred_labels);
+	analysis->formatter = query_formatter(analysis->query, &analysis->set);
 }

@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* One recording's way from events to buckets: through the order, the attributions and the ledger.
- */
+/* Makes rows of one recording: puts its events in order, attributes them, and feeds the ledger. */
 #pragma once
 
 #include "ledger/buckets.h"
 #include "ledger/ledger.h"
 #include "ledger/time_merge.h"
 
+/* Only this folder looks inside. Others get what they need from analysis_rows(). */
 struct analysis {
-	const char *name; /* for messages; the owner may set it */
 	const Query *query;
 	struct catalog *catalog;
 	struct tasks *tasks;
@@ -16,34 +15,35 @@ struct analysis {
 	struct key_formatter formatter;
 	struct buckets buckets;
 	struct ledger *ledger;
-	GArray *objects_by_address; /* once someone has needed it */
 
-	uint64_t records;
-	uint64_t records_outside; /* of those, the ones that --time leaves out */
-	uint64_t undefined;	  /* uses of ids that nothing defines */
-	uint64_t untagged;	  /* allocations with no cgroup */
-	uint64_t pathless;	  /* allocations in a cgroup whose path is not known */
+	struct row_set set;
+	unsigned int *row_of_bucket; /* indexes into the set's rows, by the buckets' */
+	GArray *objects_by_address;  /* once someone has needed it */
 
 	uint64_t next_boundary; /* the next time at which something is due */
 	bool in_window;
 	uint64_t memory_limit; /* 0 is none */
-	const char *refusal;   /* what would not fit, as a plural noun, or NULL */
-	unsigned int ticks;
+	const char *refusal;
 };
 
 /*
  * @catalog may hold the definitions already, or get them through the sink. It and @query must
- * outlive the analysis, and the query's keys and filters must be final.
+ * outlive the analysis, and the query's keys and filters must be final. @name is for messages.
  */
-struct analysis *analysis_new(const Query *query, struct catalog *catalog);
+struct analysis *analysis_new(const Query *query, struct catalog *catalog, const char *name);
 void analysis_free(struct analysis *analysis);
 
-/* Past about @bytes of memory, the analysis sets its refusal and takes no more events. */
+/* Past about @bytes of memory, the analysis takes no more events. */
 void analysis_limit_memory(struct analysis *analysis, uint64_t bytes);
 /* What counts against that limit. */
 uint64_t analysis_bytes(const struct analysis *analysis);
+/* What did not fit, as a plural noun, or NULL. */
+const char *analysis_refusal(const struct analysis *analysis);
 
 struct sink *analysis_sink(struct analysis *analysis);
+
+/* Takes in allocations that were counted elsewhere, as by kmem stat's BPF programs. */
+void analysis_add_row(struct analysis *analysis, const struct row *row);
 
 /* Takes in the rest of the events. */
 void analysis_finish(struct analysis *analysis);
@@ -51,19 +51,16 @@ void analysis_finish(struct analysis *analysis);
 /* The span that the figures cover so far, as absolute times. */
 uint64_t analysis_start(const struct analysis *analysis);
 uint64_t analysis_end(const struct analysis *analysis);
-
-/* Whether @cgroup had been removed by the end of that span. */
-bool analysis_saw_exit(const struct analysis *analysis, const struct cgroup *cgroup);
+/* Where --time ends that span at the latest. */
+uint64_t analysis_window_end(const struct analysis *analysis);
 
 /* Adds a value to every bucket's series. With query->tick, this happens by itself. */
 void analysis_tick(struct analysis *analysis);
 
 /* Learns the caches of the allocations that named none from their frees. True if there were any. */
 bool analysis_infer_labels(struct analysis *analysis);
+/* Starts from what @earlier has learnt that way, for a second pass over the same events. */
+void analysis_inherit_labels(struct analysis *analysis, const struct analysis *earlier);
 
-/* Closes the buckets that @idle accepts among those that hold nothing, and forgets dead cgroups.
- */
-void analysis_prune(struct analysis *analysis,
-		    bool (*idle)(const struct analysis *analysis, const struct bucket *bucket,
-				 void *data),
-		    void *data);
+/* The rows so far. They are valid until the analysis is next fed, pruned or asked for them. */
+const struct row_set *analysis_rows(struct analysis *analysis);

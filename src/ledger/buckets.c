@@ -32,7 +32,7 @@ static gboolean attribution_equal(const void *left, const void *right)
 
 static void bucket_free(void *data)
 {
-	g_free(((struct bucket *)data)->series);
+	g_free(((struct bucket *)data)->row.series);
 	g_free(data);
 }
 
@@ -63,9 +63,11 @@ void buckets_init(struct buckets *buckets, const Query *query,
 	buckets->formatter = formatter;
 	g_ptr_array_add(buckets->by_index, NULL);
 
+	memset(&mask->domain, 0xff, sizeof(mask->domain));
 	memset(&mask->type, 0xff, sizeof(mask->type));
 	mask->site = UINT64_MAX;
 	mask->interrupt = true;
+	mask->overflow = true;
 	mask->excluded = true;
 	mark_keys(query->keys, mask);
 	mark_keys(query->details, mask);
@@ -108,11 +110,11 @@ static void attach_gauges(struct buckets *buckets, struct bucket *bucket)
 			size_t start = name->len;
 
 			cell_append(name,
-				    key->value(key, buckets->formatter, &bucket->attribution));
+				    key->value(key, buckets->formatter, &bucket->row.attribution));
 			g_string_append_printf(name, "/%zu;", name->len - start);
 		}
 		name->str[0] = (char)('0' + level);
-		bucket->gauges[level] = share_gauge(buckets, name->str);
+		bucket->row.gauges[level] = share_gauge(buckets, name->str);
 	}
 	buckets->bytes += COPIES_OF_TEXT * name->len;
 }
@@ -135,16 +137,18 @@ static struct bucket *open_bucket(struct buckets *buckets, const struct attribut
 	struct bucket *bucket = g_new0(struct bucket, 1);
 	GArray *holes = buckets->holes;
 
-	memcpy(&bucket->attribution, attribution, sizeof(*attribution));
+	memcpy(&bucket->row.attribution, attribution, sizeof(*attribution));
 	buckets->bytes +=
 		BYTES_PER_BUCKET +
 		COPIES_OF_TEXT * stack_text_bytes(buckets->formatter->catalog, attribution->stack);
 	bucket->selected = !attribution->excluded &&
 			   query_accepts(buckets->query, buckets->formatter, attribution);
 	for (size_t level = 0; level < N_GAUGES; level++)
-		bucket->gauges[level] = &buckets->unwatched;
-	if (bucket->selected &&
-	    g_ascii_strcasecmp(attribution->type->domain->name, buckets->query->domain) == 0)
+		bucket->row.gauges[level] = &buckets->unwatched;
+	bucket->watched =
+		bucket->selected && attribution->domain->paired &&
+		g_ascii_strcasecmp(attribution->domain->name, buckets->query->domain) == 0;
+	if (bucket->watched)
 		attach_gauges(buckets, bucket);
 
 	if (holes->len) {
@@ -155,7 +159,7 @@ static struct bucket *open_bucket(struct buckets *buckets, const struct attribut
 		bucket->index = buckets->by_index->len;
 		g_ptr_array_add(buckets->by_index, bucket);
 	}
-	g_hash_table_insert(buckets->by_attribution, &bucket->attribution, bucket);
+	g_hash_table_insert(buckets->by_attribution, &bucket->row.attribution, bucket);
 	return bucket;
 }
 
@@ -175,13 +179,39 @@ struct bucket *buckets_get(struct buckets *buckets, const struct attribution *at
 
 void buckets_close(struct buckets *buckets, struct bucket *bucket)
 {
-	for (size_t level = 0; level < N_GAUGES; level++) {
-		struct gauge *gauge = bucket->gauges[level];
+	for (size_t level = 0; bucket->watched && level < N_GAUGES; level++) {
+		struct gauge *gauge = bucket->row.gauges[level];
 
-		if (gauge != &buckets->unwatched && !--gauge->users)
+		if (!--gauge->users)
 			g_hash_table_remove(buckets->gauges, gauge->name);
 	}
 	buckets->by_index->pdata[bucket->index] = NULL;
 	g_array_append_val(buckets->holes, bucket->index);
-	g_hash_table_remove(buckets->by_attribution, &bucket->attribution);
+	g_hash_table_remove(buckets->by_attribution, &bucket->row.attribution);
+}
+
+static void tick(struct bucket *bucket, unsigned int length)
+{
+	struct row *row = &bucket->row;
+	const struct counters *now = &row->counters;
+
+	row->recent_allocs = now->allocs - MIN(bucket->allocs_at_tick, now->allocs);
+	row->recent_bytes = now->bytes_alloc - MIN(bucket->bytes_at_tick, now->bytes_alloc);
+	bucket->allocs_at_tick = now->allocs;
+	bucket->bytes_at_tick = now->bytes_alloc;
+	if (!row->series && now->live_bytes)
+		row->series = g_new0(uint64_t, SERIES_LENGTH);
+	if (!row->series)
+		return;
+	if (length == SERIES_LENGTH)
+		memmove(row->series, row->series + 1, --length * sizeof(uint64_t));
+	row->series[length] = now->live_bytes;
+}
+
+void buckets_tick(struct buckets *buckets)
+{
+	for (unsigned int i = 0; i < buckets->by_index->len; i++)
+		if (buckets->by_index->pdata[i])
+			tick(buckets->by_index->pdata[i], buckets->ticks);
+	buckets->ticks = MIN(buckets->ticks + 1, SERIES_LENGTH);
 }

@@ -2,6 +2,7 @@
 /* Finds the bucket for an attribution, and opens one where there is none. */
 #pragma once
 
+#include "ledger/bucket.h"
 #include "query/query.h"
 
 struct buckets {
@@ -9,9 +10,10 @@ struct buckets {
 	GHashTable *by_attribution;
 	GHashTable *gauges; /* by name */
 	GArray *holes;
-	struct gauge unwatched;
-	struct attribution mask;
-	uint64_t bytes; /* an estimate of what they will take, up to the printed report */
+	struct gauge unwatched;	 /* for the buckets whose peak nobody will ask for */
+	struct attribution mask; /* the members that tell buckets apart */
+	unsigned int ticks;	 /* the length of the series */
+	uint64_t bytes;		 /* an estimate of what they will take, up to the printed report */
 	const Query *query;
 	const struct key_formatter *formatter;
 };
@@ -25,3 +27,6 @@ struct bucket *buckets_get(struct buckets *buckets, const struct attribution *at
 
 /* It must hold nothing. */
 void buckets_close(struct buckets *buckets, struct bucket *bucket);
+
+/* Appends a value to each bucket's series. A series that is full drops its oldest. */
+void buckets_tick(struct buckets *buckets);

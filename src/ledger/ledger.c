@@ -3,10 +3,9 @@
 
 #include "base/units.h"
 
-/* The two announcements of one kmalloc are a few instructions apart, unless the task is preempted.
- */
+/* One kmalloc's two announcements are a few instructions apart, unless the task is preempted. */
 #define REPEAT_WINDOW SECOND
-/* A late free that comes later than this is taken for the next owner's, until that one's comes. */
+/* How long after an address is reused a free may still belong to the previous object there. */
 #define LATE_FREE_WINDOW MILLISECOND
 
 struct ledger *ledger_new(GPtrArray *buckets)
@@ -34,7 +33,7 @@ void ledger_forget_history(struct ledger *ledger)
 
 static struct displaced *displaced_entry(struct ledger *ledger, uint64_t address)
 {
-	return &ledger->displaced[(address * UINT64_C(0x9e3779b97f4a7c15) >> 40) % LEDGER_MEMORIES];
+	return &ledger->displaced[(address * UINT64_C(0x9e3779b97f4a7c15) >> 40) % LEDGER_HISTORY];
 }
 
 /* Retires the object at an address that is being allocated again: its free was not traced. */
@@ -44,7 +43,7 @@ void ledger_retire_unseen(struct ledger *ledger, uint32_t *link, const struct ef
 	const struct object *object = &ledger->objects.pool[*link];
 
 	if (object->bucket) {
-		ledger_release(ledger, object)->counters.unseen_frees++;
+		ledger_release(ledger, object)->row.counters.unseen_frees++;
 		*displaced_entry(ledger, object->address) =
 			(struct displaced){ *object, time, successor->tid };
 	}
@@ -62,7 +61,7 @@ void ledger_evict(struct ledger *ledger)
 		object = &objects->pool[ledger->eviction_hand];
 	} while (!object->info.in_use);
 	if (object->bucket) {
-		ledger_release(ledger, object)->counters.unseen_frees++;
+		ledger_release(ledger, object)->row.counters.unseen_frees++;
 		ledger->evicted++;
 	}
 	objects_remove(objects, objects_find(objects, object->info.domain, object->address));
@@ -72,7 +71,7 @@ void ledger_evict(struct ledger *ledger)
 void ledger_undo_repeat(struct ledger *ledger, const struct effect *effect, uint64_t time,
 			uint64_t address)
 {
-	struct large_kmalloc *last = &ledger->large[effect->tid % LEDGER_MEMORIES];
+	struct large_kmalloc *last = &ledger->large[effect->tid % LEDGER_HISTORY];
 	struct large_kmalloc first = *last;
 	uint32_t *link = objects_find(&ledger->objects, effect->info.domain, address);
 	const struct object *object = &ledger->objects.pool[*link];
@@ -81,7 +80,7 @@ void ledger_undo_repeat(struct ledger *ledger, const struct effect *effect, uint
 
 	*last = (struct large_kmalloc){ *effect, address, time };
 	for (size_t level = 0; level < N_GAUGES; level++)
-		last->peaks[level] = effect->bucket->gauges[level]->peak;
+		last->peaks[level] = effect->bucket->row.gauges[level]->peak;
 	if (!first.effect.bucket || first.effect.quirk != QUIRK_MAY_REPEAT ||
 	    first.effect.tid != effect->tid || first.address != address ||
 	    first.effect.kind != effect->kind || first.effect.requested != effect->requested ||
@@ -90,7 +89,7 @@ void ledger_undo_repeat(struct ledger *ledger, const struct effect *effect, uint
 		return;
 	last->effect.bucket = NULL;
 	ledger->duplicates++;
-	counters = &first.effect.bucket->counters;
+	counters = &first.effect.bucket->row.counters;
 	if (effect->kind == KMEM_FAILURE) {
 		counters->failed--;
 		return;
@@ -103,9 +102,9 @@ void ledger_undo_repeat(struct ledger *ledger, const struct effect *effect, uint
 	ledger_release(ledger, object);
 	objects_remove(&ledger->objects, link);
 	for (size_t level = 0; level < N_GAUGES; level++) {
-		struct gauge *gauge = first.effect.bucket->gauges[level];
+		struct gauge *gauge = first.effect.bucket->row.gauges[level];
 
-		if (gauge != effect->bucket->gauges[level])
+		if (gauge != effect->bucket->row.gauges[level])
 			gauge->peak = MAX(first.peaks[level], gauge->bytes);
 	}
 }
@@ -124,7 +123,7 @@ bool ledger_settle_late_free(struct ledger *ledger, const struct effect *effect,
 	    (time - displaced->time > LATE_FREE_WINDOW ||
 	     (effect->tid == displaced->successor_tid && effect->info.cpu == successor->info.cpu)))
 		return false;
-	bucket->counters.unseen_frees--;
+	bucket->row.counters.unseen_frees--;
 	ledger_credit_free(bucket, &displaced->object, effect, time);
 	displaced->object.bucket = 0;
 	return true;

@@ -1,5 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* Pairs frees with allocations, credits each to the allocation's bucket, and sees through quirks.
+/*
+ * The ledger pairs each free with its allocation, by domain and address, and credits it to the
+ * allocation's bucket, whoever does the freeing.
+ *
+ * It relies on events coming in order of time, and keeps three invariants. An address holds at most
+ * one object in a domain: a second allocation there proves that the first was freed unseen. A
+ * bucket's live counters, and its gauges, are the sums over the objects that name it, because only
+ * ledger_hold() and ledger_release() change them. And every allocation in a paired domain ends up
+ * as exactly one of freed, freed unseen, and live.
  */
 #pragma once
 
@@ -23,26 +31,25 @@ struct effect {
 	uint64_t site;
 	uint32_t tid;
 	uint32_t label;
-	struct object_info
-		info; /* of the objects that it allocates; of a free, the CPU and the domain */
-	uint8_t kind; /* enum kmem_kind */
-
-	uint8_t quirk;
+	struct object_info info; /* of a free, only the CPU and the domain count */
+	uint8_t kind;		 /* enum kmem_kind */
+	uint8_t quirk;		 /* enum quirk */
 	bool paired;
 };
 
-#define LEDGER_MEMORIES 1024
+/* The entries of each table of recent history. A collision forgets the older one. */
+#define LEDGER_HISTORY 1024
 
 struct ledger {
 	struct objects objects;
 	GPtrArray *buckets;   /* by index; not owned */
 	uint32_t max_objects; /* past this, old ones are evicted; 0 is no limit */
 	uint32_t eviction_hand;
-	uint8_t charge_overhead[LIMIT_DOMAINS]; /* what a memory cgroup pays beyond an object's size
-						 */
+	/* What a memory cgroup pays beyond an object's size. */
+	uint8_t charge_overhead[LIMIT_DOMAINS];
 
-	uint64_t older_frees[LIMIT_DOMAINS]; /* of objects that the recording did not see allocated
-					      */
+	/* These end up in struct event_counts. */
+	uint64_t older_frees[LIMIT_DOMAINS];
 	uint64_t duplicates;
 	uint64_t evicted;
 
@@ -52,19 +59,19 @@ struct ledger {
 		uint64_t address;
 		uint64_t time;
 		uint64_t peaks[N_GAUGES]; /* before it */
-	} large[LEDGER_MEMORIES];
+	} large[LEDGER_HISTORY];
 	/* By address: an object whose address was allocated again before its free came. */
 	struct displaced {
 		struct object object;
 		uint64_t time;
 		uint32_t successor_tid;
-	} displaced[LEDGER_MEMORIES];
+	} displaced[LEDGER_HISTORY];
 };
 
 struct ledger *ledger_new(GPtrArray *buckets);
 void ledger_free(struct ledger *ledger);
 
-/* The rare cases of ledger_apply(), which is in post.h. */
+/* The rare cases of ledger_apply(), which is in pairing.h. */
 void ledger_retire_unseen(struct ledger *ledger, uint32_t *link, const struct effect *successor,
 			  uint64_t time);
 void ledger_evict(struct ledger *ledger);

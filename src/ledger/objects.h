@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The live objects, by domain and address. One takes 32 bytes, and among millions 4 to 8 more for
- * its chain. */
+/*
+ * The live objects, by domain and address. One takes 32 bytes, and among millions 4 to 8 more for
+ * the head of its chain.
+ */
 #pragma once
 
 #include <glib.h>
@@ -22,11 +24,12 @@ struct object {
 	uint64_t address;
 	uint64_t time;
 	struct object_info info;
-	uint32_t bucket; /* 0 once it is freed in all but fact, as when RCU has it */
+	/* 0 after kfree_rcu(): the object is kept so that the real free is not counted twice. */
+	uint32_t bucket;
 	uint32_t next;
 };
 
-/* Chained chains over one pool, whose entry 0 is no object. */
+/* A hash table whose chains link the entries of one pool by index. Entry 0 ends a chain. */
 struct objects {
 	struct object *pool;
 	uint32_t *chains;
@@ -58,8 +61,8 @@ static inline bool objects_are_many(const struct objects *objects)
 }
 
 /*
- * For addresses that will be looked up: @soon, which was given as @later a while ago. GCC drops
- * the call as having no effect, unless it is inlined first.
+ * Prefetches in two steps: the chain's head for the address @later, and the first object for @soon,
+ * whose head an earlier call fetched. GCC drops the call as having no effect, unless it is inlined.
  */
 static inline __attribute__((always_inline)) void objects_prefetch(const struct objects *objects,
 								   uint64_t soon, uint64_t later)
@@ -80,7 +83,7 @@ static inline uint32_t *objects_find(const struct objects *objects, unsigned int
 	return link;
 }
 
-/* There must be no such object yet. The caller sets the rest of it, with traits.in_use. */
+/* There must be no such object yet. The caller sets the rest of it, with info.in_use. */
 static inline struct object *objects_add(struct objects *objects, uint64_t address)
 {
 	uint32_t *chain;

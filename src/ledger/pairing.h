@@ -14,12 +14,13 @@ static inline uint64_t ledger_charge_of(const struct ledger *ledger, struct obje
 static inline void ledger_hold(const struct ledger *ledger, struct bucket *bucket,
 			       struct object_info info)
 {
-	bucket->counters.live_bytes += info.bytes;
-	bucket->counters.charged_bytes += ledger_charge_of(ledger, info);
-	bucket->counters.charge_unknown += info.charge == KMEM_CHARGE_UNKNOWN;
+	bucket->row.counters.live++;
+	bucket->row.counters.live_bytes += info.bytes;
+	bucket->row.counters.charged_bytes += ledger_charge_of(ledger, info);
+	bucket->unknown_charges += info.charge == KMEM_CHARGE_UNKNOWN;
 #pragma GCC unroll 3
 	for (size_t level = 0; level < N_GAUGES; level++) {
-		struct gauge *gauge = bucket->gauges[level];
+		struct gauge *gauge = bucket->row.gauges[level];
 
 		gauge->bytes += info.bytes;
 		if (G_UNLIKELY(gauge->bytes > gauge->peak))
@@ -34,21 +35,22 @@ static inline struct bucket *ledger_release(const struct ledger *ledger,
 	struct bucket *bucket = ledger->buckets->pdata[object->bucket];
 	struct object_info info = object->info;
 
-	bucket->counters.live_bytes -= info.bytes;
-	bucket->counters.charged_bytes -= ledger_charge_of(ledger, info);
-	bucket->counters.charge_unknown -= info.charge == KMEM_CHARGE_UNKNOWN;
+	bucket->row.counters.live--;
+	bucket->row.counters.live_bytes -= info.bytes;
+	bucket->row.counters.charged_bytes -= ledger_charge_of(ledger, info);
+	bucket->unknown_charges -= info.charge == KMEM_CHARGE_UNKNOWN;
 #pragma GCC unroll 3
 	for (size_t level = 0; level < N_GAUGES; level++)
-		bucket->gauges[level]->bytes -= info.bytes;
+		bucket->row.gauges[level]->bytes -= info.bytes;
 	return bucket;
 }
 
 static inline void ledger_credit_free(struct bucket *bucket, const struct object *object,
 				      const struct effect *free, uint64_t time)
 {
-	bucket->counters.frees++;
-	bucket->counters.pingpong += object->info.cpu != free->info.cpu;
-	bucket->counters.lifetimes += (double)(time - MIN(time, object->time));
+	bucket->row.counters.frees++;
+	bucket->row.counters.pingpong += object->info.cpu != free->info.cpu;
+	bucket->row.counters.lifetimes += (double)(time - MIN(time, object->time));
 	if (free->label && G_UNLIKELY(free->label != bucket->freed_label))
 		bucket->freed_label = bucket->freed_label ? SEVERAL_LABELS : free->label;
 }
@@ -72,9 +74,9 @@ static inline void ledger_apply_alloc(struct ledger *ledger, const struct effect
 	struct bucket *bucket = effect->bucket;
 	uint32_t *link;
 
-	bucket->counters.allocs++;
-	bucket->counters.bytes_req += effect->requested;
-	bucket->counters.bytes_alloc += effect->allocated;
+	bucket->row.counters.allocs++;
+	bucket->row.counters.bytes_req += effect->requested;
+	bucket->row.counters.bytes_alloc += effect->allocated;
 	if (!effect->paired)
 		return;
 	link = objects_find(&ledger->objects, effect->info.domain, address);
@@ -118,7 +120,7 @@ static inline void ledger_apply(struct ledger *ledger, const struct effect *effe
 	else if (effect->kind == KMEM_FREE && effect->paired)
 		ledger_apply_free(ledger, effect, time, address);
 	else if (effect->kind == KMEM_FAILURE)
-		effect->bucket->counters.failed++;
+		effect->bucket->row.counters.failed++;
 	else if (effect->kind == KMEM_OTHER)
-		effect->bucket->counters.events++;
+		effect->bucket->row.counters.events++;
 }

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What kmem knows about the slab's ways. Captures store events as seen, so a fix here mends them.
- */
+/* Where the slab's events mislead. Captures store them as seen, so a fix here mends old ones. */
 #pragma once
 
 #include "ledger/ledger.h"

@@ -1,5 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/* Merges the CPUs' batches into one stream in order of time, with the tasks kept in step. */
+/*
+ * Merges the CPUs' batches into one stream in order of time, with the tasks kept in step.
+ *
+ * Each batch is in order within itself, and a watermark promises that nothing older will follow. So
+ * batches wait in a heap, by the time of their next event, and leave up to each watermark. A change
+ * to a task is applied after all older events, and before any of its own time. Of events with equal
+ * times, the one whose batch came first leaves first. What waits is bounded: past the bound, the
+ * oldest events leave early. No event is ever dropped. One that arrives after a younger one has
+ * left is counted as late.
+ */
 #pragma once
 
 #include "model/catalog.h"

@@ -36,7 +36,7 @@ static size_t past_wrappers(const struct catalog *catalog, const struct note *st
 size_t attribution_first_frame(const struct catalog *catalog, const struct attribution *attribution,
 			       const struct note *stack)
 {
-	const char *const *allocator = (const char *const *)attribution->type->domain->skip_frames;
+	const char *const *allocator = (const char *const *)attribution->domain->skip_frames;
 	size_t first;
 
 	for (first = 0; attribution->site && first < stack->stack.depth; first++)
@@ -90,6 +90,7 @@ void attribution_resolve(const struct attribution_rules *rules, const struct sha
 
 	memset(attribution, 0, sizeof(*attribution));
 	attribution->type = rules->catalog->types[shape->type];
+	attribution->domain = attribution->type ? attribution->type->domain : NULL;
 	attribution->site = shape->site;
 	attribution->size = shape->allocated;
 	attribution->gfp = shape->gfp;

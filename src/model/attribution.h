@@ -7,7 +7,8 @@
 
 /* All that a key can depend on. What is unknown is 0. Its padding is zeroed too. */
 struct attribution {
-	const struct event_type *type;
+	const struct domain *domain;
+	const struct event_type *type; /* NULL in a row that does not come from events */
 	const struct cgroup *cgroup;
 	uint64_t site;
 	uint64_t address;
@@ -25,6 +26,7 @@ struct attribution {
 	int32_t node;
 	uint8_t context;
 	bool interrupt; /* and not put down to the task that it interrupted */
+	bool overflow;	/* it stands for the cgroups that found a table full */
 	bool excluded;	/* by -G or by --time */
 };
 
@@ -34,7 +36,7 @@ struct attribution_rules {
 	bool irq_to_task;
 };
 
-/* Fills all but the address. The type is NULL if it is not defined. */
+/* Fills all but the address. The type and the domain are NULL if they are not defined. */
 void attribution_resolve(const struct attribution_rules *rules, const struct shape *shape,
 			 uint32_t cpu, struct attribution *attribution);
 

@@ -350,11 +350,6 @@ char *catalog_lossy_cpus(const struct catalog *catalog)
 	return g_string_free(where, FALSE);
 }
 
-bool catalog_is_paired(const struct catalog *catalog, const struct domain *domain)
-{
-	return domain->paired && !(catalog->recording->recording.flags & RECORDING_NO_FREES);
-}
-
 enum charging catalog_charging(const struct catalog *catalog)
 {
 	/* Release 1 looked for the cgroups' figures and found none. */

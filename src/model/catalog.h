@@ -76,9 +76,6 @@ GList *catalog_losses(const struct catalog *catalog);
 /* Where rings were full, as " (CPU 0: 12, CPU 3: 400)", or "". The caller frees it. */
 char *catalog_lossy_cpus(const struct catalog *catalog);
 
-/* Whether the recording has the frees that go with @domain's allocations. */
-bool catalog_is_paired(const struct catalog *catalog, const struct domain *domain);
-
 /* CHARGING_UNTOLD is left for a recording that holds no hint at all, such as a perf.data. */
 enum charging catalog_charging(const struct catalog *catalog);
 

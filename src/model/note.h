@@ -44,7 +44,6 @@ enum note_type {
 #define RECORDING_FREES_HOOKED 0x1U /* bulk and RCU frees were hooked */
 #define RECORDING_STACKS 0x2U
 #define RECORDING_SOME_CPUS 0x4U /* allocations come from the CPUs of -C only */
-#define RECORDING_NO_FREES 0x8U
 
 /* The fact that says why RECORDING_FREES_HOOKED is not set. */
 #define FACT_NO_HOOKS "bulk and RCU frees unseen because"

@@ -26,6 +26,8 @@ static struct cell formatted(const struct key_formatter *formatter, const char *
 
 static struct cell untagged(const struct attribution *attribution)
 {
+	if (attribution->overflow)
+		return text_cell(OVERFLOWED);
 	return text_cell(attribution->interrupt ? INTERRUPT : UNKNOWN);
 }
 
@@ -245,7 +247,7 @@ ACCESSOR(context_value)
 
 ACCESSOR(event_value)
 {
-	return text_cell(attribution->type->name);
+	return text_cell(attribution->type ? attribution->type->name : NULL);
 }
 
 ACCESSOR(host_value)
@@ -257,7 +259,7 @@ ACCESSOR(host_value)
 
 ACCESSOR(attribute_value)
 {
-	char **names = attribution->type->domain->attributes;
+	char **names = attribution->domain->attributes;
 
 	for (size_t i = 0; names[i]; i++)
 		if (g_ascii_strcasecmp(names[i], key->name) == 0)

@@ -7,6 +7,7 @@
 
 #define UNKNOWN "[unknown]"
 #define INTERRUPT "[interrupt]"
+#define OVERFLOWED "[overflow]"
 
 /* What it takes to put an attribution into words. */
 struct key_formatter {

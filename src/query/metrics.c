@@ -14,7 +14,9 @@ COUNTER(failed)
 COUNTER(events)
 COUNTER(frees)
 COUNTER(unseen_frees)
+COUNTER(live)
 COUNTER(live_bytes)
+COUNTER(charged_bytes)
 COUNTER(pingpong)
 
 static struct cell waste_value(const struct sums *sums)
@@ -31,25 +33,14 @@ static struct cell frag_value(const struct sums *sums)
 	return REAL_CELL(100 * cell_real(waste_value(sums)) / (double)sums->counters.bytes_alloc);
 }
 
-static struct cell live_value(const struct sums *sums)
-{
-	return NUMBER_CELL(counters_live(&sums->counters));
-}
-
 static struct cell peak_value(const struct sums *sums)
 {
-	return sums->peak_bytes;
-}
-
-static struct cell charged_value(const struct sums *sums)
-{
-	return sums->counters.charge_unknown ? NULL_CELL :
-					       NUMBER_CELL(sums->counters.charged_bytes);
+	return NUMBER_CELL(sums->peak_bytes);
 }
 
 static struct cell pinned_value(const struct sums *sums)
 {
-	return sums->pinned_bytes;
+	return NUMBER_CELL(sums->pinned_bytes);
 }
 
 static struct cell lifetime_value(const struct sums *sums)
@@ -61,44 +52,46 @@ static struct cell lifetime_value(const struct sums *sums)
 }
 
 const struct metric metrics[N_METRICS + 1] = {
-	[METRIC_ALLOCS] = { "allocs", "hit", "ALLOCS", "successful allocations", UNIT_COUNT, false,
+	[METRIC_ALLOCS] = { "allocs", "hit", "ALLOCS", "successful allocations", UNIT_COUNT, 0,
 			    allocs_value, .adds_up = true },
 	[METRIC_BYTES_REQ] = { "bytes_req", NULL, "REQUESTED", "bytes that they asked for",
-			       UNIT_BYTES, false, bytes_req_value, .adds_up = true },
+			       UNIT_BYTES, 0, bytes_req_value, .adds_up = true },
 	[METRIC_BYTES_ALLOC] = { "bytes_alloc", "bytes", "ALLOCATED", "bytes that they got",
-				 UNIT_BYTES, false, bytes_alloc_value, .adds_up = true },
-	[METRIC_FAILED] = { "failed", NULL, "FAILED", "failed allocations", UNIT_COUNT, false,
+				 UNIT_BYTES, 0, bytes_alloc_value, .adds_up = true },
+	[METRIC_FAILED] = { "failed", NULL, "FAILED", "failed allocations", UNIT_COUNT, 0,
 			    failed_value, .adds_up = true },
-	[METRIC_EVENTS] = { "events", NULL, "EVENTS", "a decoder's other events", UNIT_COUNT, false,
+	[METRIC_EVENTS] = { "events", NULL, "EVENTS", "a decoder's other events", UNIT_COUNT, 0,
 			    events_value, .adds_up = true },
 	[METRIC_WASTE] = { "waste", NULL, "WASTE", "bytes allocated and not requested", UNIT_BYTES,
-			   false, waste_value, .adds_up = true },
+			   0, waste_value, .adds_up = true },
 	[METRIC_FRAG] = { "frag", NULL, "FRAG", "waste as a percentage of bytes_alloc",
-			  UNIT_PERCENT, false, frag_value },
+			  UNIT_PERCENT, 0, frag_value },
 	[METRIC_FREES] = { "frees", NULL, "FREES", "allocations that were seen freed, by anyone",
-			   UNIT_COUNT, true, frees_value, .adds_up = true },
+			   UNIT_COUNT, KNOWN_FREES, frees_value, .adds_up = true },
 	[METRIC_UNSEEN_FREES] = { "unseen_frees", NULL, "UNSEEN",
 				  "allocations whose address was reused with no free seen",
-				  UNIT_COUNT, true, unseen_frees_value, .adds_up = true },
-	[METRIC_LIVE] = { "live", NULL, "OBJECTS", "allocations not yet freed", UNIT_COUNT, true,
-			  live_value, .adds_up = true, .counts_live = true },
+				  UNIT_COUNT, KNOWN_FREES, unseen_frees_value, .adds_up = true },
+	[METRIC_LIVE] = { "live", NULL, "OBJECTS", "allocations not yet freed", UNIT_COUNT,
+			  KNOWN_FREES, live_value, .adds_up = true, .counts_live = true },
 	[METRIC_LIVE_BYTES] = { "live_bytes", NULL, "LIVE", "bytes allocated and not yet freed",
-				UNIT_BYTES, true, live_bytes_value, .adds_up = true,
+				UNIT_BYTES, KNOWN_FREES, live_bytes_value, .adds_up = true,
 				.counts_live = true },
 	[METRIC_PEAK_BYTES] = { "peak_bytes", NULL, "PEAK", "the row's highest live_bytes",
-				UNIT_BYTES, true, peak_value, .counts_live = true },
+				UNIT_BYTES, KNOWN_FREES | KNOWN_PEAK, peak_value,
+				.counts_live = true },
 	[METRIC_CHARGED_BYTES] = { "charged_bytes", NULL, "CHARGED",
-				   "live bytes that a memory cgroup pays for", UNIT_BYTES, true,
-				   charged_value, .adds_up = true, .counts_live = true },
+				   "live bytes that a memory cgroup pays for", UNIT_BYTES,
+				   KNOWN_FREES | KNOWN_CHARGES, charged_bytes_value,
+				   .adds_up = true, .counts_live = true },
 	[METRIC_PINNED_BYTES] = { "pinned_bytes", NULL, "PINNED",
-				  "the pages that live objects lie on", UNIT_BYTES, true,
-				  pinned_value, .counts_live = true },
+				  "the pages that live objects lie on", UNIT_BYTES,
+				  KNOWN_FREES | KNOWN_PAGES, pinned_value, .counts_live = true },
 	[METRIC_PINGPONG] = { "pingpong", NULL, "PINGPONG",
-			      "frees on another CPU than the allocation's", UNIT_COUNT, true,
+			      "frees on another CPU than the allocation's", UNIT_COUNT, KNOWN_FREES,
 			      pingpong_value, .adds_up = true },
 	[METRIC_LIFETIME] = { "lifetime", NULL, "LIFETIME",
-			      "mean nanoseconds from allocation to free", UNIT_NANOSECONDS, true,
-			      lifetime_value },
+			      "mean nanoseconds from allocation to free", UNIT_NANOSECONDS,
+			      KNOWN_FREES, lifetime_value },
 };
 
 const struct metric *metric_find(const char *name)
@@ -112,17 +105,18 @@ const struct metric *metric_find(const char *name)
 
 struct cell metric_value(const struct metric *metric, const struct sums *sums)
 {
-	return metric->needs_pairing && !sums->paired ? NULL_CELL : metric->value(sums);
+	return metric->needs & ~sums->known ? NULL_CELL : metric->value(sums);
 }
 
 bool sums_in_doubt(const struct sums *sums)
 {
-	return sums->doubtful_bytes && sums->doubtful_bytes >= sums->counters.live_bytes / 10;
+	return sums->counters.doubtful_bytes &&
+	       sums->counters.doubtful_bytes >= sums->counters.live_bytes / 10;
 }
 
 static struct cell certain_value(const struct sums *sums)
 {
-	return NUMBER_CELL(sums->counters.live_bytes - sums->doubtful_bytes);
+	return NUMBER_CELL(sums->counters.live_bytes - sums->counters.doubtful_bytes);
 }
 
 static struct cell series_value(const struct sums *sums)
@@ -139,8 +133,8 @@ static struct cell hidden_frees_value(const struct sums *sums)
 }
 
 const struct metric metric_certain_bytes = { "certain_bytes", .unit = UNIT_BYTES,
-					     .needs_pairing = true, .value = certain_value };
+					     .needs = KNOWN_FREES, .value = certain_value };
 const struct metric metric_series = { "series", .heading = "LIVE OVER TIME", .unit = UNIT_SERIES,
-				      .needs_pairing = true, .value = series_value };
+				      .needs = KNOWN_FREES, .value = series_value };
 const struct metric metric_hidden_frees = { "hidden_frees", .unit = UNIT_FLAG,
 					    .value = hidden_frees_value };

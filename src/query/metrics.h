@@ -3,25 +3,17 @@
 #pragma once
 
 #include "document/cell.h"
-#include "ledger/bucket.h"
+#include "model/row.h"
 
-/* What one row adds up to. */
+/* What a group of rows adds up to. */
 struct sums {
 	struct counters counters;
-	bool paired;
-	/* Tracer bytes of sites whose frees go unseen, so that they may not be live at all. */
-	uint64_t doubtful_bytes;
-	/* Null where they were not computed, or cannot be. */
-	struct cell peak_bytes;
-	struct cell pinned_bytes;
-	/* Of the live objects, those older than --min-age. */
-	uint64_t aged;
-	uint64_t aged_bytes;
-	bool negligible;  /* beside the other rows of its view */
+	unsigned int known; /* enum known */
+	uint64_t peak_bytes;
+	uint64_t pinned_bytes;
 	uint64_t *series; /* or NULL */
 	uint32_t series_length;
-	double tick_seconds;
-	uint64_t recent_allocs, recent_bytes;
+	void *own; /* what a view adds up for metrics of its own, or NULL */
 };
 
 struct metric {
@@ -30,7 +22,7 @@ struct metric {
 	const char *heading;
 	const char *help;
 	enum unit unit;
-	bool needs_pairing;
+	unsigned int needs; /* enum known */
 	struct cell (*value)(const struct sums *sums);
 	bool adds_up;	  /* a row's value is the sum of the values of its parts */
 	bool counts_live; /* so frees that go unseen make it too high */
@@ -65,6 +57,7 @@ extern const struct metric metrics[N_METRICS + 1];
 /* By name or alias, in any case. NULL if there is none. */
 const struct metric *metric_find(const char *name);
 
+/* Null unless all that the metric needs is known. */
 struct cell metric_value(const struct metric *metric, const struct sums *sums);
 
 /* Whether enough of the row's live bytes are in doubt to mark it. */

@@ -6,9 +6,12 @@
 #include "base/error.h"
 #include "base/nearest.h"
 
-static void filter_clear(void *filter)
+static void filter_clear(void *data)
 {
-	g_free(((struct filter *)filter)->glob);
+	struct filter *filter = data;
+
+	g_free(filter->glob);
+	g_clear_pointer(&filter->regex, g_regex_unref);
 }
 
 static void attribute_free(void *data)
@@ -33,6 +36,7 @@ Query *query_new(void)
 		.foreign = g_ptr_array_new_with_free_func(attribute_free),
 		.to = UINT64_MAX,
 		.depth = -1,
+		.scratch = g_string_new(NULL),
 	};
 	g_array_set_clear_func(query->filters, filter_clear);
 	return query;
@@ -49,6 +53,7 @@ void query_free(Query *query)
 	g_array_unref(query->filters);
 	g_ptr_array_unref(query->attributes);
 	g_ptr_array_unref(query->foreign);
+	g_string_free(query->scratch, TRUE);
 	g_free(query->domain);
 	g_free(query);
 }
@@ -161,7 +166,7 @@ bool query_parse_filter(Query *query, const char *text, GError **error)
 {
 	const char *equals = strchr(text, '=');
 	g_autofree char *name = NULL;
-	struct filter filter;
+	struct filter filter = { NULL };
 
 	if (!equals || equals == text)
 		return fail_usage(error,
@@ -177,6 +182,13 @@ bool query_parse_filter(Query *query, const char *text, GError **error)
 	return true;
 }
 
+void query_add_regex(Query *query, enum key_id id, GRegex *regex)
+{
+	const struct filter filter = { &keys[id], .regex = g_regex_ref(regex) };
+
+	g_array_append_val(query->filters, filter);
+}
+
 static bool matches(const struct filter *filter, const struct key_formatter *formatter,
 		    const struct attribution *attribution)
 {
@@ -185,6 +197,8 @@ static bool matches(const struct filter *filter, const struct key_formatter *for
 
 	whole_paths.depth = -1;
 	cell_append(value, filter->key->value(filter->key, &whole_paths, attribution));
+	if (filter->regex)
+		return g_regex_match(filter->regex, value->str, 0, NULL);
 	/* Equality comes first, because "[interrupt]" is also a character class. */
 	return g_str_equal(filter->glob, value->str) || fnmatch(filter->glob, value->str, 0) == 0;
 }
@@ -197,6 +211,9 @@ bool query_accepts(const Query *query, const struct key_formatter *formatter,
 	for (unsigned int i = 0; i < query->filters->len; i++) {
 		bool holds = filters[i].negated && !matches(&filters[i], formatter, attribution);
 
+		/* The overflow may hide cgroups that would pass. */
+		if (attribution->overflow && key_is_about_cgroup(filters[i].key))
+			continue;
 		for (unsigned int j = 0; !filters[i].negated && !holds && j < query->filters->len;
 		     j++)
 			holds = filters[j].key == filters[i].key && !filters[j].negated &&
@@ -215,4 +232,18 @@ bool query_uses(const Query *query, enum key_id id)
 		if (g_array_index(query->filters, struct filter, i).key == key)
 			return true;
 	return g_ptr_array_find(query->keys, key, NULL);
+}
+
+struct key_formatter query_formatter(const Query *query, const struct row_set *set)
+{
+	return (struct key_formatter){ set->catalog, set->inferred_labels, query->depth,
+				       query->raw_addresses, query->scratch };
+}
+
+struct cell query_value(const Query *query, const struct key *key, const struct row_set *set,
+			const struct attribution *attribution)
+{
+	const struct key_formatter formatter = query_formatter(query, set);
+
+	return key->value(key, &formatter, attribution);
 }

@@ -9,6 +9,7 @@ struct filter {
 	const struct key *key;
 	bool negated;
 	char *glob;
+	GRegex *regex; /* in place of the glob, or NULL */
 };
 
 typedef struct query {
@@ -26,14 +27,14 @@ typedef struct query {
 	bool raw_addresses;
 	uint64_t tick;	      /* the step of the series of live bytes, or 0 for none */
 	uint32_t max_objects; /* past this, objects are evicted; 0 is no limit */
+	GString *scratch;     /* holds the text of the last value of a key */
 } Query;
 
 Query *query_new(void);
 void query_free(Query *query);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)
 
-/* Makes a key of a decoder's attribute. It hides a key of that name, so a new key breaks no plugin.
- */
+/* Makes a key of a decoder's attribute. It hides a key of that name, so new keys break nothing. */
 void query_add_attribute(Query *query, const char *name);
 /* Does so for query->domain, and takes note of the other domains' attributes. */
 void query_add_attributes(Query *query, const struct catalog *catalog);
@@ -49,9 +50,19 @@ void query_append_attributes(const Query *query, GPtrArray *list, const char *co
 /* KEY=GLOB or KEY!=GLOB. */
 bool query_parse_filter(Query *query, const char *text, GError **error);
 
+/* Accepts the values of a key in which @regex is found. */
+void query_add_regex(Query *query, enum key_id id, GRegex *regex);
+
 /* Filters on one key are alternatives, and filters on different keys must all hold. */
 bool query_accepts(const Query *query, const struct key_formatter *formatter,
 		   const struct attribution *attribution);
 
 /* Whether the rows or the filters depend on a key. */
 bool query_uses(const Query *query, enum key_id id);
+
+/* For putting the attributions of @set into words, as the query asks. */
+struct key_formatter query_formatter(const Query *query, const struct row_set *set);
+
+/* The value of @key for an attribution in @set. Its text is valid until the next value. */
+struct cell query_value(const Query *query, const struct key *key, const struct row_set *set,
+			const struct attribution *attribution);

@@ -18,7 +18,9 @@ struct source_request {
 	size_t ring_bytes;   /* for each CPU; a power of two */
 	bool ring_bytes_given;
 	bool stacks;
-	bool namespaces;	    /* BPF is to announce them */
+	bool namespaces;	  /* BPF is to announce them */
+	unsigned int max_cgroups; /* that BPF has room to count by */
+	const struct hierarchies *hierarchies;
 	const struct cpu_set *cpus; /* whose allocations count; NULL is all */
 	const Selection *selection; /* NULL is all */
 };

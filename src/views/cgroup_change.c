@@ -45,10 +45,10 @@ static GHashTable *read_figures(const struct catalog *catalog)
 	return figures;
 }
 
-static void add_changes(const struct analysis *analysis, const Grouping *grouping,
+static void add_changes(const struct row_set *set, const Grouping *grouping,
 			struct cgroup_change *entries)
 {
-	g_autoptr(GHashTable) figures = read_figures(analysis->catalog);
+	g_autoptr(GHashTable) figures = read_figures(set->catalog);
 	g_autoptr(GList) all = g_hash_table_get_values(figures);
 
 	for (const GList *item = all; item; item = item->next) {
@@ -64,9 +64,8 @@ static void add_changes(const struct analysis *analysis, const Grouping *groupin
 		const struct figure *figure = item->data;
 		const struct attribution attribution = { .cgroup = figure->cgroup };
 		const struct group *group =
-			figure->known ?
-				grouping_find_attribution(grouping, analysis, &attribution) :
-				NULL;
+			figure->known ? grouping_find_attribution(grouping, set, &attribution) :
+					NULL;
 		struct cgroup_change *entry = group ? &entries[group->rank] : NULL;
 
 		if (entry)
@@ -77,30 +76,28 @@ static void add_changes(const struct analysis *analysis, const Grouping *groupin
 	}
 }
 
-/* The books are of all that a cgroup did, between the two ends of the recording. */
-static bool covers_whole_cgroups(const struct analysis *analysis)
+/* The kernel's figures are of all that a cgroup did, between the two ends of the recording. */
+static bool covers_whole_cgroups(const Query *query, const struct row_set *set)
 {
-	const Query *query = analysis->query;
-
 	for (unsigned int i = 0; i < query->filters->len; i++)
 		if (!key_is_about_cgroup(g_array_index(query->filters, struct filter, i).key))
 			return false;
 	return !query->from && query->to == UINT64_MAX &&
-	       !(analysis->catalog->recording->recording.flags & RECORDING_SOME_CPUS);
+	       !(set->catalog->recording->recording.flags & RECORDING_SOME_CPUS);
 }
 
-struct cgroup_change *cgroup_changes_by_group(const GPtrArray *analyses, const Grouping *grouping)
+struct cgroup_change *cgroup_changes_by_group(const GPtrArray *sets, const Grouping *grouping)
 {
 	struct cgroup_change *entries = g_new0(struct cgroup_change, grouping->groups->len);
 
 	for (unsigned int i = 0; i < grouping->keys->len; i++)
 		if (!key_is_about_cgroup(grouping->keys->pdata[i]))
 			return entries;
-	for (unsigned int i = 0; i < analyses->len; i++) {
-		const struct analysis *analysis = analyses->pdata[i];
+	for (unsigned int i = 0; i < sets->len; i++) {
+		const struct row_set *set = sets->pdata[i];
 
-		if (covers_whole_cgroups(analysis))
-			add_changes(analysis, grouping, entries);
+		if (covers_whole_cgroups(grouping->query, set))
+			add_changes(set, grouping, entries);
 	}
 	return entries;
 }

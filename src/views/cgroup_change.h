@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* How each cgroup's slab memory changed by the kernel's own books, to set beside what was traced.
- */
+/* How each cgroup's slab memory changed by the kernel's own count, to set beside the trace. */
 #pragma once
 
 #include "views/group.h"
@@ -15,4 +14,4 @@ struct cgroup_change {
  * Returns an entry for each group of @grouping, by rank, which the caller frees. Entries are known
  * only if the keys depend on nothing but the cgroup.
  */
-struct cgroup_change *cgroup_changes_by_group(const GPtrArray *analyses, const Grouping *grouping);
+struct cgroup_change *cgroup_changes_by_group(const GPtrArray *sets, const Grouping *grouping);

@@ -103,10 +103,10 @@ static Grouping *group_side(struct report *report, int side, const GPtrArray *li
 	g_autoptr(GPtrArray) alone = g_ptr_array_new();
 	Grouping *grouping;
 
-	g_ptr_array_add(alone, report->analyses->pdata[side]);
-	report->request.analyses = alone;
+	g_ptr_array_add(alone, report->sets->pdata[side]);
+	report->request.sets = alone;
 	grouping = report_group(report, list, ranking);
-	report->request.analyses = report->analyses;
+	report->request.sets = report->sets;
 	return grouping;
 }
 
@@ -118,16 +118,13 @@ static void summarize(struct report *report, const GPtrArray *ranking)
 	struct pair totals = { NULL };
 
 	for (int side = 0; side < N_SIDES; side++) {
-		const struct analysis *analysis = report->analyses->pdata[side];
+		const struct row_set *set = report->sets->pdata[side];
 		const Grouping *whole =
 			group_side(report, side, report_keys(report, 0, NULL), ranking);
 
 		totals.sides[side] = &((const struct group *)whole->groups->pdata[0])->sums;
-		document_summarize(
-			document, document_text(document, "%s_duration", prefixes[side]),
-			UNIT_SECONDS,
-			REAL_CELL((double)(analysis_end(analysis) - analysis_start(analysis)) /
-				  1e9));
+		document_summarize(document, document_text(document, "%s_duration", prefixes[side]),
+				   UNIT_SECONDS, REAL_CELL((double)(row_set_duration(set)) / 1e9));
 		for (const struct metric *metric = metrics; metric->name; metric++)
 			document_summarize(
 				document,
@@ -145,9 +142,7 @@ static void summarize(struct report *report, const GPtrArray *ranking)
 static void draw(struct report *report)
 {
 	bool for_people = report->options->audience == FOR_PEOPLE;
-	const struct sums nothing = { .paired = report->total->paired,
-				      .peak_bytes = NUMBER_CELL(0),
-				      .pinned_bytes = NUMBER_CELL(0) };
+	const struct sums nothing = { .known = report->has_frees ? KNOWN_ALL : 0 };
 	const GPtrArray *list = report->query->keys;
 	GPtrArray *ranking = report_ranking(report, &metrics[METRIC_LIVE_BYTES]);
 	GPtrArray *fields = report_fields(

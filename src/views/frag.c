@@ -17,7 +17,7 @@ static struct cell mean_request_value(const struct sums *sums)
 /* The room that the row leaves on its pages, weighed so that a big, dense holder does not lead. */
 static struct cell slack_value(const struct sums *sums)
 {
-	double pinned = cell_real(sums->pinned_bytes);
+	double pinned = (double)sums->pinned_bytes;
 	double spare = pinned - MIN(pinned, (double)sums->counters.live_bytes);
 
 	return REAL_CELL(spare > 0 ? spare * (spare / pinned) * (spare / pinned) : 0);
@@ -25,16 +25,17 @@ static struct cell slack_value(const struct sums *sums)
 
 static struct cell pinning_value(const struct sums *sums)
 {
-	if (sums->pinned_bytes.type == CELL_NULL || !sums->counters.live_bytes)
+	if (!sums->counters.live_bytes)
 		return NULL_CELL;
-	return REAL_CELL(100 * (double)sums->counters.live_bytes / cell_real(sums->pinned_bytes));
+	return REAL_CELL(100 * (double)sums->counters.live_bytes / (double)sums->pinned_bytes);
 }
 
 static const struct metric mean_request = { "request", .heading = "REQUEST", .unit = UNIT_ID,
 					    .value = mean_request_value };
-static const struct metric slack = { "slack", .needs_pairing = true, .value = slack_value };
-static const struct metric density = { "density", .unit = UNIT_PERCENT, .needs_pairing = true,
-				       .value = pinning_value };
+static const struct metric slack = { "slack", .needs = KNOWN_FREES | KNOWN_PAGES,
+				     .value = slack_value };
+static const struct metric density = { "density", .unit = UNIT_PERCENT,
+				       .needs = KNOWN_FREES | KNOWN_PAGES, .value = pinning_value };
 
 /* Leaves out the rows whose first metric is 0. */
 static void add_ranking(struct report *report, const char *name, const char *title,
@@ -121,7 +122,7 @@ static void collect_caches(const struct catalog *catalog, GArray *caches)
 
 static bool names_hosts(const struct report *report)
 {
-	return report->analyses->len > 1 || report->options->audience != FOR_PEOPLE;
+	return report->sets->len > 1 || report->options->audience != FOR_PEOPLE;
 }
 
 static void add_caches(const struct report *report)
@@ -132,9 +133,8 @@ static void add_caches(const struct report *report)
 	g_autoptr(GArray) caches = g_array_new(FALSE, FALSE, sizeof(struct cache));
 	unsigned int limit = report_limit(report, USUAL_ROWS);
 
-	for (unsigned int i = 0; i < report->analyses->len; i++)
-		collect_caches(((const struct analysis *)report->analyses->pdata[i])->catalog,
-			       caches);
+	for (unsigned int i = 0; i < report->sets->len; i++)
+		collect_caches(report_set(report, i)->catalog, caches);
 	g_array_sort(caches, compare_caches);
 	if (names_hosts(report))
 		table_add_column(table, "host", NULL, UNIT_TEXT);
@@ -221,9 +221,8 @@ static void add_pages(struct report *report)
 	table_add_column(table, "block_bytes", "BLOCK", UNIT_BYTES);
 	table_add_column(table, "start", "FREE, START", UNIT_COUNT);
 	table_add_column(table, "end", "FREE, END", UNIT_COUNT);
-	for (unsigned int i = 0; i < report->analyses->len; i++) {
-		const struct catalog *catalog =
-			((const struct analysis *)report->analyses->pdata[i])->catalog;
+	for (unsigned int i = 0; i < report->sets->len; i++) {
+		const struct catalog *catalog = report_set(report, i)->catalog;
 
 		add_free_pages(report, table, catalog);
 		traced |= catalog_domain(catalog, PAGE_DOMAIN) != NULL;

@@ -1,12 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "views/group.h"
 
-#include "ledger/quirks.h"
-
-/* A site counts as freeing out of sight once its unseen frees are this fraction of what looks live.
- */
-#define UNSEEN_SHARE 20
-
 static guint group_hash(const void *data)
 {
 	const struct group *group = data;
@@ -49,6 +43,7 @@ static void group_free(void *data)
 
 	g_clear_pointer(&group->children, g_ptr_array_unref);
 	g_free(group->sums.series);
+	g_free(group->sums.own);
 	g_free(group);
 }
 
@@ -61,44 +56,48 @@ struct group *grouping_find(const Grouping *grouping, const struct cell *values)
 	return g_hash_table_lookup(grouping->by_values, wanted);
 }
 
-static struct group *name_group(const Grouping *grouping, const struct analysis *analysis,
+static struct group *name_group(const Grouping *grouping, const struct row_set *set,
 				const struct attribution *attribution)
 {
 	struct group *group = group_new(grouping->keys->len);
 
 	for (unsigned int i = 0; i < group->n_values; i++) {
-		const struct key *key = grouping->keys->pdata[i];
 		struct cell *value = &group->values[i];
 
-		*value = key->value(key, &analysis->formatter, attribution);
+		*value = query_value(grouping->query, grouping->keys->pdata[i], set, attribution);
 		if (value->type == CELL_TEXT)
 			value->text = g_string_chunk_insert_const(grouping->strings, value->text);
 	}
 	return group;
 }
 
-struct group *grouping_find_attribution(const Grouping *grouping, const struct analysis *analysis,
+struct group *grouping_find_attribution(const Grouping *grouping, const struct row_set *set,
 					const struct attribution *attribution)
 {
-	g_autofree struct group *wanted = name_group(grouping, analysis, attribution);
+	g_autofree struct group *wanted = name_group(grouping, set, attribution);
 
 	return g_hash_table_lookup(grouping->by_values, wanted);
 }
 
-static struct group *group_for(Grouping *grouping, const struct analysis *analysis,
-			       const struct attribution *attribution)
+/* Takes @wanted, and returns the group that has its values. */
+static struct group *find_or_add(Grouping *grouping, const struct grouping_request *request,
+				 struct group *wanted)
 {
-	g_autofree struct group *wanted = name_group(grouping, analysis, attribution);
 	struct group *group = g_hash_table_lookup(grouping->by_values, wanted);
 
-	if (group)
+	if (group) {
+		g_free(wanted);
 		return group;
+	}
+	wanted->rank = grouping->groups->len;
+	wanted->sums.known = KNOWN_ALL;
+	wanted->sums.own = request->own ? g_malloc0(request->own->size) : NULL;
 	g_hash_table_add(grouping->by_values, wanted);
 	g_ptr_array_add(grouping->groups, wanted);
-	return g_steal_pointer(&wanted);
+	return wanted;
 }
 
-/* The gauge that watches exactly the rows of @keys, or N_GAUGES. */
+/* The level of the gauges that watch exactly the groups by @list, or N_GAUGES. */
 static enum gauge_level gauge_level_for(const Query *query, const GPtrArray *list)
 {
 	for (unsigned int i = 0; i < list->len; i++)
@@ -109,174 +108,126 @@ static enum gauge_level gauge_level_for(const Query *query, const GPtrArray *lis
 	return list->len == query->keys->len ? GAUGE_ALL_KEYS : N_GAUGES;
 }
 
-/* The set of call sites whose live objects may in truth be freed. */
-static GHashTable *find_doubtful_sites(const struct analysis *analysis, const struct domain *domain)
+static void add_row(struct group *group, const struct row_set *set, const struct row *row,
+		    enum gauge_level level)
 {
-	bool hooked = analysis->catalog->recording->recording.flags & RECORDING_FREES_HOOKED;
-	g_autoptr(GHashTable) sites = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	const GPtrArray *buckets = analysis->buckets.by_index;
-	GHashTable *doubtful = g_hash_table_new(NULL, NULL);
-	struct counters *site;
-	GHashTableIter iter;
-	void *address;
-
-	for (unsigned int i = 0; i < buckets->len; i++) {
-		const struct bucket *bucket = buckets->pdata[i];
-
-		if (!bucket || bucket->attribution.type->domain != domain)
-			continue;
-		site = g_hash_table_lookup(sites, KEY(bucket->attribution.site));
-		if (!site)
-			g_hash_table_insert(sites, KEY(bucket->attribution.site),
-					    site = g_new0(struct counters, 1));
-		counters_add(site, &bucket->counters);
-	}
-	g_hash_table_iter_init(&iter, sites);
-	while (g_hash_table_iter_next(&iter, &address, (void **)&site)) {
-		const struct note *symbol =
-			catalog_symbol(analysis->catalog, GPOINTER_TO_SIZE(address));
-
-		if ((!analysis->ledger->evicted &&
-		     site->unseen_frees * UNSEEN_SHARE > counters_live(site)) ||
-		    (!hooked && symbol && domain_has(domain, DOMAIN_HOOKED_FREES) &&
-		     quirks_frees_out_of_sight(symbol->symbol.name)))
-			g_hash_table_add(doubtful, address);
-	}
-	return doubtful;
-}
-
-static void add_bucket(struct group *group, const struct analysis *analysis,
-		       const struct bucket *bucket, enum gauge_level level)
-{
-	const struct cgroup *cgroup = bucket->attribution.cgroup;
 	struct sums *sums = &group->sums;
 
-	if (!group->sample) {
-		group->sample = bucket;
-		group->analysis = analysis;
-		if (level < N_GAUGES)
-			sums->peak_bytes = NUMBER_CELL(bucket->gauges[level]->peak);
+	if (!group->first) {
+		group->first = row;
+		group->set = set;
 	}
-	if (level < N_GAUGES && bucket->gauges[level] != group->sample->gauges[level])
-		sums->peak_bytes = NULL_CELL;
-	group->spans_captures |= analysis != group->analysis;
-	group->alive |= !analysis_saw_exit(analysis, cgroup);
-	counters_add(&sums->counters, &bucket->counters);
-	sums->recent_allocs += bucket->recent_allocs;
-	sums->recent_bytes += bucket->recent_bytes;
-	sums->series_length = analysis->ticks;
-	if (bucket->series && !sums->series)
+	sums->known &= row->known;
+	if (level == N_GAUGES || row->gauges[level] != group->first->gauges[level])
+		sums->known &= ~KNOWN_PEAK;
+	if (sums->known & KNOWN_PEAK)
+		sums->peak_bytes = row->gauges[level]->peak;
+	/* Addresses mean nothing from one recording to another. */
+	if (set != group->set)
+		sums->known &= ~KNOWN_PAGES;
+	group->alive |= !row->exited;
+	counters_add(&sums->counters, &row->counters);
+	sums->series_length = set->series_length;
+	if (row->series && !sums->series)
 		sums->series = g_new0(uint64_t, SERIES_LENGTH);
-	for (unsigned int i = 0; bucket->series && i < analysis->ticks; i++)
-		sums->series[i] += bucket->series[i];
+	for (unsigned int i = 0; row->series && i < set->series_length; i++)
+		sums->series[i] += row->series[i];
 }
 
-/* In order of address, a row meets each of its pages in one stretch. */
-static void count_pinned(struct analysis *analysis, struct group *const *group_of)
+/* A visit to the live objects of one set. */
+struct object_walk {
+	const struct grouping_request *request;
+	struct group **group_of; /* by row; NULL for those that are left out */
+	uint64_t page_size;
+	uint64_t *last_page; /* by the rank of the group; pages count from 1, so that 0 is none */
+};
+
+/* In order of address, a group meets each of its pages in one stretch. */
+static void count_pinned(const struct live_object *object, void *data)
 {
-	const struct objects *objects = &analysis->ledger->objects;
-	uint64_t page_size = analysis->catalog->recording->recording.page_size;
+	const struct object_walk *walk = data;
+	struct group *group = walk->group_of[object->row];
+	uint64_t size = walk->page_size;
+	uint64_t first = object->address / size + 1;
+	uint64_t last = first + (object->address % size + MAX(object->bytes, 1) - 1) / size;
 
-	if (!analysis->objects_by_address)
-		analysis->objects_by_address = objects_by_address(objects);
-	for (unsigned int i = 0; i < analysis->objects_by_address->len; i++) {
-		const struct object *object =
-			&objects->pool[g_array_index(analysis->objects_by_address, uint32_t, i)];
-		struct group *group = group_of[object->bucket];
-		/* Pages count from 1, so that 0 is none. */
-		uint64_t first = object->address / page_size + 1;
-		uint64_t last = first + (object->address % page_size +
-					 MAX((uint64_t)object->info.bytes, 1) - 1) /
-						page_size;
-
-		if (!group || last <= group->last_page)
-			continue;
-		group->sums.pinned_bytes.number +=
-			(last - MAX(first - 1, group->last_page)) * page_size;
-		group->last_page = last;
-	}
+	if (!group || last <= walk->last_page[group->rank])
+		return;
+	group->sums.pinned_bytes += (last - MAX(first - 1, walk->last_page[group->rank])) * size;
+	walk->last_page[group->rank] = last;
 }
 
-static void count_aged(const struct analysis *analysis, struct group *const *group_of,
-		       uint64_t min_age)
+static void add_to_own_sums(const struct live_object *object, void *data)
 {
-	const struct objects *objects = &analysis->ledger->objects;
-	uint64_t end = analysis_end(analysis);
+	const struct object_walk *walk = data;
+	const struct group *group = walk->group_of[object->row];
 
-	for (uint32_t i = 1; i < objects->n_pool; i++) {
-		const struct object *object = &objects->pool[i];
-		struct group *group = group_of[object->bucket];
-
-		if (group && end - MIN(end, object->time) >= min_age) {
-			group->sums.aged++;
-			group->sums.aged_bytes += object->info.bytes;
-		}
-	}
+	if (group)
+		walk->request->own->add_object(group->sums.own, object, walk->request->data);
 }
 
-static bool has_activity(const struct counters *counters)
+static void add_objects(const Grouping *grouping, const struct grouping_request *request,
+			const struct row_set *set, struct group **group_of)
 {
-	return counters->allocs || counters->failed || counters->events;
-}
+	g_autofree uint64_t *last_page = g_new0(uint64_t, grouping->groups->len);
+	struct object_walk walk = { request, group_of, set->catalog->recording->recording.page_size,
+				    last_page };
 
-static void add_analysis(Grouping *grouping, const struct grouping_request *request,
-			 struct analysis *analysis, const struct domain *domain)
-{
-	const GPtrArray *buckets = analysis->buckets.by_index;
-	g_autofree struct group **group_of = g_new0(struct group *, buckets->len);
-	g_autoptr(GHashTable) doubtful = find_doubtful_sites(analysis, domain);
-	bool watched =
-		g_ascii_strcasecmp(domain->name, analysis->query->domain) == 0 && !request->accept;
-	enum gauge_level level =
-		watched ? gauge_level_for(analysis->query, request->keys) : N_GAUGES;
-
-	for (unsigned int i = 0; i < buckets->len; i++) {
-		const struct bucket *bucket = buckets->pdata[i];
-
-		if (!bucket || !bucket->selected || bucket->attribution.type->domain != domain ||
-		    !has_activity(&bucket->counters) ||
-		    (request->accept && !request->accept(analysis, bucket, request->data)))
-			continue;
-		group_of[i] = group_for(grouping, analysis, &bucket->attribution);
-		add_bucket(group_of[i], analysis, bucket, level);
-		if (g_hash_table_contains(doubtful, KEY(bucket->attribution.site)))
-			group_of[i]->sums.doubtful_bytes += bucket->counters.live_bytes;
-	}
 	if (request->pinned)
-		count_pinned(analysis, group_of);
-	if (request->ages)
-		count_aged(analysis, group_of, request->min_age);
+		set->visit_objects(set->producer, true, count_pinned, &walk);
+	if (request->own && request->own->add_object)
+		set->visit_objects(set->producer, false, add_to_own_sums, &walk);
+}
+
+static void add_set(Grouping *grouping, const struct grouping_request *request,
+		    const struct row_set *set, const struct domain *domain)
+{
+	g_autofree struct group **group_of = g_new0(struct group *, set->rows->len);
+	enum gauge_level level =
+		request->accept ? N_GAUGES : gauge_level_for(request->query, request->keys);
+
+	for (unsigned int i = 0; i < set->rows->len; i++) {
+		const struct row *row = set->rows->pdata[i];
+
+		if (row->attribution.domain != domain ||
+		    (request->accept && !request->accept(set, row, request->data)))
+			continue;
+		group_of[i] = find_or_add(grouping, request,
+					  name_group(grouping, set, &row->attribution));
+		add_row(group_of[i], set, row, level);
+		if (request->own && request->own->add_row)
+			request->own->add_row(group_of[i]->sums.own, row, request->data);
+	}
+	if (set->visit_objects)
+		add_objects(grouping, request, set, group_of);
 }
 
 Grouping *grouping_new(const struct grouping_request *request)
 {
 	Grouping *grouping = g_new(Grouping, 1);
-	bool pins = request->pinned;
-	bool paired = true;
+	unsigned int known = request->pinned ? KNOWN_ALL : KNOWN_ALL & ~KNOWN_PAGES;
 
+	grouping->query = request->query;
 	grouping->keys = g_ptr_array_copy((GPtrArray *)request->keys, NULL, NULL);
 	grouping->groups = g_ptr_array_new_with_free_func(group_free);
 	grouping->by_values = g_hash_table_new(group_hash, group_equal);
 	grouping->strings = g_string_chunk_new(4096);
 	if (!request->keys->len)
-		group_for(grouping, NULL, NULL);
-	for (unsigned int i = 0; i < request->analyses->len; i++) {
-		struct analysis *analysis = request->analyses->pdata[i];
-		const struct domain *domain = catalog_domain(analysis->catalog, request->domain);
+		find_or_add(grouping, request, group_new(0));
+	for (unsigned int i = 0; i < request->sets->len; i++) {
+		const struct row_set *set = request->sets->pdata[i];
+		const struct domain *domain = catalog_domain(set->catalog, request->domain);
 
 		if (!domain)
 			continue;
-		paired &= catalog_is_paired(analysis->catalog, domain);
-		pins &= domain_has(domain, DOMAIN_RANGES);
-		add_analysis(grouping, request, analysis, domain);
+		known &= set->known[domain->id];
+		add_set(grouping, request, set, domain);
 	}
+	/* So that groups compare, none tells more than the poorest of the recordings can. */
 	for (unsigned int i = 0; i < grouping->groups->len; i++) {
 		struct group *group = grouping->groups->pdata[i];
 
-		group->sums.paired = paired;
-		group->sums.tick_seconds = request->tick_seconds;
-		group->sums.pinned_bytes.type =
-			pins && !group->spans_captures ? CELL_NUMBER : CELL_NULL;
+		group->sums.known &= group->first ? known : known & ~KNOWN_PEAK;
 	}
 	return grouping;
 }

@@ -1,37 +1,43 @@
 /* SPDX-License-Identifier: MIT */
-/* Adds buckets up into rows, by the words that their keys give, across any number of captures. */
+/* Adds rows up into groups, by the words that their keys give, across any number of recordings. */
 #pragma once
 
-#include "ledger/analysis.h"
+#include "query/query.h"
 
 struct group {
 	struct sums sums;
 	GPtrArray *children; /* after grouping_nest(), or NULL */
-	unsigned int rank;   /* its place after grouping_sort() */
-	/* One of its buckets, for what they all share. */
-	const struct bucket *sample;
-	const struct analysis *analysis;
+	unsigned int rank;   /* its place among the groups */
+	/* Its first row, for what they all share, and the set that this is from. */
+	const struct row *first;
+	const struct row_set *set;
 	bool alive; /* one of its cgroups still exists */
-	bool spans_captures;
-	uint64_t last_page;
 	unsigned int n_values;
 	struct cell values[];
 };
 
+/* How a view adds up sums of its own. Each group gets @size zeroed bytes as sums.own. */
+struct own_sums {
+	size_t size;
+	/* Either may be NULL. They get the request's data. */
+	void (*add_row)(void *own, const struct row *row, const void *data);
+	void (*add_object)(void *own, const struct live_object *object, const void *data);
+};
+
 struct grouping_request {
-	const GPtrArray *analyses;
+	const Query *query;
+	const GPtrArray *sets; /* of struct row_set */
 	const char *domain;
 	const GPtrArray *keys;
-	/* Optional: leaves out the buckets that it rejects. */
-	bool (*accept)(const struct analysis *analysis, const struct bucket *bucket, void *data);
-	void *data;
 	bool pinned; /* compute pinned_bytes, which takes a sort of the live objects */
-	bool ages;   /* compute the objects older than min_age */
-	uint64_t min_age;
-	double tick_seconds;
+	/* Optional: leaves out the rows that it rejects. */
+	bool (*accept)(const struct row_set *set, const struct row *row, const void *data);
+	const struct own_sums *own; /* or NULL */
+	const void *data;
 };
 
 typedef struct grouping {
+	const Query *query;
 	GPtrArray *keys;
 	GPtrArray *groups;
 	GHashTable *by_values;
@@ -50,9 +56,8 @@ void grouping_sort(Grouping *grouping, const GPtrArray *ranking);
 struct group *grouping_find(const Grouping *grouping, const struct cell *values);
 
 /* The group that an allocation from @attribution would fall into, or NULL. */
-struct group *grouping_find_attribution(const Grouping *grouping, const struct analysis *analysis,
+struct group *grouping_find_attribution(const Grouping *grouping, const struct row_set *set,
 					const struct attribution *attribution);
 
-/* Hangs each group of @finer, whose keys begin with those of @grouping, under its parent, in order.
- */
+/* Hangs each group of @finer, whose keys begin with those of @grouping, under its parent. */
 void grouping_nest(Grouping *grouping, const Grouping *finer);

@@ -34,8 +34,7 @@ static void add_domains(Document *document, struct table *table, const struct ca
 
 static void draw(struct report *report)
 {
-	const struct catalog *catalog =
-		((const struct analysis *)report->analyses->pdata[0])->catalog;
+	const struct catalog *catalog = report_set(report, 0)->catalog;
 	const struct note *recording = catalog->recording;
 	Document *document = report->document;
 	struct table *table = document_add_table(document, "rows", NULL);
@@ -60,11 +59,11 @@ static void draw(struct report *report)
 	add_count(document, table, "symbols", g_hash_table_size(catalog->symbols));
 	add_count(document, table, "cgroups", g_hash_table_size(catalog->cgroups));
 	add_count(document, table, "named containers", g_hash_table_size(catalog->containers));
-	if (report->total->paired)
+	if (report->has_frees)
 		add_count(document, table, "frees of older objects",
 			  document_figure(document, "older_frees").number);
 	if (report->options->audience == FOR_PEOPLE)
-		summary_add_loss_tables(document, report->analyses);
+		summary_add_loss_tables(document, report->sets);
 }
 
 const struct view view_info = {

@@ -14,6 +14,31 @@
 #define NOISE_BYTES 65536
 #define NOISE_SHARE 200
 
+/* What this view adds up for each group. */
+struct holding {
+	uint64_t aged; /* the live objects that are at least min_age old */
+	uint64_t aged_bytes;
+	double tick_seconds;
+	bool negligible; /* beside the other groups */
+};
+
+static struct holding *holding_of(const struct sums *sums)
+{
+	return sums->own;
+}
+
+static void add_if_aged(void *own, const struct live_object *object, const void *min_age)
+{
+	struct holding *holding = own;
+
+	if (object->age >= *(const uint64_t *)min_age) {
+		holding->aged++;
+		holding->aged_bytes += object->bytes;
+	}
+}
+
+static const struct own_sums holdings = { sizeof(struct holding), .add_object = add_if_aged };
+
 static double live_at(const struct sums *sums, unsigned int period)
 {
 	uint64_t bytes = sums->series && period ? sums->series[period * PERIOD_TICKS - 1] : 0;
@@ -25,7 +50,7 @@ static double live_at(const struct sums *sums, unsigned int period)
 static double growth(const struct sums *sums)
 {
 	return (live_at(sums, PERIODS) - live_at(sums, MIDDLE)) /
-	       (sums->tick_seconds * SERIES_LENGTH / 2);
+	       (holding_of(sums)->tick_seconds * SERIES_LENGTH / 2);
 }
 
 static unsigned int rises_since(const struct sums *sums, unsigned int period)
@@ -47,23 +72,23 @@ static bool is_growing(const struct sums *sums)
 {
 	unsigned int late = rises_since(sums, MIDDLE);
 
-	return gained_late(sums) && sums->aged >= FEWEST_OBJECTS &&
+	return gained_late(sums) && holding_of(sums)->aged >= FEWEST_OBJECTS &&
 	       (late >= 4 || (late >= 2 && rises_since(sums, 0) >= 6));
 }
 
 static bool leads(const struct sums *sums)
 {
-	return is_growing(sums) && !sums->negligible;
+	return is_growing(sums) && !holding_of(sums)->negligible;
 }
 
 static struct cell aged_value(const struct sums *sums)
 {
-	return NUMBER_CELL(sums->aged);
+	return NUMBER_CELL(holding_of(sums)->aged);
 }
 
 static struct cell aged_bytes_value(const struct sums *sums)
 {
-	return NUMBER_CELL(sums->aged_bytes);
+	return NUMBER_CELL(holding_of(sums)->aged_bytes);
 }
 
 static struct cell growth_value(const struct sums *sums)
@@ -87,9 +112,9 @@ static struct cell survival_value(const struct sums *sums)
 {
 	const struct counters *counters = &sums->counters;
 
-	return counters->allocs ? REAL_CELL(100.0 * (double)counters_live(counters) /
-					    (double)counters->allocs) :
-				  NULL_CELL;
+	return counters->allocs ?
+		       REAL_CELL(100.0 * (double)counters->live / (double)counters->allocs) :
+		       NULL_CELL;
 }
 
 enum {
@@ -133,7 +158,8 @@ static void hint_at_the_young(const struct report *report, const Grouping *rows)
 	uint64_t young = live;
 
 	for (unsigned int i = 0; i < rows->groups->len; i++)
-		young -= ((const struct group *)rows->groups->pdata[i])->sums.aged_bytes;
+		young -= holding_of(&((const struct group *)rows->groups->pdata[i])->sums)
+				 ->aged_bytes;
 	if (young && young >= live / 10)
 		document_hint(
 			report->document,
@@ -157,7 +183,7 @@ static void add_table(const struct report *report, const char *name, const char 
 	for (unsigned int i = 0; i < rows->groups->len; i++) {
 		struct group *group = rows->groups->pdata[i];
 
-		if (group->sums.aged && sums_in_doubt(&group->sums) == in_doubt)
+		if (holding_of(&group->sums)->aged && sums_in_doubt(&group->sums) == in_doubt)
 			g_ptr_array_add(chosen, group);
 	}
 	table = report_table(report, name, title, rows->keys, fields);
@@ -171,9 +197,8 @@ static uint64_t shortest_duration(const struct report *report)
 {
 	uint64_t shortest = UINT64_MAX;
 
-	for (unsigned int i = 0; i < report->analyses->len; i++)
-		shortest = MIN(shortest, analysis_end(report->analyses->pdata[i]) -
-						 analysis_start(report->analyses->pdata[i]));
+	for (unsigned int i = 0; i < report->sets->len; i++)
+		shortest = MIN(shortest, row_set_duration(report_set(report, i)));
 	return shortest;
 }
 
@@ -187,18 +212,20 @@ static void draw(struct report *report)
 	uint64_t noise = MIN(NOISE_BYTES, report->total->counters.live_bytes / NOISE_SHARE);
 	Grouping *rows;
 
-	report->request.ages = true;
-	report->request.min_age = min_age;
-	g_ptr_array_insert(ranking, 1, (void *)&leak_metrics[AGED_BYTES]);
+	report->request.own = &holdings;
+	report->request.data = &min_age;
 	rows = report_group(
 		report,
 		report_keys(report, G_MAXUINT, report_has_stacks(report) ? KEYS(BY_STACK) : NULL),
-		ranking);
+		report_metrics(report, NULL));
 	for (unsigned int i = 0; i < rows->groups->len; i++) {
-		struct sums *sums = &((struct group *)rows->groups->pdata[i])->sums;
+		struct holding *holding =
+			holding_of(&((struct group *)rows->groups->pdata[i])->sums);
 
-		sums->negligible = sums->aged_bytes < noise;
+		holding->tick_seconds = (double)report->query->tick / SECOND;
+		holding->negligible = holding->aged_bytes < noise;
 	}
+	g_ptr_array_insert(ranking, 1, (void *)&leak_metrics[AGED_BYTES]);
 	grouping_sort(rows, ranking);
 	document_summarize(report->document, "min_age", UNIT_SECONDS,
 			   REAL_CELL((double)min_age / SECOND));
@@ -209,13 +236,12 @@ static void draw(struct report *report)
 	add_table(report, "unverifiable",
 		  "Perhaps not held at all: these sites' frees cannot be seen", rows, true);
 	hint_at_the_young(report, rows);
-	if (report->analyses->len > 1 &&
-	    shortest < report->query->tick * PERIOD_TICKS * (PERIODS - 1))
+	if (report->sets->len > 1 && shortest < report->query->tick * PERIOD_TICKS * (PERIODS - 1))
 		document_warn(
 			report->document,
 			"the captures differ in length, so growth in the shorter ones looks as if it had stopped\n"
 			"Report on them one by one, or give --time.");
-	if (!report->total->paired)
+	if (!report->has_frees)
 		document_warn(report->document,
 			      "the domain %s has no frees to pair, so nothing can be called held",
 			      report->query->domain);

@@ -35,7 +35,7 @@ void listing_write(FILE *out, const struct key_formatter *formatter,
 					     [KMEM_FAILURE] = "failure",
 					     [KMEM_OTHER] = "other" };
 	g_autoptr(GString) line = g_string_new(NULL);
-	char **attributes = attribution->type->domain->attributes;
+	char **attributes = attribution->domain->attributes;
 
 	time -= MIN(time, formatter->catalog->recording->recording.start);
 	g_string_printf(line, "%" PRIu64 ".%09" PRIu64 " %s", time / SECOND, time % SECOND,

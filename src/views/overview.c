@@ -23,12 +23,11 @@ static bool for_people(const struct report *report)
 	return report->options->audience == FOR_PEOPLE;
 }
 
-static struct cell sample_value(const struct report *report, const struct group *group,
-				enum key_id id)
+static struct cell first_row_value(const struct report *report, const struct group *group,
+				   enum key_id id)
 {
-	const struct key *key = &keys[id];
 	struct cell cell =
-		key->value(key, &group->analysis->formatter, &group->sample->attribution);
+		query_value(report->query, &keys[id], group->set, &group->first->attribution);
 
 	return cell.text ? text_cell(document_text(report->document, "%s", cell.text)) : cell;
 }
@@ -39,8 +38,8 @@ static void add_identity(const struct report *report, struct table *table)
 
 	for (unsigned int i = 0; i < table->rows->len; i++)
 		any_image |=
-			sample_value(report, ((struct table_row *)table->rows->pdata[i])->source,
-				     BY_IMAGE)
+			first_row_value(report, ((struct table_row *)table->rows->pdata[i])->source,
+					BY_IMAGE)
 				.text != NULL;
 	if (!for_people(report))
 		table_add_column(table, "exited", NULL, UNIT_FLAG);
@@ -54,13 +53,13 @@ static void add_identity(const struct report *report, struct table *table)
 			table_row_add(row, NUMBER_CELL(!group->alive));
 
 		if (any_image || !for_people(report))
-			table_row_add(row, sample_value(report, group, BY_IMAGE));
+			table_row_add(row, first_row_value(report, group, BY_IMAGE));
 	}
 }
 
 static void add_memory_stat(const struct report *report, struct table *table, const Grouping *rows)
 {
-	g_autofree struct cgroup_change *entries = cgroup_changes_by_group(report->analyses, rows);
+	g_autofree struct cgroup_change *entries = cgroup_changes_by_group(report->sets, rows);
 	const char *file = NULL;
 
 	for (unsigned int i = 0; i < table->rows->len; i++)
@@ -101,7 +100,7 @@ static void add_top_holders(struct report *report, struct table *table, Grouping
 		const struct group *top = ((const struct group *)row->source)->children->pdata[0];
 		const char *cache = top->values[n_keys].text;
 		const char *function = top->values[n_keys + 1].text;
-		uint64_t live = counters_live(&top->sums.counters);
+		uint64_t live = top->sums.counters.live;
 
 		if (!for_people(report)) {
 			table_row_add(row, text_cell(live ? cache : NULL));
@@ -145,8 +144,7 @@ static void add_sites(struct report *report, const char *name, const char *title
 
 static void hint_at_domains(const struct report *report)
 {
-	const struct catalog *catalog =
-		((const struct analysis *)report->analyses->pdata[0])->catalog;
+	const struct catalog *catalog = report_set(report, 0)->catalog;
 	g_autoptr(GString) others = g_string_new(NULL);
 
 	for (size_t i = 0; i < LIMIT_DOMAINS; i++)
@@ -208,19 +206,19 @@ static void hint_at_next_step(const struct report *report, const Grouping *rows)
 	}
 	report->document->next_command =
 		document_text(report->document, "%s --sort=%s%s", command->str,
-			      first->sample->attribution.site ? "callsite" : "comm",
-			      report->total->paired ? ",live_bytes" : "");
+			      first->first->attribution.site ? "callsite" : "comm",
+			      report->has_frees ? ",live_bytes" : "");
 }
 
 static void draw(struct report *report)
 {
 	const GPtrArray *list = report->query->keys;
-	const struct domain *domain = catalog_domain(
-		((struct analysis *)report->analyses->pdata[0])->catalog, report->query->domain);
+	const struct domain *domain =
+		catalog_domain(report_set(report, 0)->catalog, report->query->domain);
 	/* A row whose frees go unseen would lead for no good reason. */
 	GPtrArray *ranking = report_ranking(report, &metric_certain_bytes);
 	GPtrArray *fields = report_fields(
-		report, report->total->paired ?
+		report, report->has_frees ?
 				METRICS(METRIC_LIVE_BYTES, METRIC_CHARGED_BYTES, METRIC_BYTES_ALLOC,
 					METRIC_FRAG) :
 				METRICS(METRIC_BYTES_ALLOC, METRIC_ALLOCS, METRIC_FRAG));
@@ -236,7 +234,7 @@ static void draw(struct report *report)
 		add_identity(report, table);
 	if (for_people(report))
 		report_mark_exited(report, table);
-	if (report->total->paired) {
+	if (report->has_frees) {
 		add_top_holders(report, table, rows, report_ranking(report, &metric_certain_bytes));
 		add_sites(report, "holding", "HOLDING THE MOST", &metric_certain_bytes,
 			  METRICS(METRIC_LIVE_BYTES, METRIC_LIVE));

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "views/report.h"
 
-#include "base/units.h"
 #include "views/summary.h"
 
 static GPtrArray *new_list(const struct report *report)
@@ -42,7 +41,7 @@ GPtrArray *report_ranking(const struct report *report, const struct metric *pref
 	const struct counters *total = &report->total->counters;
 
 	append_missing(ranking, report->query->ranking);
-	if (!ranking->len && preferred && (report->total->paired || !preferred->needs_pairing))
+	if (!ranking->len && preferred && (report->has_frees || !(preferred->needs & KNOWN_FREES)))
 		g_ptr_array_add(ranking, (void *)preferred);
 	append_missing(ranking,
 		       report_metrics(report, total->events && !total->allocs ?
@@ -62,10 +61,10 @@ static bool is_worth_showing(const struct report *report, const struct metric *m
 	/* Only the slab rounds sizes up, and says of most objects whether they are charged. */
 	if (metric == &metrics[METRIC_WASTE] || metric == &metrics[METRIC_FRAG])
 		return total->bytes_alloc > total->bytes_req;
-	if (metric == &metrics[METRIC_CHARGED_BYTES] && total->charge_unknown &&
+	if (metric == &metrics[METRIC_CHARGED_BYTES] && !(report->total->known & KNOWN_CHARGES) &&
 	    !total->charged_bytes)
 		return false;
-	return (report->total->paired || !metric->needs_pairing) &&
+	return (report->has_frees || !(metric->needs & KNOWN_FREES)) &&
 	       (total->allocs || !total->events);
 }
 
@@ -114,7 +113,7 @@ static bool wants_pinned(const Query *query, const struct view_options *options)
 	       (options->audience == FOR_SPREADSHEETS && !query->fields->len);
 }
 
-void report_init(struct report *report, const Query *query, const GPtrArray *analyses,
+void report_init(struct report *report, const Query *query, const GPtrArray *sets,
 		 const struct view_options *options)
 {
 	const Grouping *whole;
@@ -122,16 +121,16 @@ void report_init(struct report *report, const Query *query, const GPtrArray *ana
 	*report = (struct report){
 		.document = document_new(),
 		.query = query,
-		.analyses = analyses,
+		.sets = sets,
 		.options = options,
-		.request = { analyses, query->domain, .pinned = wants_pinned(query, options),
-			     .tick_seconds = (double)query->tick / SECOND },
+		.request = { query, sets, query->domain, .pinned = wants_pinned(query, options) },
 	};
 	whole = report_group(report, new_list(report), new_list(report));
 	report->total = &((const struct group *)whole->groups->pdata[0])->sums;
+	report->has_frees = report->total->known & KNOWN_FREES;
 	report->document->weight =
 		((const struct metric *)report_ranking(report, NULL)->pdata[0])->name;
-	summary_add_recordings(report->document, analyses, query->domain);
+	summary_add_recordings(report->document, sets, query);
 	summary_add_totals(report->document, report->total);
 }
 
@@ -203,12 +202,9 @@ unsigned int report_limit(const struct report *report, unsigned int usual)
 
 bool report_has_stacks(const struct report *report)
 {
-	const GPtrArray *analyses = report->analyses;
-
 	/* A decoder may have asked for stacks without -g. */
-	for (unsigned int i = 0; i < analyses->len; i++) {
-		const struct catalog *catalog =
-			((const struct analysis *)analyses->pdata[i])->catalog;
+	for (unsigned int i = 0; i < report->sets->len; i++) {
+		const struct catalog *catalog = report_set(report, i)->catalog;
 
 		if ((catalog->recording->recording.flags & RECORDING_STACKS) ||
 		    (g_hash_table_size(catalog->stacks) &&

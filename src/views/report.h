@@ -7,14 +7,20 @@
 struct report {
 	Document *document;
 	const Query *query;
-	const GPtrArray *analyses;
+	const GPtrArray *sets; /* of struct row_set */
 	const struct view_options *options;
 	struct grouping_request request; /* what the next grouping starts from */
 	const struct sums *total;
+	bool has_frees; /* and so figures of what is live */
 };
 
+static inline const struct row_set *report_set(const struct report *report, unsigned int index)
+{
+	return report->sets->pdata[index];
+}
+
 /* Starts a document, with its summary. */
-void report_init(struct report *report, const Query *query, const GPtrArray *analyses,
+void report_init(struct report *report, const Query *query, const GPtrArray *sets,
 		 const struct view_options *options);
 
 /* The first @count of the query's keys, and then @more. */

@@ -23,15 +23,15 @@ static double seconds_into(const struct catalog *catalog, uint64_t time)
 	return (double)(time - MIN(time, catalog->recording->recording.start)) / SECOND;
 }
 
-static const char *share(const struct trust *trust, const struct analysis *analysis,
+static const char *share(const struct trust *trust, const struct row_set *set,
 			 enum loss_cause cause)
 {
-	double missing = (double)analysis->catalog->loss[cause];
+	double missing = (double)set->catalog->loss[cause];
 
-	if (!analysis->records)
+	if (!set->counts.records)
 		return "";
 	return document_text(trust->document, " (%.3g%%)",
-			     100 * missing / (missing + (double)analysis->records));
+			     100 * missing / (missing + (double)set->counts.records));
 }
 
 static void warn_of_full_rings(struct trust *trust, const struct catalog *catalog)
@@ -44,9 +44,9 @@ static void warn_of_full_rings(struct trust *trust, const struct catalog *catalo
 	     catalog->loss[LOSS_RING_FULL], where);
 }
 
-static void check_loss(struct trust *trust, const struct analysis *analysis)
+static void check_loss(struct trust *trust, const struct row_set *set)
 {
-	const struct catalog *catalog = analysis->catalog;
+	const struct catalog *catalog = set->catalog;
 
 	if (catalog->loss[LOSS_RING_FULL])
 		warn_of_full_rings(trust, catalog);
@@ -55,7 +55,7 @@ static void check_loss(struct trust *trust, const struct analysis *analysis)
 		     "%" PRIu64
 		     " events%s were missed because the BPF program was busy with another\n"
 		     "--source=perf has no such gap.",
-		     catalog->loss[LOSS_RECURSION], share(trust, analysis, LOSS_RECURSION));
+		     catalog->loss[LOSS_RECURSION], share(trust, set, LOSS_RECURSION));
 	if (catalog->loss[LOSS_SIDE_BAND])
 		warn(trust,
 		     "%" PRIu64
@@ -70,18 +70,18 @@ static void check_loss(struct trust *trust, const struct analysis *analysis)
 		     gap->gap.cpu, seconds_into(catalog, gap->gap.start),
 		     seconds_into(catalog, gap->gap.stop));
 	}
-	if (analysis->undefined)
+	if (set->counts.undefined)
 		warn(trust,
 		     "the capture is damaged: %" PRIu64
 		     " uses of ids that it does not define are left out or show as " UNKNOWN,
-		     analysis->undefined);
-	if (analysis->ledger->evicted)
+		     set->counts.undefined);
+	if (set->counts.evicted)
 		warn(trust,
 		     "the ledger is full: %" PRIu64
 		     " objects were evicted, so live is too low\nRaise --max-objects.",
-		     analysis->ledger->evicted);
+		     set->counts.evicted);
 	trust->countable &= !catalog->loss[LOSS_SIDE_BAND] && !catalog->gaps->len &&
-			    !analysis->undefined && !analysis->ledger->evicted;
+			    !set->counts.undefined && !set->counts.evicted;
 	for (unsigned int i = 0; i < catalog->warnings->len; i++) {
 		const struct note *note = catalog->warnings->pdata[i];
 
@@ -125,56 +125,57 @@ static void warn_of_selection(struct trust *trust, const struct catalog *catalog
 	warn(trust, "this is a selection: only allocations%s were recorded", what->str);
 }
 
-static void check_meaning(struct trust *trust, const struct analysis *analysis, const char *name)
+static void check_meaning(struct trust *trust, const struct row_set *set, const Query *query)
 {
-	const struct catalog *catalog = analysis->catalog;
+	const struct catalog *catalog = set->catalog;
+	const char *name = query->domain;
 	const struct domain *domain = catalog_domain(catalog, name);
 	uint64_t flags = catalog->recording->recording.flags;
-	bool paired = domain && catalog_is_paired(catalog, domain);
+	bool paired = domain && domain->paired;
 	bool hidden = paired && domain_has(domain, DOMAIN_HOOKED_FREES) &&
 		      !(flags & RECORDING_FREES_HOOKED);
 
 	/* Of the other allocators, nobody has checked that every free fires a tracepoint. */
 	trust->all_frees_seen &= paired && domain_has(domain, DOMAIN_HOOKED_FREES) && !hidden;
 	trust->document->names_domain |= domain && !domain_has(domain, DOMAIN_DEFAULT);
-	if (!domain && analysis->records)
+	if (!domain && set->counts.records)
 		warn(trust, "the capture has no domain %s, and adds nothing", name);
-	if (analysis->query->from && analysis_start(analysis) > time_merge_time(analysis->merge))
+	if (query->from && set->start > set->recording_end)
 		warn(trust, "--time starts after the recording's end, at %.3f s",
-		     seconds_into(catalog, time_merge_time(analysis->merge)));
+		     seconds_into(catalog, set->recording_end));
 	if (hidden)
 		warn(trust, "live is an upper bound: bulk and RCU frees were not recorded (%s)",
 		     find_fact(catalog, FACT_NO_HOOKS, "no reason is stored"));
 	if (is_selection(catalog))
 		warn_of_selection(trust, catalog);
-	if (analysis->untagged)
+	if (set->counts.untagged)
 		warn(trust,
 		     "%" PRIu64 " allocations carry no cgroup, and show as " UNKNOWN "\n"
 		     "Use kmem record, or give perf record --all-cgroups --namespaces.",
-		     analysis->untagged);
-	if (analysis->pathless)
+		     set->counts.untagged);
+	if (set->counts.pathless)
 		warn(trust,
 		     "%" PRIu64
 		     " allocations are from cgroups whose paths were not recorded, and show as " UNKNOWN
 		     "\n"
 		     "The key cgid tells them apart.",
-		     analysis->pathless);
-	if (time_merge_late(analysis->merge))
+		     set->counts.pathless);
+	if (set->counts.late)
 		warn(trust,
 		     "%" PRIu64
 		     " events came too late to be put in order, and may be paired wrongly",
-		     time_merge_late(analysis->merge));
+		     set->counts.late);
 }
 
 /* The distinct values of one of the recordings' strings, which lies at @offset in their notes. */
-static struct cell joined(Document *document, const GPtrArray *analyses, size_t offset)
+static struct cell joined(Document *document, const GPtrArray *sets, size_t offset)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GString) all = g_string_new(NULL);
 
-	for (unsigned int i = 0; i < analyses->len; i++) {
-		const struct analysis *analysis = analyses->pdata[i];
-		char *text = G_STRUCT_MEMBER(char *, analysis->catalog->recording, offset);
+	for (unsigned int i = 0; i < sets->len; i++) {
+		const struct row_set *set = sets->pdata[i];
+		char *text = G_STRUCT_MEMBER(char *, set->catalog->recording, offset);
 
 		if (*text && g_hash_table_add(seen, text))
 			g_string_append_printf(all, "%s%s", all->len ? "," : "", text);
@@ -182,7 +183,7 @@ static struct cell joined(Document *document, const GPtrArray *analyses, size_t 
 	return text_cell(all->len ? document_text(document, "%s", all->str) : NULL);
 }
 
-static void add_counts(Document *document, const GPtrArray *analyses, const char *domain_name)
+static void add_counts(Document *document, const GPtrArray *sets, const char *domain_name)
 {
 	static const char *const names[] = { "records",	   "lost",    "missed",	    "late",
 					     "duplicates", "evicted", "older_frees" };
@@ -190,75 +191,79 @@ static void add_counts(Document *document, const GPtrArray *analyses, const char
 	uint64_t duration = 0;
 	bool selection = false;
 	bool paired = false;
+	bool has_records = true;
 
-	for (unsigned int i = 0; i < analyses->len; i++) {
-		const struct analysis *analysis = analyses->pdata[i];
-		const struct domain *domain = catalog_domain(analysis->catalog, domain_name);
-		const uint64_t *loss = analysis->catalog->loss;
+	for (unsigned int i = 0; i < sets->len; i++) {
+		const struct row_set *set = sets->pdata[i];
+		const struct domain *domain = catalog_domain(set->catalog, domain_name);
+		const uint64_t *loss = set->catalog->loss;
 		const uint64_t counts[G_N_ELEMENTS(names)] = {
-			analysis->records - analysis->records_outside,
+			set->counts.records - set->counts.records_outside,
 			loss[LOSS_RING_FULL],
 			loss[LOSS_RECURSION],
-			time_merge_late(analysis->merge),
-			analysis->ledger->duplicates,
-			analysis->ledger->evicted,
-			domain ? analysis->ledger->older_frees[domain->id] : 0,
+			set->counts.late,
+			set->counts.duplicates,
+			set->counts.evicted,
+			domain ? set->counts.older_frees[domain->id] : 0,
 		};
 
 		for (size_t j = 0; j < G_N_ELEMENTS(names); j++)
 			totals[j] += counts[j];
-		duration = MAX(duration, analysis_end(analysis) - analysis_start(analysis));
-		selection |= is_selection(analysis->catalog);
-		paired |= domain && catalog_is_paired(analysis->catalog, domain);
+		duration = MAX(duration, row_set_duration(set));
+		has_records &= !set->counts.counted_in_kernel;
+		selection |= is_selection(set->catalog);
+		paired |= domain && domain->paired;
 	}
 	document_summarize(document, "duration", UNIT_SECONDS,
 			   REAL_CELL((double)duration / SECOND));
 	for (size_t j = 0; j < G_N_ELEMENTS(names); j++)
 		document_summarize(document, names[j], UNIT_COUNT, NUMBER_CELL(totals[j]));
+	if (!has_records)
+		document_summarize(document, "records", UNIT_COUNT, NULL_CELL);
 	if (!paired)
 		document_summarize(document, "older_frees", UNIT_COUNT, NULL_CELL);
 	document_summarize(document, "selection", UNIT_FLAG, NUMBER_CELL(selection));
 }
 
 /* A loss has no time, so it is set against the whole recording, whatever --time says. */
-static double missing_percent(const GPtrArray *analyses)
+static double missing_percent(const GPtrArray *sets)
 {
 	double missing = 0;
 	double seen = 0;
 
-	for (unsigned int i = 0; i < analyses->len; i++) {
-		const struct analysis *analysis = analyses->pdata[i];
+	for (unsigned int i = 0; i < sets->len; i++) {
+		const struct row_set *set = sets->pdata[i];
 
-		missing += (double)analysis->catalog->loss[LOSS_RING_FULL] +
-			   (double)analysis->catalog->loss[LOSS_RECURSION];
-		seen += (double)analysis->records;
+		missing += (double)set->catalog->loss[LOSS_RING_FULL] +
+			   (double)set->catalog->loss[LOSS_RECURSION];
+		seen += (double)set->counts.records;
 	}
 	return missing > 0 ? 100 * missing / (missing + seen) : 0;
 }
 
-void summary_add_recordings(Document *document, const GPtrArray *analyses, const char *domain)
+void summary_add_recordings(Document *document, const GPtrArray *sets, const Query *query)
 {
 	struct trust trust = { document, "", true, true, true };
 
-	for (unsigned int i = 0; i < analyses->len; i++) {
-		const struct analysis *analysis = analyses->pdata[i];
+	for (unsigned int i = 0; i < sets->len; i++) {
+		const struct row_set *set = sets->pdata[i];
 
-		if (analyses->len > 1)
-			trust.prefix = document_text(document, "%s: ", analysis->name);
-		check_loss(&trust, analysis);
-		check_meaning(&trust, analysis, domain);
+		if (sets->len > 1)
+			trust.prefix = document_text(document, "%s: ", set->name);
+		check_loss(&trust, set);
+		check_meaning(&trust, set, query);
 	}
 	document_summarize(document, "host", UNIT_TEXT,
-			   joined(document, analyses, offsetof(struct note, recording.host)));
+			   joined(document, sets, offsetof(struct note, recording.host)));
 	document_summarize(document, "kernel", UNIT_TEXT,
-			   joined(document, analyses, offsetof(struct note, recording.kernel)));
+			   joined(document, sets, offsetof(struct note, recording.kernel)));
 	document_summarize(document, "source", UNIT_TEXT,
-			   joined(document, analyses, offsetof(struct note, recording.source)));
-	document_summarize(document, "domain", UNIT_TEXT, text_cell(domain));
-	add_counts(document, analyses, domain);
+			   joined(document, sets, offsetof(struct note, recording.source)));
+	document_summarize(document, "domain", UNIT_TEXT, text_cell(query->domain));
+	add_counts(document, sets, query->domain);
 	document_summarize(document, "complete", UNIT_FLAG, NUMBER_CELL(trust.complete));
 	document_summarize(document, "missing_percent", UNIT_PERCENT,
-			   trust.countable ? REAL_CELL(missing_percent(analyses)) : NULL_CELL);
+			   trust.countable ? REAL_CELL(missing_percent(sets)) : NULL_CELL);
 	document_summarize(document, "all_frees_seen", UNIT_FLAG,
 			   NUMBER_CELL(trust.complete && trust.all_frees_seen));
 }
@@ -289,7 +294,7 @@ static struct table *add_cpu_table(Document *document, const char *name, const c
 	return table;
 }
 
-void summary_add_loss_tables(Document *document, const GPtrArray *analyses)
+void summary_add_loss_tables(Document *document, const GPtrArray *sets)
 {
 	static const char *const causes[N_LOSS_CAUSES] = { "lost", "missed", "side_band" };
 	struct table *loss = add_cpu_table(document, "loss", "Missing events");
@@ -299,9 +304,8 @@ void summary_add_loss_tables(Document *document, const GPtrArray *analyses)
 	table_add_column(loss, "count", NULL, UNIT_COUNT);
 	table_add_column(gaps, "start", NULL, UNIT_SECONDS);
 	table_add_column(gaps, "stop", NULL, UNIT_SECONDS);
-	for (unsigned int i = 0; i < analyses->len; i++) {
-		const struct catalog *catalog =
-			((const struct analysis *)analyses->pdata[i])->catalog;
+	for (unsigned int i = 0; i < sets->len; i++) {
+		const struct catalog *catalog = ((const struct row_set *)sets->pdata[i])->catalog;
 		g_autoptr(GList) losses = catalog_losses(catalog);
 
 		for (const GList *item = losses; item; item = item->next) {

@@ -5,11 +5,11 @@
 #include "document/document.h"
 #include "views/group.h"
 
-/* Says how far the recordings behind @analyses can be trusted.  */
-void summary_add_recordings(Document *document, const GPtrArray *analyses, const char *domain);
+/* Says how far the recordings behind @sets can be trusted. */
+void summary_add_recordings(Document *document, const GPtrArray *sets, const Query *query);
 
 /* Adds every metric of @total. */
 void summary_add_totals(Document *document, const struct sums *total);
 
 /* Adds the tables "loss" and "gaps", which say on which CPUs events are missing. */
-void summary_add_loss_tables(Document *document, const GPtrArray *analyses);
+void summary_add_loss_tables(Document *document, const GPtrArray *sets);

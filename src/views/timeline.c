@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Tracer bytes over time, and the profile that the pictures are made from, which includes them. */
+/* Live bytes over time, and the profile that the pictures are made from, which includes them. */
+#include "base/units.h"
 #include "views/report.h"
 
 #define USUAL_ROWS 15
@@ -18,10 +19,10 @@ static void add_series(struct report *report, const char *name, const GPtrArray 
 
 	g_ptr_array_add(fields, (void *)&metric_series);
 	table = report_table(report, name, NULL, list, fields);
-	if (report->total->paired)
+	if (report->has_frees)
 		report_add_rows(table, rows->groups, fields, limit);
 	document_summarize(report->document, "step", UNIT_SECONDS,
-			   REAL_CELL(report->request.tick_seconds));
+			   REAL_CELL((double)report->query->tick / SECOND));
 }
 
 static void draw_timeline(struct report *report)
@@ -29,7 +30,7 @@ static void draw_timeline(struct report *report)
 	add_series(report, "rows", report->query->keys,
 		   report_fields(report, METRICS(METRIC_LIVE_BYTES, METRIC_PEAK_BYTES)),
 		   report_limit(report, USUAL_ROWS));
-	if (!report->total->paired)
+	if (!report->has_frees)
 		document_warn(report->document,
 			      "the domain %s has no frees to pair, so it has no live bytes",
 			      report->query->domain);

@@ -3,19 +3,41 @@
 
 #include "views/report.h"
 
-static struct cell per_second(const struct sums *sums, uint64_t amount)
+/* What a group allocated between the last two ticks. */
+struct recent {
+	uint64_t allocs;
+	uint64_t bytes;
+	double seconds;
+};
+
+static void add_recent(void *own, const struct row *row, const void *state)
 {
-	return sums->tick_seconds > 0 ? REAL_CELL((double)amount / sums->tick_seconds) : NULL_CELL;
+	struct recent *recent = own;
+
+	recent->allocs += row->recent_allocs;
+	recent->bytes += row->recent_bytes;
+	recent->seconds = ((const struct top_state *)state)->interval;
+}
+
+static const struct own_sums recent_sums = { sizeof(struct recent), add_recent };
+
+static struct cell per_second(uint64_t amount, double seconds)
+{
+	return seconds > 0 ? REAL_CELL((double)amount / seconds) : NULL_CELL;
 }
 
 static struct cell alloc_rate_value(const struct sums *sums)
 {
-	return per_second(sums, sums->recent_allocs);
+	const struct recent *recent = sums->own;
+
+	return per_second(recent->allocs, recent->seconds);
 }
 
 static struct cell byte_rate_value(const struct sums *sums)
 {
-	return per_second(sums, sums->recent_bytes);
+	const struct recent *recent = sums->own;
+
+	return per_second(recent->bytes, recent->seconds);
 }
 
 static const struct metric rates[] = {
@@ -23,13 +45,13 @@ static const struct metric rates[] = {
 	{ "byte_rate", .heading = "BYTES/s", .unit = UNIT_BYTE_RATE, .value = byte_rate_value },
 };
 
-/* Opening a row leads to the first of these lists whose first key does not divide the screen yet.
- */
+/* Opening a row groups it by the first of these lists that is not in use yet. */
 static const enum key_id *const ways_down[] = { KEYS(BY_CALLSITE, BY_CACHE), KEYS(BY_STACK) };
 
-void top_state_init(struct top_state *state)
+void top_state_init(struct top_state *state, const Query *query)
 {
 	*state = (struct top_state){
+		.query = query,
 		.opened_keys = g_ptr_array_new(),
 		.opened_values = g_ptr_array_new_with_free_func(g_free),
 		.levels = g_array_new(FALSE, FALSE, sizeof(unsigned int)),
@@ -69,14 +91,14 @@ static char *cell_text(struct cell cell)
 	return g_string_free(text, FALSE);
 }
 
-bool top_open(struct top_state *state, const Query *query, const struct table *table,
-	      const struct table_row *row)
+bool top_open(struct top_state *state, const struct table *table, const struct table_row *row)
 {
 	unsigned int count = 0;
 
 	for (; count < table->columns->len && table_column(table, count)->is_key; count++) {
-		g_ptr_array_add(state->opened_keys,
-				(void *)query_find_key(query, table_column(table, count)->name));
+		g_ptr_array_add(
+			state->opened_keys,
+			(void *)query_find_key(state->query, table_column(table, count)->name));
 		g_ptr_array_add(state->opened_values,
 				cell_text(((const struct group *)row->source)->values[count]));
 	}
@@ -101,15 +123,14 @@ bool top_close(struct top_state *state)
 	return true;
 }
 
-static bool is_in_opened_row(const struct analysis *analysis, const struct bucket *bucket,
-			     void *data)
+static bool is_in_opened_row(const struct row_set *set, const struct row *row, const void *data)
 {
 	const struct top_state *state = data;
 
 	for (unsigned int i = 0; i < state->opened_keys->len; i++) {
 		const struct key *key = state->opened_keys->pdata[i];
 		g_autofree char *value =
-			cell_text(key->value(key, &analysis->formatter, &bucket->attribution));
+			cell_text(query_value(state->query, key, set, &row->attribution));
 
 		if (!g_str_equal(value, state->opened_values->pdata[i]))
 			return false;
@@ -136,34 +157,33 @@ static GPtrArray *choose_fields(const struct report *report)
 
 	for (unsigned int i = 0; i < G_N_ELEMENTS(rates); i++)
 		g_ptr_array_insert(fields, (int)MIN(1 + i, fields->len), (void *)&rates[i]);
-	if (report->total->paired)
+	if (report->has_frees)
 		g_ptr_array_add(fields, (void *)&metric_series);
 	return fields;
 }
 
-Document *top_draw(struct top_state *state, struct analysis *analysis, unsigned int limit)
+Document *top_draw(struct top_state *state, const struct row_set *set, unsigned int limit)
 {
 	static const struct view_options options = { .audience = FOR_PEOPLE };
-	g_autoptr(GPtrArray) analyses = g_ptr_array_new();
+	g_autoptr(GPtrArray) sets = g_ptr_array_new();
 	g_autoptr(GPtrArray) shown = g_ptr_array_new();
-	const GPtrArray *list = analysis->query->keys;
+	const GPtrArray *list = state->query->keys;
 	GPtrArray *fields, *ranking;
 	const Grouping *rows;
 	struct report report;
 	struct table *table;
 
-	g_ptr_array_add(analyses, analysis);
-	analysis_infer_labels(analysis);
-	report_init(&report, analysis->query, analyses, &options);
-	report.request.tick_seconds = state->interval;
+	g_ptr_array_add(sets, (void *)set);
+	report_init(&report, state->query, sets, &options);
+	report.request.own = &recent_sums;
+	report.request.data = state;
 	if (state->levels->len) {
 		list = report_keys(&report, 0, way_down(state->opened_keys));
 		report.request.accept = is_in_opened_row;
-		report.request.data = state;
 	}
 	fields = choose_fields(&report);
 	ranking = report_ranking(&report, &metric_certain_bytes);
-	state->n_sortable = fields->len - report.total->paired;
+	state->n_sortable = fields->len - report.has_frees;
 	if (state->sort_column >= 0 && state->sort_column < (int)state->n_sortable)
 		g_ptr_array_insert(ranking, 0, fields->pdata[state->sort_column]);
 	report.document->weight = ranking->pdata[0] == &metric_certain_bytes ?
@@ -181,44 +201,4 @@ Document *top_draw(struct top_state *state, struct analysis *analysis, unsigned 
 		if (g_str_equal(table_column(table, i)->name, report.document->weight))
 			table_column(table, i)->optional = false;
 	return report.document;
-}
-
-/* Stacks are endless, above all those of interrupts. An idle one hands its counts to its call site.
- */
-static bool fold_stack(struct buckets *buckets, const struct bucket *bucket)
-{
-	struct bucket *twin;
-	struct attribution attribution;
-
-	/* Where stacks are the rows, one stays for as long as it may come up again. */
-	if (!bucket->attribution.stack ||
-	    (query_uses(buckets->query, BY_STACK) &&
-	     !g_hash_table_contains(buckets->formatter->catalog->unused_stacks,
-				    KEY(bucket->attribution.stack))))
-		return false;
-	memcpy(&attribution, &bucket->attribution, sizeof(attribution));
-	attribution.stack = 0;
-	twin = buckets_get(buckets, &attribution);
-	counters_add(&twin->counters, &bucket->counters);
-	twin->allocs_at_tick += bucket->counters.allocs;
-	twin->bytes_at_tick += bucket->counters.bytes_alloc;
-	return true;
-}
-
-static bool is_dead(const struct analysis *analysis, const struct bucket *bucket, void *buckets)
-{
-	const struct attribution *attribution = &bucket->attribution;
-	uint32_t tid = attribution->tid ? attribution->tid : attribution->pid;
-	const struct task *task = tid ? tasks_find(analysis->tasks, tid) : NULL;
-
-	/* What was active in the last interval stays for one more, to be seen. */
-	if (bucket->recent_allocs || bucket->counters.allocs != bucket->allocs_at_tick)
-		return false;
-	return attribution->address || (attribution->cgroup && attribution->cgroup->gone) ||
-	       (tid && (!task || task->exited)) || fold_stack(buckets, bucket);
-}
-
-void top_prune(struct analysis *analysis)
-{
-	analysis_prune(analysis, is_dead, &analysis->buckets);
 }

@@ -6,6 +6,7 @@
 
 /* What the user has done to the screen. */
 struct top_state {
+	const Query *query;
 	/* The rows that have been opened: for each, its keys and then their values as text. */
 	GPtrArray *opened_keys;
 	GPtrArray *opened_values;
@@ -16,19 +17,15 @@ struct top_state {
 	double interval; /* the seconds between the last two ticks */
 };
 
-void top_state_init(struct top_state *state);
+void top_state_init(struct top_state *state, const Query *query);
 void top_state_clear(struct top_state *state);
 
-/* Completes @query. Comes before the analysis. */
+/* Completes @query. Comes before any row is made. */
 void top_prepare(Query *query);
 
-/* The document borrows from the analysis and its catalog. */
-Document *top_draw(struct top_state *state, struct analysis *analysis, unsigned int limit);
+/* The document borrows from @set and its catalog. */
+Document *top_draw(struct top_state *state, const struct row_set *set, unsigned int limit);
 
 /* Goes down into a row of the document's table, if there is anything below it, and back up. */
-bool top_open(struct top_state *state, const Query *query, const struct table *table,
-	      const struct table_row *row);
+bool top_open(struct top_state *state, const struct table *table, const struct table_row *row);
 bool top_close(struct top_state *state);
-
-/* Drops the buckets of cgroups and tasks that are dead and hold nothing. */
-void top_prune(struct analysis *analysis);

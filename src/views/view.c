@@ -20,14 +20,14 @@ void view_prepare(const struct view *view, Query *query, uint64_t duration)
 		query->tick = (end - MIN(end, query->from)) / SERIES_LENGTH + 1;
 }
 
-Document *view_draw(const struct view *view, const Query *query, const GPtrArray *analyses,
+Document *view_draw(const struct view *view, const Query *query, const GPtrArray *sets,
 		    const struct view_options *options)
 {
 	struct report report;
 
-	report_init(&report, query, analyses, options);
+	report_init(&report, query, sets, options);
 	view->draw(&report);
-	if (options->audience == FOR_PROGRAMS)
-		summary_add_loss_tables(report.document, analyses);
+	if (options->audience == FOR_PROGRAMS && !view->streams)
+		summary_add_loss_tables(report.document, sets);
 	return report.document;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Views: each answers one question, by turning analyses into a document. */
+/* Views: each answers one question, by turning rows into a document. */
 #pragma once
 
 #include "document/document.h"
@@ -24,6 +24,7 @@ struct view {
 	const char *const *attributes; /* likewise, of decoders' attributes */
 	bool series;		       /* it needs query->tick */
 	bool takes_min_age;
+	bool streams; /* it is printed again and again, so it has its main table only */
 	void (*draw)(struct report *report);
 };
 
@@ -33,8 +34,8 @@ struct view {
 #define DECLARE_VIEW(name) extern const struct view view_##name;
 EACH_VIEW(DECLARE_VIEW)
 
-/* What --sort gives, and the views of kmem info and kmem diff. That takes the old rows first. */
-extern const struct view view_rows, view_info, view_diff;
+/* What --sort gives, and the views of kmem info, stat and diff. The last takes OLD, then NEW. */
+extern const struct view view_rows, view_info, view_counts, view_diff;
 /* What the formats folded, pprof and html are made from. */
 extern const struct view view_profile;
 
@@ -42,9 +43,9 @@ extern const struct view view_profile;
 extern const struct view *const views[];
 extern const char *const view_names;
 
-/* Completes @query, for @duration nanoseconds of recording. Comes before any analysis. */
+/* Completes @query, for @duration nanoseconds of recording. Comes before any row is made. */
 void view_prepare(const struct view *view, Query *query, uint64_t duration);
 
-/* The document borrows from @analyses. */
-Document *view_draw(const struct view *view, const Query *query, const GPtrArray *analyses,
+/* The document borrows from @sets, which holds a struct row_set for each recording. */
+Document *view_draw(const struct view *view, const Query *query, const GPtrArray *sets,
 		    const struct view_options *options);

@@ -214,7 +214,7 @@ START_TEST(rows_subtotals_and_totals_equal_a_naive_model)
 
 	for (const struct metric *metric = metrics; metric->name; metric++)
 		g_ptr_array_add(report->job->query->fields, (void *)metric);
-	nested = view_draw(&view_rows, report->job->query, report->job->analyses,
+	nested = view_draw(&view_rows, report->job->query, report->job->sets,
 			   &(struct view_options){ .audience = FOR_PEOPLE });
 	assert_table_matches(document_table(nested, "rows"), history, true);
 }

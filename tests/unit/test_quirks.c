@@ -248,9 +248,10 @@ START_TEST(without_frees_only_a_site_in_the_allocator_begins_a_repeat)
 {
 	g_autoptr(Report) report = NULL;
 
-	begin("6.12.0");
-	sink_note(draft.sink, NOTE(NOTE_RECORDING, recording, START, 0, 4096, 1, RECORDING_NO_FREES,
-				   "node", "6.12.0", "perf"));
+	draft = draft_begin();
+	now = START;
+	sink_note(draft.sink, NOTE(NOTE_DOMAIN, domain, 0, false, "slab", "", ""));
+	recording_define(draft.sink, "6.12.0");
 	sink_note(draft.sink, NOTE(NOTE_SYMBOL, symbol, INNER_SITE, 1,
 				   _i ? "__kmalloc_noprof" : "pipe_resize_ring", ""));
 	allocate(0, TYPE_KMALLOC, HEAP, LARGE, INNER_SITE);

@@ -2,7 +2,7 @@
 /* What keeps kmem top's memory flat. */
 #include "expect.h"
 #include "host/files.h"
-#include "ledger/analysis.h"
+#include "ledger/prune.h"
 #include "recording.h"
 #include "source/intern.h"
 #include "views/top.h"
@@ -21,7 +21,7 @@ static void set_up(void)
 	query = query_new();
 	query->domain = g_strdup("slab");
 	top_prepare(query);
-	analysis = analysis_new(query, catalog);
+	analysis = analysis_new(query, catalog, NULL);
 	sink = analysis_sink(analysis);
 	now = START;
 	recording_define(sink, "6.12.0");
@@ -58,11 +58,12 @@ static struct counters settle(void)
 	for (int i = 0; i < 4; i++) {
 		sink_watermark(sink, now += SECOND);
 		analysis_tick(analysis);
-		top_prune(analysis);
+		prune_idle(analysis);
 	}
 	for (unsigned int i = 0; i < buckets->len; i++)
 		if (buckets->pdata[i])
-			counters_add(&sum, &((const struct bucket *)buckets->pdata[i])->counters);
+			counters_add(&sum,
+				     &((const struct bucket *)buckets->pdata[i])->row.counters);
 	return sum;
 }
 

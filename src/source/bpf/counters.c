@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-#include "source/bpf/counters.h"
-
+/* Loads the programs of counters.bpf.c, and makes rows of their map. */
 #include <bpf/bpf.h>
 #include <errno.h>
 
 #include "base/error.h"
+#include "host/files.h"
 #include "source/bpf/loader.h"
+#include "source/bpf/source.h"
 
 /* After shared.h, whose types it uses. */
 #include "source/bpf/counters.skel.h"
@@ -16,14 +17,15 @@
 /* For interrupts, and for the cgroups that find the map full. */
 static const struct count_key fixed_keys[] = { { 0 }, { OVERFLOW_CGROUP } };
 
-/* The key comes first, so that the whole serves as one. */
+/* An entry of the kernel's map, as far as it has been handed over. The key must come first. */
 struct total {
 	struct count_key key;
 	struct count count;
-	bool put_off;
+	bool waited; /* its cgroup had no path at the previous collection */
 };
 
-struct bpf_counters {
+struct counter_source {
+	struct bpf_source source;
 	struct counters_bpf *skeleton;
 	struct loader *loader;
 	unsigned int max_cgroups;
@@ -48,7 +50,7 @@ static gboolean key_equal(const void *left, const void *right)
 static bool open_skeleton(const struct bpf_object_open_opts *options, struct bpf_parts *parts,
 			  void *data)
 {
-	struct bpf_counters *counters = data;
+	struct counter_source *counters = data;
 	struct counters_bpf *opened;
 
 	counters_bpf__destroy(counters->skeleton);
@@ -65,7 +67,7 @@ static bool open_skeleton(const struct bpf_object_open_opts *options, struct bpf
 	return true;
 }
 
-static bool add_fixed_keys(const struct bpf_counters *counters, GError **error)
+static bool add_fixed_keys(const struct counter_source *counters, GError **error)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(fixed_keys); i++)
 		if (bpf_map_update_elem(bpf_map__fd(counters->skeleton->maps.counts),
@@ -75,7 +77,7 @@ static bool add_fixed_keys(const struct bpf_counters *counters, GError **error)
 }
 
 /* One controller of the first v1 hierarchy that has any, as the kernel's enum spells it. */
-static char *choose_legacy(struct bpf_counters *counters, const struct hierarchies *hierarchies)
+static char *choose_legacy(struct counter_source *counters, const struct hierarchies *hierarchies)
 {
 	for (unsigned int hierarchy = 1; hierarchy < hierarchies->count; hierarchy++) {
 		const char *controllers = hierarchies->all[hierarchy].controllers;
@@ -90,34 +92,10 @@ static char *choose_legacy(struct bpf_counters *counters, const struct hierarchi
 	return NULL;
 }
 
-struct bpf_counters *bpf_counters_open(const struct hierarchies *hierarchies,
-				       const struct gfp_masks *gfp, unsigned int max_cgroups,
-				       GError **error)
+static void free_source(struct bpf_source *source)
 {
-	struct bpf_counters *counters = g_new0(struct bpf_counters, 1);
-	g_autofree char *controller = choose_legacy(counters, hierarchies);
-	const struct bpf_client client = {
-		.config.gfp = *gfp,
-		.legacy_controller = controller,
-		.open = open_skeleton,
-		.data = counters,
-	};
+	struct counter_source *counters = (struct counter_source *)source;
 
-	counters->max_cgroups = max_cgroups;
-	counters->n_cpus = MAX(libbpf_num_possible_cpus(), 1);
-	counters->per_cpu = g_new0(struct counts, counters->n_cpus);
-	counters->totals = g_hash_table_new_full(key_hash, key_equal, g_free, NULL);
-	counters->loader = loader_new(&client, error);
-	if (counters->loader && add_fixed_keys(counters, error))
-		return counters;
-	bpf_counters_free(counters);
-	return NULL;
-}
-
-void bpf_counters_free(struct bpf_counters *counters)
-{
-	if (!counters)
-		return;
 	loader_free(counters->loader);
 	counters_bpf__destroy(counters->skeleton);
 	g_hash_table_unref(counters->totals);
@@ -125,7 +103,31 @@ void bpf_counters_free(struct bpf_counters *counters)
 	g_free(counters);
 }
 
-static struct count sum_cpus(const struct bpf_counters *counters)
+static struct bpf_source *open_source(const struct source_request *request,
+				      const Bindings *bindings, GError **error)
+{
+	struct counter_source *counters = g_new0(struct counter_source, 1);
+	g_autofree char *controller = choose_legacy(counters, request->hierarchies);
+	const struct bpf_client client = {
+		.config.gfp = bindings->gfp,
+		.legacy_controller = controller,
+		.open = open_skeleton,
+		.data = counters,
+	};
+
+	counters->source.class = &bpf_counters;
+	counters->max_cgroups = request->max_cgroups;
+	counters->n_cpus = MAX(libbpf_num_possible_cpus(), 1);
+	counters->per_cpu = g_new0(struct counts, counters->n_cpus);
+	counters->totals = g_hash_table_new_full(key_hash, key_equal, g_free, NULL);
+	counters->loader = loader_new(&client, error);
+	if (counters->loader && add_fixed_keys(counters, error))
+		return &counters->source;
+	free_source(&counters->source);
+	return NULL;
+}
+
+static struct count sum_cpus(const struct counter_source *counters)
 {
 	struct count sum = { 0 };
 
@@ -143,32 +145,52 @@ static struct count sum_cpus(const struct bpf_counters *counters)
 }
 
 /* The kernel's counters are never reset, which would lose what came between a read and a write. */
-static struct cgroup_count growth_since(const struct bpf_counters *counters,
-					const struct total *total, struct count now)
+static struct counters growth(struct count before, struct count now)
 {
-	struct cgroup_count growth = {
-		.put_off = total->put_off,
-		.allocs = now.allocs - total->count.allocs,
-		.requested = now.requested - total->count.requested,
-		.allocated = now.allocated - total->count.allocated,
-		.failed = now.failed - total->count.failed,
-	};
-
-	if (!total->key.cgroup) {
-		growth.kind = COUNT_INTERRUPT;
-	} else if (total->key.cgroup == OVERFLOW_CGROUP) {
-		growth.kind = COUNT_OVERFLOW;
-	} else {
-		growth.cgroups[0] = CGROUP_KEY(HIERARCHY_UNIFIED, total->key.cgroup);
-		growth.cgroups[1] =
-			CGROUP_KEY(counters->legacy_hierarchy, total->key.legacy_cgroup);
-	}
-	return growth;
+	return (struct counters){ .allocs = now.allocs - before.allocs,
+				  .bytes_req = now.requested - before.requested,
+				  .bytes_alloc = now.allocated - before.allocated,
+				  .failed = now.failed - before.failed };
 }
 
-bool bpf_counters_collect(struct bpf_counters *counters, count_visitor visit, void *data,
-			  GError **error)
+/* Hands over what @total has grown by. Returns whether its cgroup is dead, so that it can go. */
+static bool hand_over(const struct counter_source *counters, struct total *total,
+		      const struct collection *collection)
 {
+	const uint64_t keys[] = { CGROUP_KEY(HIERARCHY_UNIFIED, total->key.cgroup),
+				  CGROUP_KEY(counters->legacy_hierarchy,
+					     total->key.legacy_cgroup) };
+	struct count now = sum_cpus(counters);
+	struct row row = { .counters = growth(total->count, now) };
+	bool idle = !row.counters.allocs && !row.counters.failed;
+	bool dead = false;
+
+	row.attribution.domain = collection->catalog->domains[SLAB_DOMAIN];
+	row.attribution.interrupt = !total->key.cgroup;
+	row.attribution.overflow = total->key.cgroup == OVERFLOW_CGROUP;
+	for (size_t i = 0; !row.attribution.overflow && i < G_N_ELEMENTS(keys); i++) {
+		struct cgroup *cgroup = catalog_cgroup(collection->catalog, keys[i]);
+
+		/* The news of a cgroup that was just made may still be on its way. */
+		if (cgroup && !cgroup->path && !total->waited && !collection->last) {
+			total->waited = true;
+			return false;
+		}
+		/* One that came and went while records were being lost is never said to be gone. */
+		if (cgroup && !cgroup->path && idle)
+			cgroup->gone = host_now();
+		dead |= cgroup && cgroup->gone;
+		row.attribution.cgroup = cgroup_prefer(row.attribution.cgroup, cgroup);
+	}
+	collection->take_row(&row, collection->data);
+	total->count = now;
+	total->waited = false;
+	return dead;
+}
+
+static bool collect(struct bpf_source *source, const struct collection *collection, GError **error)
+{
+	struct counter_source *counters = (struct counter_source *)source;
 	int fd = bpf_map__fd(counters->skeleton->maps.counts);
 	struct count_key key;
 	struct total *total;
@@ -180,19 +202,9 @@ bool bpf_counters_collect(struct bpf_counters *counters, count_visitor visit, vo
 					 g_memdup2(&(struct total){ key }, sizeof(*total)));
 	g_hash_table_iter_init(&iter, counters->totals);
 	while (g_hash_table_iter_next(&iter, (void **)&total, NULL)) {
-		struct cgroup_count growth;
-		enum count_verdict verdict;
-		struct count now;
-
 		if (bpf_map_lookup_elem(fd, &total->key, counters->per_cpu) < 0)
 			return fail_errno(error, NULL, "cannot read the BPF counters");
-		now = sum_cpus(counters);
-		growth = growth_since(counters, total, now);
-		verdict = visit(&growth, data);
-		total->put_off = verdict == COUNT_LATER;
-		if (verdict == COUNT_TAKEN) {
-			total->count = now;
-		} else if (verdict == COUNT_TAKEN_LAST) {
+		if (hand_over(counters, total, collection)) {
 			bpf_map_delete_elem(fd, &total->key);
 			g_hash_table_iter_remove(&iter);
 		}
@@ -200,14 +212,30 @@ bool bpf_counters_collect(struct bpf_counters *counters, count_visitor visit, vo
 	return true;
 }
 
-void bpf_counters_enable(struct bpf_counters *counters, bool on)
+static void enable(struct bpf_source *source, bool on)
 {
+	struct counter_source *counters = (struct counter_source *)source;
+
 	if (on)
 		loader_reset_misses(counters->loader);
 	__atomic_store_n(&counters->skeleton->data->counting, on, __ATOMIC_SEQ_CST);
 }
 
-uint64_t bpf_counters_missed(struct bpf_counters *counters)
+static uint64_t misses(struct bpf_source *source)
 {
-	return loader_misses(counters->loader);
+	return loader_misses(((struct counter_source *)source)->loader);
 }
+
+static const char *hooks_refused(const struct bpf_source *source)
+{
+	return loader_hooks_refused(((const struct counter_source *)source)->loader);
+}
+
+const struct bpf_class bpf_counters = {
+	.open = open_source,
+	.free = free_source,
+	.enable = enable,
+	.misses = misses,
+	.hooks_refused = hooks_refused,
+	.collect = collect,
+};

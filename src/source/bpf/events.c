@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "source/bpf/events.h"
-
+/* Loads the programs of events.bpf.c, and reads their rings. */
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <sys/mman.h>
@@ -12,12 +11,11 @@
 #include "slab.h"
 #include "source/bpf/loader.h"
 #include "source/bpf/ring.h"
+#include "source/bpf/source.h"
 
 /* After shared.h, whose types it uses. */
 #include "source/bpf/events.skel.h"
 
-/* The slab decoder is the first, and so is its domain. */
-#define SLAB_DOMAIN 0
 #define MAX_REJECTED_CGROUPS 16384
 
 static const char *const type_names[N_EVENT_SLOTS] = {
@@ -30,7 +28,8 @@ static const char *const type_names[N_EVENT_SLOTS] = {
 	[SLOT_RCU_FREE] = "kvfree_call_rcu",
 };
 
-struct bpf_events {
+struct event_source {
+	struct bpf_source source;
 	struct source_request request;
 	struct events_bpf *skeleton;
 	struct loader *loader;
@@ -43,7 +42,7 @@ struct bpf_events {
 
 struct bpf_reader {
 	struct ring_reader reader;
-	struct bpf_events *events;
+	struct event_source *events;
 	struct cpu_range cpus;
 	struct sink *sink;
 	struct intern_cache *interned;
@@ -61,7 +60,7 @@ static int create_doorbell(void)
 static bool open_skeleton(const struct bpf_object_open_opts *options, struct bpf_parts *parts,
 			  void *data)
 {
-	struct bpf_events *events = data;
+	struct event_source *events = data;
 	unsigned int n_cpus = events->request.n_cpus;
 	struct events_bpf *opened;
 
@@ -85,12 +84,12 @@ static bool open_skeleton(const struct bpf_object_open_opts *options, struct bpf
 	return true;
 }
 
-static size_t slots_bytes(const struct bpf_events *events)
+static size_t slots_bytes(const struct event_source *events)
 {
 	return events->request.n_cpus * events->request.ring_bytes;
 }
 
-static size_t states_bytes(const struct bpf_events *events)
+static size_t states_bytes(const struct event_source *events)
 {
 	return events->request.n_cpus * sizeof(struct ring_state);
 }
@@ -102,7 +101,7 @@ static void *map_array(const struct bpf_map *array, size_t bytes)
 	return map == MAP_FAILED ? NULL : map;
 }
 
-static bool map_rings(struct bpf_events *events, GError **error)
+static bool map_rings(struct event_source *events, GError **error)
 {
 	events->slots = map_array(events->skeleton->maps.slots, slots_bytes(events));
 	events->states = map_array(events->skeleton->maps.states, states_bytes(events));
@@ -128,7 +127,7 @@ static void configure_selection(struct bpf_config *config, const Selection *sele
 	}
 }
 
-static void choose_types(struct bpf_events *events, const Bindings *bindings)
+static void choose_types(struct event_source *events, const Bindings *bindings)
 {
 	for (size_t slot = 0; slot < N_EVENT_SLOTS; slot++) {
 		events->types[slot] = bindings->all->len + slot;
@@ -142,10 +141,23 @@ static void choose_types(struct bpf_events *events, const Bindings *bindings)
 	}
 }
 
-struct bpf_events *bpf_events_open(const struct source_request *request, const Bindings *bindings,
-				   GError **error)
+static void free_source(struct bpf_source *source)
 {
-	struct bpf_events *events = g_new0(struct bpf_events, 1);
+	struct event_source *events = (struct event_source *)source;
+
+	if (events->slots)
+		munmap(events->slots, slots_bytes(events));
+	if (events->states)
+		munmap(events->states, states_bytes(events));
+	loader_free(events->loader);
+	events_bpf__destroy(events->skeleton);
+	g_free(events);
+}
+
+static struct bpf_source *open_source(const struct source_request *request,
+				      const Bindings *bindings, GError **error)
+{
+	struct event_source *events = g_new0(struct event_source, 1);
 	struct bpf_client client = {
 		.config.gfp = bindings->gfp,
 		.config.ring_slots = request->ring_bytes / sizeof(struct slot),
@@ -156,6 +168,7 @@ struct bpf_events *bpf_events_open(const struct source_request *request, const B
 		.data = events,
 	};
 
+	events->source.class = &bpf_events;
 	events->request = *request;
 	events->ring_slots = client.config.ring_slots;
 	choose_types(events, bindings);
@@ -165,39 +178,29 @@ struct bpf_events *bpf_events_open(const struct source_request *request, const B
 	else
 		events->loader = loader_new(&client, error);
 	if (events->loader && map_rings(events, error))
-		return events;
-	bpf_events_free(events);
+		return &events->source;
+	free_source(&events->source);
 	return NULL;
 }
 
-void bpf_events_free(struct bpf_events *events)
+static const char *hooks_refused(const struct bpf_source *source)
 {
-	if (!events)
-		return;
-	if (events->slots)
-		munmap(events->slots, slots_bytes(events));
-	if (events->states)
-		munmap(events->states, states_bytes(events));
-	loader_free(events->loader);
-	events_bpf__destroy(events->skeleton);
-	g_free(events);
+	return loader_hooks_refused(((const struct event_source *)source)->loader);
 }
 
-const char *bpf_events_hooks_refused(const struct bpf_events *events)
+static void describe(const struct bpf_source *source, struct sink *sink)
 {
-	return loader_hooks_refused(events->loader);
-}
+	const struct event_source *events = (const struct event_source *)source;
 
-void bpf_events_describe(const struct bpf_events *events, struct sink *sink)
-{
-	for (size_t slot = 0; slot < N_EVENT_SLOTS && !bpf_events_hooks_refused(events); slot++)
+	for (size_t slot = 0; slot < N_EVENT_SLOTS && !hooks_refused(source); slot++)
 		if (!strchr(type_names[slot], ':'))
 			sink_note(sink, NOTE(NOTE_EVENT_TYPE, event_type, events->types[slot],
 					     SLAB_DOMAIN, type_names[slot]));
 }
 
-void bpf_events_reject_cgroup(struct bpf_events *events, uint64_t key)
+static void reject_cgroup(struct bpf_source *source, uint64_t key)
 {
+	const struct event_source *events = (const struct event_source *)source;
 	uint64_t id = CGROUP_KEY_ID(key);
 
 	if (CGROUP_KEY_HIERARCHY(key) == HIERARCHY_UNIFIED)
@@ -205,14 +208,16 @@ void bpf_events_reject_cgroup(struct bpf_events *events, uint64_t key)
 				    &(uint8_t){ 1 }, BPF_ANY);
 }
 
-void bpf_events_reset_misses(struct bpf_events *events)
+/* Each reader switches the programs on and off for its own CPUs. */
+static void enable_source(struct bpf_source *source, bool on)
 {
-	loader_reset_misses(events->loader);
+	if (on)
+		loader_reset_misses(((struct event_source *)source)->loader);
 }
 
-uint64_t bpf_events_misses(struct bpf_events *events)
+static uint64_t misses(struct bpf_source *source)
 {
-	return loader_misses(events->loader);
+	return loader_misses(((struct event_source *)source)->loader);
 }
 
 static void enable(struct bpf_reader *reader, bool on)
@@ -281,9 +286,10 @@ static int ignore_ring(void *context, void *data, size_t size)
 	return 0;
 }
 
-struct ring_reader *bpf_events_reader(struct bpf_events *events, struct cpu_range cpus,
-				      struct interner *interner, struct sink *sink, GError **error)
+static struct ring_reader *open_reader(struct bpf_source *source, struct cpu_range cpus,
+				       struct interner *interner, struct sink *sink, GError **error)
 {
+	struct event_source *events = (struct event_source *)source;
 	struct bpf_reader *reader = g_new0(struct bpf_reader, 1);
 	int doorbells = bpf_map__fd(events->skeleton->maps.doorbells);
 	uint32_t drainer = cpus.first / CPUS_PER_DRAINER;
@@ -316,3 +322,14 @@ struct ring_reader *bpf_events_reader(struct bpf_events *events, struct cpu_rang
 	};
 	return &reader->reader;
 }
+
+const struct bpf_class bpf_events = {
+	.open = open_source,
+	.free = free_source,
+	.enable = enable_source,
+	.misses = misses,
+	.hooks_refused = hooks_refused,
+	.open_reader = open_reader,
+	.describe = describe,
+	.reject_cgroup = reject_cgroup,
+};

@@ -13,7 +13,6 @@
 #include "host/memory_stats.h"
 #include "host/selection.h"
 #include "host/tracing.h"
-#include "source/bpf/events.h"
 #include "source/live/selector.h"
 #include "source/live/span_filter.h"
 #include "source/merge_queue.h"
@@ -34,9 +33,8 @@ struct tracer {
 	struct source_request request;
 	Selection *selection; /* NULL without -G */
 	Bindings *bindings;
-	GArray *perf_bindings; /* those that BPF has not taken over */
-	struct bpf_events *bpf;
-	struct bpf_counters *counters;
+	GArray *perf_bindings;	/* those that BPF has not taken over */
+	struct bpf_source *bpf; /* NULL where perf does all */
 	char *fallback_reason;
 	GThread *symbol_loader;
 	struct merge_queue *queue;
@@ -48,6 +46,7 @@ struct tracer {
 	struct span_filter *span_filter;
 	uint64_t misses;
 	uint64_t misses_due; /* when to look for more */
+	bool stopped;
 };
 
 static size_t choose_ring_bytes(uint64_t asked, unsigned int n_cpus)
@@ -90,6 +89,8 @@ static bool make_request(Tracer *tracer, GError **error)
 		.ring_bytes_given = options->ring_bytes,
 		.stacks = options->stacks,
 		.cpus = options->cpus ? &tracer->chosen_cpus : NULL,
+		.max_cgroups = options->max_cgroups,
+		.hierarchies = &tracer->hierarchies,
 		.namespaces = !has_other_decoders(options->decoders),
 		.selection = tracer->selection,
 	};
@@ -101,9 +102,9 @@ static const struct decoder *slab_decoder(const Tracer *tracer)
 	return tracer->options.decoders->all->pdata[0];
 }
 
-static bool uses_bpf(const Tracer *tracer)
+static bool bpf_gives_events(const Tracer *tracer)
 {
-	return tracer->bpf || tracer->counters;
+	return tracer->bpf && tracer->bpf->class->open_reader;
 }
 
 static bool try_bpf(Tracer *tracer, GError **error)
@@ -112,11 +113,7 @@ static bool try_bpf(Tracer *tracer, GError **error)
 
 	if (tracer->options.source == SOURCE_PERF || !slab_decoder(tracer)->enabled)
 		return true;
-	if (tracer->options.count_cgroups)
-		tracer->counters = bpf_counters_open(&tracer->hierarchies, &tracer->bindings->gfp,
-						     tracer->options.count_cgroups, &refusal);
-	else
-		tracer->bpf = bpf_events_open(&tracer->request, tracer->bindings, &refusal);
+	tracer->bpf = tracer->options.bpf->open(&tracer->request, tracer->bindings, &refusal);
 	if (!refusal)
 		return true;
 	tracer->fallback_reason = error_cause(refusal);
@@ -134,12 +131,15 @@ static void choose_perf_bindings(Tracer *tracer)
 	for (unsigned int i = 0; i < tracer->bindings->all->len; i++) {
 		const struct binding *binding =
 			&g_array_index(tracer->bindings->all, struct binding, i);
-		bool frees = binding->tracepoint->flags & KMEM_TRACEPOINT_FREES;
 
-		if (!(uses_bpf(tracer) && binding->decoder == slab_decoder(tracer)) &&
-		    !(tracer->options.count_cgroups && frees))
+		if (!tracer->bpf || binding->decoder != slab_decoder(tracer))
 			g_array_append_vals(tracer->perf_bindings, binding, 1);
 	}
+}
+
+static bool gives_events(const Tracer *tracer)
+{
+	return bpf_gives_events(tracer) || tracer->perf_bindings->len;
 }
 
 static bool perf_is_blind(const Tracer *tracer)
@@ -153,7 +153,7 @@ static uint32_t tracked_hierarchies(const Tracer *tracer)
 	uint32_t all = (1U << tracer->hierarchies.count) - 1;
 	uint32_t tracked = 0;
 
-	if (tracer->bpf)
+	if (bpf_gives_events(tracer))
 		tracked |= all & ~(1U << HIERARCHY_UNIFIED);
 	if (tracer->perf_bindings->len)
 		tracked |= all & ~(1U << tracer->hierarchies.perf_hierarchy);
@@ -187,8 +187,9 @@ static bool open_drainer(Tracer *tracer, struct cpu_range cpus, GError **error)
 		.interner = tracer->interner,
 	};
 
-	if (tracer->bpf && !add_reader(drainer, bpf_events_reader(tracer->bpf, cpus,
-								  tracer->interner, sink, error)))
+	if (bpf_gives_events(tracer) &&
+	    !add_reader(drainer, tracer->bpf->class->open_reader(tracer->bpf, cpus,
+								 tracer->interner, sink, error)))
 		return false;
 	return !tracer->perf_bindings->len ||
 	       add_reader(drainer, perf_events_reader(&tracer->request, &rules, cpus, sink, error));
@@ -201,13 +202,13 @@ static bool open_drainers(Tracer *tracer, GError **error)
 	const struct sideband_request sideband = {
 		.hierarchies = &tracer->hierarchies,
 		.n_cpus = n_cpus,
-		.tasks = !tracer->options.count_cgroups,
-		.namespaces = !tracer->options.count_cgroups &&
-			      !(tracer->bpf && tracer->request.namespaces),
+		.tasks = !tracer->options.no_tasks,
+		.namespaces =
+			!tracer->options.no_tasks && !(tracer->bpf && tracer->request.namespaces),
 		.tracked_hierarchies = tracked_hierarchies(tracer),
 	};
 
-	for (unsigned int cpu = 0; !tracer->counters && cpu < n_cpus; cpu += CPUS_PER_DRAINER)
+	for (unsigned int cpu = 0; gives_events(tracer) && cpu < n_cpus; cpu += CPUS_PER_DRAINER)
 		if (!open_drainer(tracer,
 				  (struct cpu_range){ cpu, MIN(CPUS_PER_DRAINER, n_cpus - cpu) },
 				  error))
@@ -215,7 +216,6 @@ static bool open_drainers(Tracer *tracer, GError **error)
 	return add_reader(drainer, sideband_open(&sideband, drainer_sink(drainer), error));
 }
 
-/* Reading kallsyms takes as long as loading BPF does, so the two overlap. */
 static void *load_symbols(void *notes)
 {
 	g_autoptr(GError) error = NULL;
@@ -224,6 +224,12 @@ static void *load_symbols(void *notes)
 	if (!symbols)
 		sink_warn(notes, false, "call sites are bare addresses: %s", error->message);
 	return symbols;
+}
+
+static void start_loading_symbols(Tracer *tracer)
+{
+	if (!tracer->symbol_loader)
+		tracer->symbol_loader = g_thread_new("kmem-symbols", load_symbols, tracer->notes);
 }
 
 Tracer *tracer_open(const struct tracer_options *options, GError **error)
@@ -242,15 +248,14 @@ Tracer *tracer_open(const struct tracer_options *options, GError **error)
 	tracer->bindings = bindings_new(options->decoders, &kernel, error);
 	if (!tracer->bindings)
 		return NULL;
-	if (!options->count_cgroups)
-		tracer->symbol_loader = g_thread_new("kmem-symbols", load_symbols, tracer->notes);
+	/* Reading kallsyms takes as long as loading BPF does, so the two overlap. */
+	if (options->bpf->open_reader)
+		start_loading_symbols(tracer);
 	if (!try_bpf(tracer, error))
 		return NULL;
-	/* Where no frees are recorded, only its call site tells a repeated kmalloc from a new one.
-	 */
-	if (!tracer->counters && !tracer->symbol_loader)
-		tracer->symbol_loader = g_thread_new("kmem-symbols", load_symbols, tracer->notes);
 	choose_perf_bindings(tracer);
+	if (gives_events(tracer))
+		start_loading_symbols(tracer);
 	return open_drainers(tracer, error) ? g_steal_pointer(&tracer) : NULL;
 }
 
@@ -264,8 +269,8 @@ void tracer_free(Tracer *tracer)
 	span_filter_free(tracer->span_filter);
 	selector_free(tracer->selector);
 	symbolizer_free(tracer->symbolizer);
-	bpf_events_free(tracer->bpf);
-	bpf_counters_free(tracer->counters);
+	if (tracer->bpf)
+		tracer->bpf->class->free(tracer->bpf);
 	interner_free(tracer->interner);
 	merge_queue_free(tracer->queue);
 	g_clear_pointer(&tracer->perf_bindings, g_array_unref);
@@ -278,7 +283,7 @@ void tracer_free(Tracer *tracer)
 
 const char *tracer_source(const Tracer *tracer)
 {
-	return uses_bpf(tracer) ? "bpf" : "perf";
+	return tracer->bpf ? "bpf" : "perf";
 }
 
 const char *tracer_fallback_reason(const Tracer *tracer)
@@ -288,13 +293,8 @@ const char *tracer_fallback_reason(const Tracer *tracer)
 
 const char *tracer_no_hooks_reason(const Tracer *tracer)
 {
-	return tracer->bpf ? bpf_events_hooks_refused(tracer->bpf) :
+	return tracer->bpf ? tracer->bpf->class->hooks_refused(tracer->bpf) :
 			     "only the BPF source can hook them";
-}
-
-struct bpf_counters *tracer_counters(const Tracer *tracer)
-{
-	return tracer->counters;
 }
 
 static void describe_charging(const Tracer *tracer, struct sink *sink)
@@ -311,8 +311,8 @@ static void describe_setup(const Tracer *tracer, struct sink *sink)
 	const char *layout = hierarchies_layout(&tracer->hierarchies);
 
 	bindings_describe(tracer->bindings, sink);
-	if (tracer->bpf)
-		bpf_events_describe(tracer->bpf, sink);
+	if (bpf_gives_events(tracer))
+		tracer->bpf->class->describe(tracer->bpf, sink);
 	describe_charging(tracer, sink);
 	sink_fact(sink, "recorder", "kmem " KMEM_VERSION);
 	sink_fact(sink, "cgroup layout", "%s", layout);
@@ -339,8 +339,7 @@ static void describe_recording(const Tracer *tracer, uint64_t start, struct sink
 {
 	uint64_t flags = (tracer_no_hooks_reason(tracer) ? 0 : RECORDING_FREES_HOOKED) |
 			 (tracer->options.stacks ? RECORDING_STACKS : 0) |
-			 (tracer->options.cpus ? RECORDING_SOME_CPUS : 0) |
-			 (tracer->options.count_cgroups ? RECORDING_NO_FREES : 0);
+			 (tracer->options.cpus ? RECORDING_SOME_CPUS : 0);
 	struct utsname names;
 
 	uname(&names);
@@ -354,8 +353,8 @@ static void reject_cgroup(uint64_t key, void *data)
 {
 	const Tracer *tracer = data;
 
-	if (tracer->bpf)
-		bpf_events_reject_cgroup(tracer->bpf, key);
+	if (bpf_gives_events(tracer))
+		tracer->bpf->class->reject_cgroup(tracer->bpf, key);
 }
 
 static struct sink *add_selector(Tracer *tracer, struct sink *next)
@@ -392,9 +391,7 @@ void tracer_start(Tracer *tracer, struct sink *sink)
 	for (unsigned int i = 1; i < tracer->drainers->len; i++)
 		drainer_start(tracer->drainers->pdata[i]);
 	if (tracer->bpf)
-		bpf_events_reset_misses(tracer->bpf);
-	if (tracer->counters)
-		bpf_counters_enable(tracer->counters, true);
+		tracer->bpf->class->enable(tracer->bpf, true);
 	start = host_now();
 	span_filter_start(tracer->span_filter, start);
 	describe_recording(tracer, start, span_filter);
@@ -402,9 +399,7 @@ void tracer_start(Tracer *tracer, struct sink *sink)
 
 static void report_misses(Tracer *tracer)
 {
-	uint64_t misses = tracer->bpf	   ? bpf_events_misses(tracer->bpf) :
-			  tracer->counters ? bpf_counters_missed(tracer->counters) :
-					     0;
+	uint64_t misses = tracer->bpf ? tracer->bpf->class->misses(tracer->bpf) : 0;
 
 	if (misses > tracer->misses)
 		sink_note(tracer->notes,
@@ -420,6 +415,15 @@ void tracer_pump(Tracer *tracer)
 	merge_queue_deliver(tracer->queue, span_filter_sink(tracer->span_filter), 0);
 }
 
+bool tracer_collect(Tracer *tracer, struct catalog *catalog,
+		    void (*take_row)(const struct row *row, void *data), void *data, GError **error)
+{
+	const struct collection collection = { catalog, take_row, data, tracer->stopped };
+
+	return !tracer->bpf || !tracer->bpf->class->collect ||
+	       tracer->bpf->class->collect(tracer->bpf, &collection, error);
+}
+
 void tracer_stop(Tracer *tracer)
 {
 	struct sink *span_filter = span_filter_sink(tracer->span_filter);
@@ -427,8 +431,8 @@ void tracer_stop(Tracer *tracer)
 
 	span_filter_stop(tracer->span_filter, stop);
 	/* First, so that nothing is counted in a cgroup that comes too late to get its path. */
-	if (tracer->counters)
-		bpf_counters_enable(tracer->counters, false);
+	if (tracer->bpf)
+		tracer->bpf->class->enable(tracer->bpf, false);
 	for (unsigned int i = 0; i < tracer->drainers->len; i++)
 		drainer_stop(tracer->drainers->pdata[i]);
 	if (tracer->options.memory_stats)
@@ -442,4 +446,5 @@ void tracer_stop(Tracer *tracer)
 	if (tracer->selector)
 		selector_finish(tracer->selector);
 	sink_watermark(span_filter, stop);
+	tracer->stopped = true;
 }

@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* A recording of this machine: chooses the sources, runs their threads, and merges what they give.
- */
+/* Records this machine: chooses the sources, runs their threads, and merges what they give. */
 #pragma once
 
 #include "decode/decoders.h"
 #include "model/sink.h"
-#include "source/bpf/counters.h"
+#include "source/bpf/source.h"
 
 enum source_choice {
 	SOURCE_AUTO,
@@ -16,16 +15,14 @@ enum source_choice {
 struct tracer_options {
 	const Decoders *decoders;
 	enum source_choice source;
-	uint64_t ring_bytes; /* 0 chooses */
+	const struct bpf_class *bpf; /* what to load, unless the source is perf */
+	uint64_t ring_bytes;	     /* 0 chooses */
 	bool stacks;
-	char **cgroups;	   /* -G, or NULL */
-	const char *cpus;  /* -C, or NULL */
-	bool memory_stats; /* take snapshots of the kernel's own figures */
-	/*
-	 * If not 0, only count allocations by cgroup. With BPF that happens in tracer_counters(),
-	 * for up to this many cgroups, and the recording has no events.
-	 */
-	unsigned int count_cgroups;
+	char **cgroups;		  /* -G, or NULL */
+	const char *cpus;	  /* -C, or NULL */
+	bool memory_stats;	  /* take snapshots of the kernel's own figures */
+	bool no_tasks;		  /* leave out the tasks' names and namespaces */
+	unsigned int max_cgroups; /* for bpf_counters */
 };
 
 typedef struct tracer Tracer;
@@ -41,12 +38,15 @@ const char *tracer_source(const Tracer *tracer);
 const char *tracer_fallback_reason(const Tracer *tracer);
 /* Why bulk and RCU frees are not recorded, or NULL if they are. */
 const char *tracer_no_hooks_reason(const Tracer *tracer);
-/* NULL unless the kernel does the counting. */
-struct bpf_counters *tracer_counters(const Tracer *tracer);
 
 /* From here on the recording piles up, to a bound, for tracer_pump() to give to @sink. */
 void tracer_start(Tracer *tracer, struct sink *sink);
 void tracer_pump(Tracer *tracer);
+
+/* Gives @take_row what was counted in the kernel since the last call, if anything is. */
+bool tracer_collect(Tracer *tracer, struct catalog *catalog,
+		    void (*take_row)(const struct row *row, void *data), void *data,
+		    GError **error);
 
 /* Ends the recording now, and gives the sink the rest of it. */
 void tracer_stop(Tracer *tracer);

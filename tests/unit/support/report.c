@@ -33,7 +33,7 @@ GString *report_print(const ReportJob *job, const struct view *view, struct view
 	if (!printer_parse_format(format_name, UINT_MAX, &format, NULL) || !format)
 		abort();
 	options.audience = format->audience;
-	document = view_draw(view, job->query, job->analyses, &options);
+	document = view_draw(view, job->query, job->sets, &options);
 	format->write(out, document, style);
 	fclose(out);
 	return g_string_new_len(text, (gssize)size);
@@ -49,7 +49,7 @@ Report *report_of(ReportJob *opened, const struct view *view, const char *sort, 
 		return NULL;
 	report = g_new(Report, 1);
 	report->document = view_draw(
-		view, job->query, job->analyses,
+		view, job->query, job->sets,
 		&(struct view_options){ .audience = FOR_PROGRAMS, .command = "kmem report" });
 	report->job = g_steal_pointer(&job);
 	return report;

@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: MIT */
+/* Hands an analysis's buckets over as rows. */
+#include "ledger/analysis.h"
+#include "ledger/quirks.h"
+
+/* A call site is in doubt once it has more than one unseen free for this many live objects. */
+#define UNSEEN_SHARE 20
+#define NO_ROW G_MAXUINT
+
+/* The counters of each call site in @domain, whatever the query selects. */
+static GHashTable *sum_by_site(const GPtrArray *buckets, const struct domain *domain)
+{
+	GHashTable *sites = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+
+	for (unsigned int i = 0; i < buckets->len; i++) {
+		const struct bucket *bucket = buckets->pdata[i];
+		struct counters *site;
+
+		if (!bucket || bucket->row.attribution.domain != domain)
+			continue;
+		site = g_hash_table_lookup(sites, KEY(bucket->row.attribution.site));
+		if (!site) {
+			site = g_new0(struct counters, 1);
+			g_hash_table_insert(sites, KEY(bucket->row.attribution.site), site);
+		}
+		counters_add(site, &bucket->row.counters);
+	}
+	return sites;
+}
+
+/* Whether the objects that seem live in @row may in truth be freed. */
+static bool is_doubtful(const struct analysis *analysis, const struct row *row,
+			const struct counters *site)
+{
+	const struct catalog *catalog = analysis->catalog;
+	const struct note *symbol = catalog_symbol(catalog, row->attribution.site);
+
+	/* An evicted object counts as an unseen free too, and says nothing about its call site. */
+	if (!analysis->ledger->evicted && site->unseen_frees * UNSEEN_SHARE > site->live)
+		return true;
+	return symbol && domain_has(row->attribution.domain, DOMAIN_HOOKED_FREES) &&
+	       !(catalog->recording->recording.flags & RECORDING_FREES_HOOKED) &&
+	       quirks_frees_out_of_sight(symbol->symbol.name);
+}
+
+static void mark_doubtful_bytes(const struct analysis *analysis, const struct domain *domain)
+{
+	g_autoptr(GHashTable) sites = sum_by_site(analysis->buckets.by_index, domain);
+
+	for (unsigned int i = 0; i < analysis->set.rows->len; i++) {
+		struct row *row = analysis->set.rows->pdata[i];
+		struct counters *counters = &row->counters;
+
+		if (row->attribution.domain == domain && counters->live_bytes &&
+		    is_doubtful(analysis, row,
+				g_hash_table_lookup(sites, KEY(row->attribution.site))))
+			counters->doubtful_bytes = counters->live_bytes;
+	}
+}
+
+static unsigned int known_of_domain(const struct domain *domain)
+{
+	if (!domain || !domain->paired)
+		return 0;
+	return domain_has(domain, DOMAIN_RANGES) ? KNOWN_ALL : KNOWN_ALL & ~KNOWN_PAGES;
+}
+
+/* Returns the row's index, or NO_ROW if the bucket makes none. */
+static unsigned int add_row(struct analysis *analysis, struct bucket *bucket)
+{
+	struct row *row = &bucket->row;
+	const struct cgroup *cgroup = row->attribution.cgroup;
+
+	if (!bucket->selected ||
+	    !(row->counters.allocs || row->counters.failed || row->counters.events))
+		return NO_ROW;
+	row->known = known_of_domain(row->attribution.domain);
+	if (bucket->unknown_charges)
+		row->known &= ~KNOWN_CHARGES;
+	if (!bucket->watched)
+		row->known &= ~KNOWN_PEAK;
+	row->exited = cgroup && cgroup->gone && cgroup->gone <= analysis_window_end(analysis);
+	row->counters.doubtful_bytes = 0;
+	g_ptr_array_add(analysis->set.rows, row);
+	return analysis->set.rows->len - 1;
+}
+
+static void visit_objects(void *producer, bool by_address, object_visitor visit, void *data)
+{
+	struct analysis *analysis = producer;
+	const struct objects *objects = &analysis->ledger->objects;
+	uint64_t end = analysis->set.end;
+	const GArray *sorted;
+
+	if (by_address && !analysis->objects_by_address)
+		analysis->objects_by_address = objects_by_address(objects);
+	sorted = by_address ? analysis->objects_by_address : NULL;
+	for (uint32_t i = 0; i < (sorted ? sorted->len : objects->n_pool); i++) {
+		uint32_t index = sorted ? g_array_index(sorted, uint32_t, i) : i;
+		const struct object *object = &objects->pool[index];
+		unsigned int row = index ? analysis->row_of_bucket[object->bucket] : NO_ROW;
+
+		if (row != NO_ROW)
+			visit(&(struct live_object){ row, object->address, object->info.bytes,
+						     end - MIN(end, object->time) },
+			      data);
+	}
+}
+
+static void describe_set(struct analysis *analysis)
+{
+	const struct ledger *ledger = analysis->ledger;
+	struct row_set *set = &analysis->set;
+
+	set->start = analysis_start(analysis);
+	set->end = analysis_end(analysis);
+	set->recording_end = time_merge_time(analysis->merge);
+	set->series_length = analysis->buckets.ticks;
+	set->counts.late = time_merge_late(analysis->merge);
+	set->counts.duplicates = ledger->duplicates;
+	set->counts.evicted = ledger->evicted;
+	memcpy(set->counts.older_frees, ledger->older_frees, sizeof(ledger->older_frees));
+	set->visit_objects = visit_objects;
+	set->producer = analysis;
+}
+
+const struct row_set *analysis_rows(struct analysis *analysis)
+{
+	const GPtrArray *buckets = analysis->buckets.by_index;
+
+	describe_set(analysis);
+	g_ptr_array_set_size(analysis->set.rows, 0);
+	analysis->row_of_bucket = g_renew(unsigned int, analysis->row_of_bucket, buckets->len);
+	for (unsigned int i = 0; i < buckets->len; i++)
+		analysis->row_of_bucket[i] =
+			buckets->pdata[i] ? add_row(analysis, buckets->pdata[i]) : NO_ROW;
+	for (size_t id = 0; id < LIMIT_DOMAINS; id++) {
+		const struct domain *domain = analysis->catalog->domains[id];
+
+		analysis->set.known[id] = known_of_domain(domain);
+		if (analysis->set.known[id] & KNOWN_FREES)
+			mark_doubtful_bytes(analysis, domain);
+	}
+	return &analysis->set;
+}

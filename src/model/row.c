@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+#include "model/row.h"
+
+void counters_add(struct counters *sum, const struct counters *more)
+{
+	sum->allocs += more->allocs;
+	sum->bytes_req += more->bytes_req;
+	sum->bytes_alloc += more->bytes_alloc;
+	sum->failed += more->failed;
+	sum->events += more->events;
+	sum->frees += more->frees;
+	sum->unseen_frees += more->unseen_frees;
+	sum->live += more->live;
+	sum->live_bytes += more->live_bytes;
+	sum->charged_bytes += more->charged_bytes;
+	sum->pingpong += more->pingpong;
+	sum->lifetimes += more->lifetimes;
+	sum->doubtful_bytes += more->doubtful_bytes;
+}

@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Rows: attributes, counters, and which of those counters are known. Whatever counts memory hands
+ * it over as rows, and grouping, views and formats know nothing else.
+ */
+#pragma once
+
+#include "model/attribution.h"
+
+#define SERIES_LENGTH 60
+
+/* Each of these adds up from row to row. */
+struct counters {
+	uint64_t allocs;
+	uint64_t bytes_req;
+	uint64_t bytes_alloc;
+	uint64_t failed;
+	uint64_t events;
+	uint64_t frees;
+	uint64_t unseen_frees;
+	uint64_t live;
+	uint64_t live_bytes;
+	uint64_t charged_bytes;
+	uint64_t pingpong;
+	double lifetimes;
+	uint64_t doubtful_bytes; /* live bytes of call sites whose frees often go unseen */
+};
+
+/* What a row can tell beyond its allocations. A metric that needs more than that is null. */
+enum known {
+	KNOWN_FREES = 0x1,   /* and with them, what is live */
+	KNOWN_CHARGES = 0x2, /* whether a memory cgroup pays for each live object */
+	KNOWN_PEAK = 0x4,
+	KNOWN_PAGES = 0x8, /* that the live objects lie on */
+	KNOWN_ALL = 0xf,
+};
+
+/* A peak is no sum, so the rows that a report will add up share a gauge that watches their total.
+ */
+struct gauge {
+	uint64_t bytes;
+	uint64_t peak;
+	unsigned int users;
+	char *name;
+};
+
+/* By how many of the query's keys the rows that share a gauge agree. */
+enum gauge_level {
+	GAUGE_TOTAL,
+	GAUGE_FIRST_KEY,
+	GAUGE_ALL_KEYS,
+	N_GAUGES,
+};
+
+struct row {
+	struct counters counters;
+	struct gauge *gauges[N_GAUGES]; /* valid with KNOWN_PEAK */
+	unsigned int known;
+	bool exited;	  /* its cgroup was removed within the span */
+	uint64_t *series; /* live bytes at each tick; NULL while they were all 0 */
+	uint64_t recent_allocs, recent_bytes; /* between the last two ticks */
+	struct attribution attribution;	      /* with only the members that the query needs */
+};
+
+/* What became of a recording's events on their way into rows. */
+struct event_counts {
+	uint64_t records;
+	uint64_t records_outside; /* of those, the ones that --time leaves out */
+	bool counted_in_kernel;	  /* so the records are only the allocations that were counted */
+	uint64_t undefined;	  /* uses of ids that nothing defines */
+	uint64_t untagged;	  /* allocations with no cgroup */
+	uint64_t pathless;	  /* allocations in a cgroup whose path is not known */
+	uint64_t late;		  /* events that came too late to be put in order */
+	uint64_t duplicates;	  /* allocations that the kernel announced a second time */
+	uint64_t evicted;	  /* live objects that were dropped to make room */
+	uint64_t older_frees[LIMIT_DOMAINS]; /* of objects that were allocated before the span */
+};
+
+struct live_object {
+	unsigned int row; /* an index into the set's rows */
+	uint64_t address;
+	uint64_t bytes;
+	uint64_t age; /* at the end of the span */
+};
+
+typedef void (*object_visitor)(const struct live_object *object, void *data);
+
+/* The rows of one recording. Their producer owns all that this points to. */
+struct row_set {
+	const char *name; /* for messages */
+	const struct catalog *catalog;
+	GHashTable *inferred_labels; /* see key_infer_label(); may be NULL */
+	GPtrArray *rows;	     /* those that pass the query's filters */
+	/* The most that any row of each domain can tell. */
+	unsigned int known[LIMIT_DOMAINS];
+	uint64_t start, end; /* the span that the figures cover, as absolute times */
+	uint64_t recording_end;
+	unsigned int series_length;
+	struct event_counts counts;
+	/* Visits the rows' live objects: in any order, or at the cost of a sort by address. */
+	void (*visit_objects)(void *producer, bool by_address, object_visitor visit, void *data);
+	void *producer;
+};
+
+void counters_add(struct counters *sum, const struct counters *more);
+
+static inline uint64_t row_set_duration(const struct row_set *set)
+{
+	return set->end - set->start;
+}

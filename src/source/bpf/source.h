@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: MIT */
+/* The sets of BPF programs that can take the slab's tracepoints over from perf. */
+#pragma once
+
+#include "decode/binding.h"
+#include "model/row.h"
+#include "source/drainer.h"
+#include "source/intern.h"
+#include "source/request.h"
+
+/* The slab decoder is the first, and so is its domain. */
+#define SLAB_DOMAIN 0
+
+/* A loaded set. Each class has a structure of its own that begins with this. */
+struct bpf_source {
+	const struct bpf_class *class;
+};
+
+/* A reading of the counters that the programs keep in the kernel. */
+struct collection {
+	struct catalog *catalog; /* which knows the cgroups */
+	void (*take_row)(const struct row *row, void *data);
+	void *data;
+	bool last; /* the recording has ended, so no more news of cgroups will come */
+};
+
+struct bpf_class {
+	/* Attaches the programs, which stay idle. The slab must be among @bindings. */
+	struct bpf_source *(*open)(const struct source_request *request, const Bindings *bindings,
+				   GError **error);
+	/* Its readers must be freed first. */
+	void (*free)(struct bpf_source *source);
+	/* Called as the recording starts and ends. */
+	void (*enable)(struct bpf_source *source, bool on);
+	/* The events since then that no program has seen. */
+	uint64_t (*misses)(struct bpf_source *source);
+	/* Why the hooks on bulk and RCU operations are not attached, or NULL if they are. */
+	const char *(*hooks_refused)(const struct bpf_source *source);
+
+	/* A class that gives events has these three. A reader drains the rings of @cpus. */
+	struct ring_reader *(*open_reader)(struct bpf_source *source, struct cpu_range cpus,
+					   struct interner *interner, struct sink *sink,
+					   GError **error);
+	/* Defines the event types that no decoder has. */
+	void (*describe)(const struct bpf_source *source, struct sink *sink);
+	/* The programs record a new cgroup until this tells them that -G leaves it out. */
+	void (*reject_cgroup)(struct bpf_source *source, uint64_t key);
+
+	/* A class that gives rows has this. They hold what was counted since the last call. */
+	bool (*collect)(struct bpf_source *source, const struct collection *collection,
+			GError **error);
+};
+
+/* Records the slab's events, and with function tracing those that fire no tracepoint. */
+extern const struct bpf_class bpf_events;
+/* Counts the slab's allocations by cgroup, inside the kernel. */
+extern const struct bpf_class bpf_counters;
