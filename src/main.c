@@ -10,8 +10,10 @@
 #include "cmd/cmd.h"
 #include "config.h"
 
-/* Batches are just under a megabyte, and come and go too fast to be given back to the kernel each
- * time. */
+/*
+ * Batches are just under a megabyte, and come and go too fast to be given back to the kernel each
+ * time.
+ */
 #define MMAP_THRESHOLD (2 << 20)
 #define TRIM_THRESHOLD (32 << 20)
 

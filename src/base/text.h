@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Tenants choose the names of their containers, cgroups and tasks. These keep such text harmless.
+/*
+ * Tenants choose the names of their containers, cgroups and tasks. These keep such text harmless.
  */
 #pragma once
 

@@ -43,7 +43,8 @@ static uint8_t *begin_section(GByteArray *out, size_t room)
 	return out->data + start;
 }
 
-/* Makes a section at @to of the bytes from @start to @end, which lie no earlier. Returns its end.
+/*
+ * Makes a section at @to of the bytes from @start to @end, which lie no earlier. Returns its end.
  */
 static uint8_t *move_section(uint8_t *to, const uint8_t *start, const uint8_t *end)
 {

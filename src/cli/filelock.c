@@ -105,7 +105,8 @@ int filelock_create(const char *path, mode_t mode, const char *name, GError **er
 				return -1;
 			continue;
 		}
-		/* Before it is locked, another process may take it for a leftover, and remove it.
+		/*
+		 * Before it is locked, another process may take it for a leftover, and remove it.
 		 */
 		locked = filelock_take(fd, name, error);
 		if (locked && is_at(fd, path))

@@ -51,8 +51,10 @@ static bool is_known_kind(int fd)
 	       capture_recognize(head, sizeof(head)) || perf_file_recognize(head, sizeof(head));
 }
 
-/* Reading takes two passes, so a pipe is copied first. The copy stops early if its first bytes are
- * of no known format. */
+/*
+ * Reading takes two passes, so a pipe is copied first. The copy stops early if its first bytes are
+ * of no known format.
+ */
 static bool spool(int from, int to, const char *name, GError **error)
 {
 	char buffer[65536];

@@ -40,8 +40,10 @@ static bool is_in_proc(const char *path)
 	return statfs(directory, &status) == 0 && status.f_type == PROC_SUPER_MAGIC;
 }
 
-/* Follows links that only this user or root can have made. Leaves @status zeroed if nothing is
- * there. */
+/*
+ * Follows links that only this user or root can have made. Leaves @status zeroed if nothing is
+ * there.
+ */
 static char *follow_links(const char *start, struct stat *status, GError **error)
 {
 	g_autofree char *path = g_strdup(start);
@@ -72,7 +74,8 @@ static char *follow_links(const char *start, struct stat *status, GError **error
 	return NULL;
 }
 
-/* Opens a device, a FIFO, or a descriptor's link in /proc, as long as it is what @seen describes.
+/*
+ * Opens a device, a FIFO, or a descriptor's link in /proc, as long as it is what @seen describes.
  */
 static int open_special(const char *path, const struct stat *seen)
 {

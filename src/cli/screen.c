@@ -115,8 +115,10 @@ static void draw_place(const Screen *screen, const Document *document)
 	put_line(screen, 1, A_NORMAL, place->str);
 }
 
-/* Puts @lines above line @y, if they stay in the lower half of the screen. Returns their first
- * line. */
+/*
+ * Puts @lines above line @y, if they stay in the lower half of the screen. Returns their first
+ * line.
+ */
 static int put_above(const Screen *screen, int y, attr_t attributes, char *const *lines, int count)
 {
 	if (y - count < LINES / 2)

@@ -24,7 +24,8 @@ typedef struct session {
 	Watchdog *watchdog;
 } Session;
 
-/* Checks the options, and loads the decoders. @settings holds what the subcommand itself decides.
+/*
+ * Checks the options, and loads the decoders. @settings holds what the subcommand itself decides.
  */
 Session *session_new(const struct tracing_options *tracing, struct tracer_options settings,
 		     char **command, GError **error);

@@ -206,8 +206,10 @@ static ReportJob *open_inputs(const struct report_options *o, GError **error)
 	if (o->page && !import.decoders.names)
 		import.decoders.names = page_decoder;
 	job = report_job_open(o->inputs, &import, o->page ? "page" : o->domain, &failure);
-	/* Keys are checked late, as a capture may bring its own. But wrong usage is the first thing
-	 * to say. */
+	/*
+	 * Keys are checked late, as a capture may bring its own. But wrong usage is the first thing
+	 * to say.
+	 */
 	if (!job && (o->domain || o->page || parse_query(o, bare, error)))
 		g_propagate_error(error, g_steal_pointer(&failure));
 	return job;

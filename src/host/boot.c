@@ -24,7 +24,8 @@ char *boot_parameter(const char *name)
 	return g_strdup(value);
 }
 
-/* debugfs is often not mounted. This makes a mount that is attached nowhere, and ends with its use.
+/*
+ * debugfs is often not mounted. This makes a mount that is attached nowhere, and ends with its use.
  */
 static char *read_debugfs(const char *path)
 {
@@ -53,7 +54,8 @@ bool boot_kernel_preempts(void)
 	uname(&names);
 	if (!strstr(names.version, "PREEMPT_DYNAMIC"))
 		return strstr(names.version, "PREEMPT");
-	/* The mode in force stands in brackets. It need not be the one that was asked for at boot.
+	/*
+	 * The mode in force stands in brackets. It need not be the one that was asked for at boot.
 	 */
 	modes = read_debugfs("sched/preempt");
 	if (modes)

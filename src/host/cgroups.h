@@ -30,7 +30,8 @@ int hierarchies_index(const struct hierarchies *hierarchies, uint64_t id);
 /* "v2", "hybrid", "v1" or "none". */
 const char *hierarchies_layout(const struct hierarchies *hierarchies);
 
-/* Whether perf may tag every task with the root, as it does until v2 has had a controller enabled.
+/*
+ * Whether perf may tag every task with the root, as it does until v2 has had a controller enabled.
  */
 bool hierarchies_perf_is_blind(const struct hierarchies *hierarchies);
 

@@ -2,7 +2,8 @@
 #include "ledger/objects.h"
 
 #define FIRST_BITS 12
-/* A walk along a chain is a mispredicted branch, so chains are ample for as long as that is cheap.
+/*
+ * A walk along a chain is a mispredicted branch, so chains are ample for as long as that is cheap.
  */
 #define AMPLE_BITS 4
 #define MOST_AMPLE_BITS 20

@@ -157,7 +157,8 @@ static void add_snapshot(struct catalog *catalog, const struct note *note)
 	if (note->fields[0].number >= N_PHASES)
 		return;
 	g_ptr_array_add(catalog->snapshots, note_copy(note));
-	/* Release 1 says nothing of the controller, but a figure proves it. v1's has the number 1.
+	/*
+	 * Release 1 says nothing of the controller, but a figure proves it. v1's has the number 1.
 	 */
 	if (note->type == NOTE_MEMORY && catalog->charging == CHARGING_UNTOLD)
 		define_charging(catalog, NOTE(NOTE_MEMORY_CONTROLLER, memory_controller, true,

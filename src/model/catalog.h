@@ -64,7 +64,8 @@ const struct note *catalog_symbol(const struct catalog *catalog, uint64_t addres
 /* NULL for the key 0 only: a cgroup that is not defined yet gets an entry without a path. */
 struct cgroup *catalog_cgroup(struct catalog *catalog, uint64_t key);
 
-/* Forgets the cgroups that were gone before @time and are not in the set @in_use, with their names.
+/*
+ * Forgets the cgroups that were gone before @time and are not in the set @in_use, with their names.
  */
 void catalog_forget_cgroups(struct catalog *catalog, uint64_t time, GHashTable *in_use);
 

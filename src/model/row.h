@@ -35,7 +35,8 @@ enum known {
 	KNOWN_ALL = 0xf,
 };
 
-/* A peak is no sum, so the rows that a report will add up share a gauge that watches their total.
+/*
+ * A peak is no sum, so the rows that a report will add up share a gauge that watches their total.
  */
 struct gauge {
 	uint64_t bytes;

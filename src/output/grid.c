@@ -7,7 +7,8 @@
 #define GAP 2
 #define BRANCH_WIDTH 2
 #define PATH_INDENT "      "
-/* Optional columns go before text shrinks below the first of these, and it never passes the second.
+/*
+ * Optional columns go before text shrinks below the first of these, and it never passes the second.
  */
 #define COMFORTABLE_TEXT 24
 #define NARROWEST_TEXT 8

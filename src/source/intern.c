@@ -21,7 +21,8 @@ struct entry {
 struct interner {
 	GMutex lock;
 	GHashTable *labels;
-	/* A stack that is looked up moves to the young table. When that is full, the old one goes.
+	/*
+	 * A stack that is looked up moves to the young table. When that is full, the old one goes.
 	 */
 	GHashTable *young_stacks, *old_stacks;
 	uint32_t last_id;

@@ -19,7 +19,9 @@ void interner_free(struct interner *interner);
 struct intern_cache *intern_cache_new(struct interner *interner);
 void intern_cache_free(struct intern_cache *cache);
 
-/* Each returns 0 for nothing. @hint is any number that tends to go with this label. @frames need
- * not be aligned. */
+/*
+ * Each returns 0 for nothing. @hint is any number that tends to go with this label. @frames need
+ * not be aligned.
+ */
 uint32_t intern_label(struct intern_cache *cache, const char *text, uint64_t hint);
 uint32_t intern_stack(struct intern_cache *cache, const void *frames, size_t depth);

@@ -33,7 +33,8 @@ static void print_sums(const struct totals *totals, unsigned int count)
 	printf(", \"unseen_frees\": 0}");
 }
 
-/* A part of what `kmem report --sort=cgroup --format=json` prints, with the rows in another order.
+/*
+ * A part of what `kmem report --sort=cgroup --format=json` prints, with the rows in another order.
  */
 static void print_expected(const struct plan *plan, const struct totals *totals)
 {

@@ -199,8 +199,10 @@ static void release(struct simulation *simulation, struct cpu *owner)
 	simulation->totals[object.cgroup].pingpong += cpu != owner;
 }
 
-/* Makes one of the @left events that deal with short-lived objects, so that none is held after
- * them. */
+/*
+ * Makes one of the @left events that deal with short-lived objects, so that none is held after
+ * them.
+ */
 static void churn(struct simulation *simulation, struct cpu *cpu, uint64_t left)
 {
 	if (left == simulation->n_held) {

@@ -176,8 +176,10 @@ static __always_inline void copy_frames(const struct event *event, __u64 positio
 		__u64 index = i;
 		struct slot *slot;
 
-		/* Else clang 18 and later merge the two bounds, and the verifier loses the
-		 * constant. */
+		/*
+		 * Else clang 18 and later merge the two bounds, and the verifier loses the
+		 * constant.
+		 */
 		barrier_var(index);
 		if (index >= n_slots)
 			break;
@@ -242,7 +244,8 @@ static __always_inline bool begin(struct event *event, enum slot_type type, __u3
 	return true;
 }
 
-/* A cgroup that is newer than the selection may be a restart, so it counts until kmem has looked.
+/*
+ * A cgroup that is newer than the selection may be a restart, so it counts until kmem has looked.
  */
 static __always_inline bool is_selected(struct task_struct *task)
 {

@@ -22,7 +22,8 @@ G_STATIC_ASSERT(sizeof(struct slot) == 64 && offsetof(struct slot, cache) == CAC
 G_STATIC_ASSERT(sizeof(struct ring_state) % 64 == 0);
 G_STATIC_ASSERT((int)LEVEL_NMI == (int)CONTEXT_NMI && NAMESPACES_PER_SLOT == N_NAMESPACES);
 
-/* Most slots repeat a recent one, and comparing bytes is cheaper than making and finding a shape.
+/*
+ * Most slots repeat a recent one, and comparing bytes is cheaper than making and finding a shape.
  */
 struct recent {
 	uint8_t bytes[SHAPE_SIZE];
@@ -196,7 +197,8 @@ static bool drain_to(struct slot_ring *ring, uint64_t head)
 
 uint64_t slot_ring_drain(struct slot_ring *ring, bool last)
 {
-	/* A slot is stamped after it is reserved, so those beyond this head are younger than now.
+	/*
+	 * A slot is stamped after it is reserved, so those beyond this head are younger than now.
 	 */
 	uint64_t now = host_now();
 	uint64_t head = __atomic_load_n(&ring->setup.state->head, __ATOMIC_SEQ_CST);

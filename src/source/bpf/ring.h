@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Reads one CPU's ring of slots, and turns them into the events that the slab decoder would give.
+/*
+ * Reads one CPU's ring of slots, and turns them into the events that the slab decoder would give.
  */
 #pragma once
 

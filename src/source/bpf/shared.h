@@ -87,8 +87,10 @@ struct slot {
 			__u16 flags : 4;
 			__u8 depth;
 			__u8 type;
-			/* Written last: the slot's position plus one. Until then it is only
-			 * reserved. */
+			/*
+			 * Written last: the slot's position plus one. Until then it is only
+			 * reserved.
+			 */
 			__u32 sequence;
 		};
 		struct {

@@ -95,7 +95,8 @@ static void take_cgroup(uint64_t key, const char *path, void *data)
 	sink_note(sideband->sink, NOTE(NOTE_CGROUP, cgroup, key, 0, path));
 }
 
-/* The record of a cgroup's removal may be among the lost ones, so those that are gone are told too.
+/*
+ * The record of a cgroup's removal may be among the lost ones, so those that are gone are told too.
  */
 static void scan_cgroups(struct sideband *sideband, uint64_t time)
 {
@@ -139,7 +140,8 @@ static void start(struct ring_reader *reader)
 	forbidden = scan(sideband, 0);
 	if (!forbidden)
 		return;
-	/* A security module may close a few tasks even to root, and nothing can be done about that.
+	/*
+	 * A security module may close a few tasks even to root, and nothing can be done about that.
 	 */
 	sink_fact(sideband->sink, "tasks with hidden namespaces", "%u", forbidden);
 	if (!access_has_capability(CAP_SYS_PTRACE))

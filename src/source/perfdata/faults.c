@@ -140,7 +140,8 @@ static void report_options(const struct perf_faults *faults, const struct perf_m
 			  faults->fewest_ids, metadata->cpus);
 }
 
-/* perf ends each pass over its rings with a mark, and its last pass comes after its command's exit.
+/*
+ * perf ends each pass over its rings with a mark, and its last pass comes after its command's exit.
  */
 static void report_end_of_pipe(const struct perf_faults *faults,
 			       const struct perf_metadata *metadata, struct sink *sink)

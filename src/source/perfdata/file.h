@@ -22,7 +22,8 @@ enum {
 
 struct perf_file_client {
 	struct perf_metadata *metadata; /* filled in as the file reveals it */
-	/* These get runs of whole samples, and each other record but metadata. False ends the walk.
+	/*
+	 * These get runs of whole samples, and each other record but metadata. False ends the walk.
 	 */
 	bool (*samples)(void *data, struct cursor run, GError **error);
 	bool (*record)(void *data, const struct record *record, GError **error);

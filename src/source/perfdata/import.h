@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Turns a perf.data into a recording, with the record parser and the decoders of the perf source.
+/*
+ * Turns a perf.data into a recording, with the record parser and the decoders of the perf source.
  */
 #pragma once
 

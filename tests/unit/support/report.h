@@ -25,6 +25,7 @@ Report *report_new(const void *data, size_t size, const char *sort, GError **err
 void report_free(Report *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)
 
-/* A line a row, with the cells of the columns that @names lists with commas. The caller frees it.
+/*
+ * A line a row, with the cells of the columns that @names lists with commas. The caller frees it.
  */
 char *table_text(const struct table *table, const char *names);
