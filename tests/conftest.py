@@ -11,14 +11,15 @@ import os
 import shutil
 from contextlib import closing
 from pathlib import Path
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, Generator, Iterator
 
 import pytest
 
 from tests.guest.image import Options
 from tests.guest.kernel import KERNELS, NEWEST
 from tests.guest.qemu import Guest
-from tests.machine import GuestMachine, HostMachine, Kmem, Machine, kernel_version
+from tests.machine import (DOES_NOT_APPLY, GuestMachine, HostMachine, Kmem, Machine,
+                           does_not_apply, kernel_version)
 
 HOST = "host"
 ENGINES_KERNEL = "6.12"
@@ -26,22 +27,15 @@ GUEST_PROGRAMS = ("perf", "setpriv", "jq")
 
 
 class LiveRequirement:
-    """Fails a run in which every live test was skipped."""
+    """Fails a live test that is skipped, unless it does not apply to its kernel or its build."""
 
-    def __init__(self) -> None:
-        self._met = False
-
-    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> None:
-        if call.when == "call" and "kernel" in _parameters(item):
-            self._met |= not (call.excinfo and call.excinfo.errisinstance(pytest.skip.Exception))
-
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if not self._met and session.exitstatus == pytest.ExitCode.OK:
-            session.exitstatus = pytest.ExitCode.TESTS_FAILED
-
-    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        if not self._met:
-            terminalreporter.write_line("--require-live: no live test ran", red=True)
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, None]:
+        report = (yield).get_result()
+        if report.skipped and "kernel" in _parameters(item):
+            reason = report.longrepr[2]
+            if DOES_NOT_APPLY not in reason:
+                report.outcome, report.longrepr = "failed", f"--require-live: {reason}"
 
 
 class GuestPool:
@@ -91,7 +85,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--build", default="build", metavar="DIR", help="the build to test")
     parser.addoption("--kernels", default=HOST, metavar="LIST",
                      help=f"where live tests run: any of {','.join([HOST, *KERNELS])}")
-    parser.addoption("--require-live", action="store_true", help="fail if no live test ran")
+    parser.addoption("--require-live", action="store_true",
+                     help="fail a live test that applies and cannot run")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -108,7 +103,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     wishes = _wishes(metafunc.definition)
     suitable = [*KERNELS] if "guest" in metafunc.fixturenames else [HOST, *KERNELS]
     suitable = [ENGINES_KERNEL] if wishes.get("engines") else wishes.get("kernels", suitable)
-    skip = pytest.mark.skip(reason=f"needs --kernels with one of {', '.join(suitable)}")
+    skip = pytest.mark.skip(reason=f"{DOES_NOT_APPLY}: it is for {', '.join(suitable)}")
     chosen: list[object] = [name for name in _kernels(metafunc.config) if name in suitable]
     metafunc.parametrize("kernel", chosen or [pytest.param(suitable[-1], marks=skip)])
 
@@ -175,14 +170,14 @@ def _bpf_obstacle(kernel: str, build: Path) -> str | None:
 @pytest.fixture(params=["bpf", "perf"])
 def source(request: pytest.FixtureRequest, kernel: str, build: Path) -> str:
     if request.param == "bpf" and (obstacle := _bpf_obstacle(kernel, build)):
-        pytest.skip(obstacle)
+        does_not_apply(obstacle)
     return str(request.param)
 
 
 @pytest.fixture
 def bpf(kernel: str, build: Path) -> None:
     if obstacle := _bpf_obstacle(kernel, build):
-        pytest.skip(obstacle)
+        does_not_apply(obstacle)
 
 
 @pytest.fixture

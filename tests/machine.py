@@ -12,11 +12,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from shlex import quote
-from typing import Any, Sequence
+from typing import Any, NoReturn, Sequence
+
+import pytest
 
 from tests.guest.qemu import Guest
 
 TIMEOUT = 120
+DOES_NOT_APPLY = "does not apply"
 
 # Ends what a test left running: the members of its cgroups, and holders in its directory.
 _CLEAN_UP = """
@@ -35,6 +38,11 @@ for parent; do
     done
 done
 """
+
+
+def does_not_apply(reason: str) -> NoReturn:
+    """Skips a test for what this kernel or this build is. --require-live allows no other skip."""
+    pytest.skip(f"{DOES_NOT_APPLY}: {reason}")
 
 
 @dataclass(frozen=True)

@@ -1,23 +1,66 @@
-"""Every release reads the captures of all earlier ones, and finds the same numbers."""
+"""Scripts, plugins and captures of every earlier release keep working."""
 
 import json
+import lzma
+import re
+import subprocess
 from pathlib import Path
+from typing import Any
 
 import pytest
 
-from tests.cli.sample import DATA
+from tests.cli.release import DATA, REPORTS, run
+from tests.cli.sample import ALLOCATED, EVENTFDS, REQUESTED
 from tests.machine import Kmem
 
-STORED = [(path, query) for path in sorted(DATA.glob("v*.json"))
-          for query in json.loads(path.read_text())]
+RELEASES = sorted(DATA.glob("release-*"))
+STORED = {(release.name, command): report for release in RELEASES for command, report
+          in json.loads(lzma.decompress((release / REPORTS).read_bytes())).items()}
+
+# Release 1 named kvmalloc itself as the call site, where the stack gives its caller.
+KVMALLOC = re.compile("__kvmalloc_node_noprof|alloc_fdtable")
 
 
-@pytest.mark.parametrize("path, query", STORED, ids=lambda value: getattr(value, "stem", value))
-def test_a_released_capture_gives_its_stored_report(kmem: Kmem, path: Path, query: str) -> None:
-    stored = json.loads(path.read_text())[query]
-    found = kmem.json("report", "-i", path.with_suffix(".kmem"), "--strict", *query.split())
+def without_corrected(report: Any, command: str) -> Any:
+    """Leaves out what release 1 got wrong. Other tests hold those to their right values."""
+    wrong = set()
+    if "--time" in command:
+        wrong |= {"records", "older_frees"}
+    if "--domain=page" in command:
+        wrong.add("all_frees_seen")
+    return {**report,
+            "summary": {name: value for name, value in report["summary"].items()
+                        if name not in wrong},
+            "rows": [row for row in report["rows"] if not KVMALLOC.search(json.dumps(row))]}
 
-    # Only the stored fields count, so that a release may add others.
-    assert {name: found["summary"][name] for name in stored["summary"]} == stored["summary"]
-    rows = [{name: row[name] for name in stored["rows"][0]} for row in found["rows"]]
-    assert sorted(rows, key=repr) == sorted(stored["rows"], key=repr)
+
+def only_fields_of(stored: Any, found: Any) -> Any:
+    """Drops the fields that have been added since, which a script ignores."""
+    if isinstance(stored, dict) and isinstance(found, dict):
+        return {name: only_fields_of(stored[name], found[name]) for name in stored if name in found}
+    if isinstance(stored, list) and isinstance(found, list) and len(stored) == len(found):
+        return [only_fields_of(*pair) for pair in zip(stored, found)]
+    return found
+
+
+@pytest.mark.parametrize("release, command", STORED)
+def test_every_field_of_a_release_keeps_its_value(build: Path, perf_files: Path, release: str,
+                                                  command: str) -> None:
+    stored, found = STORED[release, command], run(build / "kmem", command, perf_files)
+    if release == "release-1":
+        stored, found = without_corrected(stored, command), without_corrected(found, command)
+    assert only_fields_of(stored, found) == stored
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_a_plugin_that_is_built_against_a_releases_header_works(
+        kmem: Kmem, perf_files: Path, tmp_path: Path, release: Path) -> None:
+    plugin = tmp_path / "old.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", plugin, release / "plugin.c"], check=True)
+    [row] = kmem.json("report", "-i", perf_files / "zstd.perf.data", "--kallsyms",
+                      perf_files / "kallsyms", "--plugin", plugin, "--domain=objects", EVENTFDS,
+                      "--sort=cgroup,cache,node,page_size,has_nowhere")["rows"]
+    expected = {"cgroup": "/small", "cache": "from-kmalloc", "node": -1, "page_size": 4096,
+                "has_nowhere": 0, "allocs": 290, "bytes_req": 290 * REQUESTED, "live": 40,
+                "live_bytes": 40 * ALLOCATED, "charged_bytes": 0, "pinned_bytes": None}
+    assert only_fields_of(expected, row) == expected

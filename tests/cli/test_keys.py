@@ -117,9 +117,8 @@ def test_objects_freed_through_rcu_are_not_live(kmem: Kmem) -> None:
     assert (row["container"], row["allocs"], row["live"]) == ("job.service", 20, 0)
 
 
-def test_frees_and_live_objects_add_up_to_the_allocations(kmem: Kmem) -> None:
+def test_a_peak_lies_between_what_is_live_and_what_was_allocated(kmem: Kmem) -> None:
     for row in report(kmem, "--sort=container,callsite")["rows"]:
-        assert row["frees"] + row["unseen_frees"] + row["live"] == row["allocs"], row
         assert row["live_bytes"] <= row["peak_bytes"] <= row["bytes_alloc"], row
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.live.recorder import (EVENTFD, NAMESPACES, Capture, Scene, await_recording,
                                  need_two_cpus, recording, start_recorder, stop_recorder)
-from tests.machine import Kmem, Machine
+from tests.machine import Kmem, Machine, does_not_apply
 
 CONNECTIONS = 40
 TIMERS = 200
@@ -147,7 +147,7 @@ def test_timer_allocations_are_in_hardirq_context(guest: Machine, capture: Captu
 
 def both_streams(scene: Scene) -> list[list[dict[str, str]]]:
     if "bpf" not in scene.captures:
-        pytest.skip("needs both sources")
+        does_not_apply("needs both sources")
     return [scene.captures[source].events() for source in ("bpf", "perf")]
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.live.scenes import (EVENTFD, RINGS, Once, Scene, only, parent_of, record,
                                total, with_source)
-from tests.machine import Kmem, Machine
+from tests.machine import Kmem, Machine, does_not_apply
 
 PAGE_SIZE = 4096
 PAGES = 3000
@@ -65,7 +65,7 @@ def test_each_new_cgroup_takes_percpu_memory(scene: Scene, kmem: Kmem) -> None:
 
 def test_vmalloc_areas_are_counted_and_paired(machine: Machine, scene: Scene, kmem: Kmem) -> None:
     if not traces_vmalloc(machine):
-        pytest.skip("this kernel has no vmalloc tracepoints")
+        does_not_apply("this kernel has no vmalloc tracepoints")
     row = only(scene.rows(kmem, "vmalloc", "--domain=vmalloc", "--sort=function"), allocs=AREAS)
     assert re.search("bpf_prog_alloc|get_filter", row["function"])
     assert (row["frees"], row["bytes_alloc"]) == (AREAS, AREAS * 2 * PAGE_SIZE)  # with its guard
@@ -75,7 +75,7 @@ def test_vmalloc_areas_are_counted_and_paired(machine: Machine, scene: Scene, km
 def test_call_sites_lie_outside_the_allocator(machine: Machine, scene: Scene, kmem: Kmem,
                                               domain: str) -> None:
     if domain == "vmalloc" and not traces_vmalloc(machine):
-        pytest.skip("this kernel has no vmalloc tracepoints")
+        does_not_apply("this kernel has no vmalloc tracepoints")
     rows = scene.rows(kmem, "*", f"--domain={domain}", "--sort=function")
     functions = [row["function"] for row in rows if row["allocs"]]
     # These two take pages on vmalloc's behalf, and so are callers of the page allocator.

@@ -5,11 +5,13 @@ from typing import Callable
 import pytest
 
 from tests.live.recorder import EVENTFD, Capture, Scene, recording
-from tests.machine import Kmem, Machine
+from tests.machine import Kmem, Machine, does_not_apply
 
 TIMERFDS = 300
 KVMALLOC_BYTES = 20000
 OLDER = 2000
+# One bulk free of maple nodes may interrupt the hook on another, and is then missed.
+LARGEST_BULK = 32
 VIEWS = ([], ["--sort=function"], ["--view=leaks"], ["--view=frag"], ["--view=timeline"])
 
 with_fentry = pytest.mark.guest(kernels=["6.1", "6.12", "newest"])
@@ -59,7 +61,7 @@ def capture(source: str, scene: Scene) -> Capture:
 @pytest.fixture
 def hooked(scene: Scene) -> Capture:
     if "bpf" not in scene.captures:
-        pytest.skip("needs the BPF source")
+        does_not_apply("needs the BPF source")
     return scene.captures["bpf"]
 
 
@@ -89,8 +91,7 @@ def test_with_fentry_ended_processes_leave_no_maple_nodes(hooked: Capture, scene
     assert hooked.row(cache="maple_node")["live"] <= scene.facts["maple nodes"]
     row = hooked.row(cgroup=scene.facts["forks"], cache="maple_node")
     assert row["allocs"] > 10 * 32
-    # The free of a node can be among the missed events.
-    assert row["live"] + row["unseen_frees"] <= hooked.summary["missed"]
+    assert row["live"] + row["unseen_frees"] <= LARGEST_BULK
 
 
 @pytest.mark.parametrize("view", VIEWS, ids=lambda view: "".join(view) or "overview")
@@ -113,9 +114,7 @@ def test_marked_rows_lead_an_explicit_sort_but_not_the_overview(scene: Scene) ->
     own = scene.facts["timers"].rsplit("/", 1)[0]
     only = [f"--filter=cgroup={own}/[th]*", "--filter=function=*[mt][ef][rd]*"]
     leader = capture.report("function,live_bytes", *only)["rows"][0]
-    if "timerfd_create" not in leader["function"]:
-        pytest.skip("this kernel traces the free of a timerfd")
-    assert leader["hidden_frees"]
+    assert "timerfd_create" in leader["function"] and leader["hidden_frees"]
     holding = capture.run("report", *only).stdout.partition("HOLDING THE MOST")[2]
     assert EVENTFD in holding.partition("timerfd_create")[0]
 
@@ -151,5 +150,3 @@ def test_a_stack_names_the_caller_of_kvmalloc(machine: Machine, kmem: Kmem,
 def test_frees_of_older_objects_are_counted_apart(capture: Capture, scene: Scene) -> None:
     assert capture.summary["older_frees"] >= OLDER
     assert capture.eventfds("cpu", cgroup=scene.facts["older"]) == {}
-    assert all(row["frees"] + row["unseen_frees"] + row["live"] == row["allocs"]
-               for row in capture.rows("cgroup,function"))

@@ -174,9 +174,8 @@ def test_csv_intervals_share_one_heading(machine: Machine) -> None:
     assert times == sorted(times)
 
 
-def test_a_full_map_counts_into_an_overflow_row(machine: Machine, source: str) -> None:
-    if source != "bpf":
-        pytest.skip("only the BPF source has a map")
+@pytest.mark.usefixtures("bpf")
+def test_a_full_map_counts_into_an_overflow_row(machine: Machine) -> None:
     many = machine.cgroup("many")
     report = stat(machine, "--source bpf --max-cgroups 16", f"cgroups={many.directory}:60:100")
     ours = [row for row in report["rows"] if row["cgroup"].startswith(many.path + "/")]
@@ -185,9 +184,8 @@ def test_a_full_map_counts_into_an_overflow_row(machine: Machine, source: str) -
     assert any("--max-cgroups" in warning for warning in report["summary"]["warnings"])
 
 
-def test_dead_cgroups_make_room_in_the_map(guest: Machine, source: str) -> None:
-    if source != "bpf":
-        pytest.skip("only the BPF source has a map")
+@pytest.mark.usefixtures("bpf")
+def test_dead_cgroups_make_room_in_the_map(guest: Machine) -> None:
     job = start_intervals(guest, "--source bpf --max-cgroups 16 --format=json")
     for batch in "abc":
         directory = guest.cgroup(batch).directory

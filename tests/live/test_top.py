@@ -9,7 +9,7 @@ import pytest
 from tests.live.recorder import on_the_host
 from tests.live.scenes import RINGS, await_value, need, parent_of
 from tests.live.terminal import Terminal
-from tests.machine import Job, Machine
+from tests.machine import Job, Machine, does_not_apply
 
 FIRST_ROW = 3
 KEYS = "q quit"
@@ -129,7 +129,7 @@ def test_running_out_of_memory_restores_the_terminal_and_says_so(machine: Machin
                                                                  top: Terminal) -> None:
     pid = int(machine.read("pid"))
     if re.search(rb"lib.san|clang_rt", machine.read(f"/proc/{pid}/maps")):
-        pytest.skip("a sanitizer's allocator does not survive a limit on memory")
+        does_not_apply("a sanitizer's allocator does not survive a limit on memory")
     machine.run(f"prlimit --pid {pid} --data=1")
     machine.wait_until(f"[ -s status ] || ! {work(machine, 'holder', 'eventfd=10000 hold')}")
     assert top.status() == 1

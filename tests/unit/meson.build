@@ -20,6 +20,7 @@ foreach name : [
   'text',
   'time_merge',
   'top',
+  'trends',
 ] + (have_bpf ? ['refusal', 'ring'] : [])
   program = executable('test_' + name, 'test_' + name + '.c', 'main.c', dependencies: [support, check])
   test(name, program,
