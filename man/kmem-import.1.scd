@@ -15,7 +15,8 @@ to a pipe, into a capture, which is smaller and stands alone. *report*, *diff*,
 *info* and *script* also read a perf.data directly.
 
 A perf.data has cgroups and namespaces only if perf was given *--all-cgroups*
-and *--namespaces*. What it lacks shows as *[unknown]*.
+and *--namespaces*. What it lacks shows as *[unknown]*. A file from a perf that
+left events out, as with *--overwrite*, *--filter* or *-G*, is marked incomplete.
 
 # OPTIONS
 
@@ -26,7 +27,8 @@ and *--namespaces*. What it lacks shows as *[unknown]*.
 *--kallsyms*=_FILE_
 	Take function names from this copy of _/proc/kallsyms_ or System.map.
 	Without it, the running kernel's are used if the file is provably from this
-	kernel. Otherwise call sites stay addresses.
+	kernel. Otherwise call sites stay addresses. Symbols of another build are
+	refused.
 
 *-e*, *--event*=_DECODER_|_SYS_:_EVENT_
 	Also use this decoder, or count this tracepoint's hits. May be repeated.

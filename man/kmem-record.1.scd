@@ -18,6 +18,11 @@ reads after a crash. It has mode 0600, and belongs to the user who ran sudo. An
 existing file becomes _FILE_.old once recording has begun. Lost events are
 counted, stored and reported.
 
+If the recording ends first, _COMMAND_ gets SIGTERM, and a warning names it if it
+still runs 2 seconds later. If the output has stalled for 20 seconds by the time
+that kmem should end, it exits with 1. kmem raises its own soft limit on
+descriptors, and not that of _COMMAND_.
+
 # OPTIONS
 
 *-o*, *--output*=_FILE_
@@ -35,7 +40,8 @@ counted, stored and reported.
 
 *-G*, *--cgroup*=_CGROUP_
 	Only allocations in this cgroup and its descendants, given as a path or as
-	a container's name. May be repeated. Frees still come from everywhere.
+	the name of a container or a pod. It must exist at the start, and is followed
+	across restarts. May be repeated. Frees still come from everywhere.
 
 *-C*, *--cpu*=_CPUS_
 	Only allocations on these CPUs, such as *0-3,8*.

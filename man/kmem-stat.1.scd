@@ -51,8 +51,8 @@ installed, and not enabled:
 sudo systemctl enable --now kmem-stat
 ```
 
-Every 15 seconds it replaces _/var/lib/prometheus/node-exporter/kmem.prom_. For
-another directory, run *systemctl edit kmem-stat* and add:
+Every 15 seconds it replaces _/var/lib/prometheus/node-exporter/kmem.prom_, and it
+makes that directory if need be. For another directory, run *systemctl edit kmem-stat* and add:
 
 ```
 [Service]

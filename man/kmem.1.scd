@@ -67,7 +67,8 @@ neither, and gives the same report on any machine.
 Keys, metrics, decoders and choices may be in any letter case, and a list may
 have spaces after its commas. A size is like *512K*, *64M* or *1GiB*, in powers
 of 1024. A time is a number in the option's own unit, or has one of *ms*, *s*,
-*m* and *h*. The file *-* is standard input or output.
+*m* and *h*. The file *-* is standard input or output. A long option must be
+spelt out.
 
 Data goes to standard output, and all else to standard error. Output for
 programs is the same in every locale.
@@ -108,6 +109,10 @@ themselves.
 
 _kmem.data_
 	The default capture, in the current directory.
+
+_FILE_.kmem-tmp
+	An output while it is being prepared. kmem refuses a _FILE_ that another
+	kmem is writing.
 
 _PREFIX/share/kmem/example-plugin.c_
 	A whole plugin, to start your own from.
