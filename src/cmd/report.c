@@ -197,14 +197,19 @@ static char *repeat_command(const struct report_options *o)
 
 static ReportJob *open_inputs(const struct report_options *o, GError **error)
 {
-	static char *page_decoder[] = { "page", NULL };
+	g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+	g_auto(GStrv) decoders = NULL;
 	struct import_options import = o->import;
 	g_autoptr(Query) bare = query_new();
 	g_autoptr(GError) failure = NULL;
 	ReportJob *job;
 
-	if (o->page && !import.decoders.names)
-		import.decoders.names = page_decoder;
+	if (o->page) {
+		g_strv_builder_add(names, "page");
+		for (char **name = import.decoders.names; name && *name; name++)
+			g_strv_builder_add(names, *name);
+		import.decoders.names = decoders = g_strv_builder_end(names);
+	}
 	job = report_job_open(o->inputs, &import, o->page ? "page" : o->domain, &failure);
 	/*
 	 * Keys are checked late, as a capture may bring its own. But wrong usage is the first thing

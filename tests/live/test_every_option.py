@@ -35,5 +35,7 @@ def test_each_option_works(machine: Machine, kmem: Kmem, build: Path, sources: l
 def test_page_reads_the_pages_of_a_perf_data(machine: Machine, kmem: Kmem) -> None:
     need_program(machine, "perf")
     machine.run("perf kmem --page record -- kmem-workload touch-pages=3000")
-    report = kmem.json("report", "--page", "-i", machine.fetch("perf.data"), "--sort=comm")
-    assert sum(row["allocs"] for row in report["rows"] if row["comm"] == "kmem-workload") >= 3000
+    recording = machine.fetch("perf.data")
+    for more in ([], ["-e", "kmem:mm_page_free"]):
+        rows = kmem.json("report", "--page", *more, "-i", recording, "--sort=comm")["rows"]
+        assert sum(row["allocs"] for row in rows if row["comm"] == "kmem-workload") >= 3000
