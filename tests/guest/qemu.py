@@ -3,6 +3,7 @@
 import shlex
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import ExitStack, contextmanager
@@ -54,10 +55,11 @@ class Guest:
         self.options = options
         self._resources = ExitStack()
         try:
-            self._boot()
-        except BaseException:
-            self.close()
-            raise
+            self._boot_or_close()
+        except GuestError as error:
+            # Under emulation, a kernel very rarely panics while it patches its own code at boot.
+            print(f"Booting again, after: {error}", file=sys.stderr)
+            self._boot_or_close()
 
     def close(self) -> None:
         self._resources.close()
@@ -91,6 +93,13 @@ class Guest:
     def console_tail(self) -> str:
         lines = self._console.read_text(errors="replace").splitlines()
         return "\n".join(["--- the guest's console ---", *lines[-_CONSOLE_LINES:]])
+
+    def _boot_or_close(self) -> None:
+        try:
+            self._boot()
+        except BaseException:
+            self.close()
+            raise
 
     def _boot(self) -> None:
         kernel = Kernel(self.options.kernel)
