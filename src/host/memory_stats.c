@@ -9,7 +9,7 @@
 
 #define MAX_ORDERS 32
 
-struct snapshot {
+struct reading {
 	const char *mount;
 	bool legacy;
 	enum phase phase;
@@ -18,21 +18,21 @@ struct snapshot {
 
 static void read_cgroup(uint64_t key, const char *path, void *data)
 {
-	const struct snapshot *snapshot = data;
+	const struct reading *reading = data;
 	g_autofree char *text = NULL;
 	const char *figure;
 
 	/* Nothing is charged to the root. */
 	if (g_str_equal(path, "/"))
 		return;
-	text = host_read("%s%s/%s", snapshot->mount, path,
-			 snapshot->legacy ? "memory.kmem.usage_in_bytes" : "memory.stat");
-	figure = !text || snapshot->legacy ? text : strstr(text, "\nslab ");
+	text = host_read("%s%s/%s", reading->mount, path,
+			 reading->legacy ? "memory.kmem.usage_in_bytes" : "memory.stat");
+	figure = !text || reading->legacy ? text : strstr(text, "\nslab ");
 	if (figure)
-		sink_note(snapshot->sink,
-			  NOTE(NOTE_MEMORY, memory, snapshot->phase,
+		sink_note(reading->sink,
+			  NOTE(NOTE_MEMORY, memory, reading->phase,
 			       g_ascii_strtoull(figure + strcspn(figure, "0123456789"), NULL, 10),
-			       snapshot->legacy, path));
+			       reading->legacy, path));
 }
 
 /* Merged caches are links to one directory. Maps each name to the list of them all. */
@@ -116,14 +116,14 @@ static void read_free_pages(enum phase phase, struct sink *sink)
 void memory_stats_note(const struct hierarchies *hierarchies, enum phase phase, struct sink *sink)
 {
 	unsigned int hierarchy = hierarchies->memory_hierarchy;
-	struct snapshot snapshot = { hierarchies->all[hierarchy].mount,
-				     hierarchy != HIERARCHY_UNIFIED, phase, sink };
+	struct reading reading = { hierarchies->all[hierarchy].mount,
+				   hierarchy != HIERARCHY_UNIFIED, phase, sink };
 
 	/* The cgroups are compared with the events, so they are read closest to them. */
 	if (phase == PHASE_END)
-		hierarchies_walk(hierarchies, hierarchy, read_cgroup, &snapshot);
+		hierarchies_walk(hierarchies, hierarchy, read_cgroup, &reading);
 	read_slab_caches(phase, sink);
 	read_free_pages(phase, sink);
 	if (phase == PHASE_START)
-		hierarchies_walk(hierarchies, hierarchy, read_cgroup, &snapshot);
+		hierarchies_walk(hierarchies, hierarchy, read_cgroup, &reading);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The kernel's own books: each cgroup's slab memory, the slab caches, and the free pages. */
+/* The kernel's own figures: each cgroup's slab memory, the slab caches, and the free pages. */
 #pragma once
 
 #include "host/cgroups.h"

@@ -24,7 +24,7 @@ struct catalog *catalog_new(void)
 	catalog->gfp_flags = g_ptr_array_new_with_free_func(g_free);
 	catalog->selections = g_ptr_array_new_with_free_func(g_free);
 	catalog->gaps = g_ptr_array_new_with_free_func(g_free);
-	catalog->snapshots = g_ptr_array_new_with_free_func(g_free);
+	catalog->memory_stats = g_ptr_array_new_with_free_func(g_free);
 	catalog->labels = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	catalog->stacks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	catalog->symbols = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -52,7 +52,7 @@ void catalog_free(struct catalog *catalog)
 	g_ptr_array_unref(catalog->gfp_flags);
 	g_ptr_array_unref(catalog->selections);
 	g_ptr_array_unref(catalog->gaps);
-	g_ptr_array_unref(catalog->snapshots);
+	g_ptr_array_unref(catalog->memory_stats);
 	g_hash_table_unref(catalog->labels);
 	g_hash_table_unref(catalog->stacks);
 	g_hash_table_unref(catalog->symbols);
@@ -152,11 +152,11 @@ static void define_charging(struct catalog *catalog, const struct note *note)
 	catalog->memory_hierarchy = note->memory_controller.hierarchy % LIMIT_HIERARCHIES;
 }
 
-static void add_snapshot(struct catalog *catalog, const struct note *note)
+static void add_memory_stat(struct catalog *catalog, const struct note *note)
 {
 	if (note->fields[0].number >= N_PHASES)
 		return;
-	g_ptr_array_add(catalog->snapshots, note_copy(note));
+	g_ptr_array_add(catalog->memory_stats, note_copy(note));
 	/*
 	 * Release 1 says nothing of the controller, but a figure proves it. v1's has the number 1.
 	 */
@@ -232,7 +232,7 @@ void catalog_apply(struct catalog *catalog, const struct note *note)
 	case NOTE_MEMORY:
 	case NOTE_SLAB_CACHE:
 	case NOTE_FREE_PAGES:
-		add_snapshot(catalog, note);
+		add_memory_stat(catalog, note);
 		break;
 	default:
 		break;
@@ -354,7 +354,7 @@ char *catalog_lossy_cpus(const struct catalog *catalog)
 enum charging catalog_charging(const struct catalog *catalog)
 {
 	/* Release 1 looked for the cgroups' figures and found none. */
-	if (catalog->charging == CHARGING_UNTOLD && catalog->snapshots->len)
+	if (catalog->charging == CHARGING_UNTOLD && catalog->memory_stats->len)
 		return CHARGING_UNKNOWN;
 	return catalog->charging;
 }

@@ -42,7 +42,7 @@ struct catalog {
 	unsigned int memory_hierarchy; /* the hierarchy of the memory controller */
 	uint64_t loss[N_LOSS_CAUSES];
 	/* These hold notes, in the order of their arrival. */
-	GPtrArray *facts, *warnings, *gfp_flags, *selections, *gaps, *snapshots;
+	GPtrArray *facts, *warnings, *gfp_flags, *selections, *gaps, *memory_stats;
 	/* These hold notes too, except that cgroups holds struct cgroup. */
 	GHashTable *labels, *stacks, *symbols, *containers, *losses, *cgroups;
 	GHashTable *selected_paths; /* a set, of the paths in the selections */

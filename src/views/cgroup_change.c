@@ -16,8 +16,8 @@ static GHashTable *read_figures(const struct catalog *catalog)
 	struct figure *figure;
 	GHashTableIter iter;
 
-	for (unsigned int i = 0; i < catalog->snapshots->len; i++) {
-		const struct note *note = catalog->snapshots->pdata[i];
+	for (unsigned int i = 0; i < catalog->memory_stats->len; i++) {
+		const struct note *note = catalog->memory_stats->pdata[i];
 
 		if (note->type != NOTE_MEMORY)
 			continue;

@@ -102,8 +102,8 @@ static void collect_caches(const struct catalog *catalog, GArray *caches)
 {
 	g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
 
-	for (unsigned int i = 0; i < catalog->snapshots->len; i++) {
-		const struct note *note = catalog->snapshots->pdata[i];
+	for (unsigned int i = 0; i < catalog->memory_stats->len; i++) {
+		const struct note *note = catalog->memory_stats->pdata[i];
 		size_t place;
 
 		if (note->type != NOTE_SLAB_CACHE)
@@ -177,8 +177,8 @@ static void add_free_pages(const struct report *report, struct table *table,
 	const struct note *at[N_PHASES] = { NULL };
 	uint64_t n_orders = 0;
 
-	for (unsigned int i = 0; i < catalog->snapshots->len; i++) {
-		const struct note *note = catalog->snapshots->pdata[i];
+	for (unsigned int i = 0; i < catalog->memory_stats->len; i++) {
+		const struct note *note = catalog->memory_stats->pdata[i];
 
 		if (note->type == NOTE_FREE_PAGES) {
 			at[note->free_pages.phase] = note;

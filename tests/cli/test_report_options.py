@@ -157,7 +157,7 @@ def test_leaks_leaves_out_what_is_younger_than_min_age(kmem: Kmem) -> None:
     assert report(kmem, "--view=leaks", "--min-age=1h")["rows"] == []
 
 
-def test_frag_ranks_rounding_by_bytes_and_has_the_hosts_books(kmem: Kmem) -> None:
+def test_frag_ranks_rounding_by_bytes_and_has_the_hosts_figures(kmem: Kmem) -> None:
     found = report(kmem, "--view=frag")
     expected = {"container": "web", "size": 64, "request": 48, "waste": 400 * 16}
     assert {name: found["rounding"][0][name] for name in expected} == expected

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Makes up the slab events of a busy container host, and keeps its own books of them. */
+/* Makes up the slab events of a busy container host, and keeps its own count of them. */
 #pragma once
 
 #include "model/sink.h"

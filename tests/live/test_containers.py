@@ -138,7 +138,7 @@ def test_a_container_is_selected_by_its_name(guest: Machine, kmem: Kmem, engine:
 
 
 @pytest.mark.guest(kernels=["5.10", "6.1"], layout="v1")
-def test_cgroup_v1_has_its_own_books(guest: Machine, kmem: Kmem) -> None:
+def test_cgroup_v1_has_its_own_figure(guest: Machine, kmem: Kmem) -> None:
     cgroup = guest.cgroup("web")
     usage = f"/sys/fs/cgroup/memory{cgroup.path}/memory.kmem.usage_in_bytes"
     guest.run(f"kmem-workload {cgroup.join} eventfd=2000 hold")
@@ -155,7 +155,7 @@ def test_cgroup_v1_has_its_own_books(guest: Machine, kmem: Kmem) -> None:
 
 
 @pytest.mark.guest(kernels=["6.1", "6.12"])
-def test_the_books_start_where_a_cgroup_stood(guest: Machine, kmem: Kmem, source: str) -> None:
+def test_memory_stat_starts_where_a_cgroup_stood(guest: Machine, kmem: Kmem, source: str) -> None:
     def slab(name: str) -> int:
         stat = guest.read(f"{guest.cgroup(name, create=False).directory}/memory.stat")
         return int(re.findall(rb"^slab (\d+)", stat, re.MULTILINE)[0])

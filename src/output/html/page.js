@@ -54,7 +54,7 @@ const UNITS = new Map([
 
 /* Metrics */
 
-/* The data lists the metrics in column order, and view_timeline.c says what it tells of each. */
+/* The data lists the metrics in column order, and views/timeline.c says what it tells of each. */
 function readMetrics(data) {
   return data.metrics.map(metric => ({ ...metric, format: UNITS.get(metric.unit) || plain }));
 }

@@ -20,7 +20,7 @@ struct tracer_options {
 	bool stacks;
 	char **cgroups;		  /* -G, or NULL */
 	const char *cpus;	  /* -C, or NULL */
-	bool memory_stats;	  /* take snapshots of the kernel's own figures */
+	bool memory_stats;	  /* note the kernel's own figures at both ends */
 	bool no_tasks;		  /* leave out the tasks' names and namespaces */
 	unsigned int max_cgroups; /* for bpf_counters */
 };

@@ -77,7 +77,7 @@ char *table_text(const struct table *table, const char *names)
 			int column = table_find_column(table, *name);
 
 			if (column < 0)
-				g_error("the sheet has no column %s", *name);
+				g_error("the table has no column %s", *name);
 			cell_append(text, *table_row_cell(table->rows->pdata[i], column));
 			g_string_append_c(text, name[1] ? ' ' : '\n');
 		}
