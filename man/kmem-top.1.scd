@@ -12,7 +12,8 @@ kmem-top - show who allocates and holds kernel memory, live
 
 Traces as *kmem-record*(1) does, and shows the report with no file in between.
 LIVE counts what was allocated since it started, and is not yet freed. Without a
-terminal it prints plain tables.
+terminal it prints plain tables. What an exited cgroup or task allocated leaves
+the counts once it is all freed and has been idle for an update.
 
 # OPTIONS
 

@@ -67,14 +67,18 @@ def test_a_name_is_followed_to_a_new_id(node: Machine, kmem: Kmem, sources: list
 @in_one_guest
 def test_top_follows_a_name_too(node: Machine, source: str) -> None:
     first = container(node, "1", "web-0", "api", create=True)
-    job = node.start(f"kmem top -b -l 999 -s function,allocs -G shop/web-0/api --source={source}")
+    job = node.start("kmem top -b -l 999 -s function,cgroup,allocs -G shop/web-0/api "
+                     f"--source={source}")
     node.wait_until(f"[ -s {job.files}/stdout ]")
     crash_loop(node, first)
-    live_and_die(node, container(node, "5", "web-0", "api"), 1000)
-    node.wait_until(f"grep -Eq '^do_eventfd +1[0-9]{{3}} ' {job.files}/stdout")
-    counts = [line.split()[1] for line in job.stop().stdout.splitlines()
-              if line.startswith("do_eventfd")]
-    assert counts[-1] == "1300"
+    last = container(node, "5", "web-0", "api")
+    live_and_die(node, last, 1000)
+    node.wait_until(f"grep -Eq '^do_eventfd +[^ ]+ +(.exited. +)?1000 ' {job.files}/stdout")
+    # A dead cgroup's row leaves the screen once it is idle, so each is read where it last stands.
+    rows = [line.replace("(exited)", "").split() for line in job.stop().stdout.splitlines()
+            if line.startswith("do_eventfd")]
+    assert {row[1]: int(row[2]) for row in rows} == {
+        first.path: 100, container(node, "2", "web-0", "api").path: 200, last.path: 1000}
 
 
 @in_one_guest
