@@ -66,6 +66,9 @@ and Ubuntu, the kernel also demands *CAP_SYS_ADMIN*. The Debian package grants
 it. Elsewhere, add *CapabilityBoundingSet=CAP_SYS_ADMIN* in the same way. The
 names of rootless containers take *CAP_DAC_READ_SEARCH*.
 
+The service cannot read the kernel's symbols. Without BPF it may then count two
+large kmallocs of one size and address as one, and warns when that could be so.
+
 # SEE ALSO
 
 *kmem*(1), *kmem-top*(1)

@@ -146,6 +146,11 @@ static void check_meaning(struct trust *trust, const struct row_set *set, const 
 	if (hidden)
 		warn(trust, "live is an upper bound: bulk and RCU frees were not recorded (%s)",
 		     find_fact(catalog, FACT_NO_HOOKS, "no reason is stored"));
+	if (set->counts.duplicates && !paired && !g_hash_table_size(catalog->symbols))
+		warn(trust,
+		     "%" PRIu64 " large kmallocs were taken for repeats, and some may be real\n"
+		     "Without frees it takes symbols to tell, and those take CAP_SYSLOG.",
+		     set->counts.duplicates);
 	if (is_selection(catalog))
 		warn_of_selection(trust, catalog);
 	if (set->counts.untagged)

@@ -244,20 +244,36 @@ START_TEST(an_unnamed_cache_is_inferred_from_its_frees_unless_they_disagree)
 }
 END_TEST
 
-START_TEST(without_frees_only_a_site_in_the_allocator_begins_a_repeat)
+/* @function names the first one's call site, unless it is NULL. */
+static Report *two_large_kmallocs_without_frees(const char *function)
 {
-	g_autoptr(Report) report = NULL;
-
 	draft = draft_begin();
 	now = START;
 	sink_note(draft.sink, NOTE(NOTE_DOMAIN, domain, 0, false, "slab", "", ""));
 	recording_define(draft.sink, "6.12.0");
-	sink_note(draft.sink, NOTE(NOTE_SYMBOL, symbol, INNER_SITE, 1,
-				   _i ? "__kmalloc_noprof" : "pipe_resize_ring", ""));
+	if (function)
+		sink_note(draft.sink, NOTE(NOTE_SYMBOL, symbol, INNER_SITE, 1, function, ""));
 	allocate(0, TYPE_KMALLOC, HEAP, LARGE, INNER_SITE);
 	allocate(0, TYPE_KMALLOC, HEAP, LARGE, OUTER_SITE);
-	report = end("callsite");
+	return end("callsite");
+}
+
+START_TEST(without_frees_only_a_site_in_the_allocator_begins_a_repeat)
+{
+	g_autoptr(Report) report =
+		two_large_kmallocs_without_frees(_i ? "__kmalloc_noprof" : "pipe_resize_ring");
+
 	assert_rows(report, "allocs", _i ? "1\n" : "1\n1\n");
+	ck_assert(!warns_of(report, "taken for repeats"));
+}
+END_TEST
+
+START_TEST(without_frees_or_symbols_a_repeat_is_a_guess_and_says_so)
+{
+	g_autoptr(Report) report = two_large_kmallocs_without_frees(NULL);
+
+	assert_rows(report, "allocs", "1\n");
+	ck_assert(warns_of(report, "1 large kmallocs were taken for repeats"));
 }
 END_TEST
 
@@ -310,6 +326,7 @@ Suite *test_suite(void)
 			    0, 2);
 	tcase_add_loop_test(cases, without_frees_only_a_site_in_the_allocator_begins_a_repeat, 0,
 			    2);
+	tcase_add_test(cases, without_frees_or_symbols_a_repeat_is_a_guess_and_says_so);
 	tcase_add_test(cases, capitals_are_kept_for_one_missing_event_in_a_thousand);
 	suite_add_tcase(suite, cases);
 	return suite;

@@ -216,20 +216,28 @@ static bool open_drainers(Tracer *tracer, GError **error)
 	return add_reader(drainer, sideband_open(&sideband, drainer_sink(drainer), error));
 }
 
-static void *load_symbols(void *notes)
+/* kmem stat shows no call sites. Their names only help it to tell a repeated kmalloc. */
+static bool shows_call_sites(const Tracer *tracer)
 {
+	return tracer->options.bpf->open_reader;
+}
+
+static void *load_symbols(void *data)
+{
+	const Tracer *tracer = data;
 	g_autoptr(GError) error = NULL;
 	Symbols *symbols = kallsyms_load(KALLSYMS_PATH, &error);
 
-	if (!symbols)
-		sink_warn(notes, false, "call sites are bare addresses: %s", error->message);
+	if (!symbols && shows_call_sites(tracer))
+		sink_warn(tracer->notes, false, "call sites are bare addresses: %s",
+			  error->message);
 	return symbols;
 }
 
 static void start_loading_symbols(Tracer *tracer)
 {
 	if (!tracer->symbol_loader)
-		tracer->symbol_loader = g_thread_new("kmem-symbols", load_symbols, tracer->notes);
+		tracer->symbol_loader = g_thread_new("kmem-symbols", load_symbols, tracer);
 }
 
 Tracer *tracer_open(const struct tracer_options *options, GError **error)
@@ -249,7 +257,7 @@ Tracer *tracer_open(const struct tracer_options *options, GError **error)
 	if (!tracer->bindings)
 		return NULL;
 	/* Reading kallsyms takes as long as loading BPF does, so the two overlap. */
-	if (options->bpf->open_reader)
+	if (shows_call_sites(tracer))
 		start_loading_symbols(tracer);
 	if (!try_bpf(tracer, error))
 		return NULL;
