@@ -154,6 +154,7 @@ static inline uint64_t cursor_varint(struct cursor *cursor)
 static inline const char *cursor_string(struct cursor *cursor)
 {
 	const char *start = (const char *)cursor->at;
+	size_t length = start ? strnlen(start, cursor_left(cursor)) : 0;
 
-	return cursor_bytes(cursor, strnlen(start, cursor_left(cursor)) + 1) ? start : "";
+	return cursor_bytes(cursor, length + 1) ? start : "";
 }

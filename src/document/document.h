@@ -34,7 +34,7 @@ struct table {
 	GPtrArray *rows;
 	unsigned int omitted; /* rows beyond the limit */
 	bool tree;	      /* nested rows show their second column in place of their first */
-	bool continues_main; /* it holds rows that are set apart from the main table */
+	bool continues_main;  /* it holds rows that are set apart from the main table */
 };
 
 typedef struct document {

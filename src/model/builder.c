@@ -43,16 +43,6 @@ void builder_free(struct builder *builder)
 	g_free(builder);
 }
 
-/*
- * Member by member, because the caller has just stored them that way: wider loads, as memcmp()
- * makes, would each wait for those stores to retire.
- */
-static inline bool same_shape(const struct shape *a, const struct shape *b)
-{
-#define AND_SAME(type, name, largest, hashed) &&a->name == b->name
-	return true EACH_SHAPE_FIELD(AND_SAME);
-}
-
 static inline uint32_t first_entry(const struct builder *builder, const struct shape *shape)
 {
 	uint64_t mixed = 0;
@@ -71,7 +61,7 @@ static uint32_t *find_entry(const struct builder *builder, const struct shape *s
 	uint32_t at = first_entry(builder, shape);
 
 	while (builder->lookup[at] &&
-	       !same_shape(&builder->batch.shapes[builder->lookup[at] - 1], shape))
+	       !shape_equal(&builder->batch.shapes[builder->lookup[at] - 1], shape))
 		at = (at + 1) & (ENTRIES_PER_SHAPE * builder->shape_capacity - 1);
 	return &builder->lookup[at];
 }
@@ -143,7 +133,7 @@ struct shape_mark builder_add(struct builder *builder, uint64_t time, uint64_t a
 {
 	uint32_t known = builder->lookup[first_entry(builder, shape)];
 
-	if (G_LIKELY(known && same_shape(&builder->batch.shapes[known - 1], shape) &&
+	if (G_LIKELY(known && shape_equal(&builder->batch.shapes[known - 1], shape) &&
 		     append(builder, time, address, known - 1)))
 		return (struct shape_mark){ builder->serial, known - 1 };
 	return insert(builder, time, address, shape);

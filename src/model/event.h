@@ -43,12 +43,14 @@ enum context {
 	FIELD(int32_t, node, UINT64_MAX, false)                  \
 	ARRAY(FIELD, uint64_t, attributes)
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): a member's name cannot stand in parentheses. */
 #define AS_ONE_ARRAY(FIELD, type, name) FIELD(type, name[KMEM_MAX_ATTRIBUTES], 0, false)
 #define AS_ELEMENTS(FIELD, type, name)         \
 	FIELD(type, name[0], UINT64_MAX, true) \
 	FIELD(type, name[1], UINT64_MAX, true) \
 	FIELD(type, name[2], UINT64_MAX, true) \
 	FIELD(type, name[3], UINT64_MAX, true)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Expands @FIELD for each number in a shape. */
 #define EACH_SHAPE_FIELD(FIELD) SHAPE_FIELDS(FIELD, AS_ELEMENTS)
@@ -58,6 +60,16 @@ enum context {
 struct shape {
 	SHAPE_FIELDS(DECLARE_FIELD, AS_ONE_ARRAY)
 };
+
+/*
+ * Member by member, because a source has just stored them that way: wider loads, as memcmp()
+ * makes, would each wait for those stores to retire.
+ */
+static inline bool shape_equal(const struct shape *a, const struct shape *b)
+{
+#define AND_SAME(type, name, largest, hashed) &&a->name == b->name
+	return true EACH_SHAPE_FIELD(AND_SAME);
+}
 
 struct event {
 	uint64_t time;

@@ -106,8 +106,7 @@ static void assert_same_batch(const struct batch *got, const struct batch *put)
 	for (const struct event *a = got->events, *b = put->events; same < put->n_events;
 	     a++, b++, same++)
 		if (a->time != b->time || a->address != b->address ||
-		    memcmp(&got->shapes[a->shape], &put->shapes[b->shape], sizeof(struct shape)) !=
-			    0)
+		    !shape_equal(&got->shapes[a->shape], &put->shapes[b->shape]))
 			break;
 	ck_assert_uint_eq(same, put->n_events);
 }
