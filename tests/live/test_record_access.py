@@ -59,6 +59,13 @@ def test_the_documented_capabilities_are_enough(guest: Machine, kmem: Kmem, sour
     assert fetch(guest, kmem).eventfds("comm")["worker"] == 25
 
 
+@pytest.mark.guest(kernels=["6.1"])
+@pytest.mark.usefixtures("bpf")
+def test_they_are_enough_for_bpf_without_hooks_or_kfuncs(guest: Machine, kmem: Kmem) -> None:
+    with sysctl(guest, "kernel.ftrace_enabled", 0):
+        test_the_documented_capabilities_are_enough(guest, kmem, "bpf")
+
+
 def test_root_without_capabilities_is_told_what_it_lacks(guest: Machine) -> None:
     assert_refusal(confined(guest, "", "record -- true"), "denied|not permitted", "CAP_PERFMON")
     assert guest.run("ls").stdout == ""

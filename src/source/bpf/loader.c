@@ -70,6 +70,16 @@ static bool choose_programs(const struct bpf_parts *parts, bool with_hooks, GErr
 	return true;
 }
 
+/*
+ * libbpf looks in the modules' BTF for what the kernel lacks, such as an optional kfunc, and that
+ * takes CAP_SYS_ADMIN. Without it, libbpf 1.1 fails the first such lookup and skips the modules in
+ * the later ones. So the first is one that may fail: that of a function which no kernel has.
+ */
+static void give_up_on_modules(const struct bpf_parts *parts)
+{
+	bpf_program__set_attach_target(parts->self_test, 0, "kmem_no_such_function");
+}
+
 static bool load(struct loader *loader, const struct bpf_client *client,
 		 const struct bpf_config *config, bool with_hooks, GError **error)
 {
@@ -84,6 +94,8 @@ static bool load(struct loader *loader, const struct bpf_client *client,
 	*parts->config = *config;
 	if (config->hooks_preemptible)
 		bpf_map__set_max_entries(parts->task_marks, MAX_TASKS / 2);
+	if (!access_has_capability(CAP_SYS_ADMIN))
+		give_up_on_modules(parts);
 	if (!choose_programs(parts, with_hooks, error))
 		return false;
 	result = bpf_object__load_skeleton(parts->skeleton);
