@@ -3,7 +3,6 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "base/nearest.h"
 #include "cli/rescue.h"
@@ -75,18 +74,6 @@ static int dispatch(char **argv, GError **error)
 			  guess);
 }
 
-/* GLib would abort, which leaves a core dump and no word of what to do. */
-static void give_up(const char *domain, GLogLevelFlags level, const char *message, void *data)
-{
-	rescue_terminal();
-	if (strstr(message, "failed to allocate"))
-		fputs("kmem: out of memory\n      Use fewer keys, a shorter --time, or a machine with more room.\n",
-		      stderr);
-	else
-		fprintf(stderr, "kmem: %s\n", message);
-	_exit(EXIT_FAILED);
-}
-
 int main(int argc, char **argv)
 {
 	g_autoptr(GError) error = NULL;
@@ -97,8 +84,7 @@ int main(int argc, char **argv)
 	signal(SIGXFSZ, SIG_IGN);
 	mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD);
 	mallopt(M_TRIM_THRESHOLD, TRIM_THRESHOLD);
-	g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, give_up, NULL);
-	g_log_set_handler(NULL, G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, give_up, NULL);
+	rescue_catch_aborts();
 
 	status = dispatch(argv + (argc > 0), &error);
 	if (!error && (fflush(stdout) != 0 || ferror(stdout)))

@@ -1,13 +1,18 @@
 /* SPDX-License-Identifier: MIT */
 #include "cli/rescue.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <term.h>
 #include <unistd.h>
+
+#include "cli/say.h"
 
 #define WRITE_TIMEOUT_MS 200
 
@@ -30,10 +35,44 @@ void rescue_terminal(void)
 		(void)!write(STDOUT_FILENO, saved.sequence, saved.length);
 }
 
+G_GNUC_NORETURN static void exit_out_of_memory(void)
+{
+	static const char message[] =
+		"kmem: out of memory\n      Use fewer keys, a shorter --time, or a machine with more room.\n";
+
+	rescue_terminal();
+	(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
+	_exit(EXIT_FAILED);
+}
+
 static void rescue_and_die(int number)
 {
+	/* When malloc() fails, GLib's printf, slices and locks abort without logging an error. */
+	if (number == SIGABRT && errno == ENOMEM)
+		exit_out_of_memory();
 	rescue_terminal();
 	raise(number);
+}
+
+static const struct sigaction on_fatal_signal = {
+	.sa_handler = rescue_and_die,
+	.sa_flags = SA_RESETHAND,
+};
+
+static void on_fatal_log(const char *domain, GLogLevelFlags level, const char *message, void *data)
+{
+	if (strstr(message, "failed to allocate"))
+		exit_out_of_memory();
+	rescue_terminal();
+	fprintf(stderr, "kmem: %s\n", message);
+	_exit(EXIT_FAILED);
+}
+
+void rescue_catch_aborts(void)
+{
+	g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, on_fatal_log, NULL);
+	g_log_set_handler(NULL, G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, on_fatal_log, NULL);
+	sigaction(SIGABRT, &on_fatal_signal, NULL);
 }
 
 static bool is_fatal(int number)
@@ -54,13 +93,12 @@ static bool is_fatal(int number)
 
 static void catch_fatal_signals(void)
 {
-	const struct sigaction action = { .sa_handler = rescue_and_die, .sa_flags = SA_RESETHAND };
 	struct sigaction previous;
 
 	for (int number = 1; number < NSIG; number++)
 		if (is_fatal(number) && sigaction(number, NULL, &previous) == 0 &&
 		    previous.sa_handler != SIG_IGN)
-			sigaction(number, &action, NULL);
+			sigaction(number, &on_fatal_signal, NULL);
 }
 
 static int append(int byte)

@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* Gives the terminal back when the process ends without closing the screen. */
+/* Handles a sudden end of the process: gives the terminal back, and says why. */
 #pragma once
 
 #include <termios.h>
+
+/* Turns GLib's aborts, above all for lack of memory, into a message and EXIT_FAILED. */
+void rescue_catch_aborts(void);
 
 /* Call it after newterm(). Until rescue_disarm(), exit() and all fatal signals restore @modes. */
 void rescue_arm(const struct termios *modes);
