@@ -47,7 +47,7 @@ G_GNUC_NORETURN static void exit_out_of_memory(void)
 
 static void rescue_and_die(int number)
 {
-	/* When malloc() fails, GLib's printf, slices and locks abort without logging an error. */
+	/* Out of memory, GLib's slice allocator aborts without logging an error. */
 	if (number == SIGABRT && errno == ENOMEM)
 		exit_out_of_memory();
 	rescue_terminal();

@@ -15,6 +15,7 @@ foreach name : [
   'options',
   'perf',
   'quirks',
+  'rescue',
   'symbols',
   'tasks',
   'text',
