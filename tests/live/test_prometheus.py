@@ -64,7 +64,9 @@ def test_totals_run_on_until_a_cgroup_dies(machine: Machine, source: str) -> Non
 
 def test_the_file_is_replaced_and_never_rewritten(machine: Machine) -> None:
     job = start_exporting(machine)
-    machine.run(f"ln {FILE} earlier; cp earlier copy")
+    # The kernel refuses a link to a file that is replaced at that very moment.
+    machine.wait_until(f"ln {FILE} earlier")
+    machine.run("cp earlier copy")
     machine.wait_until(f"! [ {FILE} -ef earlier ]")
     job.stop()
     machine.run("cmp earlier copy")
