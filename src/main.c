@@ -21,6 +21,7 @@ static const struct {
 	subcommand *run;
 	const char *help;
 } subcommands[] = {
+	{ "snapshot", cmd_snapshot, "show who holds the kernel's memory now" },
 	{ "record", cmd_record, "record the kernel's allocations to a file" },
 	{ "report", cmd_report, "show who allocated, wasted and still holds memory" },
 	{ "top", cmd_top, "the report, live" },
@@ -39,8 +40,8 @@ static void print_help(FILE *out)
 	      "Says which container, through which kernel code, holds kernel memory.\n\n",
 	      out);
 	for (size_t i = 0; i < G_N_ELEMENTS(subcommands); i++)
-		fprintf(out, "  %-8s%s\n", subcommands[i].name, subcommands[i].help);
-	fputs("\nTo begin: sudo kmem record -d 10, and then kmem report.\n"
+		fprintf(out, "  %-10s%s\n", subcommands[i].name, subcommands[i].help);
+	fputs("\nTo begin: sudo kmem snapshot. For the code: sudo kmem record -d 10, then kmem report.\n"
 	      "`kmem SUBCOMMAND --help` lists the options, and `kmem --version` the version.\n",
 	      out);
 }

@@ -135,35 +135,35 @@ static int convert_to_scratch(int from, const char *path, const struct import_op
 	return -1;
 }
 
-enum kind {
-	KIND_NONE,
-	KIND_CAPTURE,
-	KIND_PERF
+enum file_type {
+	FILE_UNKNOWN,
+	FILE_CAPTURE,
+	FILE_PERF
 };
 
-static enum kind identify(int fd, const char *path, GError **error)
+static enum file_type identify(int fd, const char *path, GError **error)
 {
 	char head[MAGIC_SIZE];
 	ssize_t size = pread(fd, head, sizeof(head), 0);
 
 	if (size > 0 && capture_recognize(head, size))
-		return KIND_CAPTURE;
+		return FILE_CAPTURE;
 	if (size > 0 && perf_file_recognize(head, size))
-		return KIND_PERF;
+		return FILE_PERF;
 	fail(error, "%s is %s\nGive a file that `kmem record` or `perf record` wrote, unpacked.",
 	     name_of(path),
 	     size ? "not a kmem capture or a perf.data" : "empty, and so not a kmem capture");
-	return KIND_NONE;
+	return FILE_UNKNOWN;
 }
 
 bool input_convert(const char *path, const struct import_options *import, int fd, const char *name,
 		   uint64_t *events, GError **error)
 {
 	int from = open_seekable(path, error);
-	enum kind kind = from < 0 ? KIND_NONE : identify(from, path, error);
+	enum file_type type = from < 0 ? FILE_UNKNOWN : identify(from, path, error);
 	bool converted = false;
 
-	if (kind == KIND_PERF) {
+	if (type == FILE_PERF) {
 		g_autoptr(CaptureWriter) writer = capture_writer_new(fd, name, CAPTURE_TO_KEEP);
 
 		converted = convert(from, path, import, writer,
@@ -171,7 +171,7 @@ bool input_convert(const char *path, const struct import_options *import, int fd
 		*events = capture_writer_events(writer);
 	}
 
-	if (kind == KIND_CAPTURE)
+	if (type == FILE_CAPTURE)
 		fail(error, "%s is a kmem capture already\nRead it with: kmem report -i %s",
 		     name_of(path), path);
 	if (from >= 0)
@@ -182,12 +182,12 @@ bool input_convert(const char *path, const struct import_options *import, int fd
 static int open_capture(const char *path, const struct import_options *import, GError **error)
 {
 	int fd = open_seekable(path, error);
-	enum kind kind = fd < 0 ? KIND_NONE : identify(fd, path, error);
+	enum file_type type = fd < 0 ? FILE_UNKNOWN : identify(fd, path, error);
 	int copy = -1;
 
-	if (kind == KIND_CAPTURE)
+	if (type == FILE_CAPTURE)
 		return fd;
-	if (kind == KIND_PERF)
+	if (type == FILE_PERF)
 		copy = convert_to_scratch(fd, path, import, error);
 	if (fd >= 0)
 		close(fd);
@@ -214,13 +214,19 @@ static void take_end(struct sink *sink, uint64_t time)
 
 Input *input_open(const char *path, const struct import_options *import, GError **error)
 {
-	g_autoptr(Input) input = g_new0(Input, 1);
-	struct definitions definitions = { { take_definition, NULL, take_end }, catalog_new() };
 	int fd = open_capture(path, import, error);
 
-	input->name = g_strdup(name_of(path));
+	return fd < 0 ? NULL : input_adopt(fd, name_of(path), error);
+}
+
+Input *input_adopt(int fd, const char *name, GError **error)
+{
+	g_autoptr(Input) input = g_new0(Input, 1);
+	struct definitions definitions = { { take_definition, NULL, take_end }, catalog_new() };
+
+	input->name = g_strdup(name);
 	input->catalog = definitions.catalog;
-	input->reader = fd < 0 ? NULL : capture_reader_open(fd, input->name, error);
+	input->reader = capture_reader_open(fd, input->name, error);
 	if (!input->reader || !capture_reader_definitions(input->reader, &definitions.sink, error))
 		return NULL;
 	input->duration =

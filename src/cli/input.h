@@ -23,6 +23,8 @@ typedef struct input {
 } Input;
 
 Input *input_open(const char *path, const struct import_options *import, GError **error);
+/* Takes @fd, which must be a seekable capture. @name is for messages. */
+Input *input_adopt(int fd, const char *name, GError **error);
 void input_free(Input *input);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Input, input_free)
 

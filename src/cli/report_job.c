@@ -38,15 +38,36 @@ static bool choose_domain(ReportJob *job, const char *wanted, GError **error)
 	return true;
 }
 
-ReportJob *report_job_open(char **paths, const struct import_options *import, const char *domain,
-			   GError **error)
+static ReportJob *job_new(void)
 {
-	g_autoptr(ReportJob) job = g_new(ReportJob, 1);
+	ReportJob *job = g_new(ReportJob, 1);
 
 	job->inputs = g_ptr_array_new_with_free_func((GDestroyNotify)input_free);
 	job->analyses = g_ptr_array_new_with_free_func((GDestroyNotify)analysis_free);
 	job->sets = g_ptr_array_new();
 	job->query = query_new();
+	return job;
+}
+
+static bool learn_inputs(ReportJob *job, const char *domain, GError **error)
+{
+	if (!choose_domain(job, domain, error))
+		return false;
+	job->query->only_snapshots = true;
+	for (unsigned int i = 0; i < job->inputs->len; i++) {
+		const struct catalog *catalog = ((const Input *)job->inputs->pdata[i])->catalog;
+
+		query_add_attributes(job->query, catalog);
+		job->query->only_snapshots &= catalog_is_snapshot_only(catalog);
+	}
+	return true;
+}
+
+ReportJob *report_job_open(char **paths, const struct import_options *import, const char *domain,
+			   GError **error)
+{
+	g_autoptr(ReportJob) job = job_new();
+
 	for (char **path = paths ? paths : (char *[]){ DEFAULT_CAPTURE, NULL }; *path; path++) {
 		Input *input = input_open(*path, import, error);
 
@@ -54,11 +75,16 @@ ReportJob *report_job_open(char **paths, const struct import_options *import, co
 			return NULL;
 		g_ptr_array_add(job->inputs, input);
 	}
-	if (!choose_domain(job, domain, error))
-		return NULL;
-	for (unsigned int i = 0; i < job->inputs->len; i++)
-		query_add_attributes(job->query, ((const Input *)job->inputs->pdata[i])->catalog);
-	return g_steal_pointer(&job);
+	return learn_inputs(job, domain, error) ? g_steal_pointer(&job) : NULL;
+}
+
+ReportJob *report_job_of(Input *input)
+{
+	ReportJob *job = job_new();
+
+	g_ptr_array_add(job->inputs, input);
+	learn_inputs(job, NULL, NULL);
+	return job;
 }
 
 void report_job_free(ReportJob *job)
@@ -107,11 +133,32 @@ static struct analysis *analyse(const Query *query, Input *input, uint64_t room,
 	return NULL;
 }
 
+static bool check_view(const ReportJob *job, const struct view *view, GError **error)
+{
+	bool any_snapshot = false;
+
+	for (unsigned int i = 0; i < job->inputs->len; i++)
+		any_snapshot |= ((const Input *)job->inputs->pdata[i])->catalog->snapshot != NULL;
+	if (view->needs == NEEDS_SNAPSHOT && !any_snapshot)
+		return fail(error,
+			    "the view %s is of a snapshot, and this capture has none\n"
+			    "Run: sudo kmem snapshot --view=%s",
+			    view->name, view->name);
+	if (view->needs == NEEDS_EVENTS && job->query->only_snapshots)
+		return fail(error,
+			    "the view %s is of events, and a snapshot has none\n"
+			    "Use kmem record, or compare two snapshots with kmem diff.",
+			    view->name);
+	return true;
+}
+
 bool report_job_analyse(ReportJob *job, const struct view *view, GError **error)
 {
 	uint64_t room = allowance_bytes() / 4 * 3;
 	uint64_t duration = 0;
 
+	if (!check_view(job, view, error))
+		return false;
 	for (unsigned int i = 0; i < job->inputs->len; i++)
 		duration = MAX(duration, ((const Input *)job->inputs->pdata[i])->duration);
 	view_prepare(view, job->query, duration);
@@ -142,8 +189,10 @@ int report_job_print(const ReportJob *job, const struct view *view, struct view_
 	if (!outfile)
 		return EXIT_FAILED;
 	if (format->binary && isatty(fileno(outfile->stream)))
-		return fail_usage(error, "%s is not for a terminal\nName a file with -o.",
-				  format->name);
+		return fail_usage(
+			error,
+			"%s is not for a terminal\nRedirect it to a file, or give kmem report one with -o.",
+			format->name);
 	style = printer_style(outfile->stream, &options.height);
 	options.audience = format->audience;
 	document = view_draw(view, job->query, job->sets, &options);

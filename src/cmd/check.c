@@ -13,6 +13,7 @@
 #include "model/container.h"
 #include "source/live/tracer.h"
 #include "source/perf/rings.h"
+#include "source/snapshot/take.h"
 
 /* @problem is a cause and a remedy, or NULL. Returns whether there is none. */
 static bool show(const char *what, bool essential, const char *problem)
@@ -134,6 +135,8 @@ static void check_comforts(void)
 	g_autofree char *layout = NULL;
 	const char *problem = NULL;
 
+	snapshot_check_scan(&error);
+	show_error("the snapshot's scan", false, &error);
 	symbols_free(kallsyms_load(KALLSYMS_PATH, &error));
 	show_error("symbols", false, &error);
 	show("large perf rings", false,
@@ -174,7 +177,8 @@ int cmd_check(char **argv, GError **error)
 	descriptors_raise_limit();
 	can_record = check_essentials() && check_sources();
 	check_comforts();
-	puts(can_record ? "\nkmem can record here." :
-			  "\nkmem cannot record here. Reports need none of this.");
+	puts(can_record ?
+		     "\nkmem can record here." :
+		     "\nkmem cannot record here. Reports need none of this, and a snapshot gives what it can.");
 	return can_record ? EXIT_DONE : EXIT_FAILED;
 }

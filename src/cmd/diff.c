@@ -32,9 +32,14 @@ static bool check_names(const ReportJob *job, GError **error)
 /* What was not recorded is not zero. */
 static bool check_domain(const ReportJob *job, GError **error)
 {
-	for (unsigned int i = 0; i < job->inputs->len; i++) {
+	for (unsigned int i = 0; !job->query->only_snapshots && i < job->inputs->len; i++) {
 		const Input *input = job->inputs->pdata[i];
 
+		if (catalog_is_snapshot_only(input->catalog))
+			return fail(error,
+				    "%s is a snapshot, and the other is a recording\n"
+				    "Compare two snapshots, or two recordings.",
+				    input->name);
 		if (!catalog_domain(input->catalog, job->query->domain))
 			return fail(
 				error,

@@ -6,9 +6,9 @@
 #include "capture/writer.h"
 #include "cli/session.h"
 #include "cmd/cmd.h"
+#include "document/human.h"
 #include "host/files.h"
 #include "model/catalog.h"
-#include "output/human.h"
 
 #define PROGRESS_STEP (250 * MILLISECOND)
 

@@ -67,6 +67,10 @@ int cmd_script(char **argv, GError **error)
 	input = input_open(path ? path : DEFAULT_CAPTURE, &import, error);
 	if (!input)
 		return EXIT_FAILED;
+	if (catalog_is_snapshot_only(input->catalog))
+		return fail(error,
+			    "%s is a snapshot, which has no events\nRead it with kmem report.",
+			    input->name);
 	tasks = tasks_new();
 	script = (struct script){ { input->catalog, tasks },
 				  { input->catalog, .depth = -1, .scratch = scratch } };

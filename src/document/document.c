@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "document/document.h"
 
+#include "document/human.h"
+
 struct kept {
 	void *data;
 	GDestroyNotify destroy;
@@ -49,6 +51,7 @@ Document *document_new(void)
 		.summary = table_new("summary", NULL),
 		.tables = g_ptr_array_new_with_free_func(table_free),
 		.warnings = g_ptr_array_new(),
+		.preamble = g_ptr_array_new(),
 		.hints = g_ptr_array_new(),
 		.strings = g_string_chunk_new(1024),
 		.kept = g_ptr_array_new_with_free_func(kept_free),
@@ -64,6 +67,7 @@ void document_free(Document *document)
 	table_free(document->summary);
 	g_ptr_array_unref(document->tables);
 	g_ptr_array_unref(document->warnings);
+	g_ptr_array_unref(document->preamble);
 	g_ptr_array_unref(document->hints);
 	g_ptr_array_unref(document->kept);
 	g_string_chunk_free(document->strings);
@@ -79,6 +83,14 @@ const char *document_text(Document *document, const char *format, ...)
 	text = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
 	return g_string_chunk_insert(document->strings, text);
+}
+
+const char *document_human(Document *document, uint64_t number, enum unit unit)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	human_cell(text, NUMBER_CELL(number), unit, false);
+	return g_string_chunk_insert(document->strings, text->str);
 }
 
 void document_warn(Document *document, const char *format, ...)

@@ -24,6 +24,7 @@ struct table_row {
 	bool nested;	    /* under the last row that is not */
 	bool in_doubt;	    /* its live figures may be far too high */
 	GPtrArray *paths;   /* lines to show beneath it, or NULL */
+	const char *remark; /* likewise one line of plain text, or NULL */
 	const void *source; /* for the view's own use */
 };
 
@@ -41,7 +42,9 @@ typedef struct document {
 	struct table *summary;	  /* has one row */
 	GPtrArray *tables;	  /* the first is "rows" */
 	GPtrArray *warnings;	  /* reasons to doubt the figures */
-	GPtrArray *hints;	  /* for people only */
+	GPtrArray *preamble;	  /* lines above the tables, for people only */
+	GPtrArray *hints;	  /* likewise, below them */
+	const char *footnote;	  /* what a format with no room for hints must still say, or NULL */
 	const char *next_command; /* or NULL */
 	const char *weight;	  /* the metric that orders the rows */
 	bool names_domain;	  /* people must be told the domain, as it is not the default */
@@ -61,6 +64,9 @@ void *document_keep(Document *document, void *data, GDestroyNotify destroy);
 void document_warn(Document *document, const char *format, ...) G_GNUC_PRINTF(2, 3);
 #define document_hint(document, ...) \
 	g_ptr_array_add((document)->hints, (char *)document_text(document, __VA_ARGS__))
+
+/* @number as people read it. */
+const char *document_human(Document *document, uint64_t number, enum unit unit);
 
 /* Adds a figure to the summary, or replaces it. */
 void document_summarize(Document *document, const char *name, enum unit unit, struct cell cell);

@@ -9,6 +9,11 @@
 #include "base/error.h"
 #include "host/files.h"
 
+/* The initial namespaces have fixed inode numbers. */
+#define INITIAL_USER_NAMESPACE 0xeffffffd
+#define INITIAL_PID_NAMESPACE 0xeffffffc
+#define INITIAL_CGROUP_NAMESPACE 0xeffffffb
+
 bool access_has_capability(int capability)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
@@ -67,32 +72,41 @@ static bool clock_is_shifted(void)
 	       g_str_has_prefix(offsets, "monotonic");
 }
 
+static bool is_in_namespace(const char *name, ino_t inode)
+{
+	g_autofree char *path = g_strconcat("/proc/self/ns/", name, NULL);
+	struct stat status;
+
+	return stat(path, &status) < 0 || status.st_ino == inode;
+}
+
+bool access_sees_root_cgroup(void)
+{
+	return is_in_namespace("cgroup", INITIAL_CGROUP_NAMESPACE);
+}
+
 bool access_check_namespaces(GError **error)
 {
-	/* The initial namespaces have fixed inode numbers. */
 	static const struct {
 		const char *name;
 		ino_t initial;
 		const char *option;
 	} needed[] = {
-		{ "user", 0xeffffffd, "--userns=host" },
-		{ "pid", 0xeffffffc, "--pid=host" },
-		{ "cgroup", 0xeffffffb, "--cgroupns=host" },
+		{ "user", INITIAL_USER_NAMESPACE, "--userns=host" },
+		{ "pid", INITIAL_PID_NAMESPACE, "--pid=host" },
+		{ "cgroup", INITIAL_CGROUP_NAMESPACE, "--cgroupns=host" },
 	};
 	struct stat status;
 
 	if (stat("/proc/self/ns", &status) < 0)
 		return fail_errno(error, "Mount the /proc of the host's pid namespace.",
 				  "cannot read /proc/self");
-	for (size_t i = 0; i < G_N_ELEMENTS(needed); i++) {
-		g_autofree char *path = g_strconcat("/proc/self/ns/", needed[i].name, NULL);
-
-		if (stat(path, &status) == 0 && status.st_ino != needed[i].initial)
+	for (size_t i = 0; i < G_N_ELEMENTS(needed); i++)
+		if (!is_in_namespace(needed[i].name, needed[i].initial))
 			return fail(error,
 				    "kmem needs the host's %s namespace, and is in another\n"
 				    "Run it on the host, or start its container with %s.",
 				    needed[i].name, needed[i].option);
-	}
 	if (clock_is_shifted())
 		return fail(
 			error,

@@ -40,6 +40,16 @@ char **host_read_lines(const char *path)
 	return g_strsplit(text ? g_strchomp(text) : "", "\n", -1);
 }
 
+int64_t host_figure(const char *text, const char *name)
+{
+	size_t length = strlen(name);
+
+	for (const char *at = text; at && (at = strstr(at, name)); at += length)
+		if ((at == text || at[-1] == '\n') && (at[length] == ' ' || at[length] == ':'))
+			return g_ascii_strtoll(at + length + 1, NULL, 10);
+	return -1;
+}
+
 uint64_t host_now(void)
 {
 	struct timespec now;

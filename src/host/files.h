@@ -11,5 +11,11 @@ char *host_read(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* The file's lines, which the caller frees. None if it cannot be read. */
 char **host_read_lines(const char *path);
 
+/*
+ * The number on the line of @text that starts with @name, as in memory.stat or /proc/meminfo. It is
+ * -1 if there is no such line, or if @text is NULL.
+ */
+int64_t host_figure(const char *text, const char *name);
+
 /* CLOCK_MONOTONIC, which both sources stamp events with. */
 uint64_t host_now(void);

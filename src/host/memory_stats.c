@@ -113,6 +113,12 @@ static void read_free_pages(enum phase phase, struct sink *sink)
 		sink_note(sink, NOTE(NOTE_FREE_PAGES, free_pages, phase, n_orders, blocks));
 }
 
+void memory_stats_note_host(enum phase phase, struct sink *sink)
+{
+	read_slab_caches(phase, sink);
+	read_free_pages(phase, sink);
+}
+
 void memory_stats_note(const struct hierarchies *hierarchies, enum phase phase, struct sink *sink)
 {
 	unsigned int hierarchy = hierarchies->memory_hierarchy;
@@ -122,8 +128,7 @@ void memory_stats_note(const struct hierarchies *hierarchies, enum phase phase, 
 	/* The cgroups are compared with the events, so they are read closest to them. */
 	if (phase == PHASE_END)
 		hierarchies_walk(hierarchies, hierarchy, read_cgroup, &reading);
-	read_slab_caches(phase, sink);
-	read_free_pages(phase, sink);
+	memory_stats_note_host(phase, sink);
 	if (phase == PHASE_START)
 		hierarchies_walk(hierarchies, hierarchy, read_cgroup, &reading);
 }

@@ -217,6 +217,7 @@ void analysis_free(struct analysis *analysis)
 	g_clear_pointer(&analysis->objects_by_address, g_array_unref);
 	g_hash_table_unref(analysis->set.inferred_labels);
 	g_ptr_array_unref(analysis->set.rows);
+	g_clear_pointer(&analysis->set.snapshot_rows, g_array_unref);
 	g_free(analysis->row_of_bucket);
 	g_free(analysis);
 }

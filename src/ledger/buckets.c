@@ -110,7 +110,7 @@ static void attach_gauges(struct buckets *buckets, struct bucket *bucket)
 			size_t start = name->len;
 
 			cell_append(name,
-				    key->value(key, buckets->formatter, &bucket->row.attribution));
+				    key_value(key, buckets->formatter, &bucket->row.attribution));
 			g_string_append_printf(name, "/%zu;", name->len - start);
 		}
 		name->str[0] = (char)('0' + level);

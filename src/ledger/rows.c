@@ -2,6 +2,7 @@
 /* Hands an analysis's buckets over as rows. */
 #include "ledger/analysis.h"
 #include "ledger/quirks.h"
+#include "ledger/snapshot_rows.h"
 
 /* A call site is in doubt once it has more than one unseen free for this many live objects. */
 #define UNSEEN_SHARE 20
@@ -61,8 +62,8 @@ static void mark_doubtful_bytes(const struct analysis *analysis, const struct do
 static unsigned int known_of_domain(const struct domain *domain)
 {
 	if (!domain || !domain->paired)
-		return 0;
-	return domain_has(domain, DOMAIN_RANGES) ? KNOWN_ALL : KNOWN_ALL & ~KNOWN_PAGES;
+		return KNOWN_ALLOCS;
+	return domain_has(domain, DOMAIN_RANGES) ? KNOWN_OF_TRACE : KNOWN_OF_TRACE & ~KNOWN_PAGES;
 }
 
 /* Returns the row's index, or NO_ROW if the bucket makes none. */
@@ -141,5 +142,8 @@ const struct row_set *analysis_rows(struct analysis *analysis)
 		if (analysis->set.known[id] & KNOWN_FREES)
 			mark_doubtful_bytes(analysis, domain);
 	}
+	g_clear_pointer(&analysis->set.snapshot_rows, g_array_unref);
+	analysis->set.snapshot_rows =
+		snapshot_rows_new(analysis->query, analysis->catalog, &analysis->formatter);
 	return &analysis->set;
 }

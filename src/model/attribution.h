@@ -10,6 +10,7 @@ struct attribution {
 	const struct domain *domain;
 	const struct event_type *type; /* NULL in a row that does not come from events */
 	const struct cgroup *cgroup;
+	const struct note *note; /* what a snapshot's row was made from; it has no domain */
 	uint64_t site;
 	uint64_t address;
 	uint64_t size;

@@ -33,6 +33,7 @@ struct catalog *catalog_new(void)
 	catalog->cgroups = g_hash_table_new_full(NULL, NULL, NULL, cgroup_free);
 	catalog->selected_paths = g_hash_table_new(g_str_hash, g_str_equal);
 	catalog->unused_stacks = g_hash_table_new(NULL, NULL);
+	catalog->merged_caches = g_hash_table_new(g_str_hash, g_str_equal);
 	return catalog;
 }
 
@@ -61,6 +62,8 @@ void catalog_free(struct catalog *catalog)
 	g_hash_table_unref(catalog->cgroups);
 	g_hash_table_unref(catalog->selected_paths);
 	g_hash_table_unref(catalog->unused_stacks);
+	g_hash_table_unref(catalog->merged_caches);
+	snapshot_free(catalog->snapshot);
 	g_free(catalog->recording);
 	g_free(catalog);
 }
@@ -154,15 +157,33 @@ static void define_charging(struct catalog *catalog, const struct note *note)
 
 static void add_memory_stat(struct catalog *catalog, const struct note *note)
 {
+	struct note *copy;
+
 	if (note->fields[0].number >= N_PHASES)
 		return;
-	g_ptr_array_add(catalog->memory_stats, note_copy(note));
+	copy = note_copy(note);
+	g_ptr_array_add(catalog->memory_stats, copy);
+	if (note->type == NOTE_SLAB_CACHE && *copy->slab_cache.aliases)
+		g_hash_table_insert(catalog->merged_caches, (char *)copy->slab_cache.name,
+				    (char *)copy->slab_cache.aliases);
 	/*
 	 * Release 1 says nothing of the controller, but a figure proves it. v1's has the number 1.
 	 */
 	if (note->type == NOTE_MEMORY && catalog->charging == CHARGING_UNTOLD)
 		define_charging(catalog, NOTE(NOTE_MEMORY_CONTROLLER, memory_controller, true,
 					      note->memory.legacy != 0));
+}
+
+static void add_to_snapshot(struct catalog *catalog, const struct note *note)
+{
+	uint64_t number = note->snapshot.number;
+
+	if (catalog->snapshot && catalog->snapshot->number < number)
+		g_clear_pointer(&catalog->snapshot, snapshot_free);
+	if (!catalog->snapshot)
+		catalog->snapshot = snapshot_new(number);
+	if (catalog->snapshot->number == number)
+		snapshot_add(catalog->snapshot, note);
 }
 
 /* The first definition stays, because its strings may be in use. */
@@ -235,7 +256,8 @@ void catalog_apply(struct catalog *catalog, const struct note *note)
 		add_memory_stat(catalog, note);
 		break;
 	default:
-		break;
+		if (note_is_of_snapshot(note))
+			add_to_snapshot(catalog, note);
 	}
 }
 
@@ -262,6 +284,19 @@ const struct note *catalog_stack(const struct catalog *catalog, uint32_t id)
 const struct note *catalog_symbol(const struct catalog *catalog, uint64_t address)
 {
 	return g_hash_table_lookup(catalog->symbols, KEY(address));
+}
+
+const char *catalog_aliases(const struct catalog *catalog, const char *cache)
+{
+	return cache ? g_hash_table_lookup(catalog->merged_caches, cache) : NULL;
+}
+
+bool catalog_is_snapshot_only(const struct catalog *catalog)
+{
+	for (size_t i = 0; i < LIMIT_DOMAINS; i++)
+		if (catalog->domains[i])
+			return false;
+	return catalog->snapshot;
 }
 
 struct cgroup *catalog_cgroup(struct catalog *catalog, uint64_t key)

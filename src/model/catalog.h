@@ -7,7 +7,7 @@
 #include "model/event.h"
 #include "model/gfp_masks.h"
 #include "model/limits.h"
-#include "model/note.h"
+#include "model/snapshot.h"
 
 /* The tables hold 64-bit keys in place of pointers. */
 #define KEY(number) GSIZE_TO_POINTER(number)
@@ -47,6 +47,8 @@ struct catalog {
 	GHashTable *labels, *stacks, *symbols, *containers, *losses, *cgroups;
 	GHashTable *selected_paths; /* a set, of the paths in the selections */
 	GHashTable *unused_stacks;  /* by id, the time from which no event has it */
+	GHashTable *merged_caches;  /* from a slab cache's name to its other names */
+	struct snapshot *snapshot;  /* the last one, or NULL */
 };
 
 struct catalog *catalog_new(void);
@@ -60,6 +62,12 @@ const struct domain *catalog_domain(const struct catalog *catalog, const char *n
 const char *catalog_label(const struct catalog *catalog, uint32_t id);
 const struct note *catalog_stack(const struct catalog *catalog, uint32_t id);
 const struct note *catalog_symbol(const struct catalog *catalog, uint64_t address);
+
+/* The other names of a slab cache that the kernel has merged, with commas. Else NULL. */
+const char *catalog_aliases(const struct catalog *catalog, const char *cache);
+
+/* Whether the capture has a snapshot, and nothing was traced. */
+bool catalog_is_snapshot_only(const struct catalog *catalog);
 
 /* NULL for the key 0 only: a cgroup that is not defined yet gets an entry without a path. */
 struct cgroup *catalog_cgroup(struct catalog *catalog, uint64_t key);

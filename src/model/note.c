@@ -28,6 +28,15 @@ static const char *const schemas[] = {
 	[NOTE_NAMESPACES] = "nnnnnl",
 	[NOTE_MEMBERSHIP] = "nnnn",
 	[NOTE_MEMORY_CONTROLLER] = "nn",
+	[NOTE_SNAPSHOT] = "nnnn",
+	[NOTE_SNAPSHOT_WARNING] = "ns",
+	[NOTE_HOST_USE] = "nnns",
+	[NOTE_HOST_DETAIL] = "nnnns",
+	[NOTE_HOLDING] = "nnnnnnnss",
+	[NOTE_LIMIT] = "nnnn",
+	[NOTE_DENTRIES] = "nnnnnnss",
+	[NOTE_DYING] = "nnnn",
+	[NOTE_PIN] = "nnnnns",
 	[NOTE_STACK_UNUSED] = "nn",
 };
 

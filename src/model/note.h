@@ -32,6 +32,16 @@ enum note_type {
 	NOTE_SLAB_CACHE,
 	NOTE_FREE_PAGES,
 	NOTE_MEMORY_CONTROLLER,
+	/* The parts of a snapshot. The first member of each is the snapshot's number. */
+	NOTE_SNAPSHOT,
+	NOTE_SNAPSHOT_WARNING,
+	NOTE_HOST_USE,
+	NOTE_HOST_DETAIL,
+	NOTE_HOLDING,
+	NOTE_LIMIT,
+	NOTE_DENTRIES,
+	NOTE_DYING,
+	NOTE_PIN,
 	NOTE_STACK_UNUSED = 63, /* lets kmem top forget a stack; never stored */
 
 	NOTE_FORK = 64,
@@ -77,6 +87,23 @@ enum namespace_kind {
 	NS_MNT,
 	NS_CGROUP,
 	N_NAMESPACES
+};
+
+/* Who pays for memory in a snapshot. */
+enum payer {
+	PAYER_CGROUP,
+	PAYER_EXITED, /* cgroups that were removed from below the note's cgroup */
+	PAYER_NOBODY,
+	PAYER_UNKNOWN,
+};
+
+/* What a holding tells beyond its bytes. */
+#define HOLDING_OBJECTS 0x1U
+#define HOLDING_RECLAIMABLE 0x2U
+
+enum host_detail {
+	DETAIL_VMALLOC_CALLER,
+	DETAIL_BPF_MAP,
 };
 
 #define NOTE_MAX_FIELDS 10
@@ -158,6 +185,43 @@ struct note {
 		struct {
 			uint64_t charges, hierarchy;
 		} memory_controller;
+		struct {
+			uint64_t number, time, scanned, reclaimable_bytes;
+		} snapshot;
+		struct {
+			uint64_t snapshot;
+			const char *text;
+		} snapshot_warning;
+		struct {
+			uint64_t snapshot, bytes, is_kernel;
+			const char *use;
+		} host_use;
+		struct {
+			uint64_t snapshot, sort, bytes, count;
+			const char *name;
+		} host_detail;
+		/* Each note from NOTE_HOLDING to NOTE_PIN begins with these. */
+		struct {
+			uint64_t snapshot, cgroup, payer;
+		} paid;
+		struct {
+			uint64_t snapshot, cgroup, payer, bytes, objects, reclaimable_bytes, known;
+			const char *kind, *cache; /* "" where there is none to tell */
+		} holding;
+		struct {
+			uint64_t snapshot, cgroup, payer, bytes;
+		} limit;
+		struct {
+			uint64_t snapshot, cgroup, payer, bytes, count, negative;
+			const char *filesystem, *directory; /* "" stands for all the others */
+		} dentries;
+		struct {
+			uint64_t snapshot, cgroup, payer, count;
+		} dying;
+		struct {
+			uint64_t snapshot, cgroup, payer, bytes, cgroups;
+			const char *filesystem;
+		} pin;
 		struct {
 			uint64_t id, time;
 		} stack_unused;

@@ -16,4 +16,7 @@ void counters_add(struct counters *sum, const struct counters *more)
 	sum->pingpong += more->pingpong;
 	sum->lifetimes += more->lifetimes;
 	sum->doubtful_bytes += more->doubtful_bytes;
+	sum->held_bytes += more->held_bytes;
+	sum->held += more->held;
+	sum->reclaimable_bytes += more->reclaimable_bytes;
 }

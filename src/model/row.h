@@ -24,15 +24,25 @@ struct counters {
 	uint64_t pingpong;
 	double lifetimes;
 	uint64_t doubtful_bytes; /* live bytes of call sites whose frees often go unseen */
+	/* These come from a snapshot. */
+	uint64_t held_bytes;
+	uint64_t held;
+	uint64_t reclaimable_bytes;
 };
 
-/* What a row can tell beyond its allocations. A metric that needs more than that is null. */
+/* What a row can tell. A metric that needs more than that is null. */
 enum known {
 	KNOWN_FREES = 0x1,   /* and with them, what is live */
 	KNOWN_CHARGES = 0x2, /* whether a memory cgroup pays for each live object */
 	KNOWN_PEAK = 0x4,
 	KNOWN_PAGES = 0x8, /* that the live objects lie on */
-	KNOWN_ALL = 0xf,
+	KNOWN_ALLOCS = 0x10,
+	KNOWN_OF_TRACE = 0x1f,
+	KNOWN_HELD_BYTES = 0x20,
+	KNOWN_HELD = 0x40,
+	KNOWN_RECLAIMABLE = 0x80,
+	KNOWN_OF_SNAPSHOT = 0xe0,
+	KNOWN_ALL = KNOWN_OF_TRACE | KNOWN_OF_SNAPSHOT,
 };
 
 /*
@@ -92,6 +102,7 @@ struct row_set {
 	const struct catalog *catalog;
 	GHashTable *inferred_labels; /* see key_infer_label(); may be NULL */
 	GPtrArray *rows;	     /* those that pass the query's filters */
+	GArray *snapshot_rows;	     /* likewise, of struct row; NULL if no snapshot joins */
 	/* The most that any row of each domain can tell. */
 	unsigned int known[LIMIT_DOMAINS];
 	uint64_t start, end; /* the span that the figures cover, as absolute times */

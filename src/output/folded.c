@@ -3,10 +3,11 @@
 #include "base/text.h"
 #include "output/output.h"
 
-/* The frames end in the allocating function, so these keys would repeat it. */
-static bool is_in_frames(const char *key)
+/* Such a key would repeat a frame. */
+static bool is_in_frames(const struct table *keys, unsigned int index)
 {
-	return g_str_equal(key, "function") || g_str_equal(key, "stack");
+	return table_row_cell(keys->rows->pdata[index], table_find_column(keys, "in_frames"))
+		->number;
 }
 
 static void append_frame(GString *line, struct cell cell)
@@ -19,14 +20,14 @@ static void append_frame(GString *line, struct cell cell)
 	g_string_append_c(line, ';');
 }
 
-static char *fold(const struct table *paths, const struct table_row *row, unsigned int n_keys)
+static char *fold(const struct table *paths, const struct table_row *row, const struct table *keys)
 {
 	const char *frames = table_row_cell(row, table_find_column(paths, "frames"))->text;
 	int site = table_find_column(paths, "callsite");
 	GString *line = g_string_new(NULL);
 
-	for (unsigned int i = 0; i < n_keys; i++)
-		if ((int)i != site && !is_in_frames(table_column(paths, i)->name))
+	for (unsigned int i = 0; i < keys->rows->len; i++)
+		if ((int)i != site && !is_in_frames(keys, i))
 			append_frame(line, *table_row_cell(row, i));
 	text_append_printable(line, frames, false);
 	if (site >= 0) {
@@ -50,7 +51,7 @@ static void write_document(FILE *out, const Document *document, const struct sty
 	for (unsigned int i = 0; i < paths->rows->len; i++) {
 		const struct table_row *row = paths->rows->pdata[i];
 		size_t value = table_row_cell(row, weight)->number;
-		char *line = fold(paths, row, document_table(document, "keys")->rows->len);
+		char *line = fold(paths, row, document_table(document, "keys"));
 		size_t before = GPOINTER_TO_SIZE(g_hash_table_lookup(weights, line));
 
 		if (value)
@@ -77,7 +78,7 @@ static bool check_weights(Document *document, GError **error)
 	if (unknown && unknown == paths->rows->len)
 		return fail(error,
 			    "this capture cannot tell %s, so it cannot weigh folded stacks\n"
-			    "Order by bytes_alloc or allocs.",
+			    "Order by bytes_alloc or allocs, or a snapshot by held_bytes.",
 			    document->weight);
 	if (unknown)
 		document_warn(document, "%s is unknown for %u of %u paths, which are left out",

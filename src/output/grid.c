@@ -2,7 +2,7 @@
 #include "output/grid.h"
 
 #include "base/text.h"
-#include "output/human.h"
+#include "document/human.h"
 
 #define GAP 2
 #define BRANCH_WIDTH 2
@@ -49,18 +49,25 @@ static unsigned int text_width(const char *text)
 	return width;
 }
 
-/* Cuts out the middle, because paths and generated names tend to differ at their ends. */
+/*
+ * Cuts out the middle, because paths and generated names tend to differ at their ends. What follows
+ * the last slash stays whole if it can: in Kubernetes that tells a pod's containers apart.
+ */
 static char *elide(const char *text, unsigned int width, bool utf8)
 {
 	const char *mark = utf8 ? "…" : "..";
 	unsigned int left = text_width(text);
 	unsigned int used = text_width(mark);
+	const char *slash = strrchr(text, '/');
+	unsigned int last = slash ? text_width(slash) : 0;
+	unsigned int before_tail =
+		last < width ? MIN((width + 1) / 2, width - last) : (width + 1) / 2;
 	const char *head = text;
 	const char *tail;
 
 	if (left <= width)
 		return g_strdup(text);
-	for (; used + character_width(head) <= (width + 1) / 2; head = g_utf8_next_char(head)) {
+	for (; used + character_width(head) <= before_tail; head = g_utf8_next_char(head)) {
 		used += character_width(head);
 		left -= character_width(head);
 	}
@@ -292,5 +299,12 @@ GPtrArray *grid_path_lines(const struct table *table, const struct table_row *ro
 	}
 	for (unsigned int i = 0; row->paths && i < row->paths->len; i++)
 		wrap_path(lines, row->paths->pdata[i], style);
+	if (row->remark) {
+		g_autoptr(GString) line = g_string_new(PATH_INDENT);
+
+		text_append_printable(line, row->remark, !style->utf8);
+		g_ptr_array_add(lines, elide(line->str, style->width ? style->width : G_MAXINT,
+					     style->utf8));
+	}
 	return lines;
 }

@@ -53,7 +53,8 @@ static const struct {
 } sample_types[] = {
 	{ "events", "events", "count" },	   { "allocs", "alloc_objects", "count" },
 	{ "bytes_alloc", "alloc_space", "bytes" }, { "live", "inuse_objects", "count" },
-	{ "live_bytes", "inuse_space", "bytes" },
+	{ "live_bytes", "inuse_space", "bytes" },  { "held", "held_objects", "count" },
+	{ "held_bytes", "held_space", "bytes" },
 };
 
 struct profile {

@@ -4,8 +4,8 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "document/human.h"
 #include "output/grid.h"
-#include "output/human.h"
 
 #define BOLD "\033[1m"
 #define DIM "\033[2m"
@@ -138,6 +138,8 @@ static void write_document(FILE *out, const Document *document, const struct sty
 	if (style->continued)
 		fputc('\n', out);
 	put_wrapped(out, table_is_alarming(document) ? RED : NULL, headline, style);
+	for (unsigned int i = 0; i < document->preamble->len; i++)
+		put_wrapped(out, NULL, document->preamble->pdata[i], style);
 	for (unsigned int i = 0; i < document->tables->len; i++)
 		if (!i || ((const struct table *)document->tables->pdata[i])->rows->len)
 			put_table(out, document->tables->pdata[i], style, &any_in_doubt);

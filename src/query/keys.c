@@ -24,8 +24,17 @@ static struct cell formatted(const struct key_formatter *formatter, const char *
 	return text_cell(formatter->scratch->str);
 }
 
+static bool is_paid_by(const struct attribution *attribution, enum payer payer)
+{
+	const struct note *note = attribution->note;
+
+	return note && note_has_payer(note) && note->paid.payer == payer;
+}
+
 static struct cell untagged(const struct attribution *attribution)
 {
+	if (is_paid_by(attribution, PAYER_NOBODY))
+		return text_cell(UNCHARGED);
 	if (attribution->overflow)
 		return text_cell(OVERFLOWED);
 	return text_cell(attribution->interrupt ? INTERRUPT : UNKNOWN);
@@ -45,20 +54,30 @@ static struct cell rolled_up(const struct key_formatter *formatter, const char *
 ACCESSOR(cgroup_value)
 {
 	const struct cgroup *cgroup = attribution->cgroup;
+	g_autofree char *below = NULL;
 
-	return cgroup && cgroup->path ? rolled_up(formatter, cgroup->path) : untagged(attribution);
+	if (!cgroup || !cgroup->path)
+		return untagged(attribution);
+	if (!is_paid_by(attribution, PAYER_EXITED))
+		return rolled_up(formatter, cgroup->path);
+	below = g_build_filename(cgroup->path, EXITED, NULL);
+	return formatter->depth < 0 ? formatted(formatter, "%s", below) :
+				      rolled_up(formatter, below);
 }
 
 ACCESSOR(cgid_value)
 {
-	return attribution->cgroup ? NUMBER_CELL(CGROUP_KEY_ID(attribution->cgroup->key)) :
-				     NULL_CELL;
+	if (!attribution->cgroup || is_paid_by(attribution, PAYER_EXITED))
+		return NULL_CELL;
+	return NUMBER_CELL(CGROUP_KEY_ID(attribution->cgroup->key));
 }
 
 ACCESSOR(container_value)
 {
 	const struct cgroup *cgroup = attribution->cgroup;
 
+	if (is_paid_by(attribution, PAYER_EXITED))
+		return text_cell(EXITED);
 	if (!cgroup || !cgroup->path || cgroup->container.kind == CONTAINER_PLAIN)
 		return cgroup_value(key, formatter, attribution);
 	return text_cell(naming_container(formatter->catalog, cgroup, formatter->scratch));
@@ -74,8 +93,9 @@ ACCESSOR(pod_value)
 
 ACCESSOR(image_value)
 {
-	return text_cell(
-		attribution->cgroup ? naming_image(formatter->catalog, attribution->cgroup) : NULL);
+	if (!attribution->cgroup || is_paid_by(attribution, PAYER_EXITED))
+		return NULL_CELL;
+	return text_cell(naming_image(formatter->catalog, attribution->cgroup));
 }
 
 ACCESSOR(cgroup_namespace_value)
@@ -155,12 +175,25 @@ ACCESSOR(module_value)
 	return text_cell(*symbol->symbol.module ? symbol->symbol.module : "[kernel]");
 }
 
-/* Without a recorded stack, the call site is all that is known of it. */
+static struct cell kind_and_cache(const struct key_formatter *formatter, const struct note *note)
+{
+	const char *kind = note_kind(note) ? note_kind(note) : UNKNOWN;
+
+	return note_cache(note) ? formatted(formatter, "%s;%s", kind, note_cache(note)) :
+				  text_cell(kind);
+}
+
+/*
+ * Without a recorded stack, the call site is all that is known of it. A snapshot has no code at
+ * all, and its kinds and caches make the frames of a flame graph.
+ */
 ACCESSOR(stack_value)
 {
 	const struct note *stack = catalog_stack(formatter->catalog, attribution->stack);
 	size_t first;
 
+	if (attribution->note)
+		return kind_and_cache(formatter, attribution->note);
 	if (!stack || !stack->stack.depth)
 		return site_cell(formatter, attribution, false);
 	first = attribution_first_frame(formatter->catalog, attribution, stack);
@@ -196,6 +229,8 @@ ACCESSOR(cache_value)
 	uint32_t id = attribution->label;
 	const char *label;
 
+	if (attribution->note)
+		return text_cell(note_cache(attribution->note));
 	if (!id && formatter->inferred_labels)
 		id = GPOINTER_TO_UINT(g_hash_table_lookup(formatter->inferred_labels,
 							  site_and_size(attribution)));
@@ -257,6 +292,15 @@ ACCESSOR(host_value)
 	return text_cell(*host ? host : UNKNOWN);
 }
 
+ACCESSOR(kind_value)
+{
+	if (attribution->note)
+		return text_cell(note_kind(attribution->note));
+	return text_cell(domain_has(attribution->domain, DOMAIN_IN_MEMORY_STAT) ?
+				 kind_names[KIND_SLAB] :
+				 NULL);
+}
+
 ACCESSOR(attribute_value)
 {
 	char **names = attribution->domain->attributes;
@@ -282,31 +326,36 @@ const struct key keys[N_KEYS + 1] = {
 			   "name, else short id, VM, systemd unit or cgroup path",
 			   UNIT_TEXT,
 			   container_value,
-			   { SPAN(cgroup) } },
+			   { SPAN(cgroup) },
+			   .in_snapshots = true },
 	[BY_POD] = { "pod",
 		     NULL,
 		     "namespace/pod in Kubernetes",
 		     UNIT_TEXT,
 		     pod_value,
-		     { SPAN(cgroup) } },
+		     { SPAN(cgroup) },
+		     .in_snapshots = true },
 	[BY_IMAGE] = { "image",
 		       NULL,
 		       "the container's image",
 		       UNIT_TEXT,
 		       image_value,
-		       { SPAN(cgroup) } },
+		       { SPAN(cgroup) },
+		       .in_snapshots = true },
 	[BY_CGROUP] = { "cgroup",
 			NULL,
 			"path from the hierarchy's root",
 			UNIT_TEXT,
 			cgroup_value,
-			{ SPAN(cgroup) } },
+			{ SPAN(cgroup) },
+			.in_snapshots = true },
 	[BY_CGID] = { "cgid",
 		      NULL,
 		      "the kernel's id for the cgroup",
 		      UNIT_ID,
 		      cgid_value,
-		      { SPAN(cgroup) } },
+		      { SPAN(cgroup) },
+		      .in_snapshots = true },
 	[BY_CGROUP_ID] = { "cgroup_id",
 			   NULL,
 			   "as in perf: the cgroup namespace, dev/0xinode",
@@ -330,13 +379,15 @@ const struct key keys[N_KEYS + 1] = {
 		       "frames, outermost first (record -g)",
 		       UNIT_STACK,
 		       stack_value,
-		       { SPAN(stack) } },
+		       { SPAN(stack) },
+		       .in_snapshots = true },
 	[BY_CACHE] = { "cache",
 		       NULL,
 		       "slab cache, kmalloc size class, or a decoder's label",
 		       UNIT_TEXT,
 		       cache_value,
-		       { SPAN(label), SPAN(size) } },
+		       { SPAN(label), SPAN(size) },
+		       .in_snapshots = true },
 	[BY_SIZE] = { "size",
 		      NULL,
 		      "bytes allocated for one object",
@@ -377,8 +428,19 @@ const struct key keys[N_KEYS + 1] = {
 			 context_value,
 			 { SPAN(context) } },
 	[BY_EVENT] = { "event", NULL, "the tracepoint or hook", UNIT_TEXT, event_value },
-	[BY_HOST] = { "host", NULL, "the machine that the capture is from", UNIT_TEXT, host_value },
+	[BY_HOST] = { "host", NULL, "the machine that the capture is from", UNIT_TEXT, host_value,
+		      .in_snapshots = true },
+	[BY_KIND] = { "kind", NULL, "slab, stacks, pagetables, percpu, vmalloc, sock or pages",
+		      UNIT_TEXT, kind_value, .in_snapshots = true },
 };
+
+struct cell key_value(const struct key *key, const struct key_formatter *formatter,
+		      const struct attribution *attribution)
+{
+	if (attribution->note && !key->in_snapshots)
+		return NULL_CELL;
+	return key->value(key, formatter, attribution);
+}
 
 const struct key *key_find(const char *name)
 {

@@ -5,9 +5,7 @@
 #include "document/cell.h"
 #include "model/attribution.h"
 
-#define UNKNOWN "[unknown]"
 #define INTERRUPT "[interrupt]"
-#define OVERFLOWED "[overflow]"
 
 /* What it takes to put an attribution into words. */
 struct key_formatter {
@@ -30,6 +28,7 @@ struct key {
 		uint16_t offset;
 		uint16_t size;
 	} spans[2];
+	bool in_snapshots; /* or else a snapshot's rows have no value for it */
 };
 
 enum key_id {
@@ -62,6 +61,7 @@ enum key_id {
 	BY_CONTEXT,
 	BY_EVENT,
 	BY_HOST,
+	BY_KIND,
 	N_KEYS,
 };
 
@@ -70,6 +70,10 @@ enum key_id {
 
 /* Ends with an empty entry. */
 extern const struct key keys[N_KEYS + 1];
+
+/* Its text is valid until the next value. */
+struct cell key_value(const struct key *key, const struct key_formatter *formatter,
+		      const struct attribution *attribution);
 
 /* Adds to @list those of @ids that are not in it yet. */
 void keys_append(GPtrArray *list, const enum key_id *ids);

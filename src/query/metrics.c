@@ -18,6 +18,9 @@ COUNTER(live)
 COUNTER(live_bytes)
 COUNTER(charged_bytes)
 COUNTER(pingpong)
+COUNTER(held_bytes)
+COUNTER(held)
+COUNTER(reclaimable_bytes)
 
 static struct cell waste_value(const struct sums *sums)
 {
@@ -52,20 +55,20 @@ static struct cell lifetime_value(const struct sums *sums)
 }
 
 const struct metric metrics[N_METRICS + 1] = {
-	[METRIC_ALLOCS] = { "allocs", "hit", "ALLOCS", "successful allocations", UNIT_COUNT, 0,
-			    allocs_value, .adds_up = true },
+	[METRIC_ALLOCS] = { "allocs", "hit", "ALLOCS", "successful allocations", UNIT_COUNT,
+			    KNOWN_ALLOCS, allocs_value, .adds_up = true },
 	[METRIC_BYTES_REQ] = { "bytes_req", NULL, "REQUESTED", "bytes that they asked for",
-			       UNIT_BYTES, 0, bytes_req_value, .adds_up = true },
+			       UNIT_BYTES, KNOWN_ALLOCS, bytes_req_value, .adds_up = true },
 	[METRIC_BYTES_ALLOC] = { "bytes_alloc", "bytes", "ALLOCATED", "bytes that they got",
-				 UNIT_BYTES, 0, bytes_alloc_value, .adds_up = true },
-	[METRIC_FAILED] = { "failed", NULL, "FAILED", "failed allocations", UNIT_COUNT, 0,
-			    failed_value, .adds_up = true },
-	[METRIC_EVENTS] = { "events", NULL, "EVENTS", "a decoder's other events", UNIT_COUNT, 0,
-			    events_value, .adds_up = true },
+				 UNIT_BYTES, KNOWN_ALLOCS, bytes_alloc_value, .adds_up = true },
+	[METRIC_FAILED] = { "failed", NULL, "FAILED", "failed allocations", UNIT_COUNT,
+			    KNOWN_ALLOCS, failed_value, .adds_up = true },
+	[METRIC_EVENTS] = { "events", NULL, "EVENTS", "a decoder's other events", UNIT_COUNT,
+			    KNOWN_ALLOCS, events_value, .adds_up = true },
 	[METRIC_WASTE] = { "waste", NULL, "WASTE", "bytes allocated and not requested", UNIT_BYTES,
-			   0, waste_value, .adds_up = true },
+			   KNOWN_ALLOCS, waste_value, .adds_up = true },
 	[METRIC_FRAG] = { "frag", NULL, "FRAG", "waste as a percentage of bytes_alloc",
-			  UNIT_PERCENT, 0, frag_value },
+			  UNIT_PERCENT, KNOWN_ALLOCS, frag_value },
 	[METRIC_FREES] = { "frees", NULL, "FREES", "allocations that were seen freed, by anyone",
 			   UNIT_COUNT, KNOWN_FREES, frees_value, .adds_up = true },
 	[METRIC_UNSEEN_FREES] = { "unseen_frees", NULL, "UNSEEN",
@@ -92,6 +95,15 @@ const struct metric metrics[N_METRICS + 1] = {
 	[METRIC_LIFETIME] = { "lifetime", NULL, "LIFETIME",
 			      "mean nanoseconds from allocation to free", UNIT_NANOSECONDS,
 			      KNOWN_FREES, lifetime_value },
+	[METRIC_HELD_BYTES] = { "held_bytes", NULL, "HELD",
+				"bytes of all kinds in a snapshot, however old", UNIT_BYTES,
+				KNOWN_HELD_BYTES, held_bytes_value, .adds_up = true },
+	[METRIC_HELD] = { "held", NULL, "HELD OBJECTS", "slab objects in a snapshot", UNIT_COUNT,
+			  KNOWN_HELD, held_value, .adds_up = true },
+	[METRIC_RECLAIMABLE_BYTES] = { "reclaimable_bytes", NULL, "RECLAIMABLE",
+				       "held bytes that the kernel can give back under pressure",
+				       UNIT_BYTES, KNOWN_RECLAIMABLE, reclaimable_bytes_value,
+				       .adds_up = true },
 };
 
 const struct metric *metric_find(const char *name)

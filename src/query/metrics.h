@@ -45,6 +45,9 @@ enum metric_id {
 	METRIC_PINNED_BYTES,
 	METRIC_PINGPONG,
 	METRIC_LIFETIME,
+	METRIC_HELD_BYTES,
+	METRIC_HELD,
+	METRIC_RECLAIMABLE_BYTES,
 	N_METRICS,
 };
 
@@ -59,6 +62,11 @@ const struct metric *metric_find(const char *name);
 
 /* Null unless all that the metric needs is known. */
 struct cell metric_value(const struct metric *metric, const struct sums *sums);
+
+static inline bool metric_is_of_snapshot(const struct metric *metric)
+{
+	return metric->needs & KNOWN_OF_SNAPSHOT;
+}
 
 /* Whether enough of the row's live bytes are in doubt to mark it. */
 bool sums_in_doubt(const struct sums *sums);

@@ -78,7 +78,9 @@ const struct key *query_find_key(const Query *query, const char *name)
 
 void query_add_attribute(Query *query, const char *name)
 {
-	if (!find_among(query->attributes, name) && !metric_find(name))
+	const struct metric *metric = metric_find(name);
+
+	if (!find_among(query->attributes, name) && (!metric || metric_is_of_snapshot(metric)))
 		g_ptr_array_add(query->attributes, key_for_attribute(g_strdup(name)));
 }
 
@@ -189,6 +191,23 @@ void query_add_regex(Query *query, enum key_id id, GRegex *regex)
 	g_array_append_val(query->filters, filter);
 }
 
+static bool matches_text(const struct filter *filter, const char *text)
+{
+	if (filter->regex)
+		return g_regex_match(filter->regex, text, 0, NULL);
+	/* Equality comes first, because "[interrupt]" is also a character class. */
+	return g_str_equal(filter->glob, text) || fnmatch(filter->glob, text, 0) == 0;
+}
+
+/* A merged cache answers to each of its names. A glob that met them would take in too much. */
+static bool is_alias(const struct filter *filter, const struct catalog *catalog, const char *cache)
+{
+	const char *aliases = catalog_aliases(catalog, cache);
+	g_auto(GStrv) names = g_strsplit(aliases ? aliases : "", ",", -1);
+
+	return filter->glob && g_strv_contains((const char *const *)names, filter->glob);
+}
+
 static bool matches(const struct filter *filter, const struct key_formatter *formatter,
 		    const struct attribution *attribution)
 {
@@ -196,11 +215,23 @@ static bool matches(const struct filter *filter, const struct key_formatter *for
 	struct key_formatter whole_paths = *formatter;
 
 	whole_paths.depth = -1;
-	cell_append(value, filter->key->value(filter->key, &whole_paths, attribution));
-	if (filter->regex)
-		return g_regex_match(filter->regex, value->str, 0, NULL);
-	/* Equality comes first, because "[interrupt]" is also a character class. */
-	return g_str_equal(filter->glob, value->str) || fnmatch(filter->glob, value->str, 0) == 0;
+	cell_append(value, key_value(filter->key, &whole_paths, attribution));
+	return matches_text(filter, value->str) ||
+	       (filter->key == &keys[BY_CACHE] && is_alias(filter, formatter->catalog, value->str));
+}
+
+static bool applies(const struct filter *filter, const struct attribution *attribution)
+{
+	const struct note *note = attribution->note;
+
+	/* The overflow may hide cgroups that would pass. */
+	if (attribution->overflow)
+		return !key_is_about_cgroup(filter->key);
+	if (!note || note->type == NOTE_HOLDING || note->type == NOTE_DENTRIES)
+		return true;
+	/* The rest of a snapshot is about whole cgroups, or about the whole host. */
+	return note_has_payer(note) ? key_is_about_cgroup(filter->key) :
+				      filter->key == &keys[BY_HOST];
 }
 
 bool query_accepts(const Query *query, const struct key_formatter *formatter,
@@ -211,8 +242,7 @@ bool query_accepts(const Query *query, const struct key_formatter *formatter,
 	for (unsigned int i = 0; i < query->filters->len; i++) {
 		bool holds = filters[i].negated && !matches(&filters[i], formatter, attribution);
 
-		/* The overflow may hide cgroups that would pass. */
-		if (attribution->overflow && key_is_about_cgroup(filters[i].key))
+		if (!applies(&filters[i], attribution))
 			continue;
 		for (unsigned int j = 0; !filters[i].negated && !holds && j < query->filters->len;
 		     j++)
@@ -222,6 +252,20 @@ bool query_accepts(const Query *query, const struct key_formatter *formatter,
 			return false;
 	}
 	return true;
+}
+
+static bool any_of_snapshot(const GPtrArray *list)
+{
+	for (unsigned int i = 0; i < list->len; i++)
+		if (metric_is_of_snapshot(list->pdata[i]))
+			return true;
+	return false;
+}
+
+bool query_names_snapshot(const Query *query)
+{
+	return any_of_snapshot(query->ranking) || any_of_snapshot(query->fields) ||
+	       g_ptr_array_find(query->keys, &keys[BY_KIND], NULL);
 }
 
 bool query_uses(const Query *query, enum key_id id)
@@ -245,5 +289,5 @@ struct cell query_value(const Query *query, const struct key *key, const struct 
 {
 	const struct key_formatter formatter = query_formatter(query, set);
 
-	return key->value(key, &formatter, attribution);
+	return key_value(key, &formatter, attribution);
 }

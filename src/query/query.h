@@ -25,6 +25,8 @@ typedef struct query {
 	int depth;	   /* of cgroup paths; -1 is all */
 	bool irq_to_task;
 	bool raw_addresses;
+	bool only_snapshots;  /* none of the captures has events */
+	bool wants_snapshot;  /* a snapshot's rows join those of the events beside it */
 	uint64_t tick;	      /* the step of the series of live bytes, or 0 for none */
 	uint32_t max_objects; /* past this, objects are evicted; 0 is no limit */
 	GString *scratch;     /* holds the text of the last value of a key */
@@ -34,7 +36,8 @@ Query *query_new(void);
 void query_free(Query *query);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)
 
-/* Makes a key of a decoder's attribute. It hides a key of that name, so new keys break nothing. */
+/* Makes a key of a decoder's attribute. It hides a key of that name, or a snapshot's metric, so new
+ * ones break nothing. */
 void query_add_attribute(Query *query, const char *name);
 /* Does so for query->domain, and takes note of the other domains' attributes. */
 void query_add_attributes(Query *query, const struct catalog *catalog);
@@ -56,6 +59,9 @@ void query_add_regex(Query *query, enum key_id id, GRegex *regex);
 /* Filters on one key are alternatives, and filters on different keys must all hold. */
 bool query_accepts(const Query *query, const struct key_formatter *formatter,
 		   const struct attribution *attribution);
+
+/* Whether the keys or the metrics name something that only a snapshot has. */
+bool query_names_snapshot(const Query *query);
 
 /* Whether the rows or the filters depend on a key. */
 bool query_uses(const Query *query, enum key_id id);

@@ -4,15 +4,11 @@
 
 static GPtrArray *choose_fields(const struct report *report, bool for_people)
 {
-	GPtrArray *fields = report_metrics(report, NULL);
-
 	if (for_people)
 		return report_metrics(report,
 				      METRICS(METRIC_ALLOCS, METRIC_BYTES_REQ, METRIC_BYTES_ALLOC,
 					      METRIC_FAILED, METRIC_FRAG));
-	for (const struct metric *metric = metrics; metric->name; metric++)
-		g_ptr_array_add(fields, (void *)metric);
-	return fields;
+	return report_all_metrics(report);
 }
 
 static void draw(struct report *report)

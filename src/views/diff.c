@@ -110,6 +110,21 @@ static Grouping *group_side(struct report *report, int side, const GPtrArray *li
 	return grouping;
 }
 
+static void describe_snapshots(const struct report *report)
+{
+	const struct note *old = report_set(report, OLD)->catalog->recording;
+	const struct note *new = report_set(report, NEW)->catalog->recording;
+	double seconds = (double)new->recording.wall_seconds - (double)old->recording.wall_seconds;
+
+	document_summarize(report->document, "old_duration", UNIT_SECONDS, NULL_CELL);
+	document_summarize(report->document, "new_duration", UNIT_SECONDS, NULL_CELL);
+	/* These would be the sums of both. */
+	document_summarize(report->document, "mem_total", UNIT_BYTES, NULL_CELL);
+	document_summarize(report->document, "kernel_bytes", UNIT_BYTES, NULL_CELL);
+	document_hint(report->document, "NEW was taken %.0f s %s OLD.", fabs(seconds),
+		      seconds < 0 ? "before" : "after");
+}
+
 /* The summary's metrics become changes too, and each side gets its own totals. */
 static void summarize(struct report *report, const GPtrArray *ranking)
 {
@@ -134,6 +149,10 @@ static void summarize(struct report *report, const GPtrArray *ranking)
 	for (const struct metric *metric = metrics; metric->name; metric++)
 		document_summarize(document, metric->name, metric->unit,
 				   change_of(metric, &totals));
+	if (!report->has_events) {
+		describe_snapshots(report);
+		return;
+	}
 	document_hint(document, "OLD ran for %.3g s, and NEW for %.3g s.",
 		      cell_real(document_figure(document, "old_duration")),
 		      cell_real(document_figure(document, "new_duration")));
@@ -142,7 +161,9 @@ static void summarize(struct report *report, const GPtrArray *ranking)
 static void draw(struct report *report)
 {
 	bool for_people = report->options->audience == FOR_PEOPLE;
-	const struct sums nothing = { .known = report->has_frees ? KNOWN_ALL : 0 };
+	const struct sums nothing = { .known = (report->has_frees ? KNOWN_OF_TRACE : 0) |
+					       (report->has_events ? KNOWN_ALLOCS : 0) |
+					       (report->has_snapshot ? KNOWN_OF_SNAPSHOT : 0) };
 	const GPtrArray *list = report->query->keys;
 	GPtrArray *ranking = report_ranking(report, &metrics[METRIC_LIVE_BYTES]);
 	GPtrArray *fields = report_fields(
@@ -168,5 +189,6 @@ static void draw(struct report *report)
 const struct view view_diff = {
 	.name = "diff",
 	.default_keys = KEYS(BY_CONTAINER, BY_FUNCTION),
+	.snapshot_keys = KEYS(BY_CONTAINER, BY_KIND, BY_CACHE),
 	.draw = draw,
 };

@@ -117,7 +117,13 @@ static void add_row(struct group *group, const struct row_set *set, const struct
 		group->first = row;
 		group->set = set;
 	}
-	sums->known &= row->known;
+	group->merged |= set != group->set;
+	group->alive |= !row->exited;
+	counters_add(&sums->counters, &row->counters);
+	/* A row adds nothing to the figures of the other source, and casts no doubt on them. */
+	sums->known &= row->known | (row->attribution.note ? KNOWN_OF_TRACE : KNOWN_OF_SNAPSHOT);
+	if (row->attribution.note)
+		return;
 	if (level == N_GAUGES || row->gauges[level] != group->first->gauges[level])
 		sums->known &= ~KNOWN_PEAK;
 	if (sums->known & KNOWN_PEAK)
@@ -125,8 +131,6 @@ static void add_row(struct group *group, const struct row_set *set, const struct
 	/* Addresses mean nothing from one recording to another. */
 	if (set != group->set)
 		sums->known &= ~KNOWN_PAGES;
-	group->alive |= !row->exited;
-	counters_add(&sums->counters, &row->counters);
 	sums->series_length = set->series_length;
 	if (row->series && !sums->series)
 		sums->series = g_new0(uint64_t, SERIES_LENGTH);
@@ -179,8 +183,35 @@ static void add_objects(const Grouping *grouping, const struct grouping_request 
 		set->visit_objects(set->producer, false, add_to_own_sums, &walk);
 }
 
-static void add_set(Grouping *grouping, const struct grouping_request *request,
-		    const struct row_set *set, const struct domain *domain)
+/* Returns the row's group, or NULL if the request rejects it. */
+static struct group *take_row(Grouping *grouping, const struct grouping_request *request,
+			      const struct row_set *set, const struct row *row,
+			      enum gauge_level level)
+{
+	struct group *group;
+
+	if (request->accept && !request->accept(set, row, request->data))
+		return NULL;
+	group = find_or_add(grouping, request, name_group(grouping, set, &row->attribution));
+	add_row(group, set, row, level);
+	if (request->own && request->own->add_row)
+		request->own->add_row(group->sums.own, row, request->data);
+	return group;
+}
+
+static void add_snapshot(Grouping *grouping, const struct grouping_request *request,
+			 const struct row_set *set)
+{
+	for (unsigned int i = 0; i < set->snapshot_rows->len; i++) {
+		const struct row *row = &g_array_index(set->snapshot_rows, struct row, i);
+
+		if (row->attribution.note->type == request->notes)
+			take_row(grouping, request, set, row, N_GAUGES);
+	}
+}
+
+static void add_events(Grouping *grouping, const struct grouping_request *request,
+		       const struct row_set *set, const struct domain *domain)
 {
 	g_autofree struct group **group_of = g_new0(struct group *, set->rows->len);
 	enum gauge_level level =
@@ -189,14 +220,8 @@ static void add_set(Grouping *grouping, const struct grouping_request *request,
 	for (unsigned int i = 0; i < set->rows->len; i++) {
 		const struct row *row = set->rows->pdata[i];
 
-		if (row->attribution.domain != domain ||
-		    (request->accept && !request->accept(set, row, request->data)))
-			continue;
-		group_of[i] = find_or_add(grouping, request,
-					  name_group(grouping, set, &row->attribution));
-		add_row(group_of[i], set, row, level);
-		if (request->own && request->own->add_row)
-			request->own->add_row(group_of[i]->sums.own, row, request->data);
+		if (row->attribution.domain == domain)
+			group_of[i] = take_row(grouping, request, set, row, level);
 	}
 	if (set->visit_objects)
 		add_objects(grouping, request, set, group_of);
@@ -206,6 +231,7 @@ Grouping *grouping_new(const struct grouping_request *request)
 {
 	Grouping *grouping = g_new(Grouping, 1);
 	unsigned int known = request->pinned ? KNOWN_ALL : KNOWN_ALL & ~KNOWN_PAGES;
+	unsigned int sources = 0;
 
 	grouping->query = request->query;
 	grouping->keys = g_ptr_array_copy((GPtrArray *)request->keys, NULL, NULL);
@@ -216,13 +242,21 @@ Grouping *grouping_new(const struct grouping_request *request)
 		find_or_add(grouping, request, group_new(0));
 	for (unsigned int i = 0; i < request->sets->len; i++) {
 		const struct row_set *set = request->sets->pdata[i];
-		const struct domain *domain = catalog_domain(set->catalog, request->domain);
+		const struct domain *domain =
+			request->domain ? catalog_domain(set->catalog, request->domain) : NULL;
 
-		if (!domain)
-			continue;
-		known &= set->known[domain->id];
-		add_set(grouping, request, set, domain);
+		if (domain) {
+			sources |= KNOWN_OF_TRACE;
+			known &= set->known[domain->id] | KNOWN_OF_SNAPSHOT;
+			add_events(grouping, request, set, domain);
+		}
+		if (set->snapshot_rows) {
+			sources |= KNOWN_OF_SNAPSHOT;
+			add_snapshot(grouping, request, set);
+		}
 	}
+	/* With neither, it is a recording in which nothing happened. */
+	known &= sources ? sources : KNOWN_OF_TRACE;
 	/* So that groups compare, none tells more than the poorest of the recordings can. */
 	for (unsigned int i = 0; i < grouping->groups->len; i++) {
 		struct group *group = grouping->groups->pdata[i];

@@ -11,7 +11,8 @@ struct group {
 	/* Its first row, for what they all share, and the set that this is from. */
 	const struct row *first;
 	const struct row_set *set;
-	bool alive; /* one of its cgroups still exists */
+	bool alive;  /* one of its cgroups still exists */
+	bool merged; /* its rows are from several sets */
 	unsigned int n_values;
 	struct cell values[];
 };
@@ -27,7 +28,8 @@ struct own_sums {
 struct grouping_request {
 	const Query *query;
 	const GPtrArray *sets; /* of struct row_set */
-	const char *domain;
+	const char *domain;    /* of the events' rows; NULL leaves those out */
+	enum note_type notes;  /* whose rows it takes from a snapshot that joins */
 	const GPtrArray *keys;
 	bool pinned; /* compute pinned_bytes, which takes a sort of the live objects */
 	/* Optional: leaves out the rows that it rejects. */

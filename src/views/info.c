@@ -54,9 +54,16 @@ static void draw(struct report *report)
 	add_count(document, table, "CPUs", recording->recording.cpus);
 	add_count(document, table, "page size", recording->recording.page_size);
 	add_domains(document, table, catalog);
-	add_fact(table, "stacks",
-		 recording->recording.flags & RECORDING_STACKS ? "recorded" : "not recorded (-g)");
-	add_count(document, table, "symbols", g_hash_table_size(catalog->symbols));
+	if (catalog->snapshot)
+		add_fact(table, "snapshot",
+			 snapshot_is_scanned(catalog->snapshot) ? "with the scan" :
+								  "without the scan");
+	if (report->has_events) {
+		add_fact(table, "stacks",
+			 recording->recording.flags & RECORDING_STACKS ? "recorded" :
+									 "not recorded (-g)");
+		add_count(document, table, "symbols", g_hash_table_size(catalog->symbols));
+	}
 	add_count(document, table, "cgroups", g_hash_table_size(catalog->cgroups));
 	add_count(document, table, "named containers", g_hash_table_size(catalog->containers));
 	if (report->has_frees)

@@ -251,6 +251,7 @@ static void draw(struct report *report)
 
 const struct view view_leaks = {
 	.name = "leaks",
+	.needs = NEEDS_EVENTS,
 	.default_keys = KEYS(BY_CONTAINER, BY_CALLSITE),
 	.details = KEYS(BY_STACK),
 	.takes_min_age = true,

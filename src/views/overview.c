@@ -2,7 +2,8 @@
 /* The first screen: who holds memory, and the call sites that hold, allocate and waste the most. */
 #include "base/text.h"
 #include "views/cgroup_change.h"
-#include "views/report.h"
+#include "views/holders.h"
+#include "views/merged_caches.h"
 
 /* Lines that are no rows: the header, the headings, the gaps, the warnings and the hints. */
 #define FIXED_LINES 15
@@ -108,8 +109,9 @@ static void add_top_holders(struct report *report, struct table *table, Grouping
 			table_row_add(row, NUMBER_CELL(live));
 			continue;
 		}
-		if (g_str_equal(cache, UNKNOWN))
-			cache = "objects";
+		if (live)
+			cache = g_str_equal(cache, UNKNOWN) ? "objects" :
+							      merged_caches_mark(report, cache);
 		table_row_add(row, live ? text_cell(document_text(report->document,
 								  "%s x%" G_GUINT64_FORMAT " %s",
 								  cache, live, function)) :
@@ -210,7 +212,7 @@ static void hint_at_next_step(const struct report *report, const Grouping *rows)
 			      report->has_frees ? ",live_bytes" : "");
 }
 
-static void draw(struct report *report)
+static void draw_events(struct report *report)
 {
 	const GPtrArray *list = report->query->keys;
 	const struct domain *domain =
@@ -247,6 +249,15 @@ static void draw(struct report *report)
 		  METRICS(METRIC_WASTE, METRIC_FRAG));
 	hint_at_domains(report);
 	hint_at_next_step(report, rows);
+}
+
+static void draw(struct report *report)
+{
+	report->is_crowded = report->has_events;
+	if (report->has_events)
+		draw_events(report);
+	else
+		holders_draw(report);
 }
 
 const struct view view_overview = {

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "views/report.h"
 
+#include "views/snapshot.h"
 #include "views/summary.h"
 
 static GPtrArray *new_list(const struct report *report)
@@ -43,6 +44,8 @@ GPtrArray *report_ranking(const struct report *report, const struct metric *pref
 	append_missing(ranking, report->query->ranking);
 	if (!ranking->len && preferred && (report->has_frees || !(preferred->needs & KNOWN_FREES)))
 		g_ptr_array_add(ranking, (void *)preferred);
+	if (report->has_snapshot)
+		append_missing(ranking, report_metrics(report, METRICS(METRIC_HELD_BYTES)));
 	append_missing(ranking,
 		       report_metrics(report, total->events && !total->allocs ?
 						      METRICS(METRIC_EVENTS) :
@@ -54,6 +57,8 @@ static bool is_worth_showing(const struct report *report, const struct metric *m
 {
 	const struct counters *total = &report->total->counters;
 
+	if (metric_is_of_snapshot(metric) || !report->has_events)
+		return metric_is_of_snapshot(metric) && report->has_snapshot;
 	if (metric == &metrics[METRIC_FAILED])
 		return total->failed;
 	if (metric == &metrics[METRIC_EVENTS])
@@ -68,6 +73,21 @@ static bool is_worth_showing(const struct report *report, const struct metric *m
 	       (total->allocs || !total->events);
 }
 
+GPtrArray *report_all_metrics(const struct report *report)
+{
+	GPtrArray *list = new_list(report);
+
+	for (const struct metric *metric = metrics; metric->name; metric++) {
+		bool is_there =
+			metric_is_of_snapshot(metric) ? report->has_snapshot : report->has_events;
+
+		if ((is_there || report->options->audience == FOR_PROGRAMS) &&
+		    !query_find_key(report->query, metric->name))
+			g_ptr_array_add(list, (void *)metric);
+	}
+	return list;
+}
+
 GPtrArray *report_fields(const struct report *report, const enum metric_id *usual)
 {
 	enum audience audience = report->options->audience;
@@ -79,12 +99,14 @@ GPtrArray *report_fields(const struct report *report, const enum metric_id *usua
 		return fields;
 	}
 	if (audience != FOR_PEOPLE) {
-		for (const struct metric *metric = metrics; metric->name; metric++)
-			g_ptr_array_add(fields, (void *)metric);
-		g_ptr_array_add(fields, (void *)&metric_hidden_frees);
+		fields = report_all_metrics(report);
+		if (report->has_events || audience == FOR_PROGRAMS)
+			g_ptr_array_add(fields, (void *)&metric_hidden_frees);
 		return fields;
 	}
-	candidates = report_metrics(report, usual);
+	candidates = report_metrics(
+		report, METRICS(METRIC_HELD_BYTES, METRIC_RECLAIMABLE_BYTES, METRIC_HELD));
+	append_missing(candidates, report_metrics(report, usual));
 	append_missing(candidates, report_metrics(report, METRICS(METRIC_FAILED, METRIC_EVENTS)));
 	append_missing(fields, report->query->ranking);
 	for (unsigned int i = 0; i < candidates->len; i++)
@@ -123,15 +145,20 @@ void report_init(struct report *report, const Query *query, const GPtrArray *set
 		.query = query,
 		.sets = sets,
 		.options = options,
-		.request = { query, sets, query->domain, .pinned = wants_pinned(query, options) },
+		.request = { query, sets, query->domain, NOTE_HOLDING,
+			     .pinned = wants_pinned(query, options) },
 	};
 	whole = report_group(report, new_list(report), new_list(report));
 	report->total = &((const struct group *)whole->groups->pdata[0])->sums;
+	report->merged_caches = new_list(report);
+	report->has_events = report->total->known & KNOWN_ALLOCS;
+	report->has_snapshot = report->total->known & KNOWN_HELD_BYTES;
 	report->has_frees = report->total->known & KNOWN_FREES;
 	report->document->weight =
 		((const struct metric *)report_ranking(report, NULL)->pdata[0])->name;
 	summary_add_recordings(report->document, sets, query);
 	summary_add_totals(report->document, report->total);
+	snapshot_summarize(report);
 }
 
 struct table *report_table(const struct report *report, const char *name, const char *title,
@@ -186,7 +213,8 @@ void report_mark_exited(const struct report *report, const struct table *table)
 		const struct table_row *row = table->rows->pdata[i];
 		const struct group *group = row->source;
 
-		if (!group->alive && group->values[0].type == CELL_TEXT &&
+		if (!group->alive && !group->first->attribution.note &&
+		    group->values[0].type == CELL_TEXT &&
 		    (key == keys[BY_CONTAINER].name || key == keys[BY_CGROUP].name))
 			*table_row_cell(row, 0) = text_cell(document_text(
 				report->document, "%s (exited)", group->values[0].text));

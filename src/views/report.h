@@ -11,7 +11,11 @@ struct report {
 	const struct view_options *options;
 	struct grouping_request request; /* what the next grouping starts from */
 	const struct sums *total;
+	bool has_events;
 	bool has_frees; /* and so figures of what is live */
+	bool has_snapshot;
+	GPtrArray *merged_caches; /* the names of those that it shows */
+	bool is_crowded;	  /* it has no room to list their other names */
 };
 
 static inline const struct row_set *report_set(const struct report *report, unsigned int index)
@@ -30,6 +34,10 @@ GPtrArray *report_metrics(const struct report *report, const enum metric_id *ids
 
 /* The metrics to sort by: the user's, or else @preferred, and then what was allocated. */
 GPtrArray *report_ranking(const struct report *report, const struct metric *preferred);
+
+/* Every metric. A spreadsheet gets only those of the events, the snapshot, or both, as there are.
+ */
+GPtrArray *report_all_metrics(const struct report *report);
 
 /* The main table's metrics: for people @usual, unless they chose, and for programs all. */
 GPtrArray *report_fields(const struct report *report, const enum metric_id *usual);

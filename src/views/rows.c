@@ -74,7 +74,7 @@ static void draw(struct report *report)
 	if (for_people && report_has_stacks(report) &&
 	    !g_ptr_array_find((GPtrArray *)list, &keys[BY_STACK], NULL))
 		add_paths(report, table, rows, ranking);
-	if (!report_has_stacks(report) && query_uses(report->query, BY_STACK))
+	if (report->has_events && !report_has_stacks(report) && query_uses(report->query, BY_STACK))
 		document_warn(
 			report->document,
 			"no stacks were recorded, so each is the allocating function alone\nRecord with -g.");
@@ -83,6 +83,7 @@ static void draw(struct report *report)
 const struct view view_rows = {
 	.name = "rows",
 	.default_keys = KEYS(BY_CONTAINER, BY_CALLSITE),
+	.snapshot_keys = KEYS(BY_CONTAINER, BY_KIND),
 	.details = KEYS(BY_STACK),
 	.draw = draw,
 };

@@ -85,8 +85,11 @@ static void describe_metrics(struct report *report)
 	table_add_column(table, "counts_live", NULL, UNIT_FLAG);
 	for (unsigned int i = 0; i < list->len; i++) {
 		const struct metric *metric = list->pdata[i];
-		struct table_row *row = table_add_row(table);
+		struct table_row *row;
 
+		if (!(metric_is_of_snapshot(metric) ? report->has_snapshot : report->has_events))
+			continue;
+		row = table_add_row(table);
 		table_row_add(row, text_cell(metric->name));
 		table_row_add(row, text_cell(metric->heading));
 		table_row_add(row, text_cell(metric->help));
@@ -96,23 +99,39 @@ static void describe_metrics(struct report *report)
 	}
 }
 
+/* The frames end in the allocating function, or in a snapshot in the kind and the cache. */
+static bool is_in_frames(const struct report *report, const struct key *key)
+{
+	if (!report->has_events && (key == &keys[BY_KIND] || key == &keys[BY_CACHE]))
+		return true;
+	return key == &keys[BY_FUNCTION] || key == &keys[BY_STACK];
+}
+
+static void describe_keys(const struct report *report)
+{
+	struct table *table = document_add_table(report->document, "keys", NULL);
+
+	table_add_column(table, "name", NULL, UNIT_TEXT);
+	table_add_column(table, "in_frames", NULL, UNIT_FLAG);
+	for (unsigned int i = 0; i < report->query->keys->len; i++) {
+		const struct key *key = report->query->keys->pdata[i];
+		struct table_row *row = table_add_row(table);
+
+		table_row_add(row, text_cell(key->name));
+		table_row_add(row, NUMBER_CELL(is_in_frames(report, key)));
+	}
+}
+
 static void draw_profile(struct report *report)
 {
 	const GPtrArray *list = report->query->keys;
 	GPtrArray *ranking = report_ranking(report, NULL);
 	GPtrArray *fields = report_fields(report, NULL);
 	Grouping *rows = report_group(report, list, ranking);
-	struct table *table;
 
 	report_add_rows(report_table(report, "rows", NULL, list, fields), rows->groups, fields,
 			report->options->limit);
-
-	table = document_add_table(report->document, "keys", NULL);
-	table_add_column(table, "name", NULL, UNIT_TEXT);
-	for (unsigned int i = 0; i < list->len; i++)
-		table_row_add(table_add_row(table),
-			      text_cell(((const struct key *)list->pdata[i])->name));
-
+	describe_keys(report);
 	describe_metrics(report);
 	add_paths(report, rows, ranking, fields);
 	add_series(report, "timeline", report_keys(report, 1, NULL),
@@ -121,6 +140,7 @@ static void draw_profile(struct report *report)
 
 const struct view view_timeline = {
 	.name = "timeline",
+	.needs = NEEDS_EVENTS,
 	.default_keys = KEYS(BY_CONTAINER),
 	.series = true,
 	.draw = draw_timeline,
@@ -128,6 +148,7 @@ const struct view view_timeline = {
 const struct view view_profile = {
 	.name = "profile",
 	.default_keys = KEYS(BY_CONTAINER, BY_FUNCTION),
+	.snapshot_keys = KEYS(BY_CONTAINER, BY_KIND, BY_CACHE),
 	.details = KEYS(BY_CONTAINER, BY_STACK),
 	.series = true,
 	.draw = draw_profile,

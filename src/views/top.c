@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "views/top.h"
 
-#include "views/report.h"
+#include "views/merged_caches.h"
 
 /* What a group allocated between the last two ticks. */
 struct recent {
@@ -197,6 +197,7 @@ Document *top_draw(struct top_state *state, const struct row_set *set, unsigned 
 	table = report_table(&report, "rows", NULL, list, fields);
 	report_add_rows(table, shown, fields, limit);
 	report_mark_exited(&report, table);
+	merged_caches_explain(&report);
 	for (unsigned int i = 0; i < table->columns->len; i++)
 		if (g_str_equal(table_column(table, i)->name, report.document->weight))
 			table_column(table, i)->optional = false;

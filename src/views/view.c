@@ -1,17 +1,21 @@
 /* SPDX-License-Identifier: MIT */
+#include "views/merged_caches.h"
 #include "views/report.h"
 #include "views/summary.h"
 
 #define ADDRESS_OF(name) &view_##name,
 #define BAR_AND_NAME(name) "|" #name
 
-const struct view *const views[] = { EACH_VIEW(ADDRESS_OF) };
+const struct view *const views[] = { EACH_VIEW(ADDRESS_OF) NULL };
 const char *const view_names = &EACH_VIEW(BAR_AND_NAME)[1];
 
 void view_prepare(const struct view *view, Query *query, uint64_t duration)
 {
 	uint64_t end = MIN(duration, query->to);
 
+	query->wants_snapshot = view->needs == NEEDS_SNAPSHOT || query_names_snapshot(query);
+	if (!query->keys->len && query->only_snapshots)
+		keys_append(query->keys, view->snapshot_keys);
 	if (!query->keys->len)
 		keys_append(query->keys, view->default_keys);
 	keys_append(query->details, view->details);
@@ -27,6 +31,7 @@ Document *view_draw(const struct view *view, const Query *query, const GPtrArray
 
 	report_init(&report, query, sets, options);
 	view->draw(&report);
+	merged_caches_explain(&report);
 	if (options->audience == FOR_PROGRAMS && !view->streams)
 		summary_add_loss_tables(report.document, sets);
 	return report.document;

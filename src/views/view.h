@@ -17,19 +17,28 @@ struct view_options {
 
 struct report;
 
+/* What a view has nothing to show without. */
+enum view_needs {
+	NEEDS_ANY,
+	NEEDS_EVENTS,
+	NEEDS_SNAPSHOT,
+};
+
 struct view {
 	const char *name;
+	enum view_needs needs;
 	const enum key_id *default_keys;
-	const enum key_id *details;    /* the other keys that it groups by */
-	const char *const *attributes; /* likewise, of decoders' attributes */
-	bool series;		       /* it needs query->tick */
+	const enum key_id *snapshot_keys; /* in their place where there are no events, or NULL */
+	const enum key_id *details;	  /* the other keys that it groups by */
+	const char *const *attributes;	  /* likewise, of decoders' attributes */
+	bool series;			  /* it needs query->tick */
 	bool takes_min_age;
 	bool streams; /* it is printed again and again, so it has its main table only */
 	void (*draw)(struct report *report);
 };
 
 /* The table of views that --view offers. The file views/NAME.c defines view_NAME. */
-#define EACH_VIEW(X) X(overview) X(leaks) X(frag) X(timeline)
+#define EACH_VIEW(X) X(overview) X(leaks) X(frag) X(timeline) X(host) X(exited) X(dentries)
 
 #define DECLARE_VIEW(name) extern const struct view view_##name;
 EACH_VIEW(DECLARE_VIEW)
@@ -39,7 +48,8 @@ extern const struct view view_rows, view_info, view_counts, view_diff;
 /* What the formats folded, pprof and html are made from. */
 extern const struct view view_profile;
 
-/* Those of the table, and their names with '|' between them. The first is the default. */
+/* Those of the table up to a NULL, and their names with '|' between them. The first is the default.
+ */
 extern const struct view *const views[];
 extern const char *const view_names;
 

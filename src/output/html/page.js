@@ -160,19 +160,36 @@ function showSummary(summary) {
     isKnown(summary.live_bytes) && frees,
   ].filter(Boolean).join(" \u00b7 ");
   showAlerts(summary);
-  byId("totals").replaceChildren(
-    definition("Live at the end", bytes(summary.live_bytes)),
-    definition("Allocated", bytes(summary.bytes_alloc)),
-    definition("Allocations", count(summary.allocs)),
-    definition("Events", count(summary.records)),
-    definition("Lost", count(summary.lost), summary.lost > 0 ? "bad" : ""),
-    definition("Missed", count(summary.missed), summary.missed > 0 ? "bad" : ""));
+  if (isKnown(summary.held_bytes)) {
+    byId("totals").append(
+      definition("Held", bytes(summary.held_bytes)),
+      definition("Reclaimable", bytes(summary.reclaimable_bytes)),
+      definition("All memory", bytes(summary.mem_total)));
+  }
+  if (isKnown(summary.allocs) || !isKnown(summary.held_bytes)) {
+    byId("totals").append(
+      definition("Live at the end", bytes(summary.live_bytes)),
+      definition("Allocated", bytes(summary.bytes_alloc)),
+      definition("Allocations", count(summary.allocs)),
+      definition("Events", count(summary.records)),
+      definition("Lost", count(summary.lost), summary.lost > 0 ? "bad" : ""),
+      definition("Missed", count(summary.missed), summary.missed > 0 ? "bad" : ""));
+  } else {
+    byId("timeline-section").hidden = true;
+    byId("flame-title").textContent = "Holders";
+  }
   for (const [name, value] of Object.entries(summary)) {
     if (name !== "warnings") {
       const text = value instanceof Object ? JSON.stringify(value) : plain(value);
       byId("details").append(definition(name, text));
     }
   }
+}
+
+function showMergedCaches(caches) {
+  byId("merged").hidden = !caches.length;
+  byId("merged-caches").append(
+    ...caches.map(({ cache, aliases }) => definition(cache, aliases.replaceAll(",", ", "))));
 }
 
 /* Timeline */
@@ -300,12 +317,12 @@ function makeNode(name, parent, isKey) {
 
 function buildTree(paths, keys, metrics) {
   const root = makeNode("all", null, true);
-  /* A stack ends at the call site, so these keys would repeat it. */
-  const stackKeys = keys.filter(key => !["callsite", "function", "stack"].includes(key));
+  /* A stack ends at the call site, so that would repeat it too. */
+  const stackKeys = keys.filter(key => !key.in_frames && key.name !== "callsite");
 
   for (const path of paths) {
     const frames = path.frames ? path.frames.split(";") : [];
-    const labels = (frames.length ? stackKeys : keys).map(key => plain(path[key]));
+    const labels = (frames.length ? stackKeys : keys).map(key => plain(path[key.name]));
     let node = root;
 
     [...labels, ...frames].forEach((name, level) => {
@@ -556,8 +573,9 @@ function main() {
   const hueOf = makePalette();
 
   showSummary(data.summary);
+  showMergedCaches(data.merged_caches || []);
   new Timeline(data.timeline || [], keys[0], data.summary.duration, hueOf);
-  new FlameGraph(data.paths || [], keys, metrics.filter(metric => metric.adds_up), hueOf);
+  new FlameGraph(data.paths || [], data.keys || [], metrics.filter(metric => metric.adds_up), hueOf);
   new Table(data.rows || [], keys, metrics);
   document.body.dataset.ready = "true";
 }

@@ -1,89 +1,41 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/bpf/kernel_probe.h"
 
-#include <bpf/btf.h>
-
 #include "base/error.h"
 #include "host/boot.h"
+#include "source/bpf/kernel_types.h"
 
 /* SLAB_ACCOUNT, until Linux 6.9 made an enum of the flags. */
 #define OLD_SLAB_ACCOUNT 0x04000000U
 /* The tracepoint's own data pointer, then call_site, ptr, the cache, gfp_flags and node. */
 #define CACHE_ALLOC_PARAMETERS 6
 
-static const struct btf_type *find(const struct btf *btf, const char *name, __u32 kind)
-{
-	__s32 id = btf__find_by_name_kind(btf, name, kind);
-
-	return id > 0 ? btf__type_by_id(btf, id) : NULL;
-}
-
-static bool named(const struct btf *btf, __u32 offset, const char *name)
-{
-	return g_str_equal(btf__name_by_offset(btf, offset), name);
-}
-
-/* Each of these returns -1 for what is not there. */
-
 static long enum_value(const struct btf *btf, const char *type_name, const char *name)
 {
-	const struct btf_type *type = find(btf, type_name, BTF_KIND_ENUM);
-
-	for (int i = 0; type && i < btf_vlen(type); i++)
-		if (named(btf, btf_enum(type)[i].name_off, name))
-			return btf_enum(type)[i].val;
-	return -1;
-}
-
-static long member_offset(const struct btf *btf, const struct btf_type *type, const char *name)
-{
-	for (int i = 0; type && btf_is_composite(type) && i < btf_vlen(type); i++) {
-		const struct btf_member *member = &btf_members(type)[i];
-		long offset = btf_member_bit_offset(type, i) / 8;
-		long inner = member->name_off ?
-				     -1 :
-				     member_offset(btf, btf__type_by_id(btf, member->type), name);
-
-		if (inner >= 0)
-			return offset + inner;
-		if (named(btf, member->name_off, name))
-			return offset;
-	}
-	return -1;
-}
-
-static long percpu_offset(const struct btf *btf, const char *name)
-{
-	const struct btf_type *section = find(btf, ".data..percpu", BTF_KIND_DATASEC);
-
-	for (int i = 0; section && i < btf_vlen(section); i++) {
-		const struct btf_var_secinfo *variable = &btf_var_secinfos(section)[i];
-
-		if (named(btf, btf__type_by_id(btf, variable->type)->name_off, name))
-			return variable->offset;
-	}
-	return -1;
+	return kernel_enum_value(btf, kernel_type(btf, type_name, BTF_KIND_ENUM), name);
 }
 
 /* From 6.2 to 6.14, x86 kept its busiest per-CPU variables in one structure. */
 static long hot_offset(const struct btf *btf, const char *variable, const char *member)
 {
-	long hot = percpu_offset(btf, "pcpu_hot");
+	long hot = kernel_percpu_offset(btf, "pcpu_hot");
 
 	if (hot < 0)
-		return percpu_offset(btf, variable);
-	return hot + member_offset(btf, find(btf, "pcpu_hot", BTF_KIND_STRUCT), member);
+		return kernel_percpu_offset(btf, variable);
+	return hot +
+	       kernel_member_offset(btf, kernel_type(btf, "pcpu_hot", BTF_KIND_STRUCT), member);
 }
 
 /* Before 6.1 the tracepoints have other arguments, and _node twins. */
 static bool has_modern_tracepoints(const struct btf *btf)
 {
-	const struct btf_type *type = find(btf, "btf_trace_kmem_cache_alloc", BTF_KIND_TYPEDEF);
+	const struct btf_type *type =
+		kernel_type(btf, "btf_trace_kmem_cache_alloc", BTF_KIND_TYPEDEF);
 
 	while (type && !btf_is_func_proto(type))
 		type = type->type ? btf__type_by_id(btf, type->type) : NULL;
 	return type && btf_vlen(type) == CACHE_ALLOC_PARAMETERS &&
-	       !find(btf, "btf_trace_kmalloc_node", BTF_KIND_TYPEDEF);
+	       !kernel_type(btf, "btf_trace_kmalloc_node", BTF_KIND_TYPEDEF);
 }
 
 /*
@@ -92,8 +44,8 @@ static bool has_modern_tracepoints(const struct btf *btf)
  */
 static bool tracepoints_allow_preemption(const struct btf *btf)
 {
-	return percpu_offset(btf, "tracepoint_srcu_srcu_data") >= 0 &&
-	       find(btf, "srcu_ctr", BTF_KIND_STRUCT);
+	return kernel_percpu_offset(btf, "tracepoint_srcu_srcu_data") >= 0 &&
+	       kernel_type(btf, "srcu_ctr", BTF_KIND_STRUCT);
 }
 
 static bool probe_types(const struct btf *btf, struct bpf_config *config,
@@ -101,25 +53,26 @@ static bool probe_types(const struct btf *btf, struct bpf_config *config,
 {
 	g_autofree char *controller =
 		g_strconcat(legacy_controller ? legacy_controller : "", "_cgrp_id", NULL);
-	long queue = percpu_offset(btf, "runqueues");
+	long queue = kernel_percpu_offset(btf, "runqueues");
 	long count = hot_offset(btf, "__preempt_count", "preempt_count");
 	long account_bit = enum_value(btf, "_slab_flag_bits", "_SLAB_ACCOUNT");
 	/* Counted interrupt disabling put 8 more bits below those of hardirqs and NMIs. */
-	unsigned int shift = percpu_offset(btf, "local_interrupt_disable_state") >= 0 ? 24 : 16;
+	unsigned int shift =
+		kernel_percpu_offset(btf, "local_interrupt_disable_state") >= 0 ? 24 : 16;
 
 	if (!has_modern_tracepoints(btf))
 		return fail(error, "the BPF source needs Linux 6.1 or later");
-	if (count < 0 &&
-	    member_offset(btf, find(btf, "thread_info", BTF_KIND_STRUCT), "preempt_count") < 0)
+	if (count < 0 && kernel_member_offset(btf, kernel_type(btf, "thread_info", BTF_KIND_STRUCT),
+					      "preempt_count") < 0)
 		return fail(error, "the kernel's BTF does not say where the preempt count is");
 	config->to_preempt_count = count - queue;
 	config->to_current_task = hot_offset(btf, "current_task", "current_task") - queue;
-	config->can_cast = find(btf, "bpf_rdonly_cast", BTF_KIND_FUNC) != NULL;
+	config->can_cast = kernel_type(btf, "bpf_rdonly_cast", BTF_KIND_FUNC) != NULL;
 	config->hooks_preemptible = boot_kernel_preempts();
 	config->tracepoints_preemptible =
 		config->hooks_preemptible && tracepoints_allow_preemption(btf);
 	config->guard_stacks =
-		config->hooks_preemptible && find(btf, "bpf_preempt_disable", BTF_KIND_FUNC);
+		config->hooks_preemptible && kernel_type(btf, "bpf_preempt_disable", BTF_KIND_FUNC);
 	config->hardirq_mask = 0xfU << shift;
 	config->nmi_mask = 0xf0U << shift & INT32_MAX;
 	config->slab_account = account_bit < 0 ? OLD_SLAB_ACCOUNT : 1U << account_bit;
@@ -129,12 +82,9 @@ static bool probe_types(const struct btf *btf, struct bpf_config *config,
 
 bool kernel_probe(struct bpf_config *config, const char *legacy_controller, GError **error)
 {
-	struct btf *btf = btf__load_vmlinux_btf();
-	bool usable;
+	struct btf *btf = kernel_types_load(error);
+	bool usable = btf && probe_types(btf, config, legacy_controller, error);
 
-	if (!btf)
-		return fail(error, "the kernel has no BTF (CONFIG_DEBUG_INFO_BTF)");
-	usable = probe_types(btf, config, legacy_controller, error);
 	btf__free(btf);
 	return usable;
 }

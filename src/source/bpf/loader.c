@@ -37,6 +37,11 @@ static int print_for_debugging(enum libbpf_print_level level, const char *format
 	return 0;
 }
 
+void loader_quiet_libbpf(void)
+{
+	libbpf_set_print(print_for_debugging);
+}
+
 static unsigned int copies_needed(const struct attach_point *point, const struct bpf_config *config)
 {
 	if (point->function ? config->hooks_preemptible : config->tracepoints_preemptible)
@@ -167,7 +172,7 @@ struct loader *loader_new(const struct bpf_client *client, GError **error)
 {
 	struct loader *loader = g_new0(struct loader, 1);
 
-	libbpf_set_print(print_for_debugging);
+	loader_quiet_libbpf();
 	loader->links = g_ptr_array_new_with_free_func(destroy_link);
 	if (load_and_attach(loader, client, error))
 		return loader;

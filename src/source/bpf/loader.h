@@ -48,6 +48,9 @@ struct bpf_client {
 	void *data;
 };
 
+/* Keeps libbpf's own messages off the terminal, unless KMEM_BPF_DEBUG is set. */
+void loader_quiet_libbpf(void);
+
 struct loader;
 
 /* The programs are attached when this returns, and must be idle until the client starts them. */

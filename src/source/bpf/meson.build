@@ -1,5 +1,15 @@
 dependencies += libbpf.as_system()
-sources += files('counters.c', 'events.c', 'kernel_probe.c', 'loader.c', 'refusal.c', 'ring.c')
+sources += files(
+  'counters.c',
+  'events.c',
+  'kernel_layout.c',
+  'kernel_probe.c',
+  'kernel_types.c',
+  'loader.c',
+  'peek.c',
+  'refusal.c',
+  'ring.c',
+)
 
 bpf_flags = ['-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-Wall', '-fno-stack-protector',
              '-fdebug-prefix-map=@0@=.'.format(meson.project_build_root()),
@@ -15,7 +25,7 @@ if get_option('werror')
   bpf_flags += '-Werror'
 endif
 
-foreach name : ['counters', 'events']
+foreach name : ['counters', 'events', 'peek']
   object = custom_target(
     input: name + '.bpf.c',
     output: name + '.bpf.o',

@@ -396,6 +396,8 @@ void tracer_start(Tracer *tracer, struct sink *sink)
 	drainer_start(tracer->drainers->pdata[0]);
 	if (tracer->options.memory_stats)
 		memory_stats_note(&tracer->hierarchies, PHASE_START, tracer->notes);
+	else if (shows_call_sites(tracer))
+		memory_stats_note_host(PHASE_START, tracer->notes);
 	for (unsigned int i = 1; i < tracer->drainers->len; i++)
 		drainer_start(tracer->drainers->pdata[i]);
 	if (tracer->bpf)

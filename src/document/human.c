@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "output/human.h"
+#include "document/human.h"
 
 #include <math.h>
 

@@ -1,0 +1,171 @@
+/* SPDX-License-Identifier: MIT */
+#include <sys/mman.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "capture/writer.h"
+#include "cli/query_options.h"
+#include "cli/report_job.h"
+#include "cli/signals.h"
+#include "cmd/cmd.h"
+#include "host/files.h"
+#include "source/snapshot/take.h"
+
+#define QUIET (500 * MILLISECOND)
+#define PROGRESS_STEP (100 * MILLISECOND)
+
+struct progress {
+	uint64_t start;
+	uint64_t due;
+	bool shown;
+};
+
+static bool show_progress(double done, void *data)
+{
+	struct progress *progress = data;
+	uint64_t now = host_now();
+
+	if (now < progress->due)
+		return true;
+	progress->due = now + PROGRESS_STEP;
+	if (now - progress->start >= QUIET) {
+		g_autofree char *line = g_strdup_printf(
+			"kmem: scanning, %.0f%%; Ctrl-C gives what the files tell", 100 * done);
+
+		say_progress(line);
+		progress->shown = true;
+	}
+	return !signals_end_is_pending();
+}
+
+/* Passes a snapshot to the writer. A report shows its warnings, so only -o says them here. */
+struct saver {
+	struct sink sink;
+	struct sink *next;
+	GPtrArray *warnings;
+};
+
+static void save_note(struct sink *sink, const struct note *note)
+{
+	struct saver *saver = (struct saver *)sink;
+
+	if (note->type == NOTE_SNAPSHOT_WARNING && saver->warnings)
+		g_ptr_array_add(saver->warnings, g_strdup(note->snapshot_warning.text));
+	sink_note(saver->next, note);
+}
+
+static void save_watermark(struct sink *sink, uint64_t time)
+{
+	sink_watermark(((struct saver *)sink)->next, time);
+}
+
+/* A signal ends the scan and no more, so that even a host in trouble gives something. */
+static bool write_snapshot(int fd, const char *name, GPtrArray *warnings, GError **error)
+{
+	struct progress progress = { host_now() };
+	g_autoptr(CaptureWriter) writer = NULL;
+	struct signalfd_siginfo signal_info;
+	int signals = signals_open();
+	struct saver saver = { { save_note, NULL, save_watermark }, .warnings = warnings };
+	bool written;
+
+	signals_block();
+	writer = capture_writer_new(fd, name, CAPTURE_TO_KEEP);
+	saver.next = capture_writer_sink(writer);
+	written = snapshot_take(&(struct snapshot_request){ 0, show_progress, &progress },
+				&saver.sink, error);
+	if (progress.shown)
+		say_progress(NULL);
+	while (read(signals, &signal_info, sizeof(signal_info)) > 0)
+		;
+	close(signals);
+	signals_unblock();
+	return written && capture_writer_finish(writer, error);
+}
+
+static int save(const char *path, GError **error)
+{
+	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(Outfile) outfile = outfile_open_capture(path, error);
+	g_autofree char *quoted = NULL;
+
+	if (!outfile || !write_snapshot(fileno(outfile->stream), outfile->name, warnings, error) ||
+	    !outfile_publish(outfile, true, error))
+		return EXIT_FAILED;
+	for (unsigned int i = 0; i < warnings->len; i++)
+		say("warning: %s", (char *)warnings->pdata[i]);
+	quoted = text_quote_for_shell(outfile->name);
+	if (outfile->replaces)
+		say("saved in %s. Next: kmem report -i %s", outfile->name, quoted);
+	return EXIT_DONE;
+}
+
+/* Through a capture in memory, so that it is the very report that a saved one gives. */
+static int print(struct query_options *o, GError **error)
+{
+	static const char name[] = "the snapshot";
+	g_autoptr(Query) bare = query_new();
+	g_autoptr(ReportJob) job = NULL;
+	Input *input;
+	int fd;
+
+	/* Wrong usage is said before the scan, and not after it. */
+	if (!query_options_choose(o, false, error) || !query_options_parse(o, bare, error))
+		return EXIT_USAGE;
+	if (o->view->needs == NEEDS_EVENTS)
+		return fail_usage(error,
+				  "the view %s is of events, and a snapshot has none\n"
+				  "Use kmem record, and then kmem report --view=%s.",
+				  o->view->name, o->view->name);
+	fd = memfd_create("kmem", MFD_CLOEXEC);
+	if (fd < 0)
+		return fail_errno(error, NULL, "cannot make room for %s", name);
+	if (!write_snapshot(fd, name, NULL, error)) {
+		close(fd);
+		return EXIT_FAILED;
+	}
+	input = input_adopt(fd, name, error);
+	job = input ? report_job_of(input) : NULL;
+	if (!job || !query_options_parse(o, job->query, error) ||
+	    !report_job_analyse(job, o->view, error))
+		return EXIT_FAILED;
+	o->view_options.command = "sudo kmem snapshot";
+	return report_job_print(job, o->view, o->view_options, o->format, NULL, false, error);
+}
+
+static const char *view_choices(void)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	for (const struct view *const *view = views; *view; view++)
+		if ((*view)->needs != NEEDS_EVENTS)
+			g_string_append_printf(names, "%s%s", names->len ? "|" : "", (*view)->name);
+	return g_intern_string(names->str);
+}
+
+int cmd_snapshot(char **argv, GError **error)
+{
+	static const struct usage usage = {
+		"", "Shows who holds the kernel's memory now, however old it is. It only reads."
+	};
+	struct query_options o = { 0 };
+	char *output = NULL;
+	g_autoptr(Options) options = options_new();
+
+	options_add(options, (struct option_entry[]){
+				     OPTION_TEXT("output", 'o', &output, "FILE",
+						 "save a capture, in place of the report"),
+				     { NULL },
+			     });
+	query_options_add(options, &o, view_choices());
+	if (!options_parse(options, &usage, argv, error))
+		return EXIT_DONE;
+	if (output && query_options_are_given(&o))
+		return fail_usage(
+			error,
+			"-o saves the whole snapshot as a capture, and takes no other option\n"
+			"Give those to kmem report, or leave out -o and redirect the output.");
+	return output ? save(output, error) : print(&o, error);
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+/* What each memory cgroup pays for, by its own files. */
+#pragma once
+
+#include "host/cgroups.h"
+#include "model/snapshot.h"
+
+/* The figures are without those of its children. What removed children left is still in them. */
+struct charge {
+	uint64_t key;
+	char *path;
+	int64_t total; /* of all kinds */
+	int64_t bytes[N_KINDS];
+	int64_t reclaimable;
+	int64_t zswap;	/* the part of KIND_PAGES that holds compressed user memory */
+	int64_t dying;	/* cgroups that were removed from below it, and are not yet freed */
+	uint64_t limit; /* on all its memory, with its children's; 0 is none */
+};
+
+typedef struct charges {
+	GPtrArray *all;	     /* of struct charge, parents first */
+	GHashTable *by_path; /* the same */
+	unsigned int told;   /* a bit for each kind that the files tell apart */
+	bool legacy;	     /* the memory controller is on cgroup v1 */
+	bool complete;	     /* the whole of the host's tree is in sight */
+} Charges;
+
+Charges *charges_read(const struct hierarchies *hierarchies);
+void charges_free(Charges *charges);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Charges, charges_free)
+
+static inline bool charges_tell(const Charges *charges, enum kind kind)
+{
+	return charges->told & 1U << kind;
+}

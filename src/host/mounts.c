@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: MIT */
+#include "host/mounts.h"
+
+#include <stdio.h>
+
+#include "model/catalog.h"
+
+#define MINOR_BITS 20
+
+struct mount {
+	char *root; /* the directory of the filesystem that it shows */
+	char *point;
+};
+
+struct mounts {
+	GHashTable *by_device; /* arrays of struct mount */
+};
+
+static void mount_clear(void *data)
+{
+	g_free(((struct mount *)data)->root);
+	g_free(((struct mount *)data)->point);
+}
+
+/* "36 25 8:1 /srv /mnt/with\040space rw shared:9 - ext4 /dev/sda1 rw" */
+static void add_line(const struct mounts *mounts, const char *line)
+{
+	g_auto(GStrv) fields = g_strsplit(line, " ", 6);
+	unsigned int major, minor;
+	GArray *list;
+
+	/* An overlay is a container's root, whose paths say more as the container sees them. */
+	if (g_strv_length(fields) != 6 || sscanf(fields[2], "%u:%u", &major, &minor) != 2 ||
+	    strstr(fields[5], " - overlay "))
+		return;
+	list = g_hash_table_lookup(mounts->by_device, KEY(major << MINOR_BITS | minor));
+	if (!list) {
+		list = g_array_new(FALSE, FALSE, sizeof(struct mount));
+		g_array_set_clear_func(list, mount_clear);
+		g_hash_table_insert(mounts->by_device, KEY(major << MINOR_BITS | minor), list);
+	}
+	g_array_append_vals(
+		list, &(struct mount){ g_strcompress(fields[3]), g_strcompress(fields[4]) }, 1);
+}
+
+struct mounts *mounts_new(char **lines)
+{
+	struct mounts *mounts = g_new(struct mounts, 1);
+
+	mounts->by_device = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	for (; *lines; lines++)
+		add_line(mounts, *lines);
+	return mounts;
+}
+
+void mounts_free(struct mounts *mounts)
+{
+	g_hash_table_unref(mounts->by_device);
+	g_free(mounts);
+}
+
+char *mounts_full_path(const struct mounts *mounts, uint32_t device, const char *path)
+{
+	const GArray *list = g_hash_table_lookup(mounts->by_device, KEY(device));
+	const struct mount *widest = NULL;
+	const char *below;
+
+	/* The mount that shows the most is the host's own, and the others are binds of it. */
+	for (unsigned int i = 0; list && i < list->len; i++) {
+		const struct mount *mount = &g_array_index(list, struct mount, i);
+
+		if (cgroup_path_within(path, mount->root) &&
+		    (!widest || strlen(mount->root) < strlen(widest->root)))
+			widest = mount;
+	}
+	if (!widest)
+		return g_strdup(path);
+	below = path + strlen(widest->root);
+	return g_build_filename(widest->point, *below ? below : NULL, NULL);
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* Where filesystems are mounted, as this process sees it. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+struct mounts;
+
+/* From the lines of /proc/self/mountinfo. */
+struct mounts *mounts_new(char **lines);
+void mounts_free(struct mounts *mounts);
+
+/*
+ * The full path of what lies at @path within the filesystem on @device, the kernel's own dev_t. It
+ * is @path itself where no mount shows it. The caller frees the result.
+ */
+char *mounts_full_path(const struct mounts *mounts, uint32_t device, const char *path);

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: MIT */
+/* A snapshot: the notes that say who held the kernel's memory at one moment. */
+#pragma once
+
+#include "model/note.h"
+
+/* These stand where a name would. */
+#define UNKNOWN "[unknown]"
+#define OVERFLOWED "[overflow]"
+#define EXITED "[exited]"
+#define UNCHARGED "[uncharged]"
+#define UNUSED_ROOM "[unused]" /* the part of the slab's pages that holds no object */
+
+#define CACHE_DENTRY "dentry"
+#define CACHE_LARGE_KMALLOC "kmalloc-large"
+
+enum kind {
+	KIND_SLAB,
+	KIND_STACKS,
+	KIND_PAGETABLES,
+	KIND_PERCPU,
+	KIND_VMALLOC,
+	KIND_SOCK,
+	KIND_PAGES,
+	KIND_UNTOLD, /* the kernel gives the sum of several kinds only */
+	N_KINDS,
+};
+
+/* As they stand in a capture. That of KIND_UNTOLD is "". */
+extern const char *const kind_names[N_KINDS];
+
+/* KIND_UNTOLD also for NULL, and for a name that only a later kmem knows. */
+enum kind kind_from_name(const char *name);
+
+struct snapshot {
+	uint64_t number;
+	const struct note *header; /* its NOTE_SNAPSHOT; NULL if damage has cost that */
+	GPtrArray *notes;
+};
+
+struct snapshot *snapshot_new(uint64_t number);
+void snapshot_free(struct snapshot *snapshot);
+
+/* Keeps a copy of @note. */
+void snapshot_add(struct snapshot *snapshot, const struct note *note);
+
+/* Whether it has what only the scan can tell, such as the caches of each container. */
+bool snapshot_is_scanned(const struct snapshot *snapshot);
+
+static inline bool note_is_of_snapshot(const struct note *note)
+{
+	return note->type >= NOTE_SNAPSHOT && note->type <= NOTE_PIN;
+}
+
+/* Whether note->paid is valid. The other notes of a snapshot are about the whole host. */
+static inline bool note_has_payer(const struct note *note)
+{
+	return note->type >= NOTE_HOLDING && note->type <= NOTE_PIN;
+}
+
+/* The kind and the cache of the memory that @note is about, or NULL. */
+const char *note_kind(const struct note *note);
+const char *note_cache(const struct note *note);

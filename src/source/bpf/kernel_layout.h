@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: MIT */
+/* Learns from the kernel's BTF where it keeps what the scan reads. */
+#pragma once
+
+#include <glib.h>
+
+#include "source/scan/layout.h"
+
+/* Fails if this kernel lacks something that the scan cannot do without. */
+bool kernel_layout_read(struct layout *layout, GError **error);

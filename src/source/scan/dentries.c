@@ -1,0 +1,211 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/scan/dentries.h"
+
+#include "model/snapshot.h"
+
+#define DIRECTORIES_PER_OWNER 5
+#define HASH_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
+
+struct directory {
+	/* A directory's dentry. For those that lie in none, such as a pipe's, their superblock. */
+	uint64_t place;
+	uint64_t superblock;
+	struct dentry_group group;
+};
+
+struct dentries {
+	const struct scan_target *target;
+	struct filesystems *filesystems;
+	unsigned int max_directories;
+	GHashTable *directories; /* a set of struct directory */
+	struct directory *last;	 /* neighbours mostly share one */
+	/* Sums by owner and filesystem, whose name is their place: */
+	GHashTable *evicted; /* of the directories that had to make room */
+	GHashTable *others;  /* of those that are not among the largest */
+};
+
+static guint directory_hash(const void *data)
+{
+	const struct directory *directory = data;
+
+	return (directory->place + (uintptr_t)directory->group.owner * 31) * HASH_MULTIPLIER >> 32;
+}
+
+static gboolean directory_equal(const void *left, const void *right)
+{
+	const struct directory *a = left;
+	const struct directory *b = right;
+
+	return a->place == b->place && a->group.owner == b->group.owner;
+}
+
+static GHashTable *directory_set_new(void)
+{
+	return g_hash_table_new_full(directory_hash, directory_equal, g_free, NULL);
+}
+
+struct dentries *dentries_new(const struct scan_target *target, struct filesystems *filesystems,
+			      unsigned int max_directories)
+{
+	struct dentries *dentries = g_new(struct dentries, 1);
+
+	*dentries = (struct dentries){
+		.target = target,
+		.filesystems = filesystems,
+		.max_directories = max_directories,
+		.directories = directory_set_new(),
+		.evicted = directory_set_new(),
+		.others = directory_set_new(),
+	};
+	return dentries;
+}
+
+void dentries_free(struct dentries *dentries)
+{
+	if (!dentries)
+		return;
+	g_hash_table_unref(dentries->directories);
+	g_hash_table_unref(dentries->evicted);
+	g_hash_table_unref(dentries->others);
+	g_free(dentries);
+}
+
+static void add_to_sums(GHashTable *sums, const struct dentry_group *group)
+{
+	const struct directory wanted = { (uintptr_t)group->filesystem,
+					  .group = { group->owner, group->filesystem } };
+	struct directory *sum = g_hash_table_lookup(sums, &wanted);
+
+	if (!sum) {
+		sum = g_memdup2(&wanted, sizeof(wanted));
+		g_hash_table_add(sums, sum);
+	}
+	sum->group.count += group->count;
+	sum->group.negative += group->negative;
+	sum->group.bytes += group->bytes;
+}
+
+/* Drops the smallest until half of the table is free, so that a large directory stays. */
+static void make_room(struct dentries *dentries)
+{
+	struct directory *directory;
+	GHashTableIter iter;
+
+	for (uint64_t smallest = 1;
+	     g_hash_table_size(dentries->directories) > dentries->max_directories / 2;
+	     smallest *= 2) {
+		g_hash_table_iter_init(&iter, dentries->directories);
+		while (g_hash_table_iter_next(&iter, (void **)&directory, NULL)) {
+			if (directory->group.count > smallest)
+				continue;
+			add_to_sums(dentries->evicted, &directory->group);
+			g_hash_table_iter_remove(&iter);
+		}
+	}
+}
+
+/* NULL if the superblock is none, as in an object that has never been a dentry. */
+static struct directory *find_or_add(struct dentries *dentries, const struct owner *owner,
+				     uint64_t place, uint64_t superblock)
+{
+	struct directory wanted = { place, superblock, { owner } };
+	struct directory *directory = g_hash_table_lookup(dentries->directories, &wanted);
+
+	if (directory)
+		return directory;
+	wanted.group.filesystem = filesystems_of_superblock(dentries->filesystems, superblock);
+	if (!wanted.group.filesystem)
+		return NULL;
+	if (g_hash_table_size(dentries->directories) >= dentries->max_directories)
+		make_room(dentries);
+	directory = g_memdup2(&wanted, sizeof(wanted));
+	g_hash_table_add(dentries->directories, directory);
+	return directory;
+}
+
+void dentries_add(struct dentries *dentries, const struct owner *owner,
+		  const struct slab_cache *cache, uint64_t address, const uint8_t *object)
+{
+	const struct layout *layout = &dentries->target->layout;
+	uint64_t superblock = load_u64(object + layout->dentry.superblock);
+	uint64_t parent = load_u64(object + layout->dentry.parent);
+	uint64_t place = parent == address ? superblock : parent;
+	bool hashed = load_u64(object + layout->dentry.hashed);
+	bool has_inode = load_u64(object + layout->dentry.inode);
+	struct directory *directory = dentries->last;
+
+	/* An owner proves that an object is live. A dentry that was freed has neither of these. */
+	if (!is_kernel_address(superblock) || (!owner->cgroup && !hashed && !has_inode))
+		return;
+	if (!directory || directory->place != place || directory->group.owner != owner)
+		directory = dentries->last = find_or_add(dentries, owner, place, superblock);
+	if (!directory)
+		return;
+	directory->group.count++;
+	directory->group.negative += hashed && !has_inode;
+	directory->group.bytes += owner_object_bytes(owner, cache);
+}
+
+static int largest_first(const void *left, const void *right)
+{
+	uint64_t a = ((const struct directory *)left)->group.count;
+	uint64_t b = ((const struct directory *)right)->group.count;
+
+	return (a < b) - (a > b);
+}
+
+static void group_free(void *data)
+{
+	g_free(((struct dentry_group *)data)->directory);
+	g_free(data);
+}
+
+/* Takes @path. */
+static struct dentry_group *add_group(GPtrArray *groups, const struct directory *directory,
+				      char *path)
+{
+	struct dentry_group *group = g_memdup2(&directory->group, sizeof(*group));
+
+	group->directory = path;
+	g_ptr_array_add(groups, group);
+	return group;
+}
+
+static void add_sums(GPtrArray *groups, GHashTable *sums, const char *name)
+{
+	struct directory *sum;
+	GHashTableIter iter;
+
+	g_hash_table_iter_init(&iter, sums);
+	while (g_hash_table_iter_next(&iter, (void **)&sum, NULL))
+		add_group(groups, sum, g_strdup(name));
+}
+
+GPtrArray *dentries_finish(struct dentries *dentries)
+{
+	const struct scan_target *target = dentries->target;
+	g_autoptr(GList) all =
+		g_list_sort(g_hash_table_get_keys(dentries->directories), largest_first);
+	g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL); /* how many, by owner */
+	GPtrArray *groups = g_ptr_array_new_with_free_func(group_free);
+
+	for (const GList *item = all; item; item = item->next) {
+		const struct directory *directory = item->data;
+		void *owner = (void *)directory->group.owner;
+		size_t so_far = GPOINTER_TO_SIZE(g_hash_table_lookup(tried, owner));
+		char *path = NULL;
+
+		if (so_far < DIRECTORIES_PER_OWNER && directory->place != directory->superblock) {
+			path = filesystems_directory_path(dentries->filesystems, directory->place);
+			g_hash_table_insert(tried, owner, GSIZE_TO_POINTER(so_far + 1));
+		}
+		if (path)
+			add_group(groups, directory, path)->device = kernel_read_number(
+				target->memory, directory->superblock, target->layout.fs.device, 4);
+		else
+			add_to_sums(dentries->others, &directory->group);
+	}
+	add_sums(groups, dentries->others, NULL);
+	add_sums(groups, dentries->evicted, OVERFLOWED);
+	return groups;
+}

@@ -1,0 +1,222 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/scan/slabs.h"
+
+#include "model/snapshot.h"
+#include "source/scan/owners.h"
+
+#define BATCH_SLABS 64
+/* No real slab is larger, so a batch always has room for one. */
+#define LARGEST_SLAB (4U << 20)
+#define BATCH_BYTES (128U << 10)
+#define VECTOR_FLAGS 0x7
+#define MAX_CACHES 16384
+
+/* What is read of each slab, in this order. */
+enum part {
+	PART_OWNERS,
+	PART_OBJECTS, /* of dentries only */
+	PART_PAGE,    /* once more, to prove that it was the same slab all along */
+	N_PARTS,
+};
+
+struct slab {
+	const struct slab_cache *cache;
+	uint64_t cache_address;
+	uint64_t vector; /* of owners; 0 if no object in it is charged */
+	uint32_t stride; /* in that vector */
+	uint32_t objects;
+	uint32_t inuse;
+};
+
+struct slabs {
+	const struct scan_target *target;
+	Scan *scan;
+	struct dentries *dentries;
+	struct slab batch[BATCH_SLABS];
+	struct kernel_read reads[BATCH_SLABS * N_PARTS];
+	unsigned int count;
+	uint8_t *buffer;
+	size_t used;
+};
+
+struct slabs *slabs_new(const struct scan_target *target, Scan *scan, struct dentries *dentries)
+{
+	struct slabs *slabs = g_new0(struct slabs, 1);
+
+	slabs->target = target;
+	slabs->scan = scan;
+	slabs->dentries = dentries;
+	slabs->buffer = g_malloc(BATCH_BYTES + 2 * LARGEST_SLAB + target->layout.page.size);
+	return slabs;
+}
+
+void slabs_free(struct slabs *slabs)
+{
+	g_free(slabs->buffer);
+	g_free(slabs);
+}
+
+void slab_cache_free(struct slab_cache *cache)
+{
+	g_free(cache->name);
+	g_free(cache);
+}
+
+/* NULL for what is no cache, as in a page that was just becoming a slab. */
+static const struct slab_cache *find_cache(const struct slabs *slabs, uint64_t address)
+{
+	struct slab_cache *cache =
+		g_hash_table_lookup(slabs->scan->caches, GSIZE_TO_POINTER(address));
+	const struct layout *layout = &slabs->target->layout;
+	struct kernel_memory *memory = slabs->target->memory;
+
+	if (cache || g_hash_table_size(slabs->scan->caches) == MAX_CACHES)
+		return cache;
+	cache = g_new(struct slab_cache, 1);
+	*cache = (struct slab_cache){
+		.name = kernel_read_name(memory,
+					 kernel_follow(memory, address, layout->cache.name)),
+		.size = kernel_read_number(memory, address, layout->cache.size, 4),
+		.left_pad = kernel_read_number(memory, address, layout->cache.left_pad, 4),
+		.reclaimable = kernel_read_number(memory, address, layout->cache.flags, 4) &
+			       layout->cache.reclaimable_flag,
+	};
+	if (!cache->name || cache->size > LARGEST_SLAB || cache->left_pad >= cache->size) {
+		slab_cache_free(cache);
+		return NULL;
+	}
+	g_hash_table_insert(slabs->scan->caches, GSIZE_TO_POINTER(address), cache);
+	return cache;
+}
+
+static uint64_t vector_of(const struct layout *layout, const uint8_t *page)
+{
+	if (layout->slab.has_owners.width && !bit_field_read(page, layout->slab.has_owners))
+		return 0;
+	return load_u64(page + layout->slab.owners) & ~(uint64_t)VECTOR_FLAGS;
+}
+
+static uint32_t stride_of(const struct layout *layout, const uint8_t *page,
+			  const struct slab_cache *cache)
+{
+	if (layout->slab.stride.width)
+		return bit_field_read(page, layout->slab.stride);
+	return bit_field_read(page, layout->slab.stride_is_object) ? cache->size :
+								     layout->slab.slot_size;
+}
+
+static bool holds_dentries(const struct slabs *slabs, const struct slab_cache *cache)
+{
+	return slabs->dentries && g_str_equal(cache->name, CACHE_DENTRY) &&
+	       cache->size - cache->left_pad >= slabs->target->layout.dentry.size;
+}
+
+static void plan_read(struct slabs *slabs, enum part part, uint64_t address, size_t size)
+{
+	slabs->reads[slabs->count * N_PARTS + part] =
+		(struct kernel_read){ address, size, slabs->buffer + slabs->used };
+	slabs->used += size;
+}
+
+void slabs_add(struct slabs *slabs, uint64_t frame, const uint8_t *page)
+{
+	const struct scan_target *target = slabs->target;
+	const struct layout *layout = &target->layout;
+	struct slab *slab = &slabs->batch[slabs->count];
+
+	slab->cache_address = load_u64(page + layout->slab.cache);
+	slab->cache = find_cache(slabs, slab->cache_address);
+	if (!slab->cache)
+		return;
+	slab->vector = vector_of(layout, page);
+	slab->stride = stride_of(layout, page, slab->cache);
+	slab->objects = bit_field_read(page, layout->slab.objects);
+	slab->inuse = MIN(bit_field_read(page, layout->slab.inuse), slab->objects);
+	if (!slab->objects ||
+	    (uint64_t)slab->objects * MAX(slab->cache->size, slab->vector ? slab->stride : 0) >
+		    LARGEST_SLAB)
+		return;
+	plan_read(slabs, PART_OWNERS, slab->vector + layout->slab.slot_owner,
+		  slab->vector ? (slab->objects - 1) * slab->stride + sizeof(uint64_t) : 0);
+	plan_read(slabs, PART_OBJECTS, target->direct_map + frame * target->page_size,
+		  holds_dentries(slabs, slab->cache) ? slab->objects * slab->cache->size : 0);
+	plan_read(slabs, PART_PAGE, target->page_array + frame * layout->page.size,
+		  slab->vector ? layout->page.size : 0);
+	if (++slabs->count == BATCH_SLABS || slabs->used >= BATCH_BYTES)
+		slabs_flush(slabs);
+}
+
+/* A slab that was freed meanwhile has given its vector up, and that may hold anything now. */
+static bool is_unchanged(const struct layout *layout, const struct slab *slab,
+			 const struct kernel_read *reads)
+{
+	const uint8_t *page = reads[PART_PAGE].into;
+
+	return !reads[PART_OWNERS].failed && !reads[PART_PAGE].failed &&
+	       page_has(page, layout->page.slab) &&
+	       load_u64(page + layout->slab.cache) == slab->cache_address &&
+	       vector_of(layout, page) == slab->vector;
+}
+
+static uint64_t objcg_of(const struct slab *slab, const struct kernel_read *reads, uint32_t index)
+{
+	const uint8_t *vector = reads[PART_OWNERS].into;
+
+	return slab->vector ? load_u64(vector + index * slab->stride) : 0;
+}
+
+/* A slot that is set is a live, charged object. The others that are in use are nobody's. */
+static void count_objects(struct owners *owners, const struct slab *slab,
+			  const struct kernel_read *reads)
+{
+	uint32_t charged = 0;
+
+	for (uint32_t i = 0; slab->vector && i < slab->objects;) {
+		uint64_t objcg = objcg_of(slab, reads, i);
+		struct owner *owner = owners_of_objcg(owners, objcg);
+		uint32_t first = i;
+
+		while (i < slab->objects && objcg_of(slab, reads, i) == objcg)
+			i++;
+		if (owner->cgroup) {
+			owners_add_objects(owners, owner, slab->cache, i - first);
+			charged += i - first;
+		}
+	}
+	if (slab->inuse > charged)
+		owners_add_objects(owners, owners_find(owners, 0, false), slab->cache,
+				   slab->inuse - charged);
+}
+
+static void count_dentries(const struct slabs *slabs, const struct slab *slab,
+			   const struct kernel_read *reads)
+{
+	const struct kernel_read *objects = &reads[PART_OBJECTS];
+
+	for (uint32_t i = 0; objects->size && !objects->failed && i < slab->objects; i++) {
+		size_t start = i * slab->cache->size + slab->cache->left_pad;
+
+		dentries_add(slabs->dentries,
+			     owners_of_objcg(slabs->scan->owners, objcg_of(slab, reads, i)),
+			     slab->cache, objects->address + start,
+			     (const uint8_t *)objects->into + start);
+	}
+}
+
+void slabs_flush(struct slabs *slabs)
+{
+	struct kernel_memory *memory = slabs->target->memory;
+
+	memory->gather(memory, slabs->reads, slabs->count * N_PARTS);
+	for (unsigned int i = 0; i < slabs->count; i++) {
+		const struct kernel_read *reads = &slabs->reads[i * N_PARTS];
+		const struct slab *slab = &slabs->batch[i];
+
+		if (slab->vector && !is_unchanged(&slabs->target->layout, slab, reads))
+			continue;
+		count_objects(slabs->scan->owners, slab, reads);
+		count_dentries(slabs, slab, reads);
+	}
+	slabs->count = 0;
+	slabs->used = 0;
+}

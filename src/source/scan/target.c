@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/scan/target.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "source/bpf/peek.h"
+
+#define PAGEMAP_FRAME ((UINT64_C(1) << 55) - 1)
+/* The direct map begins at a multiple of this, and slabs are smaller. */
+#define DIRECT_MAP_ALIGNMENT (UINT64_C(2) << 20)
+#define PAGES_AT_ONCE 64
+
+/* A page of kmem's own. The pipe holds it in place, and leads to its struct page. */
+struct landmark {
+	uint64_t *contents;
+	uint64_t frame;
+	int pipe[2];
+};
+
+static bool landmark_make(struct landmark *landmark, size_t size, GError **error)
+{
+	void *page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	uint64_t entry = 0;
+	int pagemap;
+
+	if (page == MAP_FAILED)
+		return fail_errno(error, NULL, "cannot map a page");
+	landmark->contents = page;
+	*landmark->contents = (uint64_t)g_random_int() << 32 | g_random_int() | 1;
+	if (pipe2(landmark->pipe, O_CLOEXEC) < 0 ||
+	    vmsplice(landmark->pipe[1], &(struct iovec){ page, size }, 1, 0) < 0)
+		return fail_errno(error, NULL, "cannot put a page into a pipe");
+	pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+	if (pread(pagemap, &entry, sizeof(entry), (uintptr_t)page / size * sizeof(entry)) > 0)
+		landmark->frame = entry & PAGEMAP_FRAME;
+	close(pagemap);
+	return landmark->frame || fail(error, "/proc/self/pagemap does not tell page frames");
+}
+
+static void landmark_clear(const struct landmark *landmark, size_t size)
+{
+	close(landmark->pipe[0]);
+	close(landmark->pipe[1]);
+	if (landmark->contents)
+		munmap(landmark->contents, size);
+}
+
+static bool find_page_array(struct scan_target *target, const struct landmark *landmark,
+			    GError **error)
+{
+	const struct layout *layout = &target->layout;
+	const uint32_t way[] = {
+		layout->pipe.task_files,  layout->pipe.files_table,
+		layout->pipe.table_files, landmark->pipe[0] * sizeof(uint64_t),
+		layout->pipe.file_pipe,	  layout->pipe.buffers,
+		layout->pipe.buffer_page,
+	};
+	uint64_t at = target->memory->task;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(way); i++)
+		at = kernel_follow(target->memory, at, way[i]);
+	target->page_array = at - landmark->frame * layout->page.size;
+	return is_kernel_address(at) || fail(error, "the kernel's array of pages was not found");
+}
+
+/* A slab's free pointer is an address within its own frames. The landmark proves the result. */
+static uint64_t direct_map_by(const struct scan_target *target, const struct landmark *landmark,
+			      const uint8_t *page, uint64_t frame)
+{
+	uint64_t free_object = load_u64(page + target->layout.slab.freelist);
+	uint64_t base = (free_object - frame * target->page_size) & -DIRECT_MAP_ALIGNMENT;
+
+	if (!page_has(page, target->layout.page.slab) || !is_kernel_address(free_object))
+		return 0;
+	return kernel_follow(target->memory, base + landmark->frame * target->page_size, 0) ==
+			       *landmark->contents ?
+		       base :
+		       0;
+}
+
+/* Searches the frames from @start on. */
+static void find_direct_map(struct scan_target *target, const struct landmark *landmark,
+			    uint64_t start)
+{
+	size_t size = target->layout.page.size;
+	g_autofree uint8_t *pages = g_malloc(PAGES_AT_ONCE * size);
+
+	for (unsigned int i = 0; i < target->ram->len; i++) {
+		const struct frame_range *range =
+			&g_array_index(target->ram, struct frame_range, i);
+
+		for (uint64_t frame = MAX(start, range->first);
+		     !target->direct_map && frame + PAGES_AT_ONCE <= range->end;
+		     frame += PAGES_AT_ONCE) {
+			if (!kernel_read(target->memory, target->page_array + frame * size, pages,
+					 PAGES_AT_ONCE * size))
+				continue;
+			for (size_t j = 0; !target->direct_map && j < PAGES_AT_ONCE; j++)
+				target->direct_map = direct_map_by(target, landmark,
+								   pages + j * size, frame + j);
+		}
+	}
+}
+
+bool scan_target_open(struct scan_target *target, GError **error)
+{
+	struct landmark landmark = { .pipe = { -1, -1 } };
+	bool found;
+
+	*target = (struct scan_target){ .page_size = getpagesize() };
+	target->memory = peek_open(&target->layout, error);
+	if (!target->memory)
+		return false;
+	target->ram = ram_read(error);
+	found = target->ram && landmark_make(&landmark, target->page_size, error) &&
+		find_page_array(target, &landmark, error);
+	if (found) {
+		/* Memory that is in use tends to lie together, so a slab is seldom far. */
+		find_direct_map(target, &landmark, landmark.frame);
+		find_direct_map(target, &landmark, 0);
+	}
+	landmark_clear(&landmark, target->page_size);
+	return found;
+}
+
+void scan_target_clear(struct scan_target *target)
+{
+	if (target->memory)
+		target->memory->free(target->memory);
+	g_clear_pointer(&target->ram, g_array_unref);
+	target->memory = NULL;
+}

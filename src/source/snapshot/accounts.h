@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Turns what was read into a snapshot's holdings. The kernel's own figures are the frame: each
+ * cgroup's holdings add up to what its files say, and the scan only divides that further. What the
+ * host has beyond all cgroups is nobody's.
+ */
+#pragma once
+
+#include "host/charges.h"
+#include "host/meminfo.h"
+#include "source/scan/scan.h"
+
+struct accounts {
+	uint64_t snapshot;
+	struct sink *sink;
+	const struct meminfo *meminfo;
+	const Charges *charges;
+	const Charges *earlier; /* from before the scan, to tell churn from disagreement */
+	const Scan *scan;	/* or NULL */
+	uint64_t page_size;
+	unsigned int n_cpus;
+
+	/* The sums of the holdings so far. */
+	int64_t held[N_KINDS];
+	int64_t reclaimable;
+	int64_t large_kmallocs;
+	GHashTable
+		*doubted; /* the ids of the cgroups about which the scan and the files disagree */
+};
+
+/* Notes the holdings, the limit and the dying children of each cgroup. */
+void accounts_note_cgroups(struct accounts *accounts);
+
+/* Notes what each page of the host is used for, and what no cgroup pays for. Comes second. */
+void accounts_note_host(struct accounts *accounts);
+
+/* Whether the scan's sums are near enough to meminfo's to trust it at all. */
+bool accounts_check_scan(const Scan *scan, const struct meminfo *before,
+			 const struct meminfo *after, GError **error);
+
+/* For those two. A holding of no bytes is left out. */
+struct holding {
+	enum kind kind;
+	int64_t bytes;
+	const char *cache;
+	uint64_t objects;
+	int64_t reclaimable;
+	unsigned int unknown; /* HOLDING_OBJECTS and HOLDING_RECLAIMABLE */
+};
+
+void accounts_hold(struct accounts *accounts, uint64_t cgroup, enum payer payer,
+		   struct holding holding);
+
+/* Notes @owner's objects by cache, and returns their sum. */
+struct holding accounts_hold_objects(struct accounts *accounts, uint64_t cgroup, enum payer payer,
+				     const struct owner *owner);
+
+/*
+ * Notes @owner's large kmallocs, and returns their bytes. Where the kernel does not mark them, they
+ * are as much of its compound pages as the slab's figure has @room for.
+ */
+int64_t accounts_hold_large(struct accounts *accounts, uint64_t cgroup, enum payer payer,
+			    const struct owner *owner, int64_t room);

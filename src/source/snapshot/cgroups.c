@@ -1,0 +1,185 @@
+/* SPDX-License-Identifier: MIT */
+/* Divides what each cgroup's files say between itself and its removed children, and by cache. */
+#include "source/snapshot/accounts.h"
+
+/* A cgroup's figures may lag by this many pages for each CPU, as the kernel adds them up lazily. */
+#define LAG_PAGES 64
+#define TOLERANCE 0.05
+
+/* The two owners whose memory is in one cgroup's figures. The removed children come first. */
+static const struct {
+	bool exited;
+	enum payer payer;
+} sides[] = { { true, PAYER_EXITED }, { false, PAYER_CGROUP } };
+
+struct cgroup_account {
+	struct accounts *accounts;
+	const struct owner *owners[G_N_ELEMENTS(sides)]; /* either may be NULL */
+	bool scanned;
+	struct charge left; /* what is in no holding yet */
+};
+
+static bool is_root(const struct cgroup_account *account)
+{
+	return g_str_equal(account->left.path, "/") && account->accounts->charges->complete;
+}
+
+static int64_t object_bytes(const struct owner *owner)
+{
+	int64_t bytes = owner->overflow.bytes;
+	void *cache, *count;
+	GHashTableIter iter;
+
+	g_hash_table_iter_init(&iter, owner->objects);
+	while (g_hash_table_iter_next(&iter, &cache, &count))
+		bytes += GPOINTER_TO_SIZE(count) * owner_object_bytes(owner, cache);
+	return bytes;
+}
+
+/* v1 has the total alone, which the slab cannot pass. */
+static int64_t slab_figure(const Charges *charges, const struct charge *charge)
+{
+	if (!charge)
+		return 0;
+	return charges_tell(charges, KIND_SLAB) ? charge->bytes[KIND_SLAB] : charge->total;
+}
+
+/* The scan came by between two readings, and a cgroup that changed may have gone beyond both. */
+static bool agrees_with_files(const struct cgroup_account *account)
+{
+	const struct accounts *accounts = account->accounts;
+	const Charges *charges = accounts->charges;
+	int64_t before = slab_figure(
+		charges, g_hash_table_lookup(accounts->earlier->by_path, account->left.path));
+	int64_t after = slab_figure(charges, &account->left);
+	int64_t slack = (int64_t)(TOLERANCE * (double)MAX(before, after)) + ABS(after - before) +
+			(int64_t)((accounts->n_cpus + 1) * LAG_PAGES * accounts->page_size);
+	int64_t objects = 0;
+	int64_t large = 0;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(sides); i++) {
+		objects += account->owners[i] ? object_bytes(account->owners[i]) : 0;
+		large += account->owners[i] ? account->owners[i]->large.bytes : 0;
+	}
+	return objects <= MAX(before, after) + slack &&
+	       (objects + large >= MIN(before, after) - slack || !charges_tell(charges, KIND_SLAB));
+}
+
+static void take(struct cgroup_account *account, enum kind kind, int64_t bytes)
+{
+	account->left.total -= bytes;
+	account->left.bytes[kind] -= bytes;
+}
+
+static void hold(struct cgroup_account *account, enum payer payer, struct holding holding)
+{
+	accounts_hold(account->accounts, account->left.key, payer, holding);
+	take(account, holding.kind, MAX(holding.bytes, 0));
+}
+
+/* The part of the total that the files give no kind for. */
+static int64_t rest_of(const struct cgroup_account *account)
+{
+	int64_t rest = account->left.total;
+
+	for (enum kind kind = 0; kind < KIND_PAGES; kind++)
+		rest -= MAX(account->left.bytes[kind], 0);
+	return rest;
+}
+
+static enum kind kind_of_rest(const struct cgroup_account *account)
+{
+	return charges_tell(account->accounts->charges, KIND_PAGES) ? KIND_PAGES : KIND_UNTOLD;
+}
+
+/* A plain page does not say what it is for, so these come out of the kinds that have room. */
+static void hold_exited_pages(struct cgroup_account *account, int64_t bytes)
+{
+	static const enum kind others[] = { KIND_VMALLOC, KIND_STACKS };
+	int64_t beyond_rest = bytes - MAX(rest_of(account), 0);
+
+	for (size_t i = 0; beyond_rest > 0 && i < G_N_ELEMENTS(others); i++) {
+		int64_t part = CLAMP(account->left.bytes[others[i]], 0, beyond_rest);
+
+		hold(account, PAYER_EXITED, (struct holding){ others[i], part });
+		beyond_rest -= part;
+		bytes -= part;
+	}
+	hold(account, PAYER_EXITED, (struct holding){ kind_of_rest(account), bytes });
+}
+
+static void hold_scanned(struct cgroup_account *account)
+{
+	struct accounts *accounts = account->accounts;
+	uint64_t key = account->left.key;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(sides); i++) {
+		struct holding sum = { 0 };
+
+		if (account->owners[i])
+			sum = accounts_hold_objects(accounts, key, sides[i].payer,
+						    account->owners[i]);
+		take(account, KIND_SLAB, sum.bytes);
+		account->left.reclaimable -= sum.reclaimable;
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(sides); i++) {
+		const struct owner *owner = account->owners[i];
+		int64_t large;
+
+		if (!owner)
+			continue;
+		large = accounts_hold_large(accounts, key, sides[i].payer, owner,
+					    account->left.bytes[KIND_SLAB]);
+		take(account, KIND_SLAB, large);
+		if (sides[i].exited || !charges_tell(accounts->charges, KIND_PAGETABLES))
+			hold(account, sides[i].payer,
+			     (struct holding){ KIND_PAGETABLES, owner->pagetable_bytes });
+		if (sides[i].exited)
+			hold_exited_pages(account, owner->plain_bytes + owner->large.bytes - large);
+	}
+}
+
+static void hold_what_is_left(struct cgroup_account *account)
+{
+	struct holding rest = { kind_of_rest(account), rest_of(account) };
+
+	hold(account, PAYER_CGROUP,
+	     (struct holding){ KIND_SLAB, account->left.bytes[KIND_SLAB], UNKNOWN,
+			       .reclaimable = account->left.reclaimable,
+			       .unknown = account->scanned ? 0 : HOLDING_OBJECTS });
+	for (enum kind kind = KIND_SLAB + 1; kind < KIND_PAGES; kind++)
+		hold(account, PAYER_CGROUP, (struct holding){ kind, account->left.bytes[kind] });
+	if (!account->scanned && !charges_tell(account->accounts->charges, KIND_SLAB))
+		rest.unknown = HOLDING_OBJECTS | HOLDING_RECLAIMABLE;
+	hold(account, PAYER_CGROUP, rest);
+}
+
+static void note_cgroup(struct accounts *accounts, const struct charge *charge)
+{
+	struct cgroup_account account = { accounts, .scanned = accounts->scan, .left = *charge };
+	uint64_t id = CGROUP_KEY_ID(charge->key);
+
+	for (size_t i = 0; accounts->scan && i < G_N_ELEMENTS(sides); i++)
+		account.owners[i] = scan_owner(accounts->scan, id, sides[i].exited);
+	/* Kernels differ in what they count for the root, which pays for nothing itself. */
+	if (accounts->scan && !is_root(&account) && !agrees_with_files(&account)) {
+		g_hash_table_add(accounts->doubted, GSIZE_TO_POINTER(id));
+		account.scanned = false;
+	}
+	if (account.scanned)
+		hold_scanned(&account);
+	if (!is_root(&account))
+		hold_what_is_left(&account);
+	if (charge->limit)
+		sink_note(accounts->sink, NOTE(NOTE_LIMIT, limit, accounts->snapshot, charge->key,
+					       PAYER_CGROUP, charge->limit));
+	if (charge->dying > 0)
+		sink_note(accounts->sink, NOTE(NOTE_DYING, dying, accounts->snapshot, charge->key,
+					       PAYER_EXITED, charge->dying));
+}
+
+void accounts_note_cgroups(struct accounts *accounts)
+{
+	for (unsigned int i = 0; i < accounts->charges->all->len; i++)
+		note_cgroup(accounts, accounts->charges->all->pdata[i]);
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* Takes a snapshot of this machine: from the kernel's files, and from the scan where it can run. */
+#pragma once
+
+#include "model/sink.h"
+#include "source/scan/scan.h"
+
+struct snapshot_request {
+	uint64_t number;
+	scan_progress *progress; /* or NULL */
+	void *data;
+};
+
+/* Gives @sink a whole capture's notes. Lacking the scan is no failure, but a warning among them. */
+bool snapshot_take(const struct snapshot_request *request, struct sink *sink, GError **error);
+
+/* Runs the scan and its checks, and fails with the reason if a snapshot would lack it. */
+bool snapshot_check_scan(GError **error);

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: MIT */
+/* What removed cgroups still hold, how many the kernel has not yet freed, and what pins those. */
+#include "views/snapshot.h"
+
+#define USUAL_ROWS 10
+#define USUAL_PARENTS 5
+
+NOTE_KEY(by_filesystem, "filesystem", pin.filesystem);
+
+static bool has_exited(const struct row_set *set, const struct row *row, const void *data)
+{
+	return row->exited;
+}
+
+static void add_holdings(struct report *report)
+{
+	GPtrArray *fields = report_fields(report, NULL);
+	const Grouping *rows;
+
+	report->request.domain = NULL;
+	report->request.accept = has_exited;
+	rows = report_group(report, report->query->keys, report_ranking(report, NULL));
+	report_add_rows(
+		report_table(report, "rows", "What removed cgroups still hold", rows->keys, fields),
+		rows->groups, fields, report_limit(report, USUAL_ROWS));
+}
+
+static GPtrArray *parent_keys(const struct report *report, const struct key *more)
+{
+	GPtrArray *list = snapshot_cgroup_keys(report, NULL);
+
+	if (!list->len)
+		keys_append(list, KEYS(BY_CGROUP));
+	if (more)
+		g_ptr_array_add(list, (void *)more);
+	return list;
+}
+
+static void draw(struct report *report)
+{
+	uint64_t dying = snapshot_dying(report);
+	const struct table *pins;
+
+	add_holdings(report);
+	document_summarize(report->document, "dying", UNIT_COUNT, NUMBER_CELL(dying));
+	snapshot_table(report, "dying", "Dying: removed, and not yet freed",
+		       snapshot_group(report, NOTE_DYING, parent_keys(report, NULL)),
+		       FIELDS(snapshot_count(report, "dying")), USUAL_PARENTS);
+	pins = snapshot_table(
+		report, "pins", "The pages that keep them dying, by filesystem",
+		snapshot_group(report, NOTE_PIN, parent_keys(report, &by_filesystem)),
+		FIELDS(snapshot_count(report, "cgroups"), snapshot_bytes(report, "bytes")),
+		USUAL_PARENTS);
+	if (!dying)
+		document_hint(report->document, "No removed cgroup is still dying.");
+	else if (!pins->rows->len && document_figure(report->document, "scanned").number)
+		document_hint(report->document,
+			      "No page pins them. A socket may, or they are just being freed.");
+}
+
+const struct view view_exited = {
+	.name = "exited",
+	.needs = NEEDS_SNAPSHOT,
+	.default_keys = KEYS(BY_CGROUP, BY_KIND, BY_CACHE),
+	.draw = draw,
+};

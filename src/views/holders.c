@@ -1,0 +1,340 @@
+/* SPDX-License-Identifier: MIT */
+#include "views/holders.h"
+
+#include "base/text.h"
+#include "views/dentries.h"
+#include "views/limits.h"
+#include "views/merged_caches.h"
+#include "views/snapshot.h"
+
+#define SMALLEST_HEIGHT 24
+#define LARGEST_HEIGHT 40
+/* Text that wraps at spaces fills a line of 80 about this far. */
+#define WRAPPED_WIDTH 70
+/* The headline, the heading, two gaps, the count of further rows, and the shell's prompt. */
+#define FIXED_LINES 6
+#define FEWEST_ROWS 3
+#define ROWS_WITH_REMARKS 3
+#define NAMED_USES 3
+#define CACHES_WITHOUT_SCAN 3
+#define RECORD "sudo kmem record -g -d 60"
+
+/* What a group holds most of. */
+struct top {
+	const struct group *holder;
+	const char *kind;  /* NULL where the kernel does not tell */
+	const char *cache; /* the largest of that kind, or NULL */
+	struct cell objects;
+	const struct group *dentries; /* if the cache is theirs, and they were read */
+};
+
+struct holders {
+	struct report *report;
+	const Grouping *groups; /* whose children are their kinds, and theirs the caches */
+	const Grouping *dentries;
+};
+
+static const struct group *first_child(const struct group *group)
+{
+	return group->children->pdata[0];
+}
+
+static struct top top_of(const struct holders *holders, const struct group *holder)
+{
+	const struct group *largest = first_child(first_child(holder));
+	const struct note *note = largest->first->attribution.note;
+	struct top top = { holder, note_kind(note), note_cache(note),
+			   metric_value(&metrics[METRIC_HELD], &largest->sums) };
+
+	if (g_strcmp0(top.cache, CACHE_DENTRY) == 0)
+		top.dentries = grouping_find(holders->dentries, holder->values);
+	return top;
+}
+
+static enum payer payer_of(const struct group *holder)
+{
+	return holder->first->attribution.note->paid.payer;
+}
+
+static unsigned int percent(uint64_t part, uint64_t whole)
+{
+	return (unsigned int)MIN(100 * (double)part / (double)MAX(whole, 1), 100);
+}
+
+static const char *top_text(struct report *report, const struct top *top)
+{
+	static const char *const words[N_KINDS] = {
+		[KIND_STACKS] = "kernel stacks",
+		[KIND_PAGETABLES] = "page tables",
+		[KIND_SOCK] = "socket buffers",
+	};
+	Document *document = report->document;
+	enum kind kind = kind_from_name(top->kind);
+	const char *text;
+
+	if (kind == KIND_PAGES && payer_of(top->holder) == PAYER_NOBODY)
+		return "drivers' pages";
+	if (!top->cache || g_str_equal(top->cache, UNKNOWN))
+		return words[kind] ? words[kind] : top->kind ? top->kind : "of no told kind";
+	if (g_str_equal(top->cache, UNUSED_ROOM))
+		return "unused room in slabs";
+	text = document_text(document, "%s x%s", merged_caches_mark(report, top->cache),
+			     document_human(document, top->objects.number, UNIT_COUNT));
+	if (!top->dentries || !dentries_negative(top->dentries))
+		return text;
+	return document_text(
+		document, "%s, %u%% negative", text,
+		percent(dentries_negative(top->dentries), top->dentries->sums.counters.held));
+}
+
+static const char *remark_on(struct report *report, const struct top *top)
+{
+	const struct group *directory = top->dentries ? dentries_top(top->dentries) : NULL;
+
+	if (!directory)
+		return NULL;
+	return document_text(
+		report->document, "%u%% of its dentries are in %s",
+		percent(directory->sums.counters.held, top->dentries->sums.counters.held),
+		dentries_directory(directory));
+}
+
+static unsigned int lines_for(const char *text)
+{
+	return text ? (strlen(text) + WRAPPED_WIDTH - 1) / WRAPPED_WIDTH : 0;
+}
+
+static unsigned int lines_for_all(const GPtrArray *texts)
+{
+	unsigned int lines = 0;
+
+	for (unsigned int i = 0; i < texts->len; i++)
+		lines += lines_for(texts->pdata[i]);
+	return lines;
+}
+
+/* The lines of the screen that nothing else has taken. Each warning also has a prefix. */
+static int room_for_rows(const struct report *report)
+{
+	const Document *document = report->document;
+	const struct table *caches = document_table(document, "caches");
+	int taken = FIXED_LINES + lines_for_all(document->preamble) +
+		    lines_for_all(document->warnings) + lines_for_all(document->hints) +
+		    lines_for(document->next_command) + (caches ? caches->rows->len + 4 : 0);
+
+	return CLAMP((int)report->options->height, SMALLEST_HEIGHT, LARGEST_HEIGHT) - taken;
+}
+
+static void add_rows_for_people(const struct holders *holders, struct table *table,
+				const GPtrArray *fields)
+{
+	struct report *report = holders->report;
+	const GPtrArray *groups = holders->groups->groups;
+	unsigned int limit = report->options->limit;
+	int room = room_for_rows(report);
+
+	table_add_column(table, "limit", NULL, UNIT_BYTES);
+	table_add_column(table, "top_holder", "TOP HOLDER", UNIT_TEXT);
+	for (unsigned int i = 0; i < groups->len; i++) {
+		const struct top top = top_of(holders, groups->pdata[i]);
+		const char *remark = i < ROWS_WITH_REMARKS ? remark_on(report, &top) : NULL;
+		struct table_row *row;
+
+		room -= 1 + (remark != NULL);
+		if (top.cache && !g_ptr_array_find_with_equal_func(report->merged_caches, top.cache,
+								   g_str_equal, NULL))
+			room -= lines_for(merged_caches_hint(report, top.cache));
+		if (limit ? i == limit : room < 0 && i >= FEWEST_ROWS)
+			break;
+		row = report_add_row(table, top.holder, fields);
+		row->remark = remark;
+		table_row_add(row, limits_of(top.holder));
+		table_row_add(row, text_cell(top_text(report, &top)));
+	}
+	table->omitted = groups->len - table->rows->len;
+}
+
+static struct cell image_of(const struct report *report, const struct group *group)
+{
+	return query_value(report->query, &keys[BY_IMAGE], group->set, &group->first->attribution);
+}
+
+static void add_rows_for_programs(const struct holders *holders, struct table *table,
+				  const GPtrArray *fields)
+{
+	const struct report *report = holders->report;
+	const GPtrArray *list = report->query->keys;
+	bool by_container = list->len == 1 && list->pdata[0] == &keys[BY_CONTAINER];
+
+	report_add_rows(table, holders->groups->groups, fields, report->options->limit);
+	table_add_column(table, "limit", NULL, UNIT_BYTES);
+	table_add_column(table, "top_kind", NULL, UNIT_TEXT);
+	table_add_column(table, "top_cache", NULL, UNIT_TEXT);
+	table_add_column(table, "top_held", NULL, UNIT_COUNT);
+	table_add_column(table, "top_directory", NULL, UNIT_TEXT);
+	if (by_container) {
+		table_add_column(table, "exited", NULL, UNIT_FLAG);
+		table_add_column(table, "image", NULL, UNIT_TEXT);
+	}
+	for (unsigned int i = 0; i < table->rows->len; i++) {
+		struct table_row *row = table->rows->pdata[i];
+		const struct top top = top_of(holders, row->source);
+
+		table_row_add(row, limits_of(top.holder));
+		table_row_add(row, text_cell(top.kind));
+		table_row_add(row, text_cell(top.cache));
+		table_row_add(row, top.cache ? top.objects : NULL_CELL);
+		table_row_add(row, text_cell(top.dentries ? dentries_directory(
+								    dentries_top(top.dentries)) :
+							    NULL));
+		if (by_container) {
+			table_row_add(row, NUMBER_CELL(!top.holder->alive));
+			table_row_add(row, image_of(report, top.holder));
+		}
+	}
+}
+
+static uint64_t reclaimable_on_hosts(const struct report *report, const Grouping *uses)
+{
+	uint64_t bytes = 0;
+
+	for (unsigned int i = 0; i < report->sets->len; i++) {
+		const struct row_set *set = report_set(report, i);
+		const struct note *header = set->catalog->snapshot->header;
+
+		if (header && uses->groups->len &&
+		    query_accepts(report->query,
+				  (struct key_formatter[]){ query_formatter(report->query, set) },
+				  &(struct attribution){ .note = header }))
+			bytes += header->snapshot.reclaimable_bytes;
+	}
+	return bytes;
+}
+
+static void describe_host(struct report *report)
+{
+	const Grouping *uses = snapshot_group_uses(report, report_keys(report, 0, NULL), true);
+	Document *document = report->document;
+	uint64_t total = document_figure(document, "mem_total").number;
+	uint64_t left = document_figure(document, "kernel_bytes").number;
+	g_autoptr(GString) parts = g_string_new(NULL);
+
+	g_ptr_array_add(
+		document->preamble,
+		(char *)document_text(
+			document, "The kernel holds %s of %s (%.1f%%), and can reclaim %s:",
+			document_human(document, left, UNIT_BYTES),
+			document_human(document, total, UNIT_BYTES),
+			100 * (double)left / (double)MAX(total, 1),
+			document_human(document, reclaimable_on_hosts(report, uses), UNIT_BYTES)));
+	for (unsigned int i = 0; i < MIN(NAMED_USES, uses->groups->len); i++) {
+		const struct group *use = uses->groups->pdata[i];
+
+		g_string_append_printf(
+			parts, "%s %s, ", use->values[0].text,
+			document_human(document, use->sums.counters.held_bytes, UNIT_BYTES));
+		left -= use->sums.counters.held_bytes;
+	}
+	g_ptr_array_add(document->preamble,
+			(char *)document_text(document, "%sother %s", parts->str,
+					      document_human(document, left, UNIT_BYTES)));
+}
+
+/* The decoder that sees a kind of memory being allocated, as an option of kmem record. */
+static const char *decoder_for(const char *kind)
+{
+	switch (kind_from_name(kind)) {
+	case KIND_SLAB:
+	case KIND_STACKS: /* no decoder sees those, but each comes with a task's objects */
+	case KIND_UNTOLD:
+		return "";
+	case KIND_PERCPU:
+		return " -e percpu";
+	default:
+		return " -e page";
+	}
+}
+
+static const char *next_step(const struct report *report, const struct top *top)
+{
+	const struct group *holder = top->holder;
+	const struct key *key = report->query->keys->pdata[0];
+	const char *command = report->options->command;
+	g_autofree char *name = NULL;
+
+	if (!holder->alive)
+		return document_text(report->document, "%s --view=exited", command);
+	if (payer_of(holder) != PAYER_CGROUP) {
+		if (g_strcmp0(top->cache, UNUSED_ROOM) == 0)
+			return document_text(report->document, "%s --view=frag", command);
+		if (!top->cache || g_str_equal(top->cache, UNKNOWN))
+			return document_text(report->document, "%s --view=host", command);
+	}
+	if (payer_of(holder) != PAYER_CGROUP || !holder->values[0].text ||
+	    (key != &keys[BY_CONTAINER] && key != &keys[BY_CGROUP] && key != &keys[BY_POD]))
+		return document_text(report->document, RECORD "%s", decoder_for(top->kind));
+	name = text_quote_for_shell(holder->values[0].text);
+	return document_text(report->document, RECORD "%s -G %s", decoder_for(top->kind), name);
+}
+
+/* On a quiet host nobody's memory leads, and the largest container is still worth a look. */
+static void suggest_next_steps(const struct holders *holders)
+{
+	struct report *report = holders->report;
+	const GPtrArray *groups = holders->groups->groups;
+	uint64_t dying = snapshot_dying(report);
+
+	for (unsigned int i = 0; i < groups->len; i++) {
+		const struct top top = top_of(holders, groups->pdata[i]);
+
+		if (!i)
+			report->document->next_command = next_step(report, &top);
+		if (payer_of(top.holder) != PAYER_CGROUP)
+			continue;
+		if (i)
+			document_hint(report->document, "For the largest container: %s",
+				      next_step(report, &top));
+		break;
+	}
+	if (dying)
+		document_hint(report->document,
+			      "Removed cgroups that are still dying: %s. See --view=exited.",
+			      document_human(report->document, dying, UNIT_COUNT));
+}
+
+void holders_draw(struct report *report)
+{
+	const GPtrArray *list = report->query->keys;
+	bool for_people = report->options->audience == FOR_PEOPLE;
+	GPtrArray *ranking = report_ranking(report, NULL);
+	GPtrArray *fields = report_fields(report, NULL);
+	GPtrArray *finer = report_keys(report, G_MAXUINT, NULL);
+	Grouping *groups = limits_group_holdings(report, ranking);
+	struct holders holders = { report, groups, dentries_group(report, list) };
+	Grouping *kinds;
+	struct table *table;
+
+	g_ptr_array_add(finer, (void *)&keys[BY_KIND]);
+	kinds = snapshot_group(report, NOTE_HOLDING, finer);
+	g_ptr_array_add(finer, (void *)&keys[BY_CACHE]);
+	grouping_nest(kinds, snapshot_group(report, NOTE_HOLDING, finer));
+	grouping_nest(groups, kinds);
+	if (for_people && !report->query->fields->len && !report->query->ranking->len)
+		fields = report_metrics(report,
+					METRICS(METRIC_HELD_BYTES, METRIC_RECLAIMABLE_BYTES));
+	table = report_table(report, "rows", NULL, list, fields);
+	if (!for_people) {
+		add_rows_for_programs(&holders, table, fields);
+		return;
+	}
+	/* The top holder is worth more of a narrow screen. */
+	table_column(table, table->columns->len - 1)->optional =
+		!report->query->fields->len && fields->len > 1;
+	describe_host(report);
+	suggest_next_steps(&holders);
+	if (!document_figure(report->document, "scanned").number) {
+		report->is_crowded = true;
+		snapshot_add_caches(report, report_keys(report, 0, NULL), CACHES_WITHOUT_SCAN);
+	}
+	add_rows_for_people(&holders, table, fields);
+}
