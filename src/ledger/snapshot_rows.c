@@ -30,6 +30,9 @@ static bool count(const struct note *note, struct row *row)
 	case NOTE_PIN:
 		row->counters = held(note->pin.bytes, note->pin.cgroups);
 		return true;
+	case NOTE_SNAPSHOT:
+		row->counters.reclaimable_bytes = note->snapshot.reclaimable_bytes;
+		return true;
 	case NOTE_HOST_USE:
 		row->counters = held(note->host_use.bytes, 0);
 		return true;

@@ -24,13 +24,21 @@ const char *naming_container(const struct catalog *catalog, const struct cgroup 
 	return append_name(g_string_truncate(buffer, 0), catalog, &cgroup->container)->str;
 }
 
+/* A snapshot also names pods by their uid, for what their own cgroups hold. */
+static const char *own_pod(const struct catalog *catalog, const struct container_path *container)
+{
+	const struct note *names = engine_names(catalog, container);
+
+	if (!names && container->pod_uid)
+		names = g_hash_table_lookup(catalog->containers, container->pod_uid);
+	return names && *names->container.pod ? names->container.pod : container->pod_uid;
+}
+
 static const char *find_pod(const struct catalog *catalog, const struct container_path *container,
 			    GString *buffer)
 {
 	const char *outer = container->outer ? find_pod(catalog, container->outer, buffer) : NULL;
-	const struct note *names = engine_names(catalog, container);
-	const char *own =
-		names && *names->container.pod ? names->container.pod : container->pod_uid;
+	const char *own = own_pod(catalog, container);
 
 	if (outer || !own || !container->outer)
 		return outer ? outer : own;

@@ -84,6 +84,7 @@ static void warn_of_overflow(const struct report *report, const Grouping *direct
 
 static void draw(struct report *report)
 {
+	bool for_people = report->options->audience == FOR_PEOPLE;
 	const GPtrArray *list = report->query->keys;
 	const struct metric *const *fields = FIELDS(snapshot_count(report, "dentries"), &negative,
 						    snapshot_bytes(report, "bytes"));
@@ -92,7 +93,7 @@ static void draw(struct report *report)
 					     fields, USUAL_ROWS);
 
 	/* People have the table of directories right below. */
-	if (report->options->audience != FOR_PEOPLE) {
+	if (!for_people) {
 		table_add_column(table, "top_directory", NULL, UNIT_TEXT);
 		for (unsigned int i = 0; i < table->rows->len; i++) {
 			struct table_row *row = table->rows->pdata[i];
@@ -101,8 +102,8 @@ static void draw(struct report *report)
 				      text_cell(dentries_directory(dentries_top(row->source))));
 		}
 	}
-	snapshot_table(report, "directories", "The fullest directories", directories, fields,
-		       USUAL_ROWS);
+	snapshot_table(report, "directories", "The fullest directories", directories,
+		       for_people ? FIELDS(fields[0], fields[1]) : fields, USUAL_ROWS);
 	snapshot_table(report, "filesystems", "By filesystem", group_by(report, list, false, true),
 		       fields, USUAL_ROWS);
 	warn_of_overflow(report, directories);

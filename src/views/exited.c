@@ -25,10 +25,14 @@ static void add_holdings(struct report *report)
 		rows->groups, fields, report_limit(report, USUAL_ROWS));
 }
 
+/* Those of the query's keys that a whole cgroup has, and then @more. */
 static GPtrArray *parent_keys(const struct report *report, const struct key *more)
 {
-	GPtrArray *list = snapshot_cgroup_keys(report, NULL);
+	GPtrArray *list = report_keys(report, G_MAXUINT, NULL);
 
+	for (unsigned int i = list->len; i--;)
+		if (!key_is_about_cgroup(list->pdata[i]))
+			g_ptr_array_remove_index(list, i);
 	if (!list->len)
 		keys_append(list, KEYS(BY_CGROUP));
 	if (more)
@@ -38,7 +42,7 @@ static GPtrArray *parent_keys(const struct report *report, const struct key *mor
 
 static void draw(struct report *report)
 {
-	uint64_t dying = snapshot_dying(report);
+	uint64_t dying = snapshot_sum(report, NOTE_DYING).held;
 	const struct table *pins;
 
 	add_holdings(report);

@@ -14,7 +14,8 @@
 /* The headline, the heading, two gaps, the count of further rows, and the shell's prompt. */
 #define FIXED_LINES 6
 #define FEWEST_ROWS 3
-#define ROWS_WITH_REMARKS 3
+#define MOST_REMARKS 2
+#define NEAR_SHARE 4
 #define NAMED_USES 3
 #define CACHES_WITHOUT_SCAN 3
 #define RECORD "sudo kmem record -g -d 60"
@@ -131,15 +132,17 @@ static void add_rows_for_people(const struct holders *holders, struct table *tab
 	struct report *report = holders->report;
 	const GPtrArray *groups = holders->groups->groups;
 	unsigned int limit = report->options->limit;
+	unsigned int remarks = 0;
 	int room = room_for_rows(report);
 
 	table_add_column(table, "limit", NULL, UNIT_BYTES);
 	table_add_column(table, "top_holder", "TOP HOLDER", UNIT_TEXT);
 	for (unsigned int i = 0; i < groups->len; i++) {
 		const struct top top = top_of(holders, groups->pdata[i]);
-		const char *remark = i < ROWS_WITH_REMARKS ? remark_on(report, &top) : NULL;
+		const char *remark = remarks < MOST_REMARKS ? remark_on(report, &top) : NULL;
 		struct table_row *row;
 
+		remarks += remark != NULL;
 		room -= 1 + (remark != NULL);
 		if (top.cache && !g_ptr_array_find_with_equal_func(report->merged_caches, top.cache,
 								   g_str_equal, NULL))
@@ -194,23 +197,6 @@ static void add_rows_for_programs(const struct holders *holders, struct table *t
 	}
 }
 
-static uint64_t reclaimable_on_hosts(const struct report *report, const Grouping *uses)
-{
-	uint64_t bytes = 0;
-
-	for (unsigned int i = 0; i < report->sets->len; i++) {
-		const struct row_set *set = report_set(report, i);
-		const struct note *header = set->catalog->snapshot->header;
-
-		if (header && uses->groups->len &&
-		    query_accepts(report->query,
-				  (struct key_formatter[]){ query_formatter(report->query, set) },
-				  &(struct attribution){ .note = header }))
-			bytes += header->snapshot.reclaimable_bytes;
-	}
-	return bytes;
-}
-
 static void describe_host(struct report *report)
 {
 	const Grouping *uses = snapshot_group_uses(report, report_keys(report, 0, NULL), true);
@@ -226,7 +212,9 @@ static void describe_host(struct report *report)
 			document_human(document, left, UNIT_BYTES),
 			document_human(document, total, UNIT_BYTES),
 			100 * (double)left / (double)MAX(total, 1),
-			document_human(document, reclaimable_on_hosts(report, uses), UNIT_BYTES)));
+			document_human(document,
+				       snapshot_sum(report, NOTE_SNAPSHOT).reclaimable_bytes,
+				       UNIT_BYTES)));
 	for (unsigned int i = 0; i < MIN(NAMED_USES, uses->groups->len); i++) {
 		const struct group *use = uses->groups->pdata[i];
 
@@ -277,24 +265,27 @@ static const char *next_step(const struct report *report, const struct top *top)
 	return document_text(report->document, RECORD "%s -G %s", decoder_for(top->kind), name);
 }
 
-/* On a quiet host nobody's memory leads, and the largest container is still worth a look. */
+/* Every host has memory that nobody pays for, so a container that comes near it is the suspect. */
+static const struct group *choose_suspect(const GPtrArray *groups)
+{
+	const struct group *first = groups->pdata[0];
+	const struct group *second = groups->len > 1 ? groups->pdata[1] : NULL;
+
+	if (second && payer_of(first) == PAYER_NOBODY &&
+	    second->sums.counters.held_bytes >= first->sums.counters.held_bytes / NEAR_SHARE)
+		return second;
+	return first;
+}
+
 static void suggest_next_steps(const struct holders *holders)
 {
 	struct report *report = holders->report;
-	const GPtrArray *groups = holders->groups->groups;
-	uint64_t dying = snapshot_dying(report);
+	uint64_t dying = snapshot_sum(report, NOTE_DYING).held;
 
-	for (unsigned int i = 0; i < groups->len; i++) {
-		const struct top top = top_of(holders, groups->pdata[i]);
+	if (holders->groups->groups->len) {
+		const struct top top = top_of(holders, choose_suspect(holders->groups->groups));
 
-		if (!i)
-			report->document->next_command = next_step(report, &top);
-		if (payer_of(top.holder) != PAYER_CGROUP)
-			continue;
-		if (i)
-			document_hint(report->document, "For the largest container: %s",
-				      next_step(report, &top));
-		break;
+		report->document->next_command = next_step(report, &top);
 	}
 	if (dying)
 		document_hint(report->document,

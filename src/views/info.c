@@ -32,6 +32,17 @@ static void add_domains(Document *document, struct table *table, const struct ca
 	}
 }
 
+/* The names of pods are among them, with no name of a container. */
+static unsigned int count_containers(const struct catalog *catalog)
+{
+	g_autoptr(GList) all = g_hash_table_get_values(catalog->containers);
+	unsigned int count = 0;
+
+	for (const GList *item = all; item; item = item->next)
+		count += *((const struct note *)item->data)->container.name != '\0';
+	return count;
+}
+
 static void draw(struct report *report)
 {
 	const struct catalog *catalog = report_set(report, 0)->catalog;
@@ -65,7 +76,7 @@ static void draw(struct report *report)
 		add_count(document, table, "symbols", g_hash_table_size(catalog->symbols));
 	}
 	add_count(document, table, "cgroups", g_hash_table_size(catalog->cgroups));
-	add_count(document, table, "named containers", g_hash_table_size(catalog->containers));
+	add_count(document, table, "named containers", count_containers(catalog));
 	if (report->has_frees)
 		add_count(document, table, "frees of older objects",
 			  document_figure(document, "older_frees").number);

@@ -16,18 +16,6 @@ Grouping *snapshot_group(struct report *report, enum note_type type, const GPtrA
 	return grouping;
 }
 
-GPtrArray *snapshot_cgroup_keys(const struct report *report, const struct key *more)
-{
-	GPtrArray *list = report_keys(report, G_MAXUINT, NULL);
-
-	for (unsigned int i = list->len; i--;)
-		if (!key_is_about_cgroup(list->pdata[i]))
-			g_ptr_array_remove_index(list, i);
-	if (more)
-		g_ptr_array_add(list, (void *)more);
-	return list;
-}
-
 static const struct metric *renamed(const struct report *report, enum metric_id id,
 				    const char *name)
 {
@@ -100,9 +88,9 @@ static struct counters sum_of(const Grouping *grouping)
 	return sum;
 }
 
-uint64_t snapshot_dying(struct report *report)
+struct counters snapshot_sum(struct report *report, enum note_type type)
 {
-	return sum_of(snapshot_group(report, NOTE_DYING, report_keys(report, 0, NULL))).held;
+	return sum_of(snapshot_group(report, type, report_keys(report, 0, NULL)));
 }
 
 static void add_warnings(const struct report *report, const struct row_set *set)

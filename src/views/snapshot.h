@@ -13,9 +13,6 @@ void snapshot_summarize(struct report *report);
  */
 Grouping *snapshot_group(struct report *report, enum note_type type, const GPtrArray *list);
 
-/* Those of the query's keys that depend on the cgroup or the host only, and then @more. */
-GPtrArray *snapshot_cgroup_keys(const struct report *report, const struct key *more);
-
 /* A row's bytes and its count, as metrics with the names that they have in one table. */
 const struct metric *snapshot_bytes(const struct report *report, const char *name);
 const struct metric *snapshot_count(const struct report *report, const char *name);
@@ -44,5 +41,5 @@ Grouping *snapshot_group_uses(struct report *report, const GPtrArray *list, bool
 /* Adds the table of the largest slab caches of the whole host. */
 void snapshot_add_caches(struct report *report, const GPtrArray *list, unsigned int usual);
 
-/* How many removed cgroups the kernel has not yet freed. */
-uint64_t snapshot_dying(struct report *report);
+/* The sum of the rows of one type of note. */
+struct counters snapshot_sum(struct report *report, enum note_type type);

@@ -8,10 +8,11 @@ import subprocess
 import sys
 import tempfile
 
-from tests.bench import ordinary, reports, tracing
+from tests.bench import ordinary, reports, snapshots, tracing
 from tests.bench.rig import Rig, run
 
 PARTS = {
+    "snapshot": snapshots.against_kpageflags,
     "cost": tracing.cost,
     "start": tracing.start_up,
     "busy": tracing.busy,
@@ -31,7 +32,8 @@ def main() -> int:
     if os.geteuid():
         parser.error("tracing takes root")
 
-    subprocess.run([ordinary.ROOT / "tools/packages", "build", "test", "bench"], check=True)
+    subprocess.run([ordinary.ROOT / "tools/packages", "build", "test", "guests", "bench"],
+                   check=True)
     subprocess.run([ordinary.ROOT / "tools/build", "build"], check=True)
     print(f"Linux {platform.release()}, {os.cpu_count()} CPUs,",
           f"{run(['perf', '--version']).output.strip()},",

@@ -114,8 +114,8 @@ def heading(*cells: str) -> None:
     print("|---" * len(cells) + "|")
 
 
-def compare(what: str, ours: Sequence[float], peers: Sequence[float], unit: str, target: float,
-            digits: int = 0) -> None:
+def compare(what: str, ours: Sequence[float], peers: Sequence[float], unit: str,
+            target: float | None, digits: int = 0) -> None:
     ratio = statistics.median(ours) / statistics.median(peers)
     row(what, spread(ours, unit, digits), spread(peers, unit, digits), f"{ratio:.3f}",
-        f"{target:.3f}" + ("" if ratio <= target else ", missed"))
+        "" if target is None else f"{target:.3f}" + ("" if ratio <= target else ", missed"))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.cli.sample import SAMPLE
+from tests.cli.sample import DATA, SAMPLE
 from tests.machine import Kmem
 
 VALUES = {
@@ -13,6 +13,7 @@ VALUES = {
     "--filter": "function=*event*", "--limit": "3", "--min-age": "0", "--output": "written",
     "--sort": "cgroup", "--time": "0,100",
 }
+SNAPSHOT_VIEWS = ("--view=host", "--view=exited", "--view=dentries")
 COMPANIONS = {"--min-age": ["--view=leaks"], "--format=pprof": ["--output=written"]}
 
 
@@ -41,7 +42,8 @@ def test_each_option_works(kmem: Kmem, build: Path, perf_files: Path, subcommand
     operands = {"diff": [str(SAMPLE)] * 2, "import": [recording]}.get(subcommand, ["-i", recording])
     for option in spellings(kmem, subcommand, values):
         more = COMPANIONS.get(option) or COMPANIONS.get(option.partition("=")[0], [])
-        result = kmem.run(subcommand, *operands, option, *more, check=False)
+        inputs = ["-i", str(DATA / "v1-snapshot.kmem")] if option in SNAPSHOT_VIEWS else operands
+        result = kmem.run(subcommand, *inputs, option, *more, check=False)
         # The file has no page events, which is for kmem to find out and to say.
         lacks_pages = "mm_page_alloc" in result.stderr and "which this file lacks" in result.stderr
         assert result.status == (1 if lacks_pages else 0), result.describe(option)

@@ -42,4 +42,4 @@ enum {
 #define TAG_COPY 0x10
 #define TAG_SKIP_SERIAL 0x20
 
-#define N_VIEWS 8
+#define N_VIEWS 11

@@ -7,8 +7,8 @@
 #include "report.h"
 
 static const struct view *const all_views[N_VIEWS] = {
-	&view_rows,	&view_overview, &view_leaks,   &view_frag,
-	&view_timeline, &view_info,	&view_profile, &view_diff,
+	&view_rows,    &view_overview, &view_leaks, &view_frag,	  &view_timeline, &view_info,
+	&view_profile, &view_diff,     &view_host,  &view_exited, &view_dentries,
 };
 
 static GByteArray *wrap(struct cursor input)

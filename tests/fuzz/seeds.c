@@ -40,7 +40,9 @@ static void take_watermark(struct sink *sink, uint64_t time)
 	put_integer(begin_chunk((struct seed *)sink, CHUNK_WATERMARK), time, sizeof(time));
 }
 
-static GByteArray *chunks_seed(uint8_t view)
+#define NAME "caf\xc3\xa9\033;\"<\xff"
+
+static GByteArray *chunks_seed(uint8_t view, bool with_events, bool with_snapshot)
 {
 	const struct choices choices = {
 		view, { 3, 17 }, 10, 100, view ? 0 : QUERY_SORT, STYLE_UTF8
@@ -48,7 +50,10 @@ static GByteArray *chunks_seed(uint8_t view)
 	struct seed seed = { { take_note, take_batch, take_watermark }, g_byte_array_new() };
 
 	g_byte_array_append(seed.bytes, (const uint8_t *)&choices, sizeof(choices));
-	recording_sample(&seed.sink, view % 2 ? "6.12.0" : "5.10.0", "caf\xc3\xa9\033;\"<\xff");
+	if (with_events)
+		recording_sample(&seed.sink, view % 2 ? "6.12.0" : "5.10.0", NAME);
+	if (with_snapshot)
+		recording_snapshot(&seed.sink, NAME);
 	if (view == 1 || view == 5)
 		recording_faults(&seed.sink);
 	return begin_chunk(&seed, CHUNK_END);
@@ -72,8 +77,10 @@ int main(int argc, char **argv)
 		return EXIT_FAILURE;
 	}
 	save(argv[1], "capture", 0, recording_sample_capture("web"));
-	for (int view = 0; view < N_VIEWS; view++)
-		save(argv[1], "chunks", view, chunks_seed(view));
+	for (int view = 0; view < N_VIEWS; view++) {
+		save(argv[1], "chunks", view, chunks_seed(view, true, view % 2 == 0));
+		save(argv[1], "chunks", N_VIEWS + view, chunks_seed(view, false, true));
+	}
 	for (int mode = 0; mode < N_PERF_MODES; mode++)
 		save(argv[1], "perf", mode, perf_data_sample(mode));
 	return EXIT_SUCCESS;

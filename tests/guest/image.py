@@ -11,7 +11,7 @@ from .kernel import Kernel
 LAYOUTS = ("v2", "v2-fresh", "hybrid", "hybrid-perf-v2", "v1")
 PLUGIN_DIRECTORY = "/usr/local/lib/kmem"
 
-_MODULES = ("virtio_pci", "virtio_console", "virtio_blk", "crc32c_generic", "ext4")
+_MODULES = ("virtio_pci", "virtio_console", "virtio_blk", "crc32c_generic", "ext4", "af_packet")
 _USERS = b"root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n"
 _GROUPS = b"root:x:0:\nnogroup:x:65534:\n"
 
@@ -22,6 +22,7 @@ class Options:
     layout: str = "v2"
     cpus: int = 2
     offline_cpu: bool = False  # the last CPU has never been online
+    two_nodes: bool = False  # NUMA, with half of the memory on each
     engines: bool = False
     boot: str = ""  # more for the kernel's command line
     build: Path | None = None  # gives kmem, its plugins and kmem-workload, where they exist

@@ -33,12 +33,21 @@ def _kernel_arguments(options: Options) -> str:
     return " ".join(arguments)
 
 
+def _memory_arguments(options: Options) -> list[str]:
+    gibibytes = 4 if options.engines else 2
+    arguments = ["-m", f"{gibibytes}G"]
+    for node in range(2 if options.two_nodes else 0):
+        arguments += ["-object", f"memory-backend-ram,id=node{node},size={gibibytes // 2}G",
+                      "-numa", f"node,memdev=node{node}"]
+    return arguments
+
+
 def _qemu_command(options: Options, kernel: Kernel, channel: int) -> list[str | Path]:
     return [
         find_program("setpriv"), "--pdeathsig", "KILL", find_program("qemu-system-x86_64"),
         # With a thread for each CPU, the kernel can panic while tracepoints are patched in.
         "-accel", "tcg,thread=single", "-cpu", "max", "-smp", str(options.cpus),
-        "-m", "4G" if options.engines else "2G",
+        *_memory_arguments(options),
         "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-serial", "stdio",
         "-kernel", kernel.image, "-initrd", "initramfs", "-append", _kernel_arguments(options),
         "-drive", "file=disk,format=raw,if=virtio,cache=unsafe",

@@ -11,19 +11,12 @@
 /* The server's socket is cloned from the listener in the receive softirq. */
 void step_connections(struct workload *workload, char *argument)
 {
-	struct sockaddr_in address = { .sin_family = AF_INET,
-				       .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-	socklen_t size = sizeof(address);
+	struct sockaddr_in address;
 	struct linger reset = { .l_onoff = 1 };
-	int listener = must(socket(AF_INET, SOCK_STREAM, 0), "open a socket");
+	int listener = listen_on_loopback(&address);
 
-	must(bind(listener, (struct sockaddr *)&address, size), "bind to loopback");
-	must(getsockname(listener, (struct sockaddr *)&address, &size), "find the port");
-	must(listen(listener, 1), "listen");
 	for (size_t left = take_count(&argument); left; left--) {
-		int client = must(socket(AF_INET, SOCK_STREAM, 0), "open a socket");
-
-		must(connect(client, (struct sockaddr *)&address, size), "connect over loopback");
+		int client = connect_to(&address);
 		int server = must(accept(listener, NULL, NULL), "accept");
 		/* A reset leaves no socket behind in TIME_WAIT. */
 		must(setsockopt(client, SOL_SOCKET, SO_LINGER, &reset, sizeof(reset)),

@@ -1,13 +1,16 @@
 workload = executable(
   'kmem-workload',
   'descriptors.c',
+  'incidents.c',
   'interrupts.c',
   'main.c',
   'memory.c',
   'placement.c',
   'process.c',
+  'sockets.c',
   'support.c',
   'timed.c',
+  dependencies: dependency('threads'),
   # It also runs in container images that hold only the C library, and a sanitizer's runtime
   # would make kernel objects of its own.
   override_options: ['b_sanitize=none'],

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static const struct {
@@ -68,6 +69,31 @@ void step_cgroups(struct workload *workload, char *argument)
 		join_cgroup(child);
 		for (size_t left = eventfds; left; left--)
 			close(open_eventfd());
+	}
+}
+
+/* Each job leaves a file of one page, which is charged to a cgroup that is gone. */
+void step_jobs(struct workload *workload, char *argument)
+{
+	const char *parent = take_text(&argument);
+	size_t count = take_count(&argument);
+	const char *files = take_text(&argument);
+	char cgroup[PATH_MAX];
+	char file[PATH_MAX];
+
+	for (size_t i = 0; i < count; i++) {
+		int status;
+
+		format_path(cgroup, "%s/job-%zu", parent, i);
+		format_path(file, "%s/left-%zu", files, i);
+		if (must(fork(), "fork") == 0) {
+			step_cgroup(workload, cgroup);
+			_exit(write(creat(file, 0600), "x", 1) != 1);
+		}
+		must(wait(&status), "wait for a job");
+		if (status)
+			errx(1, "a job could not write %s", file);
+		step_rmdir(workload, cgroup);
 	}
 }
 

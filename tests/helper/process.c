@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 enum {
-	HOLD_SECONDS = 600,
 	MAPPINGS_PER_FORK = 32,
 };
 

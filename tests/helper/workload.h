@@ -2,12 +2,14 @@
 #pragma once
 
 #include <limits.h>
+#include <netinet/in.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <sys/types.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define HOLD_SECONDS 600
 #define NANOSECONDS_PER_SECOND 1000000000ULL
 
 struct workload {
@@ -28,6 +30,10 @@ step_function step_eventfd, step_timerfd, step_close, step_keep_every, step_look
 int open_eventfd(void);
 void keep_descriptor(struct workload *workload, int descriptor);
 
+/* incidents.c */
+step_function step_threads, step_page_tables, step_bpf_array, step_bpf_hash, step_watch, step_opens;
+step_function step_pipes, step_pipe_rings, step_epoll, step_packet_ring;
+
 /* interrupts.c */
 step_function step_connections, step_timer_allocs;
 
@@ -38,12 +44,19 @@ void *map_anonymous(size_t size, int protection);
 
 /* placement.c */
 step_function step_cgroup, step_cgroups, step_rmdir, step_unshare, step_print_ns, step_pin;
+step_function step_jobs;
 
 /* process.c */
 step_function step_comm, step_hold, step_meet, step_forks;
 void continue_in_child(struct workload *workload);
 /* The pid in the namespace that /proc belongs to, which unshare=pid does not change. */
 pid_t visible_pid(void);
+
+/* sockets.c */
+step_function step_stall, step_serve;
+/* Sets @address to where it listens. */
+int listen_on_loopback(struct sockaddr_in *address);
+int connect_to(const struct sockaddr_in *address);
 
 /* timed.c */
 step_function step_grow, step_churn, step_sleep, step_grace, step_loop;

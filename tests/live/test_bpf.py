@@ -30,6 +30,14 @@ def test_closed_timerfds_leave_nothing_live_and_have_their_stacks(guest: Machine
     assert rows[0]["stack"].startswith("entry_SYSCALL_64")
 
 
+def test_the_scan_counts_dentries_exactly(guest: Machine) -> None:
+    cgroup = guest.cgroup("probe")
+    report = guest.run(f"kmem-workload {cgroup.join} lookups=.:1000; "
+                       "kmem snapshot --view=dentries --sort=cgroup --format=json").stdout
+    row = only(json.loads(report)["directories"], cgroup=cgroup.path, directory=guest.scratch)
+    assert row["negative"] == 1000
+
+
 def compete(machine: Machine, tasks: int, steps: str) -> str:
     """A script in which tasks share CPU 0, each in its cgroup, and all begin at once."""
     joins = [machine.cgroup(f"busy/{task}").join for task in range(tasks)]

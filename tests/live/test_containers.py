@@ -39,6 +39,7 @@ def removing(guest: Machine, engines: dict[str, str]) -> Iterator[None]:
 @dataclass(frozen=True)
 class Diagnosis:
     capture: Path
+    snapshot: Path  # from after the recording
     slab: dict[str, int]  # of memory.stat at the end, for containers born during the recording
 
 
@@ -63,7 +64,8 @@ def diagnose(guest: Machine) -> Diagnosis:
                 cat $(find /sys/fs/cgroup -type d -name "*$(cat $name.id)" |
                       grep -v conmon)/memory.stat >$name.stat
             done""", "containers.kmem")
-    return Diagnosis(scene.capture, {
+        guest.run("kmem snapshot -o snapshot.kmem")
+    return Diagnosis(scene.capture, guest.fetch("snapshot.kmem"), {
         name: int(re.findall(rb"^slab (\d+)", guest.read(f"{name}.stat"), re.MULTILINE)[0])
         for name in HOLDERS})
 
@@ -87,6 +89,15 @@ def test_containers_have_their_image_and_state(diagnosis: Diagnosis, kmem: Kmem)
     for name in ENGINES:
         row = only(rows, container=name)
         assert (row["image"], row["exited"]) == (IMAGE, name == "job1")
+
+
+@with_engines
+def test_a_snapshot_has_the_containers_names_and_images(diagnosis: Diagnosis, kmem: Kmem) -> None:
+    rows = kmem.json("report", "-i", diagnosis.snapshot)["rows"]
+    for name, objects in (("probe", LOOKUPS), ("holder", EVENTFDS)):
+        row = only(rows, container=name)
+        assert row["image"] == IMAGE and row["top_held"] >= objects
+    assert only(rows, container="[exited]")["top_held"] >= JOB_LOOKUPS
 
 
 @with_engines

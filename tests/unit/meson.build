@@ -4,6 +4,7 @@ if not check.found()
 endif
 
 foreach name : [
+  'accounts',
   'builder',
   'capture',
   'container',
@@ -16,6 +17,7 @@ foreach name : [
   'perf',
   'quirks',
   'rescue',
+  'scan',
   'symbols',
   'tasks',
   'text',

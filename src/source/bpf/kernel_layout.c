@@ -132,6 +132,7 @@ static void read_page(struct lookup *lookup, struct layout *layout)
 	layout->page.size = struct_size(lookup);
 	layout->page.mapping = offset(lookup, "mapping");
 	layout->page.order = offset(lookup, "private");
+	layout->page.type = offset(lookup, "page_type");
 	layout->page.refcount = offset(lookup, "_refcount");
 	layout->page.memcg_data = offset(lookup, "memcg_data");
 	layout->page.reserved = flag_mark(lookup, flags, "PG_reserved");

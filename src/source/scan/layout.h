@@ -21,7 +21,7 @@ struct bit_field {
 
 struct layout {
 	struct {
-		uint32_t size, link, mapping, order, refcount, memcg_data;
+		uint32_t size, link, mapping, order, type, refcount, memcg_data;
 		struct page_mark reserved, head, lru, swap_backed;
 		struct page_mark slab, buddy, table, offline, zsmalloc, unaccepted, large_kmalloc;
 		struct page_mark hugetlb; /* may lie in the second struct page of the huge page */

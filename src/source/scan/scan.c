@@ -23,6 +23,7 @@
 #define MEMCG_DATA_FLAGS 0x7
 
 #define LARGEST_FREE_ORDER 15
+#define SMALLEST_UNSET_BLOCK 512
 
 struct run {
 	enum page_use use;
@@ -36,7 +37,8 @@ struct walk {
 	Scan *scan;
 	struct slabs *slabs;
 	struct run run;
-	uint64_t next; /* the first frame that is in no run yet */
+	uint64_t skipped; /* the frames of that run if it is free, or else 0 */
+	uint64_t next;	  /* the first frame that is in no run yet */
 };
 
 static guint pin_hash(const void *data)
@@ -114,21 +116,30 @@ static void end_run(struct walk *walk)
 	walk->run = (struct run){ USE_RESERVED, walk->next };
 }
 
+/*
+ * How many frames are sure to be free, from a free @page on. A kernel may set struct pages up only
+ * once it needs their memory, a block at a time. Until then they are zeroes, which no other is.
+ */
+static uint64_t free_frames(const struct layout *layout, const uint8_t *page)
+{
+	uint64_t order = load_u64(page + layout->page.order);
+
+	if (page_has(page, layout->page.buddy))
+		return order <= LARGEST_FREE_ORDER ? UINT64_C(1) << order : 1;
+	return load_u64(page) || load_u32(page + layout->page.type) ? 1 : SMALLEST_UNSET_BLOCK;
+}
+
 static void start_run(struct walk *walk, const uint8_t *page, enum page_use use)
 {
 	const struct layout *layout = &walk->target->layout;
 	uint64_t frame = walk->next;
 	uint64_t alignment = frame ? frame & -frame : UINT64_C(1) << 32;
-	uint64_t order = load_u64(page + layout->page.order);
 
 	end_run(walk);
 	walk->run = (struct run){ use, frame, frame + alignment };
-	walk->next++;
+	walk->skipped = use == USE_FREE ? MIN(free_frames(layout, page), alignment) : 0;
+	walk->next += MAX(walk->skipped, 1);
 	switch (use) {
-	case USE_FREE:
-		if (page_has(page, layout->page.buddy) && order <= LARGEST_FREE_ORDER)
-			walk->next = frame + MIN(UINT64_C(1) << order, alignment);
-		break;
 	case USE_SLAB:
 		slabs_add(walk->slabs, frame, page);
 		break;
@@ -147,13 +158,13 @@ static void start_run(struct walk *walk, const uint8_t *page, enum page_use use)
 	}
 }
 
-/* N_PAGE_USES if the page has no mark. */
-static enum page_use marked_use(const struct layout *layout, const uint8_t *page, bool has_next)
+/* These return N_PAGE_USES if the page has no mark. */
+
+static enum page_use typed_use(const struct layout *layout, const uint8_t *page)
 {
-	if (page_has(page, layout->page.reserved))
-		return USE_RESERVED;
-	if (page_has(page, layout->page.slab))
-		return USE_SLAB;
+	/* Most pages have a count of mappings there, which starts at -1. Types lie below that. */
+	if ((int32_t)load_u32(page + layout->page.type) >= -1)
+		return N_PAGE_USES;
 	if (page_has(page, layout->page.buddy) || page_has(page, layout->page.unaccepted))
 		return USE_FREE;
 	if (page_has(page, layout->page.table))
@@ -162,11 +173,18 @@ static enum page_use marked_use(const struct layout *layout, const uint8_t *page
 		return USE_LARGE_KMALLOC;
 	if (page_has(page, layout->page.offline))
 		return USE_BALLOON;
-	if (page_has(page, layout->page.zsmalloc))
-		return USE_ZSMALLOC;
+	return page_has(page, layout->page.zsmalloc) ? USE_ZSMALLOC : N_PAGE_USES;
+}
+
+static enum page_use marked_use(const struct layout *layout, const uint8_t *page, bool has_next)
+{
+	if (page_has(page, layout->page.reserved))
+		return USE_RESERVED;
+	if (page_has(page, layout->page.slab))
+		return USE_SLAB;
 	if (page_has(page, layout->page.head) && has_next && page_has(page, layout->page.hugetlb))
 		return USE_HUGETLB;
-	return N_PAGE_USES;
+	return typed_use(layout, page);
 }
 
 /* For a page that somebody holds, and that has no mark. */
@@ -210,7 +228,7 @@ static void visit(struct walk *walk, const uint8_t *page, bool has_next)
 		start_run(walk, page, use);
 	else if (load_u32(page + layout->page.refcount))
 		start_run(walk, page, held_use(layout, page));
-	else if (!fits_run || walk->run.use == USE_RESERVED ||
+	else if (!fits_run || walk->run.use == USE_RESERVED || walk->skipped ||
 		 (is_kernel_address(link) && link != own_link))
 		start_run(walk, page, USE_FREE);
 	else
@@ -220,6 +238,7 @@ static void visit(struct walk *walk, const uint8_t *page, bool has_next)
 static void skip_to(struct walk *walk, uint64_t frame)
 {
 	end_run(walk);
+	walk->skipped = 0;
 	walk->next = walk->run.first = MAX(walk->next, frame);
 }
 
@@ -251,6 +270,15 @@ static void walk_frames(struct walk *walk, uint64_t end, uint8_t *pages)
 	}
 }
 
+/* A large free block is mostly followed by another, of which only the first frame is needed. */
+static uint64_t end_of_step(const struct walk *walk)
+{
+	bool after_free_block = walk->skipped >= FRAMES_AT_ONCE / 4;
+	uint64_t step = after_free_block ? FRAMES_PER_READ : FRAMES_AT_ONCE;
+
+	return (walk->next / step + 1) * step;
+}
+
 static bool walk_ram(struct walk *walk, scan_progress *progress, void *data)
 {
 	const struct frame_range *ranges = (const void *)walk->target->ram->data;
@@ -263,13 +291,11 @@ static bool walk_ram(struct walk *walk, scan_progress *progress, void *data)
 		total += ranges[i].end - ranges[i].first;
 	for (unsigned int i = 0; i < n_ranges; i++) {
 		for (skip_to(walk, ranges[i].first); walk->next < ranges[i].end;) {
-			uint64_t end = (walk->next / FRAMES_AT_ONCE + 1) * FRAMES_AT_ONCE;
-
 			if (progress &&
 			    !progress((double)(done + walk->next - ranges[i].first) / (double)total,
 				      data))
 				return false;
-			walk_frames(walk, MIN(end, ranges[i].end), pages);
+			walk_frames(walk, MIN(end_of_step(walk), ranges[i].end), pages);
 			slabs_flush(walk->slabs);
 		}
 		done += ranges[i].end - ranges[i].first;

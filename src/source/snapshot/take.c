@@ -146,6 +146,21 @@ static void note_name(void *id, void *value, void *sink)
 	sink_note(sink, NOTE(NOTE_CONTAINER, container, id, names->name, names->pod, names->image));
 }
 
+/* Only the outermost container counts, as its tenant chooses the paths below it. */
+static void note_pod(const char *path, GHashTable *all_names, struct sink *sink)
+{
+	const struct container_names *names = NULL;
+	struct container_path container;
+
+	container_path_parse(path, &container);
+	if (container.id && container.pod_uid && !container.outer)
+		names = g_hash_table_lookup(all_names, container.id);
+	if (names && names->pod)
+		sink_note(sink,
+			  NOTE(NOTE_CONTAINER, container, container.pod_uid, .pod = names->pod));
+	container_path_clear(&container);
+}
+
 static void note_cgroups(const struct accounts *accounts, const Readings *readings)
 {
 	g_autoptr(GHashTable) names =
@@ -156,6 +171,7 @@ static void note_cgroups(const struct accounts *accounts, const Readings *readin
 		const struct charge *charge = readings->charges->all->pdata[i];
 
 		sink_note(accounts->sink, NOTE(NOTE_CGROUP, cgroup, charge->key, 0, charge->path));
+		note_pod(charge->path, names, accounts->sink);
 	}
 	g_hash_table_foreach(names, note_name, accounts->sink);
 	if (!name_search_check(readings->names, &error))

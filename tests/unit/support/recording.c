@@ -137,6 +137,30 @@ void recording_faults(struct sink *sink)
 		sink_note(sink, NOTE(NOTE_LOSS, loss, cause, cause, 7));
 }
 
+void recording_snapshot(struct sink *sink, const char *name)
+{
+	sink_note(sink, NOTE(NOTE_SNAPSHOT, snapshot, 0, START, true, 4096));
+	sink_note(sink, NOTE(NOTE_SNAPSHOT_WARNING, snapshot_warning, 0, name));
+	sink_note(sink, NOTE(NOTE_CGROUP, cgroup, CGROUP_WEB, 0, "/web"));
+	sink_note(sink,
+		  NOTE(NOTE_SLAB_CACHE, slab_cache, PHASE_END, 640, 8192, 64, "dentry", name));
+	sink_note(sink, NOTE(NOTE_HOST_USE, host_use, 0, 1 << 20, true, name));
+	sink_note(sink, NOTE(NOTE_LIMIT, limit, 0, CGROUP_WEB, PAYER_CGROUP, 1 << 20));
+	sink_note(sink, NOTE(NOTE_DYING, dying, 0, CGROUP_WEB, PAYER_EXITED, 3));
+	sink_note(sink, NOTE(NOTE_PIN, pin, 0, CGROUP_WEB, PAYER_EXITED, 4096, 3, name));
+	for (uint64_t sort = DETAIL_VMALLOC_CALLER; sort <= DETAIL_BPF_MAP; sort++)
+		sink_note(sink, NOTE(NOTE_HOST_DETAIL, host_detail, 0, sort, 4096, 1, name));
+	for (uint64_t payer = PAYER_CGROUP; payer <= PAYER_NOBODY; payer++) {
+		uint64_t cgroup = payer == PAYER_NOBODY ? 0 : CGROUP_WEB;
+
+		sink_note(sink, NOTE(NOTE_HOLDING, holding, 0, cgroup, payer, 2000, 10, 2000,
+				     HOLDING_OBJECTS | HOLDING_RECLAIMABLE, "slab", "dentry"));
+		sink_note(sink, NOTE(NOTE_HOLDING, holding, 0, cgroup, payer, 1000, .kind = name));
+		sink_note(sink,
+			  NOTE(NOTE_DENTRIES, dentries, 0, cgroup, payer, 2000, 10, 9, name, name));
+	}
+}
+
 struct draft draft_begin(void)
 {
 	int fd = memory_file(NULL, 0);

@@ -40,6 +40,9 @@ void recording_sample(struct sink *sink, const char *kernel, const char *name);
 /* The types of notes that recording_sample() leaves out, which tell of missing data. */
 void recording_faults(struct sink *sink);
 
+/* A snapshot with each type of note, in which tenants call everything @name. */
+void recording_snapshot(struct sink *sink, const char *name);
+
 /* A capture that is being written, in memory. */
 struct draft {
 	int fd;
