@@ -8,6 +8,8 @@
 #include "host/files.h"
 
 #define ROOT_ID 1
+/* A directory has two, and one more for each directory in it. */
+#define LINKS_OF_A_LEAF 2
 
 static bool list_has(const char *list, const char *item)
 {
@@ -127,6 +129,14 @@ uint64_t hierarchies_key(const struct hierarchies *hierarchies, unsigned int hie
 	return CGROUP_KEY(hierarchy, status.st_ino);
 }
 
+/* Most cgroups have none, and listing their dozens of files would take longer than this. */
+static bool has_children(const char *directory)
+{
+	struct stat status;
+
+	return stat(directory, &status) == 0 && status.st_nlink != LINKS_OF_A_LEAF;
+}
+
 void hierarchies_walk(const struct hierarchies *hierarchies, unsigned int hierarchy,
 		      void (*visit)(uint64_t key, const char *path, void *data), void *data)
 {
@@ -139,7 +149,7 @@ void hierarchies_walk(const struct hierarchies *hierarchies, unsigned int hierar
 	while (pending.length) {
 		g_autofree char *parent = g_queue_pop_head(&pending);
 		g_autofree char *directory = g_strconcat(mount, parent, NULL);
-		DIR *dir = opendir(directory);
+		DIR *dir = has_children(directory) ? opendir(directory) : NULL;
 
 		for (const struct dirent *entry; dir && (entry = readdir(dir));) {
 			char *path;

@@ -14,7 +14,7 @@ from tests.bench.rig import Rig, compare, heading, row, run, spread
 from tests.guest.image import Options
 from tests.guest.qemu import Guest
 
-CGROUPS = (1, 500, 1000)
+CGROUPS = (10, 500, 1000)
 MILLION = 1_000_000
 # Calls that the scheduler cut into are left out, as those did not hold the CPU.
 LONGEST_CALL = """
@@ -66,12 +66,12 @@ def many_cgroups(rig: Rig) -> None:
     peaks: list[float] = []
 
     def in_guest(command: str) -> float:
-        done = guest.run(f"time -f '%e %M' {command} >/dev/null")
+        done = guest.run(f"/usr/bin/time -f '%e %M' {command} >/dev/null")
         seconds, kibibytes = done.stderr.split()[-2:]
         peaks.append(int(kibibytes) / 1024)
         return float(seconds)
 
-    with contextlib.closing(Guest(Options(build=rig.build))) as guest:
+    with contextlib.closing(Guest(Options(build=rig.build, programs=("time",)))) as guest:
         for made, wanted in zip((0, *CGROUPS), CGROUPS):
             guest.run(f"""cd /var/lib; for number in $(seq {made + 1} {wanted}); do
                 kmem-workload cgroup=/sys/fs/cgroup/$number lookups=.:20 eventfd=20 hold; done""",

@@ -59,13 +59,15 @@ START_TEST(each_frame_of_a_block_counts_as_its_first_does)
 	fake_block(kernel, 24, 0, FAKE_TABLE, web);
 	fake_block(kernel, 25, 0, FAKE_PLAIN, 0);
 	fake_block(kernel, 26, 0, FAKE_ANON, 0);
-	fake_block(kernel, 1024, 10, FAKE_FREE, 0);
-	fake_block(kernel, 2048, 11, FAKE_UNSET, 0);
+	fake_block(kernel, 1024, 10, FAKE_UNSET, 0);
+	fake_block(kernel, 2048, 9, FAKE_FREE, 0);
+	fake_block(kernel, 2560, 9, FAKE_COMPOUND, 0);
+	fake_block(kernel, 3072, 10, FAKE_FREE, 0);
 	/* It spans several reads. */
 	fake_block(kernel, 4096, 12, FAKE_HUGETLB, 0);
 	scan = scan_of(kernel);
-	assert_frames(scan->bytes[USE_FREE], 4 + 1024 + 2048);
-	assert_frames(scan->bytes[USE_PLAIN], 8 + 4 + 1);
+	assert_frames(scan->bytes[USE_FREE], 4 + 1024 + 512 + 1024);
+	assert_frames(scan->bytes[USE_PLAIN], 8 + 4 + 1 + 512);
 	assert_frames(scan->bytes[USE_HUGETLB], 4096);
 	assert_frames(scan->bytes[USE_ANON], 1);
 	assert_frames(scan_owner(scan, WEB, false)->plain_bytes, 8);

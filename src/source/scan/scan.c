@@ -23,6 +23,7 @@
 #define MEMCG_DATA_FLAGS 0x7
 
 #define LARGEST_FREE_ORDER 15
+#define LARGE_FREE_BLOCK 256
 #define SMALLEST_UNSET_BLOCK 512
 
 struct run {
@@ -117,8 +118,9 @@ static void end_run(struct walk *walk)
 }
 
 /*
- * How many frames are sure to be free, from a free @page on. A kernel may set struct pages up only
- * once it needs their memory, a block at a time. Until then they are zeroes, which no other is.
+ * How many frames are free from @page on if it is free, and no more than 1 if it is not. A kernel
+ * may set struct pages up only once it needs their memory, a block at a time. Until then they are
+ * zeroes, which no other is.
  */
 static uint64_t free_frames(const struct layout *layout, const uint8_t *page)
 {
@@ -126,7 +128,10 @@ static uint64_t free_frames(const struct layout *layout, const uint8_t *page)
 
 	if (page_has(page, layout->page.buddy))
 		return order <= LARGEST_FREE_ORDER ? UINT64_C(1) << order : 1;
-	return load_u64(page) || load_u32(page + layout->page.type) ? 1 : SMALLEST_UNSET_BLOCK;
+	if (load_u64(page) || load_u32(page + layout->page.type) ||
+	    load_u32(page + layout->page.refcount))
+		return 1;
+	return SMALLEST_UNSET_BLOCK;
 }
 
 static void start_run(struct walk *walk, const uint8_t *page, enum page_use use)
@@ -270,13 +275,40 @@ static void walk_frames(struct walk *walk, uint64_t end, uint8_t *pages)
 	}
 }
 
-/* A large free block is mostly followed by another, of which only the first frame is needed. */
-static uint64_t end_of_step(const struct walk *walk)
+/* A large free block is mostly followed by more of its size, whose first frames are enough. */
+static void skip_free_blocks(struct walk *walk, uint64_t end, uint8_t *pages)
 {
-	bool after_free_block = walk->skipped >= FRAMES_AT_ONCE / 4;
-	uint64_t step = after_free_block ? FRAMES_PER_READ : FRAMES_AT_ONCE;
+	const struct scan_target *target = walk->target;
+	size_t size = target->layout.page.size;
+	struct kernel_read reads[READS_AT_ONCE];
+	uint64_t step = walk->skipped;
+	size_t count = 0;
 
-	return (walk->next / step + 1) * step;
+	for (uint64_t frame = walk->next; frame < end && count < READS_AT_ONCE; frame += step) {
+		reads[count] = (struct kernel_read){ target->page_array + frame * size, size,
+						     pages + count * size };
+		count++;
+	}
+	target->memory->gather(target->memory, reads, count);
+	for (size_t i = 0; i < count; i++) {
+		if (reads[i].failed || free_frames(&target->layout, reads[i].into) != step) {
+			walk->skipped = 1;
+			return;
+		}
+		start_run(walk, reads[i].into, USE_FREE);
+		if (walk->skipped != step)
+			return;
+	}
+}
+
+static void take_step(struct walk *walk, uint64_t end, uint8_t *pages)
+{
+	if (walk->skipped >= LARGE_FREE_BLOCK) {
+		skip_free_blocks(walk, end, pages);
+		return;
+	}
+	walk_frames(walk, MIN((walk->next / FRAMES_AT_ONCE + 1) * FRAMES_AT_ONCE, end), pages);
+	slabs_flush(walk->slabs);
 }
 
 static bool walk_ram(struct walk *walk, scan_progress *progress, void *data)
@@ -295,8 +327,7 @@ static bool walk_ram(struct walk *walk, scan_progress *progress, void *data)
 			    !progress((double)(done + walk->next - ranges[i].first) / (double)total,
 				      data))
 				return false;
-			walk_frames(walk, MIN(end_of_step(walk), ranges[i].end), pages);
-			slabs_flush(walk->slabs);
+			take_step(walk, ranges[i].end, pages);
 		}
 		done += ranges[i].end - ranges[i].first;
 	}

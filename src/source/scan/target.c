@@ -13,6 +13,7 @@
 /* The direct map begins at a multiple of this, and slabs are smaller. */
 #define DIRECT_MAP_ALIGNMENT (UINT64_C(2) << 20)
 #define PAGES_AT_ONCE 64
+#define WIDENING 4
 
 /* A page of kmem's own. The pipe holds it in place, and leads to its struct page. */
 struct landmark {
@@ -82,10 +83,11 @@ static uint64_t direct_map_by(const struct scan_target *target, const struct lan
 		       0;
 }
 
-/* Searches the frames from @start on. */
-static void find_direct_map(struct scan_target *target, const struct landmark *landmark,
-			    uint64_t start)
+/* Searches the frames that are within @distance of the landmark. */
+static void search_near(struct scan_target *target, const struct landmark *landmark,
+			uint64_t distance)
 {
+	uint64_t start = landmark->frame - MIN(distance, landmark->frame);
 	size_t size = target->layout.page.size;
 	g_autofree uint8_t *pages = g_malloc(PAGES_AT_ONCE * size);
 
@@ -94,7 +96,8 @@ static void find_direct_map(struct scan_target *target, const struct landmark *l
 			&g_array_index(target->ram, struct frame_range, i);
 
 		for (uint64_t frame = MAX(start, range->first);
-		     !target->direct_map && frame + PAGES_AT_ONCE <= range->end;
+		     !target->direct_map &&
+		     frame + PAGES_AT_ONCE <= MIN(range->end, landmark->frame + distance);
 		     frame += PAGES_AT_ONCE) {
 			if (!kernel_read(target->memory, target->page_array + frame * size, pages,
 					 PAGES_AT_ONCE * size))
@@ -104,6 +107,16 @@ static void find_direct_map(struct scan_target *target, const struct landmark *l
 								   pages + j * size, frame + j);
 		}
 	}
+}
+
+/* Memory that is in use tends to lie together, so a slab is seldom far. */
+static void find_direct_map(struct scan_target *target, const struct landmark *landmark)
+{
+	uint64_t frames = g_array_index(target->ram, struct frame_range, target->ram->len - 1).end;
+
+	for (uint64_t distance = PAGES_AT_ONCE; !target->direct_map && distance / WIDENING < frames;
+	     distance *= WIDENING)
+		search_near(target, landmark, distance);
 }
 
 bool scan_target_open(struct scan_target *target, GError **error)
@@ -118,11 +131,8 @@ bool scan_target_open(struct scan_target *target, GError **error)
 	target->ram = ram_read(error);
 	found = target->ram && landmark_make(&landmark, target->page_size, error) &&
 		find_page_array(target, &landmark, error);
-	if (found) {
-		/* Memory that is in use tends to lie together, so a slab is seldom far. */
-		find_direct_map(target, &landmark, landmark.frame);
-		find_direct_map(target, &landmark, 0);
-	}
+	if (found)
+		find_direct_map(target, &landmark);
 	landmark_clear(&landmark, target->page_size);
 	return found;
 }
