@@ -15,9 +15,10 @@ each: *ok*; *limited*, if kmem can do without it; or *MISSING*. The last two
 come with a cause and a remedy. It changes no sysctl, but mounts tracefs if that
 is not mounted.
 
-It also says whether the running containers can be named.
+It also runs the scan of *kmem-snapshot*(1), and says whether the running
+containers can be named.
 
-kmem must run in the host's user, pid and cgroup namespaces.
+To record, kmem must run in the host's user, pid and cgroup namespaces.
 
 # EXIT STATUS
 

@@ -12,13 +12,14 @@ kmem-diff - compare two captures
 
 Shows _NEW_ minus _OLD_, with the largest change first. Each is a capture or a
 perf.data. Rows are matched by name and never by address, so the comparison
-holds across reboots and new container ids.
+holds across reboots and new container ids. Two snapshots show who grew.
 
 # OPTIONS
 
 *-s*, *--sort*=_LIST_
 	Keys to compare by and metrics to order by, from *kmem list*. The default
-	is *container,function,live_bytes*. The key *ptr* is refused.
+	is *container,function,live_bytes*, and for snapshots
+	*container,kind,cache,held_bytes*. The key *ptr* is refused.
 
 *--domain*=_NAME_
 	*slab*, *page*, or another decoder's. Both captures must have it.

@@ -15,7 +15,7 @@ is credited to the row of its allocation, whoever frees. *kmem list* has the
 keys and the metrics.
 
 Without *--sort*, *--fields* or *--view*, it prints an overview that fits one
-screen.
+screen. It also reads what *kmem-snapshot*(1) has saved.
 
 # OPTIONS
 
@@ -48,7 +48,7 @@ screen.
 
 *-s*, *--sort*=_LIST_
 	Keys group the rows, and metrics order them, largest first. The default
-	metric is *bytes_alloc*.
+	metric is *bytes_alloc*, and for a snapshot *held_bytes*.
 
 *-F*, *--fields*=_LIST_
 	The metrics to show.
@@ -82,6 +82,8 @@ screen.
 	*frag*: waste by rounding, in slabs, and among pages.
 
 	*timeline*: live bytes over time.
+
+	*host*, *exited* and *dentries* are of a snapshot: see *kmem-snapshot*(1).
 
 *--min-age*=_SECONDS_
 	For *leaks*: how old an object must be. The default is a tenth of the
@@ -148,7 +150,7 @@ $ kmem diff kmem.data.old kmem.data
 
 # LIMITS
 
-Memory that was allocated before the recording is in no row.
+Memory that was allocated before the recording is in none of its rows.
 
 Bulk frees and *kfree_rcu* fire no tracepoint. kmem sees them only with BPF, on
 a kernel that allows fentry. Elsewhere *live* is an upper bound, and the report
@@ -162,4 +164,4 @@ times in each fork, under *perf_event_namespaces*.
 
 # SEE ALSO
 
-*kmem*(1), *kmem-record*(1), *kmem-list*(1), *kmem-diff*(1)
+*kmem*(1), *kmem-snapshot*(1), *kmem-record*(1), *kmem-list*(1), *kmem-diff*(1)

@@ -11,10 +11,12 @@ kmem - show which container, through which kernel code, holds kernel memory
 
 # DESCRIPTION
 
-kmem traces the kernel's allocations and frees on a whole host, tags each with
-its cgroup, container, task and call site, and pairs them. To begin:
+kmem shows who holds the kernel's memory now. To find the code, it traces the
+kernel's allocations and frees on a whole host, tags each with its cgroup,
+container, task and call site, and pairs them. To begin:
 
 ```
+sudo kmem snapshot
 sudo kmem record -d 10
 kmem report
 ```
@@ -23,6 +25,9 @@ Tracing needs privileges, and Linux 5.10 or later. Reading a capture needs
 neither, and gives the same report on any machine.
 
 # SUBCOMMANDS
+
+*kmem-snapshot*(1)
+	Show who holds the kernel's memory now.
 
 *kmem-record*(1)
 	Record the kernel's allocations to a file.

@@ -4,7 +4,8 @@ if not scdoc.found()
 endif
 
 foreach page : ['kmem', 'kmem-check', 'kmem-diff', 'kmem-import', 'kmem-info', 'kmem-list',
-                'kmem-record', 'kmem-report', 'kmem-script', 'kmem-stat', 'kmem-top']
+                'kmem-record', 'kmem-report', 'kmem-script', 'kmem-snapshot', 'kmem-stat',
+                'kmem-top']
   custom_target(
     input: page + '.1.scd',
     output: page + '.1',

@@ -15,6 +15,7 @@
 #define FIXED_LINES 6
 #define FEWEST_ROWS 3
 #define MOST_REMARKS 2
+#define TELLING_PERCENT 5
 #define NEAR_SHARE 4
 #define NAMED_USES 3
 #define CACHES_WITHOUT_SCAN 3
@@ -71,6 +72,7 @@ static const char *top_text(struct report *report, const struct top *top)
 	};
 	Document *document = report->document;
 	enum kind kind = kind_from_name(top->kind);
+	unsigned int negative = 0;
 	const char *text;
 
 	if (kind == KIND_PAGES && payer_of(top->holder) == PAYER_NOBODY)
@@ -81,23 +83,25 @@ static const char *top_text(struct report *report, const struct top *top)
 		return "unused room in slabs";
 	text = document_text(document, "%s x%s", merged_caches_mark(report, top->cache),
 			     document_human(document, top->objects.number, UNIT_COUNT));
-	if (!top->dentries || !dentries_negative(top->dentries))
-		return text;
-	return document_text(
-		document, "%s, %u%% negative", text,
-		percent(dentries_negative(top->dentries), top->dentries->sums.counters.held));
+	if (top->dentries)
+		negative = percent(dentries_negative(top->dentries),
+				   top->dentries->sums.counters.held);
+	return negative < TELLING_PERCENT ?
+		       text :
+		       document_text(document, "%s, %u%% negative", text, negative);
 }
 
 static const char *remark_on(struct report *report, const struct top *top)
 {
 	const struct group *directory = top->dentries ? dentries_top(top->dentries) : NULL;
+	unsigned int share = directory ? percent(directory->sums.counters.held,
+						 top->dentries->sums.counters.held) :
+					 0;
 
-	if (!directory)
+	if (share < TELLING_PERCENT)
 		return NULL;
-	return document_text(
-		report->document, "%u%% of its dentries are in %s",
-		percent(directory->sums.counters.held, top->dentries->sums.counters.held),
-		dentries_directory(directory));
+	return document_text(report->document, "%u%% of its dentries are in %s", share,
+			     dentries_directory(directory));
 }
 
 static unsigned int lines_for(const char *text)
