@@ -103,6 +103,11 @@ bool query_options_parse(const struct query_options *o, Query *query, GError **e
 	if ((o->fields && !query_parse_fields(query, o->fields, error)) ||
 	    !parse_count("--depth", o->depth, 0, &depth, error))
 		return false;
+	if (o->view->has_own_columns && (query->fields->len || query->ranking->len))
+		return fail_usage(error,
+				  "the view %s has columns of its own, and takes no metrics\n"
+				  "Name keys only, or use --format=csv and sort that.",
+				  o->view->name);
 	query->depth = o->depth ? (int)depth : -1;
 	return check_weight(query, o->format, error);
 }

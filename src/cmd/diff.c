@@ -50,6 +50,27 @@ static bool check_domain(const ReportJob *job, GError **error)
 	return true;
 }
 
+/* Without the scan a container's slab has no caches, so each would seem to have come or gone. */
+static bool check_scans(const ReportJob *job, GError **error)
+{
+	const Input *old = job->inputs->pdata[0];
+	const Input *new = job->inputs->pdata[1];
+	const char *lacking;
+
+	if (!job->query->only_snapshots || snapshot_is_scanned(old->catalog->snapshot) ==
+						   snapshot_is_scanned(new->catalog->snapshot))
+		return true;
+	lacking = snapshot_is_scanned(old->catalog->snapshot) ? new->name : old->name;
+	if (query_uses(job->query, BY_CACHE))
+		return fail(error,
+			    "%s lacks the scan, so it has no caches to compare\nUse -s container.",
+			    lacking);
+	if (!job->query->keys->len)
+		keys_append(job->query->keys, KEYS(BY_CONTAINER));
+	say("warning: %s lacks the scan, so what " EXITED " holds is its parents' there", lacking);
+	return true;
+}
+
 int cmd_diff(char **argv, GError **error)
 {
 	static const struct usage usage = {
@@ -84,8 +105,8 @@ int cmd_diff(char **argv, GError **error)
 		return EXIT_DONE;
 	job = report_job_open(options->operands, &import, domain, error);
 	if (!job || (sort && !query_parse_sort(job->query, sort, error)) ||
-	    !check_domain(job, error) || !report_job_analyse(job, &view_diff, error) ||
-	    !check_names(job, error))
+	    !check_domain(job, error) || !check_scans(job, error) ||
+	    !report_job_analyse(job, &view_diff, error) || !check_names(job, error))
 		return EXIT_FAILED;
 	return report_job_print(job, &view_diff, view_options, format, NULL, strict, error);
 }

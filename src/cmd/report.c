@@ -169,6 +169,12 @@ static void warn_of_repeats(const GPtrArray *inputs)
 					b->catalog->recording->recording.host))
 				say("warning: %s and %s are the same recording, which counts twice",
 				    a->name, b->name);
+			else if (a->catalog->snapshot && b->catalog->snapshot &&
+				 g_str_equal(a->catalog->recording->recording.host,
+					     b->catalog->recording->recording.host))
+				say("warning: %s and %s are snapshots of one host, whose memory counts twice\n"
+				    "To compare them, use kmem diff.",
+				    a->name, b->name);
 		}
 	}
 }

@@ -36,6 +36,16 @@ static int64_t figure(const char *text, const char *name)
 	return MAX(value, 0);
 }
 
+/* "anon" lacks the swap cache that nobody maps. The lists of user pages have it, but they lag. */
+static int64_t user_bytes(const char *stat)
+{
+	int64_t listed = figure(stat, "active_anon") + figure(stat, "inactive_anon") +
+			 figure(stat, "active_file") + figure(stat, "inactive_file") +
+			 figure(stat, "unevictable");
+
+	return MAX(figure(stat, "anon") + figure(stat, "file"), listed);
+}
+
 static bool read_unified(const char *directory, struct charge *charge, unsigned int *told)
 {
 	static const char *const names[N_KINDS] = {
@@ -65,9 +75,9 @@ static bool read_unified(const char *directory, struct charge *charge, unsigned 
 	charge->dying = figure(counts, "nr_dying_descendants");
 	charge->limit = read_number(directory, "memory.max");
 	/* Before Linux 5.18 there is no such line, and the kernel has what the users have not. */
-	charge->total = kernel >= 0 ? kernel + charge->bytes[KIND_SOCK] :
-				      (int64_t)read_number(directory, "memory.current") -
-					      figure(stat, "anon") - figure(stat, "file");
+	charge->total =
+		kernel >= 0 ? kernel + charge->bytes[KIND_SOCK] :
+			      (int64_t)read_number(directory, "memory.current") - user_bytes(stat);
 	return true;
 }
 
@@ -116,15 +126,14 @@ static void read_cgroup(uint64_t key, const char *path, void *data)
 }
 
 /* v1 tells only how many memory cgroups there are, and the dying ones are among those. */
-static void count_legacy_dying(const Charges *charges)
+static void count_legacy_dying(Charges *charges)
 {
 	g_auto(GStrv) lines = host_read_lines("/proc/cgroups");
-	struct charge *root = g_hash_table_lookup(charges->by_path, "/");
 	int64_t count;
 
-	for (char **line = lines; root && *line; line++)
+	for (char **line = lines; *line; line++)
 		if (sscanf(*line, "memory %*u %" SCNd64, &count) == 1)
-			root->dying = count - charges->all->len;
+			charges->dying_somewhere = count - charges->all->len;
 }
 
 Charges *charges_read(const struct hierarchies *hierarchies)

@@ -18,11 +18,12 @@ struct charge {
 };
 
 typedef struct charges {
-	GPtrArray *all;	     /* of struct charge, parents first */
-	GHashTable *by_path; /* the same */
-	unsigned int told;   /* a bit for each kind that the files tell apart */
-	bool legacy;	     /* the memory controller is on cgroup v1 */
-	bool complete;	     /* the whole of the host's tree is in sight */
+	GPtrArray *all;		 /* of struct charge, parents first */
+	GHashTable *by_path;	 /* the same */
+	int64_t dying_somewhere; /* cgroups whose parents the files do not tell */
+	unsigned int told;	 /* a bit for each kind that the files tell apart */
+	bool legacy;		 /* the memory controller is on cgroup v1 */
+	bool complete;		 /* the whole of the host's tree is in sight */
 } Charges;
 
 Charges *charges_read(const struct hierarchies *hierarchies);

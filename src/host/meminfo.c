@@ -29,18 +29,25 @@ static int64_t waiting_pages(void)
 bool meminfo_read(struct meminfo *meminfo, GError **error)
 {
 	g_autofree char *text = host_read("/proc/meminfo");
+	g_autofree char *counts = host_read("/proc/vmstat");
+	int64_t compressed = host_figure(counts, "nr_zspages");
 	int64_t stacks = bytes(text, "KernelStack");
+	int64_t files = bytes(text, "Cached") + bytes(text, "Buffers");
+	int64_t listed =
+		bytes(text, "Active") + bytes(text, "Inactive") + bytes(text, "Unevictable");
 
 	if (!text)
 		return fail_errno(error, "Mount /proc.", "cannot read /proc/meminfo");
 	*meminfo = (struct meminfo){
 		.total = bytes(text, "MemTotal"),
 		.free = bytes(text, "MemFree") + waiting_pages() * getpagesize(),
-		.anon = bytes(text, "AnonPages"),
-		.cache = bytes(text, "Cached") + bytes(text, "Buffers") - bytes(text, "Shmem"),
+		/* AnonPages lacks the swap cache that nobody maps. The lists of user pages have it.
+		 */
+		.anon = MAX(bytes(text, "AnonPages"), listed - files),
+		.cache = files - bytes(text, "Shmem"),
 		.shmem = bytes(text, "Shmem"),
 		.hugetlb = bytes(text, "Hugetlb"),
-		.zswap = bytes(text, "Zswap"),
+		.zsmalloc = MAX(compressed, 0) * getpagesize(),
 		.slab = bytes(text, "Slab"),
 		.slab_reclaimable = bytes(text, "SReclaimable"),
 		.stacks = stacks,

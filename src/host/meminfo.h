@@ -9,7 +9,7 @@
 struct meminfo {
 	int64_t total;
 	int64_t free; /* with the pages that wait in the CPUs' own lists */
-	int64_t anon, cache, shmem, hugetlb, zswap;
+	int64_t anon, cache, shmem, hugetlb, zsmalloc;
 	int64_t slab, slab_reclaimable;
 	int64_t stacks, pagetables, percpu;
 	int64_t secondary_pagetables; /* of guests and IOMMUs */

@@ -89,6 +89,9 @@ enum namespace_kind {
 	N_NAMESPACES
 };
 
+#define SNAPSHOT_SCANNED 0x1U
+#define SNAPSHOT_SOME_CGROUPS 0x2U /* the others were out of sight */
+
 /* Who pays for memory in a snapshot. */
 enum payer {
 	PAYER_CGROUP,
@@ -186,7 +189,7 @@ struct note {
 			uint64_t charges, hierarchy;
 		} memory_controller;
 		struct {
-			uint64_t number, time, scanned, reclaimable_bytes;
+			uint64_t number, time, flags, reclaimable_bytes;
 		} snapshot;
 		struct {
 			uint64_t snapshot;

@@ -43,7 +43,7 @@ void snapshot_add(struct snapshot *snapshot, const struct note *note)
 
 bool snapshot_is_scanned(const struct snapshot *snapshot)
 {
-	return snapshot->header && snapshot->header->snapshot.scanned;
+	return snapshot->header && (snapshot->header->snapshot.flags & SNAPSHOT_SCANNED);
 }
 
 const char *note_kind(const struct note *note)

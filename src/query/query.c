@@ -229,9 +229,11 @@ static bool applies(const struct filter *filter, const struct attribution *attri
 		return !key_is_about_cgroup(filter->key);
 	if (!note || note->type == NOTE_HOLDING || note->type == NOTE_DENTRIES)
 		return true;
-	/* The rest of a snapshot is about whole cgroups, or about the whole host. */
-	return note_has_payer(note) ? key_is_about_cgroup(filter->key) :
-				      filter->key == &keys[BY_HOST];
+	/* The rest of a snapshot is about whole cgroups, whole caches, or the whole host. */
+	if (note_has_payer(note) && note->paid.payer != PAYER_UNKNOWN)
+		return key_is_about_cgroup(filter->key);
+	return filter->key == &keys[BY_HOST] ||
+	       (filter->key == &keys[BY_CACHE] && note->type == NOTE_SLAB_CACHE);
 }
 
 bool query_accepts(const Query *query, const struct key_formatter *formatter,

@@ -106,6 +106,7 @@ static void draw(struct report *report)
 		       for_people ? FIELDS(fields[0], fields[1]) : fields, USUAL_ROWS);
 	snapshot_table(report, "filesystems", "By filesystem", group_by(report, list, false, true),
 		       fields, USUAL_ROWS);
+	snapshot_require_scan(report);
 	warn_of_overflow(report, directories);
 	document_hint(report->document,
 		      "A negative dentry remembers a lookup of a name that does not exist.");
@@ -115,5 +116,6 @@ const struct view view_dentries = {
 	.name = "dentries",
 	.needs = NEEDS_SNAPSHOT,
 	.default_keys = KEYS(BY_CONTAINER),
+	.has_own_columns = true,
 	.draw = draw,
 };

@@ -40,13 +40,27 @@ static GPtrArray *parent_keys(const struct report *report, const struct key *mor
 	return list;
 }
 
+static bool sees_all_cgroups(const struct report *report)
+{
+	for (unsigned int i = 0; i < report->sets->len; i++) {
+		const struct snapshot *snapshot = report_set(report, i)->catalog->snapshot;
+
+		if (!snapshot || !snapshot->header ||
+		    (snapshot->header->snapshot.flags & SNAPSHOT_SOME_CGROUPS))
+			return false;
+	}
+	return true;
+}
+
 static void draw(struct report *report)
 {
 	uint64_t dying = snapshot_sum(report, NOTE_DYING).held;
 	const struct table *pins;
 
 	add_holdings(report);
-	document_summarize(report->document, "dying", UNIT_COUNT, NUMBER_CELL(dying));
+	snapshot_require_scan(report);
+	document_summarize(report->document, "dying", UNIT_COUNT,
+			   sees_all_cgroups(report) ? NUMBER_CELL(dying) : NULL_CELL);
 	snapshot_table(report, "dying", "Dying: removed, and not yet freed",
 		       snapshot_group(report, NOTE_DYING, parent_keys(report, NULL)),
 		       FIELDS(snapshot_count(report, "dying")), USUAL_PARENTS);
@@ -55,9 +69,10 @@ static void draw(struct report *report)
 		snapshot_group(report, NOTE_PIN, parent_keys(report, &by_filesystem)),
 		FIELDS(snapshot_count(report, "cgroups"), snapshot_bytes(report, "bytes")),
 		USUAL_PARENTS);
-	if (!dying)
-		document_hint(report->document, "No removed cgroup is still dying.");
-	else if (!pins->rows->len && document_figure(report->document, "scanned").number)
+	if (!dying && sees_all_cgroups(report))
+		document_hint(report->document, "No removed cgroup%s is still dying.",
+			      report->query->filters->len ? " that passes the filters" : "");
+	else if (dying && !pins->rows->len && document_figure(report->document, "scanned").number)
 		document_hint(report->document,
 			      "No page pins them. A socket may, or they are just being freed.");
 }

@@ -183,6 +183,12 @@ static void add_objects(const Grouping *grouping, const struct grouping_request 
 		set->visit_objects(set->producer, false, add_to_own_sums, &walk);
 }
 
+static const struct domain *domain_of(const struct grouping_request *request,
+				      const struct row_set *set)
+{
+	return request->domain ? catalog_domain(set->catalog, request->domain) : NULL;
+}
+
 /* Returns the row's group, or NULL if the request rejects it. */
 static struct group *take_row(Grouping *grouping, const struct grouping_request *request,
 			      const struct row_set *set, const struct row *row,
@@ -193,6 +199,8 @@ static struct group *take_row(Grouping *grouping, const struct grouping_request 
 	if (request->accept && !request->accept(set, row, request->data))
 		return NULL;
 	group = find_or_add(grouping, request, name_group(grouping, set, &row->attribution));
+	group->sources |= set->snapshot_rows ? KNOWN_OF_SNAPSHOT : 0;
+	group->sources |= !row->attribution.note || domain_of(request, set) ? KNOWN_OF_TRACE : 0;
 	add_row(group, set, row, level);
 	if (request->own && request->own->add_row)
 		request->own->add_row(group->sums.own, row, request->data);
@@ -238,12 +246,12 @@ Grouping *grouping_new(const struct grouping_request *request)
 	grouping->groups = g_ptr_array_new_with_free_func(group_free);
 	grouping->by_values = g_hash_table_new(group_hash, group_equal);
 	grouping->strings = g_string_chunk_new(4096);
+	/* The total stands for every capture, also for one that has no row in it. */
 	if (!request->keys->len)
-		find_or_add(grouping, request, group_new(0));
+		find_or_add(grouping, request, group_new(0))->sources = KNOWN_ALL;
 	for (unsigned int i = 0; i < request->sets->len; i++) {
 		const struct row_set *set = request->sets->pdata[i];
-		const struct domain *domain =
-			request->domain ? catalog_domain(set->catalog, request->domain) : NULL;
+		const struct domain *domain = domain_of(request, set);
 
 		if (domain) {
 			sources |= KNOWN_OF_TRACE;
@@ -261,7 +269,8 @@ Grouping *grouping_new(const struct grouping_request *request)
 	for (unsigned int i = 0; i < grouping->groups->len; i++) {
 		struct group *group = grouping->groups->pdata[i];
 
-		group->sums.known &= group->first ? known : known & ~KNOWN_PEAK;
+		group->sums.known &=
+			known & (group->first ? group->sources : KNOWN_ALL & ~KNOWN_PEAK);
 	}
 	return grouping;
 }

@@ -11,8 +11,9 @@ struct group {
 	/* Its first row, for what they all share, and the set that this is from. */
 	const struct row *first;
 	const struct row_set *set;
-	bool alive;  /* one of its cgroups still exists */
-	bool merged; /* its rows are from several sets */
+	unsigned int sources; /* KNOWN_OF_TRACE, KNOWN_OF_SNAPSHOT or both, as its sets have them */
+	bool alive;	      /* one of its cgroups still exists */
+	bool merged;	      /* its rows are from several sets */
 	unsigned int n_values;
 	struct cell values[];
 };

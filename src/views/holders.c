@@ -78,7 +78,7 @@ static const char *top_text(struct report *report, const struct top *top)
 	if (kind == KIND_PAGES && payer_of(top->holder) == PAYER_NOBODY)
 		return "drivers' pages";
 	if (!top->cache || g_str_equal(top->cache, UNKNOWN))
-		return words[kind] ? words[kind] : top->kind ? top->kind : "of no told kind";
+		return words[kind] ? words[kind] : top->kind ? top->kind : "kind unknown";
 	if (g_str_equal(top->cache, UNUSED_ROOM))
 		return "unused room in slabs";
 	text = document_text(document, "%s x%s", merged_caches_mark(report, top->cache),

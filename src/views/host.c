@@ -32,33 +32,46 @@ static const char *meaning_of(const char *use)
 	return "";
 }
 
+static void add_line(const struct report *report, struct table *table, const struct group *host,
+		     const struct group *use, const GPtrArray *fields)
+{
+	struct table_row *row = report_add_row(table, use, fields);
+
+	if (report->options->audience != FOR_PEOPLE)
+		return;
+	table_row_add(row, REAL_CELL(100 * (double)use->sums.counters.held_bytes /
+				     (double)MAX(host->sums.counters.held_bytes, 1)));
+	table_row_add(row, text_cell(meaning_of(use->values[host->n_values].text)));
+}
+
+/* All of them whatever --limit says, or they would not add up. */
 static void add_lines(struct report *report, const GPtrArray *list)
 {
+	Grouping *hosts = snapshot_group(report, NOTE_HOST_USE, list);
 	const Grouping *uses = snapshot_group_uses(report, list, false);
-	double total = cell_real(document_figure(report->document, "mem_total"));
 	GPtrArray *fields = report_metrics(report, NULL);
+	Document *document = report->document;
 	struct table *table;
 
 	g_ptr_array_add(fields, (void *)snapshot_bytes(report, "bytes"));
 	table = report_table(report, "rows", NULL, uses->keys, fields);
-	/* All of them whatever --limit says, or they would not add up. */
-	report_add_rows(table, uses->groups, fields, 0);
-	if (report->options->audience != FOR_PEOPLE)
-		return;
-	table_add_column(table, "share", NULL, UNIT_PERCENT);
-	table_add_column(table, "meaning", "", UNIT_TEXT)->optional = true;
-	for (unsigned int i = 0; i < table->rows->len; i++) {
-		struct table_row *row = table->rows->pdata[i];
-		const struct group *group = row->source;
-
-		table_row_add(row, REAL_CELL(100 * (double)group->sums.counters.held_bytes /
-					     MAX(total, 1)));
-		table_row_add(row, text_cell(meaning_of(group->values[list->len].text)));
+	if (report->options->audience == FOR_PEOPLE) {
+		table_add_column(table, "share", NULL, UNIT_PERCENT);
+		table_add_column(table, "meaning", "", UNIT_TEXT)->optional = true;
 	}
-	g_ptr_array_add(report->document->preamble,
-			(char *)document_text(
-				report->document, "The lines add up to MemTotal, %s.",
-				document_human(report->document, (uint64_t)total, UNIT_BYTES)));
+	grouping_nest(hosts, uses);
+	for (unsigned int i = 0; i < hosts->groups->len; i++) {
+		const struct group *host = hosts->groups->pdata[i];
+
+		for (unsigned int j = 0; host->children && j < host->children->len; j++)
+			add_line(report, table, host, host->children->pdata[j], fields);
+	}
+	g_ptr_array_add(
+		document->preamble,
+		(char *)document_text(document, "The lines add up to MemTotal, %s.",
+				      document_human(document,
+						     document_figure(document, "mem_total").number,
+						     UNIT_BYTES)));
 }
 
 static bool is_of_sort(const struct row_set *set, const struct row *row, const void *sort)
@@ -98,7 +111,7 @@ static void draw(struct report *report)
 	snapshot_table(report, "bpf_maps", "The largest BPF maps",
 		       group_details(report, map_list, &by_map, DETAIL_BPF_MAP), FIELDS(bytes),
 		       USUAL_DETAILS);
-	if (!callers->groups->len)
+	if (!callers->groups->len && !report->query->filters->len)
 		document_hint(report->document,
 			      "For the caches, vmalloc's callers and the BPF maps, run as root.");
 	if (report->query->keys->len > by_host ||
@@ -111,5 +124,6 @@ static void draw(struct report *report)
 const struct view view_host = {
 	.name = "host",
 	.needs = NEEDS_SNAPSHOT,
+	.has_own_columns = true,
 	.draw = draw,
 };

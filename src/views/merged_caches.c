@@ -106,10 +106,14 @@ void merged_caches_explain(struct report *report)
 	const GPtrArray *merged = report->merged_caches;
 
 	for (unsigned int i = 0; i < document->tables->len; i++) {
-		if (table_find_column(document->tables->pdata[i], "aliases") >= 0)
+		const struct table *table = document->tables->pdata[i];
+		bool is_printed = report->options->audience != FOR_SPREADSHEETS || !i ||
+				  table->continues_main;
+
+		if (!is_printed || table_find_column(table, "aliases") >= 0)
 			continue;
-		mark_column(report, document->tables->pdata[i], "cache");
-		mark_column(report, document->tables->pdata[i], "top_cache");
+		mark_column(report, table, "cache");
+		mark_column(report, table, "top_cache");
 	}
 	if (!merged->len)
 		return;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* The plain report: a row for each combination of the keys. */
-#include "views/report.h"
+#include "views/snapshot.h"
 
+#define USUAL_CACHES 10
 #define ROWS_WITH_PATHS 5
 #define PATHS_PER_ROW 3
 #define SMALLEST_PATH 0.05
@@ -74,6 +75,10 @@ static void draw(struct report *report)
 	if (for_people && report_has_stacks(report) &&
 	    !g_ptr_array_find((GPtrArray *)list, &keys[BY_STACK], NULL))
 		add_paths(report, table, rows, ranking);
+	/* Without the scan, this is all that is known of the caches. */
+	if (report->has_snapshot && !document_figure(report->document, "scanned").number &&
+	    query_uses(report->query, BY_CACHE))
+		snapshot_add_caches(report, report_keys(report, 0, NULL), USUAL_CACHES);
 	if (report->has_events && !report_has_stacks(report) && query_uses(report->query, BY_STACK))
 		document_warn(
 			report->document,

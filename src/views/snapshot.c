@@ -130,6 +130,9 @@ static void describe_lack_of_events(const struct report *report)
 
 	for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
 		document_summarize(report->document, figures[i], UNIT_COUNT, NULL_CELL);
+	if (query->from || query->to != UINT64_MAX)
+		document_warn(report->document,
+			      "a snapshot is of one moment, so --time does nothing");
 	for (unsigned int i = 0; i < query->keys->len; i++)
 		warn_of_key(report, query->keys->pdata[i]);
 	for (unsigned int i = 0; i < query->filters->len; i++)
@@ -147,10 +150,19 @@ static void describe_lack_of_events(const struct report *report)
 	}
 }
 
+void snapshot_require_scan(const struct report *report)
+{
+	if (document_figure(report->document, "scanned").number)
+		return;
+	document_summarize(report->document, "complete", UNIT_FLAG, NUMBER_CELL(false));
+	document_summarize(report->document, "missing_percent", UNIT_PERCENT, NULL_CELL);
+}
+
 void snapshot_summarize(struct report *report)
 {
 	const GPtrArray *none = report_keys(report, 0, NULL);
 	Document *document = report->document;
+	bool any_alone = false;
 	bool scanned = true;
 
 	for (unsigned int i = 0; i < report->sets->len; i++) {
@@ -158,10 +170,16 @@ void snapshot_summarize(struct report *report)
 
 		if (set->snapshot_rows || report->query->wants_snapshot)
 			add_warnings(report, set);
+		any_alone |= catalog_is_snapshot_only(set->catalog);
 		scanned &= !set->snapshot_rows || snapshot_is_scanned(set->catalog->snapshot);
 	}
 	if (!report->has_snapshot)
 		return;
+	if (report->has_events && any_alone)
+		document_warn(
+			document,
+			"snapshots and recordings are mixed, and rows rank by one of the two\n"
+			"Report on each alone, or choose with --sort.");
 	if (!report->has_events)
 		describe_lack_of_events(report);
 	document_summarize(document, "scanned", UNIT_FLAG, NUMBER_CELL(scanned));

@@ -7,6 +7,9 @@
 /* Adds the host's figures and the snapshots' warnings to the summary, if any snapshot joins. */
 void snapshot_summarize(struct report *report);
 
+/* Marks the report as incomplete if a snapshot lacks the scan. */
+void snapshot_require_scan(const struct report *report);
+
 /*
  * Groups the rows of one type of note by @list, with the most bytes first, and then the highest
  * count. The request's own sums and test apply.

@@ -33,7 +33,8 @@ struct view {
 	const char *const *attributes;	  /* likewise, of decoders' attributes */
 	bool series;			  /* it needs query->tick */
 	bool takes_min_age;
-	bool streams; /* it is printed again and again, so it has its main table only */
+	bool has_own_columns; /* so that no metric can be chosen */
+	bool streams;	      /* it is printed again and again, so it has its main table only */
 	void (*draw)(struct report *report);
 };
 

@@ -10,7 +10,7 @@ from typing import Any
 import pytest
 
 from tests.browser import CHROMIUM, Browser
-from tests.cli.sample import DATA, SAMPLE, assert_refused, column
+from tests.cli.sample import DATA, REPOSITORY, SAMPLE, assert_refused, column
 from tests.cli.terminal import on_terminal, screen_lines, width
 from tests.cli.test_exports import open_report, pprof, table
 from tests.machine import Kmem
@@ -96,9 +96,23 @@ def test_several_hosts_merge(kmem: Kmem) -> None:
 
 
 def test_a_snapshot_merges_with_a_recording(kmem: Kmem) -> None:
-    rows = {row["container"]: row for row in report(kmem, "-i", SAMPLE)["rows"]}
-    assert rows["web"]["live"] > 400 and rows["web"]["held_bytes"] == 0
-    assert rows[APP]["held_bytes"] > THREADS * 16384 and rows[APP]["live"] == 0
+    found = report(kmem, "-i", SAMPLE)
+    rows = {row["container"]: row for row in found["rows"]}
+    assert rows["web"]["live"] > 400 and rows["web"]["held_bytes"] is None
+    assert rows[APP]["held_bytes"] > THREADS * 16384 and rows[APP]["live"] is None
+    assert "are mixed" in " ".join(found["summary"]["warnings"])
+    folded = kmem.run("report", "-i", SNAPSHOT, "-i", SAMPLE, "--format=folded")
+    assert "which are left out" in folded.stderr
+
+
+def test_two_snapshots_of_one_host_are_not_added_in_silence(kmem: Kmem) -> None:
+    other = REPOSITORY / "docs/snapshot.kmem"
+    assert "snapshots of one host" in kmem.run("report", "-i", SNAPSHOT, "-i", other).stderr
+
+
+def test_the_headline_agrees_with_the_rows(kmem: Kmem) -> None:
+    reclaimable = sum(row["reclaimable_bytes"] for row in report(kmem)["rows"])
+    assert f"can reclaim {reclaimable / 2**20:.1f} MiB" in text(kmem)
 
 
 def test_the_hosts_lines_add_up_whatever_is_filtered(kmem: Kmem) -> None:
@@ -157,6 +171,7 @@ def test_a_snapshot_differs_from_itself_in_nothing(kmem: Kmem) -> None:
     (("script", "-i", SNAPSHOT), 1, "is a snapshot", "kmem report"),
     (("diff", SNAPSHOT, SAMPLE), 1, "is a snapshot", "two snapshots"),
     (("snapshot", "--view=leaks"), 2, "is of events", "kmem record"),
+    (("snapshot", "--view=dentries", "-F", "held"), 2, "columns of its own", "keys only"),
     (("snapshot", "--sort=contaner"), 2, "unknown key", "container"),
     (("snapshot", "-o", "page.html", "--format=html"), 2, "as a capture", "redirect"),
     (("snapshot", "-o", "nowhere/file"), 1, "nowhere", ""),

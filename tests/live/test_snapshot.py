@@ -7,6 +7,7 @@ from typing import Any
 
 import pytest
 
+from tests.cli.sample import assert_refused
 from tests.cli.test_every_option import VALUES, spellings
 from tests.live.incidents import MIB, figures
 from tests.live.recorder import AS_NOBODY, on_one_guest, on_the_host
@@ -89,6 +90,10 @@ def test_cgroup_v1_gives_a_sum_that_the_scan_divides(guest: Machine, sources: li
         assert [(row["kind"], row["held"], row["reclaimable_bytes"]) for row in rows] == [
             (None, None, None)]
     host_lines(guest)
+    job = guest.cgroup("jobs", hierarchies=["memory"])
+    guest.run(f"kmem-workload jobs={job.directory}:3:.")
+    dying = snapshot(guest, f"--view=exited --filter='cgroup={job.path}/*'")["dying"]
+    assert only(dying, cgroup="[unknown]")["dying"] >= 3
 
 
 @pytest.mark.guest(kernels=["6.12"], layout="v2-fresh")
@@ -104,6 +109,7 @@ def test_in_a_cgroup_namespace_the_rest_of_the_host_is_unknown(guest: Machine) -
     report = snapshot(guest, prefix=inside)
     assert "--cgroupns=host" in warnings(report)
     assert [row["container"] for row in report["rows"]] == ["[unknown]"]
+    assert snapshot(guest, "--view=exited", inside)["summary"]["dying"] is None
 
 
 @on_one_guest
@@ -189,6 +195,18 @@ def test_a_saved_snapshot_is_private_and_keeps_the_one_before(machine: Machine) 
     assert "Next: kmem report -i saved" in said
     assert machine.run("cmp first saved.old; stat -c %a saved").stdout == "600\n"
     assert "The kernel holds" in machine.run("kmem snapshot -o - | kmem report -i -").stdout
+
+
+@on_one_guest
+@pytest.mark.usefixtures("bpf")
+def test_the_lack_of_the_scan_is_no_growth_and_no_all_clear(machine: Machine, kmem: Kmem) -> None:
+    machine.run("kmem snapshot -o whole; setpriv --bounding-set=-sys_admin kmem snapshot -o less")
+    whole, less = machine.fetch("whole"), machine.fetch("less")
+    assert {"container", "cache"} & set(kmem.json("diff", less, whole)["rows"][0]) == {"container"}
+    assert_refused(kmem.run("diff", less, whole, "--sort=cache", check=False), 1, "lacks the scan")
+    assert kmem.run("report", "-i", less, "--view=dentries", "--strict", check=False).status == 3
+    caches = kmem.json("report", "-i", less, "--sort=cache", "--filter=cache=dentry")["caches"]
+    assert [row["cache"] for row in caches] == ["dentry"]
 
 
 @on_the_host

@@ -182,4 +182,7 @@ void accounts_note_cgroups(struct accounts *accounts)
 {
 	for (unsigned int i = 0; i < accounts->charges->all->len; i++)
 		note_cgroup(accounts, accounts->charges->all->pdata[i]);
+	if (accounts->charges->dying_somewhere > 0)
+		sink_note(accounts->sink, NOTE(NOTE_DYING, dying, accounts->snapshot, 0,
+					       PAYER_UNKNOWN, accounts->charges->dying_somewhere));
 }

@@ -121,7 +121,7 @@ static struct lines lines_from_files(const struct accounts *accounts)
 		.cache = meminfo->cache,
 		.shmem = meminfo->shmem,
 		.hugetlb = meminfo->hugetlb,
-		.zsmalloc = meminfo->zswap,
+		.zsmalloc = meminfo->zsmalloc,
 		.kinds[KIND_SLAB] = meminfo->slab,
 		.kinds[KIND_PAGETABLES] = meminfo->pagetables,
 	};

@@ -123,7 +123,7 @@ static void warn_of_gaps(const struct accounts *accounts, const Readings *readin
 		     readings->scan ? "; the scan finds its slab and page tables" : "");
 	else if (!charges_tell(charges, KIND_PAGES))
 		warn(accounts,
-		     "this kernel's memory.stat lacks some kinds, which are summed with none");
+		     "this kernel's memory.stat lacks some kinds, so their sum has the kind unknown");
 	if (!readings->scan)
 		warn(accounts,
 		     "caches by container, dentries, exited containers and drivers are "
@@ -273,10 +273,12 @@ bool snapshot_take(const struct snapshot_request *request, struct sink *sink, GE
 		.doubted = doubted,
 	};
 	note_machine(&readings, start, sink);
-	sink_note(sink, NOTE(NOTE_SNAPSHOT, snapshot, request->number, start, readings.scan != NULL,
-			     readings.meminfo.slab_reclaimable));
 	accounts_note_cgroups(&accounts);
 	accounts_note_host(&accounts);
+	sink_note(sink, NOTE(NOTE_SNAPSHOT, snapshot, request->number, start,
+			     (readings.scan ? SNAPSHOT_SCANNED : 0) |
+				     (readings.charges->complete ? 0 : SNAPSHOT_SOME_CGROUPS),
+			     accounts.reclaimable));
 	if (readings.scan) {
 		g_autoptr(GHashTable) keys = trusted_keys(&accounts);
 

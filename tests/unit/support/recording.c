@@ -139,7 +139,7 @@ void recording_faults(struct sink *sink)
 
 void recording_snapshot(struct sink *sink, const char *name)
 {
-	sink_note(sink, NOTE(NOTE_SNAPSHOT, snapshot, 0, START, true, 4096));
+	sink_note(sink, NOTE(NOTE_SNAPSHOT, snapshot, 0, START, SNAPSHOT_SCANNED, 4096));
 	sink_note(sink, NOTE(NOTE_SNAPSHOT_WARNING, snapshot_warning, 0, name));
 	sink_note(sink, NOTE(NOTE_CGROUP, cgroup, CGROUP_WEB, 0, "/web"));
 	sink_note(sink,
