@@ -311,12 +311,13 @@ ACCESSOR(attribute_value)
 	return NULL_CELL;
 }
 
-#define NAMESPACE_KEY(name, index, what)                                                        \
-	{                                                                                       \
-		name, NULL, "inode number of the " what " namespace", UNIT_ID, namespace_value, \
-		{                                                                               \
-			SPAN(namespaces[index])                                                 \
-		}                                                                               \
+#define NAMESPACE_KEY(name, index, what)                                                  \
+	{                                                                                 \
+		name, NULL, "inode number of the " what " namespace", UNIT_ID, OF_EVENTS, \
+			namespace_value,                                                  \
+		{                                                                         \
+			SPAN(namespaces[index])                                           \
+		}                                                                         \
 	}
 
 /* The type, the call site and whether it is an interrupt's are always kept, and need no span. */
@@ -325,41 +326,42 @@ const struct key keys[N_KEYS + 1] = {
 			   NULL,
 			   "name, else short id, VM, systemd unit or cgroup path",
 			   UNIT_TEXT,
+			   OF_SNAPSHOTS_TOO,
 			   container_value,
-			   { SPAN(cgroup) },
-			   .in_snapshots = true },
+			   { SPAN(cgroup) } },
 	[BY_POD] = { "pod",
 		     NULL,
 		     "namespace/pod in Kubernetes",
 		     UNIT_TEXT,
+		     OF_SNAPSHOTS_TOO,
 		     pod_value,
-		     { SPAN(cgroup) },
-		     .in_snapshots = true },
+		     { SPAN(cgroup) } },
 	[BY_IMAGE] = { "image",
 		       NULL,
 		       "the container's image",
 		       UNIT_TEXT,
+		       OF_SNAPSHOTS_TOO,
 		       image_value,
-		       { SPAN(cgroup) },
-		       .in_snapshots = true },
+		       { SPAN(cgroup) } },
 	[BY_CGROUP] = { "cgroup",
 			NULL,
 			"path from the hierarchy's root",
 			UNIT_TEXT,
+			OF_SNAPSHOTS_TOO,
 			cgroup_value,
-			{ SPAN(cgroup) },
-			.in_snapshots = true },
+			{ SPAN(cgroup) } },
 	[BY_CGID] = { "cgid",
 		      NULL,
 		      "the kernel's id for the cgroup",
 		      UNIT_ID,
+		      OF_SNAPSHOTS_TOO,
 		      cgid_value,
-		      { SPAN(cgroup) },
-		      .in_snapshots = true },
+		      { SPAN(cgroup) } },
 	[BY_CGROUP_ID] = { "cgroup_id",
 			   NULL,
 			   "as in perf: the cgroup namespace, dev/0xinode",
 			   UNIT_TEXT,
+			   OF_EVENTS,
 			   cgroup_namespace_value,
 			   { SPAN(ns_device), SPAN(namespaces[NS_CGROUP]) } },
 	[BY_PIDNS] = NAMESPACE_KEY("pidns", NS_PID, "pid"),
@@ -370,74 +372,99 @@ const struct key keys[N_KEYS + 1] = {
 	[BY_USERNS] = NAMESPACE_KEY("userns", NS_USER, "user"),
 	[BY_CGROUPNS] = NAMESPACE_KEY("cgroupns", NS_CGROUP, "cgroup"),
 	[BY_CALLSITE] = { "callsite", "caller", "the allocating function and the offset in it",
-			  UNIT_TEXT, callsite_value },
-	[BY_FUNCTION] = { "function", "symbol", "the allocating function", UNIT_TEXT,
+			  UNIT_TEXT, OF_EVENTS, callsite_value },
+	[BY_FUNCTION] = { "function", "symbol", "the allocating function", UNIT_TEXT, OF_EVENTS,
 			  function_value },
-	[BY_MODULE] = { "module", NULL, "the module of that function", UNIT_TEXT, module_value },
+	[BY_MODULE] = { "module", NULL, "the module of that function", UNIT_TEXT, OF_EVENTS,
+			module_value },
 	[BY_STACK] = { "stack",
 		       NULL,
 		       "frames, outermost first (record -g)",
 		       UNIT_STACK,
+		       OF_SNAPSHOTS_TOO,
 		       stack_value,
-		       { SPAN(stack) },
-		       .in_snapshots = true },
+		       { SPAN(stack) } },
 	[BY_CACHE] = { "cache",
 		       NULL,
 		       "slab cache, kmalloc size class, or a decoder's label",
 		       UNIT_TEXT,
+		       OF_SNAPSHOTS_TOO,
 		       cache_value,
-		       { SPAN(label), SPAN(size) },
-		       .in_snapshots = true },
+		       { SPAN(label), SPAN(size) } },
 	[BY_SIZE] = { "size",
 		      NULL,
 		      "bytes allocated for one object",
 		      UNIT_ID,
+		      OF_EVENTS,
 		      member_value,
 		      { SPAN(size) } },
-	[BY_GFP] = { "gfp", NULL, "allocation flags", UNIT_TEXT, gfp_value, { SPAN(gfp) } },
+	[BY_GFP] = { "gfp",
+		     NULL,
+		     "allocation flags",
+		     UNIT_TEXT,
+		     OF_EVENTS,
+		     gfp_value,
+		     { SPAN(gfp) } },
 	[BY_NODE] = { "node",
 		      NULL,
 		      "the NUMA node asked for, or -1 for any",
 		      UNIT_ID,
+		      OF_EVENTS,
 		      node_value,
 		      { SPAN(node) } },
 	[BY_PTR] = { "ptr",
 		     NULL,
 		     "the object's address",
 		     UNIT_TEXT,
+		     OF_EVENTS,
 		     pointer_value,
 		     { SPAN(address) } },
-	[BY_COMM] = { "comm", NULL, "the task's name", UNIT_TEXT, comm_value, { SPAN(comm) } },
+	[BY_COMM] = { "comm",
+		      NULL,
+		      "the task's name",
+		      UNIT_TEXT,
+		      OF_EVENTS,
+		      comm_value,
+		      { SPAN(comm) } },
 	[BY_PID] = { "pid",
 		     NULL,
 		     "process id, as the host sees it",
 		     UNIT_ID,
+		     OF_EVENTS,
 		     task_id_value,
 		     { SPAN(pid) } },
 	[BY_TID] = { "tid",
 		     NULL,
 		     "thread id, as the host sees it",
 		     UNIT_ID,
+		     OF_EVENTS,
 		     task_id_value,
 		     { SPAN(tid) } },
-	[BY_CPU] = { "cpu", NULL, "the allocating CPU", UNIT_ID, member_value, { SPAN(cpu) } },
+	[BY_CPU] = { "cpu",
+		     NULL,
+		     "the allocating CPU",
+		     UNIT_ID,
+		     OF_EVENTS,
+		     member_value,
+		     { SPAN(cpu) } },
 	[BY_CONTEXT] = { "context",
 			 NULL,
 			 "task, softirq, hardirq or nmi",
 			 UNIT_TEXT,
+			 OF_EVENTS,
 			 context_value,
 			 { SPAN(context) } },
-	[BY_EVENT] = { "event", NULL, "the tracepoint or hook", UNIT_TEXT, event_value },
-	[BY_HOST] = { "host", NULL, "the machine that the capture is from", UNIT_TEXT, host_value,
-		      .in_snapshots = true },
+	[BY_EVENT] = { "event", NULL, "the tracepoint or hook", UNIT_TEXT, OF_EVENTS, event_value },
+	[BY_HOST] = { "host", NULL, "the machine that the capture is from", UNIT_TEXT,
+		      OF_SNAPSHOTS_TOO, host_value },
 	[BY_KIND] = { "kind", NULL, "slab, stacks, pagetables, percpu, vmalloc, sock or pages",
-		      UNIT_TEXT, kind_value, .in_snapshots = true },
+		      UNIT_TEXT, OF_SNAPSHOTS_TOO, kind_value },
 };
 
 struct cell key_value(const struct key *key, const struct key_formatter *formatter,
 		      const struct attribution *attribution)
 {
-	if (attribution->note && !key->in_snapshots)
+	if (attribution->note && key->scope == OF_EVENTS)
 		return NULL_CELL;
 	return key->value(key, formatter, attribution);
 }
@@ -453,9 +480,13 @@ const struct key *key_find(const char *name)
 
 struct key *key_for_attribute(const char *name)
 {
-	const struct key key = {
-		name, NULL, "a decoder's attribute", UNIT_ID, attribute_value, { SPAN(attributes) }
-	};
+	const struct key key = { name,
+				 NULL,
+				 "a decoder's attribute",
+				 UNIT_ID,
+				 OF_EVENTS,
+				 attribute_value,
+				 { SPAN(attributes) } };
 
 	return g_memdup2(&key, sizeof(key));
 }

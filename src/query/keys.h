@@ -16,11 +16,18 @@ struct key_formatter {
 	GString *scratch; /* holds a value's text until the next value */
 };
 
+/* Which rows have a value for a key. */
+enum key_scope {
+	OF_EVENTS,
+	OF_SNAPSHOTS_TOO,
+};
+
 struct key {
 	const char *name;
 	const char *alias; /* or NULL */
 	const char *help;
 	enum unit unit;
+	enum key_scope scope;
 	struct cell (*value)(const struct key *key, const struct key_formatter *formatter,
 			     const struct attribution *attribution);
 	/* The parts of an attribution that the value depends on. */
@@ -28,7 +35,6 @@ struct key {
 		uint16_t offset;
 		uint16_t size;
 	} spans[2];
-	bool in_snapshots; /* or else a snapshot's rows have no value for it */
 };
 
 enum key_id {

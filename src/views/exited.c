@@ -15,11 +15,13 @@ static bool has_exited(const struct row_set *set, const struct row *row, const v
 static void add_holdings(struct report *report)
 {
 	GPtrArray *fields = report_fields(report, NULL);
+	const struct grouping_request usual = report->request;
 	const Grouping *rows;
 
 	report->request.domain = NULL;
 	report->request.accept = has_exited;
 	rows = report_group(report, report->query->keys, report_ranking(report, NULL));
+	report->request = usual;
 	report_add_rows(
 		report_table(report, "rows", "What removed cgroups still hold", rows->keys, fields),
 		rows->groups, fields, report_limit(report, USUAL_ROWS));

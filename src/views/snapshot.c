@@ -115,7 +115,7 @@ static void add_warnings(const struct report *report, const struct row_set *set)
 
 static void warn_of_key(const struct report *report, const struct key *key)
 {
-	if (!key->in_snapshots)
+	if (key->scope == OF_EVENTS)
 		document_warn(report->document,
 			      "a snapshot has no %s\nThat takes a recording: kmem record.",
 			      key->name);

@@ -36,7 +36,7 @@ struct table *snapshot_table(struct report *report, const char *name, const char
 		return text_cell(attribution->note->member);                                     \
 	}                                                                                        \
 	static const struct key variable = { name, .unit = UNIT_TEXT, .value = variable##_value, \
-					     .in_snapshots = true }
+					     .scope = OF_SNAPSHOTS_TOO }
 
 /* The host's lines, by use. Only those of the kernel, if @kernel_only. */
 Grouping *snapshot_group_uses(struct report *report, const GPtrArray *list, bool kernel_only);

@@ -185,7 +185,7 @@ def test_a_merged_cache_says_so_in_snapshots_recordings_and_top(guest: Machine, 
                          kmem.run(*options).stdout, re.M)
         assert "eventpoll_epi" in kmem.run(*options, "--format=csv").stderr
     top = guest.start("kmem top -b -I 300 --sort=cache --limit=500")
-    guest.wait_until(f"kmem-workload epoll=1; grep -q 'is merged with.*eventpoll' {top.files}/stdout")
+    guest.wait_until(f"kmem-workload epoll=1; grep -q 'merged with.*eventpoll' {top.files}/stdout")
     top.stop()
 
 

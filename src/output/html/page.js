@@ -575,7 +575,7 @@ function main() {
   showSummary(data.summary);
   showMergedCaches(data.merged_caches || []);
   new Timeline(data.timeline || [], keys[0], data.summary.duration, hueOf);
-  new FlameGraph(data.paths || [], data.keys || [], metrics.filter(metric => metric.adds_up), hueOf);
+  new FlameGraph(data.paths || [], data.keys || [], metrics.filter(each => each.adds_up), hueOf);
   new Table(data.rows || [], keys, metrics);
   document.body.dataset.ready = "true";
 }
