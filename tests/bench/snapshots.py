@@ -24,13 +24,12 @@ tracepoint:syscalls:sys_exit_bpf /@since[tid]/ { @longest = max(nsecs - @since[t
 END { clear(@since); }"""
 
 
-def measure(rig: Rig, title: str, has_target: bool = True) -> None:
+def measure(rig: Rig, title: str) -> None:
     peaks: list[float] = []
     peer = ["sh", "-c", "exec cat /proc/kpageflags >/dev/null"]
     results = rig.interleave({"kmem": lambda: timed(rig.kmem("snapshot"), peaks),
                               "peer": lambda: run(peer).seconds})
-    compare(f"{title}; {max(peaks):.0f} MiB", results["kmem"], results["peer"], "s",
-            1 if has_target else None, 2)
+    compare(f"{title}; {max(peaks):.0f} MiB", results["kmem"], results["peer"], "s", 1, 2)
 
 
 def longest_call(rig: Rig) -> float:
@@ -93,7 +92,7 @@ def against_kpageflags(rig: Rig) -> None:
         plant_dentries(rig, directory, MILLION, MILLION)
         measure(rig, "1 million dentries")
         plant_dentries(rig, directory, 9 * MILLION, 10 * MILLION)
-        measure(rig, "10 million dentries", has_target=False)
+        measure(rig, "10 million dentries")
         calls = [longest_call(rig) for _ in range(rig.rounds)]
     row("the longest call into BPF, with those", spread(calls, "us"), "", "", "1000 us")
     many_cgroups(rig)
