@@ -118,7 +118,7 @@ static unsigned int lines_for_all(const GPtrArray *texts)
 	return lines;
 }
 
-/* The lines of the screen that nothing else has taken. Each warning also has a prefix. */
+/* The lines of the screen that nothing else has taken. */
 static int room_for_rows(const struct report *report)
 {
 	const Document *document = report->document;

@@ -36,9 +36,9 @@ static Charges *charges_of(int64_t slab, int64_t vmalloc)
 	*charge = (struct charge){
 		WEB, path, slab + vmalloc, { [KIND_SLAB] = slab, [KIND_VMALLOC] = vmalloc }, slab
 	};
-	*charges =
-		(Charges){ g_ptr_array_new_with_free_func(g_free),
-			   g_hash_table_new(g_str_hash, g_str_equal), UINT_MAX, .complete = true };
+	*charges = (Charges){ g_ptr_array_new_with_free_func(g_free),
+			      g_hash_table_new(g_str_hash, g_str_equal), .told = UINT_MAX,
+			      .complete = true };
 	g_ptr_array_add(charges->all, charge);
 	g_hash_table_insert(charges->by_path, path, charge);
 	return charges;
