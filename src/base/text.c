@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/text.h"
 
+#include <fnmatch.h>
+
 static bool is_printable(gunichar character)
 {
 	GUnicodeType type = g_unichar_type(character);
@@ -33,6 +35,14 @@ char *text_printable(const char *text)
 
 	text_append_printable(out, text, false);
 	return g_string_free(out, FALSE);
+}
+
+bool text_matches_any(const char *text, const char *const *globs)
+{
+	for (; *globs; globs++)
+		if (fnmatch(*globs, text, 0) == 0)
+			return true;
+	return false;
 }
 
 char *text_quote_for_shell(const char *text)

@@ -16,5 +16,8 @@ void text_append_printable(GString *out, const char *text, bool ascii);
 /* The same, as a new string of UTF-8. The caller frees it. */
 char *text_printable(const char *text);
 
+/* @globs ends with NULL. */
+bool text_matches_any(const char *text, const char *const *globs);
+
 /* Quotes only if a shell would need it. The caller frees the result. */
 char *text_quote_for_shell(const char *text);

@@ -5,7 +5,8 @@
 
 #include "cli/say.h"
 #include "host/allowance.h"
-#include "ledger/analysis.h"
+#include "ledger/oom_kills.h"
+#include "model/wall_clock.h"
 
 static bool choose_domain(ReportJob *job, const char *wanted, GError **error)
 {
@@ -16,13 +17,14 @@ static bool choose_domain(ReportJob *job, const char *wanted, GError **error)
 	for (unsigned int i = 0; i < job->inputs->len; i++) {
 		const struct catalog *catalog = ((const Input *)job->inputs->pdata[i])->catalog;
 
+		if (name && catalog_domain(catalog, name))
+			chosen = catalog_domain(catalog, name);
 		for (size_t id = 0; id < LIMIT_DOMAINS; id++) {
 			const struct domain *domain = catalog->domains[id];
 
 			if (!domain)
 				continue;
-			if (name ? g_ascii_strcasecmp(domain->name, name) == 0 :
-				   !chosen || domain_has(domain, DOMAIN_DEFAULT))
+			if (!name && (!chosen || domain_has(domain, DOMAIN_DEFAULT)))
 				chosen = domain;
 			if (!strstr(known->str, domain->name))
 				g_string_append_printf(known, "%s%s", known->len ? ", " : "",
@@ -40,7 +42,7 @@ static bool choose_domain(ReportJob *job, const char *wanted, GError **error)
 
 static ReportJob *job_new(void)
 {
-	ReportJob *job = g_new(ReportJob, 1);
+	ReportJob *job = g_new0(ReportJob, 1);
 
 	job->inputs = g_ptr_array_new_with_free_func((GDestroyNotify)input_free);
 	job->analyses = g_ptr_array_new_with_free_func((GDestroyNotify)analysis_free);
@@ -112,13 +114,14 @@ static bool check_fits(const char *refusal, const char *name, uint64_t limit, bo
 }
 
 /* Takes over the labels that @earlier inferred, and frees it. */
-static struct analysis *analyse(const Query *query, Input *input, uint64_t room,
+static struct analysis *analyse(const Query *query, Input *input, struct span span, uint64_t room,
 				struct analysis *earlier, GError **error)
 {
 	struct analysis *analysis = analysis_new(query, input->catalog, input->name);
 	uint64_t plausible = LIMIT_REPORT_FREE_BYTES +
 			     LIMIT_REPORT_EXPANSION * capture_reader_size(input->reader);
 
+	analysis_narrow(analysis, span);
 	analysis_limit_memory(analysis, MIN(room, plausible));
 	if (earlier)
 		analysis_inherit_labels(analysis, earlier);
@@ -131,6 +134,112 @@ static struct analysis *analyse(const Query *query, Input *input, uint64_t room,
 	}
 	analysis_free(analysis);
 	return NULL;
+}
+
+static struct analysis *analyse_with_labels(const Query *query, Input *input, struct span span,
+					    uint64_t room, GError **error)
+{
+	struct analysis *analysis = analyse(query, input, span, room, NULL, error);
+
+	/* Filters and peaks needed the caches' names before the frees gave them away. */
+	if (analysis && analysis_infer_labels(analysis) && query_uses(query, BY_CACHE))
+		return analyse(query, input, span, room, analysis, error);
+	return analysis;
+}
+
+static uint64_t absolute(const Input *input, uint64_t offset)
+{
+	uint64_t start = input->catalog->recording->recording.start;
+
+	return start + MIN(offset, UINT64_MAX - start);
+}
+
+static bool is_earlier(const Input *a, uint64_t a_time, const Input *b, uint64_t b_time)
+{
+	g_autoptr(GDateTime) left = wall_clock_at(a->catalog, a_time);
+	g_autoptr(GDateTime) right = wall_clock_at(b->catalog, b_time);
+
+	return left && right && g_date_time_compare(left, right) < 0;
+}
+
+static bool end_at_first_kill(const ReportJob *job, struct span *spans, GError **error)
+{
+	Input **inputs = (Input **)job->inputs->pdata;
+	unsigned int chosen = 0;
+	bool watched = false;
+	uint64_t first = 0;
+
+	for (unsigned int i = 0; i < job->inputs->len; i++) {
+		g_autoptr(GArray) kills = oom_kills_select(job->query, inputs[i]->catalog,
+							   absolute(inputs[i], spans[i].from),
+							   absolute(inputs[i], spans[i].to));
+		uint64_t time =
+			kills->len ?
+				g_array_index(kills, struct attribution, 0).note->oom_kill.time :
+				0;
+
+		watched |=
+			(inputs[i]->catalog->recording->recording.flags & RECORDING_OOM_KILLS) != 0;
+		if (time && (!first || is_earlier(inputs[i], time, inputs[chosen], first))) {
+			chosen = i;
+			first = time;
+		}
+	}
+	if (!first)
+		return fail(
+			error, "%s\nTry --at peak, or give --time the time of day from a log.",
+			watched ?
+				"no OOM kill was recorded among the selected rows" :
+				"this capture does not keep OOM kills, so there may have been some");
+	window_end_at(job->inputs, chosen, first, spans);
+	return true;
+}
+
+/* The peak is only known at the end, so this takes a pass of its own. */
+static bool end_at_peak(const ReportJob *job, struct span *spans, uint64_t room, GError **error)
+{
+	struct gauge highest = { 0 };
+	unsigned int chosen = 0;
+
+	for (unsigned int i = 0; i < job->inputs->len; i++) {
+		struct analysis *analysis = analyse_with_labels(job->query, job->inputs->pdata[i],
+								spans[i], room, error);
+
+		if (!analysis)
+			return false;
+		if (analysis_total(analysis).peak > highest.peak) {
+			highest = analysis_total(analysis);
+			chosen = i;
+		}
+		analysis_free(analysis);
+	}
+	if (!highest.peak)
+		return fail(error,
+			    "nothing was ever live among the selected rows, so they have no peak\n"
+			    "Check --filter and --domain, or leave out --at.");
+	window_end_at(job->inputs, chosen, highest.peak_time, spans);
+	return true;
+}
+
+static bool find_spans(const ReportJob *job, struct span *spans, uint64_t room, GError **error)
+{
+	if (!window_place(&job->window, job->inputs, spans, error))
+		return false;
+	if (job->window.at == AT_OOM)
+		return end_at_first_kill(job, spans, error);
+	return job->window.at != AT_PEAK || end_at_peak(job, spans, room, error);
+}
+
+static uint64_t longest_span(const GPtrArray *inputs, const struct span *spans)
+{
+	uint64_t longest = 0;
+
+	for (unsigned int i = 0; i < inputs->len; i++) {
+		uint64_t end = MIN(((const Input *)inputs->pdata[i])->duration, spans[i].to);
+
+		longest = MAX(longest, end - MIN(end, spans[i].from));
+	}
+	return longest;
 }
 
 static bool check_view(const ReportJob *job, const struct view *view, GError **error)
@@ -155,21 +264,20 @@ static bool check_view(const ReportJob *job, const struct view *view, GError **e
 bool report_job_analyse(ReportJob *job, const struct view *view, GError **error)
 {
 	uint64_t room = allowance_bytes() / 4 * 3;
-	uint64_t duration = 0;
+	g_autofree struct span *spans = g_new(struct span, job->inputs->len);
 
 	if (!check_view(job, view, error))
 		return false;
-	for (unsigned int i = 0; i < job->inputs->len; i++)
-		duration = MAX(duration, ((const Input *)job->inputs->pdata[i])->duration);
-	view_prepare(view, job->query, duration);
+	job->query->is_narrowed = !window_is_whole(&job->window);
+	view_prepare(view, job->query);
+	if (!find_spans(job, spans, room, error))
+		return false;
+	if (view->series)
+		job->query->tick = longest_span(job->inputs, spans) / SERIES_LENGTH + 1;
 	for (unsigned int i = 0; i < job->inputs->len; i++) {
-		struct analysis *analysis =
-			analyse(job->query, job->inputs->pdata[i], room, NULL, error);
+		struct analysis *analysis = analyse_with_labels(job->query, job->inputs->pdata[i],
+								spans[i], room, error);
 
-		/* Filters and peaks needed the caches' names before the frees gave them away. */
-		if (analysis && analysis_infer_labels(analysis) && query_uses(job->query, BY_CACHE))
-			analysis =
-				analyse(job->query, job->inputs->pdata[i], room, analysis, error);
 		if (!analysis)
 			return false;
 		g_ptr_array_add(job->analyses, analysis);

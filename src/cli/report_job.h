@@ -4,6 +4,7 @@
 
 #include "cli/input.h"
 #include "cli/printer.h"
+#include "cli/window.h"
 #include "views/view.h"
 
 typedef struct report_job {
@@ -11,6 +12,7 @@ typedef struct report_job {
 	GPtrArray *analyses;
 	GPtrArray *sets; /* their rows */
 	Query *query;
+	struct window window;
 } ReportJob;
 
 /* Reads the definitions, and chooses @domain, or else the default or the first there is. */

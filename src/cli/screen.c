@@ -154,6 +154,8 @@ static int draw_footer(const Screen *screen, const Document *document, const str
 	}
 	for (unsigned int i = 0; i < document->warnings->len; i++)
 		y = put_note(screen, y, "Warning: ", document->warnings->pdata[i], style);
+	for (unsigned int i = 0; i < document->preamble->len; i++)
+		y = put_note(screen, y, "", document->preamble->pdata[i], style);
 	for (unsigned int i = 0; i < document->hints->len; i++)
 		y = put_note(screen, y, "", document->hints->pdata[i], style);
 	for (unsigned int i = 0; i < table->rows->len; i++)

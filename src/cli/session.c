@@ -22,6 +22,7 @@ Session *session_new(const struct tracing_options *tracing, struct tracer_option
 
 	session->signal_fd = signals_open();
 	session->options = settings;
+	session->options.wants_end = signals_end_is_pending;
 	if (!tracing_options_parse(tracing, &session->options, &session->duration, error) ||
 	    !child_find(command, error))
 		return NULL;

@@ -23,6 +23,8 @@ void tracing_options_add(Options *options, struct tracing_options *o, bool selec
 						"add a decoder, or count the tracepoint SYS:EVENT"),
 				    OPTION_FLAG("no-slab", 0, &o->decoders.no_slab,
 						"leave out the slab"),
+				    OPTION_FLAG("no-snapshot", 0, &o->no_snapshot,
+						"do not look at who holds what"),
 				    OPTION_LIST("plugin", 0, &o->decoders.files, "FILE",
 						"add this plugin's decoder"),
 				    OPTION_FLAG("page", 0, &o->page, "as in perf: -e page"),
@@ -65,6 +67,8 @@ bool tracing_options_parse(const struct tracing_options *tracing, struct tracer_
 	    !parse_period("-d", tracing->duration, SECOND, duration, error))
 		return false;
 	settings->source = source;
+	if (tracing->no_snapshot)
+		settings->snapshots = SNAPSHOTS_NONE;
 	settings->stacks = tracing->stacks;
 	settings->cgroups = tracing->cgroups;
 	settings->cpus = tracing->cpus;

@@ -92,7 +92,7 @@ int cmd_diff(char **argv, GError **error)
 				"sort", 's', &sort, "LIST",
 				"keys to compare by, and metrics (container,function,live_bytes)"),
 			OPTION_TEXT("domain", 0, &domain, "NAME",
-				    "slab, page, or another decoder's"),
+				    "slab, page, all, or another decoder's"),
 			OPTION_TEXT("limit", 'l', &limit, "N", "show N rows"),
 			OPTION_FLAG("strict", 0, &strict, "exit with 3 if data is missing"),
 			OPTION_TEXT("format", 0, &format_name, "FORMAT", formats),

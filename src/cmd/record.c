@@ -12,7 +12,7 @@
 
 #define PROGRESS_STEP (250 * MILLISECOND)
 
-/* Passes the recording to the writer, and notes the losses and gaps to warn of at the end. */
+/* Passes the recording to the writer, and notes the losses, gaps and kills to tell at the end. */
 struct recorder {
 	struct sink sink;
 	CaptureWriter *writer;
@@ -25,7 +25,7 @@ static void take_note(struct sink *sink, const struct note *note)
 {
 	struct recorder *recorder = (struct recorder *)sink;
 
-	if (note->type == NOTE_LOSS || note->type == NOTE_GAP)
+	if (note->type == NOTE_LOSS || note->type == NOTE_GAP || note->type == NOTE_OOM_KILL)
 		catalog_apply(recorder->faults, note);
 	if (note->type == NOTE_WARNING) {
 		say_progress(NULL);
@@ -86,6 +86,8 @@ static void say_faults(const struct catalog *faults)
 		    faults->loss[LOSS_SIDE_BAND]);
 	if (faults->gaps->len)
 		say("warning: a CPU came online, and has a short gap");
+	if (faults->oom_kills->len)
+		say("OOM kills meanwhile: %u", faults->oom_kills->len);
 }
 
 static void say_farewell(const struct recorder *recorder, const Session *session,
@@ -161,7 +163,9 @@ int cmd_record(char **argv, GError **error)
 	    !parse_size("--max-size", max_size_text, &max_size, error))
 		return EXIT_DONE;
 	session = session_new(&tracing,
-			      (struct tracer_options){ .bpf = &bpf_events, .memory_stats = true },
+			      (struct tracer_options){ .bpf = &bpf_events,
+						       .memory_stats = true,
+						       .snapshots = SNAPSHOTS_AT_ENDS },
 			      options->operands, error);
 	if (session && session_attach(session, error))
 		outfile = session_open_output(output ? output : DEFAULT_CAPTURE, true, error);

@@ -10,7 +10,7 @@
 struct report_options {
 	struct query_options query;
 	char **inputs;
-	char *domain, *time, *min_age, *irq, *output;
+	char *domain, *time, *at, *min_age, *irq, *output;
 	gboolean strict, caller, alloc, page, raw_ip, ignored;
 	struct import_options import;
 };
@@ -28,9 +28,11 @@ static void add_options(Options *options, struct report_options *o)
 	options_add(options,
 		    (struct option_entry[]){
 			    OPTION_TEXT("domain", 0, &o->domain, "NAME",
-					"slab, page, or another decoder's"),
+					"slab, page, all, or another decoder's"),
 			    OPTION_TEXT("time", 0, &o->time, "START,STOP",
-					"only this span, in seconds from the start"),
+					"only this span, in seconds or times of day"),
+			    OPTION_TEXT("at", 0, &o->at, "oom|peak",
+					"end at the first OOM kill, or at the peak"),
 			    OPTION_TEXT("min-age", 0, &o->min_age, "SECONDS",
 					"leaks: how old an object must be"),
 			    OPTION_TEXT("irq", 0, &o->irq, "separate|task",
@@ -51,30 +53,13 @@ static void add_options(Options *options, struct report_options *o)
 	import_options_add(options, &o->import);
 }
 
-static bool parse_span(const char *text, Query *query, GError **error)
-{
-	g_auto(GStrv) ends = g_strsplit(text ? text : ",", ",", -1);
-
-	if (g_strv_length(ends) != 2)
-		return fail_usage(
-			error,
-			"--time: '%s' is no span\nWrite START,STOP in seconds. Either may be left out.",
-			text);
-	if (!parse_time("--time", *g_strstrip(ends[0]) ? ends[0] : NULL, SECOND, &query->from,
-			error) ||
-	    !parse_time("--time", *g_strstrip(ends[1]) ? ends[1] : NULL, SECOND, &query->to, error))
-		return false;
-	return query->from < query->to ||
-	       fail_usage(error, "--time: '%s' stops before it starts\nWrite START,STOP.", text);
-}
-
 static bool parse_query(const struct report_options *o, Query *query, GError **error)
 {
 	unsigned int irq = 0;
 
 	keys_append(query->keys, o->caller ? KEYS(BY_CALLSITE) : NULL);
 	keys_append(query->keys, o->alloc ? KEYS(BY_PTR) : NULL);
-	if (!query_options_parse(&o->query, query, error) || !parse_span(o->time, query, error) ||
+	if (!query_options_parse(&o->query, query, error) ||
 	    !parse_choice("--irq", o->irq, "separate|task", &irq, error))
 		return false;
 	query->irq_to_task = irq;
@@ -124,6 +109,7 @@ static char *repeat_command(const struct report_options *o)
 	append_option(command, "-e", o->import.decoders.names);
 	append_option(command, "--plugin", o->import.decoders.files);
 	append_option(command, "--time", (char *[]){ o->time, NULL });
+	append_option(command, "--at", (char *[]){ o->at, NULL });
 	append_option(command, "--irq", (char *[]){ o->irq, NULL });
 	append_option(command, "--domain", (char *[]){ o->domain, NULL });
 	if (o->raw_ip)
@@ -156,12 +142,12 @@ static ReportJob *open_inputs(const struct report_options *o, GError **error)
 	return job;
 }
 
-static void warn_of_repeats(const GPtrArray *inputs)
+static void warn_of_repeats(const GPtrArray *sets)
 {
-	for (unsigned int i = 0; i < inputs->len; i++) {
+	for (unsigned int i = 0; i < sets->len; i++) {
 		for (unsigned int j = 0; j < i; j++) {
-			const Input *a = inputs->pdata[j];
-			const Input *b = inputs->pdata[i];
+			const struct row_set *a = sets->pdata[j];
+			const struct row_set *b = sets->pdata[i];
 
 			if (a->catalog->recording->recording.start ==
 				    b->catalog->recording->recording.start &&
@@ -169,10 +155,10 @@ static void warn_of_repeats(const GPtrArray *inputs)
 					b->catalog->recording->recording.host))
 				say("warning: %s and %s are the same recording, which counts twice",
 				    a->name, b->name);
-			else if (a->catalog->snapshot && b->catalog->snapshot &&
+			else if (a->snapshot_rows && b->snapshot_rows &&
 				 g_str_equal(a->catalog->recording->recording.host,
 					     b->catalog->recording->recording.host))
-				say("warning: %s and %s are snapshots of one host, whose memory counts twice\n"
+				say("warning: %s and %s have snapshots of one host, whose memory counts twice\n"
 				    "To compare them, use kmem diff.",
 				    a->name, b->name);
 		}
@@ -190,17 +176,23 @@ int cmd_report(char **argv, GError **error)
 	g_autoptr(Options) options = options_new();
 	g_autoptr(ReportJob) job = NULL;
 	g_autofree char *command = NULL;
+	struct window window;
 
 	add_options(options, &o);
 	if (!options_parse(options, &usage, argv, error) || !choose_view(&o, error) ||
-	    !check_output(&o, error) ||
+	    !check_output(&o, error) || !window_parse(&window, o.time, o.at, error) ||
 	    !parse_time("--min-age", o.min_age, SECOND, &view_options->min_age, error))
 		return EXIT_DONE;
 	job = open_inputs(&o, error);
-	if (!job || !parse_query(&o, job->query, error) ||
-	    !report_job_analyse(job, o.query.view, error))
+	if (!job)
 		return EXIT_FAILED;
-	warn_of_repeats(job->inputs);
+	job->window = window;
+	if (!parse_query(&o, job->query, error) || !report_job_analyse(job, o.query.view, error))
+		return EXIT_FAILED;
+	warn_of_repeats(job->sets);
+	view_options->at = (const char *[]){
+		[AT_END] = NULL, [AT_OOM] = "oom", [AT_PEAK] = "peak"
+	}[window.at];
 	view_options->has_min_age = o.min_age;
 	view_options->command = command = repeat_command(&o);
 	return report_job_print(job, o.query.view, *view_options, o.query.format, o.output,

@@ -74,8 +74,7 @@ static bool write_snapshot(int fd, const char *name, GPtrArray *warnings, GError
 	signals_block();
 	writer = capture_writer_new(fd, name, CAPTURE_TO_KEEP);
 	saver.next = capture_writer_sink(writer);
-	written = snapshot_take(&(struct snapshot_request){ 0, show_progress, &progress },
-				&saver.sink, error);
+	written = snapshot_take(show_progress, &progress, &saver.sink, error);
 	if (progress.shown)
 		say_progress(NULL);
 	while (read(signals, &signal_info, sizeof(signal_info)) > 0)

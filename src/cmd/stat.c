@@ -218,7 +218,7 @@ int cmd_stat(char **argv, GError **error)
 		return EXIT_FAILED;
 
 	query->domain = g_strdup(DEFAULT_DOMAIN);
-	view_prepare(&view_counts, query, 0);
+	view_prepare(&view_counts, query);
 	counting.catalog = catalog_new();
 	counting.analysis = analysis_new(query, counting.catalog, NULL);
 	run(&counting, options->operands, error);

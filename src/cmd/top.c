@@ -94,6 +94,7 @@ static void run(struct top *top, bool batch, GError **error)
 	if (!top->limit)
 		top->limit = top->screen ? SCREEN_ROWS : BATCH_ROWS;
 	if (top->screen) {
+		tracer_pump(top->session->tracer);
 		rebuild(top);
 		screen_draw(top->screen, top->document);
 	}
@@ -123,13 +124,15 @@ static bool make_query(const struct top_options *o, const Decoders *decoders, Qu
 		for (const char *const *name = decoder->plugin.attributes; name && *name; name++)
 			query_add_attribute(query, *name);
 	}
+	if (!query->domain && g_ascii_strcasecmp(o->domain, ALL_DOMAIN) == 0)
+		query->domain = g_strdup(ALL_DOMAIN);
 	if (!query->domain)
 		return fail_usage(error,
 				  "the domain '%s' is not being traced\nAdd its decoder with -e.",
 				  o->domain);
 	if (o->sort && !query_parse_sort(query, o->sort, error))
 		return false;
-	top_prepare(query);
+	top_prepare(query, !o->tracing.no_snapshot);
 	return true;
 }
 
@@ -150,7 +153,7 @@ int cmd_top(char **argv, GError **error)
 			OPTION_TEXT("sort", 's', &o.sort, "LIST",
 				    "keys to group by, and metrics to order by (container)"),
 			OPTION_TEXT("domain", 0, &o.domain, "NAME",
-				    "slab, or that of a decoder from -e"),
+				    "slab, all, or that of a decoder from -e"),
 			OPTION_TEXT("interval", 'I', &o.interval, "MS",
 				    "the time between updates (1000)"),
 			OPTION_FLAG("batch", 'b', &o.batch, "print plain tables"),
@@ -168,9 +171,10 @@ int cmd_top(char **argv, GError **error)
 	    !parse_count("--limit", o.limit, 1, &top.limit, error) ||
 	    !parse_count("--max-objects", o.max_objects, 1, &query->max_objects, error))
 		return EXIT_DONE;
-	top.session = session =
-		session_new(&o.tracing, (struct tracer_options){ .bpf = &bpf_events },
-			    options->operands, error);
+	top.session = session = session_new(
+		&o.tracing,
+		(struct tracer_options){ .bpf = &bpf_events, .snapshots = SNAPSHOTS_REPEATED },
+		options->operands, error);
 	if (!session || !make_query(&o, session->decoders, query, error) ||
 	    !session_attach(session, error))
 		return EXIT_FAILED;

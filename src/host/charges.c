@@ -155,6 +155,24 @@ Charges *charges_read(const struct hierarchies *hierarchies)
 	return charges;
 }
 
+const struct charge *charges_own(const Charges *charges, const struct hierarchies *hierarchies)
+{
+	g_auto(GStrv) lines = host_read_lines("/proc/self/cgroup");
+	const struct charge *charge = NULL;
+	char *path = NULL;
+
+	for (char **line = lines; *line; line++)
+		if (g_ascii_strtoull(*line, NULL, 10) ==
+		    hierarchies->all[hierarchies->memory_hierarchy].id)
+			path = strchr(*line, '/');
+	for (char *end = path ? strchr(path, '\0') : NULL; !charge && end;
+	     end = strrchr(path, '/')) {
+		*end = '\0';
+		charge = g_hash_table_lookup(charges->by_path, path);
+	}
+	return charge;
+}
+
 void charges_free(Charges *charges)
 {
 	if (!charges)

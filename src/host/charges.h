@@ -30,6 +30,9 @@ Charges *charges_read(const struct hierarchies *hierarchies);
 void charges_free(Charges *charges);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Charges, charges_free)
 
+/* The one that pays for this process, or NULL. */
+const struct charge *charges_own(const Charges *charges, const struct hierarchies *hierarchies);
+
 static inline bool charges_tell(const Charges *charges, enum kind kind)
 {
 	return charges->told & 1U << kind;

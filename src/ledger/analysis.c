@@ -23,18 +23,25 @@ static uint64_t add_times(uint64_t a, uint64_t b)
 
 uint64_t analysis_start(const struct analysis *analysis)
 {
-	return add_times(analysis->catalog->recording->recording.start, analysis->query->from);
+	return add_times(analysis->catalog->recording->recording.start, analysis->window.from);
 }
 
 uint64_t analysis_window_end(const struct analysis *analysis)
 {
-	return add_times(analysis->catalog->recording->recording.start, analysis->query->to);
+	return add_times(analysis->catalog->recording->recording.start, analysis->window.to);
 }
 
 uint64_t analysis_end(const struct analysis *analysis)
 {
 	return MAX(analysis_start(analysis),
 		   MIN(time_merge_time(analysis->merge), analysis_window_end(analysis)));
+}
+
+struct gauge analysis_total(const struct analysis *analysis)
+{
+	const struct gauge *total = buckets_total(&analysis->buckets);
+
+	return total ? *total : (struct gauge){ 0 };
 }
 
 void analysis_tick(struct analysis *analysis)
@@ -89,19 +96,43 @@ static void check_memory(struct analysis *analysis)
 		analysis->next_boundary = 0;
 }
 
+/* User pages are charged later and out of sight, but the kernel's own only if their flags say so.
+ */
+static bool counts_kernel_pages_alone(const Query *query)
+{
+	return query->wants_growth || g_str_equal(query->domain, ALL_DOMAIN);
+}
+
+static void attribute(const struct analysis *analysis, const struct shape *shape, uint32_t cpu,
+		      struct attribution *attribution)
+{
+	const Query *query = analysis->query;
+	const struct attribution_rules rules = { analysis->catalog, analysis->tasks,
+						 query->irq_to_task };
+
+	attribution_resolve(&rules, shape, cpu, attribution);
+	attribution_resolve_payer(&rules, shape, attribution);
+	if (attribution->charge == KMEM_CHARGE_UNKNOWN &&
+	    domain_has(attribution->domain, DOMAIN_EVERY_PAGE) && counts_kernel_pages_alone(query))
+		attribution->charge = KMEM_CHARGE_NO;
+	/* Where the owner is asked for, -G also selects what its cgroups pay for. */
+	if (attribution->owner && (query->by_owner || query_uses(query, BY_OWNER)))
+		attribution->excluded &= !catalog_selects(analysis->catalog, attribution->owner);
+	if (query->by_owner)
+		attribution_move_to_owner(attribution);
+}
+
 static void find_bucket(struct analysis *analysis, const struct shape *shape, uint64_t address,
 			struct memo *memo)
 {
-	const struct attribution_rules rules = { analysis->catalog, analysis->tasks,
-						 analysis->query->irq_to_task };
 	struct attribution attribution;
 
-	attribution_resolve(&rules, shape, memo->effect.info.cpu, &attribution);
+	attribute(analysis, shape, memo->effect.info.cpu, &attribution);
 	attribution.address = address;
 	attribution.excluded |= !analysis->in_window;
 	memo->effect.bucket = buckets_get(&analysis->buckets, &attribution);
 	check_memory(analysis);
-	memo->effect.info.charge = attribution_charge(&rules, shape, &attribution);
+	memo->effect.info.charge = attribution.charge;
 	if (!analysis->in_window)
 		memo->doubt = NULL;
 	else if (!attribution.interrupt && !attribution.cgroup)
@@ -113,6 +144,30 @@ static void find_bucket(struct analysis *analysis, const struct shape *shape, ui
 		(shape->stack && !catalog_stack(analysis->catalog, shape->stack));
 	/* With the key "ptr", each event has a bucket of its own. */
 	memo->valid = !analysis->buckets.mask.address;
+}
+
+static void charge_late(struct analysis *analysis, const struct shape *shape, uint32_t cpu,
+			const struct event *event)
+{
+	struct objects *objects = &analysis->ledger->objects;
+	struct attribution charger, moved;
+	const struct bucket *bucket;
+	struct object *object;
+
+	attribute(analysis, shape, cpu, &charger);
+	object = &objects->pool[*objects_find(objects, charger.domain->id, event->address)];
+	bucket = analysis->buckets.by_index->pdata[object->bucket];
+	if (!bucket || object->info.charge == KMEM_CHARGE_YES || charger.charge != KMEM_CHARGE_YES)
+		return;
+	attribution_move_to_owner(&charger);
+	memcpy(&moved, &bucket->row.attribution, sizeof(moved));
+	moved.charge = KMEM_CHARGE_YES;
+	moved.payer = charger.payer;
+	moved.owner = charger.cgroup;
+	if (analysis->query->by_owner)
+		attribution_move_to_owner(&moved);
+	ledger_charge_late(analysis->ledger, object, buckets_get(&analysis->buckets, &moved),
+			   event->time);
 }
 
 G_GNUC_NO_INLINE static void resolve(struct analysis *analysis, const struct batch *batch,
@@ -133,6 +188,11 @@ G_GNUC_NO_INLINE static void resolve(struct analysis *analysis, const struct bat
 	}
 	if (quirks_is_first_attempt(catalog, type, shape))
 		return;
+	if (quirks_is_late_charge(type, shape)) {
+		charge_late(analysis, shape, batch->cpu, event);
+		memo->valid = false;
+		return;
+	}
 	memo->effect = (struct effect){
 		.requested = shape->requested,
 		.allocated = shape->allocated,
@@ -202,8 +262,14 @@ struct analysis *analysis_new(const Query *query, struct catalog *catalog, const
 	buckets_init(&analysis->buckets, query, &analysis->formatter);
 	analysis->ledger = ledger_new(analysis->buckets.by_index);
 	analysis->ledger->max_objects = query->max_objects;
-	analysis->in_window = !query->from;
+	analysis_narrow(analysis, WHOLE_SPAN);
 	return analysis;
+}
+
+void analysis_narrow(struct analysis *analysis, struct span window)
+{
+	analysis->window = window;
+	analysis->in_window = !window.from;
 }
 
 void analysis_free(struct analysis *analysis)
@@ -217,7 +283,8 @@ void analysis_free(struct analysis *analysis)
 	g_clear_pointer(&analysis->objects_by_address, g_array_unref);
 	g_hash_table_unref(analysis->set.inferred_labels);
 	g_ptr_array_unref(analysis->set.rows);
-	g_clear_pointer(&analysis->set.snapshot_rows, g_array_unref);
+	g_clear_pointer(&analysis->set.oom_kills, g_array_unref);
+	snapshot_rows_free(analysis->snapshot);
 	g_free(analysis->row_of_bucket);
 	g_free(analysis);
 }

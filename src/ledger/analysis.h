@@ -4,7 +4,15 @@
 
 #include "ledger/buckets.h"
 #include "ledger/ledger.h"
+#include "ledger/snapshot_rows.h"
 #include "ledger/time_merge.h"
+
+/* A part of a recording, in nanoseconds after its start. Both ends belong to it. */
+struct span {
+	uint64_t from, to;
+};
+
+#define WHOLE_SPAN ((struct span){ 0, UINT64_MAX })
 
 /* Only this folder looks inside. Others get what they need from analysis_rows(). */
 struct analysis {
@@ -19,7 +27,9 @@ struct analysis {
 	struct row_set set;
 	unsigned int *row_of_bucket; /* indexes into the set's rows, by the buckets' */
 	GArray *objects_by_address;  /* once someone has needed it */
+	SnapshotRows *snapshot;	     /* or NULL */
 
+	struct span window;
 	uint64_t next_boundary; /* the next time at which something is due */
 	bool in_window;
 	uint64_t memory_limit; /* 0 is none */
@@ -32,6 +42,9 @@ struct analysis {
  */
 struct analysis *analysis_new(const Query *query, struct catalog *catalog, const char *name);
 void analysis_free(struct analysis *analysis);
+
+/* Leaves out what is not in @window. Comes before the first event. */
+void analysis_narrow(struct analysis *analysis, struct span window);
 
 /* Past about @bytes of memory, the analysis takes no more events. */
 void analysis_limit_memory(struct analysis *analysis, uint64_t bytes);
@@ -51,8 +64,11 @@ void analysis_finish(struct analysis *analysis);
 /* The span that the figures cover so far, as absolute times. */
 uint64_t analysis_start(const struct analysis *analysis);
 uint64_t analysis_end(const struct analysis *analysis);
-/* Where --time ends that span at the latest. */
+/* Where the window ends that span at the latest. */
 uint64_t analysis_window_end(const struct analysis *analysis);
+
+/* The gauge of all that the query selects. */
+struct gauge analysis_total(const struct analysis *analysis);
 
 /* Adds a value to every bucket's series. With query->tick, this happens by itself. */
 void analysis_tick(struct analysis *analysis);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "ledger/buckets.h"
 
+#include "model/kinds.h"
+
 /* Measured: a bucket, its gauges, the groups that it falls into, and its row of the report. */
 #define BYTES_PER_BUCKET 2048
 /* A key's text stands in a gauge's name, in a group, and in the output. */
@@ -66,9 +68,15 @@ void buckets_init(struct buckets *buckets, const Query *query,
 	memset(&mask->domain, 0xff, sizeof(mask->domain));
 	memset(&mask->type, 0xff, sizeof(mask->type));
 	mask->site = UINT64_MAX;
+	mask->charge = UINT8_MAX;
+	mask->accountable = true;
+	mask->movable = true;
+	mask->in_interrupt = query->wants_growth;
 	mask->interrupt = true;
 	mask->overflow = true;
 	mask->excluded = true;
+	if (query->wants_growth)
+		memset(&mask->payer, 0xff, sizeof(mask->payer));
 	mark_keys(query->keys, mask);
 	mark_keys(query->details, mask);
 	for (unsigned int i = 0; i < query->filters->len; i++)
@@ -134,20 +142,21 @@ static size_t stack_text_bytes(const struct catalog *catalog, uint32_t id)
 
 static struct bucket *open_bucket(struct buckets *buckets, const struct attribution *attribution)
 {
+	const struct catalog *catalog = buckets->formatter->catalog;
+	const struct domain *domain = catalog_domain(catalog, buckets->query->domain);
 	struct bucket *bucket = g_new0(struct bucket, 1);
 	GArray *holes = buckets->holes;
 
 	memcpy(&bucket->row.attribution, attribution, sizeof(*attribution));
 	buckets->bytes +=
-		BYTES_PER_BUCKET +
-		COPIES_OF_TEXT * stack_text_bytes(buckets->formatter->catalog, attribution->stack);
+		BYTES_PER_BUCKET + COPIES_OF_TEXT * stack_text_bytes(catalog, attribution->stack);
 	bucket->selected = !attribution->excluded &&
 			   query_accepts(buckets->query, buckets->formatter, attribution);
 	for (size_t level = 0; level < N_GAUGES; level++)
 		bucket->row.gauges[level] = &buckets->unwatched;
+	bucket->row.in_all = kinds_counts_in_all(catalog, attribution);
 	bucket->watched =
-		bucket->selected && attribution->domain->paired &&
-		g_ascii_strcasecmp(attribution->domain->name, buckets->query->domain) == 0;
+		bucket->selected && domain && domain->paired && row_is_in(&bucket->row, domain);
 	if (bucket->watched)
 		attach_gauges(buckets, bucket);
 
@@ -175,6 +184,11 @@ struct bucket *buckets_get(struct buckets *buckets, const struct attribution *at
 		masked.words[i] = word_of(attribution, i) & word_of(&buckets->mask, i);
 	bucket = g_hash_table_lookup(buckets->by_attribution, &masked.attribution);
 	return bucket ? bucket : open_bucket(buckets, &masked.attribution);
+}
+
+const struct gauge *buckets_total(const struct buckets *buckets)
+{
+	return g_hash_table_lookup(buckets->gauges, "0");
 }
 
 void buckets_close(struct buckets *buckets, struct bucket *bucket)

@@ -25,6 +25,9 @@ void buckets_clear(struct buckets *buckets);
 
 struct bucket *buckets_get(struct buckets *buckets, const struct attribution *attribution);
 
+/* The gauge of all that the query selects, or NULL if that is nothing. */
+const struct gauge *buckets_total(const struct buckets *buckets);
+
 /* It must hold nothing. */
 void buckets_close(struct buckets *buckets, struct bucket *bucket);
 

@@ -109,6 +109,25 @@ void ledger_undo_repeat(struct ledger *ledger, const struct effect *effect, uint
 	}
 }
 
+void ledger_charge_late(struct ledger *ledger, struct object *object, struct bucket *heir,
+			uint64_t time)
+{
+	struct counters *from = &ledger_release(ledger, object)->row.counters;
+	struct counters *to = &heir->row.counters;
+	/* An object does not keep what was asked for, but a call site's are alike. */
+	uint64_t requested = from->bytes_req / MAX(from->allocs, 1);
+
+	from->allocs--;
+	from->bytes_req -= requested;
+	from->bytes_alloc -= object->info.bytes;
+	to->allocs++;
+	to->bytes_req += requested;
+	to->bytes_alloc += object->info.bytes;
+	object->bucket = heir->index;
+	object->info.charge = KMEM_CHARGE_YES;
+	ledger_hold(ledger, heir, object->info, time);
+}
+
 /* Alloc, alloc, free is a legal order on old kernels, and the free then belongs to the first. */
 bool ledger_settle_late_free(struct ledger *ledger, const struct effect *effect, uint64_t time,
 			     uint64_t address, const struct object *successor)

@@ -80,5 +80,9 @@ void ledger_undo_repeat(struct ledger *ledger, const struct effect *effect, uint
 bool ledger_settle_late_free(struct ledger *ledger, const struct effect *effect, uint64_t time,
 			     uint64_t address, const struct object *successor);
 
+/* A cgroup has begun to pay for @object, which moves to @heir as if it had been allocated there. */
+void ledger_charge_late(struct ledger *ledger, struct object *object, struct bucket *heir,
+			uint64_t time);
+
 /* Must be called before a bucket that holds nothing is freed. */
 void ledger_forget_history(struct ledger *ledger);

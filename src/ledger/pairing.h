@@ -12,7 +12,7 @@ static inline uint64_t ledger_charge_of(const struct ledger *ledger, struct obje
 }
 
 static inline void ledger_hold(const struct ledger *ledger, struct bucket *bucket,
-			       struct object_info info)
+			       struct object_info info, uint64_t time)
 {
 	bucket->row.counters.live++;
 	bucket->row.counters.live_bytes += info.bytes;
@@ -23,8 +23,10 @@ static inline void ledger_hold(const struct ledger *ledger, struct bucket *bucke
 		struct gauge *gauge = bucket->row.gauges[level];
 
 		gauge->bytes += info.bytes;
-		if (G_UNLIKELY(gauge->bytes > gauge->peak))
+		if (G_UNLIKELY(gauge->bytes > gauge->peak)) {
 			gauge->peak = gauge->bytes;
+			gauge->peak_time = time;
+		}
 	}
 }
 
@@ -83,7 +85,7 @@ static inline void ledger_apply_alloc(struct ledger *ledger, const struct effect
 	if (G_UNLIKELY(*link))
 		ledger_retire_unseen(ledger, link, effect, time);
 	ledger_remember(ledger, effect, time, address);
-	ledger_hold(ledger, bucket, effect->info);
+	ledger_hold(ledger, bucket, effect->info, time);
 }
 
 static inline void ledger_apply_free(struct ledger *ledger, const struct effect *effect,

@@ -21,6 +21,8 @@ static void forget_unused_definitions(const struct analysis *analysis)
 
 		if (bucket) {
 			g_hash_table_add(cgroups, (void *)bucket->row.attribution.cgroup);
+			g_hash_table_add(cgroups, (void *)bucket->row.attribution.owner);
+			g_hash_table_add(cgroups, (void *)bucket->row.attribution.payer);
 			g_hash_table_add(stacks, KEY(bucket->row.attribution.stack));
 		}
 	}

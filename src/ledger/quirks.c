@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "ledger/quirks.h"
 
-#include <fnmatch.h>
+#include "base/text.h"
 
 static bool kernel_is_before(const struct catalog *catalog, uint64_t major, uint64_t minor)
 {
@@ -55,6 +55,12 @@ enum quirk quirks_of(const struct catalog *catalog, const struct event_type *typ
 	return QUIRK_NONE;
 }
 
+bool quirks_is_late_charge(const struct event_type *type, const struct shape *shape)
+{
+	return shape->kind == KMEM_OTHER && domain_has(type->domain, DOMAIN_KMALLOC_QUIRKS) &&
+	       g_str_equal(type->name, "kmem_cache_charge");
+}
+
 bool quirks_frees_out_of_sight(const char *function)
 {
 	static const char *const globs[] = {
@@ -68,10 +74,8 @@ bool quirks_frees_out_of_sight(const char *function)
 		"skb_clone*",
 		"napi_skb_cache_get*",	  /* skb heads: in bulk */
 		"__io_alloc_req_refill*", /* io_uring requests: in bulk */
+		NULL,
 	};
 
-	for (size_t i = 0; i < G_N_ELEMENTS(globs); i++)
-		if (fnmatch(globs[i], function, 0) == 0)
-			return true;
-	return false;
+	return text_matches_any(function, globs);
 }

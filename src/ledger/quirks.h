@@ -4,6 +4,9 @@
 
 #include "ledger/ledger.h"
 
+/* Whether the event has its task pay for an object that nobody paid for so far. */
+bool quirks_is_late_charge(const struct event_type *type, const struct shape *shape);
+
 /* Whether this is a failure that kvmalloc made up for with vmalloc. */
 bool quirks_is_first_attempt(const struct catalog *catalog, const struct event_type *type,
 			     const struct shape *shape);

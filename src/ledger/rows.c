@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* Hands an analysis's buckets over as rows. */
 #include "ledger/analysis.h"
+#include "ledger/growth.h"
+#include "ledger/oom_kills.h"
 #include "ledger/quirks.h"
-#include "ledger/snapshot_rows.h"
 
 /* A call site is in doubt once it has more than one unseen free for this many live objects. */
 #define UNSEEN_SHARE 20
@@ -48,14 +49,17 @@ static void mark_doubtful_bytes(const struct analysis *analysis, const struct do
 {
 	g_autoptr(GHashTable) sites = sum_by_site(analysis->buckets.by_index, domain);
 
-	for (unsigned int i = 0; i < analysis->set.rows->len; i++) {
-		struct row *row = analysis->set.rows->pdata[i];
-		struct counters *counters = &row->counters;
+	for (unsigned int i = 0; i < analysis->buckets.by_index->len; i++) {
+		struct bucket *bucket = analysis->buckets.by_index->pdata[i];
+		struct row *row = bucket ? &bucket->row : NULL;
 
-		if (row->attribution.domain == domain && counters->live_bytes &&
+		if (!row || row->attribution.domain != domain)
+			continue;
+		row->counters.doubtful_bytes = 0;
+		if (row->counters.live_bytes &&
 		    is_doubtful(analysis, row,
 				g_hash_table_lookup(sites, KEY(row->attribution.site))))
-			counters->doubtful_bytes = counters->live_bytes;
+			row->counters.doubtful_bytes = row->counters.live_bytes;
 	}
 }
 
@@ -81,7 +85,6 @@ static unsigned int add_row(struct analysis *analysis, struct bucket *bucket)
 	if (!bucket->watched)
 		row->known &= ~KNOWN_PEAK;
 	row->exited = cgroup && cgroup->gone && cgroup->gone <= analysis_window_end(analysis);
-	row->counters.doubtful_bytes = 0;
 	g_ptr_array_add(analysis->set.rows, row);
 	return analysis->set.rows->len - 1;
 }
@@ -125,6 +128,24 @@ static void describe_set(struct analysis *analysis)
 	set->producer = analysis;
 }
 
+static void add_snapshot_and_growth(struct analysis *analysis)
+{
+	const Query *query = analysis->query;
+	struct row_set *set = &analysis->set;
+	bool tells_change = query->wants_change && catalog_tells_change(analysis->catalog);
+
+	snapshot_rows_free(analysis->snapshot);
+	analysis->snapshot = snapshot_rows_new(query, analysis->catalog);
+	set->snapshot_rows = analysis->snapshot ? analysis->snapshot->rows : NULL;
+	set->snapshot_known = KNOWN_OF_SNAPSHOT & ~(tells_change ? 0 : KNOWN_CHANGE);
+	set->tells_growth = query->wants_growth && analysis->snapshot && tells_change &&
+			    !query->is_narrowed && query_is_about_cgroups(query);
+	if (query->wants_growth)
+		growth_reckon(analysis);
+	if (analysis->snapshot)
+		snapshot_rows_filter(analysis->snapshot, query, &analysis->formatter);
+}
+
 const struct row_set *analysis_rows(struct analysis *analysis)
 {
 	const GPtrArray *buckets = analysis->buckets.by_index;
@@ -142,8 +163,11 @@ const struct row_set *analysis_rows(struct analysis *analysis)
 		if (analysis->set.known[id] & KNOWN_FREES)
 			mark_doubtful_bytes(analysis, domain);
 	}
-	g_clear_pointer(&analysis->set.snapshot_rows, g_array_unref);
-	analysis->set.snapshot_rows =
-		snapshot_rows_new(analysis->query, analysis->catalog, &analysis->formatter);
+	analysis->set.known[ALL_DOMAIN_ID] = known_of_domain(analysis->catalog->all);
+	add_snapshot_and_growth(analysis);
+	g_clear_pointer(&analysis->set.oom_kills, g_array_unref);
+	analysis->set.oom_kills =
+		oom_kills_select(analysis->query, analysis->catalog, analysis->set.start,
+				 analysis_window_end(analysis));
 	return &analysis->set;
 }

@@ -49,33 +49,174 @@ static bool count(const struct note *note, struct row *row)
 	}
 }
 
-static void add_rows(GArray *rows, const GPtrArray *notes, const Query *query,
-		     struct catalog *catalog, const struct key_formatter *formatter)
+static struct row row_of(const struct note *note, const struct cgroup *cgroup)
+{
+	return (struct row){
+		.known = KNOWN_OF_SNAPSHOT,
+		.exited = note_has_payer(note) &&
+			  (note->paid.payer == PAYER_EXITED || (cgroup && cgroup->gone)),
+		.attribution = { .note = note, .cgroup = cgroup },
+	};
+}
+
+static void add_rows(GArray *rows, const GPtrArray *notes, struct catalog *catalog)
 {
 	for (unsigned int i = 0; i < notes->len; i++) {
 		const struct note *note = notes->pdata[i];
-		struct row row = { .known = KNOWN_OF_SNAPSHOT, .attribution.note = note };
+		struct row row = row_of(note, note_has_payer(note) ?
+						      catalog_cgroup(catalog, note->paid.cgroup) :
+						      NULL);
 
-		if (note_has_payer(note)) {
-			row.attribution.cgroup = catalog_cgroup(catalog, note->paid.cgroup);
-			row.exited = note->paid.payer == PAYER_EXITED;
-		}
-		if (count(note, &row) && query_accepts(query, formatter, &row.attribution))
+		if (count(note, &row))
 			g_array_append_val(rows, row);
 	}
 }
 
-GArray *snapshot_rows_new(const Query *query, struct catalog *catalog,
+struct row *snapshot_rows_add(SnapshotRows *snapshot, const struct cgroup *cgroup, enum payer payer,
+			      enum kind kind)
+{
+	struct note *note = note_copy(
+		NOTE(NOTE_HOLDING, holding, .cgroup = cgroup ? cgroup->key : 0, .payer = payer,
+		     .kind = kind_names[kind], .cache = kind == KIND_SLAB ? UNKNOWN : NULL));
+	const struct row row = row_of(note, cgroup);
+
+	g_ptr_array_add(snapshot->notes, note);
+	g_array_append_val(snapshot->rows, row);
+	return &g_array_index(snapshot->rows, struct row, snapshot->rows->len - 1);
+}
+
+/* One cgroup's bytes of one kind, in the snapshot without the scan and in the one with it. */
+struct division {
+	uint64_t whole, own, exited;
+};
+
+static void add_to_divisions(GHashTable *divisions, const struct snapshot *snapshot, bool scanned)
+{
+	for (unsigned int i = 0; i < snapshot->notes->len; i++) {
+		const struct note *note = snapshot->notes->pdata[i];
+		struct division *division;
+
+		if (note->type != NOTE_HOLDING || !note->paid.cgroup)
+			continue;
+		division = g_hash_table_lookup(divisions, KEY(note->paid.cgroup));
+		if (!division)
+			g_hash_table_insert(divisions, KEY(note->paid.cgroup),
+					    division = g_new0(struct division, N_KINDS));
+		division += kind_from_name(note->holding.kind);
+		if (!scanned)
+			division->whole += note->holding.bytes;
+		else if (note->paid.payer == PAYER_EXITED)
+			division->exited += note->holding.bytes;
+		else
+			division->own += note->holding.bytes;
+	}
+}
+
+/*
+ * Without the scan, what removed cgroups left is among their parent's own. It would seem to have
+ * moved between the snapshots, so as much is moved back as leaves the parent's own unchanged.
+ */
+static void even_out_scans(SnapshotRows *snapshot, struct catalog *catalog)
+{
+	g_autoptr(GHashTable) divisions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	bool last_is_scanned = snapshot_is_scanned(catalog->snapshot);
+	const struct division *all;
+	GHashTableIter iter;
+	void *key;
+
+	add_to_divisions(divisions, catalog->first_snapshot, !last_is_scanned);
+	add_to_divisions(divisions, catalog->snapshot, last_is_scanned);
+	g_hash_table_iter_init(&iter, divisions);
+	while (g_hash_table_iter_next(&iter, &key, (void **)&all)) {
+		const struct cgroup *cgroup = catalog_cgroup(catalog, GPOINTER_TO_SIZE(key));
+
+		for (enum kind kind = 0; kind < N_KINDS; kind++) {
+			const struct division *division = &all[kind];
+			uint64_t hidden =
+				MIN(division->exited,
+				    division->whole - MIN(division->own, division->whole));
+
+			if (!hidden)
+				continue;
+			hidden = last_is_scanned ? hidden : -hidden;
+			snapshot_rows_add(snapshot, cgroup, PAYER_CGROUP, kind)
+				->counters.held_change = (int64_t)hidden;
+			snapshot_rows_add(snapshot, cgroup, PAYER_EXITED, kind)
+				->counters.held_change = (int64_t)-hidden;
+		}
+	}
+}
+
+/* Each holding of the last snapshot adds to the change, and each of the first takes from it. */
+static void add_change(SnapshotRows *snapshot, struct catalog *catalog)
+{
+	const GPtrArray *first = catalog->first_snapshot->notes;
+
+	for (unsigned int i = 0; i < snapshot->rows->len; i++) {
+		struct counters *counters = &g_array_index(snapshot->rows, struct row, i).counters;
+
+		counters->held_change = (int64_t)counters->held_bytes;
+	}
+	for (unsigned int i = 0; i < first->len; i++) {
+		const struct note *note = first->pdata[i];
+		struct row row;
+
+		if (note->type != NOTE_HOLDING)
+			continue;
+		row = row_of(note, catalog_cgroup(catalog, note->paid.cgroup));
+		row.counters.held_change = (int64_t)-note->holding.bytes;
+		g_array_append_val(snapshot->rows, row);
+	}
+	if (snapshot_is_scanned(catalog->first_snapshot) != snapshot_is_scanned(catalog->snapshot))
+		even_out_scans(snapshot, catalog);
+}
+
+static bool joins(const Query *query, const struct catalog *catalog)
+{
+	if (query->wants_growth && !query->is_narrowed && query_is_about_cgroups(query) &&
+	    catalog_tells_change(catalog))
+		return true;
+	return catalog->snapshot && (query->wants_snapshot || catalog_is_snapshot_only(catalog));
+}
+
+SnapshotRows *snapshot_rows_new(const Query *query, struct catalog *catalog)
+{
+	SnapshotRows *snapshot;
+
+	if (!joins(query, catalog))
+		return NULL;
+	snapshot = g_new(SnapshotRows, 1);
+	snapshot->rows = g_array_new(FALSE, FALSE, sizeof(struct row));
+	snapshot->notes = g_ptr_array_new_with_free_func(g_free);
+	add_rows(snapshot->rows, catalog->snapshot->notes, catalog);
+	add_rows(snapshot->rows, catalog->memory_stats, catalog);
+	if (query->wants_change && catalog_tells_change(catalog))
+		add_change(snapshot, catalog);
+	return snapshot;
+}
+
+void snapshot_rows_free(SnapshotRows *snapshot)
+{
+	if (!snapshot)
+		return;
+	g_array_unref(snapshot->rows);
+	g_ptr_array_unref(snapshot->notes);
+	g_free(snapshot);
+}
+
+void snapshot_rows_filter(SnapshotRows *snapshot, const Query *query,
 			  const struct key_formatter *formatter)
 {
-	const struct snapshot *snapshot = catalog->snapshot;
-	GArray *rows;
+	struct row *rows = (struct row *)(void *)snapshot->rows->data;
+	unsigned int kept = 0;
 
-	if (!snapshot || !(query->wants_snapshot || catalog_is_snapshot_only(catalog)))
-		return NULL;
-	rows = g_array_sized_new(FALSE, FALSE, sizeof(struct row),
-				 snapshot->notes->len + catalog->memory_stats->len);
-	add_rows(rows, snapshot->notes, query, catalog, formatter);
-	add_rows(rows, catalog->memory_stats, query, catalog, formatter);
-	return rows;
+	for (unsigned int i = 0; i < snapshot->rows->len; i++) {
+		const struct attribution *attribution = &rows[i].attribution;
+
+		if ((!note_has_payer(attribution->note) ||
+		     catalog_selects(formatter->catalog, attribution->cgroup)) &&
+		    query_accepts(query, formatter, attribution))
+			rows[kept++] = rows[i];
+	}
+	g_array_set_size(snapshot->rows, kept);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "model/attribution.h"
 
-#include <fnmatch.h>
+#include "base/text.h"
 
 static const char *const tracer_frames[] = {
 	"bpf_prog_*",	   "bpf_trace_run*", "bpf_trampoline*", "__bpf_trace_*", "bpf_get_stack*",
@@ -11,19 +11,11 @@ static const char *const tracer_frames[] = {
 /* Up to Linux 6.13 these call kmalloc like anyone else, and so they are its call site. */
 static const char *const wrapper_frames[] = { "kvmalloc*", "__kvmalloc*", "kvrealloc*", NULL };
 
-static bool matches_any(const char *name, const char *const *globs)
-{
-	for (; *globs; globs++)
-		if (fnmatch(*globs, name, 0) == 0)
-			return true;
-	return false;
-}
-
 static bool is_wrapper(const struct catalog *catalog, uint64_t address)
 {
 	const struct note *symbol = catalog_symbol(catalog, address);
 
-	return symbol && matches_any(symbol->symbol.name, wrapper_frames);
+	return symbol && text_matches_any(symbol->symbol.name, wrapper_frames);
 }
 
 static size_t past_wrappers(const struct catalog *catalog, const struct note *stack, size_t first)
@@ -46,8 +38,8 @@ size_t attribution_first_frame(const struct catalog *catalog, const struct attri
 		const struct note *symbol = catalog_symbol(catalog, stack->stack.frames[first]);
 
 		/* BPF programs often have no symbols. */
-		if (symbol && !matches_any(symbol->symbol.name, tracer_frames) &&
-		    !matches_any(symbol->symbol.name, allocator))
+		if (symbol && !text_matches_any(symbol->symbol.name, tracer_frames) &&
+		    !text_matches_any(symbol->symbol.name, allocator))
 			return first;
 	}
 	return 0;
@@ -94,6 +86,8 @@ void attribution_resolve(const struct attribution_rules *rules, const struct sha
 	attribution->site = shape->site;
 	attribution->size = shape->allocated;
 	attribution->gfp = shape->gfp;
+	attribution->movable = shape->gfp & rules->catalog->gfp.movable;
+	attribution->in_interrupt = shape->context != CONTEXT_TASK;
 	attribution->label = shape->label;
 	attribution->stack = shape->stack;
 	attribution->cpu = cpu;
@@ -105,7 +99,7 @@ void attribution_resolve(const struct attribution_rules *rules, const struct sha
 	     (shape->kind != KMEM_FREE && is_wrapper(rules->catalog, attribution->site))))
 		take_site_from_stack(rules->catalog, attribution);
 
-	attribution->interrupt = shape->context != CONTEXT_TASK && !rules->irq_to_task;
+	attribution->interrupt = attribution->in_interrupt && !rules->irq_to_task;
 	if (attribution->interrupt) {
 		attribution->excluded = rules->catalog->selections->len;
 		return;
@@ -135,25 +129,44 @@ static const struct cgroup *memory_cgroup(const struct attribution_rules *rules,
 		catalog_cgroup(catalog, task ? task->cgroups[hierarchy] : 0));
 }
 
-enum kmem_charge attribution_charge(const struct attribution_rules *rules,
-				    const struct shape *shape,
-				    const struct attribution *attribution)
+/* What the allocation's flags and its cache ask for. */
+static enum kmem_charge charge_asked(const struct catalog *catalog, const struct shape *shape)
+{
+	if (shape->charge == KMEM_CHARGE_BY_GFP && !catalog->gfp.account)
+		return KMEM_CHARGE_UNKNOWN;
+	if (shape->charge != KMEM_CHARGE_NO && (shape->gfp & catalog->gfp.account))
+		return KMEM_CHARGE_YES;
+	return shape->charge == KMEM_CHARGE_BY_GFP ? KMEM_CHARGE_NO : shape->charge;
+}
+
+void attribution_resolve_payer(const struct attribution_rules *rules, const struct shape *shape,
+			       struct attribution *attribution)
 {
 	enum charging charging = catalog_charging(rules->catalog);
-	uint64_t account_flag = rules->catalog->gfp.account;
-	enum kmem_charge charge = shape->charge;
-	const struct cgroup *cgroup;
+	enum kmem_charge asked = charge_asked(rules->catalog, shape);
+	bool in_task = shape->context == CONTEXT_TASK;
+	const struct cgroup *own = NULL;
+	const struct cgroup *payer;
 
-	if (charge == KMEM_CHARGE_BY_GFP && !account_flag)
-		charge = KMEM_CHARGE_UNKNOWN;
-	else if (charge != KMEM_CHARGE_NO && (shape->gfp & account_flag))
-		charge = KMEM_CHARGE_YES;
-	else if (charge == KMEM_CHARGE_BY_GFP)
-		charge = KMEM_CHARGE_NO;
-	if (charge == KMEM_CHARGE_NO || shape->context != CONTEXT_TASK || charging == CHARGING_OFF)
-		return KMEM_CHARGE_NO;
-	cgroup = charging == CHARGING_ON ? memory_cgroup(rules, shape) : attribution->cgroup;
-	if (cgroup && cgroup->path && cgroup->container.kind == CONTAINER_ROOT)
-		return KMEM_CHARGE_NO;
-	return cgroup && charging != CHARGING_UNKNOWN ? charge : KMEM_CHARGE_UNKNOWN;
+	attribution->charge = KMEM_CHARGE_NO;
+	attribution->accountable = asked != KMEM_CHARGE_NO && charging != CHARGING_OFF;
+	if (!attribution->accountable || !(in_task || shape->payer))
+		return;
+	if (in_task)
+		own = charging == CHARGING_ON ? memory_cgroup(rules, shape) : attribution->cgroup;
+	payer = shape->payer ? catalog_cgroup(rules->catalog, shape->payer) : own;
+	/* The root pays for nothing. */
+	if (payer && payer->path && payer->container.kind == CONTAINER_ROOT)
+		return;
+	attribution->charge = payer && charging != CHARGING_UNKNOWN ? asked : KMEM_CHARGE_UNKNOWN;
+	attribution->payer = payer;
+	attribution->owner = payer != own ? payer : NULL;
+}
+
+void attribution_move_to_owner(struct attribution *attribution)
+{
+	if (!attribution->owner)
+		return;
+	attribution->cgroup = attribution->owner;
+	attribution->interrupt = false;
 }

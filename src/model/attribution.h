@@ -10,7 +10,9 @@ struct attribution {
 	const struct domain *domain;
 	const struct event_type *type; /* NULL in a row that does not come from events */
 	const struct cgroup *cgroup;
-	const struct note *note; /* what a snapshot's row was made from; it has no domain */
+	const struct cgroup *owner; /* the cgroup that pays, if that is not the running task's */
+	const struct cgroup *payer; /* the memory cgroup that pays, or would if it were asked to */
+	const struct note *note;    /* what a snapshot's row was made from; it has no domain */
 	uint64_t site;
 	uint64_t address;
 	uint64_t size;
@@ -26,6 +28,10 @@ struct attribution {
 	uint32_t tid;
 	int32_t node;
 	uint8_t context;
+	uint8_t charge;	  /* whether a memory cgroup pays: KMEM_CHARGE_YES, _NO or _UNKNOWN */
+	bool accountable; /* its flags or its cache may ask for that */
+	bool movable;
+	bool in_interrupt;
 	bool interrupt; /* and not put down to the task that it interrupted */
 	bool overflow;	/* it stands for the cgroups that found a table full */
 	bool excluded;	/* by -G or by --time */
@@ -37,14 +43,17 @@ struct attribution_rules {
 	bool irq_to_task;
 };
 
-/* Fills all but the address. The type and the domain are NULL if they are not defined. */
+/* Fills all but the address and who pays. The type and the domain are NULL if they are not defined.
+ */
 void attribution_resolve(const struct attribution_rules *rules, const struct shape *shape,
 			 uint32_t cpu, struct attribution *attribution);
 
-/* Whether a memory cgroup pays for the allocation: KMEM_CHARGE_YES, _NO or _UNKNOWN. */
-enum kmem_charge attribution_charge(const struct attribution_rules *rules,
-				    const struct shape *shape,
-				    const struct attribution *attribution);
+/* Fills in who pays for an allocation. */
+void attribution_resolve_payer(const struct attribution_rules *rules, const struct shape *shape,
+			       struct attribution *attribution);
+
+/* Puts it down to its owner, in place of the task or the interrupt that made it. */
+void attribution_move_to_owner(struct attribution *attribution);
 
 /* The index of the innermost frame that is neither the tracer's nor the allocator's. */
 size_t attribution_first_frame(const struct catalog *catalog, const struct attribution *attribution,

@@ -25,6 +25,7 @@ struct catalog *catalog_new(void)
 	catalog->selections = g_ptr_array_new_with_free_func(g_free);
 	catalog->gaps = g_ptr_array_new_with_free_func(g_free);
 	catalog->memory_stats = g_ptr_array_new_with_free_func(g_free);
+	catalog->oom_kills = g_ptr_array_new_with_free_func(g_free);
 	catalog->labels = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	catalog->stacks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	catalog->symbols = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -54,6 +55,7 @@ void catalog_free(struct catalog *catalog)
 	g_ptr_array_unref(catalog->selections);
 	g_ptr_array_unref(catalog->gaps);
 	g_ptr_array_unref(catalog->memory_stats);
+	g_ptr_array_unref(catalog->oom_kills);
 	g_hash_table_unref(catalog->labels);
 	g_hash_table_unref(catalog->stacks);
 	g_hash_table_unref(catalog->symbols);
@@ -64,6 +66,8 @@ void catalog_free(struct catalog *catalog)
 	g_hash_table_unref(catalog->unused_stacks);
 	g_hash_table_unref(catalog->merged_caches);
 	snapshot_free(catalog->snapshot);
+	snapshot_free(catalog->first_snapshot);
+	domain_free(catalog->all);
 	g_free(catalog->recording);
 	g_free(catalog);
 }
@@ -80,8 +84,16 @@ static void define_recording(struct catalog *catalog, const struct note *note)
 
 static void define_domain(struct catalog *catalog, const struct note *note)
 {
-	if (note->domain.id < LIMIT_DOMAINS && !catalog->domains[note->domain.id])
-		catalog->domains[note->domain.id] = domain_new(note);
+	struct domain *domain;
+
+	if (note->domain.id >= LIMIT_DOMAINS || catalog->domains[note->domain.id])
+		return;
+	catalog->domains[note->domain.id] = domain = domain_new(note);
+	if (domain->kind == KIND_UNTOLD)
+		return;
+	if (!catalog->all)
+		catalog->all = domain_new_sum();
+	domain_add_part(catalog->all, domain);
 }
 
 static void define_type(struct catalog *catalog, const struct note *note)
@@ -178,8 +190,11 @@ static void add_to_snapshot(struct catalog *catalog, const struct note *note)
 {
 	uint64_t number = note->snapshot.number;
 
-	if (catalog->snapshot && catalog->snapshot->number < number)
+	if (catalog->snapshot && catalog->snapshot->number < number) {
+		if (!catalog->first_snapshot)
+			catalog->first_snapshot = g_steal_pointer(&catalog->snapshot);
 		g_clear_pointer(&catalog->snapshot, snapshot_free);
+	}
 	if (!catalog->snapshot)
 		catalog->snapshot = snapshot_new(number);
 	if (catalog->snapshot->number == number)
@@ -250,6 +265,9 @@ void catalog_apply(struct catalog *catalog, const struct note *note)
 	case NOTE_GAP:
 		append(catalog->gaps, note);
 		break;
+	case NOTE_OOM_KILL:
+		append(catalog->oom_kills, note);
+		break;
 	case NOTE_MEMORY:
 	case NOTE_SLAB_CACHE:
 	case NOTE_FREE_PAGES:
@@ -265,6 +283,14 @@ const struct domain *catalog_domain(const struct catalog *catalog, const char *n
 {
 	for (size_t i = 0; i < LIMIT_DOMAINS; i++)
 		if (catalog->domains[i] && g_ascii_strcasecmp(catalog->domains[i]->name, name) == 0)
+			return catalog->domains[i];
+	return g_ascii_strcasecmp(name, ALL_DOMAIN) == 0 ? catalog->all : NULL;
+}
+
+const struct domain *catalog_domain_of_kind(const struct catalog *catalog, enum kind kind)
+{
+	for (size_t i = 0; i < LIMIT_DOMAINS; i++)
+		if (catalog->domains[i] && catalog->domains[i]->kind == kind)
 			return catalog->domains[i];
 	return NULL;
 }
@@ -289,6 +315,12 @@ const struct note *catalog_symbol(const struct catalog *catalog, uint64_t addres
 const char *catalog_aliases(const struct catalog *catalog, const char *cache)
 {
 	return cache ? g_hash_table_lookup(catalog->merged_caches, cache) : NULL;
+}
+
+bool catalog_tells_change(const struct catalog *catalog)
+{
+	return catalog->first_snapshot && catalog->first_snapshot->header &&
+	       catalog->snapshot->header;
 }
 
 bool catalog_is_snapshot_only(const struct catalog *catalog)
@@ -316,8 +348,33 @@ static gboolean is_unreferenced(void *id, void *container, void *referenced)
 	return !g_hash_table_contains(referenced, id);
 }
 
+static void add_cgroup_keys(GHashTable *set, const GPtrArray *notes)
+{
+	for (unsigned int i = 0; i < notes->len; i++) {
+		const struct note *note = notes->pdata[i];
+
+		if (note_has_payer(note))
+			g_hash_table_add(set, KEY(note->paid.cgroup));
+		else if (note->type == NOTE_OOM_KILL)
+			g_hash_table_add(set, KEY(note->oom_kill.cgroup));
+	}
+}
+
+static GHashTable *cgroup_keys_in_notes(const struct catalog *catalog)
+{
+	GHashTable *set = g_hash_table_new(NULL, NULL);
+
+	add_cgroup_keys(set, catalog->oom_kills);
+	if (catalog->snapshot)
+		add_cgroup_keys(set, catalog->snapshot->notes);
+	if (catalog->first_snapshot)
+		add_cgroup_keys(set, catalog->first_snapshot->notes);
+	return set;
+}
+
 void catalog_forget_cgroups(struct catalog *catalog, uint64_t time, GHashTable *in_use)
 {
+	g_autoptr(GHashTable) noted = cgroup_keys_in_notes(catalog);
 	g_autoptr(GHashTable) referenced = g_hash_table_new(g_str_hash, g_str_equal);
 	struct cgroup *cgroup;
 	GHashTableIter iter;
@@ -325,6 +382,7 @@ void catalog_forget_cgroups(struct catalog *catalog, uint64_t time, GHashTable *
 	g_hash_table_iter_init(&iter, catalog->cgroups);
 	while (g_hash_table_iter_next(&iter, NULL, (void **)&cgroup)) {
 		if (cgroup->gone && cgroup->gone < time &&
+		    !g_hash_table_contains(noted, KEY(cgroup->key)) &&
 		    !(in_use && g_hash_table_contains(in_use, cgroup))) {
 			g_hash_table_iter_remove(&iter);
 			continue;

@@ -36,19 +36,21 @@ enum charging {
 struct catalog {
 	struct note *recording; /* never NULL */
 	struct domain *domains[LIMIT_DOMAINS];
+	struct domain *all; /* NULL until one of them has a kind */
 	struct event_type *types[LIMIT_TYPES];
 	struct gfp_masks gfp;
 	enum charging charging;
 	unsigned int memory_hierarchy; /* the hierarchy of the memory controller */
 	uint64_t loss[N_LOSS_CAUSES];
 	/* These hold notes, in the order of their arrival. */
-	GPtrArray *facts, *warnings, *gfp_flags, *selections, *gaps, *memory_stats;
+	GPtrArray *facts, *warnings, *gfp_flags, *selections, *gaps, *memory_stats, *oom_kills;
 	/* These hold notes too, except that cgroups holds struct cgroup. */
 	GHashTable *labels, *stacks, *symbols, *containers, *losses, *cgroups;
-	GHashTable *selected_paths; /* a set, of the paths in the selections */
-	GHashTable *unused_stacks;  /* by id, the time from which no event has it */
-	GHashTable *merged_caches;  /* from a slab cache's name to its other names */
-	struct snapshot *snapshot;  /* the last one, or NULL */
+	GHashTable *selected_paths;	 /* a set, of the paths in the selections */
+	GHashTable *unused_stacks;	 /* by id, the time from which no event has it */
+	GHashTable *merged_caches;	 /* from a slab cache's name to its other names */
+	struct snapshot *snapshot;	 /* the last one, or NULL */
+	struct snapshot *first_snapshot; /* NULL unless there are several */
 };
 
 struct catalog *catalog_new(void);
@@ -63,8 +65,14 @@ const char *catalog_label(const struct catalog *catalog, uint32_t id);
 const struct note *catalog_stack(const struct catalog *catalog, uint32_t id);
 const struct note *catalog_symbol(const struct catalog *catalog, uint64_t address);
 
+/* The domain that is all of one @kind of memory. */
+const struct domain *catalog_domain_of_kind(const struct catalog *catalog, enum kind kind);
+
 /* The other names of a slab cache that the kernel has merged, with commas. Else NULL. */
 const char *catalog_aliases(const struct catalog *catalog, const char *cache);
+
+/* Whether it has two whole snapshots to compare. */
+bool catalog_tells_change(const struct catalog *catalog);
 
 /* Whether the capture has a snapshot, and nothing was traced. */
 bool catalog_is_snapshot_only(const struct catalog *catalog);
@@ -73,7 +81,8 @@ bool catalog_is_snapshot_only(const struct catalog *catalog);
 struct cgroup *catalog_cgroup(struct catalog *catalog, uint64_t key);
 
 /*
- * Forgets the cgroups that were gone before @time and are not in the set @in_use, with their names.
+ * Forgets the cgroups that were gone before @time, with their names, unless they are in the set
+ * @in_use, or a snapshot or an OOM kill is about them.
  */
 void catalog_forget_cgroups(struct catalog *catalog, uint64_t time, GHashTable *in_use);
 

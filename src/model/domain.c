@@ -7,20 +7,27 @@
  */
 static const struct {
 	const char *name;
+	enum kind kind;
 	uint64_t traits;
 } well_known[] = {
-	{ "slab", DOMAIN_RANGES | DOMAIN_DEFAULT | DOMAIN_KMALLOC_QUIRKS | DOMAIN_HOOKED_FREES |
-			  DOMAIN_OWNER_POINTER | DOMAIN_IN_MEMORY_STAT },
-	{ "page", DOMAIN_RANGES | DOMAIN_STACKS },
+	{ "slab", KIND_SLAB,
+	  DOMAIN_RANGES | DOMAIN_DEFAULT | DOMAIN_KMALLOC_QUIRKS | DOMAIN_HOOKED_FREES |
+		  DOMAIN_OWNER_POINTER | DOMAIN_IN_MEMORY_STAT },
+	{ "page", KIND_PAGES, DOMAIN_RANGES | DOMAIN_STACKS | DOMAIN_EVERY_PAGE },
+	{ "percpu", KIND_PERCPU, DOMAIN_STACKS },
 };
 
-static uint64_t traits_of(const struct note *note)
+static void add_traits(struct domain *domain)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(well_known); i++)
-		if (g_str_equal(note->domain.name, well_known[i].name))
-			return note->domain.traits | well_known[i].traits;
+	for (size_t i = 0; i < G_N_ELEMENTS(well_known); i++) {
+		if (g_str_equal(domain->name, well_known[i].name)) {
+			domain->kind = well_known[i].kind;
+			domain->traits |= well_known[i].traits;
+		}
+	}
 	/* Any other decoder of release 1 may have asked for stacks. */
-	return note->domain.traits ? note->domain.traits : DOMAIN_STACKS;
+	if (!domain->traits)
+		domain->traits = DOMAIN_STACKS;
 }
 
 struct domain *domain_new(const struct note *note)
@@ -30,12 +37,29 @@ struct domain *domain_new(const struct note *note)
 	*domain = (struct domain){
 		.id = note->domain.id,
 		.paired = note->domain.paired,
-		.traits = traits_of(note),
+		.traits = note->domain.traits,
+		.kind = KIND_UNTOLD,
 		.name = g_strdup(note->domain.name),
 		.attributes = g_strsplit(note->domain.attributes, ",", KMEM_MAX_ATTRIBUTES),
 		.skip_frames = g_strsplit(note->domain.skip_frames, ",", 256),
 	};
+	add_traits(domain);
 	return domain;
+}
+
+struct domain *domain_new_sum(void)
+{
+	struct domain *sum =
+		domain_new(NOTE(NOTE_DOMAIN, domain, ALL_DOMAIN_ID, true, ALL_DOMAIN, "", ""));
+
+	sum->traits = 0;
+	return sum;
+}
+
+void domain_add_part(struct domain *sum, const struct domain *part)
+{
+	sum->paired &= part->paired;
+	sum->traits |= part->traits & (DOMAIN_STACKS | DOMAIN_HOOKED_FREES);
 }
 
 void domain_free(struct domain *domain)

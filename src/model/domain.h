@@ -4,10 +4,14 @@
 
 #include <kmem/plugin.h>
 
-#include "model/note.h"
+#include "model/limits.h"
+#include "model/snapshot.h"
 
 /* The domain of a report that has nothing to choose from. */
 #define DEFAULT_DOMAIN "slab"
+/* The sum of the domains that have a kind. No event is of it, so its id is beyond the others'. */
+#define ALL_DOMAIN "all"
+#define ALL_DOMAIN_ID LIMIT_DOMAINS
 
 /*
  * Code asks for a trait, and never for a domain's name. A plugin declares the low ones as its
@@ -22,12 +26,14 @@ enum domain_trait {
 	DOMAIN_OWNER_POINTER =
 		0x80000, /* a cgroup also pays for a pointer to it, for each object */
 	DOMAIN_IN_MEMORY_STAT = 0x100000, /* NOTE_MEMORY is the kernel's count of these objects */
+	DOMAIN_EVERY_PAGE = 0x200000, /* user memory too, and what the other domains are cut from */
 };
 
 struct domain {
 	unsigned int id;
 	bool paired; /* the recording has the frees that go with its allocations */
 	uint64_t traits;
+	enum kind kind; /* KIND_UNTOLD if it is not known what this overlaps */
 	char *name;
 	char **attributes;
 	char **skip_frames;
@@ -35,6 +41,9 @@ struct domain {
 
 /* From a NOTE_DOMAIN. */
 struct domain *domain_new(const struct note *note);
+/* ALL_DOMAIN, with no part yet. */
+struct domain *domain_new_sum(void);
+void domain_add_part(struct domain *sum, const struct domain *part);
 void domain_free(struct domain *domain);
 
 /* False for a @domain of NULL. */

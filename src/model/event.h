@@ -41,7 +41,8 @@ enum context {
 	FIELD(uint64_t, requested, UINT64_MAX, true)             \
 	FIELD(uint64_t, allocated, UINT64_MAX, false)            \
 	FIELD(int32_t, node, UINT64_MAX, false)                  \
-	ARRAY(FIELD, uint64_t, attributes)
+	ARRAY(FIELD, uint64_t, attributes)                       \
+	FIELD(uint64_t, payer, UINT64_MAX, false) /* 0 is the task's own memory cgroup, or none */
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): a member's name cannot stand in parentheses. */
 #define AS_ONE_ARRAY(FIELD, type, name) FIELD(type, name[KMEM_MAX_ATTRIBUTES], 0, false)

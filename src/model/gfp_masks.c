@@ -15,6 +15,7 @@ void gfp_masks_learn(struct gfp_masks *masks, const char *name, __u64 mask)
 		{ "__GFP_RETRY_MAYFAIL", &masks->retry_may_fail },
 		{ "__GFP_IO", &masks->io },
 		{ "__GFP_DIRECT_RECLAIM", &masks->direct_reclaim },
+		{ "__GFP_MOVABLE", &masks->movable },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)

@@ -12,6 +12,7 @@ struct gfp_masks {
 	__u32 retry_may_fail;
 	__u32 io;
 	__u32 direct_reclaim;
+	__u32 movable;
 };
 
 /* Takes in the flag that the kernel calls @name, if it is one of them. */

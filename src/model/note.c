@@ -4,7 +4,7 @@
 G_STATIC_ASSERT(sizeof(union note_field) == sizeof(const char *));
 
 static const char *const schemas[] = {
-	[NOTE_RECORDING] = "nnnnnsss",
+	[NOTE_RECORDING] = "nnnnnsssnn",
 	[NOTE_FACT] = "ss",
 	[NOTE_WARNING] = "ns",
 	[NOTE_DOMAIN] = "nnsssn",
@@ -37,6 +37,7 @@ static const char *const schemas[] = {
 	[NOTE_DENTRIES] = "nnnnnnss",
 	[NOTE_DYING] = "nnnn",
 	[NOTE_PIN] = "nnnnns",
+	[NOTE_OOM_KILL] = "nnnnnsss",
 	[NOTE_STACK_UNUSED] = "nn",
 };
 

@@ -42,6 +42,7 @@ enum note_type {
 	NOTE_DENTRIES,
 	NOTE_DYING,
 	NOTE_PIN,
+	NOTE_OOM_KILL,
 	NOTE_STACK_UNUSED = 63, /* lets kmem top forget a stack; never stored */
 
 	NOTE_FORK = 64,
@@ -53,10 +54,16 @@ enum note_type {
 
 #define RECORDING_FREES_HOOKED 0x1U /* bulk and RCU frees were hooked */
 #define RECORDING_STACKS 0x2U
-#define RECORDING_SOME_CPUS 0x4U /* allocations come from the CPUs of -C only */
+#define RECORDING_SOME_CPUS 0x4U  /* allocations come from the CPUs of -C only */
+#define RECORDING_PAYERS 0x8U	  /* an allocation says so if another cgroup than its task's pays */
+#define RECORDING_OOM_KILLS 0x10U /* they were watched for */
+#define RECORDING_ZONE 0x20U	  /* wall_nanoseconds and utc_offset are known */
 
 /* The fact that says why RECORDING_FREES_HOOKED is not set. */
 #define FACT_NO_HOOKS "bulk and RCU frees unseen because"
+
+/* The fact that says why OOM kills lack their limits. */
+#define FACT_NO_OOM_LOG "OOM kills lack their limits because"
 
 /* The fact that says which CPUs RECORDING_SOME_CPUS means. */
 #define FACT_CPUS "selected CPUs"
@@ -123,6 +130,8 @@ struct note {
 		struct {
 			uint64_t start, wall_seconds, page_size, cpus, flags;
 			const char *host, *kernel, *source;
+			uint64_t wall_nanoseconds;
+			int64_t utc_offset; /* of the host's time zone, in seconds */
 		} recording;
 		struct {
 			const char *name, *value;
@@ -225,6 +234,14 @@ struct note {
 			uint64_t snapshot, cgroup, payer, bytes, cgroups;
 			const char *filesystem;
 		} pin;
+		/* What is not known of it is 0 or "". */
+		struct {
+			uint64_t time, pid, cgroup;
+			uint64_t limit, kernel_bytes; /* of the cgroup that ran out */
+			const char *comm;
+			const char *path;    /* of the victim's memory cgroup */
+			const char *limited; /* of the one that ran out; "/" if the host did */
+		} oom_kill;
 		struct {
 			uint64_t id, time;
 		} stack_unused;

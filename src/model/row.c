@@ -16,6 +16,11 @@ void counters_add(struct counters *sum, const struct counters *more)
 	sum->pingpong += more->pingpong;
 	sum->lifetimes += more->lifetimes;
 	sum->doubtful_bytes += more->doubtful_bytes;
+	sum->passing_bytes += more->passing_bytes;
+	sum->growth = change_add(sum->growth, more->growth);
+	sum->explained = change_add(sum->explained, more->explained);
+	sum->shared_growth = change_add(sum->shared_growth, more->shared_growth);
+	sum->held_change = change_add(sum->held_change, more->held_change);
 	sum->held_bytes += more->held_bytes;
 	sum->held += more->held;
 	sum->reclaimable_bytes += more->reclaimable_bytes;

@@ -24,10 +24,16 @@ struct counters {
 	uint64_t pingpong;
 	double lifetimes;
 	uint64_t doubtful_bytes; /* live bytes of call sites whose frees often go unseen */
+	/* These are known where the query wants growth. */
+	int64_t growth;
+	int64_t explained;	/* the part of it that the trace saw */
+	int64_t shared_growth;	/* the part that may be any of several containers' doing */
+	uint64_t passing_bytes; /* the part that is about to be freed */
 	/* These come from a snapshot. */
 	uint64_t held_bytes;
 	uint64_t held;
 	uint64_t reclaimable_bytes;
+	int64_t held_change;
 };
 
 /* What a row can tell. A metric that needs more than that is null. */
@@ -41,7 +47,8 @@ enum known {
 	KNOWN_HELD_BYTES = 0x20,
 	KNOWN_HELD = 0x40,
 	KNOWN_RECLAIMABLE = 0x80,
-	KNOWN_OF_SNAPSHOT = 0xe0,
+	KNOWN_CHANGE = 0x100,
+	KNOWN_OF_SNAPSHOT = 0x1e0,
 	KNOWN_ALL = KNOWN_OF_TRACE | KNOWN_OF_SNAPSHOT,
 };
 
@@ -51,6 +58,7 @@ enum known {
 struct gauge {
 	uint64_t bytes;
 	uint64_t peak;
+	uint64_t peak_time;
 	unsigned int users;
 	char *name;
 };
@@ -68,6 +76,7 @@ struct row {
 	struct gauge *gauges[N_GAUGES]; /* valid with KNOWN_PEAK */
 	unsigned int known;
 	bool exited;	  /* its cgroup was removed within the span */
+	bool in_all;	  /* it counts in ALL_DOMAIN */
 	uint64_t *series; /* live bytes at each tick; NULL while they were all 0 */
 	uint64_t recent_allocs, recent_bytes; /* between the last two ticks */
 	struct attribution attribution;	      /* with only the members that the query needs */
@@ -103,8 +112,11 @@ struct row_set {
 	GHashTable *inferred_labels; /* see key_infer_label(); may be NULL */
 	GPtrArray *rows;	     /* those that pass the query's filters */
 	GArray *snapshot_rows;	     /* likewise, of struct row; NULL if no snapshot joins */
+	GArray *oom_kills; /* likewise, of struct attribution, for those in the span, by time */
 	/* The most that any row of each domain can tell. */
-	unsigned int known[LIMIT_DOMAINS];
+	unsigned int known[ALL_DOMAIN_ID + 1];
+	unsigned int snapshot_known; /* likewise, of the snapshot's */
+	bool tells_growth;   /* the rows' growth is of all kinds, and not only of what was traced */
 	uint64_t start, end; /* the span that the figures cover, as absolute times */
 	uint64_t recording_end;
 	unsigned int series_length;
@@ -114,7 +126,18 @@ struct row_set {
 	void *producer;
 };
 
+/* A damaged capture can claim any number of bytes, so the sum wraps as an unsigned one would. */
+static inline int64_t change_add(int64_t change, uint64_t more)
+{
+	return (int64_t)((uint64_t)change + more);
+}
+
 void counters_add(struct counters *sum, const struct counters *more);
+
+static inline bool row_is_in(const struct row *row, const struct domain *domain)
+{
+	return domain->id == ALL_DOMAIN_ID ? row->in_all : row->attribution.domain == domain;
+}
 
 static inline uint64_t row_set_duration(const struct row_set *set)
 {

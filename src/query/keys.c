@@ -3,7 +3,9 @@
 
 #include <inttypes.h>
 
+#include "model/kinds.h"
 #include "model/naming.h"
+#include "model/syscalls.h"
 
 #define SPAN(member)                                                                            \
 	{                                                                                       \
@@ -81,6 +83,14 @@ ACCESSOR(container_value)
 	if (!cgroup || !cgroup->path || cgroup->container.kind == CONTAINER_PLAIN)
 		return cgroup_value(key, formatter, attribution);
 	return text_cell(naming_container(formatter->catalog, cgroup, formatter->scratch));
+}
+
+ACCESSOR(owner_value)
+{
+	struct attribution paid = *attribution;
+
+	attribution_move_to_owner(&paid);
+	return container_value(key, formatter, &paid);
 }
 
 ACCESSOR(pod_value)
@@ -294,11 +304,16 @@ ACCESSOR(host_value)
 
 ACCESSOR(kind_value)
 {
+	enum kind kind = kinds_find(formatter->catalog, attribution);
+
 	if (attribution->note)
 		return text_cell(note_kind(attribution->note));
-	return text_cell(domain_has(attribution->domain, DOMAIN_IN_MEMORY_STAT) ?
-				 kind_names[KIND_SLAB] :
-				 NULL);
+	return text_cell(kind == KIND_UNTOLD ? NULL : kind_names[kind]);
+}
+
+ACCESSOR(syscall_value)
+{
+	return text_cell(syscalls_find(formatter->catalog, attribution->stack, formatter->scratch));
 }
 
 ACCESSOR(attribute_value)
@@ -459,6 +474,20 @@ const struct key keys[N_KEYS + 1] = {
 		      OF_SNAPSHOTS_TOO, host_value },
 	[BY_KIND] = { "kind", NULL, "slab, stacks, pagetables, percpu, vmalloc, sock or pages",
 		      UNIT_TEXT, OF_SNAPSHOTS_TOO, kind_value },
+	[BY_OWNER] = { "owner",
+		       NULL,
+		       "the container that pays, else the one that allocated",
+		       UNIT_TEXT,
+		       OF_SNAPSHOTS_TOO,
+		       owner_value,
+		       { SPAN(cgroup), SPAN(owner) } },
+	[BY_SYSCALL] = { "syscall",
+			 NULL,
+			 "the system call on the stack (record -g)",
+			 UNIT_TEXT,
+			 OF_EVENTS,
+			 syscall_value,
+			 { SPAN(stack) } },
 };
 
 struct cell key_value(const struct key *key, const struct key_formatter *formatter,

@@ -68,6 +68,8 @@ enum key_id {
 	BY_EVENT,
 	BY_HOST,
 	BY_KIND,
+	BY_OWNER,
+	BY_SYSCALL,
 	N_KEYS,
 };
 

@@ -22,6 +22,11 @@ COUNTER(held_bytes)
 COUNTER(held)
 COUNTER(reclaimable_bytes)
 
+static struct cell held_change_value(const struct sums *sums)
+{
+	return CHANGE_CELL(sums->counters.held_change);
+}
+
 static struct cell waste_value(const struct sums *sums)
 {
 	const struct counters *counters = &sums->counters;
@@ -104,6 +109,9 @@ const struct metric metrics[N_METRICS + 1] = {
 				       "held bytes that the kernel can give back under pressure",
 				       UNIT_BYTES, KNOWN_RECLAIMABLE, reclaimable_bytes_value,
 				       .adds_up = true },
+	[METRIC_HELD_CHANGE] = { "held_change", NULL, "HELD CHANGE",
+				 "held_bytes at the end of a recording, less that at its start",
+				 UNIT_BYTES, KNOWN_CHANGE, held_change_value },
 };
 
 const struct metric *metric_find(const char *name)
@@ -131,6 +139,11 @@ static struct cell certain_value(const struct sums *sums)
 	return NUMBER_CELL(sums->counters.live_bytes - sums->counters.doubtful_bytes);
 }
 
+static struct cell growth_value(const struct sums *sums)
+{
+	return CHANGE_CELL(sums->counters.growth);
+}
+
 static struct cell series_value(const struct sums *sums)
 {
 	static const uint64_t zeroes[SERIES_LENGTH];
@@ -146,6 +159,8 @@ static struct cell hidden_frees_value(const struct sums *sums)
 
 const struct metric metric_certain_bytes = { "certain_bytes", .unit = UNIT_BYTES,
 					     .needs = KNOWN_FREES, .value = certain_value };
+const struct metric metric_growth = { "growth_bytes", .heading = "GROWTH", .unit = UNIT_BYTES,
+				      .needs = KNOWN_FREES, .value = growth_value };
 const struct metric metric_series = { "series", .heading = "LIVE OVER TIME", .unit = UNIT_SERIES,
 				      .needs = KNOWN_FREES, .value = series_value };
 const struct metric metric_hidden_frees = { "hidden_frees", .unit = UNIT_FLAG,

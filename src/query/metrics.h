@@ -48,6 +48,7 @@ enum metric_id {
 	METRIC_HELD_BYTES,
 	METRIC_HELD,
 	METRIC_RECLAIMABLE_BYTES,
+	METRIC_HELD_CHANGE,
 	N_METRICS,
 };
 
@@ -72,4 +73,4 @@ static inline bool metric_is_of_snapshot(const struct metric *metric)
 bool sums_in_doubt(const struct sums *sums);
 
 /* For views. They are not among the metrics of --sort. */
-extern const struct metric metric_certain_bytes, metric_series, metric_hidden_frees;
+extern const struct metric metric_certain_bytes, metric_growth, metric_series, metric_hidden_frees;

@@ -34,7 +34,6 @@ Query *query_new(void)
 		.filters = g_array_new(FALSE, FALSE, sizeof(struct filter)),
 		.attributes = g_ptr_array_new_with_free_func(attribute_free),
 		.foreign = g_ptr_array_new_with_free_func(attribute_free),
-		.to = UINT64_MAX,
 		.depth = -1,
 		.scratch = g_string_new(NULL),
 	};
@@ -230,7 +229,8 @@ static bool applies(const struct filter *filter, const struct attribution *attri
 	if (!note || note->type == NOTE_HOLDING || note->type == NOTE_DENTRIES)
 		return true;
 	/* The rest of a snapshot is about whole cgroups, whole caches, or the whole host. */
-	if (note_has_payer(note) && note->paid.payer != PAYER_UNKNOWN)
+	if (note->type == NOTE_OOM_KILL ||
+	    (note_has_payer(note) && note->paid.payer != PAYER_UNKNOWN))
 		return key_is_about_cgroup(filter->key);
 	return filter->key == &keys[BY_HOST] ||
 	       (filter->key == &keys[BY_CACHE] && note->type == NOTE_SLAB_CACHE);
@@ -278,6 +278,14 @@ bool query_uses(const Query *query, enum key_id id)
 		if (g_array_index(query->filters, struct filter, i).key == key)
 			return true;
 	return g_ptr_array_find(query->keys, key, NULL);
+}
+
+bool query_is_about_cgroups(const Query *query)
+{
+	for (unsigned int i = 0; i < query->keys->len; i++)
+		if (!key_is_about_cgroup(query->keys->pdata[i]))
+			return false;
+	return true;
 }
 
 struct key_formatter query_formatter(const Query *query, const struct row_set *set)

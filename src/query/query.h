@@ -21,10 +21,13 @@ typedef struct query {
 	GPtrArray *attributes; /* the keys of the decoders' attributes */
 	GPtrArray *foreign;    /* those of the other domains, which only views can use */
 	char *domain;
-	uint64_t from, to; /* after the start of the recording */
-	int depth;	   /* of cgroup paths; -1 is all */
+	int depth; /* of cgroup paths; -1 is all */
 	bool irq_to_task;
 	bool raw_addresses;
+	bool is_narrowed;     /* to a part of the recording's time */
+	bool by_owner;	      /* each key goes by who pays for an object, and not by who made it */
+	bool wants_growth;    /* see ledger/growth.h */
+	bool wants_change;    /* rows for what the first snapshot had, and the last has not */
 	bool only_snapshots;  /* none of the captures has events */
 	bool wants_snapshot;  /* a snapshot's rows join those of the events beside it */
 	uint64_t tick;	      /* the step of the series of live bytes, or 0 for none */
@@ -65,6 +68,9 @@ bool query_names_snapshot(const Query *query);
 
 /* Whether the rows or the filters depend on a key. */
 bool query_uses(const Query *query, enum key_id id);
+
+/* Whether each of the keys depends on the cgroup or the host alone. */
+bool query_is_about_cgroups(const Query *query);
 
 /* For putting the attributions of @set into words, as the query asks. */
 struct key_formatter query_formatter(const Query *query, const struct row_set *set);

@@ -113,12 +113,6 @@ static void add_row(struct group *group, const struct row_set *set, const struct
 {
 	struct sums *sums = &group->sums;
 
-	if (!group->first) {
-		group->first = row;
-		group->set = set;
-	}
-	group->merged |= set != group->set;
-	group->alive |= !row->exited;
 	counters_add(&sums->counters, &row->counters);
 	/* A row adds nothing to the figures of the other source, and casts no doubt on them. */
 	sums->known &= row->known | (row->attribution.note ? KNOWN_OF_TRACE : KNOWN_OF_SNAPSHOT);
@@ -189,6 +183,23 @@ static const struct domain *domain_of(const struct grouping_request *request,
 	return request->domain ? catalog_domain(set->catalog, request->domain) : NULL;
 }
 
+static struct group *group_of_row(Grouping *grouping, const struct grouping_request *request,
+				  const struct row_set *set, const struct row *row)
+{
+	struct group *group =
+		find_or_add(grouping, request, name_group(grouping, set, &row->attribution));
+
+	if (!group->first) {
+		group->first = row;
+		group->set = set;
+	}
+	group->merged |= set != group->set;
+	group->alive |= !row->exited;
+	group->sources |= set->snapshot_rows ? KNOWN_OF_SNAPSHOT : 0;
+	group->sources |= !row->attribution.note || domain_of(request, set) ? KNOWN_OF_TRACE : 0;
+	return group;
+}
+
 /* Returns the row's group, or NULL if the request rejects it. */
 static struct group *take_row(Grouping *grouping, const struct grouping_request *request,
 			      const struct row_set *set, const struct row *row,
@@ -198,9 +209,7 @@ static struct group *take_row(Grouping *grouping, const struct grouping_request 
 
 	if (request->accept && !request->accept(set, row, request->data))
 		return NULL;
-	group = find_or_add(grouping, request, name_group(grouping, set, &row->attribution));
-	group->sources |= set->snapshot_rows ? KNOWN_OF_SNAPSHOT : 0;
-	group->sources |= !row->attribution.note || domain_of(request, set) ? KNOWN_OF_TRACE : 0;
+	group = group_of_row(grouping, request, set, row);
 	add_row(group, set, row, level);
 	if (request->own && request->own->add_row)
 		request->own->add_row(group->sums.own, row, request->data);
@@ -218,6 +227,17 @@ static void add_snapshot(Grouping *grouping, const struct grouping_request *requ
 	}
 }
 
+static void add_growth(Grouping *grouping, const struct grouping_request *request,
+		       const struct row_set *set, const struct row *row)
+{
+	struct group *group = group_of_row(grouping, request, set, row);
+
+	counters_add(&group->sums.counters,
+		     &(struct counters){ .growth = row->counters.growth,
+					 .explained = row->counters.explained,
+					 .passing_bytes = row->counters.passing_bytes });
+}
+
 static void add_events(Grouping *grouping, const struct grouping_request *request,
 		       const struct row_set *set, const struct domain *domain)
 {
@@ -228,8 +248,14 @@ static void add_events(Grouping *grouping, const struct grouping_request *reques
 	for (unsigned int i = 0; i < set->rows->len; i++) {
 		const struct row *row = set->rows->pdata[i];
 
-		if (row->attribution.domain == domain)
+		if (row_is_in(row, domain))
 			group_of[i] = take_row(grouping, request, set, row, level);
+	}
+	for (unsigned int i = 0; request->growth_of_all && i < set->rows->len; i++) {
+		const struct row *row = set->rows->pdata[i];
+
+		if (row->counters.growth && !row_is_in(row, domain))
+			add_growth(grouping, request, set, row);
 	}
 	if (set->visit_objects)
 		add_objects(grouping, request, set, group_of);
@@ -260,6 +286,7 @@ Grouping *grouping_new(const struct grouping_request *request)
 		}
 		if (set->snapshot_rows) {
 			sources |= KNOWN_OF_SNAPSHOT;
+			known &= set->snapshot_known | KNOWN_OF_TRACE;
 			add_snapshot(grouping, request, set);
 		}
 	}

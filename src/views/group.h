@@ -32,7 +32,8 @@ struct grouping_request {
 	const char *domain;    /* of the events' rows; NULL leaves those out */
 	enum note_type notes;  /* whose rows it takes from a snapshot that joins */
 	const GPtrArray *keys;
-	bool pinned; /* compute pinned_bytes, which takes a sort of the live objects */
+	bool pinned;	    /* compute pinned_bytes, which takes a sort of the live objects */
+	bool growth_of_all; /* rows beyond the domain add their growth, and nothing else */
 	/* Optional: leaves out the rows that it rejects. */
 	bool (*accept)(const struct row_set *set, const struct row *row, const void *data);
 	const struct own_sums *own; /* or NULL */

@@ -5,14 +5,12 @@
 #include "views/dentries.h"
 #include "views/limits.h"
 #include "views/merged_caches.h"
+#include "views/room.h"
 #include "views/snapshot.h"
 
-#define SMALLEST_HEIGHT 24
 #define LARGEST_HEIGHT 40
-/* Text that wraps at spaces fills a line of 80 about this far. */
-#define WRAPPED_WIDTH 70
-/* The headline, the heading, two gaps, the count of further rows, and the shell's prompt. */
-#define FIXED_LINES 6
+/* The gap above the table, its heading, and the count of further rows. */
+#define TABLE_LINES 3
 #define FEWEST_ROWS 3
 #define MOST_REMARKS 2
 #define TELLING_PERCENT 5
@@ -63,26 +61,42 @@ static unsigned int percent(uint64_t part, uint64_t whole)
 	return (unsigned int)MIN(100 * (double)part / (double)MAX(whole, 1), 100);
 }
 
-static const char *top_text(struct report *report, const struct top *top)
+const char *holders_kind_words(const char *kind)
 {
 	static const char *const words[N_KINDS] = {
 		[KIND_STACKS] = "kernel stacks",
 		[KIND_PAGETABLES] = "page tables",
 		[KIND_SOCK] = "socket buffers",
 	};
-	Document *document = report->document;
-	enum kind kind = kind_from_name(top->kind);
-	unsigned int negative = 0;
-	const char *text;
 
-	if (kind == KIND_PAGES && payer_of(top->holder) == PAYER_NOBODY)
+	if (!kind)
+		return "kind unknown";
+	return words[kind_from_name(kind)] ? words[kind_from_name(kind)] : kind;
+}
+
+const char *holders_describe(struct report *report, const struct group *holding)
+{
+	const struct note *note = holding->first->attribution.note;
+	const char *cache = note_cache(note);
+
+	if (kind_from_name(note_kind(note)) == KIND_PAGES && note->paid.payer == PAYER_NOBODY &&
+	    snapshot_is_scanned(holding->set->catalog->snapshot))
 		return "drivers' pages";
-	if (!top->cache || g_str_equal(top->cache, UNKNOWN))
-		return words[kind] ? words[kind] : top->kind ? top->kind : "kind unknown";
-	if (g_str_equal(top->cache, UNUSED_ROOM))
+	if (!cache || g_str_equal(cache, UNKNOWN))
+		return holders_kind_words(note_kind(note));
+	if (g_str_equal(cache, UNUSED_ROOM))
 		return "unused room in slabs";
-	text = document_text(document, "%s x%s", merged_caches_mark(report, top->cache),
-			     document_human(document, top->objects.number, UNIT_COUNT));
+	return document_text(
+		report->document, "%s x%s", merged_caches_mark(report, cache),
+		document_human(report->document, holding->sums.counters.held, UNIT_COUNT));
+}
+
+static const char *top_text(struct report *report, const struct top *top)
+{
+	const char *text = holders_describe(report, first_child(first_child(top->holder)));
+	Document *document = report->document;
+	unsigned int negative = 0;
+
 	if (top->dentries)
 		negative = percent(dentries_negative(top->dentries),
 				   top->dentries->sums.counters.held);
@@ -104,30 +118,14 @@ static const char *remark_on(struct report *report, const struct top *top)
 			     dentries_directory(directory));
 }
 
-static unsigned int lines_for(const char *text)
-{
-	return text ? (strlen(text) + WRAPPED_WIDTH - 1) / WRAPPED_WIDTH : 0;
-}
-
-static unsigned int lines_for_all(const GPtrArray *texts)
-{
-	unsigned int lines = 0;
-
-	for (unsigned int i = 0; i < texts->len; i++)
-		lines += lines_for(texts->pdata[i]);
-	return lines;
-}
-
 /* The lines of the screen that nothing else has taken. */
 static int room_for_rows(const struct report *report)
 {
 	const Document *document = report->document;
 	const struct table *caches = document_table(document, "caches");
-	int taken = FIXED_LINES + lines_for_all(document->preamble) +
-		    lines_for_all(document->warnings) + lines_for_all(document->hints) +
-		    lines_for(document->next_command) + (caches ? caches->rows->len + 4 : 0);
+	int taken = TABLE_LINES + room_taken(document) + (caches ? caches->rows->len + 4 : 0);
 
-	return CLAMP((int)report->options->height, SMALLEST_HEIGHT, LARGEST_HEIGHT) - taken;
+	return CLAMP((int)report->options->height, ROOM_SMALLEST_HEIGHT, LARGEST_HEIGHT) - taken;
 }
 
 static void add_rows_for_people(const struct holders *holders, struct table *table,
@@ -150,7 +148,7 @@ static void add_rows_for_people(const struct holders *holders, struct table *tab
 		room -= 1 + (remark != NULL);
 		if (top.cache && !g_ptr_array_find_with_equal_func(report->merged_caches, top.cache,
 								   g_str_equal, NULL))
-			room -= lines_for(merged_caches_hint(report, top.cache));
+			room -= room_lines(merged_caches_hint(report, top.cache));
 		if (limit ? i == limit : room < 0 && i >= FEWEST_ROWS)
 			break;
 		row = report_add_row(table, top.holder, fields);
@@ -232,8 +230,7 @@ static void describe_host(struct report *report)
 					      document_human(document, left, UNIT_BYTES)));
 }
 
-/* The decoder that sees a kind of memory being allocated, as an option of kmem record. */
-static const char *decoder_for(const char *kind)
+const char *holders_decoder_for(const char *kind)
 {
 	switch (kind_from_name(kind)) {
 	case KIND_SLAB:
@@ -264,9 +261,10 @@ static const char *next_step(const struct report *report, const struct top *top)
 	}
 	if (payer_of(holder) != PAYER_CGROUP || !holder->values[0].text ||
 	    (key != &keys[BY_CONTAINER] && key != &keys[BY_CGROUP] && key != &keys[BY_POD]))
-		return document_text(report->document, RECORD "%s", decoder_for(top->kind));
+		return document_text(report->document, RECORD "%s", holders_decoder_for(top->kind));
 	name = text_quote_for_shell(holder->values[0].text);
-	return document_text(report->document, RECORD "%s -G %s", decoder_for(top->kind), name);
+	return document_text(report->document, RECORD "%s -G %s", holders_decoder_for(top->kind),
+			     name);
 }
 
 /* Every host has memory that nobody pays for, so a container that comes near it is the suspect. */

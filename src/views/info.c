@@ -43,6 +43,13 @@ static unsigned int count_containers(const struct catalog *catalog)
 	return count;
 }
 
+static void add_snapshot(struct table *table, const char *name, const struct snapshot *snapshot)
+{
+	if (snapshot)
+		add_fact(table, name,
+			 snapshot_is_scanned(snapshot) ? "with the scan" : "without the scan");
+}
+
 static void draw(struct report *report)
 {
 	const struct catalog *catalog = report_set(report, 0)->catalog;
@@ -65,10 +72,10 @@ static void draw(struct report *report)
 	add_count(document, table, "CPUs", recording->recording.cpus);
 	add_count(document, table, "page size", recording->recording.page_size);
 	add_domains(document, table, catalog);
-	if (catalog->snapshot)
-		add_fact(table, "snapshot",
-			 snapshot_is_scanned(catalog->snapshot) ? "with the scan" :
-								  "without the scan");
+	add_snapshot(table, "first snapshot", catalog->first_snapshot);
+	add_snapshot(table, "snapshot", catalog->snapshot);
+	if (recording->recording.flags & RECORDING_OOM_KILLS)
+		add_count(document, table, "OOM kills", catalog->oom_kills->len);
 	if (report->has_events) {
 		add_fact(table, "stacks",
 			 recording->recording.flags & RECORDING_STACKS ? "recorded" :

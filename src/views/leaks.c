@@ -1,15 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* What is old and still held, with steady growth ahead of what has levelled off. */
 #include "base/units.h"
-#include "views/report.h"
+#include "views/findings.h"
+#include "views/trend.h"
 
-#define PERIODS 10
-#define MIDDLE 5
-#define PERIOD_TICKS (SERIES_LENGTH / PERIODS)
 #define LONGEST_DEFAULT_AGE (5 * SECOND)
 #define USUAL_ROWS 10
-/* A handful of objects can rise a few times in a row by chance. */
-#define FEWEST_OBJECTS 32
 /* A row that is below this, and below one part in this many of all live bytes, does not lead. */
 #define NOISE_BYTES 65536
 #define NOISE_SHARE 200
@@ -39,41 +35,14 @@ static void add_if_aged(void *own, const struct live_object *object, const void 
 
 static const struct own_sums holdings = { sizeof(struct holding), .add_object = add_if_aged };
 
-static double live_at(const struct sums *sums, unsigned int period)
-{
-	uint64_t bytes = sums->series && period ? sums->series[period * PERIOD_TICKS - 1] : 0;
-
-	return (double)bytes;
-}
-
-/* Over the second half, by which time a cache has had its chance to fill. */
 static double growth(const struct sums *sums)
 {
-	return (live_at(sums, PERIODS) - live_at(sums, MIDDLE)) /
-	       (holding_of(sums)->tick_seconds * SERIES_LENGTH / 2);
+	return trend_rate(sums, holding_of(sums)->tick_seconds);
 }
 
-static unsigned int rises_since(const struct sums *sums, unsigned int period)
-{
-	unsigned int rises = 0;
-
-	for (; period < PERIODS; period++)
-		rises += live_at(sums, period + 1) > live_at(sums, period);
-	return rises;
-}
-
-static bool gained_late(const struct sums *sums)
-{
-	return live_at(sums, PERIODS) - live_at(sums, MIDDLE) > live_at(sums, PERIODS) / 5;
-}
-
-/* Steadily since the middle, or for most of the recording and well past the middle. */
 static bool is_growing(const struct sums *sums)
 {
-	unsigned int late = rises_since(sums, MIDDLE);
-
-	return gained_late(sums) && holding_of(sums)->aged >= FEWEST_OBJECTS &&
-	       (late >= 4 || (late >= 2 && rises_since(sums, 0) >= 6));
+	return trend_rises(sums) && holding_of(sums)->aged >= TREND_FEWEST_OBJECTS;
 }
 
 static bool leads(const struct sums *sums)
@@ -105,7 +74,7 @@ static struct cell trend_value(const struct sums *sums)
 {
 	if (is_growing(sums))
 		return text_cell("growing");
-	return text_cell(gained_late(sums) ? "stepped" : "level");
+	return text_cell(trend_gained_late(sums) ? "stepped" : "level");
 }
 
 static struct cell survival_value(const struct sums *sums)
@@ -167,19 +136,25 @@ static void hint_at_the_young(const struct report *report, const Grouping *rows)
 			100 * (double)young / (double)live);
 }
 
-static void add_table(const struct report *report, const char *name, const char *title,
-		      const Grouping *rows, bool in_doubt)
+static GPtrArray *choose_fields(const struct report *report)
 {
-	bool for_people = report->options->audience == FOR_PEOPLE;
-	GPtrArray *fields = for_people && !report->query->fields->len ?
+	GPtrArray *fields = report->options->audience == FOR_PEOPLE && !report->query->fields->len ?
 				    report_metrics(report, NULL) :
 				    report_fields(report, NULL);
+
+	for (size_t i = 0; i < N_SHOWN; i++)
+		g_ptr_array_add(fields, (void *)&leak_metrics[i]);
+	return fields;
+}
+
+static struct table *add_table(const struct report *report, const char *name, const char *title,
+			       const Grouping *rows, bool in_doubt)
+{
+	GPtrArray *fields = choose_fields(report);
 	unsigned int limit = report_limit(report, in_doubt ? USUAL_ROWS / 2 : USUAL_ROWS);
 	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
 	struct table *table;
 
-	for (size_t i = 0; i < N_SHOWN; i++)
-		g_ptr_array_add(fields, (void *)&leak_metrics[i]);
 	for (unsigned int i = 0; i < rows->groups->len; i++) {
 		struct group *group = rows->groups->pdata[i];
 
@@ -191,6 +166,61 @@ static void add_table(const struct report *report, const char *name, const char 
 	if (limit && !report->options->limit && !report->query->ranking->len)
 		table->omitted = make_room_for_holders(chosen, limit);
 	report_add_rows(table, chosen, fields, limit);
+	return table;
+}
+
+/* A row with too few objects to be called growing can still rise together with others. */
+static const char *trend_of(const struct group *group)
+{
+	if (!holding_of(&group->sums)->aged)
+		return NULL;
+	return trend_rises(&group->sums) ? "rises" : trend_value(&group->sums).text;
+}
+
+static void add_holding(void *sum, const void *more)
+{
+	struct holding *holding = sum;
+
+	holding->aged += ((const struct holding *)more)->aged;
+	holding->aged_bytes += ((const struct holding *)more)->aged_bytes;
+}
+
+static void rank(const struct report *report, Grouping *rows, const GPtrArray *ranking)
+{
+	uint64_t noise = MIN(NOISE_BYTES, report->total->counters.live_bytes / NOISE_SHARE);
+
+	for (unsigned int i = 0; i < rows->groups->len; i++) {
+		struct holding *holding =
+			holding_of(&((struct group *)rows->groups->pdata[i])->sums);
+
+		holding->tick_seconds = (double)report->query->tick / SECOND;
+		holding->negligible = holding->aged_bytes < noise;
+	}
+	grouping_sort(rows, ranking);
+}
+
+/* People get the findings in place of the rows, and programs beside them. */
+static void add_tables(struct report *report, const Grouping *rows, const GPtrArray *ranking,
+		       const char *title)
+{
+	static const struct finding_rules rules = { trend_of, sizeof(struct holding), add_holding };
+	enum audience audience = report->options->audience;
+	Grouping *findings = report_has_stacks(report) ? findings_new(report, rows, &rules) : NULL;
+	bool in_place = findings && audience == FOR_PEOPLE && !report->options->flat;
+	const Grouping *shown = in_place ? findings : rows;
+	struct table *tables[2];
+
+	if (findings)
+		rank(report, findings, ranking);
+	tables[0] = add_table(report, "rows", title, shown, false);
+	tables[1] = add_table(report, "unverifiable",
+			      "Perhaps not held at all: these sites' frees cannot be seen", shown,
+			      true);
+	for (size_t i = 0; in_place && i < G_N_ELEMENTS(tables); i++)
+		findings_label_for_people(report, tables[i]);
+	if (findings && audience == FOR_PROGRAMS)
+		findings_label_for_programs(report,
+					    add_table(report, "findings", NULL, findings, false));
 }
 
 static uint64_t shortest_duration(const struct report *report)
@@ -206,10 +236,10 @@ static void draw(struct report *report)
 {
 	const struct view_options *options = report->options;
 	uint64_t shortest = shortest_duration(report);
-	uint64_t min_age = options->has_min_age ? options->min_age :
-						  MIN(shortest / PERIODS, LONGEST_DEFAULT_AGE);
+	uint64_t min_age = options->has_min_age ?
+				   options->min_age :
+				   MIN(shortest / TREND_PERIODS, LONGEST_DEFAULT_AGE);
 	GPtrArray *ranking = report_ranking(report, &leak_metrics[STEADY_GROWTH]);
-	uint64_t noise = MIN(NOISE_BYTES, report->total->counters.live_bytes / NOISE_SHARE);
 	Grouping *rows;
 
 	report->request.own = &holdings;
@@ -218,25 +248,16 @@ static void draw(struct report *report)
 		report,
 		report_keys(report, G_MAXUINT, report_has_stacks(report) ? KEYS(BY_STACK) : NULL),
 		report_metrics(report, NULL));
-	for (unsigned int i = 0; i < rows->groups->len; i++) {
-		struct holding *holding =
-			holding_of(&((struct group *)rows->groups->pdata[i])->sums);
-
-		holding->tick_seconds = (double)report->query->tick / SECOND;
-		holding->negligible = holding->aged_bytes < noise;
-	}
 	g_ptr_array_insert(ranking, 1, (void *)&leak_metrics[AGED_BYTES]);
-	grouping_sort(rows, ranking);
+	rank(report, rows, ranking);
 	document_summarize(report->document, "min_age", UNIT_SECONDS,
 			   REAL_CELL((double)min_age / SECOND));
-	add_table(report, "rows",
-		  document_text(report->document, "Still held, and at least %.2f s old",
-				(double)min_age / SECOND),
-		  rows, false);
-	add_table(report, "unverifiable",
-		  "Perhaps not held at all: these sites' frees cannot be seen", rows, true);
+	add_tables(report, rows, ranking,
+		   document_text(report->document, "Still held, and at least %.2f s old",
+				 (double)min_age / SECOND));
 	hint_at_the_young(report, rows);
-	if (report->sets->len > 1 && shortest < report->query->tick * PERIOD_TICKS * (PERIODS - 1))
+	if (report->sets->len > 1 &&
+	    shortest < report->query->tick * SERIES_LENGTH / TREND_PERIODS * (TREND_PERIODS - 1))
 		document_warn(
 			report->document,
 			"the captures differ in length, so growth in the shorter ones looks as if it had stopped\n"

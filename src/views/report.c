@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "views/report.h"
 
+#include "views/kills.h"
 #include "views/snapshot.h"
 #include "views/summary.h"
 
@@ -44,7 +45,8 @@ GPtrArray *report_ranking(const struct report *report, const struct metric *pref
 	append_missing(ranking, report->query->ranking);
 	if (!ranking->len && preferred && (report->has_frees || !(preferred->needs & KNOWN_FREES)))
 		g_ptr_array_add(ranking, (void *)preferred);
-	if (report->has_snapshot)
+	if (report->has_snapshot &&
+	    (report->query->wants_snapshot || !report->has_events || ranking->len))
 		append_missing(ranking, report_metrics(report, METRICS(METRIC_HELD_BYTES)));
 	append_missing(ranking,
 		       report_metrics(report, total->events && !total->allocs ?
@@ -53,12 +55,19 @@ GPtrArray *report_ranking(const struct report *report, const struct metric *pref
 	return ranking;
 }
 
+bool report_has(const struct report *report, const struct metric *metric)
+{
+	if (metric == &metrics[METRIC_HELD_CHANGE])
+		return report->total->known & KNOWN_CHANGE;
+	return metric_is_of_snapshot(metric) ? report->has_snapshot : report->has_events;
+}
+
 static bool is_worth_showing(const struct report *report, const struct metric *metric)
 {
 	const struct counters *total = &report->total->counters;
 
 	if (metric_is_of_snapshot(metric) || !report->has_events)
-		return metric_is_of_snapshot(metric) && report->has_snapshot;
+		return report_has(report, metric);
 	if (metric == &metrics[METRIC_FAILED])
 		return total->failed;
 	if (metric == &metrics[METRIC_EVENTS])
@@ -78,10 +87,7 @@ GPtrArray *report_all_metrics(const struct report *report)
 	GPtrArray *list = new_list(report);
 
 	for (const struct metric *metric = metrics; metric->name; metric++) {
-		bool is_there =
-			metric_is_of_snapshot(metric) ? report->has_snapshot : report->has_events;
-
-		if ((is_there || report->options->audience == FOR_PROGRAMS) &&
+		if ((report_has(report, metric) || report->options->audience == FOR_PROGRAMS) &&
 		    !query_find_key(report->query, metric->name))
 			g_ptr_array_add(list, (void *)metric);
 	}
@@ -104,8 +110,8 @@ GPtrArray *report_fields(const struct report *report, const enum metric_id *usua
 			g_ptr_array_add(fields, (void *)&metric_hidden_frees);
 		return fields;
 	}
-	candidates = report_metrics(
-		report, METRICS(METRIC_HELD_BYTES, METRIC_RECLAIMABLE_BYTES, METRIC_HELD));
+	candidates = report_metrics(report, METRICS(METRIC_HELD_BYTES, METRIC_HELD_CHANGE,
+						    METRIC_RECLAIMABLE_BYTES, METRIC_HELD));
 	append_missing(candidates, report_metrics(report, usual));
 	append_missing(candidates, report_metrics(report, METRICS(METRIC_FAILED, METRIC_EVENTS)));
 	append_missing(fields, report->query->ranking);
@@ -159,6 +165,7 @@ void report_init(struct report *report, const Query *query, const GPtrArray *set
 	summary_add_recordings(report->document, sets, query);
 	summary_add_totals(report->document, report->total);
 	snapshot_summarize(report);
+	kills_summarize(report);
 }
 
 struct table *report_table(const struct report *report, const char *name, const char *title,
@@ -213,8 +220,8 @@ void report_mark_exited(const struct report *report, const struct table *table)
 		const struct table_row *row = table->rows->pdata[i];
 		const struct group *group = row->source;
 
-		if (!group->alive && !group->first->attribution.note &&
-		    group->values[0].type == CELL_TEXT &&
+		if (!group->alive && group->values[0].type == CELL_TEXT &&
+		    !g_str_has_suffix(group->values[0].text, EXITED) &&
 		    (key == keys[BY_CONTAINER].name || key == keys[BY_CGROUP].name))
 			*table_row_cell(row, 0) = text_cell(document_text(
 				report->document, "%s (exited)", group->values[0].text));
@@ -226,6 +233,30 @@ unsigned int report_limit(const struct report *report, unsigned int usual)
 	if (report->options->limit)
 		return report->options->limit;
 	return report->options->audience == FOR_PEOPLE ? usual : 0;
+}
+
+void report_keep_in_sight(GPtrArray *groups, const struct group *group, unsigned int place)
+{
+	unsigned int index;
+
+	if (g_ptr_array_find(groups, group, &index) && index > place)
+		g_ptr_array_insert(groups, (int)place, g_ptr_array_steal_index(groups, index));
+}
+
+const struct group *report_largest_holder(const GPtrArray *groups)
+{
+	const struct group *largest = NULL;
+	uint64_t most = 0;
+
+	for (unsigned int i = 0; i < groups->len; i++) {
+		const struct group *group = groups->pdata[i];
+
+		if (group->first->attribution.cgroup && group->sums.counters.held_bytes > most) {
+			largest = group;
+			most = group->sums.counters.held_bytes;
+		}
+	}
+	return largest;
 }
 
 bool report_has_stacks(const struct report *report)

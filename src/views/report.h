@@ -62,4 +62,13 @@ void report_mark_exited(const struct report *report, const struct table *table);
 /* The user's limit, or else @usual for people and none for programs. */
 unsigned int report_limit(const struct report *report, unsigned int usual);
 
+/* Whether the captures have the source of @metric: events, one snapshot, or two. */
+bool report_has(const struct report *report, const struct metric *metric);
+
+/* The one of @groups whose cgroups hold the most, or NULL. */
+const struct group *report_largest_holder(const GPtrArray *groups);
+
+/* Moves @group up to @place in @groups, if it is below that. */
+void report_keep_in_sight(GPtrArray *groups, const struct group *group, unsigned int place);
+
 bool report_has_stacks(const struct report *report);

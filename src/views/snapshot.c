@@ -113,6 +113,35 @@ static void add_warnings(const struct report *report, const struct row_set *set)
 	}
 }
 
+static bool names_change(const Query *query)
+{
+	return g_ptr_array_find(query->ranking, &metrics[METRIC_HELD_CHANGE], NULL) ||
+	       g_ptr_array_find(query->fields, &metrics[METRIC_HELD_CHANGE], NULL);
+}
+
+/* A recording's snapshots are of its two ends, whatever else the report is of. */
+static void warn_of_moments(const struct report *report, const struct row_set *set)
+{
+	const struct catalog *catalog = set->catalog;
+	const Query *query = report->query;
+
+	if (!catalog->first_snapshot)
+		document_warn(
+			report->document,
+			"the recording has no last snapshot, so what is held is of its start");
+	else if (query->is_narrowed)
+		document_warn(
+			report->document,
+			"what is held is of the recording's ends, whatever --time and --at say");
+	if (catalog->first_snapshot && query_uses(query, BY_CACHE) &&
+	    (names_change(query) || report->options->audience != FOR_PEOPLE) &&
+	    snapshot_is_scanned(catalog->first_snapshot) != snapshot_is_scanned(catalog->snapshot))
+		document_warn(
+			report->document,
+			"one of the two snapshots lacks the scan, so a cache's held_change is off "
+			"by up to that of " UNKNOWN "\nlive_bytes has each cache's growth.");
+}
+
 static void warn_of_key(const struct report *report, const struct key *key)
 {
 	if (key->scope == OF_EVENTS)
@@ -130,7 +159,7 @@ static void describe_lack_of_events(const struct report *report)
 
 	for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
 		document_summarize(report->document, figures[i], UNIT_COUNT, NULL_CELL);
-	if (query->from || query->to != UINT64_MAX)
+	if (query->is_narrowed)
 		document_warn(report->document,
 			      "a snapshot is of one moment, so --time does nothing");
 	for (unsigned int i = 0; i < query->keys->len; i++)
@@ -170,6 +199,8 @@ void snapshot_summarize(struct report *report)
 
 		if (set->snapshot_rows || report->query->wants_snapshot)
 			add_warnings(report, set);
+		if (set->snapshot_rows && !catalog_is_snapshot_only(set->catalog) && set->name)
+			warn_of_moments(report, set);
 		any_alone |= catalog_is_snapshot_only(set->catalog);
 		scanned &= !set->snapshot_rows || snapshot_is_scanned(set->catalog->snapshot);
 	}

@@ -136,11 +136,12 @@ static void check_meaning(struct trust *trust, const struct row_set *set, const 
 		      !(flags & RECORDING_FREES_HOOKED);
 
 	/* Of the other allocators, nobody has checked that every free fires a tracepoint. */
-	trust->all_frees_seen &= paired && domain_has(domain, DOMAIN_HOOKED_FREES) && !hidden;
+	trust->all_frees_seen &= paired && domain_has(domain, DOMAIN_HOOKED_FREES) && !hidden &&
+				 !domain_has(domain, DOMAIN_STACKS);
 	trust->document->names_domain |= domain && !domain_has(domain, DOMAIN_DEFAULT);
 	if (!domain && set->counts.records)
 		warn(trust, "the capture has no domain %s, and adds nothing", name);
-	if (query->from && set->start > set->recording_end)
+	if (set->start > MAX(set->recording_end, catalog->recording->recording.start))
 		warn(trust, "--time starts after the recording's end, at %.3f s",
 		     seconds_into(catalog, set->recording_end));
 	if (hidden)
@@ -151,6 +152,10 @@ static void check_meaning(struct trust *trust, const struct row_set *set, const 
 		     "%" PRIu64 " large kmallocs were taken for repeats, and some may be real\n"
 		     "Without frees it takes symbols to tell, and those take CAP_SYSLOG.",
 		     set->counts.duplicates);
+	if (domain && domain == catalog->all && domain_has(domain, DOMAIN_STACKS) &&
+	    set->rows->len && !g_hash_table_size(catalog->symbols))
+		warn(trust,
+		     "without symbols, the slab's own pages cannot be told from others, and count twice");
 	if (is_selection(catalog))
 		warn_of_selection(trust, catalog);
 	if (set->counts.untagged)
@@ -201,6 +206,8 @@ static void add_counts(Document *document, const GPtrArray *sets, const char *do
 	for (unsigned int i = 0; i < sets->len; i++) {
 		const struct row_set *set = sets->pdata[i];
 		const struct domain *domain = catalog_domain(set->catalog, domain_name);
+		/* A free does not say what its page was for. */
+		bool is_counted = domain && domain->id != ALL_DOMAIN_ID;
 		const uint64_t *loss = set->catalog->loss;
 		const uint64_t counts[G_N_ELEMENTS(names)] = {
 			set->counts.records - set->counts.records_outside,
@@ -209,7 +216,7 @@ static void add_counts(Document *document, const GPtrArray *sets, const char *do
 			set->counts.late,
 			set->counts.duplicates,
 			set->counts.evicted,
-			domain ? set->counts.older_frees[domain->id] : 0,
+			is_counted ? set->counts.older_frees[domain->id] : 0,
 		};
 
 		for (size_t j = 0; j < G_N_ELEMENTS(names); j++)
@@ -217,7 +224,7 @@ static void add_counts(Document *document, const GPtrArray *sets, const char *do
 		duration = MAX(duration, row_set_duration(set));
 		has_records &= !set->counts.counted_in_kernel;
 		selection |= is_selection(set->catalog);
-		paired |= domain && domain->paired;
+		paired |= is_counted && domain->paired;
 	}
 	document_summarize(document, "duration", UNIT_SECONDS,
 			   REAL_CELL((double)duration / SECOND));
@@ -246,6 +253,33 @@ static double missing_percent(const GPtrArray *sets)
 	return missing > 0 ? 100 * missing / (missing + seen) : 0;
 }
 
+static const char *describe_domain(const struct catalog *catalog, const struct domain *domain)
+{
+	if (domain_has(domain, DOMAIN_EVERY_PAGE))
+		return "The page domain includes user memory, page cache and the slab's own pages: "
+		       "--domain all has the kernel's alone. It cannot see pages that are allocated "
+		       "in bulk, such as kernel stacks.";
+	if (!domain || domain != catalog->all)
+		return NULL;
+	if (catalog_domain_of_kind(catalog, KIND_PAGES) &&
+	    catalog_domain_of_kind(catalog, KIND_PERCPU))
+		return "Pages that are allocated in bulk, such as kernel stacks, are not traced.";
+	return "This is only what was recorded: all kinds take record -e page,percpu.";
+}
+
+static void add_domain(Document *document, const GPtrArray *sets, const char *name)
+{
+	const struct catalog *catalog = ((const struct row_set *)sets->pdata[0])->catalog;
+	const char *note = describe_domain(catalog, catalog_domain(catalog, name));
+
+	document_summarize(document, "domain", UNIT_TEXT, text_cell(name));
+	if (!note)
+		return;
+	document_summarize(document, "domain_note", UNIT_TEXT, text_cell(note));
+	document_hint(document, "%s", note);
+	document->footnote = note;
+}
+
 void summary_add_recordings(Document *document, const GPtrArray *sets, const Query *query)
 {
 	struct trust trust = { document, "", true, true, true };
@@ -264,7 +298,7 @@ void summary_add_recordings(Document *document, const GPtrArray *sets, const Que
 			   joined(document, sets, offsetof(struct note, recording.kernel)));
 	document_summarize(document, "source", UNIT_TEXT,
 			   joined(document, sets, offsetof(struct note, recording.source)));
-	document_summarize(document, "domain", UNIT_TEXT, text_cell(query->domain));
+	add_domain(document, sets, query->domain);
 	add_counts(document, sets, query->domain);
 	document_summarize(document, "complete", UNIT_FLAG, NUMBER_CELL(trust.complete));
 	document_summarize(document, "missing_percent", UNIT_PERCENT,

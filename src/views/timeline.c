@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Live bytes over time, and the profile that the pictures are made from, which includes them. */
 #include "base/units.h"
-#include "views/report.h"
+#include "views/kills.h"
 
 #define USUAL_ROWS 15
 #define PROFILE_SERIES 8
@@ -30,6 +30,8 @@ static void draw_timeline(struct report *report)
 	add_series(report, "rows", report->query->keys,
 		   report_fields(report, METRICS(METRIC_LIVE_BYTES, METRIC_PEAK_BYTES)),
 		   report_limit(report, USUAL_ROWS));
+	if (report->options->audience == FOR_PEOPLE)
+		kills_add_table(report);
 	if (!report->has_frees)
 		document_warn(report->document,
 			      "the domain %s has no frees to pair, so it has no live bytes",
@@ -87,7 +89,7 @@ static void describe_metrics(struct report *report)
 		const struct metric *metric = list->pdata[i];
 		struct table_row *row;
 
-		if (!(metric_is_of_snapshot(metric) ? report->has_snapshot : report->has_events))
+		if (!report_has(report, metric))
 			continue;
 		row = table_add_row(table);
 		table_row_add(row, text_cell(metric->name));

@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "views/top.h"
 
+#include "views/kills.h"
 #include "views/merged_caches.h"
+
+/* The largest holder is no further down than this, even if it is idle. */
+#define HOLDERS_PLACE 2
 
 /* What a group allocated between the last two ticks. */
 struct recent {
@@ -68,10 +72,13 @@ void top_state_clear(struct top_state *state)
 	g_string_free(state->filter, TRUE);
 }
 
-void top_prepare(Query *query)
+void top_prepare(Query *query, bool has_snapshots)
 {
 	if (!query->keys->len)
 		keys_append(query->keys, KEYS(BY_CONTAINER));
+	query->wants_snapshot =
+		query_names_snapshot(query) || (has_snapshots && query_is_about_cgroups(query));
+	query->wants_change = g_ptr_array_find(query->ranking, &metrics[METRIC_HELD_CHANGE], NULL);
 	keys_append(query->details, KEYS(BY_CGROUP, BY_CACHE, BY_STACK));
 }
 
@@ -155,8 +162,14 @@ static GPtrArray *choose_fields(const struct report *report)
 		report_fields(report, METRICS(METRIC_LIVE_BYTES, METRIC_LIVE, METRIC_CHARGED_BYTES,
 					      METRIC_BYTES_ALLOC, METRIC_FRAG));
 
+	/* Unless they rank the rows, the snapshot's figures make way for the trace's. */
+	for (unsigned int i = fields->len; i-- > report->query->ranking->len;)
+		if (metric_is_of_snapshot(fields->pdata[i]))
+			g_ptr_array_remove_index(fields, i);
 	for (unsigned int i = 0; i < G_N_ELEMENTS(rates); i++)
 		g_ptr_array_insert(fields, (int)MIN(1 + i, fields->len), (void *)&rates[i]);
+	if (report->has_snapshot && !g_ptr_array_find(fields, &metrics[METRIC_HELD_BYTES], NULL))
+		g_ptr_array_add(fields, (void *)&metrics[METRIC_HELD_BYTES]);
 	if (report->has_frees)
 		g_ptr_array_add(fields, (void *)&metric_series);
 	return fields;
@@ -194,12 +207,16 @@ Document *top_draw(struct top_state *state, const struct row_set *set, unsigned 
 	for (unsigned int i = 0; i < rows->groups->len; i++)
 		if (passes_filter(rows->groups->pdata[i], state->filter->str))
 			g_ptr_array_add(shown, rows->groups->pdata[i]);
+	if (ranking->pdata[0] == &metric_certain_bytes)
+		report_keep_in_sight(shown, report_largest_holder(shown), HOLDERS_PLACE);
 	table = report_table(&report, "rows", NULL, list, fields);
 	report_add_rows(table, shown, fields, limit);
 	report_mark_exited(&report, table);
 	merged_caches_explain(&report);
+	kills_announce(&report);
 	for (unsigned int i = 0; i < table->columns->len; i++)
-		if (g_str_equal(table_column(table, i)->name, report.document->weight))
+		if (g_str_equal(table_column(table, i)->name, report.document->weight) ||
+		    table_column(table, i)->name == metrics[METRIC_HELD_BYTES].name)
 			table_column(table, i)->optional = false;
 	return report.document;
 }

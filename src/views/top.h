@@ -21,7 +21,7 @@ void top_state_init(struct top_state *state, const Query *query);
 void top_state_clear(struct top_state *state);
 
 /* Completes @query. Comes before any row is made. */
-void top_prepare(Query *query);
+void top_prepare(Query *query, bool has_snapshots);
 
 /* The document borrows from @set and its catalog. */
 Document *top_draw(struct top_state *state, const struct row_set *set, unsigned int limit);

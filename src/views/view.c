@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+#include "views/kills.h"
 #include "views/merged_caches.h"
 #include "views/report.h"
 #include "views/summary.h"
@@ -9,19 +10,20 @@
 const struct view *const views[] = { EACH_VIEW(ADDRESS_OF) NULL };
 const char *const view_names = &EACH_VIEW(BAR_AND_NAME)[1];
 
-void view_prepare(const struct view *view, Query *query, uint64_t duration)
+void view_prepare(const struct view *view, Query *query)
 {
-	uint64_t end = MIN(duration, query->to);
-
 	query->wants_snapshot = view->needs == NEEDS_SNAPSHOT || query_names_snapshot(query);
+	query->wants_change = view->needs != NEEDS_SNAPSHOT;
+	query->by_owner = view->shows_growth;
+	query->wants_growth = view->shows_growth && !query->only_snapshots &&
+			      (g_str_equal(query->domain, DEFAULT_DOMAIN) ||
+			       g_str_equal(query->domain, ALL_DOMAIN));
 	if (!query->keys->len && query->only_snapshots)
 		keys_append(query->keys, view->snapshot_keys);
 	if (!query->keys->len)
 		keys_append(query->keys, view->default_keys);
 	keys_append(query->details, view->details);
 	query_append_attributes(query, query->details, view->attributes);
-	if (view->series)
-		query->tick = (end - MIN(end, query->from)) / SERIES_LENGTH + 1;
 }
 
 Document *view_draw(const struct view *view, const Query *query, const GPtrArray *sets,
@@ -32,7 +34,9 @@ Document *view_draw(const struct view *view, const Query *query, const GPtrArray
 	report_init(&report, query, sets, options);
 	view->draw(&report);
 	merged_caches_explain(&report);
-	if (options->audience == FOR_PROGRAMS && !view->streams)
+	if (options->audience == FOR_PROGRAMS && !view->streams) {
 		summary_add_loss_tables(report.document, sets);
+		kills_add_table(&report);
+	}
 	return report.document;
 }

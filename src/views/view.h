@@ -12,6 +12,7 @@ struct view_options {
 	unsigned int height; /* of the terminal; 0 if there is none */
 	bool has_min_age;
 	uint64_t min_age;
+	const char *at;	     /* "oom" or "peak" if the span was made to end there, or NULL */
 	const char *command; /* how to run this report again, less its filters, for hints */
 };
 
@@ -33,6 +34,7 @@ struct view {
 	const char *const *attributes;	  /* likewise, of decoders' attributes */
 	bool series;			  /* it needs query->tick */
 	bool takes_min_age;
+	bool shows_growth;    /* and so goes by the owner */
 	bool has_own_columns; /* so that no metric can be chosen */
 	bool streams;	      /* it is printed again and again, so it has its main table only */
 	void (*draw)(struct report *report);
@@ -54,8 +56,8 @@ extern const struct view view_profile;
 extern const struct view *const views[];
 extern const char *const view_names;
 
-/* Completes @query, for @duration nanoseconds of recording. Comes before any row is made. */
-void view_prepare(const struct view *view, Query *query, uint64_t duration);
+/* Completes @query, but for its tick. Comes before any row is made. */
+void view_prepare(const struct view *view, Query *query);
 
 /* The document borrows from @sets, which holds a struct row_set for each recording. */
 Document *view_draw(const struct view *view, const Query *query, const GPtrArray *sets,

@@ -57,8 +57,9 @@ static const char *metric_name(unsigned int choice)
 	return metric->name;
 }
 
-static bool ask(Query *query, const struct choices *choices)
+static bool ask(ReportJob *job, const struct choices *choices)
 {
+	Query *query = job->query;
 	g_autofree char *sort =
 		g_strjoin(",", key_name(query, choices->keys[0]), key_name(query, choices->keys[1]),
 			  metric_name(choices->metric), NULL);
@@ -69,8 +70,8 @@ static bool ask(Query *query, const struct choices *choices)
 	query->max_objects = choices->query & QUERY_EVICT ? 3 : 0;
 	query->raw_addresses = choices->style & STYLE_RAW;
 	if (choices->query & QUERY_WINDOW) {
-		query->from = 104;
-		query->to = SECOND + 104;
+		job->window.from = (struct window_end){ END_OFFSET, 104 };
+		job->window.to = (struct window_end){ END_OFFSET, SECOND + 104 };
 	}
 	return (!(choices->query & QUERY_SORT) || query_parse_sort(query, sort, NULL)) &&
 	       (!(choices->query & QUERY_FILTER) || query_parse_filter(query, filter, NULL));
@@ -115,7 +116,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	job = report_open(capture->data, capture->len,
 			  view == &view_diff || (choices->query & QUERY_MERGE) ? 2 : 1,
 			  choices->query & QUERY_PAGES ? "page" : NULL, NULL);
-	if (!job || (view != &view_info && !ask(job->query, choices)) ||
+	if (!job || (view != &view_info && !ask(job, choices)) ||
 	    !report_job_analyse(job, view, NULL))
 		return 0;
 	for (const char *const *format = view == &view_profile ? profiles : plain; *format;

@@ -12,6 +12,7 @@ LAYOUTS = ("v2", "v2-fresh", "hybrid", "hybrid-perf-v2", "v1")
 PLUGIN_DIRECTORY = "/usr/local/lib/kmem"
 
 _MODULES = ("virtio_pci", "virtio_console", "virtio_blk", "crc32c_generic", "ext4", "af_packet")
+_SPARE_MODULES = ("nf_conntrack",)  # which a test loads itself
 _USERS = b"root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n"
 _GROUPS = b"root:x:0:\nnogroup:x:65534:\n"
 
@@ -60,6 +61,8 @@ def write_initramfs(options: Options, kernel: Kernel, output: Path) -> None:
     modules = kernel.modules(_MODULES + (engines.MODULES if options.engines else ()))
     for position, (name, code) in enumerate(modules.items()):
         initramfs.add_file(f"/modules/{position:02}-{name}.ko", code)
+    for position, (name, code) in enumerate(kernel.modules(_SPARE_MODULES).items()):
+        initramfs.add_file(f"/spare-modules/{position:02}-{name}.ko", code)
     if options.engines:
         engines.add_to(initramfs)
     if options.build:

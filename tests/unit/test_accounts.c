@@ -56,7 +56,8 @@ static char *holdings(int64_t before, int64_t after, bool *doubted)
 	GString *text = g_string_new(NULL);
 
 	accounts_note_cgroups(&(struct accounts){ 0, &collector->sink, NULL, charges, earlier, scan,
-						  FAKE_PAGE, 1, .doubted = ids });
+						  .page_size = FAKE_PAGE, .n_cpus = 1,
+						  .doubted = ids });
 	for (unsigned int i = 0; i < collector->notes->len; i++) {
 		const struct note *note = collector->notes->pdata[i];
 

@@ -20,7 +20,7 @@ static void set_up(void)
 	catalog = catalog_new();
 	query = query_new();
 	query->domain = g_strdup("slab");
-	top_prepare(query);
+	top_prepare(query, false);
 	analysis = analysis_new(query, catalog, NULL);
 	sink = analysis_sink(analysis);
 	now = START;

@@ -10,6 +10,7 @@
  * follow, which is its watermark. An event that finds no room is counted as lost.
  */
 #include "namespaces.bpf.h"
+#include "payer.bpf.h"
 #include "stand_ins.bpf.h"
 
 #define RESERVE_ATTEMPTS 4
@@ -61,6 +62,7 @@ struct event {
 	__u64 site;
 	__u64 requested;
 	__u64 allocated;
+	__u64 payer;
 	__u32 cpu;
 	__u32 level;
 	__u32 gfp;
@@ -198,7 +200,8 @@ static __always_inline __u32 saturate(__u64 bytes)
 static __always_inline void emit(const struct event *event, __u64 address)
 {
 	__u32 extra = (event->depth + FRAMES_PER_SLOT - 1) / FRAMES_PER_SLOT;
-	__u64 position = reserve(event, 1 + extra);
+	bool has_payer = event->payer && event->accounted;
+	__u64 position = reserve(event, 1 + extra + has_payer);
 	struct slot *slot = slot_at(event, position);
 
 	if (position == NO_ROOM || !slot) {
@@ -217,11 +220,18 @@ static __always_inline void emit(const struct event *event, __u64 address)
 	slot->gfp = event->gfp;
 	slot->cache = event->cache;
 	slot->node = event->node + 1;
-	slot->flags = event->level | (event->accounted ? SLOT_ACCOUNTED : 0);
+	slot->flags = event->level | (event->accounted ? SLOT_ACCOUNTED : 0) |
+		      (has_payer ? SLOT_HAS_PAYER : 0);
 	slot->depth = event->depth;
 	slot->type = event->type;
 	if (event->frames)
 		copy_frames(event, position + 1, extra);
+	if (has_payer) {
+		struct slot *last = slot_at(event, position + 1 + extra);
+
+		if (last)
+			last->payer = event->payer;
+	}
 	commit(slot, position);
 }
 
@@ -268,8 +278,11 @@ static __always_inline bool prepare_alloc(struct event *event, void *context, __
 	__u32 key = event->type * N_COPIES + copy;
 	__u64 *frames;
 
-	if ((event->level == LEVEL_TASK && event->task->tgid == config.own_pid) ||
-	    !is_selected(event->task))
+	if (event->level == LEVEL_TASK && event->task->tgid == config.own_pid)
+		return false;
+	/* What another cgroup pays for is rare, so kmem looks whether that one is selected. */
+	event->payer = read_payer(event->task, event->level, &event->ring->context);
+	if (!event->payer && !is_selected(event->task))
 		return false;
 	if (config.namespaces)
 		announce_namespaces(event);
@@ -315,6 +328,7 @@ static __always_inline void on_kmalloc(__u64 *arguments, __u32 copy)
 	event.requested = arguments[2];
 	event.allocated = arguments[3];
 	event.gfp = arguments[4];
+	event.accounted = event.gfp & config.gfp.account;
 	event.node = arguments[5];
 	emit(&event, arguments[1]);
 }
@@ -410,6 +424,23 @@ static __always_inline void on_rcu_free(__u64 *arguments, __u32 copy)
 		emit(&event, object);
 }
 
+/* A softirq makes a connection's socket. From Linux 6.12, accept() has its caller pay for it. */
+static __always_inline void on_charge(__u64 *arguments, __u32 copy)
+{
+	__u64 object = argument(arguments, 0);
+	struct event event;
+	__u64 charged = 0;
+
+	if (!begin(&event, SLOT_CHARGE, copy, object, 0))
+		return;
+	bpf_get_func_ret(arguments, &charged);
+	event.accounted = true;
+	event.payer = read_payer(event.task, event.level, &event.ring->context);
+	if ((__u8)charged)
+		emit(&event, object);
+}
+
 DEFINE_COPIES("fexit", on_bulk_alloc)
+DEFINE_COPIES("fexit", on_charge)
 DEFINE_COPIES("fentry", on_bulk_free)
 DEFINE_COPIES("fentry", on_rcu_free)

@@ -26,6 +26,7 @@ static const char *const type_names[N_EVENT_SLOTS] = {
 	[SLOT_BULK_ALLOC] = "kmem_cache_alloc_bulk",
 	[SLOT_BULK_FREE] = "kmem_cache_free_bulk",
 	[SLOT_RCU_FREE] = "kvfree_call_rcu",
+	[SLOT_CHARGE] = "kmem_cache_charge",
 };
 
 struct event_source {
@@ -75,12 +76,14 @@ static bool open_skeleton(const struct bpf_object_open_opts *options, struct bpf
 		bpf_map__set_max_entries(opened->maps.rejected_cgroups, MAX_REJECTED_CGROUPS);
 	/* libbpf closes the template once it has used it. */
 	bpf_map__set_inner_map_fd(opened->maps.doorbells, create_doorbell());
-	*parts = BPF_PARTS(opened, { COPIES_OF(opened, on_kmalloc) },
-			   { COPIES_OF(opened, on_cache_alloc) }, { COPIES_OF(opened, on_kfree) },
-			   { COPIES_OF(opened, on_cache_free), .often_interrupted = true },
-			   { COPIES_OF(opened, on_bulk_alloc), type_names[SLOT_BULK_ALLOC] },
-			   { COPIES_OF(opened, on_bulk_free), type_names[SLOT_BULK_FREE] },
-			   { COPIES_OF(opened, on_rcu_free), type_names[SLOT_RCU_FREE] });
+	*parts = BPF_PARTS(
+		opened, { COPIES_OF(opened, on_kmalloc) }, { COPIES_OF(opened, on_cache_alloc) },
+		{ COPIES_OF(opened, on_kfree) },
+		{ COPIES_OF(opened, on_cache_free), .often_interrupted = true },
+		{ COPIES_OF(opened, on_bulk_alloc), type_names[SLOT_BULK_ALLOC] },
+		{ COPIES_OF(opened, on_bulk_free), type_names[SLOT_BULK_FREE] },
+		{ COPIES_OF(opened, on_rcu_free), type_names[SLOT_RCU_FREE] },
+		{ COPIES_OF(opened, on_charge), type_names[SLOT_CHARGE], .optional = true });
 	return true;
 }
 
@@ -196,6 +199,11 @@ static void describe(const struct bpf_source *source, struct sink *sink)
 		if (!strchr(type_names[slot], ':'))
 			sink_note(sink, NOTE(NOTE_EVENT_TYPE, event_type, events->types[slot],
 					     SLAB_DOMAIN, type_names[slot]));
+}
+
+static uint64_t own_bytes(const struct bpf_source *source)
+{
+	return loader_array_bytes(((const struct event_source *)source)->loader);
 }
 
 static void reject_cgroup(struct bpf_source *source, uint64_t key)
@@ -314,6 +322,7 @@ static struct ring_reader *open_reader(struct bpf_source *source, struct cpu_ran
 			.n_slots = events->ring_slots,
 			.types = events->types,
 			.namespace_device = procs_namespace_device(),
+			.memory_hierarchy = events->request.hierarchies->memory_hierarchy,
 			.interned = reader->interned,
 			.sink = sink,
 		});
@@ -331,5 +340,6 @@ const struct bpf_class bpf_events = {
 	.hooks_refused = hooks_refused,
 	.open_reader = open_reader,
 	.describe = describe,
+	.own_bytes = own_bytes,
 	.reject_cgroup = reject_cgroup,
 };

@@ -50,6 +50,10 @@ struct css_set {
 	struct cgroup *dfl_cgrp;
 } relocatable;
 
+struct mem_cgroup {
+	struct cgroup_subsys_state css;
+} relocatable;
+
 struct nsproxy;
 struct cred;
 struct pid;
@@ -61,6 +65,7 @@ struct task_struct {
 	struct nsproxy *nsproxy;
 	const struct cred *real_cred;
 	struct pid *thread_pid;
+	struct mem_cgroup *active_memcg;
 	__u64 start_time;
 	int pid;
 	int tgid;

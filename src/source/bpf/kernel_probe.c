@@ -55,6 +55,7 @@ static bool probe_types(const struct btf *btf, struct bpf_config *config,
 		g_strconcat(legacy_controller ? legacy_controller : "", "_cgrp_id", NULL);
 	long queue = kernel_percpu_offset(btf, "runqueues");
 	long count = hot_offset(btf, "__preempt_count", "preempt_count");
+	long memcg = kernel_percpu_offset(btf, "int_active_memcg");
 	long account_bit = enum_value(btf, "_slab_flag_bits", "_SLAB_ACCOUNT");
 	/* Counted interrupt disabling put 8 more bits below those of hardirqs and NMIs. */
 	unsigned int shift =
@@ -67,6 +68,7 @@ static bool probe_types(const struct btf *btf, struct bpf_config *config,
 		return fail(error, "the kernel's BTF does not say where the preempt count is");
 	config->to_preempt_count = count - queue;
 	config->to_current_task = hot_offset(btf, "current_task", "current_task") - queue;
+	config->to_active_memcg = memcg < 0 ? 0 : memcg - queue;
 	config->can_cast = kernel_type(btf, "bpf_rdonly_cast", BTF_KIND_FUNC) != NULL;
 	config->hooks_preemptible = boot_kernel_preempts();
 	config->tracepoints_preemptible =

@@ -50,26 +50,29 @@ static unsigned int copies_needed(const struct attach_point *point, const struct
 }
 
 /* With allocation profiling, from Linux 6.10, an allocator's real name has a suffix. */
-static bool aim_hook(struct bpf_program *program, const char *function, GError **error)
+static bool aim_hook(struct bpf_program *program, const char *function)
 {
 	g_autofree char *unprofiled = g_strconcat(function, "_noprof", NULL);
 
 	return bpf_program__set_attach_target(program, 0, function) == 0 ||
-	       bpf_program__set_attach_target(program, 0, unprofiled) == 0 ||
-	       fail(error, "the kernel has no function %s", function);
+	       bpf_program__set_attach_target(program, 0, unprofiled) == 0;
 }
 
 static bool choose_programs(const struct bpf_parts *parts, bool with_hooks, GError **error)
 {
 	for (const struct attach_point *point = parts->points; point->copies[0]; point++) {
-		for (unsigned int copy = 0; copy < N_COPIES; copy++) {
-			bool wanted = copy < copies_needed(point, parts->config) &&
-				      (with_hooks || !point->function);
+		bool wanted = with_hooks || !point->function;
 
-			bpf_program__set_autoload(point->copies[copy], wanted);
+		for (unsigned int copy = 0; copy < N_COPIES; copy++) {
+			wanted &= copy < copies_needed(point, parts->config);
 			if (wanted && point->function &&
-			    !aim_hook(point->copies[copy], point->function, error))
-				return false;
+			    !aim_hook(point->copies[copy], point->function)) {
+				if (!point->optional)
+					return fail(error, "the kernel has no function %s",
+						    point->function);
+				wanted = false;
+			}
+			bpf_program__set_autoload(point->copies[copy], wanted);
 		}
 	}
 	return true;
@@ -125,8 +128,8 @@ static bool attach(struct loader *loader, bool hooks, GError **error)
 	const struct bpf_parts *parts = &loader->parts;
 
 	for (const struct attach_point *point = parts->points; point->copies[0]; point++) {
-		for (unsigned int copy = 0; hooks == (point->function != NULL) &&
-					    copy < copies_needed(point, parts->config);
+		for (unsigned int copy = 0; hooks == (point->function != NULL) && copy < N_COPIES &&
+					    bpf_program__autoload(point->copies[copy]);
 		     copy++) {
 			struct bpf_link *link = bpf_program__attach(point->copies[copy]);
 
@@ -192,6 +195,17 @@ void loader_free(struct loader *loader)
 const char *loader_hooks_refused(const struct loader *loader)
 {
 	return loader->hooks_refused;
+}
+
+uint64_t loader_array_bytes(const struct loader *loader)
+{
+	struct bpf_map *map;
+	uint64_t bytes = 0;
+
+	bpf_object__for_each_map(map, *loader->parts.skeleton->obj) if (bpf_map__type(map) ==
+									BPF_MAP_TYPE_ARRAY) bytes +=
+		(uint64_t)bpf_map__max_entries(map) * bpf_map__value_size(map);
+	return bytes;
 }
 
 /* The kernel's count of skips and the programs' count of rescues cannot be read at one instant. */

@@ -14,6 +14,7 @@ struct attach_point {
 	struct bpf_program *copies[N_COPIES];
 	const char *function;	/* for a hook; NULL for a tracepoint */
 	bool often_interrupted; /* so that it needs a stand-in on every host */
+	bool optional;		/* a kernel may lack the function */
 };
 
 #define COPIES_OF(skeleton, name)                                                                  \
@@ -60,6 +61,9 @@ void loader_free(struct loader *loader);
 
 /* Why the hooks are not attached, or NULL if they are. */
 const char *loader_hooks_refused(const struct loader *loader);
+
+/* The size of the arrays among the maps, which the kernel takes from vmalloc. */
+uint64_t loader_array_bytes(const struct loader *loader);
 
 /* Counts missed events from now on. */
 void loader_reset_misses(struct loader *loader);

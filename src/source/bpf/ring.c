@@ -14,7 +14,8 @@
 #define LAST_WAIT (500 * MILLISECOND)
 #define LARGEST_CLASS 8192
 #define RECENT_BITS 8
-/* With its stack, its cache's name and whether its address is NULL, these make a slot's shape. */
+/* With its stack, its payer, its cache's name and whether its address is NULL, these make a shape.
+ */
 #define SHAPE_START offsetof(struct slot, site)
 #define SHAPE_SIZE (offsetof(struct slot, sequence) - SHAPE_START)
 
@@ -28,6 +29,7 @@ G_STATIC_ASSERT((int)LEVEL_NMI == (int)CONTEXT_NMI && NAMESPACES_PER_SLOT == N_N
 struct recent {
 	uint8_t bytes[SHAPE_SIZE];
 	uint32_t stack;
+	uint64_t payer;
 	bool failed;
 	uint32_t names_learned;
 	struct shape_mark mark;
@@ -115,19 +117,35 @@ static uint32_t stack_of(const struct slot_ring *ring, uint64_t position, unsign
 	return intern_stack(ring->setup.interned, frames, depth);
 }
 
+static unsigned int stack_slots(const struct slot *slot)
+{
+	return (slot->depth + FRAMES_PER_SLOT - 1) / FRAMES_PER_SLOT;
+}
+
+static bool has_payer(const struct slot *slot)
+{
+	return slot->type < N_EVENT_SLOTS && (slot->flags & SLOT_HAS_PAYER);
+}
+
+static enum kmem_kind kind_of(const struct slot *slot)
+{
+	if (slot->type <= SLOT_BULK_ALLOC)
+		return slot->address ? KMEM_ALLOC : KMEM_FAILURE;
+	return slot->type == SLOT_CHARGE ? KMEM_OTHER : KMEM_FREE;
+}
+
 static enum kmem_charge charge_of(const struct slot *slot)
 {
 	if (slot->type == SLOT_KMALLOC)
 		return KMEM_CHARGE_BY_GFP;
-	if (slot->type > SLOT_BULK_ALLOC)
+	if (kind_of(slot) == KMEM_FREE)
 		return KMEM_CHARGE_UNKNOWN;
 	return slot->flags & SLOT_ACCOUNTED ? KMEM_CHARGE_YES : KMEM_CHARGE_NO;
 }
 
 G_GNUC_NO_INLINE static struct shape_mark add_shape(struct slot_ring *ring, const struct slot *slot,
-						    uint32_t stack)
+						    uint32_t stack, uint64_t payer)
 {
-	enum kmem_kind allocation = slot->address ? KMEM_ALLOC : KMEM_FAILURE;
 	const struct shape shape = {
 		.site = slot->site,
 		.cgroup = CGROUP_KEY_ID(slot->cgroup),
@@ -140,9 +158,10 @@ G_GNUC_NO_INLINE static struct shape_mark add_shape(struct slot_ring *ring, cons
 		.stack = stack,
 		.node = slot->node - 1,
 		.type = ring->setup.types[slot->type],
-		.kind = slot->type > SLOT_BULK_ALLOC ? KMEM_FREE : allocation,
+		.kind = kind_of(slot),
 		.context = slot->flags & SLOT_CONTEXT_MASK,
 		.charge = charge_of(slot),
+		.payer = CGROUP_KEY(ring->setup.memory_hierarchy, payer),
 	};
 
 	return builder_add(ring->builder, slot->time, slot->address, &shape);
@@ -152,20 +171,23 @@ static void add_event(struct slot_ring *ring, const struct slot *slot, uint64_t 
 {
 	const uint8_t *bytes = (const uint8_t *)slot + SHAPE_START;
 	uint32_t stack = slot->depth ? stack_of(ring, position, slot->depth) : 0;
+	uint64_t payer =
+		has_payer(slot) ? slot_at(ring, position + 1 + stack_slots(slot))->payer : 0;
 	uint64_t mixed = slot->site ^ ((uint64_t)(slot->cache + slot->requested + stack) << 24);
 	struct recent *recent =
 		&ring->recent[mixed * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
 
 	if (G_LIKELY(memcmp(recent->bytes, bytes, SHAPE_SIZE) == 0 &&
 		     recent->names_learned == ring->names_learned && recent->stack == stack &&
-		     recent->failed == !slot->address &&
+		     recent->payer == payer && recent->failed == !slot->address &&
 		     builder_repeat(ring->builder, slot->time, slot->address, recent->mark)))
 		return;
 	memcpy(recent->bytes, bytes, SHAPE_SIZE);
 	recent->names_learned = ring->names_learned;
 	recent->stack = stack;
+	recent->payer = payer;
 	recent->failed = !slot->address;
-	recent->mark = add_shape(ring, slot, stack);
+	recent->mark = add_shape(ring, slot, stack, payer);
 }
 
 /* False if it stopped at a slot that is reserved and not yet written. */
@@ -187,7 +209,7 @@ static bool drain_to(struct slot_ring *ring, uint64_t head)
 			learn_cache(ring, slot);
 		else
 			learn_namespaces(ring, slot);
-		tail += 1 + (slot->depth + FRAMES_PER_SLOT - 1) / FRAMES_PER_SLOT;
+		tail += 1 + stack_slots(slot) + has_payer(slot);
 		if (tail - released >= RELEASE_SLOTS)
 			__atomic_store_n(&state->tail, released = tail, __ATOMIC_RELEASE);
 	}

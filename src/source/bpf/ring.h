@@ -16,6 +16,7 @@ struct slot_ring_setup {
 	uint64_t namespace_device;
 	struct intern_cache *interned;
 	struct sink *sink;
+	unsigned int memory_hierarchy; /* which the payers are in */
 };
 
 struct slot_ring;

@@ -17,6 +17,7 @@ struct bpf_config {
 	/* Distances from this CPU's run queue to its other per-CPU variables. */
 	__s64 to_preempt_count;
 	__s64 to_current_task;
+	__s64 to_active_memcg; /* 0 if there is none */
 	__u32 hardirq_mask;
 	__u32 nmi_mask;
 	__u32 can_cast;		       /* the kernel has bpf_rdonly_cast() */
@@ -55,6 +56,7 @@ enum slot_type {
 	SLOT_CACHE_FREE,
 	SLOT_BULK_FREE,
 	SLOT_RCU_FREE,
+	SLOT_CHARGE, /* of an object that was allocated earlier */
 	N_EVENT_SLOTS,
 	SLOT_CACHE_NAME = N_EVENT_SLOTS,
 	SLOT_NAMESPACES,
@@ -62,6 +64,7 @@ enum slot_type {
 
 #define SLOT_CONTEXT_MASK 0x3
 #define SLOT_ACCOUNTED 0x4
+#define SLOT_HAS_PAYER 0x8
 #define FRAMES_PER_SLOT 7
 #define MAX_FRAMES 126
 #define CACHE_NAME_SIZE 52
@@ -69,7 +72,7 @@ enum slot_type {
 #define KNOWN_TASKS 512
 #define NAMESPACES_PER_SLOT 7
 
-/* One cache line. An event's stack follows it in slots of their own. */
+/* One cache line. An event's stack, and then its payer, follow it in slots of their own. */
 struct slot {
 	union {
 		struct {
@@ -101,12 +104,14 @@ struct slot {
 		} task;
 		char name[CACHE_NAME_SIZE];
 		__u64 frames[FRAMES_PER_SLOT];
+		__u64 payer; /* the id of a memory cgroup */
 	};
 };
 
 /* What every program keeps for each CPU. */
 struct cpu_context {
 	__u64 preempt_count_address;
+	__u64 active_memcg_address;
 	__u32 marks[N_LEVELS]; /* see stand_ins.bpf.h */
 };
 
@@ -123,7 +128,7 @@ struct ring_state {
 	__u64 head;
 	__u64 lost;
 	struct cpu_context context;
-	__u64 unused[3];
+	__u64 unused[2];
 	/* Written by the reader, on a cache line of their own. */
 	__u64 tail;
 	__u64 frees_on;

@@ -37,12 +37,14 @@ struct bpf_class {
 	/* Why the hooks on bulk and RCU operations are not attached, or NULL if they are. */
 	const char *(*hooks_refused)(const struct bpf_source *source);
 
-	/* A class that gives events has these three. A reader drains the rings of @cpus. */
+	/* A class that gives events has these four. A reader drains the rings of @cpus. */
 	struct ring_reader *(*open_reader)(struct bpf_source *source, struct cpu_range cpus,
 					   struct interner *interner, struct sink *sink,
 					   GError **error);
 	/* Defines the event types that no decoder has. */
 	void (*describe)(const struct bpf_source *source, struct sink *sink);
+	/* The kernel memory that its rings take. */
+	uint64_t (*own_bytes)(const struct bpf_source *source);
 	/* The programs record a new cgroup until this tells them that -G leaves it out. */
 	void (*reject_cgroup)(struct bpf_source *source, uint64_t key);
 

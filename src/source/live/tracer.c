@@ -1,18 +1,18 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/live/tracer.h"
 
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/units.h"
-#include "config.h"
 #include "host/access.h"
 #include "host/files.h"
+#include "host/identity.h"
 #include "host/kallsyms.h"
 #include "host/memory_stats.h"
 #include "host/selection.h"
 #include "host/tracing.h"
+#include "source/live/oom_watch.h"
 #include "source/live/selector.h"
 #include "source/live/span_filter.h"
 #include "source/merge_queue.h"
@@ -43,7 +43,9 @@ struct tracer {
 	GPtrArray *drainers; /* the side band's comes first */
 	struct symbolizer *symbolizer;
 	struct selector *selector;
+	struct oom_watch *oom_watch; /* or NULL */
 	struct span_filter *span_filter;
+	struct snapshotter *snapshotter; /* or NULL */
 	uint64_t misses;
 	uint64_t misses_due; /* when to look for more */
 	bool stopped;
@@ -195,6 +197,19 @@ static bool open_drainer(Tracer *tracer, struct cpu_range cpus, GError **error)
 	       add_reader(drainer, perf_events_reader(&tracer->request, &rules, cpus, sink, error));
 }
 
+/* kmem stat shows no call sites. Their names only help it to tell a repeated kmalloc. */
+static bool shows_call_sites(const Tracer *tracer)
+{
+	return tracer->options.bpf->open_reader;
+}
+
+static bool watches_oom_kills(const Tracer *tracer)
+{
+	g_autofree char *format = tracing_read_format(OOM_TRACEPOINT, NULL);
+
+	return format && shows_call_sites(tracer);
+}
+
 static bool open_drainers(Tracer *tracer, GError **error)
 {
 	unsigned int n_cpus = tracer->request.n_cpus;
@@ -205,6 +220,7 @@ static bool open_drainers(Tracer *tracer, GError **error)
 		.tasks = !tracer->options.no_tasks,
 		.namespaces =
 			!tracer->options.no_tasks && !(tracer->bpf && tracer->request.namespaces),
+		.oom_kills = watches_oom_kills(tracer),
 		.tracked_hierarchies = tracked_hierarchies(tracer),
 	};
 
@@ -214,12 +230,6 @@ static bool open_drainers(Tracer *tracer, GError **error)
 				  error))
 			return false;
 	return add_reader(drainer, sideband_open(&sideband, drainer_sink(drainer), error));
-}
-
-/* kmem stat shows no call sites. Their names only help it to tell a repeated kmalloc. */
-static bool shows_call_sites(const Tracer *tracer)
-{
-	return tracer->options.bpf->open_reader;
 }
 
 static void *load_symbols(void *data)
@@ -259,6 +269,7 @@ Tracer *tracer_open(const struct tracer_options *options, GError **error)
 	/* Reading kallsyms takes as long as loading BPF does, so the two overlap. */
 	if (shows_call_sites(tracer))
 		start_loading_symbols(tracer);
+	tracer->snapshotter = snapshotter_new(options->snapshots, options->wants_end);
 	if (!try_bpf(tracer, error))
 		return NULL;
 	choose_perf_bindings(tracer);
@@ -274,7 +285,9 @@ void tracer_free(Tracer *tracer)
 	if (tracer->symbol_loader)
 		symbols_free(g_thread_join(tracer->symbol_loader));
 	g_ptr_array_unref(tracer->drainers);
+	snapshotter_free(tracer->snapshotter);
 	span_filter_free(tracer->span_filter);
+	oom_watch_free(tracer->oom_watch);
 	selector_free(tracer->selector);
 	symbolizer_free(tracer->symbolizer);
 	if (tracer->bpf)
@@ -322,7 +335,6 @@ static void describe_setup(const Tracer *tracer, struct sink *sink)
 	if (bpf_gives_events(tracer))
 		tracer->bpf->class->describe(tracer->bpf, sink);
 	describe_charging(tracer, sink);
-	sink_fact(sink, "recorder", "kmem " KMEM_VERSION);
 	sink_fact(sink, "cgroup layout", "%s", layout);
 	sink_fact(sink, "ring size", "%zu KiB a CPU", tracer->request.ring_bytes >> 10);
 	if (tracer->options.cpus)
@@ -347,14 +359,11 @@ static void describe_recording(const Tracer *tracer, uint64_t start, struct sink
 {
 	uint64_t flags = (tracer_no_hooks_reason(tracer) ? 0 : RECORDING_FREES_HOOKED) |
 			 (tracer->options.stacks ? RECORDING_STACKS : 0) |
-			 (tracer->options.cpus ? RECORDING_SOME_CPUS : 0);
-	struct utsname names;
+			 (tracer->options.cpus ? RECORDING_SOME_CPUS : 0) |
+			 (bpf_gives_events(tracer) ? RECORDING_PAYERS : 0) |
+			 (tracer->oom_watch ? RECORDING_OOM_KILLS : 0);
 
-	uname(&names);
-	sink_note(sink, NOTE(NOTE_RECORDING, recording, start, time(NULL), getpagesize(),
-			     sysconf(_SC_NPROCESSORS_ONLN), flags, names.nodename, names.release,
-			     tracer_source(tracer)));
-	sink_fact(sink, "architecture", "%s", names.machine);
+	identity_note(start, flags, tracer_source(tracer), sink);
 }
 
 static void reject_cgroup(uint64_t key, void *data)
@@ -380,6 +389,14 @@ static struct sink *add_selector(Tracer *tracer, struct sink *next)
 	return selector_sink(tracer->selector);
 }
 
+static struct sink *add_oom_watch(Tracer *tracer, struct sink *next)
+{
+	if (!watches_oom_kills(tracer))
+		return next;
+	tracer->oom_watch = oom_watch_new(next);
+	return oom_watch_sink(tracer->oom_watch);
+}
+
 void tracer_start(Tracer *tracer, struct sink *sink)
 {
 	Symbols *symbols = tracer->symbol_loader ?
@@ -390,7 +407,8 @@ void tracer_start(Tracer *tracer, struct sink *sink)
 
 	tracer->symbolizer = symbolizer_new(symbols, true, sink);
 	tracer->span_filter = span_filter_new(
-		add_selector(tracer, symbolizer_sink(tracer->symbolizer)), tracer->notes);
+		add_oom_watch(tracer, add_selector(tracer, symbolizer_sink(tracer->symbolizer))),
+		tracer->notes);
 	span_filter = span_filter_sink(tracer->span_filter);
 	describe_setup(tracer, span_filter);
 	drainer_start(tracer->drainers->pdata[0]);
@@ -398,6 +416,9 @@ void tracer_start(Tracer *tracer, struct sink *sink)
 		memory_stats_note(&tracer->hierarchies, PHASE_START, tracer->notes);
 	else if (shows_call_sites(tracer))
 		memory_stats_note_host(PHASE_START, tracer->notes);
+	snapshotter_start(tracer->snapshotter, bpf_gives_events(tracer) ?
+						       tracer->bpf->class->own_bytes(tracer->bpf) :
+						       0);
 	for (unsigned int i = 1; i < tracer->drainers->len; i++)
 		drainer_start(tracer->drainers->pdata[i]);
 	if (tracer->bpf)
@@ -423,6 +444,7 @@ void tracer_pump(Tracer *tracer)
 	if (host_now() >= tracer->misses_due)
 		report_misses(tracer);
 	merge_queue_deliver(tracer->queue, span_filter_sink(tracer->span_filter), 0);
+	snapshotter_deliver(tracer->snapshotter, span_filter_sink(tracer->span_filter));
 }
 
 bool tracer_collect(Tracer *tracer, struct catalog *catalog,
@@ -447,12 +469,16 @@ void tracer_stop(Tracer *tracer)
 		drainer_stop(tracer->drainers->pdata[i]);
 	if (tracer->options.memory_stats)
 		memory_stats_note(&tracer->hierarchies, PHASE_END, tracer->notes);
+	snapshotter_stop(tracer->snapshotter);
 	describe_charging(tracer, tracer->notes);
 	report_misses(tracer);
 	while (merge_queue_deliver(tracer->queue, span_filter, SECOND))
 		;
 	span_filter_finish_names(tracer->span_filter);
 	merge_queue_deliver(tracer->queue, span_filter, 0);
+	snapshotter_deliver(tracer->snapshotter, span_filter);
+	if (tracer->oom_watch)
+		oom_watch_finish(tracer->oom_watch);
 	if (tracer->selector)
 		selector_finish(tracer->selector);
 	sink_watermark(span_filter, stop);

@@ -5,6 +5,7 @@
 #include "decode/decoders.h"
 #include "model/sink.h"
 #include "source/bpf/source.h"
+#include "source/live/snapshotter.h"
 
 enum source_choice {
 	SOURCE_AUTO,
@@ -23,6 +24,8 @@ struct tracer_options {
 	bool memory_stats;	  /* note the kernel's own figures at both ends */
 	bool no_tasks;		  /* leave out the tasks' names and namespaces */
 	unsigned int max_cgroups; /* for bpf_counters */
+	enum snapshot_plan snapshots;
+	bool (*wants_end)(void); /* whether the user will not wait for the last scan */
 };
 
 typedef struct tracer Tracer;

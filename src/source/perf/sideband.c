@@ -16,12 +16,13 @@ enum {
 	MKDIR,
 	RMDIR,
 	ATTACH,
+	OOM_VICTIM,
 	N_TRACEPOINTS
 };
 
-struct cgroup_tracepoint {
+struct tracepoint {
 	int id; /* -1 if it is not in use */
-	struct field root, cgroup, path, pid;
+	struct field root, cgroup, path, pid, comm;
 };
 
 struct sideband {
@@ -30,7 +31,7 @@ struct sideband {
 	struct sink *sink;
 	struct record_format format;
 	struct rings *rings;
-	struct cgroup_tracepoint tracepoints[N_TRACEPOINTS];
+	struct tracepoint tracepoints[N_TRACEPOINTS];
 	GHashTable *cgroups; /* the keys of those that exist, as far as is known */
 	bool stale;	     /* records were missed since the last scan */
 	bool stopped;
@@ -39,7 +40,7 @@ struct sideband {
 
 static void take_cgroup_event(const struct sideband *sideband, int which, struct sample *sample)
 {
-	const struct cgroup_tracepoint *point = &sideband->tracepoints[which];
+	const struct tracepoint *point = &sideband->tracepoints[which];
 	int hierarchy = hierarchies_index(sideband->request.hierarchies,
 					  field_number(&point->root, &sample->raw));
 	uint64_t id = field_number(&point->cgroup, &sample->raw);
@@ -62,6 +63,15 @@ static void take_cgroup_event(const struct sideband *sideband, int which, struct
 			       field_number(&point->pid, &sample->raw), .cgroup = key));
 }
 
+static void take_victim(const struct sideband *sideband, struct sample *sample)
+{
+	const struct tracepoint *point = &sideband->tracepoints[OOM_VICTIM];
+
+	sink_note(sideband->sink, NOTE(NOTE_OOM_KILL, oom_kill, sample->time,
+				       field_number(&point->pid, &sample->raw),
+				       .comm = field_text(&point->comm, &sample->raw)));
+}
+
 static void take_record(void *data, unsigned int cpu, const struct record *record)
 {
 	const struct sideband *sideband = data;
@@ -77,7 +87,9 @@ static void take_record(void *data, unsigned int cpu, const struct record *recor
 		return;
 	common = sample.raw;
 	id = cursor_u16(&common);
-	for (int which = 0; which < N_TRACEPOINTS; which++)
+	if (sideband->tracepoints[OOM_VICTIM].id == id)
+		take_victim(sideband, &sample);
+	for (int which = MKDIR; which <= ATTACH; which++)
 		if (sideband->tracepoints[which].id == id)
 			take_cgroup_event(sideband, which, &sample);
 }
@@ -187,24 +199,27 @@ static bool want_tracepoint(struct sideband *sideband, int which, GArray *events
 		[MKDIR] = { "cgroup:cgroup_mkdir", "root", "id", "path" },
 		[RMDIR] = { "cgroup:cgroup_rmdir", "root", "id", "path" },
 		[ATTACH] = { "cgroup:cgroup_attach_task", "dst_root", "dst_id", "dst_path" },
+		[OOM_VICTIM] = { OOM_TRACEPOINT, "", "", "" },
 	};
-	struct cgroup_tracepoint *point = &sideband->tracepoints[which];
+	struct tracepoint *point = &sideband->tracepoints[which];
 	g_autofree char *format = tracing_read_format(names[which][0], NULL);
 	g_autoptr(FieldList) fields = NULL;
 	struct ring_event event = { .attr.type = PERF_TYPE_TRACEPOINT, .name = names[which][0] };
 
 	point->id = -1;
-	if (!format || (which == ATTACH && !sideband->request.tracked_hierarchies))
+	if (!format || (which == ATTACH && !sideband->request.tracked_hierarchies) ||
+	    (which == OOM_VICTIM && !sideband->request.oom_kills))
 		return true;
 	fields = field_list_parse(event.name, format, error);
 	if (!fields)
 		return false;
-	*point = (struct cgroup_tracepoint){
+	*point = (struct tracepoint){
 		(int)field_list_id(fields),
 		field_list_find(fields, names[which][1]),
 		field_list_find(fields, names[which][2]),
 		field_list_find(fields, names[which][3]),
 		field_list_find(fields, "pid"),
+		field_list_find(fields, "comm"),
 	};
 	event.attr.config = point->id;
 	g_array_append_val(events, event);

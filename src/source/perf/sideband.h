@@ -8,10 +8,13 @@
 #include "host/cgroups.h"
 #include "source/drainer.h"
 
+#define OOM_TRACEPOINT "oom:mark_victim"
+
 struct sideband_request {
 	const struct hierarchies *hierarchies;
 	unsigned int n_cpus;
 	bool tasks; /* their names */
+	bool oom_kills;
 	bool namespaces;
 	uint32_t tracked_hierarchies; /* the hierarchies in which to follow each task's cgroup */
 };

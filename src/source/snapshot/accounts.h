@@ -15,8 +15,11 @@ struct accounts {
 	struct sink *sink;
 	const struct meminfo *meminfo;
 	const Charges *charges;
-	const Charges *earlier; /* from before the scan, to tell churn from disagreement */
-	const Scan *scan;	/* or NULL */
+	const Charges *earlier;		 /* from before the scan, to tell churn from disagreement */
+	const Scan *scan;		 /* or NULL */
+	bool scan_is_early;		 /* so the host's lines come from the files */
+	const struct charge *own_cgroup; /* kmem's, or NULL */
+	int64_t own_bytes;		 /* of kmem's BPF maps, which are in no holding */
 	uint64_t page_size;
 	unsigned int n_cpus;
 

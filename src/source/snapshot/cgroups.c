@@ -154,11 +154,23 @@ static void hold_what_is_left(struct cgroup_account *account)
 	hold(account, PAYER_CGROUP, rest);
 }
 
+/* A recording's rings would make the cgroup that kmem runs in one of the largest holders. */
+static void leave_out_own_maps(struct cgroup_account *account)
+{
+	const struct accounts *accounts = account->accounts;
+	enum kind kind = charges_tell(accounts->charges, KIND_VMALLOC) ? KIND_VMALLOC : KIND_UNTOLD;
+	int64_t there = kind == KIND_VMALLOC ? account->left.bytes[kind] : rest_of(account);
+
+	take(account, kind, CLAMP(there, 0, accounts->own_bytes));
+}
+
 static void note_cgroup(struct accounts *accounts, const struct charge *charge)
 {
 	struct cgroup_account account = { accounts, .scanned = accounts->scan, .left = *charge };
 	uint64_t id = CGROUP_KEY_ID(charge->key);
 
+	if (charge == accounts->own_cgroup)
+		leave_out_own_maps(&account);
 	for (size_t i = 0; accounts->scan && i < G_N_ELEMENTS(sides); i++)
 		account.owners[i] = scan_owner(accounts->scan, id, sides[i].exited);
 	/* Kernels differ in what they count for the root, which pays for nothing itself. */
@@ -180,6 +192,7 @@ static void note_cgroup(struct accounts *accounts, const struct charge *charge)
 
 void accounts_note_cgroups(struct accounts *accounts)
 {
+	accounts->held[KIND_VMALLOC] += accounts->own_bytes;
 	for (unsigned int i = 0; i < accounts->charges->all->len; i++)
 		note_cgroup(accounts, accounts->charges->all->pdata[i]);
 	if (accounts->charges->dying_somewhere > 0)

@@ -131,6 +131,8 @@ static struct lines lines_from_files(const struct accounts *accounts)
 			lines.hugetlb - lines.zsmalloc - meminfo->slab - meminfo->pagetables;
 	take_unmarked_kinds(accounts, &lines, &kinds);
 	lines.unknown -= meminfo->total - kinds;
+	if (accounts->scan)
+		lines.driver = take(&lines.unknown, lines.unknown);
 	return lines;
 }
 
@@ -195,6 +197,7 @@ static void hold_uncharged(struct accounts *accounts, const struct lines *lines)
 	struct holding untold = { KIND_UNTOLD,
 				  lines->kinds[KIND_PAGES] - accounts->held[KIND_PAGES] };
 	int64_t buffers = accounts->held[KIND_SOCK];
+	int64_t plain = accounts->scan ? lines->driver : lines->unknown;
 
 	untold.bytes = any_untold ? untold.bytes - accounts->held[KIND_UNTOLD] : 0;
 	if (accounts->scan)
@@ -221,18 +224,18 @@ static void hold_uncharged(struct accounts *accounts, const struct lines *lines)
 		untold.unknown |= kind == KIND_SLAB ? HOLDING_OBJECTS | HOLDING_RECLAIMABLE : 0;
 	}
 	/* Network buffers are a driver's pages to the scan, and a cgroup's sock all the same. */
-	if (accounts->scan)
-		accounts_hold(accounts, 0, payer,
-			      (struct holding){ KIND_PAGES, lines->driver - buffers });
+	if (accounts->scan || charges_tell(charges, KIND_PAGES))
+		accounts_hold(accounts, 0, payer, (struct holding){ KIND_PAGES, plain - buffers });
 	else
-		untold.bytes += MAX(lines->unknown - buffers, 0);
+		untold.bytes += MAX(plain - buffers, 0);
 	accounts_hold(accounts, 0, payer, untold);
 }
 
 void accounts_note_host(struct accounts *accounts)
 {
-	struct lines lines =
-		accounts->scan ? lines_from_scan(accounts) : lines_from_files(accounts);
+	struct lines lines = accounts->scan && !accounts->scan_is_early ?
+				     lines_from_scan(accounts) :
+				     lines_from_files(accounts);
 
 	fit_to_total(&lines);
 	note_lines(accounts, &lines);

@@ -5,14 +5,11 @@
 #include "model/sink.h"
 #include "source/scan/scan.h"
 
-struct snapshot_request {
-	uint64_t number;
-	scan_progress *progress; /* or NULL */
-	void *data;
-};
-
-/* Gives @sink a whole capture's notes. Lacking the scan is no failure, but a warning among them. */
-bool snapshot_take(const struct snapshot_request *request, struct sink *sink, GError **error);
+/*
+ * Gives @sink a whole capture's notes. Lacking the scan is no failure, but a warning among them.
+ * @progress may be NULL.
+ */
+bool snapshot_take(scan_progress *progress, void *data, struct sink *sink, GError **error);
 
 /* Runs the scan and its checks, and fails with the reason if a snapshot would lack it. */
 bool snapshot_check_scan(GError **error);

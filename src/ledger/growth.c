@@ -1,0 +1,315 @@
+/* SPDX-License-Identifier: MIT */
+#include "ledger/growth.h"
+
+#include "model/kinds.h"
+
+/* An object is passing if it is no older than this many of its call site's mean lifetimes. */
+#define PASSING_LIFETIMES 3
+
+struct account {
+	const struct cgroup *cgroup;
+	enum payer payer;
+	double rest; /* of its change, after what rows of the trace have taken */
+	double slab_rest, sock_change;
+	double first;		/* what it held at the start */
+	double claims;		/* on it, by rows that it may pay for or that it has inherited */
+	double share;		/* of those claims that it can meet */
+	bool is_shared;		/* by several containers, or by all */
+	struct account *exited; /* of the cgroups that were removed from below it, or NULL */
+};
+
+struct books {
+	GPtrArray *accounts;
+	GHashTable *by_cgroup;
+	GHashTable *by_path; /* of the cgroups that still exist */
+	struct account *nobody;
+};
+
+/* Who holds a row's live bytes, as far as the trace can tell. */
+enum holder {
+	HELD_BY_NOBODY,
+	HELD_BY_PAYER,
+	HELD_BY_PAYER_PERHAPS, /* the kernel does not say whether the cache is accounted */
+	HELD_BY_ANY_PERHAPS,   /* the source does not see who pays in an interrupt */
+	HELD_BY_SOCKET_PERHAPS,
+	N_HOLDERS,
+};
+
+static struct account *open_account(struct books *books, const struct cgroup *cgroup,
+				    enum payer payer)
+{
+	struct account *account = g_new0(struct account, 1);
+
+	account->cgroup = cgroup;
+	account->payer = payer;
+	g_ptr_array_add(books->accounts, account);
+	return account;
+}
+
+static struct account *account_of_holding(struct books *books, const struct attribution *holding)
+{
+	const struct cgroup *cgroup = holding->cgroup;
+	struct account *account = g_hash_table_lookup(books->by_cgroup, cgroup);
+
+	if (!cgroup) {
+		books->nobody->payer = holding->note->paid.payer;
+		return books->nobody;
+	}
+	if (!account) {
+		account = open_account(books, cgroup, PAYER_CGROUP);
+		g_hash_table_insert(books->by_cgroup, (void *)cgroup, account);
+		if (cgroup->path && !cgroup->gone)
+			g_hash_table_insert(books->by_path, cgroup->path, account);
+	}
+	if (holding->note->paid.payer != PAYER_EXITED)
+		return account;
+	if (!account->exited)
+		account->exited = open_account(books, cgroup, PAYER_EXITED);
+	return account->exited;
+}
+
+static void enter_holding(struct books *books, const struct row *row)
+{
+	struct account *account = account_of_holding(books, &row->attribution);
+	enum kind kind = kind_from_name(row->attribution.note->holding.kind);
+	double change = (double)row->counters.held_change;
+
+	account->rest += change;
+	account->first += (double)row->counters.held_bytes - change;
+	account->slab_rest += kind == KIND_SLAB || kind == KIND_UNTOLD ? change : 0;
+	account->sock_change += kind == KIND_SOCK ? change : 0;
+}
+
+/* Where the memory of @cgroup is at the end. What a removed one left has gone up the tree. */
+static struct account *account_at_end(const struct books *books, const struct cgroup *cgroup)
+{
+	g_autofree char *path = cgroup ? g_strdup(cgroup->path) : NULL;
+	struct account *account = NULL;
+	char *slash;
+
+	if (!path)
+		return books->nobody;
+	if (!cgroup->gone)
+		account = g_hash_table_lookup(books->by_cgroup, cgroup);
+	while (!account && (slash = strrchr(path, '/'))) {
+		*slash = '\0';
+		account = g_hash_table_lookup(books->by_path, *path ? path : "/");
+	}
+	if (!account)
+		return books->nobody;
+	return cgroup->gone && account->exited ? account->exited : account;
+}
+
+static enum holder holder_of(const struct catalog *catalog, const struct attribution *attribution)
+{
+	const uint64_t sees_every_payer = RECORDING_PAYERS | RECORDING_FREES_HOOKED;
+
+	if (attribution->charge == KMEM_CHARGE_YES)
+		return HELD_BY_PAYER;
+	if (kinds_is_packet(catalog, attribution))
+		return HELD_BY_SOCKET_PERHAPS;
+	if (attribution->charge == KMEM_CHARGE_UNKNOWN)
+		return HELD_BY_PAYER_PERHAPS;
+	if (attribution->accountable && attribution->in_interrupt &&
+	    (catalog->recording->recording.flags & sees_every_payer) != sees_every_payer)
+		return HELD_BY_ANY_PERHAPS;
+	return HELD_BY_NOBODY;
+}
+
+static double share(double part, double whole)
+{
+	return whole > 0 ? CLAMP(part / whole, 0, 1) : 0;
+}
+
+/* A damaged capture can claim any number of bytes. */
+static int64_t whole_bytes(double bytes)
+{
+	return (int64_t)CLAMP(bytes + (bytes < 0 ? -0.5 : 0.5), -0x1p62, 0x1p62);
+}
+
+static void set_growth(struct row *row, double bytes)
+{
+	row->counters.growth = row->counters.explained = whole_bytes(bytes);
+}
+
+static void take(struct account *account, const struct row *row, double bytes)
+{
+	const struct cgroup *cgroup = row->attribution.cgroup;
+
+	account->is_shared |=
+		cgroup && account->cgroup && !cgroup->gone &&
+		g_strcmp0(cgroup->container.name, account->cgroup->container.name) != 0;
+	account->rest -= bytes;
+	account->slab_rest -= row->attribution.domain->kind == KIND_SLAB ? bytes : 0;
+}
+
+static void settle_payers(const struct books *books, const GPtrArray *sure, const GPtrArray *unsure)
+{
+	for (unsigned int i = 0; i < sure->len; i++) {
+		const struct row *row = sure->pdata[i];
+
+		take(account_at_end(books, row->attribution.payer), row,
+		     (double)row->counters.growth);
+	}
+	for (unsigned int i = 0; i < unsure->len; i++) {
+		const struct row *row = unsure->pdata[i];
+
+		account_at_end(books, row->attribution.payer)->claims +=
+			(double)row->counters.growth;
+	}
+	for (unsigned int i = 0; i < books->accounts->len; i++) {
+		struct account *account = books->accounts->pdata[i];
+
+		account->share = share(account->slab_rest, account->claims);
+		account->claims = 0;
+	}
+	for (unsigned int i = 0; i < unsure->len; i++) {
+		const struct row *row = unsure->pdata[i];
+		struct account *account = account_at_end(books, row->attribution.payer);
+
+		take(account, row, account->share * (double)row->counters.growth);
+		take(books->nobody, row, (1 - account->share) * (double)row->counters.growth);
+	}
+}
+
+/* Up to @paid bytes of @rows are in some cgroup's change already. Returns the share that they
+ * explain. */
+static double settle_unpaid(const struct books *books, const GPtrArray *rows, double paid)
+{
+	double total = 0;
+
+	for (unsigned int i = 0; i < rows->len; i++)
+		total += (double)((const struct row *)rows->pdata[i])->counters.growth;
+	for (unsigned int i = 0; i < rows->len; i++) {
+		struct row *row = rows->pdata[i];
+
+		set_growth(row, (1 - share(paid, total)) * (double)row->counters.growth);
+		take(books->nobody, row, (double)row->counters.growth);
+	}
+	return share(total, paid);
+}
+
+/* What a removed cgroup held from before, and left to its parent, has moved and has not grown. */
+static void settle_inheritance(const struct books *books)
+{
+	struct account **all = (struct account **)books->accounts->pdata;
+	g_autoptr(GPtrArray) gone = g_ptr_array_new();
+
+	for (unsigned int i = 0; i < books->accounts->len; i++) {
+		if (all[i]->cgroup && all[i]->cgroup->gone) {
+			g_ptr_array_add(gone, all[i]);
+			account_at_end(books, all[i]->cgroup)->claims += all[i]->first;
+		}
+	}
+	for (unsigned int i = 0; i < books->accounts->len; i++)
+		all[i]->share = share(all[i]->rest, all[i]->claims);
+	for (unsigned int i = 0; i < gone->len; i++) {
+		struct account *account = gone->pdata[i];
+		struct account *heir = account_at_end(books, account->cgroup);
+
+		account->rest += heir->share * account->first;
+		heir->rest -= heir->share * account->first;
+	}
+}
+
+/* Returns the share of the sockets' growth that packets in the trace explain. */
+static double settle(const struct books *books, GPtrArray *const rows[N_HOLDERS])
+{
+	double slab = 0;
+	double sock = 0;
+
+	settle_payers(books, rows[HELD_BY_PAYER], rows[HELD_BY_PAYER_PERHAPS]);
+	settle_unpaid(books, rows[HELD_BY_NOBODY], 0);
+	for (unsigned int i = 0; i < books->accounts->len; i++) {
+		const struct account *account = books->accounts->pdata[i];
+
+		slab += account->payer == PAYER_CGROUP ? MAX(account->slab_rest, 0) : 0;
+		sock += MAX(account->sock_change, 0);
+	}
+	settle_unpaid(books, rows[HELD_BY_ANY_PERHAPS], slab);
+	sock = settle_unpaid(books, rows[HELD_BY_SOCKET_PERHAPS], sock);
+	settle_inheritance(books);
+	return sock;
+}
+
+static void balance_accounts(const struct analysis *analysis, GPtrArray *const rows[N_HOLDERS])
+{
+	g_autoptr(GPtrArray) accounts = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GHashTable) by_cgroup = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) by_path = g_hash_table_new(g_str_hash, g_str_equal);
+	struct books books = { accounts, by_cgroup, by_path };
+	const GArray *holdings = analysis->snapshot->rows;
+	double sock_explained;
+
+	books.nobody = open_account(&books, NULL, PAYER_NOBODY);
+	books.nobody->is_shared = true;
+	for (unsigned int i = 0; i < holdings->len; i++)
+		if (g_array_index(holdings, struct row, i).attribution.note->type == NOTE_HOLDING)
+			enter_holding(&books, &g_array_index(holdings, struct row, i));
+	sock_explained = settle(&books, rows);
+	for (unsigned int i = 0; i < accounts->len; i++) {
+		const struct account *account = accounts->pdata[i];
+		struct row *row;
+
+		if (!whole_bytes(account->rest))
+			continue;
+		row = snapshot_rows_add(analysis->snapshot, account->cgroup, account->payer,
+					KIND_UNTOLD);
+		row->counters.growth = whole_bytes(account->rest);
+		row->counters.shared_growth = account->is_shared ? row->counters.growth : 0;
+		row->counters.explained =
+			whole_bytes(sock_explained * MAX(account->sock_change, 0));
+	}
+}
+
+/* A call site that frees more than it holds will soon free its young objects too. */
+static void count_passing_bytes(const struct ledger *ledger, uint64_t end)
+{
+	for (uint32_t i = 1; i < ledger->objects.n_pool; i++) {
+		const struct object *object = &ledger->objects.pool[i];
+		struct bucket *bucket = ledger->buckets->pdata[object->bucket];
+		struct counters *counters = bucket ? &bucket->row.counters : NULL;
+
+		if (counters && counters->growth && counters->frees >= counters->live &&
+		    (double)(end - MIN(end, object->time)) * (double)counters->frees <=
+			    PASSING_LIFETIMES * counters->lifetimes)
+			counters->passing_bytes += object->info.bytes;
+	}
+}
+
+static uint64_t traced_bytes(const struct row_set *set, const struct row *row)
+{
+	if (!row->in_all || row->attribution.excluded || row->counters.doubtful_bytes)
+		return 0;
+	if (!set->tells_growth)
+		return row->counters.live_bytes;
+	/* The accounts have the pointer to an object's owner with the object. */
+	if (kinds_is_owner_vector(set->catalog, &row->attribution))
+		return 0;
+	return MAX(row->counters.live_bytes, row->counters.charged_bytes);
+}
+
+void growth_reckon(struct analysis *analysis)
+{
+	const GPtrArray *buckets = analysis->buckets.by_index;
+	GPtrArray *rows[N_HOLDERS];
+
+	for (size_t i = 0; i < N_HOLDERS; i++)
+		rows[i] = g_ptr_array_new();
+	for (unsigned int i = 0; i < buckets->len; i++) {
+		struct row *row =
+			buckets->pdata[i] ? &((struct bucket *)buckets->pdata[i])->row : NULL;
+
+		if (!row)
+			continue;
+		row->counters.passing_bytes = 0;
+		set_growth(row, (double)traced_bytes(&analysis->set, row));
+		if (row->counters.growth)
+			g_ptr_array_add(rows[holder_of(analysis->catalog, &row->attribution)], row);
+	}
+	if (analysis->set.tells_growth)
+		balance_accounts(analysis, rows);
+	count_passing_bytes(analysis->ledger, analysis->set.end);
+	for (size_t i = 0; i < N_HOLDERS; i++)
+		g_ptr_array_unref(rows[i]);
+}

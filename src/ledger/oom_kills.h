@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: MIT */
+/* Puts a recording's OOM kills down to their victims' cgroups. */
+#pragma once
+
+#include "query/query.h"
+
+/*
+ * Returns a struct attribution, with its note, for each kill from @start to @end that passes -G and
+ * the query's filters. They are in order of time, and the caller frees the array.
+ */
+GArray *oom_kills_select(const Query *query, struct catalog *catalog, uint64_t start, uint64_t end);

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: MIT */
+#include "model/syscalls.h"
+
+#include "base/text.h"
+
+static const char *const entry_points[] = {
+	"__x64_sys_*",
+	"__ia32_sys_*",
+	"__arm64_sys_*",
+	"__riscv_sys_*",
+	"__s390x_sys_*",
+	"__*_compat_sys_*",
+	"__se_sys_*",
+	"__do_sys_*",
+	"__sys_*",
+	"ksys_*",
+	NULL,
+};
+
+/* What comes after one of these did not run for the system call that it interrupted. */
+static const char *const interrupt_entries[] = {
+	"*do_softirq*", "handle_softirqs*", "asm_*", "el1*_irq*", NULL,
+};
+
+static const char *const dispatchers[] = {
+	"do_syscall_64*",
+	"x64_sys_call*",
+	"invoke_syscall*",
+	NULL,
+};
+
+/* An entry point that ends in a jump is missing from the stack. Its helper is named after it. */
+static const char *name_of_helper(const char *function)
+{
+	if (g_str_has_prefix(function, "do_sys_"))
+		return function + strlen("do_sys_");
+	return g_str_has_prefix(function, "do_") && !text_matches_any(function, dispatchers) ?
+		       function + strlen("do_") :
+		       NULL;
+}
+
+const char *syscalls_find(const struct catalog *catalog, uint32_t stack_id, GString *buffer)
+{
+	const struct note *stack = catalog_stack(catalog, stack_id);
+	const char *name = NULL;
+	const char *callee = "";
+
+	for (size_t i = 0; stack && i < stack->stack.depth; i++) {
+		const struct note *symbol = catalog_symbol(catalog, stack->stack.frames[i]);
+
+		if (!symbol || g_str_equal(symbol->symbol.name, "asm_exc_page_fault"))
+			continue;
+		if (text_matches_any(symbol->symbol.name, interrupt_entries))
+			return NULL;
+		if (text_matches_any(symbol->symbol.name, entry_points))
+			name = strstr(symbol->symbol.name, "sys_") + strlen("sys_");
+		else if (!name && text_matches_any(symbol->symbol.name, dispatchers))
+			name = name_of_helper(callee);
+		callee = symbol->symbol.name;
+	}
+	if (!name)
+		return NULL;
+	return g_string_append_len(g_string_truncate(buffer, 0), name, (gssize)strcspn(name, "."))
+		->str;
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Takes the snapshots of a recording.
+ *
+ * The first must not delay the start, and must not see the workload. So its scan runs while the
+ * tracer loads, and is given up if the tracer is ready first. Its files are read at the start.
+ */
+#pragma once
+
+#include "model/sink.h"
+
+enum snapshot_plan {
+	SNAPSHOTS_NONE,
+	SNAPSHOTS_AT_ENDS,
+	SNAPSHOTS_REPEATED, /* at the start, and then as often as is cheap */
+};
+
+struct snapshotter;
+
+/* @wants_end, unless it is NULL, cuts the last scan short. Each of the others accepts NULL. */
+struct snapshotter *snapshotter_new(enum snapshot_plan plan, bool (*wants_end)(void));
+void snapshotter_free(struct snapshotter *snapshotter);
+
+/* Comes just before the recording starts. @own_bytes is the kernel memory of the tracer's rings. */
+void snapshotter_start(struct snapshotter *snapshotter, uint64_t own_bytes);
+/* Comes just after it ends. */
+void snapshotter_stop(struct snapshotter *snapshotter);
+
+/* Gives @sink the snapshots that are finished, each of them whole. */
+void snapshotter_deliver(struct snapshotter *snapshotter, struct sink *sink);

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+/* Shows the OOM kills among a report's rows, and the moment that --at chose. */
+#pragma once
+
+#include "views/report.h"
+
+/* Adds their number, and that moment, to the summary. */
+void kills_summarize(const struct report *report);
+
+/* Tells people of the first few, above the tables. */
+void kills_announce(const struct report *report);
+
+void kills_add_table(const struct report *report);
