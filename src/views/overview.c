@@ -6,13 +6,13 @@
 #include "views/room.h"
 #include "views/suspect_table.h"
 
-#define ROOMY_HEIGHT 40
 #define LARGEST_HEIGHT 200
-/* The main table's gap, heading and count of further rows, and the hint at merged caches. */
+/* The main table's gap, heading and count of further rows, and a headline that wraps. */
 #define TABLE_LINES 4
 /* A list's gap and heading. */
 #define LIST_LINES 2
 #define FEWEST_ROWS 3
+#define ROWS_IN_A_PIPE 10
 #define MOST_SITES 5
 
 static const struct {
@@ -35,12 +35,16 @@ struct plan {
 
 static struct plan plan_screen(const struct report *report)
 {
-	unsigned int height = report->options->height ? report->options->height : ROOMY_HEIGHT;
-	int room = (int)CLAMP(height, ROOM_SMALLEST_HEIGHT, LARGEST_HEIGHT) - TABLE_LINES -
-		   (int)room_taken(report->document) - (report->total->counters.doubtful_bytes > 0);
+	unsigned int height = CLAMP(report->options->height, ROOM_SMALLEST_HEIGHT, LARGEST_HEIGHT);
+	/* The marks of merged caches and of unseen frees each take a line to explain. */
+	int marks = (g_hash_table_size(report_set(report, 0)->catalog->merged_caches) > 0) +
+		    (report->total->counters.doubtful_bytes > 0);
+	int room = (int)height - TABLE_LINES - (int)room_taken(report->document) - marks;
 	int count = CLAMP((room - FEWEST_ROWS) / (LIST_LINES + 1), 1, (int)G_N_ELEMENTS(lists));
 	int sites = CLAMP((room - LIST_LINES * count) / (count + 1), 1, MOST_SITES);
 
+	if (!report->options->height)
+		return (struct plan){ ROWS_IN_A_PIPE, G_N_ELEMENTS(lists), MOST_SITES };
 	return (struct plan){ MAX(room - count * (LIST_LINES + sites), FEWEST_ROWS), count, sites };
 }
 

@@ -13,7 +13,8 @@ VALUES = {
     "--filter": "function=*event*", "--limit": "3", "--min-age": "0", "--output": "written",
     "--sort": "cgroup", "--time": "0,100",
 }
-SNAPSHOT_VIEWS = ("--view=host", "--view=exited", "--view=dentries")
+INPUTS = {"--view=host": "v1-snapshot.kmem", "--view=exited": "v1-snapshot.kmem",
+          "--view=dentries": "v1-snapshot.kmem", "--at=oom": "v1-growth.kmem"}
 COMPANIONS = {"--min-age": ["--view=leaks"], "--format=pprof": ["--output=written"]}
 
 
@@ -42,7 +43,7 @@ def test_each_option_works(kmem: Kmem, build: Path, perf_files: Path, subcommand
     operands = {"diff": [str(SAMPLE)] * 2, "import": [recording]}.get(subcommand, ["-i", recording])
     for option in spellings(kmem, subcommand, values):
         more = COMPANIONS.get(option) or COMPANIONS.get(option.partition("=")[0], [])
-        inputs = ["-i", str(DATA / "v1-snapshot.kmem")] if option in SNAPSHOT_VIEWS else operands
+        inputs = ["-i", str(DATA / INPUTS[option])] if option in INPUTS else operands
         result = kmem.run(subcommand, *inputs, option, *more, check=False)
         # The file has no page events, which is for kmem to find out and to say.
         lacks_pages = "mm_page_alloc" in result.stderr and "which this file lacks" in result.stderr

@@ -14,7 +14,8 @@ OF_WEB = {
     "container": "web", "pod": None, "image": "nginx:1.27", "cgroup": WEB_CGROUP,
     "function": "do_eventfd", "cache": "kmalloc-64", "size": ALLOCATED, "gfp": "GFP_KERNEL",
     "node": -1, "comm": "nginx", "tid": WEB_TASK["pid"], "cpu": 0, "context": "task",
-    "event": "kmem:kmalloc", "host": "guest", "kind": "slab", **WEB_TASK,
+    "event": "kmem:kmalloc", "host": "guest", "kind": "slab", "owner": "web",
+    "syscall": "eventfd2", **WEB_TASK,
 }
 SPELLINGS_OF_WEB = {
     "cgid": r"[1-9]\d*",
@@ -29,6 +30,7 @@ OF_DB = {
     "events": 0, "waste": 200 * (ALLOCATED - REQUESTED), "frag": 25, "frees": 80,
     "unseen_frees": 0, "live": 120, "live_bytes": 120 * ALLOCATED, "peak_bytes": 200 * ALLOCATED,
     "charged_bytes": 0, "pingpong": 0, "held_bytes": None, "held": None, "reclaimable_bytes": None,
+    "held_change": None,
 }
 
 

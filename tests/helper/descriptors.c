@@ -37,13 +37,15 @@ void step_eventfd(struct workload *workload, char *argument)
 		keep_descriptor(workload, open_eventfd());
 }
 
+int open_timerfd(void)
+{
+	return must(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "open a timerfd");
+}
+
 void step_timerfd(struct workload *workload, char *argument)
 {
-	for (size_t left = take_count(&argument); left; left--) {
-		int timer = must(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "open a timerfd");
-
-		keep_descriptor(workload, timer);
-	}
+	for (size_t left = take_count(&argument); left; left--)
+		keep_descriptor(workload, open_timerfd());
 }
 
 void step_close(struct workload *workload, char *argument)

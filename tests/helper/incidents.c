@@ -11,6 +11,7 @@
 #include <sys/epoll.h>
 #include <sys/inotify.h>
 #include <sys/mman.h>
+#include <sys/msg.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -21,6 +22,7 @@ enum {
 	HASH_VALUE_BYTES = 400,
 	RING_BLOCK_BYTES = 64 << 10,
 	RING_FRAME_BYTES = 2048,
+	MESSAGE_BYTES = 400,
 };
 
 static void *wait_forever(void *unused)
@@ -172,4 +174,23 @@ void step_packet_ring(struct workload *workload, char *argument)
 
 	must(setsockopt(packets, SOL_PACKET, PACKET_RX_RING, &ring, sizeof(ring)), "make a ring");
 	keep_descriptor(workload, packets);
+}
+
+/* A queue takes 16 KiB, so each that is full is followed by a new one. */
+void step_messages(struct workload *workload, char *argument)
+{
+	static const struct {
+		long type;
+		char text[MESSAGE_BYTES];
+	} message = { 1 };
+	int queue = -1;
+
+	for (size_t left = take_count(&argument); left;) {
+		if (queue >= 0 && msgsnd(queue, &message, sizeof(message.text), IPC_NOWAIT) == 0)
+			left--;
+		else if (queue < 0 || errno == EAGAIN)
+			queue = must(msgget(IPC_PRIVATE, 0600), "make a message queue");
+		else if (errno != ENOMEM)
+			err(1, "cannot send a message");
+	}
 }

@@ -63,3 +63,25 @@ void step_serve(struct workload *workload, char *argument)
 		keep_descriptor(workload, must(accept(listener, NULL, NULL), "accept"));
 	close(listener);
 }
+
+/* Each address makes a flow of its own for conntrack. Every datagram is read at once. */
+void step_flows(struct workload *workload, char *argument)
+{
+	int receiver = must(socket(AF_INET, SOCK_DGRAM, 0), "open a socket");
+	int sender = must(socket(AF_INET, SOCK_DGRAM, 0), "open a socket");
+	struct sockaddr_in address = { AF_INET };
+	socklen_t size = sizeof(address);
+	char byte = 0;
+
+	must(setsockopt(receiver, SOL_SOCKET, SO_BINDTODEVICE, "lo", sizeof("lo")),
+	     "keep to loopback");
+	must(bind(receiver, (struct sockaddr *)&address, size), "bind");
+	must(getsockname(receiver, (struct sockaddr *)&address, &size), "find the port");
+	for (size_t left = take_count(&argument); left; left--) {
+		address.sin_addr.s_addr = htonl(INADDR_LOOPBACK + left);
+		must(sendto(sender, &byte, 1, 0, (struct sockaddr *)&address, size), "send");
+		must(recv(receiver, &byte, 1, 0), "receive");
+	}
+	close(sender);
+	close(receiver);
+}

@@ -46,7 +46,7 @@ void step_grace(struct workload *workload, char *argument)
 }
 
 /* Opens exactly RATE * SECONDS, however slow the machine is. */
-void step_grow(struct workload *workload, char *argument)
+static void keep_at_a_rate(struct workload *workload, char *argument, int (*open_one)(void))
 {
 	size_t rate = take_count(&argument);
 	uint64_t count = rate * take_duration(&argument) / NANOSECONDS_PER_SECOND;
@@ -54,8 +54,18 @@ void step_grow(struct workload *workload, char *argument)
 
 	for (uint64_t i = 1; i <= count; i++) {
 		sleep_until(start + i * NANOSECONDS_PER_SECOND / rate);
-		keep_descriptor(workload, open_eventfd());
+		keep_descriptor(workload, open_one());
 	}
+}
+
+void step_grow(struct workload *workload, char *argument)
+{
+	keep_at_a_rate(workload, argument, open_eventfd);
+}
+
+void step_leak(struct workload *workload, char *argument)
+{
+	keep_at_a_rate(workload, argument, open_timerfd);
 }
 
 /* Paced, so that it leaves an emulated machine time for the recorder. */

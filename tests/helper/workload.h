@@ -28,11 +28,12 @@ typedef void step_function(struct workload *workload, char *argument);
 /* descriptors.c */
 step_function step_eventfd, step_timerfd, step_close, step_keep_every, step_lookups;
 int open_eventfd(void);
+int open_timerfd(void);
 void keep_descriptor(struct workload *workload, int descriptor);
 
 /* incidents.c */
 step_function step_threads, step_page_tables, step_bpf_array, step_bpf_hash, step_watch, step_opens;
-step_function step_pipes, step_pipe_rings, step_epoll, step_packet_ring;
+step_function step_pipes, step_pipe_rings, step_epoll, step_packet_ring, step_messages;
 
 /* interrupts.c */
 step_function step_connections, step_timer_allocs;
@@ -53,13 +54,13 @@ void continue_in_child(struct workload *workload);
 pid_t visible_pid(void);
 
 /* sockets.c */
-step_function step_stall, step_serve;
+step_function step_stall, step_serve, step_flows;
 /* Sets @address to where it listens. */
 int listen_on_loopback(struct sockaddr_in *address);
 int connect_to(const struct sockaddr_in *address);
 
 /* timed.c */
-step_function step_grow, step_churn, step_sleep, step_grace, step_loop;
+step_function step_grow, step_churn, step_sleep, step_grace, step_loop, step_leak;
 
 /* support.c */
 

@@ -10,9 +10,12 @@ foreach name : [
   'container',
   'damage',
   'decode',
+  'growth',
+  'kinds',
   'ledger',
   'limits',
   'names',
+  'oom_log',
   'options',
   'perf',
   'quirks',
@@ -24,6 +27,7 @@ foreach name : [
   'time_merge',
   'top',
   'trends',
+  'window',
 ] + (have_bpf ? ['refusal', 'ring'] : [])
   program = executable('test_' + name, 'test_' + name + '.c', 'main.c', dependencies: [support, check])
   test(name, program,

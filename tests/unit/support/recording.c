@@ -132,6 +132,8 @@ void recording_faults(struct sink *sink)
 {
 	sink_warn(sink, true, "a cause\nA remedy.");
 	sink_note(sink, NOTE(NOTE_SELECTION, selection, "/web"));
+	sink_note(sink, NOTE(NOTE_OOM_KILL, oom_kill, START + 7, 10, CGROUP_WEB, 8192, 4096,
+			     "victim", "/web", "/web"));
 	sink_note(sink, NOTE(NOTE_GAP, gap, 1, START + 5, START + 9));
 	for (uint64_t cause = 0; cause < N_LOSS_CAUSES; cause++)
 		sink_note(sink, NOTE(NOTE_LOSS, loss, cause, cause, 7));
