@@ -17,6 +17,7 @@ struct column {
 	enum unit unit;
 	bool is_key;
 	bool optional; /* a narrow terminal may go without it */
+	bool is_wordy; /* its text takes more room to be read than a name does */
 };
 
 struct table_row {

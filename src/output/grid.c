@@ -12,6 +12,7 @@
  */
 #define COMFORTABLE_TEXT 24
 #define NARROWEST_TEXT 8
+#define WORDY_TEXT 36
 
 #define SMALL_SPARKLINE 15
 
@@ -134,6 +135,8 @@ static struct fitted_column lay_out_column(const struct table *table, unsigned i
 	fitted.least = is_text(column) || branches ?
 			       MIN(fitted.width, COMFORTABLE_TEXT + (branches ? 8 : 0)) :
 			       fitted.width;
+	if (column->is_wordy)
+		fitted.least = MIN(fitted.width, WORDY_TEXT);
 	if (column->unit == UNIT_SERIES)
 		fitted.least = MIN(fitted.width, SMALL_SPARKLINE);
 	return fitted;

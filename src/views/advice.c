@@ -10,6 +10,8 @@
 /* The kernel's figures lag by up to about this much. */
 #define SMALLEST_GAP (512 << 10)
 #define TELLING_SHARE 4
+/* A few are always on their way out. */
+#define FEWEST_DYING 20
 
 struct adviser {
 	const struct report *report;
@@ -76,9 +78,7 @@ static void advise_of_gap(const struct adviser *adviser, const struct group *row
 			     document_human(document, (uint64_t)suspects_gap(row, gap), UNIT_BYTES),
 			     kind ? kind : "untold kinds");
 	if (kind_from_name(kind) == KIND_STACKS)
-		advise(adviser, row,
-		       document_text(document, "%s, as no tracepoint sees them. Each is a thread's",
-				     text),
+		advise(adviser, row, document_text(document, "%s. For their threads", text),
 		       document_text(document, "%s --sort=owner,comm --filter cache=task_struct",
 				     report->options->command));
 	else
@@ -132,6 +132,34 @@ static void warn_of_disagreement(const struct report *report, const Grouping *ro
 			"allocate, and this capture cannot tell who did\nRecord with --source=bpf.",
 			name_of(report, worst),
 			document_human(report->document, (uint64_t)widest, UNIT_BYTES));
+}
+
+static uint64_t count_dying(const struct snapshot *snapshot)
+{
+	uint64_t count = 0;
+
+	for (unsigned int i = 0; i < snapshot->notes->len; i++) {
+		const struct note *note = snapshot->notes->pdata[i];
+
+		count += note->type == NOTE_DYING ? note->dying.count : 0;
+	}
+	return count;
+}
+
+static void hint_at_the_dying(const struct report *report)
+{
+	const struct row_set *set = report_set(report, 0);
+	uint64_t before, after;
+
+	if (!set->tells_growth)
+		return;
+	before = count_dying(set->catalog->first_snapshot);
+	after = count_dying(set->catalog->snapshot);
+	if (after - MIN(before, after) >= FEWEST_DYING)
+		document_hint(report->document,
+			      "%s more removed cgroups are still dying: %s --view=exited",
+			      document_human(report->document, after - before, UNIT_COUNT),
+			      report->options->command);
 }
 
 static void hint_at_domains(const struct report *report)
@@ -240,6 +268,7 @@ void advice_give(const struct report *report, const struct suspects *suspects)
 	for (unsigned int i = 0; i < (adviser.table ? rows->len : MIN(rows->len, LEADING_ROWS));
 	     i++)
 		advise_of_row(&adviser, rows->pdata[i]);
+	hint_at_the_dying(report);
 	if (report->query->wants_growth)
 		warn_of_disagreement(report, suspects->rows);
 	if (!suspects->tells_growth || hints == report->document->hints->len)

@@ -261,6 +261,14 @@ static void add_events(Grouping *grouping, const struct grouping_request *reques
 		add_objects(grouping, request, set, group_of);
 }
 
+static bool any_key_is_of_events(const GPtrArray *list)
+{
+	for (unsigned int i = 0; i < list->len; i++)
+		if (((const struct key *)list->pdata[i])->scope == OF_EVENTS)
+			return true;
+	return false;
+}
+
 Grouping *grouping_new(const struct grouping_request *request)
 {
 	Grouping *grouping = g_new(Grouping, 1);
@@ -298,6 +306,10 @@ Grouping *grouping_new(const struct grouping_request *request)
 
 		group->sums.known &=
 			known & (group->first ? group->sources : KNOWN_ALL & ~KNOWN_PEAK);
+		/* Such a key parts the two sources, and neither knows the other's figures. */
+		if (sources == KNOWN_ALL && any_key_is_of_events(request->keys))
+			group->sums.known &=
+				group->first->attribution.note ? KNOWN_OF_SNAPSHOT : KNOWN_OF_TRACE;
 	}
 	return grouping;
 }

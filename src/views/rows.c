@@ -33,8 +33,15 @@ static void add_paths(struct report *report, const struct table *table, Grouping
 	const struct metric *weight = ranking->pdata[0];
 	unsigned int n_keys = rows->keys->len;
 
+	/* A snapshot has no paths. */
+	if (metric_is_of_snapshot(weight)) {
+		weight = &metrics[METRIC_LIVE_BYTES];
+		ranking = report_metrics(report, METRICS(METRIC_LIVE_BYTES));
+	}
+	report->request.notes = 0;
 	grouping_nest(rows,
 		      report_group(report, report_keys(report, n_keys, KEYS(BY_STACK)), ranking));
+	report->request.notes = NOTE_HOLDING;
 	for (unsigned int i = 0; i < table->rows->len; i++) {
 		struct table_row *row = table->rows->pdata[i];
 		const struct group *group = row->source;

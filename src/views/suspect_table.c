@@ -151,7 +151,8 @@ static const char *describe(struct report *report, const struct group *row)
 static void add_top_holders(struct report *report, struct table *table)
 {
 	if (for_people(report)) {
-		table_add_column(table, "top_holder", "TOP HOLDER", UNIT_TEXT);
+		table_add_column(table, "top_holder", "TOP HOLDER", UNIT_TEXT)->is_wordy =
+			table_find_column(table, metric_growth.name) >= 0;
 		for (unsigned int i = 0; i < table->rows->len; i++)
 			table_row_add(table->rows->pdata[i],
 				      text_cell(describe(report, group_at(table, i))));

@@ -24,7 +24,7 @@ _STATUS_TIMED_OUT = (124, 137)  # from timeout(1), after SIGTERM and after SIGKI
 
 def _kernel_arguments(options: Options) -> str:
     arguments = ["console=ttyS0", "quiet", "panic=-1", "oops=panic",
-                 "cryptomgr.notests", "no_timer_check", options.boot,
+                 "cryptomgr.notests", "no_timer_check", "mitigations=off", options.boot,
                  # The kernel passes these on to init, as its environment.
                  "G_SLICE=always-malloc",
                  f"layout={options.layout}", f"KMEM_PLUGIN_PATH={PLUGIN_DIRECTORY}"]

@@ -202,3 +202,14 @@ def test_a_recording_that_never_begins_leaves_the_file_alone(machine: Machine, o
     result = machine.run(f"kmem record {options}", check=False)
     assert result.status == status and cause in result.stderr
     assert machine.run("ls kmem*; cat kmem.data").stdout == "kmem.data\nprecious\n"
+
+
+@on_one_guest
+def test_it_begins_and_ends_with_a_snapshot_unless_told_not_to(machine: Machine,
+                                                               kmem: Kmem) -> None:
+    machine.run("kmem record -o with.kmem -- true; kmem record --no-snapshot -- true")
+    summary = fetch(machine, kmem, "with.kmem").report("kind")["summary"]
+    total = re.findall(r"MemTotal: +(\d+)", machine.read("/proc/meminfo").decode())[0]
+    assert summary["mem_total"] == int(total) << 10 and summary["held_change"] is not None
+    summary = fetch(machine, kmem).report("kind")["summary"]
+    assert (summary["held_bytes"], summary["held_change"]) == (None, None)

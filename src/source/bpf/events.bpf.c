@@ -272,6 +272,11 @@ static __always_inline bool is_selected(struct task_struct *task)
 	return cgroup > config.newest_cgroup && !bpf_map_lookup_elem(&rejected_cgroups, &cgroup);
 }
 
+static __always_inline __u32 most_frames(void)
+{
+	return config.stacks ? MAX_FRAMES : FRAMES_PER_SLOT;
+}
+
 /* False if the allocation is not wanted. */
 static __always_inline bool prepare_alloc(struct event *event, void *context, __u32 copy)
 {
@@ -292,8 +297,7 @@ static __always_inline bool prepare_alloc(struct event *event, void *context, __
 	frames = bpf_map_lookup_elem(&stacks, &key);
 	if (frames) {
 		event->frames = frames;
-		event->depth =
-			read_stack(context, frames, config.stacks ? MAX_FRAMES : FRAMES_PER_SLOT);
+		event->depth = read_stack(context, frames, most_frames());
 	}
 	return true;
 }
@@ -378,6 +382,8 @@ DEFINE_COPIES("raw_tp/kmem_cache_free", on_cache_free)
 struct bulk {
 	struct event event;
 	__u64 objects;
+	__u32 count;
+	__u32 copy;
 };
 
 static long emit_object(__u32 index, struct bulk *bulk)
@@ -391,16 +397,38 @@ static long emit_object(__u32 index, struct bulk *bulk)
 	return 0;
 }
 
+/*
+ * The verifier follows a loop once for each path that leads to it, which took most of the time to
+ * load. A global function is verified once. Its argument's pointers do not count as such.
+ */
+__noinline int emit_allocated(const struct bulk *given)
+{
+	struct bulk bulk;
+	__u32 key;
+
+	if (!given)
+		return 0;
+	bulk = *given;
+	key = SLOT_BULK_ALLOC * N_COPIES + bulk.copy;
+	bulk.event.ring = bpf_map_lookup_elem(&states, &bulk.event.cpu);
+	bulk.event.task = bpf_get_current_task_btf();
+	bulk.event.frames = bpf_map_lookup_elem(&stacks, &key);
+	if (bulk.event.ring && bulk.event.frames && bulk.event.depth <= most_frames())
+		bpf_loop(bulk.count, emit_object, &bulk, 0);
+	return 0;
+}
+
 static __always_inline void on_bulk_alloc(__u64 *arguments, __u32 copy)
 {
 	__u64 cache = argument(arguments, 0);
-	struct bulk bulk = { .objects = argument(arguments, 3) };
+	struct bulk bulk = { .objects = argument(arguments, 3), .copy = copy };
 
 	if (!begin(&bulk.event, SLOT_BULK_ALLOC, copy, cache, bulk.objects) ||
 	    !prepare_alloc(&bulk.event, arguments, copy))
 		return;
 	describe_object(&bulk.event, cache, arguments[1]);
-	bpf_loop(bulk_allocated(arguments), emit_object, &bulk, 0);
+	bulk.count = bulk_allocated(arguments);
+	emit_allocated(&bulk);
 }
 
 static __always_inline void on_bulk_free(__u64 *arguments, __u32 copy)
