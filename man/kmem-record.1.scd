@@ -13,6 +13,9 @@ kmem-record - record the kernel's allocations to a file
 Records the whole host until _COMMAND_ exits, *-d* or *--max-size* is reached,
 or a signal arrives. _COMMAND_ only ends the recording, and selects nothing.
 
+It begins and ends with a snapshot, as *kmem-snapshot*(1) takes, and keeps each
+OOM kill. A second signal ends the last snapshot's scan.
+
 The capture holds its own symbols and names, and what reached the disk still
 reads after a crash. It has mode 0600, and belongs to the user who ran sudo. An
 existing file becomes _FILE_.old once recording has begun. Lost events are
@@ -55,6 +58,9 @@ descriptors, and not that of _COMMAND_.
 
 *--no-slab*
 	Leave out the slab decoder.
+
+*--no-snapshot*
+	Take no snapshots. The overview then has only what was traced.
 
 *--source*=*auto*|*bpf*|*perf*
 	How to trace. *auto* takes BPF, which costs less and needs Linux 6.1, or

@@ -15,7 +15,8 @@ is credited to the row of its allocation, whoever frees. *kmem list* has the
 keys and the metrics.
 
 Without *--sort*, *--fields* or *--view*, it prints an overview that fits one
-screen. It also reads what *kmem-snapshot*(1) has saved.
+screen: who has grown in all kinds of kernel memory, how much of that the trace
+explains, and any OOM kill. It also reads what *kmem-snapshot*(1) has saved.
 
 # OPTIONS
 
@@ -34,15 +35,23 @@ screen. It also reads what *kmem-snapshot*(1) has saved.
 ## Selection
 
 *--domain*=_NAME_
-	The allocator to report on: *slab*, *page*, or another decoder's. Domains
-	overlap, and are never added together.
+	The allocator to report on: *slab*, *page*, or another decoder's. They
+	overlap. *all* adds the slab, the kernel's pages and percpu memory, with
+	each byte once.
 
 *--filter*=_KEY_=_GLOB_
 	Only allocations that match, or with *!=* those that do not. May be
 	repeated.
 
 *--time*=_START_,_STOP_
-	Only this span, in seconds from the start. Either end may be left out.
+	Only this span. Each end is in seconds from the start, or a time of day as
+	a log gives it, such as *14:03:22*, *Dec 29 14:03:22* or
+	*2026-12-29T13:03:22Z*. Either may be left out, and one time of day alone is
+	_STOP_.
+
+*--at*=*oom*|*peak*
+	End at the first OOM kill among the selected rows, or where their live
+	bytes were highest. The report shows what was live at that moment.
 
 ## Rows
 
@@ -57,7 +66,7 @@ screen. It also reads what *kmem-snapshot*(1) has saved.
 	Show _N_ rows at each level, or all with 0.
 
 *--flat*
-	Do not nest the table under its first key.
+	Do not nest the table under its first key, nor join leaks by system call.
 
 *--depth*=_N_
 	Roll cgroups up to their ancestors at this depth.
@@ -75,13 +84,14 @@ screen. It also reads what *kmem-snapshot*(1) has saved.
 ## Output
 
 *--view*=_VIEW_
-	*overview*: containers, and the leading call sites.
+	*overview*: the containers that pay, by growth, and the leading call sites.
 
-	*leaks*: what is old and still held, with steady growth first.
+	*leaks*: what is old and still held, with steady growth first. With stacks,
+	the rows that grow together under one system call are one.
 
 	*frag*: waste by rounding, in slabs, and among pages.
 
-	*timeline*: live bytes over time.
+	*timeline*: live bytes over time, and the OOM kills.
 
 	*host*, *exited* and *dentries* are of a snapshot: see *kmem-snapshot*(1).
 
@@ -111,53 +121,56 @@ screen. It also reads what *kmem-snapshot*(1) has saved.
 
 # A DIAGNOSIS
 
-A host's slab memory keeps growing. Record with stacks while it does, and ask
-who holds it. These tables lack some columns and rows.
+A host's kernel memory keeps growing. Record with stacks while it does, and ask
+who has grown. These tables lack some columns and rows.
 
 ```
-$ sudo kmem record -g -d 30
+$ sudo kmem record -g -d 20
 $ kmem report
-CONTAINER     IMAGE             LIVE    CHARGED  TOP HOLDER
-web           nginx:1.27   364.1 KiB  299.4 KiB  dentry x911 __d_alloc
-shop/db-0/db  postgres:16   64.1 KiB   47.7 KiB  dentry x121 __d_alloc
+CONTAINER      GROWTH  EXPLAINED       HELD  TOP HOLDER
+proxy       +26.0 MiB       2.7%   26.0 MiB  socket buffers
+timers     +144.7 KiB      48.1%  124.0 KiB  kmalloc-256 x60 ...
+Of proxy, 25.3 MiB of sock is unexplained: kmem record -e page
+timers grows steadily, by 2.1 KiB/s: kmem report --view=leaks
 ```
 
 Read the report's first line before its numbers: it should say *0 lost* and
-*all frees seen*. LIVE was allocated during the recording and not freed.
-CHARGED is the part that a memory cgroup pays for, so no limit restrains the
-rest. Here *web* leads, with directory entries. Ask how it got them:
+*all frees seen*. GROWTH is the change in the kernel's own figure, and what the
+container allocated that nobody pays for. EXPLAINED is the part whose code is
+known. Here the buffers of *proxy* take another decoder, and *timers* leaks:
 
 ```
-$ kmem report --filter container=web --view=leaks
-CONTAINER  CALLSITE            HELD  TREND        GROWTH  SURVIVED
-web        __d_alloc+0x2b  70.3 KiB  growing  13.4 KiB/s    100.0%
-      ... > __x64_sys_eventfd2 > do_eventfd > ... > __d_alloc
+$ kmem report --filter container=timers --view=leaks
+CONTAINER  CALLSITE              HELD  TREND       GROWTH  SURVIVED
+timers     timerfd_create()  36.0 KiB  growing  2.1 KiB/s    100.0%
 ```
 
-The path names the system call: something opens eventfds, and closes none. A
-cache that filled once and stopped would rank below this row. Find the process:
+Something opens timerfds, and closes none. A cache that filled once and stopped
+would rank below this row. Find the process:
 
 ```
-$ kmem report --filter container=web --sort=comm,pid,live_bytes
+$ kmem report --filter container=timers --sort=comm,pid,live_bytes
 ```
 
 After the fix, record again and compare:
 
 ```
-$ sudo kmem record -g -d 30
+$ sudo kmem record -g -d 20
 $ kmem diff kmem.data.old kmem.data
 ```
 
 # LIMITS
 
-Memory that was allocated before the recording is in none of its rows.
+Of memory that was allocated before the recording, only the snapshots know: its
+container, its kind and its cache, and not its code.
 
 Bulk frees and *kfree_rcu* fire no tracepoint. kmem sees them only with BPF, on
 a kernel that allows fentry. Elsewhere *live* is an upper bound, and the report
 says so.
 
-A row is that of the running task. The kernel charges a few objects to another
-cgroup: inotify events, buffer heads and BPF maps.
+*container* is that of the running task, but in the overview. The kernel charges
+a few objects to another: inotify events, buffer heads, BPF maps' entries and
+accepted sockets. The key *owner* names that one, which only BPF can see.
 
 With the perf source, tracing namespaces makes the kernel allocate about 21
 times in each fork, under *perf_event_namespaces*.

@@ -11,7 +11,10 @@ kmem-top - show who allocates and holds kernel memory, live
 # DESCRIPTION
 
 Traces as *kmem-record*(1) does, and shows the report with no file in between.
-LIVE counts what was allocated since it started, and is not yet freed. Without a
+LIVE counts what was allocated since it started, and is not yet freed. HELD is
+all that a container holds, from a snapshot every 2 seconds, or less often where
+that would take over a twentieth of the time. The largest holder is among the
+first three rows even if it is idle. Without a
 terminal it prints plain tables. What an exited cgroup or task allocated leaves
 the counts once it is all freed and has been idle for an update.
 
@@ -22,7 +25,7 @@ the counts once it is all freed and has been idle for an update.
 	*container*.
 
 *--domain*=_NAME_
-	Show the domain of a decoder from *-e*, and not the slab.
+	Show the domain of a decoder from *-e*, or *all*, and not the slab.
 
 *-I*, *--interval*=_MS_
 	The time between updates, by default 1000.
@@ -41,7 +44,7 @@ the counts once it is all freed and has been idle for an update.
 
 These are as in *kmem-record*(1): *-d*, *--duration*; *-g*, *--stacks*; *-G*,
 *--cgroup*; *-C*, *--cpu*; *-e*, *--event*; *--plugin*; *--no-slab*; *--page*;
-*--source*=*auto*|*bpf*|*perf*; *-m*, *--ring-size*.
+*--no-snapshot*; *--source*=*auto*|*bpf*|*perf*; *-m*, *--ring-size*.
 
 # KEYS
 

@@ -26,7 +26,8 @@ _kmem_offer_value() {
 	case $1 in
 	*--sort=*) _kmem_offer "$(_kmem_names keys metrics)" ;;
 	*--fields=*) _kmem_offer "$(_kmem_names metrics)" ;;
-	*--event=* | *--domain=*) _kmem_offer "$(_kmem_names decoders)" ;;
+	*--event=*) _kmem_offer "$(_kmem_names decoders)" ;;
+	*--domain=*) _kmem_offer "$(_kmem_names decoders) all" ;;
 	*--filter=*)
 		compopt -o nospace 2>/dev/null
 		_kmem_offer "$(_kmem_names keys | sed 's/$/=/')"

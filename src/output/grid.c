@@ -135,8 +135,6 @@ static struct fitted_column lay_out_column(const struct table *table, unsigned i
 	fitted.least = is_text(column) || branches ?
 			       MIN(fitted.width, COMFORTABLE_TEXT + (branches ? 8 : 0)) :
 			       fitted.width;
-	if (column->is_wordy)
-		fitted.least = MIN(fitted.width, WORDY_TEXT);
 	if (column->unit == UNIT_SERIES)
 		fitted.least = MIN(fitted.width, SMALL_SPARKLINE);
 	return fitted;
@@ -158,8 +156,10 @@ static unsigned int total_width(const GArray *columns, bool least)
 	for (unsigned int i = 0; i < columns->len; i++) {
 		const struct fitted_column *fitted =
 			&g_array_index(columns, struct fitted_column, i);
+		unsigned int wanted =
+			fitted->column->is_wordy ? MIN(fitted->width, WORDY_TEXT) : fitted->least;
 
-		total += (least ? fitted->least : fitted->width) + (i ? GAP : 0);
+		total += (least ? wanted : fitted->width) + (i ? GAP : 0);
 	}
 	return total;
 }

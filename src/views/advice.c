@@ -5,7 +5,7 @@
 #include "views/cgroup_change.h"
 #include "views/holders.h"
 
-/* People are advised about this many of the first rows. */
+/* People are advised about this many of the first rows, and about the first leak. */
 #define LEADING_ROWS 2
 /* The kernel's figures lag by up to about this much. */
 #define SMALLEST_GAP (512 << 10)
@@ -256,6 +256,7 @@ void advice_give(const struct report *report, const struct suspects *suspects)
 	const GPtrArray *rows = suspects->rows->groups;
 	struct adviser adviser = { report };
 	unsigned int hints = report->document->hints->len;
+	bool told_of_leak = false;
 
 	if (report->options->audience == FOR_PROGRAMS) {
 		const struct key *key = report->query->keys->pdata[0];
@@ -265,9 +266,13 @@ void advice_give(const struct report *report, const struct suspects *suspects)
 		table_add_column(adviser.table, "text", NULL, UNIT_TEXT);
 		table_add_column(adviser.table, "command", NULL, UNIT_TEXT);
 	}
-	for (unsigned int i = 0; i < (adviser.table ? rows->len : MIN(rows->len, LEADING_ROWS));
-	     i++)
-		advise_of_row(&adviser, rows->pdata[i]);
+	for (unsigned int i = 0; i < rows->len; i++) {
+		const struct group *row = rows->pdata[i];
+
+		if (adviser.table || i < LEADING_ROWS || (!told_of_leak && suspects_is_leak(row)))
+			advise_of_row(&adviser, row);
+		told_of_leak |= suspects_is_leak(row);
+	}
 	hint_at_the_dying(report);
 	if (report->query->wants_growth)
 		warn_of_disagreement(report, suspects->rows);

@@ -11,7 +11,7 @@
 #define TABLE_LINES 4
 /* A list's gap and heading. */
 #define LIST_LINES 2
-#define FEWEST_ROWS 3
+#define FEWEST_ROWS 4
 #define ROWS_IN_A_PIPE 10
 #define MOST_SITES 5
 

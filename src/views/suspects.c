@@ -168,7 +168,7 @@ static void study_kills(const struct report *report, const struct suspects *susp
 }
 
 /* Something always grows a little in the root and in interrupts, on behalf of everybody. */
-static bool is_leaking_container(const struct group *row)
+bool suspects_is_leak(const struct group *row)
 {
 	const struct cgroup *cgroup = row->first->attribution.cgroup;
 
@@ -191,7 +191,7 @@ static double weigh(const struct report *report, const struct group *row, bool a
 		weight = cell_real(metric_value(&metric_certain_bytes, &row->sums));
 	if (any_leak)
 		weight -= (double)counters->passing_bytes;
-	if (is_leaking_container(row))
+	if (suspects_is_leak(row))
 		weight += suspect->steady_rate * HORIZON_SECONDS;
 	if (!suspect->kill)
 		return weight;
@@ -212,7 +212,7 @@ static void rank(const struct report *report, Grouping *rows)
 
 		if (suspect->steady_objects < TREND_FEWEST_OBJECTS)
 			suspect->steady_rate = 0;
-		any_leak |= is_leaking_container(rows->groups->pdata[i]);
+		any_leak |= suspects_is_leak(rows->groups->pdata[i]);
 	}
 	for (unsigned int i = 0; i < rows->groups->len; i++)
 		suspect_of(rows->groups->pdata[i])->weight =

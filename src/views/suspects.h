@@ -31,6 +31,9 @@ static inline struct suspect *suspect_of(const struct group *group)
 	return group->sums.own;
 }
 
+/* Whether @row is a container that grows steadily. */
+bool suspects_is_leak(const struct group *row);
+
 /* The value of a key of a finer group. It is valid until the next value. */
 const char *suspects_text(const struct report *report, const struct group *group, enum key_id id);
 
