@@ -4,6 +4,9 @@ A live test takes `machine`, and runs on each kernel of --kernels, or `guest`, a
 that are guests. `@pytest.mark.guest(...)` chooses the guest: `layout`, `cpus`, `offline_cpu`,
 `two_nodes`, `boot` and `engines` as in guest.image.Options, `kernels` to run on only some, and
 `fresh=True` for a boot that no other test shares. A test may also be parametrized over `layout`.
+
+With --home, a test runs on one kernel only, unless it depends on the kernel: it has the mark
+`every_kernel`, or its `kernels` names several guests.
 """
 
 import json
@@ -22,7 +25,7 @@ from tests.machine import (DOES_NOT_APPLY, GuestMachine, HostMachine, Kmem, Mach
                            does_not_apply, kernel_version)
 
 HOST = "host"
-ENGINES_KERNEL = "6.12"
+USUAL_GUEST = "6.12"
 GUEST_PROGRAMS = ("perf", "setpriv", "jq")
 
 
@@ -85,6 +88,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--build", default="build", metavar="DIR", help="the build to test")
     parser.addoption("--kernels", default=HOST, metavar="LIST",
                      help=f"where live tests run: any of {','.join([HOST, *KERNELS])}")
+    parser.addoption("--home", choices=[HOST, USUAL_GUEST],
+                     help="run a test that does not depend on the kernel only there, if it can")
     parser.addoption("--require-live", action="store_true",
                      help="fail a live test that applies and cannot run")
 
@@ -97,12 +102,21 @@ def pytest_configure(config: pytest.Config) -> None:
         config.pluginmanager.register(LiveRequirement())
 
 
+def _confine(suitable: list[str], metafunc: pytest.Metafunc) -> list[str]:
+    home = metafunc.config.getoption("home")
+    named = set(_wishes(metafunc.definition).get("kernels", [])) - {HOST}
+    if not home or len(named) > 1 or metafunc.definition.get_closest_marker("every_kernel"):
+        return suitable
+    return [next((name for name in (home, USUAL_GUEST) if name in suitable), suitable[0])]
+
+
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "kernel" not in metafunc.fixturenames:
         return
     wishes = _wishes(metafunc.definition)
     suitable = [*KERNELS] if "guest" in metafunc.fixturenames else [HOST, *KERNELS]
-    suitable = [ENGINES_KERNEL] if wishes.get("engines") else wishes.get("kernels", suitable)
+    suitable = [USUAL_GUEST] if wishes.get("engines") else wishes.get("kernels", suitable)
+    suitable = _confine(suitable, metafunc)
     skip = pytest.mark.skip(reason=f"{DOES_NOT_APPLY}: it is for {', '.join(suitable)}")
     chosen: list[object] = [name for name in _kernels(metafunc.config) if name in suitable]
     metafunc.parametrize("kernel", chosen or [pytest.param(suitable[-1], marks=skip)])

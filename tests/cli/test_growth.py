@@ -80,7 +80,7 @@ def test_a_leak_is_one_row_for_people_unless_they_want_it_flat(kmem: Kmem) -> No
         return re.findall(r"^timers +(\S+) .* growing ", table, re.M)
 
     assert rows() == ["timerfd_create()"]
-    assert len(rows("--flat")) == 4
+    assert len(rows("--flat", "--limit=0")) == 4
 
 
 def test_a_spreadsheets_older_columns_keep_their_places(kmem: Kmem) -> None:

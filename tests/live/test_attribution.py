@@ -63,12 +63,14 @@ def facts(scene: Scene) -> dict[str, Any]:
     return scene.facts
 
 
+@pytest.mark.every_kernel
 def test_the_recording_names_its_source_and_loses_nothing(capture: Capture, source: str,
                                                           machine: Machine) -> None:
     wanted = {"source": source, "kernel": machine.release, "lost": 0, "late": 0, "selection": False}
     assert {name: capture.summary[name] for name in wanted} == wanted
 
 
+@pytest.mark.every_kernel
 def test_eventfds_are_counted_exactly_and_those_kept_are_live(capture: Capture,
                                                               facts: dict[str, Any]) -> None:
     row = capture.row("size,cgid,comm", cgroup=facts["kept"], function=EVENTFD)
@@ -78,17 +80,20 @@ def test_eventfds_are_counted_exactly_and_those_kept_are_live(capture: Capture,
     assert (row["cgid"], row["comm"]) == (facts["cgid"], "keeper")
 
 
+@pytest.mark.every_kernel
 def test_frees_on_another_cpu_are_pingpong(capture: Capture, facts: dict[str, Any]) -> None:
     row = capture.row("cpu", cgroup=facts["cross"], function=EVENTFD)
     assert (row["cpu"], row["allocs"], row["live"], row["pingpong"]) == (0, 250, 0, 200)
 
 
+@pytest.mark.every_kernel
 def test_a_task_that_moves_is_split_between_its_cgroups(capture: Capture,
                                                         facts: dict[str, Any]) -> None:
     rows = [capture.row(cgroup=facts[name], function=EVENTFD) for name in ("from", "to")]
     assert [(row["allocs"], row["frees"]) for row in rows] == [(70, 70), (30, 30)]
 
 
+@pytest.mark.every_kernel
 def test_cgroups_that_are_born_and_vanish_keep_their_paths(capture: Capture,
                                                            facts: dict[str, Any]) -> None:
     wanted = {facts["brief"]: 111, facts["a b"]: 11}
@@ -98,6 +103,7 @@ def test_cgroups_that_are_born_and_vanish_keep_their_paths(capture: Capture,
 
 
 @pytest.mark.parametrize("name, comm, count", [("early", "early", 55), ("born", "tenant", 400)])
+@pytest.mark.every_kernel
 def test_a_container_has_its_namespaces_whenever_it_started(
         capture: Capture, facts: dict[str, Any], name: str, comm: str, count: int) -> None:
     row = capture.row(",".join([*NAMESPACES, "pid,tid,comm,cgroup_id"]), cgroup=facts[name],
@@ -108,6 +114,7 @@ def test_a_container_has_its_namespaces_whenever_it_started(
     assert row["cgroup_id"].endswith(f"/{own['cgroupns']:#x}")
 
 
+@pytest.mark.every_kernel
 def test_a_task_that_unshares_is_split_between_its_namespaces(capture: Capture,
                                                               facts: dict[str, Any]) -> None:
     before, after = facts["ns"]["unshifted"], facts["ns"]["shifted"]
@@ -116,11 +123,13 @@ def test_a_task_that_unshares_is_split_between_its_namespaces(capture: Capture,
     assert capture.eventfds("netns", cgroup=facts["shift"]) == {before["netns"]: 33}
 
 
+@pytest.mark.every_kernel
 def test_a_task_that_is_renamed_has_the_name_of_the_time(capture: Capture,
                                                          facts: dict[str, Any]) -> None:
     assert capture.eventfds("comm", cgroup=facts["a b"]) == {"before": 5, "after": 6}
 
 
+@pytest.mark.every_kernel
 def test_interrupts_are_not_charged_to_the_bystander(capture: Capture,
                                                      facts: dict[str, Any]) -> None:
     rows = capture.rows("cgroup,context")
@@ -132,6 +141,7 @@ def test_interrupts_are_not_charged_to_the_bystander(capture: Capture,
     assert own["allocs"] == CONNECTIONS + 1
 
 
+@pytest.mark.every_kernel
 def test_irq_task_gives_interrupts_to_the_running_task(capture: Capture,
                                                        facts: dict[str, Any]) -> None:
     rows = capture.report("cgroup,function", "--irq=task")["rows"]
@@ -140,6 +150,7 @@ def test_irq_task_gives_interrupts_to_the_running_task(capture: Capture,
             and row["cgroup"] == facts["bystander"]][0] > CONNECTIONS + 1
 
 
+@pytest.mark.every_kernel
 def test_timer_allocations_are_in_hardirq_context(guest: Machine, capture: Capture) -> None:
     rows = capture.rows("function", context="hardirq", cgroup="[interrupt]")
     assert sum(row["allocs"] for row in rows if "sig" in row["function"]) == TIMERS
@@ -151,6 +162,7 @@ def both_streams(scene: Scene) -> list[list[dict[str, str]]]:
     return [scene.captures[source].events() for source in ("bpf", "perf")]
 
 
+@pytest.mark.every_kernel
 def test_both_sources_find_the_same_context(scene: Scene) -> None:
     def during_the_interrupts(events: list[dict[str, str]]) -> Counter[tuple[str, ...]]:
         own = [index for index, event in enumerate(events) if event["kind"] == "alloc"
@@ -168,6 +180,7 @@ def test_both_sources_find_the_same_context(scene: Scene) -> None:
     assert {key for key in bpf if key[:2] in shared} == {key for key in perf if key[:2] in shared}
 
 
+@pytest.mark.every_kernel
 def test_bpf_emits_what_the_slab_decoder_does(scene: Scene) -> None:
     def of_one_task(events: list[dict[str, str]]) -> list[dict[str, str]]:
         return [event | {"time": ""} for event in events
@@ -185,6 +198,7 @@ def test_bpf_emits_what_the_slab_decoder_does(scene: Scene) -> None:
                         else decoded)
 
 
+@pytest.mark.every_kernel
 def test_the_recorder_leaves_out_its_own_allocations(capture: Capture, scene: Scene,
                                                      source: str) -> None:
     pids = {row["pid"] for row in capture.rows("pid") if row["allocs"]}

@@ -107,3 +107,16 @@ def test_learning_namespaces_adds_nothing_to_a_fork(machine: Machine, kmem: Kmem
                    if "perf_event_namespaces" in row["stack"])
 
     assert caused_by_kmem("perf") >= 20 and caused_by_kmem("bpf") == 0
+
+
+def test_the_payer_is_read_in_a_task_and_in_an_interrupt(guest: Machine, kmem: Kmem) -> None:
+    watcher, opener, mapper = map(guest.cgroup, ("watcher", "opener", "mapper"))
+    guest.run(f"""mkdir watched; : >watched/file
+                  kmem-workload {watcher.join} watch=watched hold
+                  kmem record -- sh -c 'kmem-workload {opener.join} opens=watched/file:300
+                                        kmem-workload {mapper.join} bpf-hash=2000 hold'""")
+    rows = kmem.json("report", "-i", guest.fetch("kmem.data"),
+                     "--sort=owner,container,function")["rows"]
+    live = {(row["owner"], row["container"], row["function"]): row["live"] for row in rows}
+    assert live[watcher.path, opener.path, "inotify_handle_inode_event"] == 600
+    assert live[mapper.path, "[interrupt]", "alloc_bulk"] == pytest.approx(2000, abs=200)

@@ -8,6 +8,8 @@ from tests.live.scenes import (EVENTFD, RINGS, Once, Scene, only, parent_of, rec
                                total, with_source)
 from tests.machine import Kmem, Machine, does_not_apply
 
+pytestmark = pytest.mark.every_kernel
+
 PAGE_SIZE = 4096
 PAGES = 3000
 # What the workload's own stack and heap may add, or a CPU's batch of pages may hold back.
@@ -101,7 +103,7 @@ def test_other_domains_stay_out_of_the_slab(scene: Scene, kmem: Kmem) -> None:
 
 
 def test_the_overview_names_the_other_domains(scene: Scene, kmem: Kmem) -> None:
-    (hint,) = re.findall(".*--domain.*", scene.text(kmem, "*"))
+    (hint,) = re.findall(".*for --domain.*", scene.text(kmem, "*"))
     assert all(name in hint for name in ("page", "percpu", COUNTED))
 
 

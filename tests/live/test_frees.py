@@ -7,6 +7,8 @@ import pytest
 from tests.live.recorder import EVENTFD, Capture, Scene, recording
 from tests.machine import Kmem, Machine, does_not_apply
 
+pytestmark = pytest.mark.every_kernel
+
 TIMERFDS = 300
 KVMALLOC_BYTES = 20000
 OLDER = 2000

@@ -15,7 +15,7 @@ from tests.live.recorder import Row
 from tests.live.scenes import Once, only, total
 from tests.machine import Kmem, Machine
 
-pytestmark = [pytest.mark.usefixtures("bpf"), pytest.mark.guest(kernels=["6.12", "newest"])]
+pytestmark = pytest.mark.guest(kernels=["6.12", "newest"])
 
 LIMIT = 16 * MIB
 FLOWS = 5000
@@ -152,6 +152,7 @@ def test_all_domains_add_up_to_the_kernels_figure(staged: Staged, kmem: Kmem, na
     assert re.match("skb_page_frag_refill|pte_alloc_one", overview["holding"][0]["callsite"])
 
 
+@pytest.mark.usefixtures("bpf")
 @pytest.mark.parametrize("name, allocator, site, count", [
     ("watcher", "opener", "inotify_handle_inode_event", 2 * incidents.OPENS),
     ("hash", "[interrupt]", "alloc_bulk", incidents.HASH_VALUES),
@@ -237,3 +238,13 @@ def test_top_shows_an_idle_holder_unless_it_takes_no_snapshots(guest: Machine) -
     guest.run(f"kmem-workload {guest.cgroup('lxc.payload.idle').join} bpf-array=64 hold")
     assert re.search(r"^idle .* 64\.\d MiB", guest.run("kmem top -b -n 1 -l 3").stdout, re.M)
     assert "idle" not in guest.run("kmem top -b -n 1 --no-snapshot").stdout
+
+
+@pytest.mark.guest(kernels=["5.10", "6.1"])
+def test_older_kernels_give_growth_and_kills_too(staged: Staged, kmem: Kmem) -> None:
+    incident = staged("victim")
+    report = incident.report(kmem)
+    assert [(kill["container"], kill["pid"], kill["comm"], kill["limit"])
+            for kill in report["oom_kills"]] == [("victim", incident.victim, "kmem-workload", LIMIT)]
+    assert [row["container"] for row in report["rows"][:2]] == ["victim", "bystander"]
+    assert report["rows"][1]["growth_bytes"] == pytest.approx(MIB, rel=0.5)

@@ -40,6 +40,7 @@ def assert_loss_is_reported(capture: Capture, said: str) -> None:
 
 
 @pytest.mark.parametrize("stopped", [False, True], ids=["running", "stopped"])
+@pytest.mark.every_kernel
 def test_recorded_plus_lost_is_exactly_what_happened(guest: Machine, kmem: Kmem,
                                                      stopped: bool) -> None:
     job = start_recorder(guest, f"{ONE_PAGE} --no-slab -e syscalls:sys_enter_eventfd2")
@@ -88,6 +89,7 @@ def frees_between_the_marks(capture: Capture) -> int:
 
 
 @pytest.mark.parametrize("source", ["bpf"], indirect=True)
+@pytest.mark.every_kernel
 def test_what_bpf_misses_under_churn_is_counted(machine: Machine, kmem: Kmem, source: str) -> None:
     need_two_cpus(machine)
     rounds = 2 if machine.is_guest else 15

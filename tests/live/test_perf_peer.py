@@ -61,6 +61,7 @@ def named(kmem: Kmem, files: PerfFiles, style: str) -> Capture:
     return Capture(kmem, files.paths[style], "--kallsyms", files.kallsyms)
 
 
+@pytest.mark.every_kernel
 def test_totals_equal_those_of_perf_kmem_stat(kmem: Kmem, files: PerfFiles) -> None:
     """perf counts both events of a large kmalloc that is traced twice, and kmem counts one."""
     capture = named(kmem, files, "plain")
@@ -88,6 +89,7 @@ def test_every_style_of_file_gives_the_workloads_numbers(kmem: Kmem, files: Perf
     assert "perf's" not in capture.warnings and "stream" not in capture.warnings
 
 
+@pytest.mark.every_kernel
 def test_cgroups_and_namespaces_come_from_perfs_tags(kmem: Kmem, files: PerfFiles) -> None:
     row = named(kmem, files, "tagged").row(",".join(["cgroup,pid", *NAMESPACES]), comm="worker",
                                            function=EVENTFD)
@@ -101,6 +103,7 @@ def test_missing_tags_are_unknown_with_a_hint(kmem: Kmem, files: PerfFiles) -> N
     assert "--all-cgroups" in capture.warnings
 
 
+@pytest.mark.every_kernel
 def test_stacks_lead_from_the_system_call(kmem: Kmem, files: PerfFiles) -> None:
     row = named(kmem, files, "stacks").row("stack", comm="worker", function=EVENTFD)
     assert re.search(f"sys_eventfd2;{EVENTFD}$", row["stack"])
@@ -114,6 +117,7 @@ def test_an_import_reports_what_the_perf_data_does(kmem: Kmem, files: PerfFiles,
 
 
 @pytest.mark.parametrize("style", AT_HOME)
+@pytest.mark.every_kernel
 def test_the_running_kernel_names_its_own_file(files: PerfFiles, style: str) -> None:
     counts = {row["function"]: row["allocs"] for row in files.at_home[style]["rows"]}
     assert counts.get(EVENTFD, 0) >= 290, files.at_home[style]["summary"]["warnings"]

@@ -24,6 +24,7 @@ def assert_refusal(result: Result, cause: str, remedy: str) -> None:
         result.stderr)
 
 
+@pytest.mark.every_kernel
 def test_auto_takes_bpf_where_it_can_and_else_says_why(machine: Machine, kmem: Kmem,
                                                        sources: list[str]) -> None:
     said = machine.run("kmem record -- true").stderr
@@ -102,6 +103,7 @@ def test_hidden_kallsyms_give_addresses_and_the_remedy(guest: Machine, kmem: Kme
             if start < int(row["callsite"], 16) <= end] == [25]
 
 
+@pytest.mark.every_kernel
 def test_check_passes_for_root_and_tells_the_sources(machine: Machine, sources: list[str]) -> None:
     output = machine.run("kmem check").stdout
     assert "kmem can record here" in output and "MISSING" not in output

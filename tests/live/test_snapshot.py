@@ -40,6 +40,7 @@ def start_holder(guest: Machine, steps: str) -> str:
     return next((path for path in cgroup.directories if "/memory/" in path), cgroup.directory)
 
 
+@pytest.mark.every_kernel
 def test_it_scans_where_it_can_and_check_says_so(machine: Machine, sources: list[str]) -> None:
     report = snapshot(machine)
     check = machine.run("kmem check", check=False).stdout

@@ -85,18 +85,21 @@ def test_counters_in_the_kernel_have_no_number_of_records(crowd: Crowd, source: 
     assert (crowd.report["summary"]["records"] is None) == (source == "bpf")
 
 
+@pytest.mark.every_kernel
 def test_failures_are_counted(guest: Machine, source: str) -> None:
     cgroup = guest.cgroup("failing")
     report = stat(guest, f"--source {source}", f"{cgroup.join} failures=40")
     assert only(report["rows"], cgroup=cgroup.path)["failed"] == 40
 
 
+@pytest.mark.every_kernel
 def test_a_large_kvmalloc_counts_once(machine: Machine, source: str) -> None:
     cgroup = machine.cgroup("large")
     report = stat(machine, f"--source {source}", f"{cgroup.join} kvmallocs=500")
     assert only(report["rows"], cgroup=cgroup.path)["waste"] // KVMALLOC_WASTE in range(500, 503)
 
 
+@pytest.mark.every_kernel
 def test_a_kvmalloc_that_vmalloc_serves_is_no_failure(guest: Machine, source: str) -> None:
     cgroup = guest.cgroup("fallbacks")
     report = stat(guest, f"--source {source}", f"{cgroup.join} fallbacks=3")

@@ -31,6 +31,7 @@ def scene(machine: Machine, source: str, once: Once) -> Scene:
     return once(with_source(live_through, source), machine)
 
 
+@pytest.mark.every_kernel
 def test_a_stack_runs_from_the_system_call_to_the_call_site(scene: Scene, kmem: Kmem) -> None:
     top = scene.rows(kmem, "probe", "--sort=stack", "--filter", "function=__d_alloc")[0]
     assert top["allocs"] == LOOKUPS
@@ -38,6 +39,7 @@ def test_a_stack_runs_from_the_system_call_to_the_call_site(scene: Scene, kmem: 
                     top["stack"])
 
 
+@pytest.mark.every_kernel
 def test_stacks_hold_no_frames_of_the_tracer(scene: Scene, kmem: Kmem) -> None:
     rows = scene.rows(kmem, "*", "--sort=function,stack")
     assert total(rows, "allocs") > CACHED + BURST + LEAKED
@@ -58,6 +60,7 @@ def test_the_leaks_are_what_was_kept(scene: Scene, kmem: Kmem) -> None:
     assert scene.rows(kmem, "*", "--view=leaks", "--min-age=100000") == []
 
 
+@pytest.mark.every_kernel
 def test_objects_freed_through_rcu_are_not_called_leaks(scene: Scene, kmem: Kmem) -> None:
     report = scene.report(kmem, "timers", "--view=leaks", "--min-age=0",
                           "--filter", "function=*timerfd_create")
