@@ -244,7 +244,8 @@ def test_top_shows_an_idle_holder_unless_it_takes_no_snapshots(guest: Machine) -
 def test_older_kernels_give_growth_and_kills_too(staged: Staged, kmem: Kmem) -> None:
     incident = staged("victim")
     report = incident.report(kmem)
-    assert [(kill["container"], kill["pid"], kill["comm"], kill["limit"])
-            for kill in report["oom_kills"]] == [("victim", incident.victim, "kmem-workload", LIMIT)]
+    [kill] = report["oom_kills"]
+    assert (kill["container"], kill["pid"], kill["comm"], kill["limit"]) == (
+        "victim", incident.victim, "kmem-workload", LIMIT)
     assert [row["container"] for row in report["rows"][:2]] == ["victim", "bystander"]
     assert report["rows"][1]["growth_bytes"] == pytest.approx(MIB, rel=0.5)
