@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include "base/units.h"
 #include "cli/say.h"
 #include "host/allowance.h"
 #include "ledger/oom_kills.h"
@@ -189,7 +190,7 @@ static bool end_at_first_kill(const ReportJob *job, struct span *spans, GError *
 		return fail(
 			error, "%s\nTry --at peak, or give --time the time of day from a log.",
 			watched ?
-				"no OOM kill was recorded among the selected rows" :
+				"no OOM kill is among the selected rows, unless the capture was cut short" :
 				"this capture does not keep OOM kills, so there may have been some");
 	window_end_at(job->inputs, chosen, first, spans);
 	return true;
@@ -221,10 +222,28 @@ static bool end_at_peak(const ReportJob *job, struct span *spans, uint64_t room,
 	return true;
 }
 
+/* A log gives a kill's time to the second, and by the end of that the victim's memory is gone. */
+static void extend_to_kills(const ReportJob *job, struct span *spans)
+{
+	for (unsigned int i = 0; i < job->inputs->len; i++) {
+		Input *input = job->inputs->pdata[i];
+		uint64_t end = absolute(input, spans[i].to);
+		g_autoptr(GArray) kills =
+			oom_kills_select(job->query, input->catalog, end, end + SECOND);
+
+		if (kills->len)
+			spans[i].to +=
+				g_array_index(kills, struct attribution, 0).note->oom_kill.time -
+				end;
+	}
+}
+
 static bool find_spans(const ReportJob *job, struct span *spans, uint64_t room, GError **error)
 {
 	if (!window_place(&job->window, job->inputs, spans, error))
 		return false;
+	if (job->window.to.form == END_TIME_OF_DAY && job->window.to.time.fraction <= 0)
+		extend_to_kills(job, spans);
 	if (job->window.at == AT_OOM)
 		return end_at_first_kill(job, spans, error);
 	return job->window.at != AT_PEAK || end_at_peak(job, spans, room, error);

@@ -29,18 +29,22 @@ static bool parse_as(const char *text, const char *format, struct time_of_day *t
 	if (*rest == '.')
 		time->fraction = g_ascii_strtod(rest, &rest);
 	rest += strspn(rest, " ");
-	time->has_zone = *rest;
-	if (*rest && !g_str_equal(rest, "UTC"))
+	if (g_str_equal(rest, "UTC") || g_str_equal(rest, "GMT"))
+		rest = "Z";
+	/* Other abbreviations are ambiguous, and most likely those of the host's own zone. */
+	time->has_zone = *rest && (strlen(rest) < 3 || rest[strspn(rest, G_CSET_A_2_Z)]);
+	if (time->has_zone)
 		rest = strptime(rest, "%z", &time->parts);
-	return time->fraction < 1 && rest && (!*rest || g_str_equal(rest, "UTC"));
+	return time->fraction < 1 && rest && !(time->has_zone && *rest);
 }
 
 bool time_of_day_parse(const char *text, struct time_of_day *time)
 {
 	g_autofree char *bare = g_strstrip(g_strdelimit(g_strdup(text), "[]", ' '));
+	bool has_severity = *bare && strchr("IWEF", *bare) && g_ascii_isdigit(bare[1]);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-		if (parse_as(bare, formats[i], time))
+		if (parse_as(bare + has_severity, formats[i], time))
 			return true;
 	return false;
 }

@@ -6,6 +6,7 @@
 #include "model/wall_clock.h"
 
 #define SPAN_REMEDY "Write START,STOP, each in seconds or as a time of day. Either may be left out."
+#define LATE_STOP (60 * SECOND)
 #define DATE_FORMAT "%F %T %:z"
 
 static bool parse_end(char *text, struct window_end *end, GError **error)
@@ -24,7 +25,11 @@ static bool parse_end(char *text, struct window_end *end, GError **error)
 
 static bool parse_span(struct window *window, const char *text, GError **error)
 {
-	g_auto(GStrv) ends = g_strsplit(text, ",", -1);
+	/* ISO 8601 allows a comma before the fraction, and dmesg writes one. */
+	g_autoptr(GRegex) comma =
+		g_regex_new("(?<=:\\d\\d),(?=\\d{6}|\\d+[-+Z])", G_REGEX_RAW, 0, NULL);
+	g_autofree char *plain = g_regex_replace_literal(comma, text, -1, 0, ".", 0, NULL);
+	g_auto(GStrv) ends = g_strsplit(plain, ",", -1);
 
 	/* One time of day is that of a line in a log, and the question is what was live then. */
 	if (g_strv_length(ends) == 1 && strchr(text, ':'))
@@ -45,6 +50,13 @@ bool window_parse(struct window *window, const char *time, const char *at, GErro
 		return false;
 	*window = (struct window){ .at = at ? AT_OOM + choice : AT_END };
 	return !time || parse_span(window, time, error);
+}
+
+const char *window_moment(const struct window *window)
+{
+	if (window->at != AT_END)
+		return window->at == AT_OOM ? "oom" : "peak";
+	return window->to.form == END_TIME_OF_DAY ? "time" : NULL;
 }
 
 bool window_is_whole(const struct window *window)
@@ -114,7 +126,9 @@ bool window_place(const struct window *window, const GPtrArray *inputs, struct s
 		if (!place_end(&window->from, input, 0, &spans[i].from, error) ||
 		    !place_end(&window->to, input, spans[i].from, &spans[i].to, error))
 			return false;
-		any |= spans[i].from < MIN(spans[i].to, input->duration);
+		/* A lone STOP far beyond the end is a wrong day or zone, and not a wish for all. */
+		any |= spans[i].from < MIN(spans[i].to, input->duration) &&
+		       (window->from.form != END_OPEN || spans[i].to < input->duration + LATE_STOP);
 	}
 	return any || fail_outside(inputs->pdata[0], error);
 }

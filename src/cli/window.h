@@ -31,6 +31,9 @@ struct window {
 /* Either text may be NULL. */
 bool window_parse(struct window *window, const char *time, const char *at, GError **error);
 
+/* What it ends at, as view_options has that. */
+const char *window_moment(const struct window *window);
+
 bool window_is_whole(const struct window *window);
 
 /* Finds the span of --time in each of @inputs. */

@@ -190,9 +190,7 @@ int cmd_report(char **argv, GError **error)
 	if (!parse_query(&o, job->query, error) || !report_job_analyse(job, o.query.view, error))
 		return EXIT_FAILED;
 	warn_of_repeats(job->sets);
-	view_options->at = (const char *[]){
-		[AT_END] = NULL, [AT_OOM] = "oom", [AT_PEAK] = "peak"
-	}[window.at];
+	view_options->at = window_moment(&window);
 	view_options->has_min_age = o.min_age;
 	view_options->command = command = repeat_command(&o);
 	return report_job_print(job, o.query.view, *view_options, o.query.format, o.output,

@@ -138,8 +138,7 @@ static void add_snapshot_and_growth(struct analysis *analysis)
 	analysis->snapshot = snapshot_rows_new(query, analysis->catalog);
 	set->snapshot_rows = analysis->snapshot ? analysis->snapshot->rows : NULL;
 	set->snapshot_known = KNOWN_OF_SNAPSHOT & ~(tells_change ? 0 : KNOWN_CHANGE);
-	set->tells_growth = query->wants_growth && analysis->snapshot && tells_change &&
-			    !query->is_narrowed && query_is_about_cgroups(query);
+	set->tells_growth = query_frames_growth(query) && tells_change;
 	if (query->wants_growth)
 		growth_reckon(analysis);
 	if (analysis->snapshot)

@@ -173,8 +173,7 @@ static void add_change(SnapshotRows *snapshot, struct catalog *catalog)
 
 static bool joins(const Query *query, const struct catalog *catalog)
 {
-	if (query->wants_growth && !query->is_narrowed && query_is_about_cgroups(query) &&
-	    catalog_tells_change(catalog))
+	if (query_frames_growth(query) && catalog_tells_change(catalog))
 		return true;
 	return catalog->snapshot && (query->wants_snapshot || catalog_is_snapshot_only(catalog));
 }

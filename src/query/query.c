@@ -285,7 +285,15 @@ bool query_is_about_cgroups(const Query *query)
 	for (unsigned int i = 0; i < query->keys->len; i++)
 		if (!key_is_about_cgroup(query->keys->pdata[i]))
 			return false;
+	for (unsigned int i = 0; i < query->filters->len; i++)
+		if (!key_is_about_cgroup(g_array_index(query->filters, struct filter, i).key))
+			return false;
 	return true;
+}
+
+bool query_frames_growth(const Query *query)
+{
+	return query->wants_growth && !query->is_narrowed && query_is_about_cgroups(query);
 }
 
 struct key_formatter query_formatter(const Query *query, const struct row_set *set)

@@ -69,8 +69,11 @@ bool query_names_snapshot(const Query *query);
 /* Whether the rows or the filters depend on a key. */
 bool query_uses(const Query *query, enum key_id id);
 
-/* Whether each of the keys depends on the cgroup or the host alone. */
+/* Whether each of the keys and the filters depends on the cgroup or the host alone. */
 bool query_is_about_cgroups(const Query *query);
+
+/* Whether its rows are of all that their cgroups did, so that the snapshots can frame them. */
+bool query_frames_growth(const Query *query);
 
 /* For putting the attributions of @set into words, as the query asks. */
 struct key_formatter query_formatter(const Query *query, const struct row_set *set);

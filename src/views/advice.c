@@ -102,7 +102,8 @@ static void advise_of_row(const struct adviser *adviser, const struct group *row
 		       document_text(document, "%s grows steadily, by %s", name_of(report, row),
 				     document_human(document, (uint64_t)suspect->steady_rate,
 						    UNIT_BYTE_RATE)),
-		       document_text(document, "%s --view=leaks", command));
+		       document_text(document, "%s --view=leaks%s", command,
+				     suspect->pays_for_others ? " --sort=owner,callsite" : ""));
 	advise_of_gap(adviser, row);
 }
 
@@ -209,7 +210,7 @@ static const char *closer_look(const struct report *report, const struct suspect
 	const struct counters *counters = &row->sums.counters;
 	bool is_slab = !site || domain_has(site->first->attribution.domain, DOMAIN_DEFAULT);
 
-	if (suspect->kill && !report->options->at)
+	if (suspect->hit_own_limit && !report->options->at)
 		return "--at oom";
 	if (suspects->tells_growth && suspect->steady_rate <= 0 &&
 	    counters->explained <= counters->growth / TELLING_SHARE)
@@ -231,6 +232,13 @@ static void hint_at_next_step(const struct report *report, const struct suspects
 
 	if (!first)
 		return;
+	/* Under a limit that several share, any of them may have filled it. */
+	if (!report->options->at && !suspect_of(first)->hit_own_limit &&
+	    (suspect_of(first)->kill || suspect_of(first)->shares_a_kill)) {
+		report->document->next_command =
+			document_text(report->document, "%s --at oom", command->str);
+		return;
+	}
 	/* Filters on one key are alternatives, so the user's would widen the new one. */
 	for (unsigned int i = 0; i < filters->len; i++) {
 		const struct filter *filter = &g_array_index(filters, struct filter, i);

@@ -45,6 +45,7 @@ static struct cell key_of(const struct report *report, const struct row_set *set
 static void summarize_moment(const struct report *report)
 {
 	const struct row_set *set = report_set(report, 0);
+	const char *at = report->options->at;
 	Document *document = report->document;
 
 	for (unsigned int i = 1; i < report->sets->len; i++)
@@ -53,10 +54,16 @@ static void summarize_moment(const struct report *report)
 	document_summarize(document, "at", UNIT_SECONDS, REAL_CELL(seconds_into(set, set->end)));
 	g_ptr_array_add(document->preamble,
 			(char *)document_text(document, "What was live at %s (%s):",
-					      g_str_equal(report->options->at, "oom") ?
-						      "the first OOM kill" :
-						      "the peak",
+					      g_str_equal(at, "oom")  ? "the first OOM kill" :
+					      g_str_equal(at, "peak") ? "the peak" :
+									"the time given",
 					      moment_text(document, set, set->end)));
+}
+
+/* A capture that is cut or damaged may have lost a kill. */
+static bool is_countable(const Document *document)
+{
+	return document_figure(document, "missing_percent").type != CELL_NULL;
 }
 
 void kills_summarize(const struct report *report)
@@ -71,14 +78,35 @@ void kills_summarize(const struct report *report)
 		count += set->oom_kills->len;
 	}
 	document_summarize(report->document, "oom_kills", UNIT_COUNT,
-			   watched || count ? NUMBER_CELL(count) : NULL_CELL);
+			   (watched && is_countable(report->document)) || count ?
+				   NUMBER_CELL(count) :
+				   NULL_CELL);
 	if (report->options->at)
 		summarize_moment(report);
 }
 
-static const char *cause_of(Document *document, const struct note *note)
+bool kills_hit_own_limit(const struct attribution *kill)
 {
-	const char *limit = document_human(document, note->oom_kill.limit, UNIT_BYTES);
+	const char *path = kill->note->oom_kill.limited;
+	struct container_path limited;
+	bool is_own;
+
+	if (*path != '/' || !path[1] || !kill->cgroup)
+		return false;
+	container_path_parse(path, &limited);
+	is_own = g_str_equal(path, kill->note->oom_kill.path) ||
+		 g_strcmp0(limited.name, kill->cgroup->container.name) == 0;
+	container_path_clear(&limited);
+	return is_own;
+}
+
+static const char *cause_of(Document *document, const struct attribution *kill)
+{
+	const struct note *note = kill->note;
+	const char *limit = document_text(
+		document, "%s%s%s", document_human(document, note->oom_kill.limit, UNIT_BYTES),
+		kills_hit_own_limit(kill) ? "" : " on ",
+		kills_hit_own_limit(kill) ? "" : note->oom_kill.limited);
 
 	if (g_str_equal(note->oom_kill.limited, "/"))
 		return ", as the host ran out of memory";
@@ -110,7 +138,7 @@ void kills_announce(const struct report *report)
 					key_of(report, set, kill_at(set, j), BY_CONTAINER).text,
 					moment_text(document, set, note->oom_kill.time),
 					note->oom_kill.comm, *note->oom_kill.comm ? ", " : "",
-					note->oom_kill.pid, cause_of(document, note)));
+					note->oom_kill.pid, cause_of(document, kill_at(set, j))));
 		}
 	}
 	if (count > MOST_ANNOUNCED)

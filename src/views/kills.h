@@ -7,6 +7,9 @@
 /* Adds their number, and that moment, to the summary. */
 void kills_summarize(const struct report *report);
 
+/* Whether the limit that ran out is that of the victim's container alone. */
+bool kills_hit_own_limit(const struct attribution *kill);
+
 /* Tells people of the first few, above the tables. */
 void kills_announce(const struct report *report);
 

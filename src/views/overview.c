@@ -61,6 +61,8 @@ static void add_sites(struct report *report, const char *domain, size_t which, u
 
 	if (report->query->keys->pdata[0] != list->pdata[0])
 		g_ptr_array_add(list, report->query->keys->pdata[0]);
+	if (report->options->audience == FOR_PROGRAMS && g_str_equal(domain, ALL_DOMAIN))
+		keys_append(list, KEYS(BY_KIND));
 	g_ptr_array_insert(ranking, 0, (void *)lists[which].weight);
 	report->request.domain = domain;
 	report->request.notes = 0;
@@ -82,6 +84,7 @@ static void draw_events(struct report *report)
 	struct table *table = suspect_table_begin(report, &suspects);
 	struct plan plan = { 0, G_N_ELEMENTS(lists), MOST_SITES };
 
+	document_summarize(report->document, "sites_domain", UNIT_TEXT, text_cell(suspects.domain));
 	kills_announce(report);
 	advice_give(report, &suspects);
 	if (report->options->audience == FOR_PEOPLE)

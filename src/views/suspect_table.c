@@ -128,12 +128,23 @@ static bool is_idle(const struct group *row)
 		       (int64_t)(counters->held_bytes / IDLE_SHARE);
 }
 
+static bool site_tells(const struct report *report, const struct suspect *suspect)
+{
+	const struct group *site = suspect->site;
+
+	return site &&
+	       site->sums.counters.growth >=
+		       suspect->kind->sums.counters.held_change / TELLING_SHARE &&
+	       kind_from_name(suspects_text(report, site, BY_KIND)) ==
+		       kind_from_name(suspects_text(report, suspect->kind, BY_KIND));
+}
+
 static const char *describe(struct report *report, const struct group *row)
 {
 	const struct suspect *suspect = suspect_of(row);
 	const struct group *site = suspect->site;
 
-	if (suspect->kill && !report->options->at &&
+	if (suspect->hit_own_limit && !report->options->at &&
 	    (double)suspect->kill->oom_kill.kernel_bytes > (double)row->sums.counters.growth)
 		return document_text(report->document, "%s at its OOM kill",
 				     document_human(report->document,
@@ -141,9 +152,7 @@ static const char *describe(struct report *report, const struct group *row)
 						    UNIT_BYTES));
 	if (is_idle(row))
 		return holders_describe(report, suspect->held);
-	if (suspect->grown && suspect->steady_rate <= 0 &&
-	    (!site ||
-	     site->sums.counters.growth < suspect->kind->sums.counters.held_change / TELLING_SHARE))
+	if (suspect->grown && suspect->steady_rate <= 0 && !site_tells(report, suspect))
 		return holders_describe(report, suspect->grown);
 	return site && site->sums.counters.live ? describe_site(report, site) : NULL;
 }
@@ -162,7 +171,7 @@ static void add_top_holders(struct report *report, struct table *table)
 	table_add_column(table, "top_function", NULL, UNIT_TEXT);
 	table_add_column(table, "top_live", NULL, UNIT_COUNT);
 	for (unsigned int i = 0; i < table->rows->len; i++) {
-		const struct group *site = suspect_of(group_at(table, i))->site;
+		const struct group *site = suspect_of(group_at(table, i))->domains_site;
 		uint64_t live = site ? site->sums.counters.live : 0;
 
 		table_row_add(table->rows->pdata[i], text_of(report, live ? site : NULL, BY_CACHE));
@@ -223,11 +232,16 @@ struct table *suspect_table_begin(struct report *report, const struct suspects *
 
 	if (held >= 0)
 		table_column(table, held)->optional = false;
-	if (report->query->wants_growth && !suspects->tells_growth && !report->query->is_narrowed &&
-	    query_is_about_cgroups(report->query))
+	if (query_frames_growth(report->query) && !suspects->tells_growth)
 		document_hint(
 			report->document,
 			"With no snapshots, growth in page tables, stacks or sockets may be missing here.");
+	else if (!suspects->tells_growth && !report->query->is_narrowed &&
+		 (query_uses(report->query, BY_KIND) || query_uses(report->query, BY_CACHE)) &&
+		 catalog_tells_change(report_set(report, 0)->catalog))
+		document_hint(
+			report->document,
+			"This is the trace alone. For the kernel's figures, add --sort=container,held_change.");
 	return table;
 }
 

@@ -7,6 +7,7 @@
 #include "views/suspects.h"
 
 #include "base/units.h"
+#include "views/kills.h"
 #include "views/trend.h"
 
 #define HORIZON_SECONDS 1800
@@ -16,10 +17,14 @@
 #define SHARED_NOISE_BYTES (4 << 20)
 #define SHARED_NOISE_SHARE 1000
 #define SHARED_DISCOUNT 4
+/* Every container pays for a few buffers that another has allocated. */
+#define FEWEST_OTHERS_BYTES 4096
+#define MOST_STUDIED_KILLS 64
 
 static void note_payer(void *own, const struct row *row, const void *data)
 {
-	((struct suspect *)own)->pays_for_others |= row->attribution.owner != NULL;
+	((struct suspect *)own)->pays_for_others |=
+		row->attribution.owner && row->counters.live_bytes >= FEWEST_OTHERS_BYTES;
 }
 
 static const struct own_sums suspect_sums = { sizeof(struct suspect), note_payer };
@@ -83,6 +88,16 @@ static void study_sites(struct report *report, const struct suspects *suspects)
 			suspect->steady_objects += site->sums.counters.live;
 		}
 	}
+}
+
+static void study_domains_sites(struct report *report, const struct suspects *suspects)
+{
+	const GPtrArray *sites = group_finer(report, report->query->domain, 0,
+					     KEYS(BY_CACHE, BY_FUNCTION), &metric_certain_bytes);
+
+	for (unsigned int i = sites->len; i--;)
+		if (parent_of(suspects, sites->pdata[i]))
+			parent_of(suspects, sites->pdata[i])->domains_site = sites->pdata[i];
 }
 
 const char *suspects_text(const struct report *report, const struct group *group, enum key_id id)
@@ -150,6 +165,18 @@ static void study_holdings(struct report *report, const struct suspects *suspect
 	}
 }
 
+/* The victim is the one with the most user memory, which need not be the one that filled a pod. */
+static void mark_rows_under_limit(const Grouping *rows, const char *limited)
+{
+	for (unsigned int i = 0; *limited && i < rows->groups->len; i++) {
+		const struct group *row = rows->groups->pdata[i];
+		const struct cgroup *cgroup = row->first->attribution.cgroup;
+
+		suspect_of(row)->shares_a_kill |=
+			cgroup && cgroup->path && cgroup_path_within(cgroup->path, limited);
+	}
+}
+
 static void study_kills(const struct report *report, const struct suspects *suspects)
 {
 	for (unsigned int i = 0; i < report->sets->len; i++) {
@@ -161,8 +188,12 @@ static void study_kills(const struct report *report, const struct suspects *susp
 			const struct group *row =
 				grouping_find_attribution(suspects->rows, set, kill);
 
-			if (row && !suspect_of(row)->kill)
+			if (row && !suspect_of(row)->kill) {
 				suspect_of(row)->kill = kill->note;
+				suspect_of(row)->hit_own_limit = kills_hit_own_limit(kill);
+			}
+			if (j < MOST_STUDIED_KILLS)
+				mark_rows_under_limit(suspects->rows, kill->note->oom_kill.limited);
 		}
 	}
 }
@@ -174,6 +205,16 @@ bool suspects_is_leak(const struct group *row)
 
 	return suspect_of(row)->steady_rate > 0 && cgroup &&
 	       cgroup->container.kind != CONTAINER_ROOT;
+}
+
+/* The gauge has the query's own domain, and the series every domain that the row adds up. */
+static double highest_point(const struct sums *sums)
+{
+	double highest = cell_real(metric_value(&metrics[METRIC_PEAK_BYTES], sums));
+
+	for (unsigned int i = 0; sums->series && i < sums->series_length; i++)
+		highest = MAX(highest, (double)sums->series[i]);
+	return highest;
 }
 
 static double weigh(const struct report *report, const struct group *row, bool any_leak)
@@ -193,14 +234,13 @@ static double weigh(const struct report *report, const struct group *row, bool a
 		weight -= (double)counters->passing_bytes;
 	if (suspects_is_leak(row))
 		weight += suspect->steady_rate * HORIZON_SECONDS;
-	if (!suspect->kill)
-		return weight;
-	if (g_strcmp0(report->options->at, "oom") == 0)
+	if (suspect->hit_own_limit && g_strcmp0(report->options->at, "oom") == 0)
 		return G_MAXDOUBLE;
-	return MAX(weight,
-		   suspect->kill->oom_kill.kernel_bytes ?
-			   (double)suspect->kill->oom_kill.kernel_bytes :
-			   cell_real(metric_value(&metrics[METRIC_PEAK_BYTES], &row->sums)));
+	if (suspect->hit_own_limit && suspect->kill->oom_kill.kernel_bytes)
+		return MAX(weight, (double)suspect->kill->oom_kill.kernel_bytes);
+	if (suspect->kill || suspect->shares_a_kill)
+		return MAX(weight, highest_point(&row->sums));
+	return weight;
 }
 
 static void rank(const struct report *report, Grouping *rows)
@@ -246,6 +286,8 @@ struct suspects suspects_find(struct report *report)
 	suspects.rows = report_group(report, report->query->keys, report_metrics(report, NULL));
 	report->request = usual;
 	study_sites(report, &suspects);
+	if (report->options->audience != FOR_PEOPLE)
+		study_domains_sites(report, &suspects);
 	if (suspects.tells_growth) {
 		study_kinds(report, &suspects);
 		study_holdings(report, &suspects);

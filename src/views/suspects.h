@@ -10,10 +10,13 @@ struct suspect {
 	double steady_rate; /* in bytes a second; 0 if it does not grow steadily */
 	uint64_t steady_objects;
 	const struct note *kill; /* the first OOM kill in it */
+	bool hit_own_limit;	 /* then, and not one that it shares with others */
+	bool shares_a_kill;	 /* it is under a limit that some kill was for */
 	bool pays_for_others;
-	const struct group *site;  /* by kind, cache and function: where most of it is live */
-	const struct group *kind;  /* that grew the most */
-	const struct group *gap;   /* the kind of which the trace misses the most */
+	const struct group *site; /* by kind, cache and function: where most of it is live */
+	const struct group *domains_site; /* for programs: the same, within the query's domain */
+	const struct group *kind;	  /* that grew the most */
+	const struct group *gap;	  /* the kind of which the trace misses the most */
 	const struct group *grown; /* by kind and cache: the snapshots' largest change in @kind */
 	const struct group *held;  /* likewise the largest holding */
 };

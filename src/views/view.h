@@ -12,7 +12,7 @@ struct view_options {
 	unsigned int height; /* of the terminal; 0 if there is none */
 	bool has_min_age;
 	uint64_t min_age;
-	const char *at;	     /* "oom" or "peak" if the span was made to end there, or NULL */
+	const char *at;	     /* where the span was made to end: "oom", "peak", "time" or NULL */
 	const char *command; /* how to run this report again, less its filters, for hints */
 };
 

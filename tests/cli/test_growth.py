@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import shlex
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -98,3 +99,22 @@ def test_a_capture_of_release_1_says_what_it_cannot_know(kmem: Kmem) -> None:
     assert kmem.json("report", "-i", SAMPLE)["summary"]["oom_kills"] is None
     result = kmem.run("report", "-i", SAMPLE, "--at=oom", check=False)
     assert result.status == 1 and "does not keep OOM kills" in result.stderr
+
+
+def test_a_filter_that_cuts_through_a_cgroup_gets_no_figure_of_the_kernel(kmem: Kmem) -> None:
+    for cut in ("kind=sock", "kind!=sock", "comm=proxy"):
+        assert all(row["held_change"] is None and row["growth_bytes"] < 1 << 20
+                   for row in report(kmem, f"--filter={cut}")["rows"]), cut
+    assert "held_change" in kmem.run("report", "-i", CAPTURE, "--filter=kind=sock").stdout
+
+
+def test_the_second_of_a_kill_is_the_moment_of_the_kill(kmem: Kmem) -> None:
+    second = report(kmem)["oom_kills"][0]["wall_time"][11:19]
+    found = report(kmem, f"--time={second}")
+    assert found["rows"][0]["live_bytes"] == pytest.approx(LIMIT, rel=0.05)
+    assert found["summary"]["at"] == found["oom_kills"][0]["time"]
+
+
+def test_a_cut_capture_does_not_deny_a_kill(kmem: Kmem, tmp_path: Path) -> None:
+    (tmp_path / "kmem.data").write_bytes(CAPTURE.read_bytes()[:60000])
+    assert kmem.json("report")["summary"]["oom_kills"] is None

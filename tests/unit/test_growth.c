@@ -261,7 +261,7 @@ START_TEST(an_oom_kill_leads_if_the_kernel_held_the_memory)
 		story_allocate(&story, (struct allocation){ 1, CGROUP_JOB, "load_msg", 1 });
 		sink_note(story.draft.sink,
 			  NOTE(NOTE_OOM_KILL, oom_kill, START + 2 * SECOND, 77, 0, 16 * MIB,
-			       kernels ? 15 * MIB : KIB, "victim", "/jobs/one", "/jobs"));
+			       kernels ? 15 * MIB : KIB, "victim", "/jobs/one", "/jobs/one"));
 		gains(&story, CGROUP_WEB, "slab", MIB);
 		gains(&story, 0, "slab", KIB);
 		report = overview(&story);
@@ -271,8 +271,28 @@ START_TEST(an_oom_kill_leads_if_the_kernel_held_the_memory)
 		assert_table(
 			document_table(report->document, "oom_kills"),
 			"time,wall_time,cgroup,comm,pid,limit,limited_cgroup",
-			"2 2023-11-14T23:59:32.250000+01:00 /jobs/one victim 77 16777216 /jobs\n");
+			"2 2023-11-14T23:59:32.250000+01:00 /jobs/one victim 77 16777216 /jobs/one\n");
 	}
+}
+END_TEST
+
+START_TEST(under_a_shared_limit_the_one_that_filled_it_leads_and_not_the_victim)
+{
+	Story story = begin(SEES_ALL);
+	uint64_t first =
+		story_allocate(&story, (struct allocation){ 1, CGROUP_LEAF, "load_msg", 15, MIB });
+	g_autoptr(Report) report = NULL;
+
+	story_allocate(&story, (struct allocation){ 1, CGROUP_JOB, "d_alloc", 1 });
+	sink_note(story.draft.sink,
+		  NOTE(NOTE_OOM_KILL, oom_kill, START + 2 * SECOND, 77, CGROUP_JOB, 16 * MIB,
+		       15 * MIB, "victim", "/db/victim", "/db"));
+	story_touch(&story, TYPE_KFREE, 3, CGROUP_LEAF, first, 15);
+	gains(&story, CGROUP_WEB, "slab", MIB);
+	gains(&story, 0, "slab", KIB);
+	report = overview(&story);
+	assert_rows(report, "container", "/db/leaf\n/web\n/jobs/one\n[uncharged]\n");
+	ck_assert_str_eq(report->document->next_command, "kmem report --at oom");
 }
 END_TEST
 
@@ -336,6 +356,7 @@ Suite *test_suite(void)
 		       a_steady_leak_outranks_a_churner_and_a_small_step_but_not_a_large_one);
 	tcase_add_test(cases, interrupts_that_lead_get_the_option_that_names_a_task);
 	tcase_add_test(cases, an_oom_kill_leads_if_the_kernel_held_the_memory);
+	tcase_add_test(cases, under_a_shared_limit_the_one_that_filled_it_leads_and_not_the_victim);
 	tcase_add_test(cases, a_recording_that_was_cut_has_no_change_and_says_so);
 	tcase_add_test(cases, the_largest_holder_is_on_the_screen_though_it_was_idle);
 	suite_add_tcase(suite, cases);

@@ -57,6 +57,9 @@ START_TEST(at_oom_ends_at_the_first_kill_among_the_selected_rows)
 	assert_live(NULL, "OOM", "container!=/db", "/web 30\n/jobs/one 7\n");
 	assert_live("21,", "oom", NULL, "/web 9\n/jobs/one 7\n");
 	assert_refused(NULL, "oom", "container=/web", "no OOM kill");
+	/* The kill is at 23:59:49.25, which a log gives to the second. */
+	assert_live("23:59:49", NULL, NULL, "/db 500\n/web 19\n");
+	assert_live("00:00:00", NULL, "container=/web", "/web 30\n");
 }
 END_TEST
 
@@ -85,7 +88,9 @@ START_TEST(a_time_of_day_is_read_as_logs_write_it)
 		"Nov 15 00:00:10",
 		"[Wed Nov 15 00:00:10 2023]",
 		"Tue 2023-11-14 23:00:10 UTC",
-		"1115 00:00:10.000123",
+		"E1115 00:00:10.000123",
+		"Wed 2023-11-15 00:00:10 CET",
+		"2023-11-15T00:00:10,000000+01:00",
 		"08:00:10", /* by the reader's own clock */
 	};
 
@@ -113,7 +118,8 @@ START_TEST(a_time_that_is_none_or_lies_outside_is_refused_with_the_recordings_ow
 {
 	setenv("TZ", "UTC", true);
 	assert_refused("25:00:00", NULL, NULL, "no time of day");
-	assert_refused("00:00:10 CET", NULL, NULL, "no time of day");
+	assert_refused("00:00:10 or so", NULL, NULL, "no time of day");
+	assert_refused("03:00:00", NULL, NULL, "no part");
 	assert_refused("2023-02-30 00:00:10", NULL, NULL, "no such day");
 	assert_refused("03:00,04:00", NULL, NULL,
 		       "from 2023-11-14 23:59:30 +01:00 to 2023-11-15 00:00:30");
