@@ -16,7 +16,7 @@ pytestmark = [pytest.mark.usefixtures("bpf"),
               pytest.mark.guest(kernels=["6.1", "6.12", "newest"])]
 fully_preemptible = pytest.mark.guest(kernels=["6.12", "newest"], boot="preempt=full")
 
-TRACEPOINTS, HOOKS = 4, 3
+TRACEPOINTS, HOOKS = 4, 4
 
 
 def test_closed_timerfds_leave_nothing_live_and_have_their_stacks(guest: Machine,

@@ -132,7 +132,8 @@ def test_leaks_lead_from_the_system_call_to_the_dentry(diagnosis: Diagnosis, kme
     assert re.search(r"do_syscall_64;.*faccessat.*;__d_alloc$", first["stack"])
     assert LOOKUPS <= first["aged"] < LOOKUPS + 10  # the dynamic loader looks for files too
     screen = kmem.run(*leaks).stdout
-    assert re.search(r"\nprobe +__d_alloc.*\n(\s.*\n)*?\s.*faccessat", screen), screen
+    assert re.search(r"\nprobe +faccessat\(\).*\n\s.*faccessat.*\n(\s.*\n)*?\s.*> __d_alloc\n",
+                     screen), screen
 
 
 @with_engines

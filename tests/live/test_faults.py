@@ -34,7 +34,8 @@ def test_after_kill_9_nothing_remains(guest: Machine, source: str) -> None:
     job = guest.start(f"kmem-workload {cgroup.join} exec kmem record --source={source} -- "
                       "sh -c ': >begun; exec sleep 500'")
     guest.wait_until("[ -e begun ]")
-    assert (guest.run(f"set +e; {attached}").stdout != before) == (source == "bpf")
+    # With either source, the snapshots' scan has a program loaded.
+    assert guest.run(f"set +e; {attached}").stdout != before
     job.stop("KILL")
     guest.wait_until(f"! grep -q . {cgroup.directory}/cgroup.procs", timeout=30)
     guest.write("before", before)
