@@ -26,6 +26,7 @@ static const struct {
 	{ "report", cmd_report, "show who allocated, wasted and still holds memory" },
 	{ "top", cmd_top, "the report, live" },
 	{ "stat", cmd_stat, "count by cgroup, cheaply, for as long as you like" },
+	{ "watch", cmd_watch, "serve held bytes and the paths of leaks, for days" },
 	{ "diff", cmd_diff, "compare two captures" },
 	{ "import", cmd_import, "turn a perf.data into a capture" },
 	{ "script", cmd_script, "print every event" },

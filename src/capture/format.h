@@ -24,7 +24,8 @@ enum chunk_type {
 };
 
 #define CHUNK_COMPRESSED 0x1U
-#define CHUNK_COPY 0x2U /* repeats the earlier chunk whose serial number is "original" */
+#define CHUNK_COPY 0x2U	   /* repeats the earlier chunk whose serial number is "original" */
+#define CHUNK_SAMPLED 0x4U /* so that a reader which knows of no weights refuses it */
 
 struct chunk_header {
 	uint16_t type;

@@ -301,7 +301,7 @@ static bool check_chunk_header(const CaptureReader *reader, const struct chunk_h
 	if (size > LIMIT_CHUNK_BYTES)
 		return fail(error, "%s has a chunk of %u bytes, over the limit of %u" FOREIGN,
 			    reader->name, size, LIMIT_CHUNK_BYTES);
-	if (header->flags & ~(CHUNK_COMPRESSED | CHUNK_COPY))
+	if (header->flags & ~(CHUNK_COMPRESSED | CHUNK_COPY | CHUNK_SAMPLED))
 		return fail(
 			error,
 			"chunk %u of %s uses a feature that this kmem lacks\nRead it with a newer kmem.",
@@ -377,6 +377,11 @@ bool capture_reader_events(CaptureReader *reader, struct sink *sink, GError **er
 			"the recorder was killed or is still running, or the file is partly copied",
 			reader->size);
 	return true;
+}
+
+const char *capture_reader_name(const CaptureReader *reader)
+{
+	return reader->name;
 }
 
 uint64_t capture_reader_size(const CaptureReader *reader)

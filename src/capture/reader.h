@@ -23,6 +23,7 @@ bool capture_reader_definitions(CaptureReader *reader, struct sink *sink, GError
 /* Gives @sink the batches, changes to tasks and watermarks, then a warning for each fault. */
 bool capture_reader_events(CaptureReader *reader, struct sink *sink, GError **error);
 
+const char *capture_reader_name(const CaptureReader *reader);
 uint64_t capture_reader_size(const CaptureReader *reader);
 
 /* How far the current pass has come, from 0 to 1. */

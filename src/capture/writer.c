@@ -32,6 +32,7 @@ struct capture_writer {
 	uint64_t bytes;
 	uint64_t events;
 	uint32_t serial;
+	uint16_t flags; /* of every chunk from now on */
 	GByteArray *definitions;
 	GByteArray *tasks;
 
@@ -170,7 +171,8 @@ static void submit(CaptureWriter *writer, enum chunk_type type, struct batch *ba
 {
 	struct chunk *chunk = g_new(struct chunk, 1);
 
-	*chunk = (struct chunk){ .header.type = type, .batch = batch, .bytes = bytes };
+	*chunk =
+		(struct chunk){ .header = { type, writer->flags }, .batch = batch, .bytes = bytes };
 	thread_pool_submit(writer->thread_pool, chunk);
 }
 
@@ -188,6 +190,8 @@ static void take_note(struct sink *sink, const struct note *note)
 	bool task = note_changes_task(note);
 	GByteArray **notes = task ? &writer->tasks : &writer->definitions;
 
+	if (note->type == NOTE_RECORDING && (note->recording.flags & RECORDING_SAMPLED))
+		writer->flags = CHUNK_SAMPLED;
 	codec_put_note(*notes, note);
 	if ((*notes)->len >= NOTES_PER_CHUNK_BYTES)
 		submit_notes(writer, task ? CHUNK_TASKS : CHUNK_DEFINITIONS, notes);
@@ -255,6 +259,11 @@ void capture_writer_free(CaptureWriter *writer)
 struct sink *capture_writer_sink(CaptureWriter *writer)
 {
 	return &writer->sink;
+}
+
+void capture_writer_flush(CaptureWriter *writer)
+{
+	thread_pool_finish(writer->thread_pool);
 }
 
 bool capture_writer_finish(CaptureWriter *writer, GError **error)

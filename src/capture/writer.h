@@ -20,6 +20,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CaptureWriter, capture_writer_free)
 /* Each watermark sends what is ready to the file. */
 struct sink *capture_writer_sink(CaptureWriter *writer);
 
+/* Waits until all up to the last watermark is in the file. */
+void capture_writer_flush(CaptureWriter *writer);
+
 /* Writes what is left, and then the end chunk, which marks the capture as complete. */
 bool capture_writer_finish(CaptureWriter *writer, GError **error);
 

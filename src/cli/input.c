@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/units.h"
 #include "capture/writer.h"
 #include "cli/say.h"
 #include "source/perfdata/file.h"
@@ -194,15 +195,35 @@ static int open_capture(const char *path, const struct import_options *import, G
 	return copy;
 }
 
+struct dated_snapshot {
+	uint64_t number, time;
+};
+
 struct definitions {
 	struct sink sink;
-	struct catalog *catalog;
+	Input *input;
 	uint64_t end;
+	struct dated_snapshot first, last; /* the only ones that are wanted, in a later pass */
 };
 
 static void take_definition(struct sink *sink, const struct note *note)
 {
-	catalog_apply(((struct definitions *)sink)->catalog, note);
+	const Input *input = ((struct definitions *)sink)->input;
+
+	catalog_apply(input->catalog, note);
+	if (note->type == NOTE_SNAPSHOT)
+		g_array_append_vals(
+			input->snapshots,
+			&(struct dated_snapshot){ note->snapshot.number, note->snapshot.time }, 1);
+}
+
+static void take_chosen_snapshot(struct sink *sink, const struct note *note)
+{
+	const struct definitions *definitions = (struct definitions *)sink;
+
+	if (note_is_of_snapshot(note) && (note->snapshot.number == definitions->first.number ||
+					  note->snapshot.number == definitions->last.number))
+		catalog_apply(definitions->input->catalog, note);
 }
 
 static void take_end(struct sink *sink, uint64_t time)
@@ -221,13 +242,26 @@ Input *input_open(const char *path, const struct import_options *import, GError 
 
 Input *input_adopt(int fd, const char *name, GError **error)
 {
+	CaptureReader *reader = capture_reader_open(fd, name, error);
+	CaptureSeries *series;
+
+	if (!reader)
+		return NULL;
+	series = capture_series_new();
+	capture_series_add(series, reader, false);
+	return input_of_series(series, name, error);
+}
+
+Input *input_of_series(CaptureSeries *series, const char *name, GError **error)
+{
 	g_autoptr(Input) input = g_new0(Input, 1);
-	struct definitions definitions = { { take_definition, NULL, take_end }, catalog_new() };
+	struct definitions definitions = { { take_definition, NULL, take_end }, input };
 
 	input->name = g_strdup(name);
-	input->catalog = definitions.catalog;
-	input->reader = capture_reader_open(fd, input->name, error);
-	if (!input->reader || !capture_reader_definitions(input->reader, &definitions.sink, error))
+	input->series = series;
+	input->catalog = catalog_new();
+	input->snapshots = g_array_new(FALSE, FALSE, sizeof(struct dated_snapshot));
+	if (!capture_series_definitions(series, &definitions.sink, error))
 		return NULL;
 	input->duration =
 		definitions.end - MIN(definitions.end, input->catalog->recording->recording.start);
@@ -238,10 +272,47 @@ void input_free(Input *input)
 {
 	if (!input)
 		return;
-	capture_reader_free(input->reader);
+	capture_series_free(input->series);
 	catalog_free(input->catalog);
+	g_array_unref(input->snapshots);
 	g_free(input->name);
 	g_free(input);
+}
+
+bool input_has_many_snapshots(const Input *input)
+{
+	return input->snapshots->len > 2;
+}
+
+static struct dated_snapshot snapshot_up_to(const Input *input, uint64_t time)
+{
+	unsigned int index = input->snapshots->len - 1;
+
+	while (index && g_array_index(input->snapshots, struct dated_snapshot, index).time > time)
+		index--;
+	return g_array_index(input->snapshots, struct dated_snapshot, index);
+}
+
+static double seconds_into(const Input *input, uint64_t time)
+{
+	return (double)(time - MIN(time, input->catalog->recording->recording.start)) / SECOND;
+}
+
+bool input_choose_snapshots(Input *input, uint64_t start, uint64_t end, GError **error)
+{
+	struct definitions definitions = { { take_chosen_snapshot, NULL, take_end },
+					   input,
+					   .first = snapshot_up_to(input, start),
+					   .last = snapshot_up_to(input, end) };
+	g_autofree char *text = g_strdup_printf(
+		"what is held, and its change, are of the snapshots at %.1f s and %.1f s",
+		seconds_into(input, definitions.first.time),
+		seconds_into(input, definitions.last.time));
+
+	g_clear_pointer(&input->catalog->snapshot, snapshot_free);
+	g_clear_pointer(&input->catalog->first_snapshot, snapshot_free);
+	catalog_apply(input->catalog, NOTE(NOTE_WARNING, warning, false, text));
+	return capture_series_definitions(input->series, &definitions.sink, error);
 }
 
 struct progress {
@@ -270,7 +341,7 @@ static void pass_watermark(struct sink *sink, uint64_t time)
 	if (g_get_monotonic_time() >= progress->due) {
 		g_autofree char *line =
 			g_strdup_printf("kmem: reading, %.0f%%",
-					100 * capture_reader_progress(progress->input->reader));
+					100 * capture_series_progress(progress->input->series));
 
 		say_progress(line);
 		progress->due = g_get_monotonic_time() + PROGRESS_STEP_US;
@@ -284,7 +355,7 @@ bool input_read(Input *input, struct sink *sink, GError **error)
 				     sink,
 				     input,
 				     g_get_monotonic_time() + QUIET_US };
-	bool read = capture_reader_events(input->reader, &progress.sink, error);
+	bool read = capture_series_events(input->series, &progress.sink, error);
 
 	if (progress.shown)
 		say_progress(NULL);

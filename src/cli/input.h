@@ -2,7 +2,7 @@
 /* Opens what -i names, a capture or a perf.data, from a file or a pipe, as a capture. */
 #pragma once
 
-#include "capture/reader.h"
+#include "capture/series.h"
 #include "cli/options.h"
 #include "decode/decoders.h"
 #include "model/catalog.h"
@@ -17,16 +17,24 @@ void import_options_add(Options *options, struct import_options *import);
 
 typedef struct input {
 	char *name;
-	CaptureReader *reader;
+	CaptureSeries *series;
 	struct catalog *catalog; /* with all of the definitions */
 	uint64_t duration;
+	GArray *snapshots; /* when each was taken, of struct dated_snapshot */
 } Input;
 
 Input *input_open(const char *path, const struct import_options *import, GError **error);
 /* Takes @fd, which must be a seekable capture. @name is for messages. */
 Input *input_adopt(int fd, const char *name, GError **error);
+/* Likewise for @series. */
+Input *input_of_series(CaptureSeries *series, const char *name, GError **error);
 void input_free(Input *input);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Input, input_free)
+
+/* Whether it has snapshots between its two ends, as kmem watch takes them. */
+bool input_has_many_snapshots(const Input *input);
+/* Makes the catalog's snapshots the last ones up to @start and up to @end, and warns of that. */
+bool input_choose_snapshots(Input *input, uint64_t start, uint64_t end, GError **error);
 
 /* Gives @sink the events, and shows on a terminal how far a long read has come. */
 bool input_read(Input *input, struct sink *sink, GError **error);

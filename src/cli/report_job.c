@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "cli/say.h"
+#include "cli/stretch.h"
 #include "host/allowance.h"
 #include "ledger/oom_kills.h"
 #include "model/wall_clock.h"
@@ -14,10 +15,12 @@ static bool choose_domain(ReportJob *job, const char *wanted, GError **error)
 	g_autoptr(GString) known = g_string_new(NULL);
 	g_autofree char *name = wanted ? g_strstrip(g_strdup(wanted)) : NULL;
 	const struct domain *chosen = NULL;
+	bool all_sampled = true;
 
 	for (unsigned int i = 0; i < job->inputs->len; i++) {
 		const struct catalog *catalog = ((const Input *)job->inputs->pdata[i])->catalog;
 
+		all_sampled &= catalog_is_sampled(catalog);
 		if (name && catalog_domain(catalog, name))
 			chosen = catalog_domain(catalog, name);
 		for (size_t id = 0; id < LIMIT_DOMAINS; id++) {
@@ -37,7 +40,10 @@ static bool choose_domain(ReportJob *job, const char *wanted, GError **error)
 			error,
 			"the capture has no domain '%s'\nIt has: %s. Others take -e, when recording or reading a perf.data.",
 			name, known->len ? known->str : "none");
-	job->query->domain = g_strdup(chosen ? chosen->name : DEFAULT_DOMAIN);
+	/* A sample is of all kinds without being asked to be, and so is its report. */
+	job->query->domain = g_strdup(!name && all_sampled ? ALL_DOMAIN :
+				      chosen		   ? chosen->name :
+							     DEFAULT_DOMAIN);
 	return true;
 }
 
@@ -81,6 +87,17 @@ ReportJob *report_job_open(char **paths, const struct import_options *import, co
 	return learn_inputs(job, domain, error) ? g_steal_pointer(&job) : NULL;
 }
 
+ReportJob *report_job_open_stretches(char **paths, const struct import_options *import,
+				     const char *domain, GError **error)
+{
+	g_autoptr(ReportJob) job = job_new();
+
+	return stretches_open(paths, import, job->inputs, error) &&
+			       learn_inputs(job, domain, error) ?
+		       g_steal_pointer(&job) :
+		       NULL;
+}
+
 ReportJob *report_job_of(Input *input)
 {
 	ReportJob *job = job_new();
@@ -120,7 +137,7 @@ static struct analysis *analyse(const Query *query, Input *input, struct span sp
 {
 	struct analysis *analysis = analysis_new(query, input->catalog, input->name);
 	uint64_t plausible = LIMIT_REPORT_FREE_BYTES +
-			     LIMIT_REPORT_EXPANSION * capture_reader_size(input->reader);
+			     LIMIT_REPORT_EXPANSION * capture_series_size(input->series);
 
 	analysis_narrow(analysis, span);
 	analysis_limit_memory(analysis, MIN(room, plausible));
@@ -203,9 +220,15 @@ static bool end_at_peak(const ReportJob *job, struct span *spans, uint64_t room,
 	unsigned int chosen = 0;
 
 	for (unsigned int i = 0; i < job->inputs->len; i++) {
-		struct analysis *analysis = analyse_with_labels(job->query, job->inputs->pdata[i],
-								spans[i], room, error);
+		Input *input = job->inputs->pdata[i];
+		struct analysis *analysis;
 
+		if (catalog_is_sampled(input->catalog))
+			return fail(
+				error,
+				"%s is a sample, whose peak cannot be estimated\nFind the moment with --view=timeline, and give it to --time.",
+				input->name);
+		analysis = analyse_with_labels(job->query, input, spans[i], room, error);
 		if (!analysis)
 			return false;
 		if (analysis_total(analysis).peak > highest.peak) {
@@ -249,6 +272,24 @@ static bool find_spans(const ReportJob *job, struct span *spans, uint64_t room, 
 	return job->window.at != AT_PEAK || end_at_peak(job, spans, room, error);
 }
 
+/* With snapshots at the ends of its span, an input is as good as a whole one. */
+static bool fit_snapshots(const ReportJob *job, const struct span *spans, GError **error)
+{
+	bool all_fit = true;
+
+	for (unsigned int i = 0; job->query->is_narrowed && i < job->inputs->len; i++) {
+		Input *input = job->inputs->pdata[i];
+
+		if (!input_has_many_snapshots(input))
+			all_fit = false;
+		else if (!input_choose_snapshots(input, absolute(input, spans[i].from),
+						 absolute(input, spans[i].to), error))
+			return false;
+	}
+	job->query->is_narrowed &= !all_fit;
+	return true;
+}
+
 static uint64_t longest_span(const GPtrArray *inputs, const struct span *spans)
 {
 	uint64_t longest = 0;
@@ -289,7 +330,7 @@ bool report_job_analyse(ReportJob *job, const struct view *view, GError **error)
 		return false;
 	job->query->is_narrowed = !window_is_whole(&job->window);
 	view_prepare(view, job->query);
-	if (!find_spans(job, spans, room, error))
+	if (!find_spans(job, spans, room, error) || !fit_snapshots(job, spans, error))
 		return false;
 	if (view->series)
 		job->query->tick = longest_span(job->inputs, spans) / SERIES_LENGTH + 1;

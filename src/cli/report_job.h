@@ -18,6 +18,9 @@ typedef struct report_job {
 /* Reads the definitions, and chooses @domain, or else the default or the first there is. */
 ReportJob *report_job_open(char **paths, const struct import_options *import, const char *domain,
 			   GError **error);
+/* The same, but a host's successive captures are one input. */
+ReportJob *report_job_open_stretches(char **paths, const struct import_options *import,
+				     const char *domain, GError **error);
 /* The same for one @input, which it takes. */
 ReportJob *report_job_of(Input *input);
 void report_job_free(ReportJob *job);

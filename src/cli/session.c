@@ -21,6 +21,7 @@ Session *session_new(const struct tracing_options *tracing, struct tracer_option
 	g_autoptr(Session) session = g_new0(Session, 1);
 
 	session->signal_fd = signals_open();
+	session->step = STEP;
 	session->options = settings;
 	session->options.wants_end = signals_end_is_pending;
 	if (!tracing_options_parse(tracing, &session->options, &session->duration, error) ||
@@ -85,11 +86,12 @@ bool session_step(Session *session, int fd)
 	struct pollfd fds[] = { { .fd = session->signal_fd, .events = POLLIN },
 				{ .fd = fd, .events = POLLIN } };
 	uint64_t elapsed = host_now() - session->start;
-	uint64_t left =
-		session->duration ? session->duration - MIN(session->duration, elapsed) : STEP;
+	uint64_t left = session->duration ? session->duration - MIN(session->duration, elapsed) :
+					    session->step;
 	struct signalfd_siginfo signal_info;
 
-	ppoll(fds, G_N_ELEMENTS(fds), &(struct timespec){ .tv_nsec = (long)MIN(left, STEP) }, NULL);
+	ppoll(fds, G_N_ELEMENTS(fds),
+	      &(struct timespec){ .tv_nsec = (long)MIN(left, session->step) }, NULL);
 	while (read(session->signal_fd, &signal_info, sizeof(signal_info)) > 0) {
 		if (signal_info.ssi_signo == SIGWINCH)
 			session->resized = true;

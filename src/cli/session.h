@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The life of a live run of record, top or stat: it attaches, starts, steps, and ends. */
+/* The life of a live run of record, top, stat or watch: it attaches, starts, steps, and ends. */
 #pragma once
 
 #include <sys/resource.h>
@@ -16,6 +16,7 @@ typedef struct session {
 	int signal_fd;
 	struct rlimit descriptors; /* the limits that kmem started with */
 	uint64_t duration;	   /* 0 is no limit */
+	uint64_t step;		   /* the longest that session_step() waits; under a second */
 	uint64_t start;
 	GPid child;	      /* 0 if there is none */
 	int status;	      /* the child's, if it ended by itself */

@@ -11,26 +11,30 @@
 void tracing_options_add(Options *options, struct tracing_options *o, bool selection)
 {
 	if (selection)
-		options_add(options,
-			    (struct option_entry[]){
-				    OPTION_FLAG("stacks", 'g', &o->stacks,
-						"record each allocation's kernel stack"),
-				    OPTION_LIST("cgroup", 'G', &o->cgroups, "CGROUP",
-						"only allocations in this cgroup or container"),
-				    OPTION_TEXT("cpu", 'C', &o->cpus, "CPUS",
-						"only allocations on these CPUs, such as 0-3,8"),
-				    OPTION_LIST("event", 'e', &o->decoders.names, "DECODER",
-						"add a decoder, or count the tracepoint SYS:EVENT"),
-				    OPTION_FLAG("no-slab", 0, &o->decoders.no_slab,
-						"leave out the slab"),
-				    OPTION_FLAG("no-snapshot", 0, &o->no_snapshot,
-						"do not look at who holds what"),
-				    OPTION_LIST("plugin", 0, &o->decoders.files, "FILE",
-						"add this plugin's decoder"),
-				    OPTION_FLAG("page", 0, &o->page, "as in perf: -e page"),
-				    OPTION_FLAG("slab", 0, &o->ignored, NULL),
-				    { NULL },
-			    });
+		options_add(
+			options,
+			(struct option_entry[]){
+				OPTION_FLAG("stacks", 'g', &o->stacks,
+					    "record each allocation's kernel stack"),
+				OPTION_FLAG(
+					"sample", 0, &o->sample,
+					"sample slab, pages and percpu, cheaply enough for days"),
+				OPTION_LIST("cgroup", 'G', &o->cgroups, "CGROUP",
+					    "only allocations in this cgroup or container"),
+				OPTION_TEXT("cpu", 'C', &o->cpus, "CPUS",
+					    "only allocations on these CPUs, such as 0-3,8"),
+				OPTION_LIST("event", 'e', &o->decoders.names, "DECODER",
+					    "add a decoder, or count the tracepoint SYS:EVENT"),
+				OPTION_FLAG("no-slab", 0, &o->decoders.no_slab,
+					    "leave out the slab"),
+				OPTION_FLAG("no-snapshot", 0, &o->no_snapshot,
+					    "do not look at who holds what"),
+				OPTION_LIST("plugin", 0, &o->decoders.files, "FILE",
+					    "add this plugin's decoder"),
+				OPTION_FLAG("page", 0, &o->page, "as in perf: -e page"),
+				OPTION_FLAG("slab", 0, &o->ignored, NULL),
+				{ NULL },
+			});
 	options_add(options, (struct option_entry[]){
 				     OPTION_TEXT("duration", 'd', &o->duration, "SECONDS",
 						 "end after this long"),
@@ -67,12 +71,26 @@ bool tracing_options_parse(const struct tracing_options *tracing, struct tracer_
 	    !parse_period("-d", tracing->duration, SECOND, duration, error))
 		return false;
 	settings->source = source;
+	if (tracing->sample && source == SOURCE_PERF)
+		return fail_usage(
+			error,
+			"sampling needs BPF, as perf would hand over every event\nLeave out --source=perf.");
 	if (tracing->no_snapshot)
 		settings->snapshots = SNAPSHOTS_NONE;
-	settings->stacks = tracing->stacks;
+	settings->sample = tracing->sample;
+	settings->stacks = tracing->stacks || tracing->sample;
 	settings->cgroups = tracing->cgroups;
 	settings->cpus = tracing->cpus;
 	return true;
+}
+
+static bool are_sampled(const struct decoder_choice *choice)
+{
+	for (char **list = choice->names; list && *list; list++)
+		if (!g_regex_match_simple("^(slab|page|percpu|[, ])*$", *list,
+					  G_REGEX_CASELESS | G_REGEX_RAW, 0))
+			return false;
+	return !choice->files && !choice->no_slab;
 }
 
 Decoders *tracing_options_load_decoders(const struct tracing_options *tracing, GError **error)
@@ -81,6 +99,16 @@ Decoders *tracing_options_load_decoders(const struct tracing_options *tracing, G
 	struct decoder_choice choice = tracing->decoders;
 	g_auto(GStrv) names = NULL;
 
+	if (tracing->sample) {
+		if (!are_sampled(&choice)) {
+			fail_usage(
+				error,
+				"a sample is always of the slab, pages and percpu memory\nLeave out -e, --plugin and --no-slab, or --sample.");
+			return NULL;
+		}
+		choice.names = (char *[]){ "page", "percpu", NULL };
+		return decoders_load(&choice, false, error);
+	}
 	if (tracing->page) {
 		for (char **name = choice.names; name && *name; name++)
 			g_strv_builder_add(builder, *name);

@@ -9,7 +9,7 @@ struct tracing_options {
 	struct decoder_choice decoders;
 	char **cgroups;
 	char *cpus, *source, *ring, *duration;
-	gboolean stacks, page, no_snapshot, ignored;
+	gboolean stacks, sample, page, no_snapshot, ignored;
 };
 
 /*

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+#include <glob.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
@@ -9,7 +10,8 @@
 
 struct report_options {
 	struct query_options query;
-	char **inputs;
+	char **named;  /* by -i */
+	char **inputs; /* those, and the operands; or NULL */
 	char *domain, *time, *at, *min_age, *irq, *output;
 	gboolean strict, caller, alloc, page, raw_ip, ignored;
 	struct import_options import;
@@ -19,7 +21,7 @@ static void add_options(Options *options, struct report_options *o)
 {
 	options_add(options,
 		    (struct option_entry[]){
-			    OPTION_LIST("input", 'i', &o->inputs, "FILE",
+			    OPTION_LIST("input", 'i', &o->named, "FILE",
 					"a capture or a perf.data; several merge (" DEFAULT_CAPTURE
 					")"),
 			    { NULL },
@@ -100,11 +102,41 @@ static void append_option(GString *command, const char *option, char *const *val
 	}
 }
 
+/* A directory of kmem watch has hundreds of captures, which the shell can name more briefly. */
+static void append_inputs(GString *command, char **inputs)
+{
+	unsigned int count = inputs ? g_strv_length(inputs) : 0;
+	g_autofree char *directory = count > 2 ? g_path_get_dirname(inputs[0]) : NULL;
+	g_autofree char *pattern = directory ? g_build_filename(directory, "*.kmem", NULL) : NULL;
+	g_autofree char *quoted = directory ? text_quote_for_shell(directory) : NULL;
+	glob_t found = { 0 };
+
+	if (pattern && glob(pattern, 0, NULL, &found) == 0 &&
+	    g_strv_equal((const char **)found.gl_pathv, (const char **)inputs))
+		g_string_append_printf(command, " %s/*.kmem", quoted);
+	else
+		append_option(command, "-i", inputs);
+	globfree(&found);
+}
+
+static char **list_inputs(char **named, char **operands)
+{
+	g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+
+	if (!named && !*operands)
+		return NULL;
+	for (char **path = named; path && *path; path++)
+		g_strv_builder_add(paths, *path);
+	for (char **path = operands; *path; path++)
+		g_strv_builder_add(paths, *path);
+	return g_strv_builder_end(paths);
+}
+
 static char *repeat_command(const struct report_options *o)
 {
 	GString *command = g_string_new(o->page ? "kmem report --page" : "kmem report");
 
-	append_option(command, "-i", o->inputs);
+	append_inputs(command, o->inputs);
 	append_option(command, "--kallsyms", (char *[]){ o->import.kallsyms, NULL });
 	append_option(command, "-e", o->import.decoders.names);
 	append_option(command, "--plugin", o->import.decoders.files);
@@ -132,7 +164,8 @@ static ReportJob *open_inputs(const struct report_options *o, GError **error)
 			g_strv_builder_add(names, *name);
 		import.decoders.names = decoders = g_strv_builder_end(names);
 	}
-	job = report_job_open(o->inputs, &import, o->page ? "page" : o->domain, &failure);
+	job = report_job_open_stretches(o->inputs ? o->inputs : (char *[]){ DEFAULT_CAPTURE, NULL },
+					&import, o->page ? "page" : o->domain, &failure);
 	/*
 	 * Keys are checked late, as a capture may bring its own. But wrong usage is the first thing
 	 * to say.
@@ -155,7 +188,8 @@ static void warn_of_repeats(const GPtrArray *sets)
 					b->catalog->recording->recording.host))
 				say("warning: %s and %s are the same recording, which counts twice",
 				    a->name, b->name);
-			else if (a->snapshot_rows && b->snapshot_rows &&
+			else if (a->snapshot_rows && b->snapshot_rows && !a->catalog->superseded &&
+				 !b->catalog->superseded &&
 				 g_str_equal(a->catalog->recording->recording.host,
 					     b->catalog->recording->recording.host))
 				say("warning: %s and %s have snapshots of one host, whose memory counts twice\n"
@@ -168,19 +202,24 @@ static void warn_of_repeats(const GPtrArray *sets)
 int cmd_report(char **argv, GError **error)
 {
 	static const struct usage usage = {
-		"",
-		"Shows who allocated, wasted and still holds kernel memory. `kmem list` has the keys and metrics."
+		"[FILE]...",
+		"Shows who allocated, wasted and still holds kernel memory. `kmem list` has the keys and metrics.",
+		0, G_MAXINT
 	};
 	struct report_options o = { 0 };
 	struct view_options *view_options = &o.query.view_options;
 	g_autoptr(Options) options = options_new();
 	g_autoptr(ReportJob) job = NULL;
 	g_autofree char *command = NULL;
+	g_auto(GStrv) inputs = NULL;
 	struct window window;
 
 	add_options(options, &o);
-	if (!options_parse(options, &usage, argv, error) || !choose_view(&o, error) ||
-	    !check_output(&o, error) || !window_parse(&window, o.time, o.at, error) ||
+	if (!options_parse(options, &usage, argv, error))
+		return EXIT_DONE;
+	o.inputs = inputs = list_inputs(o.named, options->operands);
+	if (!choose_view(&o, error) || !check_output(&o, error) ||
+	    !window_parse(&window, o.time, o.at, error) ||
 	    !parse_time("--min-age", o.min_age, SECOND, &view_options->min_age, error))
 		return EXIT_DONE;
 	job = open_inputs(&o, error);

@@ -34,6 +34,8 @@ static void warn_of_faults(const struct catalog *catalog, uint64_t undefined)
 	uint64_t missing =
 		catalog->loss[LOSS_RING_FULL] + catalog->loss[LOSS_RECURSION] + undefined;
 
+	if (catalog_is_sampled(catalog))
+		say("warning: this is a sample, in which each allocation stands for as many as its weight");
 	if (missing || catalog->gaps->len)
 		say("warning: %" G_GUINT64_FORMAT
 		    " events were lost or missed, and %u gaps hide more\n`kmem info` says where.",
@@ -76,7 +78,7 @@ int cmd_script(char **argv, GError **error)
 				  { input->catalog, .depth = -1, .scratch = scratch } };
 	merge = time_merge_new(
 		&(struct time_merge_client){ input->catalog, tasks, 1, print_events, &script });
-	if (capture_reader_events(input->reader, time_merge_sink(merge), error)) {
+	if (capture_series_events(input->series, time_merge_sink(merge), error)) {
 		time_merge_finish(merge);
 		warn_of_faults(input->catalog, script.undefined);
 	}

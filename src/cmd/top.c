@@ -12,6 +12,7 @@
 #include "ledger/prune.h"
 
 #define DEFAULT_MAX_OBJECTS 4000000
+#define SNAPSHOT_INTERVAL (2 * SECOND)
 #define BATCH_ROWS 20
 #define SCREEN_ROWS 1000
 
@@ -113,9 +114,11 @@ static void run(struct top *top, bool batch, GError **error)
 static bool make_query(const struct top_options *o, const Decoders *decoders, Query *query,
 		       GError **error)
 {
+	const char *usual = o->tracing.page ? "page" : o->tracing.sample ? ALL_DOMAIN : NULL;
+	const char *wanted = o->domain ? o->domain : usual;
+
 	for (unsigned int i = 0; !query->domain && i < decoders->all->len; i++) {
 		const struct decoder *decoder = decoders->all->pdata[i];
-		const char *wanted = o->tracing.page && !o->domain ? "page" : o->domain;
 
 		if (!decoder->enabled ||
 		    (wanted && g_ascii_strcasecmp(wanted, decoder->plugin.domain) != 0))
@@ -124,7 +127,7 @@ static bool make_query(const struct top_options *o, const Decoders *decoders, Qu
 		for (const char *const *name = decoder->plugin.attributes; name && *name; name++)
 			query_add_attribute(query, *name);
 	}
-	if (!query->domain && g_ascii_strcasecmp(o->domain, ALL_DOMAIN) == 0)
+	if (!query->domain && wanted && g_ascii_strcasecmp(wanted, ALL_DOMAIN) == 0)
 		query->domain = g_strdup(ALL_DOMAIN);
 	if (!query->domain)
 		return fail_usage(error,
@@ -171,10 +174,12 @@ int cmd_top(char **argv, GError **error)
 	    !parse_count("--limit", o.limit, 1, &top.limit, error) ||
 	    !parse_count("--max-objects", o.max_objects, 1, &query->max_objects, error))
 		return EXIT_DONE;
-	top.session = session = session_new(
-		&o.tracing,
-		(struct tracer_options){ .bpf = &bpf_events, .snapshots = SNAPSHOTS_REPEATED },
-		options->operands, error);
+	top.session = session =
+		session_new(&o.tracing,
+			    (struct tracer_options){ .bpf = &bpf_events,
+						     .snapshots = SNAPSHOTS_OFTEN,
+						     .snapshot_interval = SNAPSHOT_INTERVAL },
+			    options->operands, error);
 	if (!session || !make_query(&o, session->decoders, query, error) ||
 	    !session_attach(session, error))
 		return EXIT_FAILED;

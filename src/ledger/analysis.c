@@ -44,6 +44,12 @@ struct gauge analysis_total(const struct analysis *analysis)
 	return total ? *total : (struct gauge){ 0 };
 }
 
+void analysis_forget_objects(struct analysis *analysis)
+{
+	g_clear_pointer(&analysis->objects_by_address, g_array_unref);
+	ledger_forget_objects(analysis->ledger);
+}
+
 void analysis_tick(struct analysis *analysis)
 {
 	buckets_tick(&analysis->buckets);
@@ -133,7 +139,10 @@ static void find_bucket(struct analysis *analysis, const struct shape *shape, ui
 	memo->effect.bucket = buckets_get(&analysis->buckets, &attribution);
 	check_memory(analysis);
 	memo->effect.info.charge = attribution.charge;
-	if (!analysis->in_window)
+	if (memo->effect.bucket->weight > 1 && !(shape->thinning & THINNING_PASSING))
+		memo->effect.bucket->row.counters.grain =
+			MAX(memo->effect.bucket->row.counters.grain, memo->effect.allocated);
+	if (!analysis->in_window || !memo->effect.bucket->weight)
 		memo->doubt = NULL;
 	else if (!attribution.interrupt && !attribution.cgroup)
 		memo->doubt = &analysis->set.counts.untagged;
@@ -194,8 +203,9 @@ G_GNUC_NO_INLINE static void resolve(struct analysis *analysis, const struct bat
 		return;
 	}
 	memo->effect = (struct effect){
-		.requested = shape->requested,
-		.allocated = shape->allocated,
+		.requested = shape->requested * thinning_weight(shape->thinning),
+		.allocated = shape->allocated * thinning_weight(shape->thinning),
+		.request = shape->requested,
 		.site = shape->site,
 		.tid = shape->tid,
 		.label = shape->label,

@@ -70,6 +70,9 @@ uint64_t analysis_window_end(const struct analysis *analysis);
 /* The gauge of all that the query selects. */
 struct gauge analysis_total(const struct analysis *analysis);
 
+/* Takes every object as gone, without counting a free. */
+void analysis_forget_objects(struct analysis *analysis);
+
 /* Adds a value to every bucket's series. With query->tick, this happens by itself. */
 void analysis_tick(struct analysis *analysis);
 
@@ -80,3 +83,5 @@ void analysis_inherit_labels(struct analysis *analysis, const struct analysis *e
 
 /* The rows so far. They are valid until the analysis is next fed, pruned or asked for them. */
 const struct row_set *analysis_rows(struct analysis *analysis);
+/* The same for another @query, which has no filters, and no key that the analysis's lacks. */
+const struct row_set *analysis_rows_for(struct analysis *analysis, const Query *query);

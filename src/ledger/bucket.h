@@ -10,6 +10,7 @@ struct bucket {
 	uint32_t index;		  /* by which live objects know it; never 0 */
 	uint32_t freed_label;	  /* the cache that frees have named, or SEVERAL_LABELS */
 	uint64_t unknown_charges; /* live objects that a cgroup may or may not pay for */
+	uint64_t weight;	  /* how many allocations each of its events stands for */
 	struct row row;
 	bool selected; /* it passes the query's filters */
 	bool watched;  /* its gauges are real ones */

@@ -69,6 +69,7 @@ void buckets_init(struct buckets *buckets, const Query *query,
 	memset(&mask->type, 0xff, sizeof(mask->type));
 	mask->site = UINT64_MAX;
 	mask->charge = UINT8_MAX;
+	mask->thinning = UINT8_MAX;
 	mask->accountable = true;
 	mask->movable = true;
 	mask->in_interrupt = query->wants_growth;
@@ -154,6 +155,7 @@ static struct bucket *open_bucket(struct buckets *buckets, const struct attribut
 			   query_accepts(buckets->query, buckets->formatter, attribution);
 	for (size_t level = 0; level < N_GAUGES; level++)
 		bucket->row.gauges[level] = &buckets->unwatched;
+	bucket->weight = thinning_weight(attribution->thinning);
 	bucket->row.in_all = kinds_counts_in_all(catalog, attribution);
 	bucket->watched =
 		bucket->selected && domain && domain->paired && row_is_in(&bucket->row, domain);

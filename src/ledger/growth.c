@@ -12,6 +12,7 @@ struct account {
 	double rest; /* of its change, after what rows of the trace have taken */
 	double slab_rest, sock_change;
 	double first;		/* what it held at the start */
+	bool holds;		/* anything, at the end */
 	double claims;		/* on it, by rows that it may pay for or that it has inherited */
 	double share;		/* of those claims that it can meet */
 	bool is_shared;		/* by several containers, or by all */
@@ -75,12 +76,14 @@ static void enter_holding(struct books *books, const struct row *row)
 	double change = (double)row->counters.held_change;
 
 	account->rest += change;
+	account->holds |= row->counters.held_bytes > 0;
 	account->first += (double)row->counters.held_bytes - change;
 	account->slab_rest += kind == KIND_SLAB || kind == KIND_UNTOLD ? change : 0;
 	account->sock_change += kind == KIND_SOCK ? change : 0;
 }
 
-/* Where the memory of @cgroup is at the end. What a removed one left has gone up the tree. */
+/* Where the memory of @cgroup is at the end. What a removed one left has gone up the tree, unless
+ * the snapshot still knew its name. */
 static struct account *account_at_end(const struct books *books, const struct cgroup *cgroup)
 {
 	g_autofree char *path = cgroup ? g_strdup(cgroup->path) : NULL;
@@ -89,8 +92,10 @@ static struct account *account_at_end(const struct books *books, const struct cg
 
 	if (!path)
 		return books->nobody;
-	if (!cgroup->gone)
-		account = g_hash_table_lookup(books->by_cgroup, cgroup);
+	account = g_hash_table_lookup(books->by_cgroup, cgroup);
+	if (account && (account->holds || !cgroup->gone))
+		return account;
+	account = NULL;
 	while (!account && (slash = strrchr(path, '/'))) {
 		*slash = '\0';
 		account = g_hash_table_lookup(books->by_path, *path ? path : "/");
@@ -273,7 +278,7 @@ static void count_passing_bytes(const struct ledger *ledger, uint64_t end)
 		if (counters && counters->growth && counters->frees >= counters->live &&
 		    (double)(end - MIN(end, object->time)) * (double)counters->frees <=
 			    PASSING_LIFETIMES * counters->lifetimes)
-			counters->passing_bytes += object->info.bytes;
+			counters->passing_bytes += bucket->weight * object->info.bytes;
 	}
 }
 

@@ -36,6 +36,13 @@ static struct displaced *displaced_entry(struct ledger *ledger, uint64_t address
 	return &ledger->displaced[(address * UINT64_C(0x9e3779b97f4a7c15) >> 40) % LEDGER_HISTORY];
 }
 
+static void release_unseen(const struct ledger *ledger, const struct object *object)
+{
+	struct bucket *bucket = ledger_release(ledger, object);
+
+	bucket->row.counters.unseen_frees += bucket->weight;
+}
+
 /* Retires the object at an address that is being allocated again: its free was not traced. */
 void ledger_retire_unseen(struct ledger *ledger, uint32_t *link, const struct effect *successor,
 			  uint64_t time)
@@ -43,7 +50,7 @@ void ledger_retire_unseen(struct ledger *ledger, uint32_t *link, const struct ef
 	const struct object *object = &ledger->objects.pool[*link];
 
 	if (object->bucket) {
-		ledger_release(ledger, object)->row.counters.unseen_frees++;
+		release_unseen(ledger, object);
 		*displaced_entry(ledger, object->address) =
 			(struct displaced){ *object, time, successor->tid };
 	}
@@ -61,7 +68,7 @@ void ledger_evict(struct ledger *ledger)
 		object = &objects->pool[ledger->eviction_hand];
 	} while (!object->info.in_use);
 	if (object->bucket) {
-		ledger_release(ledger, object)->row.counters.unseen_frees++;
+		release_unseen(ledger, object);
 		ledger->evicted++;
 	}
 	objects_remove(objects, objects_find(objects, object->info.domain, object->address));
@@ -83,7 +90,7 @@ void ledger_undo_repeat(struct ledger *ledger, const struct effect *effect, uint
 		last->peaks[level] = effect->bucket->row.gauges[level]->peak;
 	if (!first.effect.bucket || first.effect.quirk != QUIRK_MAY_REPEAT ||
 	    first.effect.tid != effect->tid || first.address != address ||
-	    first.effect.kind != effect->kind || first.effect.requested != effect->requested ||
+	    first.effect.kind != effect->kind || first.effect.request != effect->request ||
 	    first.effect.site == effect->site || time - first.time > REPEAT_WINDOW ||
 	    (held && (!object->bucket || object->time != first.time)))
 		return;
@@ -91,10 +98,10 @@ void ledger_undo_repeat(struct ledger *ledger, const struct effect *effect, uint
 	ledger->duplicates++;
 	counters = &first.effect.bucket->row.counters;
 	if (effect->kind == KMEM_FAILURE) {
-		counters->failed--;
+		counters->failed -= first.effect.bucket->weight;
 		return;
 	}
-	counters->allocs--;
+	counters->allocs -= first.effect.bucket->weight;
 	counters->bytes_req -= first.effect.requested;
 	counters->bytes_alloc -= first.effect.allocated;
 	if (!held)
@@ -115,17 +122,28 @@ void ledger_charge_late(struct ledger *ledger, struct object *object, struct buc
 	struct counters *from = &ledger_release(ledger, object)->row.counters;
 	struct counters *to = &heir->row.counters;
 	/* An object does not keep what was asked for, but a call site's are alike. */
-	uint64_t requested = from->bytes_req / MAX(from->allocs, 1);
+	uint64_t requested = from->bytes_req / MAX(from->allocs, 1) * heir->weight;
+	uint64_t bytes = heir->weight * object->info.bytes;
 
-	from->allocs--;
+	from->allocs -= heir->weight;
 	from->bytes_req -= requested;
-	from->bytes_alloc -= object->info.bytes;
-	to->allocs++;
+	from->bytes_alloc -= bytes;
+	to->allocs += heir->weight;
 	to->bytes_req += requested;
-	to->bytes_alloc += object->info.bytes;
+	to->bytes_alloc += bytes;
 	object->bucket = heir->index;
 	object->info.charge = KMEM_CHARGE_YES;
 	ledger_hold(ledger, heir, object->info, time);
+}
+
+void ledger_forget_objects(struct ledger *ledger)
+{
+	for (uint32_t i = 1; i < ledger->objects.n_pool; i++)
+		if (ledger->objects.pool[i].bucket)
+			ledger_release(ledger, &ledger->objects.pool[i]);
+	objects_clear(&ledger->objects);
+	objects_init(&ledger->objects);
+	ledger_forget_history(ledger);
 }
 
 /* Alloc, alloc, free is a legal order on old kernels, and the free then belongs to the first. */
@@ -142,7 +160,7 @@ bool ledger_settle_late_free(struct ledger *ledger, const struct effect *effect,
 	    (time - displaced->time > LATE_FREE_WINDOW ||
 	     (effect->tid == displaced->successor_tid && effect->info.cpu == successor->info.cpu)))
 		return false;
-	bucket->row.counters.unseen_frees--;
+	bucket->row.counters.unseen_frees -= bucket->weight;
 	ledger_credit_free(bucket, &displaced->object, effect, time);
 	displaced->object.bucket = 0;
 	return true;

@@ -26,8 +26,9 @@ enum quirk {
 /* What all events of one shape do to the ledger. */
 struct effect {
 	struct bucket *bucket; /* NULL for a free */
-	uint64_t requested;
+	uint64_t requested;    /* these two are weighted */
 	uint64_t allocated;
+	uint64_t request; /* of the one object */
 	uint64_t site;
 	uint32_t tid;
 	uint32_t label;
@@ -83,6 +84,9 @@ bool ledger_settle_late_free(struct ledger *ledger, const struct effect *effect,
 /* A cgroup has begun to pay for @object, which moves to @heir as if it had been allocated there. */
 void ledger_charge_late(struct ledger *ledger, struct object *object, struct bucket *heir,
 			uint64_t time);
+
+/* Nothing is live after this, and nothing counts as freed for it. */
+void ledger_forget_objects(struct ledger *ledger);
 
 /* Must be called before a bucket that holds nothing is freed. */
 void ledger_forget_history(struct ledger *ledger);

@@ -11,18 +11,29 @@ static inline uint64_t ledger_charge_of(const struct ledger *ledger, struct obje
 		       0;
 }
 
+/* A sample of weight w and b bytes adds w (w - 1) b^2 to the variance of the estimate. */
+static inline double ledger_variance_of(const struct bucket *bucket, struct object_info info)
+{
+	return (double)bucket->weight * (double)(bucket->weight - 1) * (double)info.bytes *
+	       (double)info.bytes;
+}
+
 static inline void ledger_hold(const struct ledger *ledger, struct bucket *bucket,
 			       struct object_info info, uint64_t time)
 {
-	bucket->row.counters.live++;
-	bucket->row.counters.live_bytes += info.bytes;
-	bucket->row.counters.charged_bytes += ledger_charge_of(ledger, info);
+	uint64_t bytes = bucket->weight * info.bytes;
+
+	bucket->row.counters.live += bucket->weight;
+	bucket->row.counters.live_bytes += bytes;
+	bucket->row.counters.charged_bytes += bucket->weight * ledger_charge_of(ledger, info);
 	bucket->unknown_charges += info.charge == KMEM_CHARGE_UNKNOWN;
+	if (G_UNLIKELY(bucket->weight > 1))
+		bucket->row.counters.live_variance += ledger_variance_of(bucket, info);
 #pragma GCC unroll 3
 	for (size_t level = 0; level < N_GAUGES; level++) {
 		struct gauge *gauge = bucket->row.gauges[level];
 
-		gauge->bytes += info.bytes;
+		gauge->bytes += bytes;
 		if (G_UNLIKELY(gauge->bytes > gauge->peak)) {
 			gauge->peak = gauge->bytes;
 			gauge->peak_time = time;
@@ -36,23 +47,30 @@ static inline struct bucket *ledger_release(const struct ledger *ledger,
 {
 	struct bucket *bucket = ledger->buckets->pdata[object->bucket];
 	struct object_info info = object->info;
+	uint64_t bytes = bucket->weight * info.bytes;
 
-	bucket->row.counters.live--;
-	bucket->row.counters.live_bytes -= info.bytes;
-	bucket->row.counters.charged_bytes -= ledger_charge_of(ledger, info);
+	bucket->row.counters.live -= bucket->weight;
+	bucket->row.counters.live_bytes -= bytes;
+	bucket->row.counters.charged_bytes -= bucket->weight * ledger_charge_of(ledger, info);
+	if (G_UNLIKELY(bucket->weight > 1))
+		bucket->row.counters.live_variance =
+			bucket->row.counters.live ? bucket->row.counters.live_variance -
+							    ledger_variance_of(bucket, info) :
+						    0;
 	bucket->unknown_charges -= info.charge == KMEM_CHARGE_UNKNOWN;
 #pragma GCC unroll 3
 	for (size_t level = 0; level < N_GAUGES; level++)
-		bucket->row.gauges[level]->bytes -= info.bytes;
+		bucket->row.gauges[level]->bytes -= bytes;
 	return bucket;
 }
 
 static inline void ledger_credit_free(struct bucket *bucket, const struct object *object,
 				      const struct effect *free, uint64_t time)
 {
-	bucket->row.counters.frees++;
-	bucket->row.counters.pingpong += object->info.cpu != free->info.cpu;
-	bucket->row.counters.lifetimes += (double)(time - MIN(time, object->time));
+	bucket->row.counters.frees += bucket->weight;
+	bucket->row.counters.pingpong += object->info.cpu != free->info.cpu ? bucket->weight : 0;
+	bucket->row.counters.lifetimes +=
+		(double)(int64_t)bucket->weight * (double)(time - MIN(time, object->time));
 	if (free->label && G_UNLIKELY(free->label != bucket->freed_label))
 		bucket->freed_label = bucket->freed_label ? SEVERAL_LABELS : free->label;
 }
@@ -76,7 +94,7 @@ static inline void ledger_apply_alloc(struct ledger *ledger, const struct effect
 	struct bucket *bucket = effect->bucket;
 	uint32_t *link;
 
-	bucket->row.counters.allocs++;
+	bucket->row.counters.allocs += bucket->weight;
 	bucket->row.counters.bytes_req += effect->requested;
 	bucket->row.counters.bytes_alloc += effect->allocated;
 	if (!effect->paired)
@@ -84,6 +102,8 @@ static inline void ledger_apply_alloc(struct ledger *ledger, const struct effect
 	link = objects_find(&ledger->objects, effect->info.domain, address);
 	if (G_UNLIKELY(*link))
 		ledger_retire_unseen(ledger, link, effect, time);
+	if (G_UNLIKELY(!bucket->weight))
+		return;
 	ledger_remember(ledger, effect, time, address);
 	ledger_hold(ledger, bucket, effect->info, time);
 }
@@ -122,7 +142,7 @@ static inline void ledger_apply(struct ledger *ledger, const struct effect *effe
 	else if (effect->kind == KMEM_FREE && effect->paired)
 		ledger_apply_free(ledger, effect, time, address);
 	else if (effect->kind == KMEM_FAILURE)
-		effect->bucket->row.counters.failed++;
+		effect->bucket->row.counters.failed += effect->bucket->weight;
 	else if (effect->kind == KMEM_OTHER)
 		effect->bucket->row.counters.events++;
 }

@@ -121,6 +121,7 @@ static bool fold_by_path(struct analysis *analysis, const struct bucket *bucket,
 	attribution.domain = own->domain;
 	attribution.interrupt = own->interrupt;
 	attribution.overflow = own->overflow;
+	attribution.thinning = own->thinning;
 	if (own->cgroup && own->cgroup->path)
 		attribution.cgroup = g_hash_table_lookup(latest, own->cgroup->path);
 	return !bucket->selected || fold(analysis, bucket, &attribution);
@@ -143,6 +144,92 @@ static bool has_exited(struct analysis *analysis, const struct bucket *bucket, v
 void prune_exited(struct analysis *analysis)
 {
 	prune(analysis, has_exited, NULL);
+}
+
+static bool is_of_dead_cgroup(const struct bucket *bucket)
+{
+	return bucket->row.attribution.cgroup && bucket->row.attribution.cgroup->gone;
+}
+
+static int compare_worth(const void *left, const void *right)
+{
+	const struct bucket *a = *(const struct bucket *const *)left;
+	const struct bucket *b = *(const struct bucket *const *)right;
+	const struct counters *x = &a->row.counters;
+	const struct counters *y = &b->row.counters;
+
+	if (x->live_bytes != y->live_bytes)
+		return x->live_bytes < y->live_bytes ? -1 : 1;
+	if (is_of_dead_cgroup(a) != is_of_dead_cgroup(b))
+		return is_of_dead_cgroup(a) ? -1 : 1;
+	return (x->bytes_alloc > y->bytes_alloc) - (x->bytes_alloc < y->bytes_alloc);
+}
+
+static struct bucket *coarser_bucket(struct analysis *analysis, const struct bucket *bucket)
+{
+	struct attribution attribution;
+
+	memcpy(&attribution, &bucket->row.attribution, sizeof(attribution));
+	if (!attribution.stack || (is_of_dead_cgroup(bucket) && !bucket->row.counters.live)) {
+		attribution.cgroup = attribution.owner = attribution.payer = NULL;
+		attribution.overflow = true;
+	}
+	attribution.stack = 0;
+	return buckets_get(&analysis->buckets, &attribution);
+}
+
+static unsigned int count_buckets(const struct analysis *analysis)
+{
+	return g_hash_table_size(analysis->buckets.by_attribution);
+}
+
+static void coarsen_least(struct analysis *analysis, unsigned int count)
+{
+	g_autoptr(GPtrArray) ranked = g_ptr_array_new();
+	g_autoptr(GHashTable) heir_of = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) heirs = g_hash_table_new(NULL, NULL);
+	const GPtrArray *buckets = analysis->buckets.by_index;
+	struct objects *objects = &analysis->ledger->objects;
+
+	for (unsigned int i = 0; i < buckets->len; i++)
+		if (buckets->pdata[i])
+			g_ptr_array_add(ranked, buckets->pdata[i]);
+	g_ptr_array_sort(ranked, compare_worth);
+	for (unsigned int i = 0; i < ranked->len && g_hash_table_size(heir_of) < count; i++) {
+		const struct bucket *bucket = ranked->pdata[i];
+		struct bucket *heir = coarser_bucket(analysis, bucket);
+
+		/* So an object moves once, and to a bucket that stays. */
+		if (heir == bucket || g_hash_table_contains(heirs, bucket) ||
+		    g_hash_table_contains(heir_of, KEY(heir->index)))
+			continue;
+		counters_add(&heir->row.counters, &bucket->row.counters);
+		heir->unknown_charges += bucket->unknown_charges;
+		g_hash_table_insert(heir_of, KEY(bucket->index), heir);
+		g_hash_table_add(heirs, heir);
+	}
+	for (uint32_t i = 1; i < objects->n_pool; i++) {
+		const struct bucket *heir =
+			g_hash_table_lookup(heir_of, KEY(objects->pool[i].bucket));
+
+		if (heir)
+			objects->pool[i].bucket = heir->index;
+	}
+	for (unsigned int i = 0; i < ranked->len; i++)
+		if (g_hash_table_contains(heir_of,
+					  KEY(((const struct bucket *)ranked->pdata[i])->index)))
+			buckets_close(&analysis->buckets, ranked->pdata[i]);
+}
+
+void prune_to_size(struct analysis *analysis, unsigned int most)
+{
+	/* A stack goes in one round, and its cgroup in the next. */
+	for (int round = 0; round < 3 && count_buckets(analysis) > most; round++) {
+		ledger_forget_history(analysis->ledger);
+		tasks_invalidate(analysis->tasks);
+		coarsen_least(analysis, count_buckets(analysis) - most / 4 * 3);
+	}
+	forget_unused_definitions(analysis);
 }
 
 static bool always(struct analysis *analysis, const struct bucket *bucket, void *unused)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Keeps the memory of a live analysis flat. Each of these closes some of the buckets that hold no
- * live object, and then forgets the dead cgroups and the unused stacks that no bucket needs.
+ * Keeps the memory of a live analysis flat. Each of these closes some buckets, as a rule without
+ * live objects, and then forgets the dead cgroups and the unused stacks that no bucket needs.
  */
 #pragma once
 
@@ -15,5 +15,11 @@ void prune_to_cgroup_paths(struct analysis *analysis);
 
 /* Drops what belongs to dead cgroups. */
 void prune_exited(struct analysis *analysis);
+
+/*
+ * Past @most buckets, those that hold the least lose their stacks, and then their cgroups. They may
+ * hold objects, and no sum changes. The analysis must track no peaks.
+ */
+void prune_to_size(struct analysis *analysis, unsigned int most);
 
 void prune_all(struct analysis *analysis);

@@ -48,7 +48,8 @@ enum quirk quirks_of(const struct catalog *catalog, const struct event_type *typ
 	if (shape->kind != KMEM_FREE)
 		return large && is_kmalloc(type) ? large_kmalloc_quirk(catalog, shape->site) :
 						   QUIRK_NONE;
-	if (g_str_equal(type->name, "kvfree_call_rcu"))
+	/* The sampler forgets an object at its first free, so no second one follows. */
+	if (g_str_equal(type->name, "kvfree_call_rcu") && !catalog_is_sampled(catalog))
 		return QUIRK_DEFERRED_FREE;
 	if (g_str_equal(type->name, "kmem:kmem_cache_free") && kernel_is_before(catalog, 5, 16))
 		return QUIRK_LATE_FREE;

@@ -63,10 +63,13 @@ static void mark_doubtful_bytes(const struct analysis *analysis, const struct do
 	}
 }
 
-static unsigned int known_of_domain(const struct domain *domain)
+static unsigned int known_of_domain(const struct catalog *catalog, const struct domain *domain)
 {
 	if (!domain || !domain->paired)
 		return KNOWN_ALLOCS;
+	/* A sample that is live for a moment would make a peak, and its neighbours are unknown. */
+	if (catalog_is_sampled(catalog))
+		return KNOWN_OF_TRACE & ~(KNOWN_PEAK | KNOWN_PAGES);
 	return domain_has(domain, DOMAIN_RANGES) ? KNOWN_OF_TRACE : KNOWN_OF_TRACE & ~KNOWN_PAGES;
 }
 
@@ -79,7 +82,7 @@ static unsigned int add_row(struct analysis *analysis, struct bucket *bucket)
 	if (!bucket->selected ||
 	    !(row->counters.allocs || row->counters.failed || row->counters.events))
 		return NO_ROW;
-	row->known = known_of_domain(row->attribution.domain);
+	row->known = known_of_domain(analysis->catalog, row->attribution.domain);
 	if (bucket->unknown_charges)
 		row->known &= ~KNOWN_CHARGES;
 	if (!bucket->watched)
@@ -103,9 +106,11 @@ static void visit_objects(void *producer, bool by_address, object_visitor visit,
 		uint32_t index = sorted ? g_array_index(sorted, uint32_t, i) : i;
 		const struct object *object = &objects->pool[index];
 		unsigned int row = index ? analysis->row_of_bucket[object->bucket] : NO_ROW;
+		const struct bucket *bucket = analysis->buckets.by_index->pdata[object->bucket];
 
 		if (row != NO_ROW)
-			visit(&(struct live_object){ row, object->address, object->info.bytes,
+			visit(&(struct live_object){ row, object->address, bucket->weight,
+						     bucket->weight * object->info.bytes,
 						     end - MIN(end, object->time) },
 			      data);
 	}
@@ -124,6 +129,14 @@ static void describe_set(struct analysis *analysis)
 	set->counts.duplicates = ledger->duplicates;
 	set->counts.evicted = ledger->evicted;
 	memcpy(set->counts.older_frees, ledger->older_frees, sizeof(ledger->older_frees));
+	set->counts.stands_for = 0;
+	for (unsigned int i = 0; catalog_is_sampled(analysis->catalog) && i < ledger->buckets->len;
+	     i++) {
+		const struct bucket *bucket = ledger->buckets->pdata[i];
+
+		set->counts.stands_for +=
+			bucket ? bucket->row.counters.allocs + bucket->row.counters.frees : 0;
+	}
 	set->visit_objects = visit_objects;
 	set->producer = analysis;
 }
@@ -158,15 +171,26 @@ const struct row_set *analysis_rows(struct analysis *analysis)
 	for (size_t id = 0; id < LIMIT_DOMAINS; id++) {
 		const struct domain *domain = analysis->catalog->domains[id];
 
-		analysis->set.known[id] = known_of_domain(domain);
+		analysis->set.known[id] = known_of_domain(analysis->catalog, domain);
 		if (analysis->set.known[id] & KNOWN_FREES)
 			mark_doubtful_bytes(analysis, domain);
 	}
-	analysis->set.known[ALL_DOMAIN_ID] = known_of_domain(analysis->catalog->all);
+	analysis->set.known[ALL_DOMAIN_ID] =
+		known_of_domain(analysis->catalog, analysis->catalog->all);
 	add_snapshot_and_growth(analysis);
 	g_clear_pointer(&analysis->set.oom_kills, g_array_unref);
 	analysis->set.oom_kills =
 		oom_kills_select(analysis->query, analysis->catalog, analysis->set.start,
 				 analysis_window_end(analysis));
+	return &analysis->set;
+}
+
+const struct row_set *analysis_rows_for(struct analysis *analysis, const Query *query)
+{
+	const Query *own = analysis->query;
+
+	analysis->query = query;
+	analysis_rows(analysis);
+	analysis->query = own;
 	return &analysis->set;
 }

@@ -203,6 +203,14 @@ void snapshot_rows_free(SnapshotRows *snapshot)
 	g_free(snapshot);
 }
 
+/* False if nothing is left of the row. */
+static bool keep_change_alone(struct row *row)
+{
+	row->counters.held_bytes = row->counters.held = row->counters.reclaimable_bytes = 0;
+	return row->attribution.note->type == NOTE_HOLDING &&
+	       (row->counters.held_change || row->counters.growth);
+}
+
 void snapshot_rows_filter(SnapshotRows *snapshot, const Query *query,
 			  const struct key_formatter *formatter)
 {
@@ -212,6 +220,8 @@ void snapshot_rows_filter(SnapshotRows *snapshot, const Query *query,
 	for (unsigned int i = 0; i < snapshot->rows->len; i++) {
 		const struct attribution *attribution = &rows[i].attribution;
 
+		if (formatter->catalog->superseded && !keep_change_alone(&rows[i]))
+			continue;
 		if ((!note_has_payer(attribution->note) ||
 		     catalog_selects(formatter->catalog, attribution->cgroup)) &&
 		    query_accepts(query, formatter, attribution))

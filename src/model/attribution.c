@@ -88,6 +88,7 @@ void attribution_resolve(const struct attribution_rules *rules, const struct sha
 	attribution->gfp = shape->gfp;
 	attribution->movable = shape->gfp & rules->catalog->gfp.movable;
 	attribution->in_interrupt = shape->context != CONTEXT_TASK;
+	attribution->thinning = shape->thinning;
 	attribution->label = shape->label;
 	attribution->stack = shape->stack;
 	attribution->cpu = cpu;

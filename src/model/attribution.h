@@ -28,6 +28,7 @@ struct attribution {
 	uint32_t tid;
 	int32_t node;
 	uint8_t context;
+	uint8_t thinning;
 	uint8_t charge;	  /* whether a memory cgroup pays: KMEM_CHARGE_YES, _NO or _UNKNOWN */
 	bool accountable; /* its flags or its cache may ask for that */
 	bool movable;

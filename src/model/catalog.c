@@ -133,7 +133,7 @@ static void append(GPtrArray *list, const struct note *note)
 
 static void count_loss(struct catalog *catalog, const struct note *note)
 {
-	void *key = KEY(note->loss.cpu * N_LOSS_CAUSES + note->loss.cause);
+	void *key = loss_key(note);
 	const struct note *known = g_hash_table_lookup(catalog->losses, key);
 	uint64_t before = known ? known->loss.count : 0;
 
@@ -292,6 +292,17 @@ const struct domain *catalog_domain_of_kind(const struct catalog *catalog, enum 
 	for (size_t i = 0; i < LIMIT_DOMAINS; i++)
 		if (catalog->domains[i] && catalog->domains[i]->kind == kind)
 			return catalog->domains[i];
+	return NULL;
+}
+
+const char *catalog_fact(const struct catalog *catalog, const char *name)
+{
+	for (unsigned int i = 0; i < catalog->facts->len; i++) {
+		const struct note *note = catalog->facts->pdata[i];
+
+		if (g_str_equal(note->fact.name, name))
+			return note->fact.value;
+	}
 	return NULL;
 }
 

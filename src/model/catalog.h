@@ -12,6 +12,12 @@
 /* The tables hold 64-bit keys in place of pointers. */
 #define KEY(number) GSIZE_TO_POINTER(number)
 
+/* What tells one running total of loss from another. */
+static inline void *loss_key(const struct note *note)
+{
+	return KEY(note->loss.cpu * N_LOSS_CAUSES + note->loss.cause);
+}
+
 struct event_type {
 	const struct domain *domain;
 	char *name;
@@ -51,6 +57,7 @@ struct catalog {
 	GHashTable *merged_caches;	 /* from a slab cache's name to its other names */
 	struct snapshot *snapshot;	 /* the last one, or NULL */
 	struct snapshot *first_snapshot; /* NULL unless there are several */
+	bool superseded; /* a later capture in the report says what this host holds */
 };
 
 struct catalog *catalog_new(void);
@@ -61,6 +68,7 @@ void catalog_apply(struct catalog *catalog, const struct note *note);
 
 /* Each returns NULL for what is not defined. */
 const struct domain *catalog_domain(const struct catalog *catalog, const char *name);
+const char *catalog_fact(const struct catalog *catalog, const char *name);
 const char *catalog_label(const struct catalog *catalog, uint32_t id);
 const struct note *catalog_stack(const struct catalog *catalog, uint32_t id);
 const struct note *catalog_symbol(const struct catalog *catalog, uint64_t address);
@@ -70,6 +78,11 @@ const struct domain *catalog_domain_of_kind(const struct catalog *catalog, enum 
 
 /* The other names of a slab cache that the kernel has merged, with commas. Else NULL. */
 const char *catalog_aliases(const struct catalog *catalog, const char *cache);
+
+static inline bool catalog_is_sampled(const struct catalog *catalog)
+{
+	return catalog->recording->recording.flags & RECORDING_SAMPLED;
+}
 
 /* Whether it has two whole snapshots to compare. */
 bool catalog_tells_change(const struct catalog *catalog);

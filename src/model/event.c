@@ -17,6 +17,15 @@ struct batch *batch_new(uint32_t cpu, uint32_t n_shapes, uint32_t n_events)
 	return batch;
 }
 
+struct batch *batch_copy(const struct batch *batch)
+{
+	struct batch *copy = batch_new(batch->cpu, batch->n_shapes, batch->n_events);
+
+	memcpy(copy->shapes, batch->shapes, batch->n_shapes * sizeof(struct shape));
+	memcpy(copy->events, batch->events, batch->n_events * sizeof(struct event));
+	return copy;
+}
+
 void batch_free(struct batch *batch)
 {
 	if (!batch)

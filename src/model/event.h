@@ -7,6 +7,7 @@
 #include <stdbool.h>
 
 #include "model/limits.h"
+#include "model/thinning.h"
 
 enum context {
 	CONTEXT_TASK,
@@ -26,23 +27,24 @@ enum context {
  * the capture format, so add at the end only. Each entry gives the type, the name, the largest
  * valid value, and whether the field tells shapes apart often enough to be worth hashing.
  */
-#define SHAPE_FIELDS(FIELD, ARRAY)                               \
-	FIELD(uint16_t, type, LIMIT_TYPES - 1, true)             \
-	FIELD(uint8_t, kind, KMEM_OTHER, false)                  \
-	FIELD(uint8_t, context, CONTEXT_NMI, false)              \
-	FIELD(uint8_t, charge, KMEM_CHARGE_BY_GFP, false)        \
-	FIELD(uint64_t, site, UINT64_MAX, true)                  \
-	FIELD(uint64_t, cgroup, UINT64_MAX, true)                \
-	FIELD(uint32_t, pid, UINT64_MAX, false)                  \
-	FIELD(uint32_t, tid, UINT64_MAX, true)                   \
-	FIELD(uint32_t, label, UINT64_MAX, true) /* 0 is none */ \
-	FIELD(uint32_t, stack, UINT64_MAX, true) /* 0 is none */ \
-	FIELD(uint64_t, gfp, UINT64_MAX, false)                  \
-	FIELD(uint64_t, requested, UINT64_MAX, true)             \
-	FIELD(uint64_t, allocated, UINT64_MAX, false)            \
-	FIELD(int32_t, node, UINT64_MAX, false)                  \
-	ARRAY(FIELD, uint64_t, attributes)                       \
-	FIELD(uint64_t, payer, UINT64_MAX, false) /* 0 is the task's own memory cgroup, or none */
+#define SHAPE_FIELDS(FIELD, ARRAY)                                                                 \
+	FIELD(uint16_t, type, LIMIT_TYPES - 1, true)                                               \
+	FIELD(uint8_t, kind, KMEM_OTHER, false)                                                    \
+	FIELD(uint8_t, context, CONTEXT_NMI, false)                                                \
+	FIELD(uint8_t, charge, KMEM_CHARGE_BY_GFP, false)                                          \
+	FIELD(uint64_t, site, UINT64_MAX, true)                                                    \
+	FIELD(uint64_t, cgroup, UINT64_MAX, true)                                                  \
+	FIELD(uint32_t, pid, UINT64_MAX, false)                                                    \
+	FIELD(uint32_t, tid, UINT64_MAX, true)                                                     \
+	FIELD(uint32_t, label, UINT64_MAX, true) /* 0 is none */                                   \
+	FIELD(uint32_t, stack, UINT64_MAX, true) /* 0 is none */                                   \
+	FIELD(uint64_t, gfp, UINT64_MAX, false)                                                    \
+	FIELD(uint64_t, requested, UINT64_MAX, true)                                               \
+	FIELD(uint64_t, allocated, UINT64_MAX, false)                                              \
+	FIELD(int32_t, node, UINT64_MAX, false)                                                    \
+	ARRAY(FIELD, uint64_t, attributes)                                                         \
+	FIELD(uint64_t, payer, UINT64_MAX, false) /* 0 is the task's own memory cgroup, or none */ \
+	FIELD(uint8_t, thinning, UINT8_MAX, true)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): a member's name cannot stand in parentheses. */
 #define AS_ONE_ARRAY(FIELD, type, name) FIELD(type, name[KMEM_MAX_ATTRIBUTES], 0, false)
@@ -88,6 +90,7 @@ struct batch {
 };
 
 struct batch *batch_new(uint32_t cpu, uint32_t n_shapes, uint32_t n_events);
+struct batch *batch_copy(const struct batch *batch);
 void batch_free(struct batch *batch);
 
 /* The memory that @batch occupies. */

@@ -58,6 +58,7 @@ enum note_type {
 #define RECORDING_PAYERS 0x8U	  /* an allocation says so if another cgroup than its task's pays */
 #define RECORDING_OOM_KILLS 0x10U /* they were watched for */
 #define RECORDING_ZONE 0x20U	  /* wall_nanoseconds and utc_offset are known */
+#define RECORDING_SAMPLED 0x40U
 
 /* The fact that says why RECORDING_FREES_HOOKED is not set. */
 #define FACT_NO_HOOKS "bulk and RCU frees unseen because"
@@ -67,6 +68,10 @@ enum note_type {
 
 /* The fact that says which CPUs RECORDING_SOME_CPUS means. */
 #define FACT_CPUS "selected CPUs"
+
+/* The facts by which captures are known to be of one boot, and of one run of kmem watch. */
+#define FACT_BOOT "boot"
+#define FACT_RUN "run of kmem watch"
 
 enum loss_cause {
 	LOSS_RING_FULL,

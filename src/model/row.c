@@ -16,6 +16,8 @@ void counters_add(struct counters *sum, const struct counters *more)
 	sum->pingpong += more->pingpong;
 	sum->lifetimes += more->lifetimes;
 	sum->doubtful_bytes += more->doubtful_bytes;
+	sum->live_variance += more->live_variance;
+	sum->grain = MAX(sum->grain, more->grain);
 	sum->passing_bytes += more->passing_bytes;
 	sum->growth = change_add(sum->growth, more->growth);
 	sum->explained = change_add(sum->explained, more->explained);

@@ -9,7 +9,7 @@
 
 #define SERIES_LENGTH 60
 
-/* Each of these adds up from row to row. */
+/* These add up from row to row. */
 struct counters {
 	uint64_t allocs;
 	uint64_t bytes_req;
@@ -24,6 +24,9 @@ struct counters {
 	uint64_t pingpong;
 	double lifetimes;
 	uint64_t doubtful_bytes; /* live bytes of call sites whose frees often go unseen */
+	double live_variance;	 /* of live_bytes, as an estimate from samples */
+	uint64_t grain; /* the most bytes that one sample stands for; the largest counts, not the
+			   sum */
 	/* These are known where the query wants growth. */
 	int64_t growth;
 	int64_t explained;	/* the part of it that the trace saw */
@@ -86,6 +89,7 @@ struct row {
 struct event_counts {
 	uint64_t records;
 	uint64_t records_outside; /* of those, the ones that --time leaves out */
+	uint64_t stands_for;	  /* if they are samples, about this many events */
 	bool counted_in_kernel;	  /* so the records are only the allocations that were counted */
 	uint64_t undefined;	  /* uses of ids that nothing defines */
 	uint64_t untagged;	  /* allocations with no cgroup */
@@ -99,8 +103,9 @@ struct event_counts {
 struct live_object {
 	unsigned int row; /* an index into the set's rows */
 	uint64_t address;
-	uint64_t bytes;
-	uint64_t age; /* at the end of the span */
+	uint64_t count; /* of the objects that it stands for */
+	uint64_t bytes; /* of them all */
+	uint64_t age;	/* at the end of the span */
 };
 
 typedef void (*object_visitor)(const struct live_object *object, void *data);

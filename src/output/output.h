@@ -10,8 +10,9 @@ struct style {
 	unsigned int width; /* of the terminal; 0 if there is none */
 	bool colour;
 	bool utf8;
-	bool streaming; /* one of a series of documents */
-	bool continued; /* and not the first */
+	bool streaming;	      /* one of a series of documents */
+	bool continued;	      /* and not the first */
+	bool opens_on_weight; /* a viewer should first show the metric that orders the rows */
 };
 
 /* The kinds of document that a format can need. A subcommand offers the formats of its kinds. */

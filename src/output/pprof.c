@@ -14,6 +14,7 @@ enum {
 	PROFILE_STRING = 6,
 	PROFILE_DURATION = 10,
 	PROFILE_COMMENT = 13,
+	PROFILE_DEFAULT_TYPE = 14,
 };
 enum {
 	TYPE_NAME = 1,
@@ -190,6 +191,9 @@ static void write_document(FILE *out, const Document *document, const struct sty
 			put_message(
 				bytes, PROFILE_SAMPLE_TYPE,
 				number_pair(name, string_index(&profile, sample_types[type].unit)));
+		if (style->opens_on_weight &&
+		    g_str_equal(sample_types[type].metric, document->weight))
+			put_number(bytes, PROFILE_DEFAULT_TYPE, name);
 	}
 	for (unsigned int i = 0; i < paths->rows->len; i++)
 		put_sample(&profile, document, paths, paths->rows->pdata[i]);

@@ -56,7 +56,9 @@ char *table_headline(const Document *document, const struct style *style)
 	add_figure(line, document, "kernel", "Linux ", "", style);
 	add_figure(line, document, "duration", "", "", style);
 	add_figure(line, document, "time", "ending at ", "", style);
-	add_figure(line, document, "records", "", " events", style);
+	add_figure(line, document, "records", "",
+		   document_figure(document, "sampled").number ? " sampled events" : " events",
+		   style);
 	add_figure(line, document, "lost", "", " lost", style);
 	if (document_figure(document, "missed").number)
 		add_figure(line, document, "missed", "", " missed", style);

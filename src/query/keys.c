@@ -147,6 +147,10 @@ static void append_code(const struct key_formatter *formatter, uint64_t address,
 	GString *out = formatter->scratch;
 	size_t start = out->len;
 
+	if (!symbol && formatter->hides_addresses) {
+		g_string_append(out, UNKNOWN);
+		return;
+	}
 	if (!symbol) {
 		g_string_append_printf(out, "0x%" PRIx64, address);
 		return;

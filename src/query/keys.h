@@ -12,7 +12,7 @@ struct key_formatter {
 	const struct catalog *catalog;
 	GHashTable *inferred_labels; /* see key_infer_label(); may be NULL */
 	int depth;		     /* of cgroup paths; -1 is all */
-	bool raw_addresses;
+	bool raw_addresses, hides_addresses;
 	GString *scratch; /* holds a value's text until the next value */
 };
 

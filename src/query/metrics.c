@@ -1,6 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 #include "query/metrics.h"
 
+#include <math.h>
+
+#define DEVIATIONS_FOR_95_PERCENT 1.96
+/* With no sample live, the error is then three samples' worth: e^-3 is 5%. */
+#define UNSEEN_SAMPLES 2.3
+
 #define COUNTER(member)                                            \
 	static struct cell member##_value(const struct sums *sums) \
 	{                                                          \
@@ -25,6 +31,14 @@ COUNTER(reclaimable_bytes)
 static struct cell held_change_value(const struct sums *sums)
 {
 	return CHANGE_CELL(sums->counters.held_change);
+}
+
+static struct cell error_value(const struct sums *sums)
+{
+	double grain = (double)sums->counters.grain;
+	double variance = MAX(sums->counters.live_variance, 0) + UNSEEN_SAMPLES * grain * grain;
+
+	return NUMBER_CELL((uint64_t)MIN(ceil(DEVIATIONS_FOR_95_PERCENT * sqrt(variance)), 1e19));
 }
 
 static struct cell waste_value(const struct sums *sums)
@@ -112,6 +126,9 @@ const struct metric metrics[N_METRICS + 1] = {
 	[METRIC_HELD_CHANGE] = { "held_change", NULL, "HELD CHANGE",
 				 "held_bytes at the end of a recording, less that at its start",
 				 UNIT_BYTES, KNOWN_CHANGE, held_change_value },
+	[METRIC_LIVE_BYTES_ERROR] = { "live_bytes_error", NULL, "LIVE +/-",
+				      "half of the 95% interval about a sample's live_bytes",
+				      UNIT_BYTES, KNOWN_FREES, error_value },
 };
 
 const struct metric *metric_find(const char *name)

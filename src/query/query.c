@@ -298,8 +298,10 @@ bool query_frames_growth(const Query *query)
 
 struct key_formatter query_formatter(const Query *query, const struct row_set *set)
 {
-	return (struct key_formatter){ set->catalog, set->inferred_labels, query->depth,
-				       query->raw_addresses, query->scratch };
+	return (struct key_formatter){
+		set->catalog,	      set->inferred_labels,   query->depth,
+		query->raw_addresses, query->hides_addresses, query->scratch
+	};
 }
 
 struct cell query_value(const Query *query, const struct key *key, const struct row_set *set,

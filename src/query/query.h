@@ -24,6 +24,7 @@ typedef struct query {
 	int depth; /* of cgroup paths; -1 is all */
 	bool irq_to_task;
 	bool raw_addresses;
+	bool hides_addresses; /* code without a symbol is UNKNOWN */
 	bool is_narrowed;     /* to a part of the recording's time */
 	bool by_owner;	      /* each key goes by who pays for an object, and not by who made it */
 	bool wants_growth;    /* see ledger/growth.h */

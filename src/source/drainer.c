@@ -11,8 +11,7 @@
 #include "source/merge_queue.h"
 
 #define MAX_READERS 2
-/* An idle ring ends a round this often. */
-#define LONGEST_ROUND_MS 100
+
 /* A filling ring is drained at once, but tiny rounds would make tiny chunks. */
 #define SHORTEST_ROUND (10 * MILLISECOND)
 /* The load that is being traced must not keep the rings from being emptied. */
@@ -22,6 +21,7 @@ struct drainer {
 	struct sink *sink;
 	struct ring_reader *readers[MAX_READERS];
 	unsigned int n_readers;
+	uint64_t round;
 	int stop_fd;
 	GThread *thread;
 };
@@ -54,7 +54,8 @@ static void *run(void *data)
 	setpriority(PRIO_PROCESS, gettid(), NICENESS);
 	for (unsigned int i = 0; i < drainer->n_readers; i++)
 		fds[i + 1] = (struct pollfd){ .fd = drainer->readers[i]->fd, .events = POLLIN };
-	while (poll(fds, drainer->n_readers + 1, LONGEST_ROUND_MS) < 0 || !fds[0].revents) {
+	while (poll(fds, drainer->n_readers + 1, (int)(drainer->round / MILLISECOND)) < 0 ||
+	       !fds[0].revents) {
 		uint64_t watermark = drain(drainer);
 
 		if (host_now() - round_start >= SHORTEST_ROUND) {
@@ -69,11 +70,12 @@ static void *run(void *data)
 	return NULL;
 }
 
-struct drainer *drainer_new(struct sink *sink)
+struct drainer *drainer_new(struct sink *sink, uint64_t round)
 {
 	struct drainer *drainer = g_new0(struct drainer, 1);
 
 	drainer->sink = sink;
+	drainer->round = round;
 	drainer->stop_fd = eventfd(0, EFD_CLOEXEC);
 	return drainer;
 }

@@ -19,7 +19,8 @@ struct ring_reader {
 
 struct drainer;
 
-struct drainer *drainer_new(struct sink *sink);
+/* With idle rings, a round lasts for @round nanoseconds. */
+struct drainer *drainer_new(struct sink *sink, uint64_t round);
 /* Waits for the thread, which must have been told to stop, and frees the readers. */
 void drainer_free(struct drainer *drainer);
 

@@ -89,6 +89,13 @@ void interner_free(struct interner *interner)
 	g_free(interner);
 }
 
+uint32_t interner_count(struct interner *interner)
+{
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&interner->lock);
+
+	return interner->last_id;
+}
+
 struct intern_cache *intern_cache_new(struct interner *interner)
 {
 	struct intern_cache *cache = g_new0(struct intern_cache, 1);

@@ -15,6 +15,9 @@ struct intern_cache;
 struct interner *interner_new(struct sink *sink);
 void interner_free(struct interner *interner);
 
+/* How many labels and stacks it has defined. */
+uint32_t interner_count(struct interner *interner);
+
 /* One thread's view. It takes a lock only for what it has not seen lately. */
 struct intern_cache *intern_cache_new(struct interner *interner);
 void intern_cache_free(struct intern_cache *cache);

@@ -18,6 +18,7 @@ struct source_request {
 	size_t ring_bytes;   /* for each CPU; a power of two */
 	bool ring_bytes_given;
 	bool stacks;
+	bool sample;
 	bool namespaces;	  /* BPF is to announce them */
 	unsigned int max_cgroups; /* that BPF has room to count by */
 	const struct hierarchies *hierarchies;

@@ -28,7 +28,7 @@ static void add_if_aged(void *own, const struct live_object *object, const void 
 	struct holding *holding = own;
 
 	if (object->age >= *(const uint64_t *)min_age) {
-		holding->aged++;
+		holding->aged += object->count;
 		holding->aged_bytes += object->bytes;
 	}
 }
@@ -144,6 +144,10 @@ static GPtrArray *choose_fields(const struct report *report)
 
 	for (size_t i = 0; i < N_SHOWN; i++)
 		g_ptr_array_add(fields, (void *)&leak_metrics[i]);
+	if (report->is_sampled &&
+	    !g_ptr_array_find(fields, &metrics[METRIC_LIVE_BYTES_ERROR], NULL))
+		g_ptr_array_insert(fields, (int)(fields->len - N_SHOWN + 1),
+				   (void *)&metrics[METRIC_LIVE_BYTES_ERROR]);
 	return fields;
 }
 

@@ -49,6 +49,8 @@ void listing_write(FILE *out, const struct key_formatter *formatter,
 		append_keys(line, formatter, attribution,
 			    KEYS(BY_GFP, BY_NODE, attribution->stack ? BY_STACK : N_KEYS));
 	}
+	if (shape->kind != KMEM_FREE && catalog_is_sampled(formatter->catalog))
+		append_text(line, "weight", NUMBER_CELL(thinning_weight(shape->thinning)));
 	for (size_t i = 0; attributes[i]; i++)
 		append_text(line, attributes[i], NUMBER_CELL(shape->attributes[i]));
 	fprintf(out, "%s\n", line->str);

@@ -53,9 +53,10 @@ static void add_sites(struct report *report, const char *domain, size_t which, u
 	const struct grouping_request usual = report->request;
 	GPtrArray *list = report_keys(report, 0, KEYS(BY_CALLSITE));
 	GPtrArray *ranking = report_metrics(report, lists[which].shown);
-	GPtrArray *fields = report->options->audience == FOR_PEOPLE ?
-				    report_metrics(report, lists[which].shown) :
-				    report_fields(report, NULL);
+	GPtrArray *fields =
+		report->options->audience == FOR_PEOPLE ?
+			report_add_error(report, report_metrics(report, lists[which].shown)) :
+			report_fields(report, NULL);
 	const Grouping *sites;
 	struct table *table;
 

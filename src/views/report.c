@@ -43,6 +43,8 @@ GPtrArray *report_ranking(const struct report *report, const struct metric *pref
 	const struct counters *total = &report->total->counters;
 
 	append_missing(ranking, report->query->ranking);
+	if (preferred && report->is_sampled && (preferred->needs & KNOWN_PEAK))
+		preferred = &metrics[METRIC_LIVE_BYTES];
 	if (!ranking->len && preferred && (report->has_frees || !(preferred->needs & KNOWN_FREES)))
 		g_ptr_array_add(ranking, (void *)preferred);
 	if (report->has_snapshot &&
@@ -59,6 +61,11 @@ bool report_has(const struct report *report, const struct metric *metric)
 {
 	if (metric == &metrics[METRIC_HELD_CHANGE])
 		return report->total->known & KNOWN_CHANGE;
+	if (metric == &metrics[METRIC_LIVE_BYTES_ERROR])
+		return report->is_sampled;
+	if (report->is_sampled && (metric->needs & (KNOWN_PEAK | KNOWN_PAGES)) &&
+	    report->options->audience == FOR_PEOPLE)
+		return false;
 	return metric_is_of_snapshot(metric) ? report->has_snapshot : report->has_events;
 }
 
@@ -66,7 +73,7 @@ static bool is_worth_showing(const struct report *report, const struct metric *m
 {
 	const struct counters *total = &report->total->counters;
 
-	if (metric_is_of_snapshot(metric) || !report->has_events)
+	if (metric_is_of_snapshot(metric) || !report_has(report, metric))
 		return report_has(report, metric);
 	if (metric == &metrics[METRIC_FAILED])
 		return total->failed;
@@ -94,6 +101,17 @@ GPtrArray *report_all_metrics(const struct report *report)
 	return list;
 }
 
+GPtrArray *report_add_error(const struct report *report, GPtrArray *fields)
+{
+	const struct metric *error = &metrics[METRIC_LIVE_BYTES_ERROR];
+	unsigned int index;
+
+	if (report->is_sampled && !g_ptr_array_find(fields, error, NULL) &&
+	    g_ptr_array_find(fields, &metrics[METRIC_LIVE_BYTES], &index))
+		g_ptr_array_insert(fields, (int)index + 1, (void *)error);
+	return fields;
+}
+
 GPtrArray *report_fields(const struct report *report, const enum metric_id *usual)
 {
 	enum audience audience = report->options->audience;
@@ -102,7 +120,7 @@ GPtrArray *report_fields(const struct report *report, const enum metric_id *usua
 
 	if (audience != FOR_PROGRAMS && report->query->fields->len) {
 		append_missing(fields, report->query->fields);
-		return fields;
+		return report_add_error(report, fields);
 	}
 	if (audience != FOR_PEOPLE) {
 		fields = report_all_metrics(report);
@@ -119,7 +137,7 @@ GPtrArray *report_fields(const struct report *report, const enum metric_id *usua
 		if (is_worth_showing(report, candidates->pdata[i]) &&
 		    !g_ptr_array_find(fields, candidates->pdata[i], NULL))
 			g_ptr_array_add(fields, candidates->pdata[i]);
-	return fields;
+	return report_add_error(report, fields);
 }
 
 Grouping *report_group(struct report *report, const GPtrArray *list, const GPtrArray *ranking)
@@ -159,10 +177,13 @@ void report_init(struct report *report, const Query *query, const GPtrArray *set
 	report->merged_caches = new_list(report);
 	report->has_events = report->total->known & KNOWN_ALLOCS;
 	report->has_snapshot = report->total->known & KNOWN_HELD_BYTES;
+	for (unsigned int i = 0; i < sets->len; i++)
+		report->is_sampled |= catalog_is_sampled(report_set(report, i)->catalog);
 	report->has_frees = report->total->known & KNOWN_FREES;
 	report->document->weight =
 		((const struct metric *)report_ranking(report, NULL)->pdata[0])->name;
 	summary_add_recordings(report->document, sets, query);
+	document_summarize(report->document, "sampled", UNIT_FLAG, NUMBER_CELL(report->is_sampled));
 	summary_add_totals(report->document, report->total);
 	snapshot_summarize(report);
 	kills_summarize(report);

@@ -14,6 +14,7 @@ struct report {
 	bool has_events;
 	bool has_frees; /* and so figures of what is live */
 	bool has_snapshot;
+	bool is_sampled;
 	GPtrArray *merged_caches; /* the names of those that it shows */
 	bool is_crowded;	  /* it has no room to list their other names */
 };
@@ -38,6 +39,9 @@ GPtrArray *report_ranking(const struct report *report, const struct metric *pref
 /* Every metric. A spreadsheet gets only those of the events, the snapshot, or both, as there are.
  */
 GPtrArray *report_all_metrics(const struct report *report);
+
+/* Returns @fields, in which the live bytes of a sample are followed by their error. */
+GPtrArray *report_add_error(const struct report *report, GPtrArray *fields);
 
 /* The main table's metrics: for people @usual, unless they chose, and for programs all. */
 GPtrArray *report_fields(const struct report *report, const enum metric_id *usual);

@@ -99,6 +99,11 @@ static void add_warnings(const struct report *report, const struct row_set *set)
 		report->sets->len > 1 ? document_text(report->document, "%s: ", set->name) : "";
 	const GPtrArray *notes = set->snapshot_rows ? set->catalog->snapshot->notes : NULL;
 
+	if (notes && set->catalog->superseded)
+		document_warn(
+			report->document,
+			"%swhat it held is left out, as a later capture of its host tells that",
+			prefix);
 	if (!notes)
 		document_warn(report->document,
 			      "%sthe capture has no snapshot, so it cannot tell what is held\n"

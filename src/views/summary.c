@@ -23,6 +23,13 @@ static double seconds_into(const struct catalog *catalog, uint64_t time)
 	return (double)(time - MIN(time, catalog->recording->recording.start)) / SECOND;
 }
 
+/* The programs miss events before they sample, and a full ring loses only samples. */
+static double events_seen(const struct row_set *set, enum loss_cause cause)
+{
+	return (double)MAX(set->counts.records,
+			   cause == LOSS_RECURSION ? set->counts.stands_for : 0);
+}
+
 static const char *share(const struct trust *trust, const struct row_set *set,
 			 enum loss_cause cause)
 {
@@ -31,7 +38,7 @@ static const char *share(const struct trust *trust, const struct row_set *set,
 	if (!set->counts.records)
 		return "";
 	return document_text(trust->document, " (%.3g%%)",
-			     100 * missing / (missing + (double)set->counts.records));
+			     100 * missing / (missing + events_seen(set, cause)));
 }
 
 static void warn_of_full_rings(struct trust *trust, const struct catalog *catalog)
@@ -93,13 +100,9 @@ static void check_loss(struct trust *trust, const struct row_set *set)
 
 static const char *find_fact(const struct catalog *catalog, const char *name, const char *otherwise)
 {
-	for (unsigned int i = 0; i < catalog->facts->len; i++) {
-		const struct note *note = catalog->facts->pdata[i];
+	const char *value = catalog_fact(catalog, name);
 
-		if (g_str_equal(note->fact.name, name))
-			return note->fact.value;
-	}
-	return otherwise;
+	return value ? value : otherwise;
 }
 
 static bool is_selection(const struct catalog *catalog)
@@ -156,6 +159,9 @@ static void check_meaning(struct trust *trust, const struct row_set *set, const 
 	    set->rows->len && !g_hash_table_size(catalog->symbols))
 		warn(trust,
 		     "without symbols, the slab's own pages cannot be told from others, and count twice");
+	if (catalog_is_sampled(catalog))
+		warn(trust,
+		     "this is a sample: a site that allocates a few times a second is exact, and busier ones are estimates");
 	if (is_selection(catalog))
 		warn_of_selection(trust, catalog);
 	if (set->counts.untagged)
@@ -247,7 +253,9 @@ static double missing_percent(const GPtrArray *sets)
 		const struct row_set *set = sets->pdata[i];
 
 		missing += (double)set->catalog->loss[LOSS_RING_FULL] +
-			   (double)set->catalog->loss[LOSS_RECURSION];
+			   (double)set->catalog->loss[LOSS_RECURSION] *
+				   MAX(events_seen(set, LOSS_RING_FULL), 1) /
+				   MAX(events_seen(set, LOSS_RECURSION), 1);
 		seen += (double)set->counts.records;
 	}
 	return missing > 0 ? 100 * missing / (missing + seen) : 0;
@@ -255,6 +263,8 @@ static double missing_percent(const GPtrArray *sets)
 
 static const char *describe_domain(const struct catalog *catalog, const struct domain *domain)
 {
+	if (domain_has(domain, DOMAIN_EVERY_PAGE) && catalog_is_sampled(catalog))
+		return "A sample has no user pages, but it has the slab's own: --domain all leaves those out. It cannot see pages that are allocated in bulk, such as kernel stacks.";
 	if (domain_has(domain, DOMAIN_EVERY_PAGE))
 		return "The page domain includes user memory, page cache and the slab's own pages: "
 		       "--domain all has the kernel's alone. It cannot see pages that are allocated "

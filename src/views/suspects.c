@@ -230,7 +230,7 @@ static double weigh(const struct report *report, const struct group *row, bool a
 
 	if (!report->query->wants_growth)
 		weight = cell_real(metric_value(&metric_certain_bytes, &row->sums));
-	if (any_leak)
+	if (any_leak || report->is_sampled)
 		weight -= (double)counters->passing_bytes;
 	if (suspects_is_leak(row))
 		weight += suspect->steady_rate * HORIZON_SECONDS;

@@ -46,8 +46,9 @@ struct view {
 #define DECLARE_VIEW(name) extern const struct view view_##name;
 EACH_VIEW(DECLARE_VIEW)
 
-/* What --sort gives, and the views of kmem info, stat and diff. The last takes OLD, then NEW. */
-extern const struct view view_rows, view_info, view_counts, view_diff;
+/* What --sort gives, and the views of kmem info, stat, watch and diff. The last takes OLD, then
+ * NEW. */
+extern const struct view view_rows, view_info, view_counts, view_gauges, view_diff;
 /* What the formats folded, pprof and html are made from. */
 extern const struct view view_profile;
 

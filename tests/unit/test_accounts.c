@@ -48,7 +48,7 @@ static Charges *charges_of(int64_t slab, int64_t vmalloc)
 static char *holdings(int64_t before, int64_t after, bool *doubted)
 {
 	g_autoptr(FakeKernel) kernel = kernel_with_a_holder();
-	g_autoptr(Scan) scan = scan_run(&kernel->target, SCAN_LIMITS, NULL, NULL, NULL);
+	g_autoptr(Scan) scan = scan_run(&kernel->target, SCAN_LIMITS, NULL, NULL, NULL, NULL);
 	g_autoptr(Charges) earlier = charges_of(before, 3 * MIB);
 	g_autoptr(Charges) charges = charges_of(after, 3 * MIB);
 	g_autoptr(Collector) collector = collector_new();
@@ -107,7 +107,7 @@ static const struct {
 START_TEST(a_scan_that_is_far_from_meminfo_is_not_trusted)
 {
 	g_autoptr(FakeKernel) kernel = kernel_with_a_holder();
-	g_autoptr(Scan) scan = scan_run(&kernel->target, SCAN_LIMITS, NULL, NULL, NULL);
+	g_autoptr(Scan) scan = scan_run(&kernel->target, SCAN_LIMITS, NULL, NULL, NULL, NULL);
 	g_autoptr(GError) error = NULL;
 
 	ck_assert_int_eq(accounts_check_scan(scan, &hosts[_i].meminfo, &hosts[_i].meminfo, &error),

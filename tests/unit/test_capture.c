@@ -198,11 +198,11 @@ END_TEST
 
 START_TEST(extra_shape_fields_and_columns_are_skipped)
 {
-	/* CPU 3, two events, two shapes of 21 fields; then each column after its length. */
-	static const char chunk[] = "\3\2\2\x15"
-				    "\x2a\0\0\0"
-				    "\0\2\0\0\x20\0\0\0\0\0\0\0\0\0\0\0\0\0\0\x55\x55"
-				    "\2\2\0\0\x01\0\0\0\0\0\0\0\0\0\0\0\0\0\0\x55\x55"
+	/* CPU 3, two events, two shapes of 22 fields; then each column after its length. */
+	static const char chunk[] = "\3\2\2\x16"
+				    "\x2c\0\0\0"
+				    "\0\2\0\0\x20\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\x55\x55"
+				    "\2\2\0\0\x01\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\x55\x55"
 				    "\2\0\0\0\0\1"
 				    "\2\0\0\0\x64\5"
 				    "\2\0\0\0\x40\x40"

@@ -9,7 +9,7 @@
 
 static Scan *scan_within(FakeKernel *kernel, struct scan_limits limits)
 {
-	Scan *scan = scan_run(&kernel->target, limits, NULL, NULL, NULL);
+	Scan *scan = scan_run(&kernel->target, limits, NULL, NULL, NULL, NULL);
 
 	ck_assert_ptr_nonnull(scan);
 	return scan;
@@ -231,7 +231,8 @@ START_TEST(the_scan_tells_its_progress_and_can_be_ended)
 	g_autoptr(GError) error = NULL;
 	double last = 0;
 
-	ck_assert_ptr_null(scan_run(&kernel->target, SCAN_LIMITS, stop_halfway, &last, &error));
+	ck_assert_ptr_null(
+		scan_run(&kernel->target, SCAN_LIMITS, NULL, stop_halfway, &last, &error));
 	ck_assert_double_eq(last, 0.5);
 	assert_contains(error->message, "interrupted");
 }

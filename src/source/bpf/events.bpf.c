@@ -1,42 +1,9 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/*
- * Writes slab events to one ring for each CPU. The rings are a plain mapped array, because the
- * kernel's own ring buffer takes a lock and disables interrupts for each record.
- *
- * Only programs on a ring's own CPU write to it, but one may interrupt or preempt another. A writer
- * reserves slots by moving the head, then reads the clock, fills the slots, and last stores the
- * first one's sequence number. The reader stops at a slot that lacks its number, and frees slots by
- * moving the tail. So once it has reached the head that it read at some time, no older event can
- * follow, which is its watermark. An event that finds no room is counted as lost.
+/* The programs that record the slab's events, or a sample of those and of pages and percpu memory.
  */
-#include "namespaces.bpf.h"
 #include "payer.bpf.h"
+#include "sampled.bpf.h"
 #include "stand_ins.bpf.h"
-
-#define RESERVE_ATTEMPTS 4
-#define NO_ROOM (~0ULL)
-
-/* The loader sets the sizes. */
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(map_flags, BPF_F_MMAPABLE);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(struct slot));
-} slots SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(map_flags, BPF_F_MMAPABLE);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(struct ring_state));
-} states SEC(".maps");
-
-/* One for each reader. They carry nothing, and only wake it. */
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(__u32));
-} doorbells SEC(".maps");
 
 /* New cgroups that kmem has found not to be selected. Forgetting one only costs time. */
 struct {
@@ -49,191 +16,10 @@ struct {
 /* One for each copy of an allocating program, which never runs twice at once on a CPU. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, (SLOT_BULK_ALLOC + 1) * N_COPIES);
+	__uint(max_entries, (SLOT_PERCPU_ALLOC + 1) * N_COPIES);
 	__uint(key_size, sizeof(__u32));
 	__uint(value_size, MAX_FRAMES * sizeof(__u64));
 } stacks SEC(".maps");
-
-/* An event on its way to the ring. */
-struct event {
-	struct ring_state *ring;
-	struct task_struct *task;
-	const __u64 *frames;
-	__u64 site;
-	__u64 requested;
-	__u64 allocated;
-	__u64 payer;
-	__u32 cpu;
-	__u32 level;
-	__u32 gfp;
-	__u32 cache;
-	__u32 depth;
-	__u32 accounted;
-	int node;
-	enum slot_type type;
-};
-
-static __always_inline struct slot *slot_at(const struct event *event, __u64 position)
-{
-	__u32 index = event->cpu * config.ring_slots + (position & (config.ring_slots - 1));
-
-	return bpf_map_lookup_elem(&slots, &index);
-}
-
-static __always_inline void ring_doorbell(__u32 cpu)
-{
-	__u32 reader = cpu / config.cpus_per_doorbell;
-	void *doorbell = bpf_map_lookup_elem(&doorbells, &reader);
-
-	if (doorbell)
-		bpf_ringbuf_output(doorbell, &cpu, sizeof(cpu), BPF_RB_FORCE_WAKEUP);
-}
-
-static __always_inline __u64 reserve(const struct event *event, __u32 count)
-{
-	struct ring_state *ring = event->ring;
-
-	for (int attempt = 0; attempt < RESERVE_ATTEMPTS; attempt++) {
-		__u64 head = READ_ONCE(ring->head);
-
-		if (head + count - READ_ONCE(ring->tail) > config.ring_slots)
-			break;
-		if (__sync_val_compare_and_swap(&ring->head, head, head + count) != head)
-			continue;
-		/* Each time another quarter of the ring has been filled. */
-		if ((head ^ (head + count)) >= config.ring_slots / 4)
-			ring_doorbell(event->cpu);
-		return head;
-	}
-	return NO_ROOM;
-}
-
-static __always_inline void commit(struct slot *slot, __u64 position)
-{
-#ifdef STORES_ARE_ORDERED
-	asm volatile("" ::: "memory");
-	READ_ONCE(slot->sequence) = position + 1;
-#else
-	__sync_lock_test_and_set(&slot->sequence, position + 1);
-#endif
-}
-
-/* Copying a name for each event would be dear, so a ring is told a cache's name once. */
-static __always_inline void name_cache(struct event *event, __u64 cache)
-{
-	/* As a number, because from Linux 7.2 the verifier refuses to hash a pointer. */
-	__u64 name = read_u64(cache + bpf_core_field_offset(struct kmem_cache, name));
-	__u64 identity = (name + (cache << 1)) * HASH_MULTIPLIER;
-	__u64 *known;
-	__u64 position;
-	struct slot *slot;
-
-	event->cache = identity >> 32;
-	known = &event->ring->known_caches[event->cache % KNOWN_CACHES];
-	if (*known == identity)
-		return;
-	position = reserve(event, 1);
-	slot = slot_at(event, position);
-	if (position == NO_ROOM || !slot)
-		return;
-	bpf_probe_read_kernel_str(slot->name, sizeof(slot->name), (void *)name);
-	slot->cache = event->cache;
-	slot->depth = 0;
-	slot->type = SLOT_CACHE_NAME;
-	commit(slot, position);
-	*known = identity;
-}
-
-/* Tells the ring a task's namespaces before its first allocation there, and after a change. */
-static __always_inline void announce_namespaces(const struct event *event)
-{
-	struct task_struct *task = event->task;
-	const struct known_task now = { task->start_time, (__u64)task->nsproxy,
-					(__u64)task->real_cred, task->pid };
-	struct known_task *known = &event->ring->known_tasks[now.tid % KNOWN_TASKS];
-	__u64 position;
-	struct slot *slot;
-
-	/* A task that is exiting has let go of its namespaces, and still counts under them. */
-	if (!now.nsproxy || (known->start_time == now.start_time && known->nsproxy == now.nsproxy &&
-			     known->credentials == now.credentials && known->tid == now.tid))
-		return;
-	position = reserve(event, 1);
-	slot = slot_at(event, position);
-	if (position == NO_ROOM || !slot)
-		return;
-	slot->task.time = bpf_ktime_get_ns();
-	slot->task.tid = task->pid;
-	slot->task.pid = task->tgid;
-	read_namespaces(task, slot->task.namespaces);
-	slot->depth = 0;
-	slot->type = SLOT_NAMESPACES;
-	commit(slot, position);
-	*known = now;
-}
-
-static __always_inline void copy_frames(const struct event *event, __u64 position, __u32 n_slots)
-{
-	for (__u32 i = 0; i < MAX_FRAMES / FRAMES_PER_SLOT; i++) {
-		__u64 index = i;
-		struct slot *slot;
-
-		/*
-		 * Else clang 18 and later merge the two bounds, and the verifier loses the
-		 * constant.
-		 */
-		barrier_var(index);
-		if (index >= n_slots)
-			break;
-		slot = slot_at(event, position + i);
-		if (slot)
-			__builtin_memcpy(slot->frames, event->frames + i * FRAMES_PER_SLOT,
-					 sizeof(slot->frames));
-	}
-}
-
-static __always_inline __u32 saturate(__u64 bytes)
-{
-	return bytes >> 32 ? ~0U : bytes;
-}
-
-static __always_inline void emit(const struct event *event, __u64 address)
-{
-	__u32 extra = (event->depth + FRAMES_PER_SLOT - 1) / FRAMES_PER_SLOT;
-	bool has_payer = event->payer && event->accounted;
-	__u64 position = reserve(event, 1 + extra + has_payer);
-	struct slot *slot = slot_at(event, position);
-
-	if (position == NO_ROOM || !slot) {
-		__sync_fetch_and_add(&event->ring->lost, 1);
-		return;
-	}
-	/* Stamped after the reservation, so that the reader's watermark holds. */
-	slot->time = bpf_ktime_get_ns();
-	slot->address = address;
-	slot->site = event->site;
-	slot->cgroup = event->task->cgroups->dfl_cgrp->kn->id;
-	slot->tid = event->task->pid;
-	slot->pid = event->task->tgid;
-	slot->requested = saturate(event->requested);
-	slot->allocated = saturate(event->allocated);
-	slot->gfp = event->gfp;
-	slot->cache = event->cache;
-	slot->node = event->node + 1;
-	slot->flags = event->level | (event->accounted ? SLOT_ACCOUNTED : 0) |
-		      (has_payer ? SLOT_HAS_PAYER : 0);
-	slot->depth = event->depth;
-	slot->type = event->type;
-	if (event->frames)
-		copy_frames(event, position + 1, extra);
-	if (has_payer) {
-		struct slot *last = slot_at(event, position + 1 + extra);
-
-		if (last)
-			last->payer = event->payer;
-	}
-	commit(slot, position);
-}
 
 /* False if the event is not this copy's to record. @first and @second help to identify it. */
 static __always_inline bool begin(struct event *event, enum slot_type type, __u32 copy, __u64 first,
@@ -247,7 +33,7 @@ static __always_inline bool begin(struct event *event, enum slot_type type, __u3
 		return false;
 	caller = find_caller(&ring->context);
 	if (!claim_event(&caller, type, copy, first ^ second) ||
-	    !(type <= SLOT_BULK_ALLOC ? ring->allocs_on : ring->frees_on))
+	    !(SLOT_ALLOCATES(type) ? ring->allocs_on : ring->frees_on))
 		return false;
 	*event = (struct event){ ring,	     caller.task, .cpu = cpu, .level = caller.level,
 				 .node = -1, .type = type };
@@ -277,18 +63,46 @@ static __always_inline __u32 most_frames(void)
 	return config.stacks ? MAX_FRAMES : FRAMES_PER_SLOT;
 }
 
-/* False if the allocation is not wanted. */
-static __always_inline bool prepare_alloc(struct event *event, void *context, __u32 copy)
+static __always_inline bool is_wanted(struct event *event)
 {
-	__u32 key = event->type * N_COPIES + copy;
-	__u64 *frames;
-
 	if (event->level == LEVEL_TASK && event->task->tgid == config.own_pid)
 		return false;
 	/* What another cgroup pays for is rare, so kmem looks whether that one is selected. */
 	event->payer = read_payer(event->task, event->level, &event->ring->context);
-	if (!event->payer && !is_selected(event->task))
+	return event->payer || is_selected(event->task);
+}
+
+/* False if the allocation at @address is neither a sample, nor news of one whose free went unseen.
+ */
+static __always_inline bool choose_sample(struct event *event, bool wanted, __u64 site,
+					  __u64 address)
+{
+	__u64 cgroup = event->level == LEVEL_TASK ? event->task->cgroups->dfl_cgrp->kn->id : 0;
+
+	event->thinning =
+		wanted ? sampled_decide(event->cpu, stratum_hash(site, cgroup)) : THINNING_GHOST;
+	if (sampled_forget(address) != NOT_SAMPLED)
+		event->thinning |= THINNING_KEEP;
+	return event->thinning != THINNING_GHOST;
+}
+
+static __always_inline bool is_ghost(const struct event *event)
+{
+	return config.sampling && (event->thinning & THINNING_BITS) == THINNING_GHOST;
+}
+
+/* False if the allocation is not to be recorded. @site is any number that stands for its caller. */
+static __always_inline bool prepare_alloc(struct event *event, void *context, __u32 copy,
+					  __u64 site, __u64 address)
+{
+	__u32 key = event->type * N_COPIES + copy;
+	bool wanted = is_wanted(event);
+	__u64 *frames;
+
+	if (!(config.sampling ? choose_sample(event, wanted, site, address) : wanted))
 		return false;
+	if (is_ghost(event))
+		return true;
 	if (config.namespaces)
 		announce_namespaces(event);
 	/* A bulk allocation has no call site but the one on its stack. */
@@ -300,6 +114,29 @@ static __always_inline bool prepare_alloc(struct event *event, void *context, __
 		event->depth = read_stack(context, frames, most_frames());
 	}
 	return true;
+}
+
+static __always_inline void emit_alloc(const struct event *event, __u64 address)
+{
+	if (config.sampling && address && !is_ghost(event) && !sampled_add(address, event->cpu))
+		__sync_fetch_and_add(&event->ring->lost, 1);
+	else
+		emit(event, address);
+}
+
+/* Whether the free of @address is to be recorded. */
+static __always_inline bool prepare_free(struct event *event, __u64 address)
+{
+	int cpu = config.sampling ? sampled_forget(address) : (int)event->cpu;
+
+	event->thinning = cpu == (int)event->cpu ? 0 : THINNING_KEEP;
+	return cpu != NOT_SAMPLED;
+}
+
+/* Only stand-ins need to hear of the frees that are not recorded. */
+static __always_inline bool can_skip_free(enum slot_type type, __u64 address)
+{
+	return !is_preemptible(type) && config.sampling && !may_be_sampled(address);
 }
 
 static __always_inline void describe_object(struct event *event, __u64 cache, __u32 gfp)
@@ -327,14 +164,15 @@ static __always_inline void on_kmalloc(__u64 *arguments, __u32 copy)
 	struct event event;
 
 	if (!begin_tracepoint(&event, SLOT_KMALLOC, copy, arguments) ||
-	    arguments[1] == ZERO_SIZE_POINTER || !prepare_alloc(&event, arguments, copy))
+	    arguments[1] == ZERO_SIZE_POINTER ||
+	    !prepare_alloc(&event, arguments, copy, arguments[0], arguments[1]))
 		return;
 	event.requested = arguments[2];
 	event.allocated = arguments[3];
 	event.gfp = arguments[4];
 	event.accounted = event.gfp & config.gfp.account;
 	event.node = arguments[5];
-	emit(&event, arguments[1]);
+	emit_alloc(&event, arguments[1]);
 }
 
 static __always_inline void on_cache_alloc(__u64 *arguments, __u32 copy)
@@ -342,11 +180,11 @@ static __always_inline void on_cache_alloc(__u64 *arguments, __u32 copy)
 	struct event event;
 
 	if (!begin_tracepoint(&event, SLOT_CACHE_ALLOC, copy, arguments) ||
-	    !prepare_alloc(&event, arguments, copy))
+	    !prepare_alloc(&event, arguments, copy, arguments[0], arguments[1]))
 		return;
 	describe_object(&event, arguments[2], arguments[3]);
 	event.node = arguments[4];
-	emit(&event, arguments[1]);
+	emit_alloc(&event, arguments[1]);
 }
 
 static __always_inline void on_kfree(__u64 *arguments, __u32 copy)
@@ -355,9 +193,11 @@ static __always_inline void on_kfree(__u64 *arguments, __u32 copy)
 	struct event event;
 
 	/* Most calls free nothing. Only stand-ins need to hear of those. */
-	if (frees_nothing && !is_preemptible(SLOT_KFREE))
+	if ((frees_nothing && !is_preemptible(SLOT_KFREE)) ||
+	    can_skip_free(SLOT_KFREE, arguments[1]))
 		return;
-	if (begin_tracepoint(&event, SLOT_KFREE, copy, arguments) && !frees_nothing)
+	if (begin_tracepoint(&event, SLOT_KFREE, copy, arguments) && !frees_nothing &&
+	    prepare_free(&event, arguments[1]))
 		emit(&event, arguments[1]);
 }
 
@@ -366,7 +206,7 @@ static __always_inline void on_cache_free(__u64 *arguments, __u32 copy)
 	struct event event;
 
 	if (!begin_tracepoint(&event, SLOT_CACHE_FREE, copy, arguments) ||
-	    arguments[1] <= ZERO_SIZE_POINTER)
+	    arguments[1] <= ZERO_SIZE_POINTER || !prepare_free(&event, arguments[1]))
 		return;
 	name_cache(&event, arguments[2]);
 	emit(&event, arguments[1]);
@@ -377,6 +217,72 @@ DEFINE_COPIES("raw_tp/kmem_cache_alloc", on_cache_alloc)
 DEFINE_COPIES("raw_tp/kfree", on_kfree)
 DEFINE_COPIES("raw_tp/kmem_cache_free", on_cache_free)
 
+/* A block has the address of its struct page. Its caller is not told, so the flags stand for that.
+ */
+static __always_inline void on_page_alloc(__u64 *arguments, __u32 copy)
+{
+	__u32 order = arguments[1] & 0x1f;
+	__u32 gfp = arguments[2];
+	struct event event;
+
+	if ((gfp & config.gfp.movable) && !is_preemptible(SLOT_PAGE_ALLOC))
+		return;
+	if (!begin(&event, SLOT_PAGE_ALLOC, copy, arguments[0], gfp) ||
+	    (gfp & config.gfp.movable) ||
+	    !prepare_alloc(&event, arguments, copy, (__u64)gfp << 8 | order, arguments[0]))
+		return;
+	event.requested = event.allocated = (__u64)config.page_size << order;
+	event.gfp = gfp;
+	event.accounted = gfp & config.gfp.account;
+	event.cache = arguments[3];
+	emit_alloc(&event, arguments[0]);
+}
+
+static __always_inline void on_percpu_alloc(__u64 *arguments, __u32 copy)
+{
+	enum {
+		SITE,
+		SIZE = 3,
+		ADDRESS = 7,
+		ALLOCATED,
+		GFP
+	};
+	struct event event;
+
+	if (!begin(&event, SLOT_PERCPU_ALLOC, copy, arguments[SITE], arguments[ADDRESS]) ||
+	    !prepare_alloc(&event, arguments, copy, arguments[SITE], arguments[ADDRESS]))
+		return;
+	event.requested = arguments[SIZE];
+	event.allocated = arguments[ALLOCATED];
+	event.gfp = arguments[GFP];
+	event.accounted = event.gfp & config.gfp.account;
+	emit_alloc(&event, arguments[ADDRESS]);
+}
+
+static __always_inline void on_other_free(enum slot_type type, __u32 copy, __u64 address)
+{
+	struct event event;
+
+	if (!can_skip_free(type, address) && begin(&event, type, copy, address, 0) &&
+	    prepare_free(&event, address))
+		emit(&event, address);
+}
+
+static __always_inline void on_page_free(__u64 *arguments, __u32 copy)
+{
+	on_other_free(SLOT_PAGE_FREE, copy, arguments[0]);
+}
+
+static __always_inline void on_percpu_free(__u64 *arguments, __u32 copy)
+{
+	on_other_free(SLOT_PERCPU_FREE, copy, arguments[2]);
+}
+
+DEFINE_COPIES("raw_tp/mm_page_alloc", on_page_alloc)
+DEFINE_COPIES("raw_tp/percpu_alloc_percpu", on_percpu_alloc)
+DEFINE_COPIES("raw_tp/mm_page_free", on_page_free)
+DEFINE_COPIES("raw_tp/percpu_free_percpu", on_percpu_free)
+
 /* The rest hooks functions that fire no tracepoint. The loader names them. */
 
 struct bulk {
@@ -386,14 +292,34 @@ struct bulk {
 	__u32 copy;
 };
 
-static long emit_object(__u32 index, struct bulk *bulk)
+static __always_inline __u64 object_at(const struct bulk *bulk, __u32 index)
 {
 	__u64 address = 0;
 
 	bpf_probe_read_kernel(&address, sizeof(address),
 			      (void *)(bulk->objects + index * sizeof(address)));
+	return address;
+}
+
+/* A bulk allocation is sampled as a whole. */
+static long emit_allocated_object(__u32 index, struct bulk *bulk)
+{
+	__u64 address = object_at(bulk, index);
+
+	if (config.sampling)
+		sampled_forget(address);
 	if (address > ZERO_SIZE_POINTER)
-		emit(&bulk->event, address);
+		emit_alloc(&bulk->event, address);
+	return 0;
+}
+
+static long emit_freed_object(__u32 index, struct bulk *bulk)
+{
+	__u64 address = object_at(bulk, index);
+	struct event event = bulk->event;
+
+	if (address > ZERO_SIZE_POINTER && prepare_free(&event, address))
+		emit(&event, address);
 	return 0;
 }
 
@@ -414,7 +340,7 @@ __noinline int emit_allocated(const struct bulk *given)
 	bulk.event.task = bpf_get_current_task_btf();
 	bulk.event.frames = bpf_map_lookup_elem(&stacks, &key);
 	if (bulk.event.ring && bulk.event.frames && bulk.event.depth <= most_frames())
-		bpf_loop(bulk.count, emit_object, &bulk, 0);
+		bpf_loop(bulk.count, emit_allocated_object, &bulk, 0);
 	return 0;
 }
 
@@ -424,8 +350,10 @@ static __always_inline void on_bulk_alloc(__u64 *arguments, __u32 copy)
 	struct bulk bulk = { .objects = argument(arguments, 3), .copy = copy };
 
 	if (!begin(&bulk.event, SLOT_BULK_ALLOC, copy, cache, bulk.objects) ||
-	    !prepare_alloc(&bulk.event, arguments, copy))
+	    !prepare_alloc(&bulk.event, arguments, copy, cache, 0))
 		return;
+	if (config.sampling)
+		bulk.event.thinning |= THINNING_KEEP;
 	describe_object(&bulk.event, cache, arguments[1]);
 	bulk.count = bulk_allocated(arguments);
 	emit_allocated(&bulk);
@@ -436,7 +364,7 @@ static __always_inline void on_bulk_free(__u64 *arguments, __u32 copy)
 	struct bulk bulk = { .objects = argument(arguments, 2) };
 
 	if (begin(&bulk.event, SLOT_BULK_FREE, copy, arguments[1], bulk.objects))
-		bpf_loop(arguments[1], emit_object, &bulk, 0);
+		bpf_loop(arguments[1], emit_freed_object, &bulk, 0);
 }
 
 static __always_inline void on_rcu_free(__u64 *arguments, __u32 copy)
@@ -448,7 +376,7 @@ static __always_inline void on_rcu_free(__u64 *arguments, __u32 copy)
 	/* Linux 6.1 passes the offset of the rcu_head in place of the object. */
 	if (head && object < 4096)
 		object = head - object;
-	if (begin(&event, SLOT_RCU_FREE, copy, object, 0))
+	if (begin(&event, SLOT_RCU_FREE, copy, object, 0) && prepare_free(&event, object))
 		emit(&event, object);
 }
 
@@ -464,7 +392,7 @@ static __always_inline void on_charge(__u64 *arguments, __u32 copy)
 	bpf_get_func_ret(arguments, &charged);
 	event.accounted = true;
 	event.payer = read_payer(event.task, event.level, &event.ring->context);
-	if ((__u8)charged)
+	if ((__u8)charged && (!config.sampling || may_be_sampled(object)))
 		emit(&event, object);
 }
 

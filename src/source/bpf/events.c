@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/units.h"
+#include "host/files.h"
 #include "host/procs.h"
 #include "host/selection.h"
 #include "slab.h"
@@ -27,6 +29,10 @@ static const char *const type_names[N_EVENT_SLOTS] = {
 	[SLOT_BULK_FREE] = "kmem_cache_free_bulk",
 	[SLOT_RCU_FREE] = "kvfree_call_rcu",
 	[SLOT_CHARGE] = "kmem_cache_charge",
+	[SLOT_PAGE_ALLOC] = "kmem:mm_page_alloc",
+	[SLOT_PERCPU_ALLOC] = "percpu:percpu_alloc_percpu",
+	[SLOT_PAGE_FREE] = "kmem:mm_page_free",
+	[SLOT_PERCPU_FREE] = "percpu:percpu_free_percpu",
 };
 
 struct event_source {
@@ -38,6 +44,7 @@ struct event_source {
 	struct slot *slots;
 	struct ring_state *states;
 	uint32_t ring_slots;
+	bool paused;
 	uint16_t types[N_EVENT_SLOTS];
 };
 
@@ -63,6 +70,7 @@ static bool open_skeleton(const struct bpf_object_open_opts *options, struct bpf
 {
 	struct event_source *events = data;
 	unsigned int n_cpus = events->request.n_cpus;
+	bool sample = events->request.sample;
 	struct events_bpf *opened;
 
 	events_bpf__destroy(events->skeleton);
@@ -74,6 +82,11 @@ static bool open_skeleton(const struct bpf_object_open_opts *options, struct bpf
 	bpf_map__set_max_entries(opened->maps.doorbells, n_cpus / CPUS_PER_DRAINER + 1);
 	if (events->request.selection)
 		bpf_map__set_max_entries(opened->maps.rejected_cgroups, MAX_REJECTED_CGROUPS);
+	if (sample) {
+		bpf_map__set_max_entries(opened->maps.strata, n_cpus << STRATA_SET_BITS);
+		bpf_map__set_max_entries(opened->maps.filter, 1U << FILTER_BITS);
+		bpf_map__set_max_entries(opened->maps.sampled, SAMPLED_OBJECTS);
+	}
 	/* libbpf closes the template once it has used it. */
 	bpf_map__set_inner_map_fd(opened->maps.doorbells, create_doorbell());
 	*parts = BPF_PARTS(
@@ -83,7 +96,11 @@ static bool open_skeleton(const struct bpf_object_open_opts *options, struct bpf
 		{ COPIES_OF(opened, on_bulk_alloc), type_names[SLOT_BULK_ALLOC] },
 		{ COPIES_OF(opened, on_bulk_free), type_names[SLOT_BULK_FREE] },
 		{ COPIES_OF(opened, on_rcu_free), type_names[SLOT_RCU_FREE] },
-		{ COPIES_OF(opened, on_charge), type_names[SLOT_CHARGE], .optional = true });
+		{ COPIES_OF(opened, on_charge), type_names[SLOT_CHARGE], .optional = true },
+		{ COPIES_OF(opened, on_page_alloc), .unwanted = !sample },
+		{ COPIES_OF(opened, on_percpu_alloc), .unwanted = !sample },
+		{ COPIES_OF(opened, on_page_free), .unwanted = !sample },
+		{ COPIES_OF(opened, on_percpu_free), .unwanted = !sample });
 	return true;
 }
 
@@ -165,6 +182,7 @@ static struct bpf_source *open_source(const struct source_request *request,
 		.config.gfp = bindings->gfp,
 		.config.ring_slots = request->ring_bytes / sizeof(struct slot),
 		.config.stacks = request->stacks,
+		.config.sampling = request->sample,
 		.config.namespaces = request->namespaces,
 		.config.cpus_per_doorbell = CPUS_PER_DRAINER,
 		.open = open_skeleton,
@@ -228,23 +246,69 @@ static uint64_t misses(struct bpf_source *source)
 	return loader_misses(((struct event_source *)source)->loader);
 }
 
-static void enable(struct bpf_reader *reader, bool on)
+static void enable(const struct event_source *events, struct cpu_range cpus, bool on)
 {
-	const struct cpu_set *chosen = reader->events->request.cpus;
+	const struct cpu_set *chosen = events->request.cpus;
 
-	for (unsigned int cpu = reader->cpus.first; cpu < reader->cpus.first + reader->cpus.count;
-	     cpu++) {
-		struct ring_state *state = &reader->events->states[cpu];
+	for (unsigned int cpu = cpus.first; cpu < cpus.first + cpus.count; cpu++) {
+		struct ring_state *state = &events->states[cpu];
 
+		state->sampling.random = (uint64_t)g_random_int() << 32 | g_random_int();
 		__atomic_store_n(&state->frees_on, on, __ATOMIC_RELAXED);
 		__atomic_store_n(&state->allocs_on, on && (!chosen || chosen->has[cpu]),
 				 __ATOMIC_RELAXED);
 	}
 }
 
+static bool forget_sampled_objects(const struct event_source *events, GError **error)
+{
+	const size_t filter_bytes = sizeof(uint64_t) << FILTER_BITS;
+	int table = bpf_map__fd(events->skeleton->maps.sampled);
+	void *filter = map_array(events->skeleton->maps.filter, filter_bytes);
+	uint64_t address, next;
+	bool more = bpf_map_get_next_key(table, NULL, &next) == 0;
+
+	if (!filter)
+		return fail_errno(error, NULL, "cannot map the filter of sampled objects");
+	while (more) {
+		address = next;
+		more = bpf_map_get_next_key(table, &address, &next) == 0;
+		bpf_map_delete_elem(table, &address);
+	}
+	munmap(memset(filter, 0, filter_bytes), filter_bytes);
+	events->skeleton->bss->sampled_objects = 0;
+	return true;
+}
+
+/* The programs are idle while some are attached and others not, or frees would go unseen. */
+static bool pause_source(struct bpf_source *source, bool paused, GError **error)
+{
+	struct event_source *events = (struct event_source *)source;
+
+	if (!paused &&
+	    !(forget_sampled_objects(events, error) && loader_reattach(events->loader, error)))
+		return false;
+	events->paused = paused;
+	enable(events, (struct cpu_range){ 0, events->request.n_cpus }, !paused);
+	if (paused)
+		loader_detach(events->loader);
+	return true;
+}
+
+static void thin(struct bpf_source *source, unsigned int halvings)
+{
+	const struct event_source *events = (const struct event_source *)source;
+
+	for (unsigned int cpu = 0; cpu < events->request.n_cpus; cpu++)
+		__atomic_store_n(&events->states[cpu].sampling.pressure,
+				 MIN(halvings, MOST_HALVINGS), __ATOMIC_RELAXED);
+}
+
 static void start(struct ring_reader *base)
 {
-	enable((struct bpf_reader *)base, true);
+	const struct bpf_reader *reader = (const struct bpf_reader *)base;
+
+	enable(reader->events, reader->cpus, !reader->events->paused);
 }
 
 static void stop(struct ring_reader *base)
@@ -252,7 +316,7 @@ static void stop(struct ring_reader *base)
 	struct bpf_reader *reader = (struct bpf_reader *)base;
 
 	reader->stopped = true;
-	enable(reader, false);
+	enable(reader->events, reader->cpus, false);
 }
 
 static uint64_t drain(struct ring_reader *base)
@@ -265,6 +329,8 @@ static uint64_t drain(struct ring_reader *base)
 		uint64_t time = slot_ring_drain(reader->rings[i], reader->stopped);
 
 		watermark = MIN(watermark, time);
+		__atomic_store_n(&reader->events->states[reader->cpus.first + i].sampling.second,
+				 (uint32_t)(host_now() / SECOND), __ATOMIC_RELAXED);
 	}
 	return watermark;
 }
@@ -342,4 +408,6 @@ const struct bpf_class bpf_events = {
 	.describe = describe,
 	.own_bytes = own_bytes,
 	.reject_cgroup = reject_cgroup,
+	.pause = pause_source,
+	.thin = thin,
 };

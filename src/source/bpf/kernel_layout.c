@@ -188,6 +188,7 @@ static void read_cgroups(struct lookup *lookup, struct layout *layout)
 {
 	layout->objcg.memcg = offset_in(lookup, "obj_cgroup", "memcg");
 	layout->objcg.list = offset(lookup, "list");
+	layout->objcg.refcnt = offset(lookup, "refcnt");
 	/* The root got an obj_cgroup when user pages began to point to those. */
 	layout->page.pins_memcg = !has(lookup, "is_root");
 	require(lookup, offset_in(lookup, "mem_cgroup", "css") ? -1 : 0, "css at its start");

@@ -61,7 +61,7 @@ static bool aim_hook(struct bpf_program *program, const char *function)
 static bool choose_programs(const struct bpf_parts *parts, bool with_hooks, GError **error)
 {
 	for (const struct attach_point *point = parts->points; point->copies[0]; point++) {
-		bool wanted = with_hooks || !point->function;
+		bool wanted = !point->unwanted && (with_hooks || !point->function);
 
 		for (unsigned int copy = 0; copy < N_COPIES; copy++) {
 			wanted &= copy < copies_needed(point, parts->config);
@@ -190,6 +190,19 @@ void loader_free(struct loader *loader)
 	g_ptr_array_unref(loader->links);
 	g_free(loader->hooks_refused);
 	g_free(loader);
+}
+
+void loader_detach(struct loader *loader)
+{
+	g_ptr_array_set_size(loader->links, 0);
+}
+
+bool loader_reattach(struct loader *loader, GError **error)
+{
+	if ((loader->hooks_refused || attach(loader, true, error)) && attach(loader, false, error))
+		return true;
+	loader_detach(loader);
+	return false;
 }
 
 const char *loader_hooks_refused(const struct loader *loader)

@@ -15,6 +15,7 @@ struct attach_point {
 	const char *function;	/* for a hook; NULL for a tracepoint */
 	bool often_interrupted; /* so that it needs a stand-in on every host */
 	bool optional;		/* a kernel may lack the function */
+	bool unwanted;
 };
 
 #define COPIES_OF(skeleton, name)                                                                  \
@@ -58,6 +59,10 @@ struct loader;
 struct loader *loader_new(const struct bpf_client *client, GError **error);
 /* Detaches the programs. Comes before the skeleton is destroyed. */
 void loader_free(struct loader *loader);
+
+/* Takes the programs out of the kernel's paths, and puts them back. */
+void loader_detach(struct loader *loader);
+bool loader_reattach(struct loader *loader, GError **error);
 
 /* Why the hooks are not attached, or NULL if they are. */
 const char *loader_hooks_refused(const struct loader *loader);

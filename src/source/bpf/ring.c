@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/bpf/ring.h"
 
+#include <unistd.h>
+
 #include "base/units.h"
 #include "host/files.h"
 #include "model/builder.h"
@@ -14,7 +16,7 @@
 #define LAST_WAIT (500 * MILLISECOND)
 #define LARGEST_CLASS 8192
 #define RECENT_BITS 8
-/* With its stack, its payer, its cache's name and whether its address is NULL, these make a shape.
+/* With its stack, its extras, its cache's name and whether its address is NULL, these make a shape.
  */
 #define SHAPE_START offsetof(struct slot, site)
 #define SHAPE_SIZE (offsetof(struct slot, sequence) - SHAPE_START)
@@ -30,6 +32,7 @@ struct recent {
 	uint8_t bytes[SHAPE_SIZE];
 	uint32_t stack;
 	uint64_t payer;
+	uint32_t thinning;
 	bool failed;
 	uint32_t names_learned;
 	struct shape_mark mark;
@@ -122,31 +125,50 @@ static unsigned int stack_slots(const struct slot *slot)
 	return (slot->depth + FRAMES_PER_SLOT - 1) / FRAMES_PER_SLOT;
 }
 
-static bool has_payer(const struct slot *slot)
+static bool has_extras(const struct slot *slot)
 {
-	return slot->type < N_EVENT_SLOTS && (slot->flags & SLOT_HAS_PAYER);
+	return slot->type < N_EVENT_SLOTS && (slot->flags & SLOT_HAS_EXTRAS);
 }
 
 static enum kmem_kind kind_of(const struct slot *slot)
 {
-	if (slot->type <= SLOT_BULK_ALLOC)
+	if (SLOT_ALLOCATES(slot->type))
 		return slot->address ? KMEM_ALLOC : KMEM_FAILURE;
 	return slot->type == SLOT_CHARGE ? KMEM_OTHER : KMEM_FREE;
 }
 
 static enum kmem_charge charge_of(const struct slot *slot)
 {
-	if (slot->type == SLOT_KMALLOC)
+	if (slot->type == SLOT_KMALLOC || slot->type == SLOT_PERCPU_ALLOC)
 		return KMEM_CHARGE_BY_GFP;
 	if (kind_of(slot) == KMEM_FREE)
 		return KMEM_CHARGE_UNKNOWN;
 	return slot->flags & SLOT_ACCOUNTED ? KMEM_CHARGE_YES : KMEM_CHARGE_NO;
 }
 
-G_GNUC_NO_INLINE static struct shape_mark add_shape(struct slot_ring *ring, const struct slot *slot,
-						    uint32_t stack, uint64_t payer)
+/* As plugins/page.c and plugins/percpu.c do. */
+static void describe_as_decoder_does(const struct slot_ring *ring, const struct slot *slot,
+				     struct shape *shape)
 {
-	const struct shape shape = {
+	static const char *const migrate_types[] = { "unmovable", "movable", "reclaimable",
+						     "other" };
+	const char *label = "percpu";
+
+	if (slot->type == SLOT_PAGE_ALLOC) {
+		label = migrate_types[MIN(slot->cache, G_N_ELEMENTS(migrate_types) - 1)];
+		shape->attributes[0] = g_bit_storage(slot->allocated / getpagesize()) - 1;
+		shape->attributes[1] = slot->cache;
+	} else {
+		shape->attributes[0] = slot->requested;
+		shape->requested = slot->allocated;
+	}
+	shape->label = intern_label(ring->setup.interned, label, slot->type);
+}
+
+G_GNUC_NO_INLINE static struct shape_mark add_shape(struct slot_ring *ring, const struct slot *slot,
+						    const struct recent *recent)
+{
+	struct shape shape = {
 		.site = slot->site,
 		.cgroup = CGROUP_KEY_ID(slot->cgroup),
 		.gfp = slot->gfp,
@@ -155,15 +177,18 @@ G_GNUC_NO_INLINE static struct shape_mark add_shape(struct slot_ring *ring, cons
 		.pid = slot->pid,
 		.tid = slot->tid,
 		.label = label_of(ring, slot),
-		.stack = stack,
+		.stack = recent->stack,
 		.node = slot->node - 1,
 		.type = ring->setup.types[slot->type],
 		.kind = kind_of(slot),
 		.context = slot->flags & SLOT_CONTEXT_MASK,
 		.charge = charge_of(slot),
-		.payer = CGROUP_KEY(ring->setup.memory_hierarchy, payer),
+		.payer = CGROUP_KEY(ring->setup.memory_hierarchy, recent->payer),
+		.thinning = recent->thinning,
 	};
 
+	if (slot->type == SLOT_PAGE_ALLOC || slot->type == SLOT_PERCPU_ALLOC)
+		describe_as_decoder_does(ring, slot, &shape);
 	return builder_add(ring->builder, slot->time, slot->address, &shape);
 }
 
@@ -171,23 +196,27 @@ static void add_event(struct slot_ring *ring, const struct slot *slot, uint64_t 
 {
 	const uint8_t *bytes = (const uint8_t *)slot + SHAPE_START;
 	uint32_t stack = slot->depth ? stack_of(ring, position, slot->depth) : 0;
-	uint64_t payer =
-		has_payer(slot) ? slot_at(ring, position + 1 + stack_slots(slot))->payer : 0;
+	const struct slot *last =
+		has_extras(slot) ? slot_at(ring, position + 1 + stack_slots(slot)) : NULL;
+	uint64_t payer = last ? last->extras.payer : 0;
+	uint32_t thinning = last ? last->extras.thinning : 0;
 	uint64_t mixed = slot->site ^ ((uint64_t)(slot->cache + slot->requested + stack) << 24);
 	struct recent *recent =
 		&ring->recent[mixed * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
 
 	if (G_LIKELY(memcmp(recent->bytes, bytes, SHAPE_SIZE) == 0 &&
 		     recent->names_learned == ring->names_learned && recent->stack == stack &&
-		     recent->payer == payer && recent->failed == !slot->address &&
+		     recent->payer == payer && recent->thinning == thinning &&
+		     recent->failed == !slot->address &&
 		     builder_repeat(ring->builder, slot->time, slot->address, recent->mark)))
 		return;
 	memcpy(recent->bytes, bytes, SHAPE_SIZE);
 	recent->names_learned = ring->names_learned;
 	recent->stack = stack;
 	recent->payer = payer;
+	recent->thinning = thinning;
 	recent->failed = !slot->address;
-	recent->mark = add_shape(ring, slot, stack, payer);
+	recent->mark = add_shape(ring, slot, recent);
 }
 
 /* False if it stopped at a slot that is reserved and not yet written. */
@@ -209,7 +238,7 @@ static bool drain_to(struct slot_ring *ring, uint64_t head)
 			learn_cache(ring, slot);
 		else
 			learn_namespaces(ring, slot);
-		tail += 1 + stack_slots(slot) + has_payer(slot);
+		tail += 1 + stack_slots(slot) + has_extras(slot);
 		if (tail - released >= RELEASE_SLOTS)
 			__atomic_store_n(&state->tail, released = tail, __ATOMIC_RELEASE);
 	}

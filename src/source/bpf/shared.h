@@ -5,6 +5,7 @@
 #include <linux/types.h>
 
 #include "model/gfp_masks.h"
+#include "source/bpf/sampling.h"
 
 #define MAX_SELECTED_CGROUPS 16
 /* A program and its stand-ins. stand_ins.bpf.h explains them. */
@@ -30,6 +31,7 @@ struct bpf_config {
 	struct gfp_masks gfp;
 	__u32 ring_slots; /* for each CPU; a power of two */
 	__u32 stacks;
+	__u32 sampling;
 	__u32 namespaces;
 	__u32 cpus_per_doorbell;
 	__s32 legacy_controller; /* whose v1 cgroup to count by, or -1 */
@@ -57,14 +59,27 @@ enum slot_type {
 	SLOT_BULK_FREE,
 	SLOT_RCU_FREE,
 	SLOT_CHARGE, /* of an object that was allocated earlier */
+	/* Only sampling has these. */
+	SLOT_PAGE_ALLOC,
+	SLOT_PERCPU_ALLOC,
+	SLOT_PAGE_FREE,
+	SLOT_PERCPU_FREE,
 	N_EVENT_SLOTS,
 	SLOT_CACHE_NAME = N_EVENT_SLOTS,
 	SLOT_NAMESPACES,
 };
 
+#define SLOT_ALLOCATES(type) \
+	((type) <= SLOT_BULK_ALLOC || (type) == SLOT_PAGE_ALLOC || (type) == SLOT_PERCPU_ALLOC)
+#define SLOT_IS_HOOKED(type) \
+	((type) == SLOT_BULK_ALLOC || ((type) >= SLOT_BULK_FREE && (type) <= SLOT_CHARGE))
+
+/* The filter has a count of the sampled objects whose addresses have each hash. */
+#define FILTER_BITS 17
+
 #define SLOT_CONTEXT_MASK 0x3
 #define SLOT_ACCOUNTED 0x4
-#define SLOT_HAS_PAYER 0x8
+#define SLOT_HAS_EXTRAS 0x8
 #define FRAMES_PER_SLOT 7
 #define MAX_FRAMES 126
 #define CACHE_NAME_SIZE 52
@@ -72,7 +87,7 @@ enum slot_type {
 #define KNOWN_TASKS 512
 #define NAMESPACES_PER_SLOT 7
 
-/* One cache line. An event's stack, and then its payer, follow it in slots of their own. */
+/* One cache line. An event's stack, and then its extras, follow it in slots of their own. */
 struct slot {
 	union {
 		struct {
@@ -85,7 +100,8 @@ struct slot {
 			__u32 requested;
 			__u32 allocated;
 			__u32 gfp;
-			__u32 cache;	 /* a token that a SLOT_CACHE_NAME has explained */
+			__u32 cache; /* a token that a SLOT_CACHE_NAME has explained, or a page's
+					migrate type */
 			__u16 node : 12; /* plus one */
 			__u16 flags : 4;
 			__u8 depth;
@@ -104,7 +120,10 @@ struct slot {
 		} task;
 		char name[CACHE_NAME_SIZE];
 		__u64 frames[FRAMES_PER_SLOT];
-		__u64 payer; /* the id of a memory cgroup */
+		struct {
+			__u64 payer; /* the id of a memory cgroup */
+			__u32 thinning;
+		} extras;
 	};
 };
 
@@ -134,6 +153,8 @@ struct ring_state {
 	__u64 frees_on;
 	__u64 allocs_on;
 	__u64 unused_too[5];
+
+	struct sampling_state sampling;
 
 	__u64 known_caches[KNOWN_CACHES];
 	struct known_task known_tasks[KNOWN_TASKS];

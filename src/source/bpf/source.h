@@ -37,7 +37,7 @@ struct bpf_class {
 	/* Why the hooks on bulk and RCU operations are not attached, or NULL if they are. */
 	const char *(*hooks_refused)(const struct bpf_source *source);
 
-	/* A class that gives events has these four. A reader drains the rings of @cpus. */
+	/* A class that gives events has these. A reader drains the rings of @cpus. */
 	struct ring_reader *(*open_reader)(struct bpf_source *source, struct cpu_range cpus,
 					   struct interner *interner, struct sink *sink,
 					   GError **error);
@@ -47,6 +47,11 @@ struct bpf_class {
 	uint64_t (*own_bytes)(const struct bpf_source *source);
 	/* The programs record a new cgroup until this tells them that -G leaves it out. */
 	void (*reject_cgroup)(struct bpf_source *source, uint64_t key);
+
+	/* Detaches the programs, or attaches them again with no object sampled yet. */
+	bool (*pause)(struct bpf_source *source, bool paused, GError **error);
+	/* Halves every probability of sampling this many times more, until it is called again. */
+	void (*thin)(struct bpf_source *source, unsigned int halvings);
 
 	/* A class that gives rows has this. They hold what was counted since the last call. */
 	bool (*collect)(struct bpf_source *source, const struct collection *collection,

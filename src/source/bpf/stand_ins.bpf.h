@@ -60,9 +60,7 @@ static __always_inline struct caller find_caller(struct cpu_context *cpu)
 
 static __always_inline bool is_preemptible(enum slot_type type)
 {
-	bool hook = type == SLOT_BULK_ALLOC || type >= SLOT_BULK_FREE;
-
-	return hook ? config.hooks_preemptible : config.tracepoints_preemptible;
+	return SLOT_IS_HOOKED(type) ? config.hooks_preemptible : config.tracepoints_preemptible;
 }
 
 /*

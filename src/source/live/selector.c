@@ -82,7 +82,7 @@ static bool may_be_selected(const struct shape *shape, void *data)
 	const struct selector *selector = data;
 	const struct cgroup *cgroup;
 
-	if (shape->kind == KMEM_FREE || shape->payer ||
+	if (shape->kind == KMEM_FREE || shape->payer || !thinning_weight(shape->thinning) ||
 	    (int)CGROUP_KEY_HIERARCHY(shape->cgroup) != selector->setup.filter_hierarchy)
 		return true;
 	cgroup = catalog_cgroup(selector->catalog, shape->cgroup);

@@ -3,16 +3,21 @@
 
 #include <stdatomic.h>
 
+#include "base/units.h"
 #include "host/details.h"
+#include "host/files.h"
 #include "source/snapshot/notes.h"
 
-/* Between two snapshots, the thread rests this many times as long as the last one took. */
-#define REST_FACTOR 20
-#define SHORTEST_REST_US (2 * G_TIME_SPAN_SECOND)
+/* An interval is at least this many times the CPU time of its snapshot. The rest of kmem takes some
+ * too. */
+static const unsigned int cost_factors[] = {
+	[SNAPSHOTS_OFTEN] = 20, [SNAPSHOTS_CHEAPLY] = 400, [SNAPSHOTS_ON_TIME] = 0
+};
 
 struct snapshotter {
 	struct sink sink;
 	enum snapshot_plan plan;
+	uint64_t interval;
 	bool (*wants_end)(void);
 	GAsyncQueue *finished; /* of struct snapshot */
 	GAsyncQueue *wake;     /* any item ends a rest */
@@ -23,6 +28,7 @@ struct snapshotter {
 	Readings readings;
 	struct snapshot_setting setting;
 	struct snapshot *growing;
+	bool had_scan;
 };
 
 static void take_note(struct sink *sink, const struct note *note)
@@ -46,6 +52,20 @@ static void *scan(void *data)
 	return NULL;
 }
 
+/* A reader forgets a removed cgroup once a snapshot lacks it, so no later one may name it. */
+static void forget_unnamed(Lineage *lineage, const struct snapshot *snapshot)
+{
+	g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
+
+	for (unsigned int i = 0; i < snapshot->notes->len; i++) {
+		const struct note *note = snapshot->notes->pdata[i];
+
+		if (note_has_payer(note))
+			g_hash_table_add(named, GSIZE_TO_POINTER(CGROUP_KEY_ID(note->paid.cgroup)));
+	}
+	lineage_keep(lineage, named);
+}
+
 /* Without /proc there is no snapshot, which a report then says. */
 static void finish(struct snapshotter *snapshotter)
 {
@@ -58,27 +78,42 @@ static void finish(struct snapshotter *snapshotter)
 		snapshot_note(readings, *setting, &snapshotter->sink);
 		if (setting->number && snapshotter->plan == SNAPSHOTS_AT_ENDS)
 			details_note(setting->number, &snapshotter->sink);
+		if (snapshotter->scanner.lineage)
+			forget_unnamed(snapshotter->scanner.lineage, snapshotter->growing);
 		g_async_queue_push(snapshotter->finished, g_steal_pointer(&snapshotter->growing));
 	}
 	setting->number++;
+	snapshotter->had_scan = readings->scan;
 	readings_clear(readings);
 }
 
+static uint64_t cpu_time(void)
+{
+	struct timespec used = { 0 };
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return used.tv_sec * SECOND + used.tv_nsec;
+}
+
+/* The first of these comes at once if the snapshot at the start had to do without its scan. */
 static void *repeat(void *data)
 {
 	struct snapshotter *snapshotter = data;
-	GTimeSpan took;
+	uint64_t due = snapshotter->had_scan ? host_now() + snapshotter->interval : 0;
 
-	do {
-		gint64 start = g_get_monotonic_time();
+	for (uint64_t now = host_now();
+	     !g_async_queue_timeout_pop(snapshotter->wake, (due - MIN(due, now)) / 1000);
+	     now = host_now()) {
+		uint64_t start = host_now();
+		uint64_t used = cpu_time();
 
 		scan(snapshotter);
 		if (snapshotter->cancelled)
 			break;
 		finish(snapshotter);
-		took = g_get_monotonic_time() - start;
-	} while (!g_async_queue_timeout_pop(snapshotter->wake,
-					    MAX(REST_FACTOR * took, SHORTEST_REST_US)));
+		due = start + MAX(snapshotter->interval,
+				  cost_factors[snapshotter->plan] * (cpu_time() - used));
+	}
 	return NULL;
 }
 
@@ -93,7 +128,8 @@ static void end_thread(struct snapshotter *snapshotter)
 	snapshotter->cancelled = false;
 }
 
-struct snapshotter *snapshotter_new(enum snapshot_plan plan, bool (*wants_end)(void))
+struct snapshotter *snapshotter_new(enum snapshot_plan plan, uint64_t interval,
+				    bool (*wants_end)(void))
 {
 	struct snapshotter *snapshotter;
 
@@ -102,7 +138,9 @@ struct snapshotter *snapshotter_new(enum snapshot_plan plan, bool (*wants_end)(v
 	snapshotter = g_new0(struct snapshotter, 1);
 	snapshotter->sink.note = take_note;
 	snapshotter->plan = plan;
+	snapshotter->interval = interval;
 	snapshotter->wants_end = wants_end;
+	snapshotter->scanner.lineage = plan == SNAPSHOTS_AT_ENDS ? NULL : lineage_new();
 	snapshotter->finished = g_async_queue_new_full((GDestroyNotify)snapshot_free);
 	snapshotter->wake = g_async_queue_new();
 	snapshotter->thread = g_thread_new("kmem-scan", scan, snapshotter);
@@ -128,7 +166,7 @@ void snapshotter_start(struct snapshotter *snapshotter, uint64_t own_bytes)
 	end_thread(snapshotter);
 	snapshotter->setting.own_bytes = own_bytes;
 	finish(snapshotter);
-	if (snapshotter->plan == SNAPSHOTS_REPEATED)
+	if (snapshotter->plan != SNAPSHOTS_AT_ENDS)
 		snapshotter->thread = g_thread_new("kmem-scan", repeat, snapshotter);
 }
 

@@ -12,13 +12,19 @@
 enum snapshot_plan {
 	SNAPSHOTS_NONE,
 	SNAPSHOTS_AT_ENDS,
-	SNAPSHOTS_REPEATED, /* at the start, and then as often as is cheap */
+	SNAPSHOTS_OFTEN,   /* at the start, and then for a twentieth of the time at most */
+	SNAPSHOTS_CHEAPLY, /* likewise for 0.5% of a CPU at most */
+	SNAPSHOTS_ON_TIME, /* likewise at each interval, whatever they cost */
 };
 
 struct snapshotter;
 
-/* @wants_end, unless it is NULL, cuts the last scan short. Each of the others accepts NULL. */
-struct snapshotter *snapshotter_new(enum snapshot_plan plan, bool (*wants_end)(void));
+/*
+ * Repeated snapshots are at least @interval apart. @wants_end, unless it is NULL, cuts the last
+ * scan short. Each of the other functions accepts NULL.
+ */
+struct snapshotter *snapshotter_new(enum snapshot_plan plan, uint64_t interval,
+				    bool (*wants_end)(void));
 void snapshotter_free(struct snapshotter *snapshotter);
 
 /* Comes just before the recording starts. @own_bytes is the kernel memory of the tracer's rings. */

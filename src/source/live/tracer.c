@@ -10,11 +10,13 @@
 #include "host/identity.h"
 #include "host/kallsyms.h"
 #include "host/memory_stats.h"
+#include "host/procs.h"
 #include "host/selection.h"
 #include "host/tracing.h"
 #include "source/live/oom_watch.h"
 #include "source/live/selector.h"
 #include "source/live/span_filter.h"
+#include "source/live/thinner.h"
 #include "source/merge_queue.h"
 #include "source/perf/events.h"
 #include "source/perf/sideband.h"
@@ -25,6 +27,13 @@
 #define SMALLEST_DEFAULT_RING (512U << 10)
 #define RING_BUDGET (512U << 20)
 #define MISSES_INTERVAL (500 * MILLISECOND)
+#define ROUND (100 * MILLISECOND)
+/* Samples are few, and each round costs a chunk for each CPU. */
+#define SAMPLING_ROUND SECOND
+/* New stacks may come this fast, and this many at once. Each further step halves the sampling. */
+#define STACKS_PER_SECOND 64
+#define STACKS_AT_ONCE 65536
+#define STACKS_STEP 1024
 
 struct tracer {
 	struct tracer_options options;
@@ -46,6 +55,9 @@ struct tracer {
 	struct oom_watch *oom_watch; /* or NULL */
 	struct span_filter *span_filter;
 	struct snapshotter *snapshotter; /* or NULL */
+	struct thinner *thinner;	 /* or NULL */
+
+	uint32_t stacks_allowed; /* so far */
 	uint64_t misses;
 	uint64_t misses_due; /* when to look for more */
 	bool stopped;
@@ -87,13 +99,18 @@ static bool make_request(Tracer *tracer, GError **error)
 			selection_resolve(&tracer->hierarchies, options->cgroups, error);
 	tracer->request = (struct source_request){
 		.n_cpus = possible->end,
-		.ring_bytes = choose_ring_bytes(options->ring_bytes, possible->end),
+		.ring_bytes = choose_ring_bytes(options->sample && !options->ring_bytes ?
+							SMALLEST_DEFAULT_RING :
+							options->ring_bytes,
+						possible->end),
 		.ring_bytes_given = options->ring_bytes,
 		.stacks = options->stacks,
+		.sample = options->sample,
 		.cpus = options->cpus ? &tracer->chosen_cpus : NULL,
 		.max_cgroups = options->max_cgroups,
 		.hierarchies = &tracer->hierarchies,
-		.namespaces = !has_other_decoders(options->decoders),
+		.namespaces = options->sample ? !options->no_tasks :
+						!has_other_decoders(options->decoders),
 		.selection = tracer->selection,
 	};
 	return tracer->selection || !options->cgroups;
@@ -119,6 +136,11 @@ static bool try_bpf(Tracer *tracer, GError **error)
 	if (!refusal)
 		return true;
 	tracer->fallback_reason = error_cause(refusal);
+	if (tracer->options.sample)
+		return fail(
+			error,
+			"sampling needs BPF: %s\nDo without sampling. `kmem check` shows what is missing.",
+			tracer->fallback_reason);
 	if (tracer->options.source == SOURCE_BPF)
 		return fail(
 			error,
@@ -129,8 +151,7 @@ static bool try_bpf(Tracer *tracer, GError **error)
 
 static void choose_perf_bindings(Tracer *tracer)
 {
-	tracer->perf_bindings = g_array_new(FALSE, FALSE, sizeof(struct binding));
-	for (unsigned int i = 0; i < tracer->bindings->all->len; i++) {
+	for (unsigned int i = 0; !tracer->options.sample && i < tracer->bindings->all->len; i++) {
 		const struct binding *binding =
 			&g_array_index(tracer->bindings->all, struct binding, i);
 
@@ -164,7 +185,9 @@ static uint32_t tracked_hierarchies(const Tracer *tracer)
 
 static struct drainer *add_drainer(Tracer *tracer)
 {
-	struct drainer *drainer = drainer_new(merge_queue_add_producer(tracer->queue));
+	struct drainer *drainer = drainer_new(
+		merge_queue_add_producer(tracer->queue),
+		tracer->options.sample && tracer->drainers->len ? SAMPLING_ROUND : ROUND);
 
 	g_ptr_array_add(tracer->drainers, drainer);
 	return drainer;
@@ -200,14 +223,14 @@ static bool open_drainer(Tracer *tracer, struct cpu_range cpus, GError **error)
 /* kmem stat shows no call sites. Their names only help it to tell a repeated kmalloc. */
 static bool shows_call_sites(const Tracer *tracer)
 {
-	return tracer->options.bpf->open_reader;
+	return tracer->options.bpf && tracer->options.bpf->open_reader;
 }
 
 static bool watches_oom_kills(const Tracer *tracer)
 {
 	g_autofree char *format = tracing_read_format(OOM_TRACEPOINT, NULL);
 
-	return format && shows_call_sites(tracer);
+	return format && (shows_call_sites(tracer) || !tracer->options.bpf);
 }
 
 static bool open_drainers(Tracer *tracer, GError **error)
@@ -250,9 +273,26 @@ static void start_loading_symbols(Tracer *tracer)
 		tracer->symbol_loader = g_thread_new("kmem-symbols", load_symbols, tracer);
 }
 
-Tracer *tracer_open(const struct tracer_options *options, GError **error)
+static bool open_sources(Tracer *tracer, GError **error)
 {
 	const struct binding_target kernel = { tracing_read_format, .page_size = getpagesize() };
+
+	tracer->bindings = bindings_new(tracer->options.decoders, &kernel, error);
+	if (!tracer->bindings)
+		return false;
+	/* Reading kallsyms takes as long as loading BPF does, so the two overlap. */
+	if (shows_call_sites(tracer))
+		start_loading_symbols(tracer);
+	if (!try_bpf(tracer, error))
+		return false;
+	choose_perf_bindings(tracer);
+	if (gives_events(tracer))
+		start_loading_symbols(tracer);
+	return !tracer->options.starts_paused || tracer_pause(tracer, true, error);
+}
+
+Tracer *tracer_open(const struct tracer_options *options, GError **error)
+{
 	g_autoptr(Tracer) tracer = g_new0(Tracer, 1);
 
 	tracer->options = *options;
@@ -260,21 +300,14 @@ Tracer *tracer_open(const struct tracer_options *options, GError **error)
 	tracer->notes = merge_queue_notes(tracer->queue);
 	tracer->interner = interner_new(tracer->notes);
 	tracer->drainers = g_ptr_array_new_with_free_func((GDestroyNotify)drainer_free);
+	tracer->perf_bindings = g_array_new(FALSE, FALSE, sizeof(struct binding));
 	hierarchies_read(&tracer->hierarchies);
 	if (!make_request(tracer, error) || !access_check_namespaces(error) || !tracing_open(error))
 		return NULL;
-	tracer->bindings = bindings_new(options->decoders, &kernel, error);
-	if (!tracer->bindings)
+	tracer->snapshotter =
+		snapshotter_new(options->snapshots, options->snapshot_interval, options->wants_end);
+	if (options->bpf && !open_sources(tracer, error))
 		return NULL;
-	/* Reading kallsyms takes as long as loading BPF does, so the two overlap. */
-	if (shows_call_sites(tracer))
-		start_loading_symbols(tracer);
-	tracer->snapshotter = snapshotter_new(options->snapshots, options->wants_end);
-	if (!try_bpf(tracer, error))
-		return NULL;
-	choose_perf_bindings(tracer);
-	if (gives_events(tracer))
-		start_loading_symbols(tracer);
 	return open_drainers(tracer, error) ? g_steal_pointer(&tracer) : NULL;
 }
 
@@ -288,6 +321,7 @@ void tracer_free(Tracer *tracer)
 	snapshotter_free(tracer->snapshotter);
 	span_filter_free(tracer->span_filter);
 	oom_watch_free(tracer->oom_watch);
+	thinner_free(tracer->thinner);
 	selector_free(tracer->selector);
 	symbolizer_free(tracer->symbolizer);
 	if (tracer->bpf)
@@ -304,6 +338,8 @@ void tracer_free(Tracer *tracer)
 
 const char *tracer_source(const Tracer *tracer)
 {
+	if (!tracer->options.bpf)
+		return "snapshots";
 	return tracer->bpf ? "bpf" : "perf";
 }
 
@@ -331,7 +367,8 @@ static void describe_setup(const Tracer *tracer, struct sink *sink)
 {
 	const char *layout = hierarchies_layout(&tracer->hierarchies);
 
-	bindings_describe(tracer->bindings, sink);
+	if (tracer->bindings)
+		bindings_describe(tracer->bindings, sink);
 	if (bpf_gives_events(tracer))
 		tracer->bpf->class->describe(tracer->bpf, sink);
 	describe_charging(tracer, sink);
@@ -341,7 +378,7 @@ static void describe_setup(const Tracer *tracer, struct sink *sink)
 		sink_fact(sink, FACT_CPUS, "%s", tracer->options.cpus);
 	if (tracer->fallback_reason)
 		sink_fact(sink, "not BPF because", "%s", tracer->fallback_reason);
-	if (tracer_no_hooks_reason(tracer))
+	if (tracer->bindings && tracer_no_hooks_reason(tracer))
 		sink_fact(sink, FACT_NO_HOOKS, "%s", tracer_no_hooks_reason(tracer));
 	if (!tracer->hierarchies.all[tracer->hierarchies.memory_hierarchy].mount)
 		sink_warn(sink, false,
@@ -361,7 +398,8 @@ static void describe_recording(const Tracer *tracer, uint64_t start, struct sink
 			 (tracer->options.stacks ? RECORDING_STACKS : 0) |
 			 (tracer->options.cpus ? RECORDING_SOME_CPUS : 0) |
 			 (bpf_gives_events(tracer) ? RECORDING_PAYERS : 0) |
-			 (tracer->oom_watch ? RECORDING_OOM_KILLS : 0);
+			 (tracer->oom_watch ? RECORDING_OOM_KILLS : 0) |
+			 (tracer->options.sample ? RECORDING_SAMPLED : 0);
 
 	identity_note(start, flags, tracer_source(tracer), sink);
 }
@@ -397,6 +435,14 @@ static struct sink *add_oom_watch(Tracer *tracer, struct sink *next)
 	return oom_watch_sink(tracer->oom_watch);
 }
 
+static struct sink *add_thinner(Tracer *tracer, struct sink *next)
+{
+	if (!tracer->options.sample)
+		return next;
+	tracer->thinner = thinner_new(g_random_int(), next);
+	return thinner_sink(tracer->thinner);
+}
+
 void tracer_start(Tracer *tracer, struct sink *sink)
 {
 	Symbols *symbols = tracer->symbol_loader ?
@@ -407,14 +453,17 @@ void tracer_start(Tracer *tracer, struct sink *sink)
 
 	tracer->symbolizer = symbolizer_new(symbols, true, sink);
 	tracer->span_filter = span_filter_new(
-		add_oom_watch(tracer, add_selector(tracer, symbolizer_sink(tracer->symbolizer))),
+		add_oom_watch(
+			tracer,
+			add_selector(tracer,
+				     add_thinner(tracer, symbolizer_sink(tracer->symbolizer)))),
 		tracer->notes);
 	span_filter = span_filter_sink(tracer->span_filter);
 	describe_setup(tracer, span_filter);
 	drainer_start(tracer->drainers->pdata[0]);
 	if (tracer->options.memory_stats)
 		memory_stats_note(&tracer->hierarchies, PHASE_START, tracer->notes);
-	else if (shows_call_sites(tracer))
+	else if (shows_call_sites(tracer) || tracer->snapshotter)
 		memory_stats_note_host(PHASE_START, tracer->notes);
 	snapshotter_start(tracer->snapshotter, bpf_gives_events(tracer) ?
 						       tracer->bpf->class->own_bytes(tracer->bpf) :
@@ -439,10 +488,39 @@ static void report_misses(Tracer *tracer)
 	tracer->misses_due = host_now() + MISSES_INTERVAL;
 }
 
+bool tracer_pause(Tracer *tracer, bool paused, GError **error)
+{
+	return tracer->bpf->class->pause(tracer->bpf, paused, error);
+}
+
+void tracer_describe_tasks(const Tracer *tracer, struct sink *sink)
+{
+	if (tracked_hierarchies(tracer))
+		procs_describe(&tracer->hierarchies, tracked_hierarchies(tracer), false, 0, sink);
+}
+
+/* Comes every MISSES_INTERVAL. */
+static void keep_to_bounds(Tracer *tracer)
+{
+	uint32_t stacks = interner_count(tracer->interner);
+	uint32_t most = stacks + STACKS_AT_ONCE;
+
+	tracer->stacks_allowed =
+		tracer->stacks_allowed ?
+			MIN(tracer->stacks_allowed + STACKS_PER_SECOND * MISSES_INTERVAL / SECOND,
+			    most) :
+			most;
+	tracer->bpf->class->thin(tracer->bpf,
+				 (stacks - MIN(stacks, tracer->stacks_allowed)) / STACKS_STEP);
+}
+
 void tracer_pump(Tracer *tracer)
 {
-	if (host_now() >= tracer->misses_due)
+	if (host_now() >= tracer->misses_due) {
 		report_misses(tracer);
+		if (tracer->options.sample)
+			keep_to_bounds(tracer);
+	}
 	merge_queue_deliver(tracer->queue, span_filter_sink(tracer->span_filter), 0);
 	snapshotter_deliver(tracer->snapshotter, span_filter_sink(tracer->span_filter));
 }

@@ -16,16 +16,20 @@ enum source_choice {
 struct tracer_options {
 	const Decoders *decoders;
 	enum source_choice source;
-	const struct bpf_class *bpf; /* what to load, unless the source is perf */
-	uint64_t ring_bytes;	     /* 0 chooses */
+	const struct bpf_class
+		*bpf; /* what to load, unless the source is perf; NULL traces no allocations */
+	uint64_t ring_bytes; /* 0 chooses */
 	bool stacks;
+	bool sample; /* with the decoders of pages and percpu memory, and no others */
+	bool starts_paused;
 	char **cgroups;		  /* -G, or NULL */
 	const char *cpus;	  /* -C, or NULL */
 	bool memory_stats;	  /* note the kernel's own figures at both ends */
 	bool no_tasks;		  /* leave out the tasks' names and namespaces */
 	unsigned int max_cgroups; /* for bpf_counters */
 	enum snapshot_plan snapshots;
-	bool (*wants_end)(void); /* whether the user will not wait for the last scan */
+	uint64_t snapshot_interval; /* see snapshotter_new() */
+	bool (*wants_end)(void);    /* whether the user will not wait for the last scan */
 };
 
 typedef struct tracer Tracer;
@@ -45,6 +49,12 @@ const char *tracer_no_hooks_reason(const Tracer *tracer);
 /* From here on the recording piles up, to a bound, for tracer_pump() to give to @sink. */
 void tracer_start(Tracer *tracer, struct sink *sink);
 void tracer_pump(Tracer *tracer);
+
+/* For sampling. While it is paused, no program is attached. It resumes with no object sampled. */
+bool tracer_pause(Tracer *tracer, bool paused, GError **error);
+
+/* Gives @sink each task's cgroups, in those hierarchies for which events carry none. */
+void tracer_describe_tasks(const Tracer *tracer, struct sink *sink);
 
 /* Gives @take_row what was counted in the kernel since the last call, if anything is. */
 bool tracer_collect(Tracer *tracer, struct catalog *catalog,

@@ -39,7 +39,7 @@ struct layout {
 		uint32_t reclaimable_flag;
 	} cache;
 	struct {
-		uint32_t memcg, list;
+		uint32_t memcg, list, refcnt;
 	} objcg;
 	/* A struct mem_cgroup begins with its cgroup_subsys_state. */
 	struct {

@@ -9,7 +9,9 @@
 
 struct owners {
 	const struct scan_target *target;
-	GHashTable *all; /* by owner_key() */
+	GHashTable *all;      /* by owner_key() */
+	GHashTable *bequests; /* lists of owners, by their heir */
+	Lineage *lineage;
 	struct memo by_objcg;
 	struct memo dying_parents; /* by memcg */
 	unsigned int room;	   /* for more holdings */
@@ -38,7 +40,7 @@ static struct owner *find_or_add(struct owners *owners, uint64_t cgroup, bool ex
 	if (owner)
 		return owner;
 	owner = g_new(struct owner, 1);
-	*owner = (struct owner){ cgroup, exited, g_hash_table_new(NULL, NULL) };
+	*owner = (struct owner){ cgroup, exited, .objects = g_hash_table_new(NULL, NULL) };
 	g_hash_table_insert(owners->all, owner_key(cgroup, exited), owner);
 	return owner;
 }
@@ -66,6 +68,38 @@ static uint64_t cgroup_id(const struct scan_target *target, uint64_t memcg)
 	return kernel_follow(target->memory, node, target->layout.css.node_id);
 }
 
+const GPtrArray *owners_bequests(const struct owners *owners, uint64_t heir)
+{
+	return g_hash_table_lookup(owners->bequests, GSIZE_TO_POINTER(heir));
+}
+
+static struct owner *bequeath(struct owners *owners, uint64_t cgroup, uint64_t heir)
+{
+	GPtrArray *list = g_hash_table_lookup(owners->bequests, GSIZE_TO_POINTER(heir));
+	struct owner *owner = find_or_add(owners, cgroup, false);
+
+	if (owner->heir)
+		return owner;
+	if (!list)
+		g_hash_table_insert(owners->bequests, GSIZE_TO_POINTER(heir),
+				    list = g_ptr_array_new());
+	g_ptr_array_add(list, owner);
+	owner->heir = heir;
+	return owner;
+}
+
+/* The two pointers of its percpu_ref, without their flags, tell it from a later one in its place.
+ */
+static struct objcg_identity identify(const struct scan_target *target, uint64_t objcg)
+{
+	uint32_t refcnt = target->layout.objcg.refcnt;
+
+	return (struct objcg_identity){ objcg,
+					kernel_read_number(target->memory, objcg, refcnt, 8) &
+						~UINT64_C(3),
+					kernel_read_number(target->memory, objcg, refcnt + 8, 8) };
+}
+
 /* A removed cgroup's obj_cgroup points to the parent, and is linked into the parent's list. */
 static void *resolve_objcg(uint64_t objcg, void *data)
 {
@@ -76,10 +110,15 @@ static void *resolve_objcg(uint64_t objcg, void *data)
 	uint64_t online = first_online(target, memcg);
 	uint64_t id = cgroup_id(target, online);
 	bool exited = online != memcg || kernel_follow(target->memory, list, 0) != list;
+	uint64_t former;
 
 	if (!id || (!exited && !kernel_follow(target->memory, memcg, target->layout.css.parent)))
 		return owners_find(owners, 0, false);
-	return find_or_add(owners, id, exited);
+	if (!owners->lineage)
+		return find_or_add(owners, id, exited);
+	former = lineage_meet(owners->lineage, identify(target, objcg), exited ? 0 : id);
+	return exited && former && former != id ? bequeath(owners, former, id) :
+						  find_or_add(owners, id, exited);
 }
 
 static void *resolve_dying_parent(uint64_t memcg, void *data)
@@ -90,13 +129,17 @@ static void *resolve_dying_parent(uint64_t memcg, void *data)
 	return GSIZE_TO_POINTER(online == memcg ? 0 : cgroup_id(target, online));
 }
 
-struct owners *owners_new(const struct scan_target *target, unsigned int max_holdings)
+struct owners *owners_new(const struct scan_target *target, unsigned int max_holdings,
+			  Lineage *lineage)
 {
 	struct owners *owners = g_new(struct owners, 1);
 
 	*owners = (struct owners){
 		.target = target,
 		.all = g_hash_table_new_full(NULL, NULL, NULL, owner_free),
+		.bequests =
+			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
+		.lineage = lineage,
 		.room = max_holdings,
 	};
 	find_or_add(owners, 0, false);
@@ -109,6 +152,7 @@ void owners_free(struct owners *owners)
 {
 	memo_clear(&owners->by_objcg);
 	memo_clear(&owners->dying_parents);
+	g_hash_table_unref(owners->bequests);
 	g_hash_table_unref(owners->all);
 	g_free(owners);
 }

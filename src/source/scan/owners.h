@@ -7,11 +7,14 @@
 struct owners;
 
 /* @target must be open whenever a pointer is followed. */
-struct owners *owners_new(const struct scan_target *target, unsigned int max_holdings);
+struct owners *owners_new(const struct scan_target *target, unsigned int max_holdings,
+			  Lineage *lineage);
 void owners_free(struct owners *owners);
 
 /* NULL if no pointer has led there. Nobody, whose @cgroup is 0, is always there. */
 struct owner *owners_find(const struct owners *owners, uint64_t cgroup, bool exited);
+
+const GPtrArray *owners_bequests(const struct owners *owners, uint64_t heir);
 
 /* Nobody for 0, for the root, and for what is no obj_cgroup. */
 struct owner *owners_of_objcg(struct owners *owners, uint64_t objcg);

@@ -335,8 +335,8 @@ static bool walk_ram(struct walk *walk, scan_progress *progress, void *data)
 	return true;
 }
 
-Scan *scan_run(const struct scan_target *target, struct scan_limits limits, scan_progress *progress,
-	       void *data, GError **error)
+Scan *scan_run(const struct scan_target *target, struct scan_limits limits, Lineage *lineage,
+	       scan_progress *progress, void *data, GError **error)
 {
 	Scan *scan = g_new(Scan, 1);
 	struct walk walk = { target, scan };
@@ -344,7 +344,7 @@ Scan *scan_run(const struct scan_target *target, struct scan_limits limits, scan
 
 	*scan = (Scan){
 		.marks_large_kmallocs = target->layout.page.large_kmalloc.mask,
-		.owners = owners_new(target, limits.holdings),
+		.owners = owners_new(target, limits.holdings, lineage),
 		.filesystems = filesystems_new(target),
 		.caches = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)slab_cache_free),
 		.pins = g_hash_table_new_full(pin_hash, pin_equal, pin_free, NULL),
@@ -378,4 +378,9 @@ void scan_free(Scan *scan)
 const struct owner *scan_owner(const Scan *scan, uint64_t cgroup, bool exited)
 {
 	return owners_find(scan->owners, cgroup, exited);
+}
+
+const GPtrArray *scan_bequests(const Scan *scan, uint64_t cgroup)
+{
+	return owners_bequests(scan->owners, cgroup);
 }

@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "source/scan/lineage.h"
 #include "source/scan/target.h"
 
 enum page_use {
@@ -39,10 +40,11 @@ struct tally {
 	uint64_t count;
 };
 
-/* What one cgroup pays for, or all that were removed from below it, or nobody. */
+/* What one cgroup holds, or all the nameless ones that were removed from below it, or nobody. */
 struct owner {
 	uint64_t cgroup; /* the kernel's id; 0 for nobody */
 	bool exited;
+	uint64_t heir;	       /* if the cgroup has been removed, the id of the one that pays now */
 	GHashTable *objects;   /* from struct slab_cache to a count */
 	struct tally overflow; /* the objects that found no room there */
 	uint64_t overflow_reclaimable;
@@ -90,13 +92,17 @@ typedef struct scan {
 /* It is told how much is done, from 0 to 1, and returns false to end the scan. */
 typedef bool scan_progress(double done, void *data);
 
-Scan *scan_run(const struct scan_target *target, struct scan_limits limits, scan_progress *progress,
-	       void *data, GError **error);
+/* With @lineage, which may be NULL, a removed cgroup that an earlier scan has met keeps its id. */
+Scan *scan_run(const struct scan_target *target, struct scan_limits limits, Lineage *lineage,
+	       scan_progress *progress, void *data, GError **error);
 void scan_free(Scan *scan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scan, scan_free)
 
 /* NULL if the scan met nothing of theirs. Nobody, whose @cgroup is 0, is always there. */
 const struct owner *scan_owner(const Scan *scan, uint64_t cgroup, bool exited);
+
+/* The owners whose heir is @cgroup, or NULL. */
+const GPtrArray *scan_bequests(const Scan *scan, uint64_t cgroup);
 
 /* What one object of @cache costs @owner. A cgroup also pays for the pointer to it. */
 static inline uint64_t owner_object_bytes(const struct owner *owner, const struct slab_cache *cache)

@@ -6,18 +6,49 @@
 #define LAG_PAGES 64
 #define TOLERANCE 0.05
 
-/* The two owners whose memory is in one cgroup's figures. The removed children come first. */
-static const struct {
-	bool exited;
+/* An owner whose memory is in one cgroup's figures, and under which name its holdings go. */
+struct side {
+	const struct owner *owner;
+	uint64_t key;
 	enum payer payer;
-} sides[] = { { true, PAYER_EXITED }, { false, PAYER_CGROUP } };
+	bool exited;
+};
 
 struct cgroup_account {
 	struct accounts *accounts;
-	const struct owner *owners[G_N_ELEMENTS(sides)]; /* either may be NULL */
+	GArray *sides; /* the removed children come first */
 	bool scanned;
 	struct charge left; /* what is in no holding yet */
 };
+
+static const struct side *side_at(const struct cgroup_account *account, unsigned int index)
+{
+	return &g_array_index(account->sides, struct side, index);
+}
+
+static void add_side(const struct cgroup_account *account, struct side side)
+{
+	if (side.owner)
+		g_array_append_val(account->sides, side);
+}
+
+static void find_sides(const struct cgroup_account *account, const Scan *scan)
+{
+	uint64_t key = account->left.key;
+	const GPtrArray *bequests = scan_bequests(scan, CGROUP_KEY_ID(key));
+
+	for (unsigned int i = 0; bequests && i < bequests->len; i++) {
+		const struct owner *owner = bequests->pdata[i];
+
+		add_side(account,
+			 (struct side){ owner, CGROUP_KEY(CGROUP_KEY_HIERARCHY(key), owner->cgroup),
+					PAYER_CGROUP, true });
+	}
+	add_side(account, (struct side){ scan_owner(scan, CGROUP_KEY_ID(key), true), key,
+					 PAYER_EXITED, true });
+	add_side(account, (struct side){ scan_owner(scan, CGROUP_KEY_ID(key), false), key,
+					 PAYER_CGROUP, false });
+}
 
 static bool is_root(const struct cgroup_account *account)
 {
@@ -57,9 +88,9 @@ static bool agrees_with_files(const struct cgroup_account *account)
 	int64_t objects = 0;
 	int64_t large = 0;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(sides); i++) {
-		objects += account->owners[i] ? object_bytes(account->owners[i]) : 0;
-		large += account->owners[i] ? account->owners[i]->large.bytes : 0;
+	for (unsigned int i = 0; i < account->sides->len; i++) {
+		objects += object_bytes(side_at(account, i)->owner);
+		large += side_at(account, i)->owner->large.bytes;
 	}
 	return objects <= MAX(before, after) + slack &&
 	       (objects + large >= MIN(before, after) - slack || !charges_tell(charges, KIND_SLAB));
@@ -71,9 +102,9 @@ static void take(struct cgroup_account *account, enum kind kind, int64_t bytes)
 	account->left.bytes[kind] -= bytes;
 }
 
-static void hold(struct cgroup_account *account, enum payer payer, struct holding holding)
+static void hold(struct cgroup_account *account, const struct side *side, struct holding holding)
 {
-	accounts_hold(account->accounts, account->left.key, payer, holding);
+	accounts_hold(account->accounts, side->key, side->payer, holding);
 	take(account, holding.kind, MAX(holding.bytes, 0));
 }
 
@@ -93,7 +124,8 @@ static enum kind kind_of_rest(const struct cgroup_account *account)
 }
 
 /* A plain page does not say what it is for, so these come out of the kinds that have room. */
-static void hold_exited_pages(struct cgroup_account *account, int64_t bytes)
+static void hold_exited_pages(struct cgroup_account *account, const struct side *side,
+			      int64_t bytes)
 {
 	static const enum kind others[] = { KIND_VMALLOC, KIND_STACKS };
 	int64_t beyond_rest = bytes - MAX(rest_of(account), 0);
@@ -101,57 +133,55 @@ static void hold_exited_pages(struct cgroup_account *account, int64_t bytes)
 	for (size_t i = 0; beyond_rest > 0 && i < G_N_ELEMENTS(others); i++) {
 		int64_t part = CLAMP(account->left.bytes[others[i]], 0, beyond_rest);
 
-		hold(account, PAYER_EXITED, (struct holding){ others[i], part });
+		hold(account, side, (struct holding){ others[i], part });
 		beyond_rest -= part;
 		bytes -= part;
 	}
-	hold(account, PAYER_EXITED, (struct holding){ kind_of_rest(account), bytes });
+	hold(account, side, (struct holding){ kind_of_rest(account), bytes });
 }
 
 static void hold_scanned(struct cgroup_account *account)
 {
 	struct accounts *accounts = account->accounts;
-	uint64_t key = account->left.key;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(sides); i++) {
-		struct holding sum = { 0 };
+	for (unsigned int i = 0; i < account->sides->len; i++) {
+		const struct side *side = side_at(account, i);
+		struct holding sum =
+			accounts_hold_objects(accounts, side->key, side->payer, side->owner);
 
-		if (account->owners[i])
-			sum = accounts_hold_objects(accounts, key, sides[i].payer,
-						    account->owners[i]);
 		take(account, KIND_SLAB, sum.bytes);
 		account->left.reclaimable -= sum.reclaimable;
 	}
-	for (size_t i = 0; i < G_N_ELEMENTS(sides); i++) {
-		const struct owner *owner = account->owners[i];
-		int64_t large;
+	for (unsigned int i = 0; i < account->sides->len; i++) {
+		const struct side *side = side_at(account, i);
+		const struct owner *owner = side->owner;
+		int64_t large = accounts_hold_large(accounts, side->key, side->payer, owner,
+						    account->left.bytes[KIND_SLAB]);
 
-		if (!owner)
-			continue;
-		large = accounts_hold_large(accounts, key, sides[i].payer, owner,
-					    account->left.bytes[KIND_SLAB]);
 		take(account, KIND_SLAB, large);
-		if (sides[i].exited || !charges_tell(accounts->charges, KIND_PAGETABLES))
-			hold(account, sides[i].payer,
+		if (side->exited || !charges_tell(accounts->charges, KIND_PAGETABLES))
+			hold(account, side,
 			     (struct holding){ KIND_PAGETABLES, owner->pagetable_bytes });
-		if (sides[i].exited)
-			hold_exited_pages(account, owner->plain_bytes + owner->large.bytes - large);
+		if (side->exited)
+			hold_exited_pages(account, side,
+					  owner->plain_bytes + owner->large.bytes - large);
 	}
 }
 
 static void hold_what_is_left(struct cgroup_account *account)
 {
+	const struct side own = { .key = account->left.key, .payer = PAYER_CGROUP };
 	struct holding rest = { kind_of_rest(account), rest_of(account) };
 
-	hold(account, PAYER_CGROUP,
+	hold(account, &own,
 	     (struct holding){ KIND_SLAB, account->left.bytes[KIND_SLAB], UNKNOWN,
 			       .reclaimable = account->left.reclaimable,
 			       .unknown = account->scanned ? 0 : HOLDING_OBJECTS });
 	for (enum kind kind = KIND_SLAB + 1; kind < KIND_PAGES; kind++)
-		hold(account, PAYER_CGROUP, (struct holding){ kind, account->left.bytes[kind] });
+		hold(account, &own, (struct holding){ kind, account->left.bytes[kind] });
 	if (!account->scanned && !charges_tell(account->accounts->charges, KIND_SLAB))
 		rest.unknown = HOLDING_OBJECTS | HOLDING_RECLAIMABLE;
-	hold(account, PAYER_CGROUP, rest);
+	hold(account, &own, rest);
 }
 
 /* A recording's rings would make the cgroup that kmem runs in one of the largest holders. */
@@ -166,13 +196,15 @@ static void leave_out_own_maps(struct cgroup_account *account)
 
 static void note_cgroup(struct accounts *accounts, const struct charge *charge)
 {
-	struct cgroup_account account = { accounts, .scanned = accounts->scan, .left = *charge };
+	g_autoptr(GArray) sides = g_array_new(FALSE, FALSE, sizeof(struct side));
+	struct cgroup_account account = { accounts, sides, .scanned = accounts->scan,
+					  .left = *charge };
 	uint64_t id = CGROUP_KEY_ID(charge->key);
 
 	if (charge == accounts->own_cgroup)
 		leave_out_own_maps(&account);
-	for (size_t i = 0; accounts->scan && i < G_N_ELEMENTS(sides); i++)
-		account.owners[i] = scan_owner(accounts->scan, id, sides[i].exited);
+	if (accounts->scan)
+		find_sides(&account, accounts->scan);
 	/* Kernels differ in what they count for the root, which pays for nothing itself. */
 	if (accounts->scan && !is_root(&account) && !agrees_with_files(&account)) {
 		g_hash_table_add(accounts->doubted, GSIZE_TO_POINTER(id));

@@ -79,8 +79,8 @@ static void note_dentries(const struct accounts *accounts, GHashTable *keys)
 	for (unsigned int i = 0; groups && i < groups->len; i++) {
 		const struct dentry_group *group = groups->pdata[i];
 		const struct owner *owner = group->owner;
-		uint64_t key = GPOINTER_TO_SIZE(
-			g_hash_table_lookup(keys, GSIZE_TO_POINTER(owner->cgroup)));
+		uint64_t key = GPOINTER_TO_SIZE(g_hash_table_lookup(
+			keys, GSIZE_TO_POINTER(owner->heir ? owner->heir : owner->cgroup)));
 		enum payer payer = owner->exited ? PAYER_EXITED : PAYER_CGROUP;
 		g_autofree char *directory =
 			group->device ? mounts_full_path(mounts, group->device, group->directory) :
@@ -88,7 +88,8 @@ static void note_dentries(const struct accounts *accounts, GHashTable *keys)
 
 		if (key || !owner->cgroup)
 			sink_note(accounts->sink,
-				  NOTE(NOTE_DENTRIES, dentries, accounts->snapshot, key,
+				  NOTE(NOTE_DENTRIES, dentries, accounts->snapshot,
+				       CGROUP_KEY(CGROUP_KEY_HIERARCHY(key), owner->cgroup),
 				       key ? payer : PAYER_NOBODY, group->bytes, group->count,
 				       group->negative, group->filesystem, directory));
 	}

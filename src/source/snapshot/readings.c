@@ -8,6 +8,7 @@
 void scanner_clear(Scanner *scanner)
 {
 	scan_target_clear(&scanner->target);
+	g_clear_pointer(&scanner->lineage, lineage_free);
 	g_clear_error(&scanner->refusal);
 }
 
@@ -53,7 +54,8 @@ void readings_scan(Readings *readings, Scanner *scanner, scan_progress *progress
 	if (!readings->charges->complete)
 		fail(error, "it needs the host's cgroup tree");
 	else if (scanner_open(scanner, error))
-		scan = scan_run(&scanner->target, SCAN_LIMITS, progress, data, error);
+		scan = scan_run(&scanner->target, SCAN_LIMITS, scanner->lineage, progress, data,
+				error);
 	if (scan && meminfo_read(&after, error) &&
 	    accounts_check_scan(scan, &readings->meminfo, &after, error))
 		readings->scan = g_steal_pointer(&scan);

@@ -9,7 +9,8 @@
 /* The way into the kernel's memory. The first scan opens it, and later ones use it again. */
 typedef struct scanner {
 	struct scan_target target;
-	GError *refusal; /* why it cannot be opened */
+	Lineage *lineage; /* or NULL */
+	GError *refusal;  /* why it cannot be opened */
 } Scanner;
 
 void scanner_clear(Scanner *scanner);

@@ -1,0 +1,173 @@
+/* SPDX-License-Identifier: MIT */
+#include "capture/excerpt.h"
+
+#include "base/units.h"
+
+/* Changes to tasks are only of use to events, so they end this long after the last one. */
+#define TASKS_LINGER (10 * SECOND)
+
+struct excerpt {
+	struct sink sink;
+	struct sink *next;
+	struct excerpt_source source;
+	GHashTable *stacks, *symbols; /* those that it has defined */
+	GHashTable *lost_before;      /* by the catalog's keys */
+	bool follows_tasks;
+	uint64_t last_event;
+	uint64_t youngest;
+};
+
+bool excerpt_is_setup(const struct note *note)
+{
+	return note->type <= NOTE_LABEL || note->type == NOTE_SLAB_CACHE ||
+	       note->type == NOTE_MEMORY_CONTROLLER;
+}
+
+static void define_symbol(const struct excerpt *excerpt, uint64_t address)
+{
+	const struct note *symbol = catalog_symbol(excerpt->source.catalog, address);
+
+	if (symbol && g_hash_table_add(excerpt->symbols, KEY(address)))
+		sink_note(excerpt->next, symbol);
+}
+
+static void define_stack(const struct excerpt *excerpt, uint32_t id)
+{
+	const struct note *stack = catalog_stack(excerpt->source.catalog, id);
+
+	if (!stack || !g_hash_table_add(excerpt->stacks, KEY(id)))
+		return;
+	for (size_t i = 0; i < stack->stack.depth; i++)
+		define_symbol(excerpt, stack->stack.frames[i]);
+	sink_note(excerpt->next, stack);
+}
+
+static void pass_loss(const struct excerpt *excerpt, const struct note *note)
+{
+	struct note own = *note;
+
+	own.loss.count -=
+		MIN(own.loss.count,
+		    GPOINTER_TO_SIZE(g_hash_table_lookup(excerpt->lost_before, loss_key(note))));
+	if (own.loss.count)
+		sink_note(excerpt->next, &own);
+}
+
+static void take_note(struct sink *sink, const struct note *note)
+{
+	struct excerpt *excerpt = (struct excerpt *)sink;
+
+	if (note->type == NOTE_SNAPSHOT)
+		excerpt->youngest = MAX(excerpt->youngest, note->snapshot.time);
+	if (note->type == NOTE_OOM_KILL)
+		excerpt->youngest = MAX(excerpt->youngest, note->oom_kill.time);
+	if (note->type == NOTE_LOSS)
+		pass_loss(excerpt, note);
+	else if (note_changes_task(note) ? excerpt->follows_tasks :
+					   note->type != NOTE_STACK && note->type != NOTE_SYMBOL &&
+						   note->type != NOTE_STACK_UNUSED)
+		sink_note(excerpt->next, note);
+}
+
+static void take_batch(struct sink *sink, struct batch *batch)
+{
+	struct excerpt *excerpt = (struct excerpt *)sink;
+
+	if (!excerpt->follows_tasks)
+		excerpt->source.describe_tasks(excerpt->next, excerpt->source.data);
+	excerpt->follows_tasks = true;
+	for (uint32_t i = 0; i < batch->n_shapes; i++) {
+		define_symbol(excerpt, batch->shapes[i].site);
+		define_stack(excerpt, batch->shapes[i].stack);
+	}
+	excerpt->last_event = MAX(excerpt->last_event, batch->events[batch->n_events - 1].time);
+	excerpt->youngest = MAX(excerpt->youngest, excerpt->last_event);
+	sink_batch(excerpt->next, batch);
+}
+
+static void take_watermark(struct sink *sink, uint64_t time)
+{
+	struct excerpt *excerpt = (struct excerpt *)sink;
+
+	excerpt->follows_tasks &= time < excerpt->last_event + TASKS_LINGER;
+	sink_watermark(excerpt->next, time);
+}
+
+static void pass_setup(const struct excerpt *excerpt, uint64_t start)
+{
+	for (unsigned int i = 0; i < excerpt->source.setup->len; i++) {
+		struct note note = *(const struct note *)excerpt->source.setup->pdata[i];
+
+		if (note.type == NOTE_RECORDING) {
+			uint64_t nanoseconds = note.recording.wall_nanoseconds + start -
+					       MIN(start, note.recording.start);
+
+			note.recording.start = MAX(start, note.recording.start);
+			note.recording.wall_seconds += nanoseconds / SECOND;
+			note.recording.wall_nanoseconds = nanoseconds % SECOND;
+		}
+		sink_note(excerpt->next, &note);
+	}
+}
+
+static void pass_cgroup(void *key, void *value, void *next)
+{
+	const struct cgroup *cgroup = value;
+
+	if (cgroup->path)
+		sink_note(next, NOTE(NOTE_CGROUP, cgroup, cgroup->key, cgroup->born, cgroup->path));
+	if (cgroup->gone)
+		sink_note(next, NOTE(NOTE_CGROUP_GONE, cgroup, cgroup->key, cgroup->gone, ""));
+}
+
+static void pass_value(void *key, void *note, void *next)
+{
+	sink_note(next, note);
+}
+
+static void remember_loss(void *key, void *note, void *lost_before)
+{
+	g_hash_table_insert(lost_before, key, KEY(((const struct note *)note)->loss.count));
+}
+
+struct excerpt *excerpt_new(const struct excerpt_source *source, uint64_t start, struct sink *next)
+{
+	struct excerpt *excerpt = g_new(struct excerpt, 1);
+	const struct catalog *catalog = source->catalog;
+
+	*excerpt = (struct excerpt){
+		.sink = { take_note, take_batch, take_watermark },
+		.next = next,
+		.source = *source,
+		.stacks = g_hash_table_new(NULL, NULL),
+		.symbols = g_hash_table_new(NULL, NULL),
+		.lost_before = g_hash_table_new(NULL, NULL),
+	};
+	pass_setup(excerpt, start);
+	g_hash_table_foreach(catalog->cgroups, pass_cgroup, next);
+	g_hash_table_foreach(catalog->containers, pass_value, next);
+	g_hash_table_foreach(catalog->losses, remember_loss, excerpt->lost_before);
+	for (unsigned int i = 0; catalog->snapshot && i < catalog->snapshot->notes->len; i++)
+		sink_note(next, catalog->snapshot->notes->pdata[i]);
+	return excerpt;
+}
+
+void excerpt_free(struct excerpt *excerpt)
+{
+	if (!excerpt)
+		return;
+	g_hash_table_unref(excerpt->stacks);
+	g_hash_table_unref(excerpt->symbols);
+	g_hash_table_unref(excerpt->lost_before);
+	g_free(excerpt);
+}
+
+struct sink *excerpt_sink(struct excerpt *excerpt)
+{
+	return &excerpt->sink;
+}
+
+uint64_t excerpt_youngest(const struct excerpt *excerpt)
+{
+	return excerpt->youngest;
+}

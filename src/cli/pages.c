@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: MIT */
+#include "cli/pages.h"
+
+#include "base/error.h"
+#include "base/units.h"
+#include "host/files.h"
+#include "host/own_cost.h"
+#include "output/output.h"
+#include "views/view.h"
+
+/* No domain has this name, so a query with it has no events, and its analysis tracks no peaks. */
+#define NO_DOMAIN ""
+
+static Query *query_of(const char *domain)
+{
+	Query *query = query_new();
+
+	query->domain = g_strdup(domain);
+	query->hides_addresses = true;
+	query->by_owner = true;
+	return query;
+}
+
+Query *watch_pages_query(void)
+{
+	Query *query = query_of(NO_DOMAIN);
+
+	keys_append(query->keys, KEYS(BY_CGROUP, BY_STACK, BY_KIND));
+	return query;
+}
+
+static Document *draw(const struct watch_state *state, const struct view *view, const Query *query)
+{
+	const struct view_options options = { FOR_PROGRAMS };
+	g_autoptr(GPtrArray) sets = g_ptr_array_new();
+
+	g_ptr_array_add(sets, (void *)analysis_rows_for(state->analysis, query));
+	return view_draw(view, query, sets, &options);
+}
+
+static const struct note *last_snapshot(const struct watch_state *state, GError **error)
+{
+	const struct snapshot *snapshot = state->analysis->catalog->snapshot;
+
+	if (!snapshot || !snapshot->header)
+		fail(error,
+		     "kmem has no snapshot yet. If this lasts, check that /proc is mounted.");
+	return snapshot ? snapshot->header : NULL;
+}
+
+static void add_own_figures(Document *document, const struct watch_state *state,
+			    const struct note *snapshot)
+{
+	const struct {
+		const char *name;
+		struct cell value;
+	} figures[] = {
+		{ "snapshot_age",
+		  REAL_CELL((double)(host_now() - snapshot->snapshot.time) / SECOND) },
+		{ "snapshots", NUMBER_CELL(snapshot->snapshot.number + 1) },
+		{ "oom_kills_ever", NUMBER_CELL(state->oom_kills) },
+		{ "sampling", NUMBER_CELL(state->is_sampling) },
+		{ "sampling_time", REAL_CELL((double)state->sampling_time / SECOND) },
+		{ "failed_captures", NUMBER_CELL(state->failed_captures) },
+		{ "side_band_lost", NUMBER_CELL(state->analysis->catalog->loss[LOSS_SIDE_BAND]) },
+		{ "own_cpu_time", REAL_CELL((double)own_cpu_time() / SECOND) },
+		{ "own_bytes", NUMBER_CELL(own_resident_bytes()) },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
+		document_summarize(document, figures[i].name, UNIT_COUNT, figures[i].value);
+}
+
+static bool write_metrics(FILE *out, void *data, GError **error)
+{
+	const struct note *snapshot = last_snapshot(data, error);
+	const struct catalog *catalog = ((const struct watch_state *)data)->analysis->catalog;
+	g_autoptr(Query) query = query_of(NO_DOMAIN);
+	g_autoptr(Document) document = NULL;
+
+	if (!snapshot)
+		return false;
+	view_prepare(&view_gauges, query);
+	document = draw(data, &view_gauges, query);
+	document_summarize(document, "lost", UNIT_COUNT,
+			   NUMBER_CELL(catalog->loss[LOSS_RING_FULL]));
+	document_summarize(document, "missed", UNIT_COUNT,
+			   NUMBER_CELL(catalog->loss[LOSS_RECURSION]));
+	add_own_figures(document, data, snapshot);
+	format_prometheus.write(out, document, &(struct style){ 0 });
+	return true;
+}
+
+static Document *draw_profile(const struct watch_state *state, Query *query)
+{
+	Document *document;
+
+	view_prepare(&view_profile, query);
+	query->wants_change = false;
+	document = draw(state, &view_profile, query);
+	if (state->never_samples)
+		document_warn(document, "there are no call paths: %s", state->never_samples);
+	else if (!state->sampling_time)
+		document_warn(document, "there are no call paths yet, as nothing has kept growing");
+	else if (!state->is_sampling)
+		document_warn(document, "what is live is as it was when the last window ended");
+	return document;
+}
+
+static bool write_profile(FILE *out, const struct watch_state *state, enum metric_id shown,
+			  GError **error)
+{
+	g_autoptr(Query) query = query_of(ALL_DOMAIN);
+	g_autoptr(Document) document = NULL;
+
+	if (state->never_samples)
+		return fail(error, "There is no profile: %s.", state->never_samples);
+	keys_append(query->keys, KEYS(BY_CGROUP, BY_KIND));
+	g_ptr_array_add(query->ranking, (void *)&metrics[shown]);
+	document = draw_profile(state, query);
+	format_pprof.write(out, document, &(struct style){ .opens_on_weight = true });
+	return true;
+}
+
+static bool write_allocs(FILE *out, void *data, GError **error)
+{
+	return write_profile(out, data, METRIC_BYTES_ALLOC, error);
+}
+
+static bool write_heap(FILE *out, void *data, GError **error)
+{
+	return write_profile(out, data, METRIC_LIVE_BYTES, error);
+}
+
+/* It is of the snapshot, with the samples beside it once there are any. */
+static bool write_report(FILE *out, void *data, GError **error)
+{
+	const struct watch_state *state = data;
+	g_autoptr(Query) query = query_of(state->sampling_time ? ALL_DOMAIN : NO_DOMAIN);
+	g_autoptr(Document) document = NULL;
+
+	if (!last_snapshot(state, error))
+		return false;
+	query->only_snapshots = !state->sampling_time;
+	g_ptr_array_add(query->ranking, (void *)&metrics[METRIC_HELD_BYTES]);
+	document = draw_profile(state, query);
+	format_html.write(out, document, &(struct style){ 0 });
+	return true;
+}
+
+const struct http_page watch_pages[] = {
+	{ "/", "text/html; charset=utf-8", write_report },
+	{ "/metrics", "text/plain; version=0.0.4; charset=utf-8", write_metrics },
+	{ "/debug/pprof/allocs", "application/octet-stream", write_allocs },
+	{ "/debug/pprof/heap", "application/octet-stream", write_heap },
+	{ NULL },
+};

@@ -1,0 +1,254 @@
+/* SPDX-License-Identifier: MIT */
+#include <malloc.h>
+
+#include "base/units.h"
+#include "cli/flight_recorder.h"
+#include "cli/pages.h"
+#include "cli/session.h"
+#include "cmd/cmd.h"
+#include "host/files.h"
+#include "ledger/prune.h"
+#include "ledger/rises.h"
+
+#define DEFAULT_ADDRESS "127.0.0.1:9917"
+#define DEFAULT_INTERVAL (60 * SECOND)
+#define DEFAULT_KEEP (UINT64_C(1) << 30)
+#define SMALLEST_KEEP (64U << 10)
+#define STEP (250 * MILLISECOND)
+#define TIDY_INTERVAL (2 * SECOND)
+#define MAX_BUCKETS 6000
+/* Past this many, the kills are forgotten, and their counters start again as a restart's would. */
+#define MAX_KILLS 2048
+
+enum sampling {
+	SAMPLE_AUTO,
+	SAMPLE_ALWAYS,
+	SAMPLE_NEVER,
+};
+
+struct watch_options {
+	char *listen, *interval, *sample, *dir, *keep;
+};
+
+struct watch {
+	struct watch_state state;
+	Session *session;
+	HttpServer *server;
+	FlightRecorder *recorder; /* or NULL */
+	struct catalog *catalog;
+	struct rises *rises; /* NULL unless it samples in windows */
+	uint64_t snapshots;  /* how many it has looked at */
+	uint64_t kills_forgotten;
+	uint64_t last_step, last_tidy;
+	GHashTable *warned;
+};
+
+static void set_sampling(struct watch *watch, bool sampling)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (!tracer_pause(watch->session->tracer, !sampling, &error)) {
+		say("warning: %s", error->message);
+		return;
+	}
+	/* The frees since the last window went unseen. */
+	if (sampling)
+		analysis_forget_objects(watch->state.analysis);
+	watch->state.is_sampling = sampling;
+}
+
+/* A daemon's log should hear of each kind of trouble once. */
+static void warn_once(const struct watch *watch, const char *text)
+{
+	if (g_hash_table_add(watch->warned, g_strdelimit(g_strdup(text), "0123456789", ' ')))
+		say("warning: %s", text);
+}
+
+static void take_snapshot(struct watch *watch, const struct snapshot *snapshot, uint64_t now)
+{
+	const char *suspect =
+		watch->rises ? rises_observe(watch->rises, watch->catalog, now) : NULL;
+
+	watch->snapshots = snapshot->number + 1;
+	/* The first often does without its scan, and the second then follows at once. */
+	for (unsigned int i = 0; snapshot->number && i < snapshot->notes->len; i++) {
+		const struct note *note = snapshot->notes->pdata[i];
+
+		if (note->type == NOTE_SNAPSHOT_WARNING)
+			warn_once(watch, note->snapshot_warning.text);
+	}
+	if (suspect && !watch->state.is_sampling) {
+		say("sampling, because %s keeps growing", suspect);
+		set_sampling(watch, true);
+	}
+}
+
+static void tidy(struct watch *watch)
+{
+	GPtrArray *kills = watch->catalog->oom_kills;
+
+	if (kills->len > MAX_KILLS) {
+		watch->kills_forgotten += kills->len;
+		g_ptr_array_set_size(kills, 0);
+	}
+	prune_to_size(watch->state.analysis, MAX_BUCKETS);
+	malloc_trim(0);
+}
+
+static void step(struct watch *watch)
+{
+	const struct snapshot *snapshot = watch->catalog->snapshot;
+	struct watch_state *state = &watch->state;
+	uint64_t now = host_now();
+
+	state->sampling_time += state->is_sampling ? now - watch->last_step : 0;
+	state->oom_kills = watch->kills_forgotten + watch->catalog->oom_kills->len;
+	state->failed_captures = watch->recorder ? flight_recorder_failures(watch->recorder) : 0;
+	watch->last_step = now;
+	if (snapshot && snapshot->number >= watch->snapshots)
+		take_snapshot(watch, snapshot, now);
+	if (watch->rises && state->is_sampling && now >= rises_window_end(watch->rises))
+		set_sampling(watch, false);
+	if (now - watch->last_tidy >= TIDY_INTERVAL) {
+		watch->last_tidy = now;
+		tidy(watch);
+	}
+	watch->session->step = http_server_run(watch->server) ? 0 : STEP;
+}
+
+static void describe_tasks(struct sink *sink, void *tracer)
+{
+	tracer_describe_tasks(tracer, sink);
+}
+
+/* Takes @dir, which may be NULL. */
+static void run(struct watch *watch, CaptureDir *dir, GError **error)
+{
+	g_autoptr(Query) query = watch_pages_query();
+	Session *session = watch->session;
+	struct sink *sink;
+
+	watch->catalog = catalog_new();
+	watch->state.analysis = analysis_new(query, watch->catalog, NULL);
+	sink = analysis_sink(watch->state.analysis);
+	if (dir) {
+		watch->recorder = flight_recorder_new(dir,
+						      (struct excerpt_source){ watch->catalog, NULL,
+									       describe_tasks,
+									       session->tracer },
+						      sink);
+		sink = flight_recorder_sink(watch->recorder);
+	}
+	if (watch->rises)
+		sink_warn(
+			sink, false,
+			"kmem watch samples in windows, so allocations and what is live are of those alone");
+	session_start(session, sink, (char *[]){ NULL }, false, error);
+	say("serving %s", http_server_url(watch->server));
+	watch->last_step = host_now();
+	while (session_step(session, http_server_fd(watch->server)))
+		step(watch);
+	tracer_stop(session->tracer);
+	flight_recorder_free(watch->recorder);
+	analysis_free(watch->state.analysis);
+	catalog_free(watch->catalog);
+}
+
+static Session *attach(struct tracer_options settings, enum sampling sampling, GError **error)
+{
+	const struct tracing_options tracing = { .sample = sampling != SAMPLE_NEVER };
+	g_autoptr(Session) session = NULL;
+
+	settings.bpf = tracing.sample ? &bpf_events : NULL;
+	settings.starts_paused = sampling == SAMPLE_AUTO;
+	session = session_new(&tracing, settings, (char *[]){ NULL }, error);
+	return session && session_attach(session, error) ? g_steal_pointer(&session) : NULL;
+}
+
+/* Without BPF, the snapshots are still worth having. */
+static Session *attach_as_able(struct watch_state *state, struct tracer_options settings,
+			       enum sampling sampling, GError **error)
+{
+	g_autoptr(GError) refusal = NULL;
+	Session *session = attach(settings, sampling, sampling == SAMPLE_AUTO ? &refusal : error);
+	g_autofree char *cause = refusal ? error_cause(refusal) : NULL;
+
+	state->is_sampling = sampling == SAMPLE_ALWAYS;
+	if (sampling == SAMPLE_NEVER)
+		state->never_samples = "kmem watch runs with --sample never";
+	if (!refusal)
+		return session;
+	state->never_samples = g_intern_string(cause);
+	session = attach(settings, SAMPLE_NEVER, error);
+	if (session)
+		say("warning: there will be no call paths: %s\n`kmem check` shows what is missing.",
+		    cause);
+	return session;
+}
+
+static bool parse_keep(const struct watch_options *o, uint64_t *keep, GError **error)
+{
+	if (o->keep && !o->dir)
+		return fail_usage(error, "--keep bounds the captures of --dir\nAdd --dir DIR.");
+	return parse_size("--keep", o->keep, keep, error) &&
+	       (*keep >= SMALLEST_KEEP ||
+		fail_usage(error, "--keep: %s has no room for a capture\nGive at least 64K.",
+			   o->keep));
+}
+
+static void add_options(Options *options, struct watch_options *o)
+{
+	options_add(
+		options,
+		(struct option_entry[]){
+			OPTION_TEXT("listen", 0, &o->listen, "ADDRESS:PORT",
+				    "where to serve HTTP (" DEFAULT_ADDRESS ")"),
+			OPTION_TEXT("interval", 'I', &o->interval, "TIME",
+				    "the time between snapshots (60s, or more)"),
+			OPTION_TEXT("sample", 0, &o->sample, "auto|always|never",
+				    "when to sample (while something grows)"),
+			OPTION_TEXT("dir", 0, &o->dir, "DIR", "also write captures there"),
+			OPTION_TEXT("keep", 0, &o->keep, "SIZE", "how much of those to keep (1G)"),
+			{ NULL },
+		});
+}
+
+int cmd_watch(char **argv, GError **error)
+{
+	static const struct usage usage = {
+		"", "Serves who holds kernel memory, and the call paths of what grows, for good."
+	};
+	struct watch_options o = { 0 };
+	g_autoptr(Options) options = options_new();
+	g_autoptr(GHashTable) warned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(Session) session = NULL;
+	g_autoptr(HttpServer) server = NULL;
+	g_autoptr(CaptureDir) dir = NULL;
+	struct tracer_options settings = { .no_tasks = true,
+					   .snapshot_interval = DEFAULT_INTERVAL };
+	struct watch watch = { .warned = warned };
+	unsigned int sampling = SAMPLE_AUTO;
+	uint64_t keep = DEFAULT_KEEP;
+
+	add_options(options, &o);
+	if (!options_parse(options, &usage, argv, error) ||
+	    !parse_period("-I", o.interval, SECOND, &settings.snapshot_interval, error) ||
+	    !parse_choice("--sample", o.sample, "auto|always|never", &sampling, error) ||
+	    !parse_keep(&o, &keep, error))
+		return EXIT_DONE;
+	settings.snapshots = o.interval ? SNAPSHOTS_ON_TIME : SNAPSHOTS_CHEAPLY;
+	watch.server = server = http_server_open(o.listen ? o.listen : DEFAULT_ADDRESS, watch_pages,
+						 &watch.state, error);
+	if (!server)
+		return EXIT_FAILED;
+	dir = o.dir ? capture_dir_open(o.dir, keep, error) : NULL;
+	if (dir || !o.dir)
+		watch.session = session = attach_as_able(&watch.state, settings, sampling, error);
+	if (!session)
+		return EXIT_FAILED;
+	if (sampling == SAMPLE_AUTO && !watch.state.never_samples)
+		watch.rises = rises_new();
+	run(&watch, g_steal_pointer(&dir), error);
+	g_clear_pointer(&watch.rises, rises_free);
+	return EXIT_DONE;
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * An event's thinning says how many allocations a sample stands for. It is 0 where nothing is
+ * thinned. The values are part of the capture format, and the BPF programs include this too.
+ */
+#pragma once
+
+/* The low bits are k, for a sample that was taken with a probability of one in 2^k. */
+#define THINNING_BITS 0x3f
+#define THINNING_MOST 40
+/* In place of k: no sample, but the news that a sampled object's address is in use again. */
+#define THINNING_GHOST THINNING_BITS
+/* It was freed at once and thinned again for that, so its weight says nothing of what is live. */
+#define THINNING_PASSING 0x40
+/*
+ * Only until the recorder has thinned those. An allocation with it must not be dropped, and a free
+ * with it is not known to be of an allocation on the same CPU.
+ */
+#define THINNING_KEEP 0x80
+
+static inline unsigned long long thinning_weight(unsigned int thinning)
+{
+	return (thinning & THINNING_BITS) > THINNING_MOST ? 0 : 1ULL << (thinning & THINNING_BITS);
+}
