@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 
-from tests.bench import ordinary, reports, snapshots, tracing
+from tests.bench import ordinary, reports, sampling, snapshots, tracing
 from tests.bench.rig import Rig, run
 
 PARTS = {
@@ -19,6 +19,7 @@ PARTS = {
     "report": reports.against_perf,
     "scale": reports.scale,
     "ordinary": ordinary.slowdown,
+    "sampling": sampling.cost,
 }
 
 

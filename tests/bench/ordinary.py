@@ -47,8 +47,8 @@ def web_server(rig: Rig) -> Iterator[str]:
             server.terminate()
 
 
-def request_microseconds(url: str) -> float:
-    output = run(["wrk", "-t1", "-c16", "-d2", url]).output
+def request_microseconds(url: str, seconds: int = 2) -> float:
+    output = run(["wrk", "-t1", "-c16", f"-d{seconds}", url]).output
     rate = re.search(r"Requests/sec:\s+([\d.]+)", output)
     if not rate or "Non-2xx" in output:
         raise RuntimeError(f"the web server did not serve: {output}")
