@@ -115,6 +115,57 @@ START_TEST(objects_belong_to_their_payer_or_to_nobody)
 }
 END_TEST
 
+static Scan *scan_with(FakeKernel *kernel, Lineage *lineage)
+{
+	Scan *scan = scan_run(&kernel->target, SCAN_LIMITS, lineage, NULL, NULL, NULL);
+
+	ck_assert_ptr_nonnull(scan);
+	return scan;
+}
+
+START_TEST(a_removed_cgroup_keeps_its_id_if_an_earlier_scan_met_it)
+{
+	g_autoptr(FakeKernel) kernel = fake_kernel_new();
+	g_autoptr(Scan) scan = NULL;
+	Lineage *lineage = lineage_new();
+	uint64_t cache = fake_cache(kernel, "filp", 256, false);
+	uint64_t parent = fake_memcg(kernel, DB, true);
+	uint64_t web = objcg_of(kernel, WEB);
+
+	fake_slab(kernel, 1, cache, 50, 50, web);
+	scan_free(scan_with(kernel, lineage));
+	fake_reparent(kernel, web, parent);
+	/* This one came and went between two scans. */
+	fake_slab(kernel, 2, cache, 7, 7, fake_objcg(kernel, parent, true));
+	scan_free(scan_with(kernel, lineage));
+	scan = scan_with(kernel, lineage);
+	ck_assert_uint_eq(objects_of(scan, WEB, false, cache), 50);
+	ck_assert_uint_eq(scan_owner(scan, WEB, false)->heir, DB);
+	ck_assert_uint_eq(objects_of(scan, DB, true, cache), 7);
+	lineage_free(lineage);
+}
+END_TEST
+
+START_TEST(a_later_obj_cgroup_at_the_same_address_inherits_no_id)
+{
+	g_autoptr(FakeKernel) kernel = fake_kernel_new();
+	g_autoptr(Scan) scan = NULL;
+	Lineage *lineage = lineage_new();
+	uint64_t cache = fake_cache(kernel, "filp", 256, false);
+	uint64_t objcg = objcg_of(kernel, WEB);
+
+	fake_slab(kernel, 1, cache, 50, 50, objcg);
+	scan_free(scan_with(kernel, lineage));
+	fake_objcg_at(kernel, objcg, fake_memcg(kernel, DB, true));
+	fake_slab(kernel, 1, cache, 7, 7, objcg);
+	fake_reparent(kernel, objcg, kernel->root_memcg);
+	scan = scan_with(kernel, lineage);
+	ck_assert_uint_eq(objects_of(scan, WEB, false, cache), 0);
+	ck_assert_uint_eq(objects_of(scan, FAKE_ROOT_ID, true, cache), 7);
+	lineage_free(lineage);
+}
+END_TEST
+
 /* Only the reads of a batch of slabs begin with a whole vector of 64 slots. */
 static void free_the_slab(FakeKernel *kernel, const struct kernel_read *reads)
 {
@@ -283,6 +334,8 @@ Suite *test_suite(void)
 	tcase_add_test(cases, each_frame_of_a_block_counts_as_its_first_does);
 	tcase_add_test(cases, holes_and_offline_frames_count_for_nothing);
 	tcase_add_test(cases, objects_belong_to_their_payer_or_to_nobody);
+	tcase_add_test(cases, a_removed_cgroup_keeps_its_id_if_an_earlier_scan_met_it);
+	tcase_add_test(cases, a_later_obj_cgroup_at_the_same_address_inherits_no_id);
 	tcase_add_test(cases, a_slab_that_is_freed_under_the_scan_gives_no_objects);
 	tcase_add_test(cases, a_full_table_of_holdings_counts_into_the_overflow);
 	tcase_add_test(cases, a_large_directory_stays_exact_in_a_full_table);

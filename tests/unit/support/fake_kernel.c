@@ -9,6 +9,8 @@
 #define HEAP_BYTES (8U << 20)
 #define STRUCT_PAGE 64
 #define STRUCT_BYTES 64
+/* percpu_ref_kill() sets these in the pointer to the counter. */
+#define PERCPU_REF_ATOMIC_DEAD 0x3
 
 enum {
 	FLAG_RESERVED = 0x1,
@@ -63,7 +65,7 @@ static const struct layout layout = {
 		  .slot_size = 16,
 		  .slot_owner = 8 },
 	.cache = { .flags = 0, .size = 4, .left_pad = 8, .name = 16, .reclaimable_flag = 0x4 },
-	.objcg = { .memcg = 0, .list = 8 },
+	.objcg = { .memcg = 0, .list = 8, .refcnt = 24 },
 	.css = { .cgroup = 0,
 		 .parent = 8,
 		 .flags = 16,
@@ -226,12 +228,30 @@ uint64_t fake_memcg(FakeKernel *kernel, uint64_t id, bool online)
 	return memcg;
 }
 
+void fake_reparent(FakeKernel *kernel, uint64_t objcg, uint64_t memcg)
+{
+	uint64_t counter = kernel_read_number(&kernel->memory, objcg, layout.objcg.refcnt, 8);
+
+	put(kernel, objcg, layout.objcg.memcg, memcg, 8);
+	put(kernel, objcg, layout.objcg.list, memcg, 8);
+	put(kernel, objcg, layout.objcg.refcnt, counter | PERCPU_REF_ATOMIC_DEAD, 8);
+}
+
+void fake_objcg_at(FakeKernel *kernel, uint64_t objcg, uint64_t memcg)
+{
+	put(kernel, objcg, layout.objcg.memcg, memcg, 8);
+	put(kernel, objcg, layout.objcg.list, objcg + layout.objcg.list, 8);
+	put(kernel, objcg, layout.objcg.refcnt, allocate(kernel, STRUCT_BYTES), 8);
+	put(kernel, objcg, layout.objcg.refcnt + 8, allocate(kernel, STRUCT_BYTES), 8);
+}
+
 uint64_t fake_objcg(FakeKernel *kernel, uint64_t memcg, bool reparented)
 {
 	uint64_t objcg = allocate(kernel, STRUCT_BYTES);
 
-	put(kernel, objcg, layout.objcg.memcg, memcg, 8);
-	put(kernel, objcg, layout.objcg.list, reparented ? memcg : objcg + layout.objcg.list, 8);
+	fake_objcg_at(kernel, objcg, memcg);
+	if (reparented)
+		fake_reparent(kernel, objcg, memcg);
 	return objcg;
 }
 

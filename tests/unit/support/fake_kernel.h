@@ -48,6 +48,11 @@ uint64_t fake_cache(FakeKernel *kernel, const char *name, uint32_t size, bool re
 /* In a new filesystem if @parent is 0. */
 uint64_t fake_directory(FakeKernel *kernel, uint64_t parent, const char *name);
 
+/* Makes a new obj_cgroup at the address of an earlier one. */
+void fake_objcg_at(FakeKernel *kernel, uint64_t objcg, uint64_t memcg);
+/* Hands @objcg to @memcg, as the removal of its own cgroup does. */
+void fake_reparent(FakeKernel *kernel, uint64_t objcg, uint64_t memcg);
+
 /* A slab of one frame, with @inuse objects, of which the first @charged are @objcg's. */
 void fake_slab(FakeKernel *kernel, uint64_t frame, uint64_t cache, uint32_t inuse, uint32_t charged,
 	       uint64_t objcg);
