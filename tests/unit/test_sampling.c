@@ -1,0 +1,300 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Seeded simulations of one CPU, from the decision to sample through the thinner to a report.
+ * G_MESSAGES_DEBUG=all prints their figures.
+ */
+#include <math.h>
+
+#include "expect.h"
+#include "model/builder.h"
+#include "recording.h"
+#include "source/bpf/sampling.h"
+#include "source/live/thinner.h"
+
+#define OBJECT_BYTES 64
+#define RUNS 100
+/* An interval that is right 95 times in 100 falls short of this in one set of runs out of 200. */
+#define FEWEST_HITS 89
+
+/* It stands in for the BPF programs around sampling_decide(). */
+struct host {
+	struct draft draft;
+	struct thinner *thinner;
+	struct sink *sink;
+	struct builder *builder;
+	struct strata_set *sets;
+	struct sampling_state state;
+	__u64 in_table;
+	uint64_t time, allocs;
+	uint64_t samples, most_samples; /* in a second */
+};
+
+static struct host host_begin(uint32_t seed, bool thins)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+	struct host host = { draft_begin(), .time = START };
+
+	recording_define(host.draft.sink, "6.12.0");
+	sink_note(host.draft.sink,
+		  NOTE(NOTE_RECORDING, recording, START, 1700000000, 4096, 4,
+		       RECORDING_FREES_HOOKED | RECORDING_SAMPLED, "node", "6.12.0", "bpf"));
+	host.thinner = thinner_new(seed, host.draft.sink);
+	host.sink = thins ? thinner_sink(host.thinner) : host.draft.sink;
+	host.builder = builder_new(0, host.sink);
+	host.sets = g_new0(struct strata_set, 1 << STRATA_SET_BITS);
+	host.state.second = START / SECOND;
+	host.state.random = (uint64_t)g_rand_int(random) << 32;
+	host.state.random |= g_rand_int(random);
+	return host;
+}
+
+/* Returns the object's address if it is a sample, or else 0. */
+static uint64_t host_allocate(struct host *host, uint64_t cgroup, uint32_t site)
+{
+	uint64_t caller = TEXT + 16 * site;
+	uint64_t address = HEAP + host->allocs++ * OBJECT_BYTES;
+	uint64_t hash = stratum_hash(caller, cgroup);
+	uint32_t thinning = sampling_decide(&host->state, &host->sets[stratum_set_index(hash)],
+					    hash, &host->in_table);
+
+	if (thinning == THINNING_GHOST)
+		return 0;
+	host->in_table++;
+	host->samples++;
+	builder_add(host->builder, ++host->time, address,
+		    &(struct shape){ .type = TYPE_KMALLOC,
+				     .kind = KMEM_ALLOC,
+				     .site = caller,
+				     .cgroup = cgroup,
+				     .requested = OBJECT_BYTES,
+				     .allocated = OBJECT_BYTES,
+				     .thinning = thinning });
+	return address;
+}
+
+static void host_release(struct host *host, uint64_t address)
+{
+	if (!address)
+		return;
+	host->in_table--;
+	builder_add(host->builder, ++host->time, address,
+		    &(struct shape){ .type = TYPE_KFREE, .kind = KMEM_FREE });
+}
+
+static void host_end_second(struct host *host)
+{
+	host->most_samples = MAX(host->most_samples, host->samples);
+	host->samples = 0;
+	host->time = ++host->state.second * SECOND;
+	builder_flush(host->builder);
+	sink_watermark(host->sink, host->time);
+}
+
+/* The caller frees the report, which is by cgroup. */
+static Report *host_report(struct host *host)
+{
+	g_autoptr(GByteArray) capture = NULL;
+	Report *report;
+
+	host_end_second(host);
+	builder_free(host->builder);
+	thinner_free(host->thinner);
+	g_free(host->sets);
+	capture = draft_finish(&host->draft);
+	report = report_of(report_open(capture->data, capture->len, 1, "slab", NULL), &view_rows,
+			   "cgroup", NULL);
+	ck_assert_ptr_nonnull(report);
+	return report;
+}
+
+static double figure(const Report *report, const char *name)
+{
+	return (double)document_figure(report->document, name).number;
+}
+
+/* Of estimates, each divided by the truth. */
+struct ratios {
+	double count, sum, squares;
+};
+
+static void ratios_add(struct ratios *ratios, double ratio)
+{
+	ratios->count++;
+	ratios->sum += ratio;
+	ratios->squares += ratio * ratio;
+}
+
+/* The runs must also agree well enough for a bias of a twentieth to show. */
+static void assert_unbiased(const struct ratios *ratios, const char *what)
+{
+	double mean = ratios->sum / ratios->count;
+	double standard_error =
+		sqrt((ratios->squares / ratios->count - mean * mean) / (ratios->count - 1));
+
+	g_debug("%s: %.4f +/- %.4f of the truth", what, mean, standard_error);
+	ck_assert_double_eq_tol(mean, 1, 3.5 * standard_error);
+	ck_assert_double_lt(3.5 * standard_error, 0.05);
+}
+
+static bool interval_holds(const Report *report, double live_bytes)
+{
+	return fabs(figure(report, "live_bytes") - live_bytes) <=
+	       figure(report, "live_bytes_error");
+}
+
+START_TEST(three_allocations_a_second_are_all_taken_beside_hot_strata)
+{
+	struct host host = host_begin(1, true);
+	g_autoptr(Report) report = NULL;
+	g_autofree char *rows = NULL;
+
+	/* The first of the hot sites is the quiet cgroup's too. */
+	for (int second = 0; second < 3600; second++) {
+		for (uint32_t i = 0; i < 1500; i++) {
+			host_release(&host, host_allocate(&host, CGROUP_WEB, i % 5));
+			if (i % 500 == 499)
+				host_allocate(&host, CGROUP_DB, 0);
+		}
+		host_end_second(&host);
+	}
+	ck_assert_uint_eq(host.in_table, 10800);
+	report = host_report(&host);
+	rows = table_text(document_table(report->document, "rows"),
+			  "cgroup,allocs,live,live_bytes,live_bytes_error");
+	assert_contains(rows, "/db 10800 10800 691200 0\n");
+	ck_assert_double_lt(figure(report, "records"), (double)host.allocs / 100);
+}
+END_TEST
+
+/* Of each four objects one is kept, one lives into the next second, and two are freed at once. */
+START_TEST(weighted_sums_are_unbiased_with_and_without_the_thinner)
+{
+	enum {
+		SECONDS = 20,
+		ROUNDS = 500
+	};
+	struct ratios allocs = { 0 }, frees = { 0 }, live = { 0 };
+	const double quarter = SECONDS * ROUNDS;
+
+	for (uint32_t seed = 0; seed < 2 * RUNS; seed++) {
+		struct host host = host_begin(seed, _i);
+		g_autoptr(Report) report = NULL;
+		uint64_t lingering[ROUNDS];
+
+		for (int second = 0; second < SECONDS; second++) {
+			host.state.pressure = second / 8;
+			for (uint32_t i = 0; i < ROUNDS; i++) {
+				host_allocate(&host, CGROUP_WEB, i % 3);
+				lingering[i] = host_allocate(&host, CGROUP_WEB, i % 3);
+				host_release(&host, host_allocate(&host, CGROUP_WEB, i % 3));
+				host_release(&host, host_allocate(&host, CGROUP_DB, i % 7));
+			}
+			host_end_second(&host);
+			for (uint32_t i = 0; i < ROUNDS; i++)
+				host_release(&host, lingering[i]);
+		}
+		report = host_report(&host);
+		ratios_add(&allocs, figure(report, "allocs") / (4 * quarter));
+		ratios_add(&frees, figure(report, "frees") / (3 * quarter));
+		ratios_add(&live, figure(report, "live") / quarter);
+	}
+	assert_unbiased(&allocs, "allocs");
+	assert_unbiased(&frees, "frees");
+	assert_unbiased(&live, "live");
+}
+END_TEST
+
+START_TEST(a_burst_of_60000_kept_objects_is_known_to_within_30_percent)
+{
+	const double truth = 60000 * OBJECT_BYTES;
+	double worst = 0, widest = 0;
+	int hits = 0;
+
+	for (uint32_t seed = 0; seed < 4 * RUNS; seed++) {
+		struct host host = host_begin(seed, true);
+		g_autoptr(Report) report = NULL;
+
+		for (int i = 0; i < 60000; i++)
+			host_allocate(&host, CGROUP_WEB, 0);
+		report = host_report(&host);
+		hits += interval_holds(report, truth);
+		worst = fmax(worst, fabs(figure(report, "live_bytes") / truth - 1));
+		widest = fmax(widest, figure(report, "live_bytes_error") / truth);
+	}
+	g_debug("%d hits in %d, worst miss %.3f, widest error %.3f", hits, 4 * RUNS, worst, widest);
+	ck_assert_double_lt(worst, 0.3);
+	ck_assert_double_lt(widest, 0.3);
+	/* An interval that never missed would be too wide. */
+	ck_assert_int_ge(hits, 4 * 92);
+	ck_assert_int_le(hits, 4 * 99);
+}
+END_TEST
+
+/* The rarest of these leaks mostly leaves no thinned sample at all. */
+START_TEST(the_interval_holds_a_slow_leak_that_hides_in_a_hot_site)
+{
+	static const int one_in[] = { 10, 100, 1000 };
+	const int seconds = 60, rate = 2000, leaked = seconds * rate / one_in[_i];
+	int hits = 0;
+
+	for (uint32_t seed = 0; seed < RUNS; seed++) {
+		struct host host = host_begin(seed, true);
+		g_autoptr(Report) report = NULL;
+
+		for (int i = 1; i <= seconds * rate; i++) {
+			uint64_t address = host_allocate(&host, CGROUP_WEB, 0);
+
+			if (i % one_in[_i])
+				host_release(&host, address);
+			if (i % rate == 0)
+				host_end_second(&host);
+		}
+		report = host_report(&host);
+		hits += interval_holds(report, leaked * OBJECT_BYTES);
+	}
+	g_debug("one in %d leaks: %d hits in %d", one_in[_i], hits, RUNS);
+	ck_assert_int_ge(hits, FEWEST_HITS);
+}
+END_TEST
+
+/* Nothing is freed, and with no bounds most of it would be taken. Half is from hot sites. */
+START_TEST(many_strata_stay_within_the_bounds_and_still_add_up)
+{
+	/* Past its budget, each doubling of the demand gets one more step. */
+	const uint64_t most_in_a_second = WHOLE_BUDGET + THINNED_BUDGET + 2 * 12 * BUDGET_STEP;
+	const int seconds = 40, rate = 40000;
+	struct ratios live = { 0 };
+
+	for (uint32_t seed = 0; seed < 10; seed++) {
+		struct host host = host_begin(seed, true);
+		g_autoptr(Report) report = NULL;
+
+		for (int second = 0; second < seconds; second++) {
+			for (int i = 0; i < rate; i++)
+				host_allocate(&host, i % 2 ? CGROUP_WEB : CGROUP_DB,
+					      i % 2 ? i : i % 400);
+			host_end_second(&host);
+		}
+		report = host_report(&host);
+		ck_assert_uint_le(host.most_samples, most_in_a_second);
+		ck_assert_uint_gt(host.in_table, SAMPLED_OBJECTS / 2);
+		ck_assert_uint_lt(host.in_table, SAMPLED_OBJECTS);
+		ratios_add(&live, figure(report, "live") / (seconds * rate));
+	}
+	assert_unbiased(&live, "live, in many strata");
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+	Suite *suite = suite_create("sampling");
+	TCase *cases = tcase_create("simulations");
+
+	tcase_add_test(cases, three_allocations_a_second_are_all_taken_beside_hot_strata);
+	tcase_add_loop_test(cases, weighted_sums_are_unbiased_with_and_without_the_thinner, 0, 2);
+	tcase_add_test(cases, a_burst_of_60000_kept_objects_is_known_to_within_30_percent);
+	tcase_add_loop_test(cases, the_interval_holds_a_slow_leak_that_hides_in_a_hot_site, 0, 3);
+	tcase_add_test(cases, many_strata_stay_within_the_bounds_and_still_add_up);
+	suite_add_tcase(suite, cases);
+	return suite;
+}
