@@ -5,6 +5,7 @@ workload = executable(
   'interrupts.c',
   'main.c',
   'memory.c',
+  'passing.c',
   'placement.c',
   'process.c',
   'sockets.c',

@@ -68,6 +68,22 @@ void step_leak(struct workload *workload, char *argument)
 	keep_at_a_rate(workload, argument, open_timerfd);
 }
 
+/* Each lookup leaves a negative dentry in the current directory. */
+void step_probe(struct workload *workload, char *argument)
+{
+	size_t rate = take_count(&argument);
+	uint64_t count = rate * take_duration(&argument) / NANOSECONDS_PER_SECOND;
+	uint64_t start = now();
+	char name[32];
+
+	for (uint64_t i = 1; i <= count; i++) {
+		sleep_until(start + i * NANOSECONDS_PER_SECOND / rate);
+		snprintf(name, sizeof(name), "missing-%" PRIu64, i);
+		if (access(name, F_OK) == 0)
+			errx(1, "%s exists", name);
+	}
+}
+
 /* Paced, so that it leaves an emulated machine time for the recorder. */
 void step_churn(struct workload *workload, char *argument)
 {

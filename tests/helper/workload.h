@@ -46,6 +46,7 @@ void *map_anonymous(size_t size, int protection);
 /* placement.c */
 step_function step_cgroup, step_cgroups, step_rmdir, step_unshare, step_print_ns, step_pin;
 step_function step_jobs;
+step_function step_passing;
 
 /* process.c */
 step_function step_comm, step_hold, step_meet, step_forks;
