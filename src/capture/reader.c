@@ -78,7 +78,7 @@ static bool read_at(const CaptureReader *reader, uint64_t offset, void *buffer, 
 
 static bool check_header(CaptureReader *reader, GError **error)
 {
-	uint8_t header[CAPTURE_HEADER_SIZE];
+	uint8_t header[CAPTURE_HEADER_SIZE] = { 0 };
 	uint8_t expected[CAPTURE_HEADER_SIZE];
 	struct cursor cursor = cursor_over(header, sizeof(header));
 	uint32_t version;

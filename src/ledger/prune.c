@@ -5,6 +5,7 @@
 
 /* A dead cgroup's last events, or an unused stack's, may still be on their way. */
 #define FORGET_DELAY (2 * SECOND)
+#define MAX_ROUNDS 8
 
 /* Says whether a bucket can go. It may first fold the bucket into another. */
 typedef bool (*bucket_test)(struct analysis *analysis, const struct bucket *bucket, void *data);
@@ -195,7 +196,7 @@ static void coarsen_least(struct analysis *analysis, unsigned int count)
 		if (buckets->pdata[i])
 			g_ptr_array_add(ranked, buckets->pdata[i]);
 	g_ptr_array_sort(ranked, compare_worth);
-	for (unsigned int i = 0; i < ranked->len && g_hash_table_size(heir_of) < count; i++) {
+	for (unsigned int i = 0; i < count; i++) {
 		const struct bucket *bucket = ranked->pdata[i];
 		struct bucket *heir = coarser_bucket(analysis, bucket);
 
@@ -224,7 +225,7 @@ static void coarsen_least(struct analysis *analysis, unsigned int count)
 void prune_to_size(struct analysis *analysis, unsigned int most)
 {
 	/* A stack goes in one round, and its cgroup in the next. */
-	for (int round = 0; round < 3 && count_buckets(analysis) > most; round++) {
+	for (int round = 0; round < MAX_ROUNDS && count_buckets(analysis) > most; round++) {
 		ledger_forget_history(analysis->ledger);
 		tasks_invalidate(analysis->tasks);
 		coarsen_least(analysis, count_buckets(analysis) - most / 4 * 3);

@@ -10,8 +10,9 @@
 #define THINNING_MOST 40
 /* In place of k: no sample, but the news that a sampled object's address is in use again. */
 #define THINNING_GHOST THINNING_BITS
-/* It was freed at once and thinned again for that, so its weight says nothing of what is live. */
+/* It was freed at once, and so was thinned by this many further halvings, which k includes. */
 #define THINNING_PASSING 0x40
+#define PASSING_HALVINGS 4
 /*
  * Only until the recorder has thinned those. An allocation with it must not be dropped, and a free
  * with it is not known to be of an allocation on the same CPU.
@@ -21,4 +22,10 @@
 static inline unsigned long long thinning_weight(unsigned int thinning)
 {
 	return (thinning & THINNING_BITS) > THINNING_MOST ? 0 : 1ULL << (thinning & THINNING_BITS);
+}
+
+/* The weight that it would have had if it had stayed live. */
+static inline unsigned long long thinning_weight_if_kept(unsigned int thinning)
+{
+	return thinning_weight(thinning) >> (thinning & THINNING_PASSING ? PASSING_HALVINGS : 0);
 }

@@ -172,8 +172,9 @@ def test_the_data_alone_can_add_a_metric(page: Page) -> None:
 
 def test_a_real_page_has_the_metrics_of_the_other_formats(page: Page, kmem: Kmem) -> None:
     first = kmem.json("report", "-i", SAMPLE, "--sort=container")["rows"][0]
-    # It has no snapshot.
-    fields = first.keys() - {"held_bytes", "held", "reclaimable_bytes", "held_change"}
+    # It has no snapshot, and is no sample.
+    fields = first.keys() - {"held_bytes", "held", "reclaimable_bytes", "held_change",
+                             "live_bytes_error"}
     kmem.run("report", "-i", SAMPLE, "--sort=container", "--format=html", "-o", page.path)
     page.browser.open(page.path)
     assert sorted(page.texts("#table th")) == sorted(fields - {"hidden_frees"})

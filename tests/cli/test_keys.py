@@ -30,7 +30,7 @@ OF_DB = {
     "events": 0, "waste": 200 * (ALLOCATED - REQUESTED), "frag": 25, "frees": 80,
     "unseen_frees": 0, "live": 120, "live_bytes": 120 * ALLOCATED, "peak_bytes": 200 * ALLOCATED,
     "charged_bytes": 0, "pingpong": 0, "held_bytes": None, "held": None, "reclaimable_bytes": None,
-    "held_change": None,
+    "held_change": None, "live_bytes_error": 0,
 }
 
 

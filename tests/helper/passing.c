@@ -12,6 +12,9 @@
 /* More than a packet has to spare at its head, so that each call allocates. */
 #define PUSHED_BYTES 96
 
+/* After each program, so that a sample keeps within its budget, and has most of the stacks. */
+#define PAUSE_MICROSECONDS 60000
+
 #define MOVE(to, from) ((struct bpf_insn){ BPF_ALU64 | BPF_MOV | BPF_X, to, from })
 #define SET(to, value) ((struct bpf_insn){ BPF_ALU64 | BPF_MOV | BPF_K, to, .imm = (value) })
 
@@ -41,6 +44,7 @@ static void allocate_through_new_code(struct workload *workload)
 	keep_descriptor(workload, program);
 	run.test.prog_fd = program;
 	must(syscall(SYS_bpf, BPF_PROG_TEST_RUN, &run, sizeof(run)), "run a program");
+	usleep(PAUSE_MICROSECONDS);
 }
 
 void step_passing(struct workload *workload, char *argument)

@@ -61,7 +61,7 @@ int listen_on_loopback(struct sockaddr_in *address);
 int connect_to(const struct sockaddr_in *address);
 
 /* timed.c */
-step_function step_grow, step_churn, step_sleep, step_grace, step_loop, step_leak;
+step_function step_probe, step_grow, step_churn, step_sleep, step_grace, step_loop, step_leak;
 
 /* support.c */
 

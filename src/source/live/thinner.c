@@ -3,9 +3,6 @@
 
 #include "model/builder.h"
 
-/* One pair in 2 to the power of this stays. */
-#define HALVINGS 4
-
 enum fate {
 	STAYS,
 	STANDS_FOR_MORE,
@@ -21,7 +18,7 @@ struct thinner {
 static bool may_be_thinned(const struct shape *shape)
 {
 	return shape->kind == KMEM_ALLOC && shape->thinning &&
-	       shape->thinning + HALVINGS <= THINNING_MOST;
+	       shape->thinning + PASSING_HALVINGS <= THINNING_MOST;
 }
 
 static void decide(const struct thinner *thinner, const struct batch *batch, uint8_t *fates)
@@ -36,7 +33,7 @@ static void decide(const struct thinner *thinner, const struct batch *batch, uin
 		if (g_hash_table_steal_extended(waiting, address, NULL, &alloc) &&
 		    shape->kind == KMEM_FREE && !shape->thinning) {
 			fates[i] =
-				g_rand_int_range(thinner->random, 0, 1 << HALVINGS) ? GOES : STAYS;
+				g_rand_int_range(thinner->random, 0, 1 << PASSING_HALVINGS) ? GOES : STAYS;
 			fates[GPOINTER_TO_UINT(alloc)] = fates[i] == GOES ? GOES : STANDS_FOR_MORE;
 		}
 		if (may_be_thinned(shape))
@@ -57,7 +54,7 @@ static void take_batch(struct sink *sink, struct batch *batch)
 
 		shape.thinning &= ~THINNING_KEEP;
 		if (fates[i] == STANDS_FOR_MORE)
-			shape.thinning = (shape.thinning + HALVINGS) | THINNING_PASSING;
+			shape.thinning = (shape.thinning + PASSING_HALVINGS) | THINNING_PASSING;
 		if (fates[i] != GOES)
 			builder_add(builder, event->time, event->address, &shape);
 	}
