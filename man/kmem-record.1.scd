@@ -41,6 +41,13 @@ descriptors, and not that of _COMMAND_.
 *-g*, *--stacks*
 	Record each allocation's kernel stack.
 
+*--sample*
+	Record a weighted sample of the slab, the kernel's pages and percpu memory,
+	with stacks. A call site that allocates a few times a second in a cgroup is
+	recorded whole, and a busier one is thinned. Reports give *live_bytes_error*,
+	and no *peak_bytes* or *pinned_bytes*. It needs BPF, and takes no other
+	decoders.
+
 *-G*, *--cgroup*=_CGROUP_
 	Only allocations in this cgroup and its descendants, given as a path or as
 	the name of a container or a pod. It must exist at the start, and is followed
@@ -80,6 +87,7 @@ change nothing.
 
 ```
 sudo kmem record -g -d 30
+sudo kmem record --sample -d 8h
 sudo kmem record -G web -e page -- ./load-test
 ssh root@node7 kmem record -d 10 -o - | kmem report -i -
 ```

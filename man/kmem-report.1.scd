@@ -6,7 +6,7 @@ kmem-report - show who allocated, wasted and still holds kernel memory
 
 # SYNOPSIS
 
-*kmem report* [_OPTION_]...
+*kmem report* [_OPTION_]... [_FILE_]...
 
 # DESCRIPTION
 
@@ -17,6 +17,15 @@ keys and the metrics.
 Without *--sort*, *--fields* or *--view*, it prints an overview that fits one
 screen: who has grown in all kinds of kernel memory, how much of that the trace
 explains, and any OOM kill. It also reads what *kmem-snapshot*(1) has saved.
+
+Each _FILE_ is an input, as with *-i*. Snapshots and captures of *kmem-watch*(1)
+that follow each other in one boot of a host are read as one stretch of time.
+Other captures are paired apart. Of successive captures of one host, the last
+snapshot says what is held.
+
+The sums of a sampled capture are estimates, and *live_bytes_error* is half of
+the 95% interval about *live_bytes*. Its default domain is *all*, and it has no
+peak.
 
 # OPTIONS
 

@@ -12,7 +12,8 @@ kmem-script - print every event
 
 Prints a line for each event, in order of time: the seconds from the start, the
 kind of event, and then _KEY_=_VALUE_ pairs. A free shows who freed, and not who
-had allocated.
+had allocated. In a sampled capture, *weight* is how many allocations an event
+stands for.
 
 # OPTIONS
 

@@ -71,4 +71,4 @@ large kmallocs of one size and address as one, and warns when that could be so.
 
 # SEE ALSO
 
-*kmem*(1), *kmem-top*(1)
+*kmem*(1), *kmem-top*(1), *kmem-watch*(1)

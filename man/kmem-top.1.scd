@@ -25,7 +25,8 @@ the counts once it is all freed and has been idle for an update.
 	*container*.
 
 *--domain*=_NAME_
-	Show the domain of a decoder from *-e*, or *all*, and not the slab.
+	Show the domain of a decoder from *-e*, or *all*, and not the slab. With
+	*--sample*, the default is *all*.
 
 *-I*, *--interval*=_MS_
 	The time between updates, by default 1000.
@@ -44,7 +45,7 @@ the counts once it is all freed and has been idle for an update.
 
 These are as in *kmem-record*(1): *-d*, *--duration*; *-g*, *--stacks*; *-G*,
 *--cgroup*; *-C*, *--cpu*; *-e*, *--event*; *--plugin*; *--no-slab*; *--page*;
-*--no-snapshot*; *--source*=*auto*|*bpf*|*perf*; *-m*, *--ring-size*.
+*--sample*; *--no-snapshot*; *--source*=*auto*|*bpf*|*perf*; *-m*, *--ring-size*.
 
 # KEYS
 

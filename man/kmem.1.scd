@@ -38,6 +38,9 @@ neither, and gives the same report on any machine.
 *kmem-top*(1)
 	The report, live.
 
+*kmem-watch*(1)
+	Serve metrics and the call paths of what grows, for good.
+
 *kmem-stat*(1)
 	Count by cgroup, cheaply, for as long as you like.
 

@@ -5,7 +5,7 @@ endif
 
 foreach page : ['kmem', 'kmem-check', 'kmem-diff', 'kmem-import', 'kmem-info', 'kmem-list',
                 'kmem-record', 'kmem-report', 'kmem-script', 'kmem-snapshot', 'kmem-stat',
-                'kmem-top']
+                'kmem-top', 'kmem-watch']
   custom_target(
     input: page + '.1.scd',
     output: page + '.1',
