@@ -2,11 +2,16 @@ datadir = get_option('datadir')
 install_data('completion/kmem.bash', rename: 'kmem',
   install_dir: datadir / 'bash-completion/completions')
 install_data('completion/_kmem', install_dir: datadir / 'zsh/site-functions')
+install_data('prometheus/scrape.yml', 'prometheus/alerts.yml',
+  install_dir: datadir / 'kmem/prometheus')
+install_data('grafana/kmem.json', install_dir: datadir / 'kmem/grafana')
 
 # systemd looks in lib, whatever the architecture's libdir is.
-configure_file(
-  input: 'kmem-stat.service.in',
-  output: 'kmem-stat.service',
-  configuration: {'bindir': get_option('prefix') / get_option('bindir')},
-  install_dir: 'lib/systemd/system',
-)
+foreach unit : ['kmem-stat.service', 'kmem-watch.service']
+  configure_file(
+    input: unit + '.in',
+    output: unit,
+    configuration: {'bindir': get_option('prefix') / get_option('bindir')},
+    install_dir: 'lib/systemd/system',
+  )
+endforeach

@@ -32,7 +32,7 @@ _kmem_offer_value() {
 		compopt -o nospace 2>/dev/null
 		_kmem_offer "$(_kmem_names keys | sed 's/$/=/')"
 		;;
-	*=FILE*) _kmem_offer_files ;;
+	*=FILE* | *=DIR*) _kmem_offer_files ;;
 	*) [[ $1 =~ $choices ]] && _kmem_offer "${BASH_REMATCH[0]//|/ }" ;;
 	esac
 }
@@ -62,7 +62,7 @@ _kmem() {
 
 	if [[ $current != -* && $subcommand == list ]]; then
 		_kmem_offer "keys metrics decoders"
-	elif [[ $current != -* && $subcommand =~ ^(diff|import)$ ]]; then
+	elif [[ $current != -* && $subcommand =~ ^(diff|import|report)$ ]]; then
 		_kmem_offer_files
 	elif [[ $previous == -* || $current == -* || ${COMP_WORDS[COMP_CWORD]} != = ]]; then
 		_kmem_offer "$(sed -nE 's/^ +(-., )?(--[a-z-]+).*/\2/p' <<<"$help")"

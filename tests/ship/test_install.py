@@ -43,8 +43,11 @@ def test_the_package_has_its_files_where_debian_looks(package: Path) -> None:
     assert files >= {
         "/usr/bin/kmem", "/usr/include/kmem/plugin.h", "/usr/share/kmem/example-plugin.c",
         "/usr/share/bash-completion/completions/kmem", "/usr/share/zsh/vendor-completions/_kmem",
+        "/usr/share/kmem/prometheus/scrape.yml", "/usr/share/kmem/prometheus/alerts.yml",
+        "/usr/share/kmem/grafana/kmem.json",
         "/usr/share/doc/kmem/copyright", *(f"/usr/share/man/man1/{page}.gz" for page in PAGES)}
-    assert any(name.endswith("/lib/systemd/system/kmem-stat.service") for name in files)
+    for unit in ("kmem-stat", "kmem-watch"):
+        assert any(name.endswith(f"/lib/systemd/system/{unit}.service") for name in files)
     assert "libbpf" in output("dpkg-deb", "-f", package, "Depends")
     assert output("dpkg-deb", "-f", package, "Version").strip() == re.findall(
         r"^  version: '(.*)'", (REPOSITORY / "meson.build").read_text(), re.M)[0]
@@ -54,6 +57,7 @@ def test_the_package_neither_enables_nor_starts_the_service(package: Path) -> No
     script = output("dpkg-deb", "--info", package, "postinst")
     # debhelper enables at a first installation by testing was-enabled without debian-installed.
     assert "debian-installed 'kmem-stat.service'" in script
+    assert "debian-installed 'kmem-watch.service'" in script
     assert not re.search(r"(invoke |_dh_action=)(re)?start\b", script)
 
 
@@ -73,8 +77,9 @@ def test_an_installation_finds_its_plugins_even_through_a_link(prefix: Path,
 
 
 def test_an_installation_has_the_manual_completion_and_a_unit_for_its_prefix(prefix: Path) -> None:
-    unit = (prefix / "lib/systemd/system/kmem-stat.service").read_text()
-    assert f"\nExecStart={prefix}/bin/kmem stat " in unit
+    for subcommand in ("stat", "watch"):
+        unit = (prefix / f"lib/systemd/system/kmem-{subcommand}.service").read_text()
+        assert f"\nExecStart={prefix}/bin/kmem {subcommand} " in unit
     assert (prefix / "share/bash-completion/completions/kmem").exists()
     assert (prefix / "share/zsh/site-functions/_kmem").exists()
     if shutil.which("scdoc"):

@@ -1,4 +1,4 @@
-"""The systemd unit's command works with its capabilities, and needs each of them."""
+"""The systemd units' commands work with their capabilities, and need each of them."""
 
 import re
 import shutil
@@ -9,7 +9,8 @@ from typing import Iterator
 import pytest
 
 from tests.machine import Machine
-from tests.ship.unit import CONTAINER_ID, DEBIAN_DROP_IN, UNIT, stage_container
+from tests.ship.unit import (CONTAINER_ID, DEBIAN_DROP_IN, UNIT, WATCH_OPTIONS, WATCH_UNIT,
+                             stage_container, watch_abilities)
 
 PARANOID = "/proc/sys/kernel/perf_event_paranoid"
 
@@ -18,13 +19,14 @@ def capabilities(unit: str) -> list[str]:
     return " ".join(re.findall(r"^CapabilityBoundingSet=(.*)", unit, re.M)).split()
 
 
-def command(granted: list[str]) -> str:
-    """The unit's command line as systemd would run it, writing kmem.prom."""
-    assert "\nUser=" not in UNIT
-    [line] = re.findall(r"^ExecStart=@bindir@/(.*)", UNIT, re.M)
+def command(granted: list[str], unit: str = UNIT) -> str:
+    """The unit's command line as systemd would run it, writing to the current directory."""
+    assert "\nUser=" not in unit
+    [line] = re.findall(r"^ExecStart=@bindir@/(.*)", unit, re.M)
     bounds = "".join(f",+{name.removeprefix('CAP_').lower()}" for name in granted)
     return (f"/usr/bin/setpriv --no-new-privs --inh-caps=-all --bounding-set=-all{bounds} "
-            + line.replace("${KMEM_TEXTFILE}", "kmem.prom"))
+            + line.replace("${KMEM_TEXTFILE}", "kmem.prom").replace("/var/lib/kmem", "captures")
+            .replace("$KMEM_OPTIONS", WATCH_OPTIONS))
 
 
 @pytest.fixture
@@ -66,10 +68,29 @@ def test_the_service_needs_every_capability_that_it_has(host: Machine, source: s
     assert not works(3, granted), "Debian's drop-in is no longer needed"
 
 
+@pytest.mark.guest(kernels=["6.12"])
+@pytest.mark.parametrize("source", ["bpf"], indirect=True)
+@pytest.mark.parametrize("spared", [None, *capabilities(WATCH_UNIT)])
+def test_watch_needs_each_of_its_capabilities_and_no_other(host: Machine, source: str,
+                                                           spared: str | None) -> None:
+    granted = [name for name in capabilities(WATCH_UNIT) if name != spared]
+    if spared == "CAP_SYS_ADMIN":
+        granted += ["CAP_BPF", "CAP_PERFMON"]  # its lesser parts, which must not be enough
+    host.run(f"echo {2 if spared else 3} >{PARANOID}; ip link set lo up")
+    watch = host.start(command(granted, WATCH_UNIT))
+    abilities = watch_abilities(host)
+    log = watch.stop().stderr
+    assert {"scan", "names", "paths"} - abilities == {
+        None: set(), "CAP_SYS_ADMIN": {"scan"}, "CAP_SYSLOG": {"paths"}}[spared], log
+    assert spared or "warning" not in log
+
+
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
-def test_systemd_accepts_the_unit(build: Path, tmp_path: Path) -> None:
-    unit = tmp_path / "kmem-stat.service"
-    unit.write_text(UNIT.replace("@bindir@", str(build)) + DEBIAN_DROP_IN)
+@pytest.mark.parametrize("name, text", [("stat", UNIT + DEBIAN_DROP_IN), ("watch", WATCH_UNIT)],
+                         ids=["stat", "watch"])
+def test_systemd_accepts_the_unit(build: Path, tmp_path: Path, name: str, text: str) -> None:
+    unit = tmp_path / f"kmem-{name}.service"
+    unit.write_text(text.replace("@bindir@", str(build)))
     done = subprocess.run(["systemd-analyze", "verify", "--man=no", unit], capture_output=True,
                           text=True)
     assert done.returncode == 0 and unit.name not in done.stderr, done.stderr
