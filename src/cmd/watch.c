@@ -204,7 +204,7 @@ static void add_options(Options *options, struct watch_options *o)
 			OPTION_TEXT("listen", 0, &o->listen, "ADDRESS:PORT",
 				    "where to serve HTTP (" DEFAULT_ADDRESS ")"),
 			OPTION_TEXT("interval", 'I', &o->interval, "TIME",
-				    "the time between snapshots (60s, or more)"),
+				    "seconds between snapshots (60, or more)"),
 			OPTION_TEXT("sample", 0, &o->sample, "auto|always|never",
 				    "when to sample (while something grows)"),
 			OPTION_TEXT("dir", 0, &o->dir, "DIR", "also write captures there"),

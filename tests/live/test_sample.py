@@ -18,8 +18,8 @@ def sample(machine: Machine, kmem: Kmem, script: str, options: str = "") -> Capt
 
 
 @pytest.mark.every_kernel
-def test_a_slow_leak_is_exact_beside_churn_and_each_kind_is_covered(machine: Machine, kmem: Kmem,
-                                                                    bpf: None) -> None:
+def test_a_slow_leak_is_exact_and_each_kind_is_covered(machine: Machine, kmem: Kmem,
+                                                       bpf: None) -> None:
     leaker, user = machine.cgroup("leaker"), machine.cgroup("user")
     churners = [machine.cgroup(f"churner-{i}") for i in range(2)]
     capture = sample(machine, kmem, "".join(

@@ -62,7 +62,8 @@ def node(kernel: str, build: Path, tmp_path: Path) -> Iterator[Machine]:
     with closing(Guest(options)) as booted:
         guest = GuestMachine(booted, tmp_path)
         rules = (SHIPPED / "prometheus/alerts.yml").read_text()
-        guest.write("alerts.yml", re.sub(r"for: \w+", "for: 3s", re.sub(r"\[\d+[mh]\]", "[15s]", rules)))
+        rules = re.sub(r"for: \w+", "for: 3s", re.sub(r"\[\d+[mh]\]", "[15s]", rules))
+        guest.write("alerts.yml", rules)
         guest.write("scrape.yml", re.sub(r"(_interval|_timeout): \w+", r"\1: 2s",
                                          (SHIPPED / "prometheus/scrape.yml").read_text()))
         yield guest
@@ -76,7 +77,8 @@ def query(node: Machine, expression: str) -> Any:
 
 
 def leads_to_the_leak(node: Machine, profile: str) -> bool:
-    traces = node.run(f"HOME=$PWD pprof -symbolize=none -traces -tagfocus=container=leaker {profile}")
+    traces = node.run("HOME=$PWD pprof -symbolize=none -traces -tagfocus=container=leaker "
+                      + profile)
     assert "Type: inuse_space" in traces.stdout
     return any(re.search(r"[kM]B +do_eventfd\n.*eventfd2.*do_syscall_64", trace, re.S)
                for trace in traces.stdout.split("-+-"))
@@ -84,11 +86,11 @@ def leads_to_the_leak(node: Machine, profile: str) -> bool:
 
 @pytest.mark.guest(kernels=["6.12"])
 def test_a_leak_leads_from_the_alert_to_its_path(node: Machine) -> None:
-    watch = node.start("kmem watch -I 2s --dir kept")
-    node.start("prometheus --web.listen-address=127.0.0.1:9090 --config.file=scrape.yml")
     leaker, bystander = node.cgroup("lxc.payload.leaker"), node.cgroup("lxc.payload.bystander")
     node.run(f"""echo 1G | tee {leaker.directory}/memory.max >{bystander.directory}/memory.max
         kmem-workload {bystander.join} eventfd=4000 hold""")
+    watch = node.start("kmem watch -I 2s --dir kept")
+    node.start("prometheus --web.listen-address=127.0.0.1:9090 --config.file=scrape.yml")
     await_value(lambda: query(node, 'kmem_held_bytes{container="bystander"}'))
     firing = 'ALERTS{alertname="KmemContainerNearingLimit",alertstate="firing"}'
     assert query(node, firing) == [] and query(node, "kmem_sampling_seconds_total == 0")
@@ -100,7 +102,8 @@ def test_a_leak_leads_from_the_alert_to_its_path(node: Machine) -> None:
 
     for panel in json.loads((SHIPPED / "grafana/kmem.json").read_text())["panels"]:
         for target in panel.get("targets", []):
-            expression = target["expr"].replace("$__rate_interval", "10s").replace("$instance", ".*")
+            expression = target["expr"].replace("$__rate_interval", "10s")
+            expression = expression.replace("$instance", ".*")
             assert query(node, expression) is not None, expression
             for name in re.findall(r"kmem_\w+", expression):
                 node.run(f"wget -q -O - http://127.0.0.1:9917/metrics | grep -q '^# TYPE {name} '")
