@@ -189,7 +189,12 @@ static void add_memory_stat(struct catalog *catalog, const struct note *note)
 static void add_to_snapshot(struct catalog *catalog, const struct note *note)
 {
 	uint64_t number = note->snapshot.number;
+	struct cgroup *cgroup = note_has_payer(note) ? g_hash_table_lookup(catalog->cgroups,
+									   KEY(note->paid.cgroup)) :
+						       NULL;
 
+	if (cgroup)
+		cgroup->wanted_until = number + SNAPSHOTS_REMEMBERED;
 	if (catalog->snapshot && catalog->snapshot->number < number) {
 		if (!catalog->first_snapshot)
 			catalog->first_snapshot = g_steal_pointer(&catalog->snapshot);
@@ -387,12 +392,13 @@ void catalog_forget_cgroups(struct catalog *catalog, uint64_t time, GHashTable *
 {
 	g_autoptr(GHashTable) noted = cgroup_keys_in_notes(catalog);
 	g_autoptr(GHashTable) referenced = g_hash_table_new(g_str_hash, g_str_equal);
+	uint64_t last_snapshot = catalog->snapshot ? catalog->snapshot->number : 0;
 	struct cgroup *cgroup;
 	GHashTableIter iter;
 
 	g_hash_table_iter_init(&iter, catalog->cgroups);
 	while (g_hash_table_iter_next(&iter, NULL, (void **)&cgroup)) {
-		if (cgroup->gone && cgroup->gone < time &&
+		if (cgroup->gone && cgroup->gone < time && cgroup->wanted_until <= last_snapshot &&
 		    !g_hash_table_contains(noted, KEY(cgroup->key)) &&
 		    !(in_use && g_hash_table_contains(in_use, cgroup))) {
 			g_hash_table_iter_remove(&iter);

@@ -27,8 +27,9 @@ struct cgroup {
 	uint64_t key;
 	char *path; /* NULL until it is defined */
 	struct container_path container;
-	uint64_t born; /* 0 if it is older than the recording */
-	uint64_t gone; /* 0 while it exists */
+	uint64_t born;	       /* 0 if it is older than the recording */
+	uint64_t gone;	       /* 0 while it exists */
+	uint64_t wanted_until; /* the number of the last snapshot that may still name it */
 };
 
 /* Whether the host charges kernel memory to cgroups at all. */
@@ -95,7 +96,7 @@ struct cgroup *catalog_cgroup(struct catalog *catalog, uint64_t key);
 
 /*
  * Forgets the cgroups that were gone before @time, with their names, unless they are in the set
- * @in_use, or a snapshot or an OOM kill is about them.
+ * @in_use, or a recent snapshot or an OOM kill is about them.
  */
 void catalog_forget_cgroups(struct catalog *catalog, uint64_t time, GHashTable *in_use);
 

@@ -14,6 +14,9 @@
 #define CACHE_DENTRY "dentry"
 #define CACHE_LARGE_KMALLOC "kmalloc-large"
 
+/* A snapshot may name a removed cgroup only if one of this many before it has. */
+#define SNAPSHOTS_REMEMBERED 3
+
 enum kind {
 	KIND_SLAB,
 	KIND_STACKS,

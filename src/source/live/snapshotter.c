@@ -52,7 +52,7 @@ static void *scan(void *data)
 	return NULL;
 }
 
-/* A reader forgets a removed cgroup once a snapshot lacks it, so no later one may name it. */
+/* A reader forgets the removed cgroups that snapshots no longer name, and so must the scan. */
 static void forget_unnamed(Lineage *lineage, const struct snapshot *snapshot)
 {
 	g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);

@@ -22,5 +22,8 @@ void lineage_free(Lineage *lineage);
  */
 uint64_t lineage_meet(Lineage *lineage, struct objcg_identity identity, uint64_t cgroup);
 
-/* Forgets all but those of the cgroups whose ids are in the set @cgroups. */
+/*
+ * Follows each snapshot, with the set of the ids of the @cgroups that it names. One may miss a
+ * cgroup that is just being removed, so it takes SNAPSHOTS_REMEMBERED of them to forget it.
+ */
 void lineage_keep(Lineage *lineage, GHashTable *cgroups);
