@@ -9,9 +9,8 @@
 
 /* Few enough that a sample has them all. */
 #define CALLS 100
-/* More than a packet has to spare at its head, so that each call allocates. */
-#define PUSHED_BYTES 96
-
+/* After unshare=net it is down, so each clone of the packet is dropped. */
+#define LOOPBACK 1
 /* After each program, so that a sample keeps within its budget, and has most of the stacks. */
 #define PAUSE_MICROSECONDS 60000
 
@@ -34,9 +33,9 @@ static void allocate_through_new_code(struct workload *workload)
 
 	for (int i = 0; i < CALLS; i++) {
 		*next++ = MOVE(BPF_REG_1, BPF_REG_6);
-		*next++ = SET(BPF_REG_2, PUSHED_BYTES);
-		*next++ = SET(BPF_REG_3, 0);
-		*next++ = (struct bpf_insn){ BPF_JMP | BPF_CALL, .imm = BPF_FUNC_skb_change_head };
+		*next++ = SET(BPF_REG_2, LOOPBACK);
+		*next++ = SET(BPF_REG_3, BPF_F_INGRESS);
+		*next++ = (struct bpf_insn){ BPF_JMP | BPF_CALL, .imm = BPF_FUNC_clone_redirect };
 	}
 	*next++ = SET(BPF_REG_0, 0);
 	*next = (struct bpf_insn){ BPF_JMP | BPF_EXIT };

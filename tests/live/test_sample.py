@@ -48,8 +48,8 @@ def test_a_burst_is_known_to_within_its_error(machine: Machine, kmem: Kmem, bpf:
     cgroups = [machine.cgroup(f"burst-{i}") for i in range(10)]
     # Each holder stays under the usual limit of descriptors.
     capture = sample(machine, kmem, "".join(
-        f"kmem-workload {cgroup.join} eventfd={BURST // 20} hold\n"
-        for cgroup in cgroups for _ in range(20)))
+        f"kmem-workload {cgroup.join} eventfd={BURST // 20} hold\n" * 20 + "sleep 2.5\n"
+        for cgroup in cgroups))
     rows = [capture.row(cgroup=cgroup.path, function=EVENTFD) for cgroup in cgroups]
     for row in rows:
         assert row["live"] == pytest.approx(BURST, rel=0.3)

@@ -7,7 +7,7 @@ from typing import Any
 import pytest
 
 from tests.live.incidents import MIB, figures
-from tests.live.recorder import EVENTFD, on_the_host
+from tests.live.recorder import EVENTFD, need_two_cpus, on_the_host
 from tests.live.scenes import await_value, only
 from tests.live.watcher import Watcher, start_watch
 from tests.machine import Machine
@@ -134,11 +134,14 @@ def test_captures_stand_alone_and_read_as_one_across_restarts(machine: Machine, 
 
 @on_the_host
 def test_its_memory_stays_flat(machine: Machine, bpf: None) -> None:
-    watcher = start_watch(machine, "-I 2s --sample always --dir kept --keep 64M")
+    need_two_cpus(machine)
+    watcher = start_watch(machine, "-I 2s --sample always --dir kept --keep 256M")
     parent = machine.cgroup("passing").directory
     sizes = []
     for part in range(4):
-        machine.run(f"kmem-workload passing={parent}/{part}:5000:25000 hold", timeout=300)
+        # Each CPU has a budget of samples, and a stack that is not sampled would prove nothing.
+        machine.run("".join(f"kmem-workload pin={cpu} unshare=net passing={parent}/{part}-{cpu}"
+                            ":2500:20000 hold &\n" for cpu in (0, 1)) + "wait")
         watcher.await_snapshots(2)
         for page in ("/", "/debug/pprof/heap"):
             assert not re.search(rb"ffff[0-9a-f]{12}", watcher.get(page))
@@ -151,6 +154,6 @@ def test_its_memory_stays_flat(machine: Machine, bpf: None) -> None:
     assert len([row for row in summary["rows"] if "/passing/" in row["cgroup"]]) > 10000
     stacks = machine.run("kmem report kept/*.kmem -s stack --raw-ip --format=csv | wc -l").stdout
     print(sizes, re.findall(r"VmHWM.*", status), stacks)
-    assert int(stacks) > 65536, "past this many at once, kmem samples less"
+    assert int(stacks) > 100000
     assert int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) < 64 << 10
     assert sizes[-1] < sizes[1] + 4 * MIB

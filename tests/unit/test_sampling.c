@@ -260,8 +260,8 @@ END_TEST
 /* Nothing is freed, and with no bounds most of it would be taken. Half is from hot sites. */
 START_TEST(many_strata_stay_within_the_bounds_and_still_add_up)
 {
-	/* Past its budget, each doubling of the demand gets one more step. */
-	const uint64_t most_in_a_second = WHOLE_BUDGET + THINNED_BUDGET + 2 * 12 * BUDGET_STEP;
+	/* Past the allowance for a burst, each doubling of the demand gets one more step. */
+	const uint64_t most_in_a_second = 2 * (BURST_SAMPLES + 6UL * BUDGET_STEP);
 	const int seconds = 40, rate = 40000;
 	struct ratios live = { 0 };
 

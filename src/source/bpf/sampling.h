@@ -26,10 +26,14 @@
 #define STRATA_PER_SET 4
 #define STRATA_SET_BITS 12
 
-/* Samples a second on each CPU, beyond which each further BUDGET_STEP halves the probability. */
+/*
+ * Samples a second on each CPU. A burst may spend BURST_SAMPLES ahead of either budget, and beyond
+ * that each further BUDGET_STEP halves the probability.
+ */
 #define WHOLE_BUDGET 4096
 #define THINNED_BUDGET 2048
-#define BUDGET_STEP 64
+#define BURST_SAMPLES 8192
+#define BUDGET_STEP 512
 
 /* From half of these on, each further TABLE_STEP objects halve it too. */
 #define SAMPLED_OBJECTS 131072
@@ -52,7 +56,7 @@ struct strata_set {
 struct sampling_state {
 	__u64 random;
 	__u32 spent_whole, spent_thinned;
-	__u32 spent_in; /* which second */
+	__u32 spent_in; /* the second in which they were last paid off */
 	/* Written by the reader, as the clock would cost more than all the rest. */
 	__u32 second;
 	__u32 pressure; /* further halvings, for bounds that only it knows of */
@@ -112,6 +116,11 @@ SAMPLING_INLINE __u32 halvings_past(__u32 used, __u32 allowed, __u32 step)
 	return used > allowed ? (used - allowed) / step : 0;
 }
 
+SAMPLING_INLINE __u32 pay_off(__u32 spent, __u64 earned)
+{
+	return spent > earned ? spent - (__u32)earned : 0;
+}
+
 /* True with a probability of one in 2^@halvings. */
 SAMPLING_INLINE int sampling_draw(struct sampling_state *state, __u32 halvings)
 {
@@ -133,12 +142,16 @@ SAMPLING_INLINE __u32 sampling_decide(struct sampling_state *state, struct strat
 	if (!sampling_draw(state, doublings))
 		return THINNING_GHOST;
 	if (state->spent_in != state->second) {
+		__u32 seconds = state->second - state->spent_in;
+
 		state->spent_in = state->second;
-		state->spent_whole = state->spent_thinned = 0;
+		state->spent_whole = pay_off(state->spent_whole, (__u64)seconds * WHOLE_BUDGET);
+		state->spent_thinned =
+			pay_off(state->spent_thinned, (__u64)seconds * THINNED_BUDGET);
 	}
 	more = state->pressure + halvings_past((__u32)*objects, SAMPLED_OBJECTS / 2, TABLE_STEP) +
-	       (doublings ? halvings_past(state->spent_thinned, THINNED_BUDGET, BUDGET_STEP) :
-			    halvings_past(state->spent_whole, WHOLE_BUDGET, BUDGET_STEP));
+	       halvings_past(doublings ? state->spent_thinned : state->spent_whole, BURST_SAMPLES,
+			     BUDGET_STEP);
 	if (more > MOST_HALVINGS - doublings)
 		more = MOST_HALVINGS - doublings;
 	if (!sampling_draw(state, more))

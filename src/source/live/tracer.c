@@ -32,7 +32,7 @@
 #define SAMPLING_ROUND SECOND
 /* New stacks may come this fast, and this many at once. Each further step halves the sampling. */
 #define STACKS_PER_SECOND 64
-#define STACKS_AT_ONCE 65536
+#define STACKS_AT_ONCE 262144
 #define STACKS_STEP 1024
 
 struct tracer {

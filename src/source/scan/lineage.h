@@ -10,7 +10,7 @@
 
 struct objcg_identity {
 	uint64_t address;
-	uint64_t counter, counter_data;
+	uint64_t counter_data;
 };
 
 typedef struct lineage Lineage;

@@ -88,16 +88,15 @@ static struct owner *bequeath(struct owners *owners, uint64_t cgroup, uint64_t h
 	return owner;
 }
 
-/* The two pointers of its percpu_ref, without their flags, tell it from a later one in its place.
+/*
+ * The second word of its percpu_ref points to an object from a busy cache. That stays for its life,
+ * and tells it from a later obj_cgroup at the same address.
  */
 static struct objcg_identity identify(const struct scan_target *target, uint64_t objcg)
 {
-	uint32_t refcnt = target->layout.objcg.refcnt;
-
-	return (struct objcg_identity){ objcg,
-					kernel_read_number(target->memory, objcg, refcnt, 8) &
-						~UINT64_C(3),
-					kernel_read_number(target->memory, objcg, refcnt + 8, 8) };
+	return (struct objcg_identity){
+		objcg, kernel_read_number(target->memory, objcg, target->layout.objcg.refcnt + 8, 8)
+	};
 }
 
 /* A removed cgroup's obj_cgroup points to the parent, and is linked into the parent's list. */

@@ -9,7 +9,7 @@
 #define HEAP_BYTES (8U << 20)
 #define STRUCT_PAGE 64
 #define STRUCT_BYTES 64
-/* percpu_ref_kill() sets these in the pointer to the counter. */
+/* After percpu_ref_kill(), these flags are all that is left of the pointer to the counter. */
 #define PERCPU_REF_ATOMIC_DEAD 0x3
 
 enum {
@@ -230,11 +230,10 @@ uint64_t fake_memcg(FakeKernel *kernel, uint64_t id, bool online)
 
 void fake_reparent(FakeKernel *kernel, uint64_t objcg, uint64_t memcg)
 {
-	uint64_t counter = kernel_read_number(&kernel->memory, objcg, layout.objcg.refcnt, 8);
 
 	put(kernel, objcg, layout.objcg.memcg, memcg, 8);
 	put(kernel, objcg, layout.objcg.list, memcg, 8);
-	put(kernel, objcg, layout.objcg.refcnt, counter | PERCPU_REF_ATOMIC_DEAD, 8);
+	put(kernel, objcg, layout.objcg.refcnt, PERCPU_REF_ATOMIC_DEAD, 8);
 }
 
 void fake_objcg_at(FakeKernel *kernel, uint64_t objcg, uint64_t memcg)
