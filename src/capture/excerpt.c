@@ -5,6 +5,8 @@
 
 /* Changes to tasks are only of use to events, so they end this long after the last one. */
 #define TASKS_LINGER (10 * SECOND)
+/* Past this many, it starts again, and so defines some stacks twice. */
+#define MAX_STACKS 16384
 
 struct excerpt {
 	struct sink sink;
@@ -89,6 +91,8 @@ static void take_watermark(struct sink *sink, uint64_t time)
 {
 	struct excerpt *excerpt = (struct excerpt *)sink;
 
+	if (g_hash_table_size(excerpt->stacks) > MAX_STACKS)
+		g_hash_table_remove_all(excerpt->stacks);
 	excerpt->follows_tasks &= time < excerpt->last_event + TASKS_LINGER;
 	sink_watermark(excerpt->next, time);
 }

@@ -3,12 +3,16 @@
 
 #include "host/kallsyms.h"
 
+/* BPF programs bring new addresses for ever. Starting again only repeats some definitions. */
+#define MAX_SEEN_LIVE 32768
+
 struct symbolizer {
 	struct sink sink;
 	struct sink *next;
 	Symbols *symbols;
 	GHashTable *seen;
 	/* For the running kernel only. */
+	bool is_live;
 	char *module_state;
 	uint64_t text_start;
 	uint64_t text_end;
@@ -78,6 +82,8 @@ static void take_watermark(struct sink *sink, uint64_t time)
 	struct symbolizer *symbolizer = (struct symbolizer *)sink;
 
 	symbolizer->modules_checked = false;
+	if (symbolizer->is_live && g_hash_table_size(symbolizer->seen) > MAX_SEEN_LIVE)
+		g_hash_table_remove_all(symbolizer->seen);
 	sink_watermark(symbolizer->next, time);
 }
 
@@ -87,6 +93,7 @@ struct symbolizer *symbolizer_new(Symbols *symbols, bool follow_modules, struct 
 
 	symbolizer->sink = (struct sink){ take_note, take_batch, take_watermark };
 	symbolizer->next = next;
+	symbolizer->is_live = follow_modules;
 	symbolizer->symbols = symbols;
 	symbolizer->seen = g_hash_table_new(NULL, NULL);
 	if (follow_modules && symbols) {

@@ -141,7 +141,7 @@ def test_its_memory_stays_flat(machine: Machine, bpf: None) -> None:
     for part in range(4):
         # Each CPU has a budget of samples, and a stack that is not sampled would prove nothing.
         machine.run("".join(f"kmem-workload pin={cpu} unshare=net passing={parent}/{part}-{cpu}"
-                            ":2500:20000 hold &\n" for cpu in (0, 1)) + "wait")
+                            ":2500:25000 hold &\n" for cpu in (0, 1)) + "wait")
         watcher.await_snapshots(2)
         for page in ("/", "/debug/pprof/heap"):
             assert not re.search(rb"ffff[0-9a-f]{12}", watcher.get(page))

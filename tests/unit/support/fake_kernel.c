@@ -230,7 +230,6 @@ uint64_t fake_memcg(FakeKernel *kernel, uint64_t id, bool online)
 
 void fake_reparent(FakeKernel *kernel, uint64_t objcg, uint64_t memcg)
 {
-
 	put(kernel, objcg, layout.objcg.memcg, memcg, 8);
 	put(kernel, objcg, layout.objcg.list, memcg, 8);
 	put(kernel, objcg, layout.objcg.refcnt, PERCPU_REF_ATOMIC_DEAD, 8);
