@@ -289,5 +289,8 @@ bool http_server_run(HttpServer *server)
 
 	MHD_run(server->daemon);
 	keep_to_bounds(server);
+	for (unsigned int i = 0; !server->clients.length && i < server->n_pages; i++)
+		if (host_now() >= server->drawn[i].fresh_until)
+			g_clear_pointer(&server->drawn[i].body, g_bytes_unref);
 	return MHD_get_timeout(server->daemon, &milliseconds) == MHD_YES && !milliseconds;
 }

@@ -16,7 +16,7 @@
 #define SMALLEST_KEEP (64U << 10)
 #define STEP (250 * MILLISECOND)
 #define TIDY_INTERVAL (2 * SECOND)
-#define MAX_BUCKETS 6000
+#define MAX_BUCKETS 4000
 /* Past this many, the kills are forgotten, and their counters start again as a restart's would. */
 #define MAX_KILLS 2048
 
@@ -109,7 +109,7 @@ static void step(struct watch *watch)
 		take_snapshot(watch, snapshot, now);
 	if (watch->rises && state->is_sampling && now >= rises_window_end(watch->rises))
 		set_sampling(watch, false);
-	if (now - watch->last_tidy >= TIDY_INTERVAL) {
+	if (now - watch->last_tidy >= (state->is_sampling ? STEP : TIDY_INTERVAL)) {
 		watch->last_tidy = now;
 		tidy(watch);
 	}

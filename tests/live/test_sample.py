@@ -37,7 +37,7 @@ def test_a_slow_leak_is_exact_and_each_kind_is_covered(machine: Machine, kmem: K
     pages = capture.report("cgroup,function", "--domain=page")["rows"]
     own = [row for row in pages if row["cgroup"] == user.path]
     # The holder says through one more pipe that it is ready.
-    assert sum(row["live"] for row in own if "pipe_write" in row["function"]) - 4 * 16 in (0, 1)
+    assert sum(row["live"] for row in own if "pipe" in row["function"]) - 4 * 16 in (0, 1)
     assert sum(row["bytes_alloc"] for row in own) < 20000 * 4096 / 10, "user pages are among them"
     assert only(capture.report("cgroup", "--domain=percpu")["rows"],
                 cgroup=user.path)["live_bytes"] > 0
