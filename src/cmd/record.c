@@ -165,6 +165,7 @@ int cmd_record(char **argv, GError **error)
 	session = session_new(&tracing,
 			      (struct tracer_options){ .bpf = &bpf_events,
 						       .memory_stats = true,
+						       .only_stores = true,
 						       .snapshots = SNAPSHOTS_AT_ENDS },
 			      options->operands, error);
 	if (session && session_attach(session, error))

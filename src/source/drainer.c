@@ -14,6 +14,8 @@
 
 /* A filling ring is drained at once, but tiny rounds would make tiny chunks. */
 #define SHORTEST_ROUND (10 * MILLISECOND)
+/* However long a round is, the rings are drained this often. */
+#define LONGEST_WAIT SECOND
 /* The load that is being traced must not keep the rings from being emptied. */
 #define NICENESS (-15)
 
@@ -49,16 +51,18 @@ static void *run(void *data)
 {
 	const struct drainer *drainer = data;
 	struct pollfd fds[MAX_READERS + 1] = { { .fd = drainer->stop_fd, .events = POLLIN } };
+	uint64_t shortest = drainer->round > LONGEST_WAIT ? drainer->round : SHORTEST_ROUND;
 	uint64_t round_start = host_now();
 
 	setpriority(PRIO_PROCESS, gettid(), NICENESS);
 	for (unsigned int i = 0; i < drainer->n_readers; i++)
 		fds[i + 1] = (struct pollfd){ .fd = drainer->readers[i]->fd, .events = POLLIN };
-	while (poll(fds, drainer->n_readers + 1, (int)(drainer->round / MILLISECOND)) < 0 ||
+	while (poll(fds, drainer->n_readers + 1,
+		    (int)(MIN(drainer->round, LONGEST_WAIT) / MILLISECOND)) < 0 ||
 	       !fds[0].revents) {
 		uint64_t watermark = drain(drainer);
 
-		if (host_now() - round_start >= SHORTEST_ROUND) {
+		if (host_now() - round_start >= shortest) {
 			end_round(drainer, watermark);
 			round_start = host_now();
 		}

@@ -30,6 +30,8 @@
 #define ROUND (100 * MILLISECOND)
 /* Samples are few, and each round costs a chunk for each CPU. */
 #define SAMPLING_ROUND SECOND
+/* Where nobody looks at them meanwhile, longer rounds make a smaller capture. */
+#define STORING_ROUND (5 * SECOND)
 /* New stacks may come this fast, and this many at once. Each further step halves the sampling. */
 #define STACKS_PER_SECOND 64
 #define STACKS_AT_ONCE 262144
@@ -185,9 +187,10 @@ static uint32_t tracked_hierarchies(const Tracer *tracer)
 
 static struct drainer *add_drainer(Tracer *tracer)
 {
-	struct drainer *drainer = drainer_new(
-		merge_queue_add_producer(tracer->queue),
-		tracer->options.sample && tracer->drainers->len ? SAMPLING_ROUND : ROUND);
+	uint64_t round = tracer->options.only_stores ? STORING_ROUND : SAMPLING_ROUND;
+	struct drainer *drainer =
+		drainer_new(merge_queue_add_producer(tracer->queue),
+			    tracer->options.sample && tracer->drainers->len ? round : ROUND);
 
 	g_ptr_array_add(tracer->drainers, drainer);
 	return drainer;

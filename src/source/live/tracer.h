@@ -20,7 +20,8 @@ struct tracer_options {
 		*bpf; /* what to load, unless the source is perf; NULL traces no allocations */
 	uint64_t ring_bytes; /* 0 chooses */
 	bool stacks;
-	bool sample; /* with the decoders of pages and percpu memory, and no others */
+	bool sample;	  /* with the decoders of pages and percpu memory, and no others */
+	bool only_stores; /* so samples may reach the sink seconds late */
 	bool starts_paused;
 	char **cgroups;		  /* -G, or NULL */
 	const char *cpus;	  /* -C, or NULL */
