@@ -314,10 +314,22 @@ Tracer *tracer_open(const struct tracer_options *options, GError **error)
 	return open_drainers(tracer, error) ? g_steal_pointer(&tracer) : NULL;
 }
 
+static void *close_side_band(void *drainer)
+{
+	drainer_free(drainer);
+	return NULL;
+}
+
 void tracer_free(Tracer *tracer)
 {
+	GThread *closer;
+
 	if (!tracer)
 		return;
+	/* The kernel waits for a grace period at each tracepoint, so the rest closes meanwhile. */
+	closer = g_thread_new("kmem-close", close_side_band,
+			      tracer->drainers->len ? g_ptr_array_steal_index(tracer->drainers, 0) :
+						      NULL);
 	if (tracer->symbol_loader)
 		symbols_free(g_thread_join(tracer->symbol_loader));
 	g_ptr_array_unref(tracer->drainers);
@@ -329,6 +341,7 @@ void tracer_free(Tracer *tracer)
 	symbolizer_free(tracer->symbolizer);
 	if (tracer->bpf)
 		tracer->bpf->class->free(tracer->bpf);
+	g_thread_join(closer);
 	interner_free(tracer->interner);
 	merge_queue_free(tracer->queue);
 	g_clear_pointer(&tracer->perf_bindings, g_array_unref);
