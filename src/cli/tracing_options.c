@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "cli/rootfs_option.h"
 
 #define LARGEST_RING (1U << 30)
 
@@ -42,6 +43,7 @@ void tracing_options_add(Options *options, struct tracing_options *o, bool selec
 						 "how to trace (BPF if possible)"),
 				     OPTION_TEXT("ring-size", 'm', &o->ring, "SIZE",
 						 "the ring of each CPU, such as 64M"),
+				     OPTION_ROOTFS(&o->rootfs),
 				     OPTION_FLAG("all-cpus", 'a', &o->ignored, NULL),
 				     OPTION_FLAG("all-cgroups", 0, &o->ignored, NULL),
 				     OPTION_FLAG("namespaces", 0, &o->ignored, NULL),
@@ -81,7 +83,8 @@ bool tracing_options_parse(const struct tracing_options *tracing, struct tracer_
 	settings->stacks = tracing->stacks || tracing->sample;
 	settings->cgroups = tracing->cgroups;
 	settings->cpus = tracing->cpus;
-	return true;
+	settings->rootfs = rootfs_option_apply(tracing->rootfs, error);
+	return settings->rootfs;
 }
 
 static bool are_sampled(const struct decoder_choice *choice)

@@ -8,13 +8,13 @@
 struct tracing_options {
 	struct decoder_choice decoders;
 	char **cgroups;
-	char *cpus, *source, *ring, *duration;
+	char *cpus, *source, *ring, *duration, *rootfs;
 	gboolean stacks, sample, page, no_snapshot, ignored;
 };
 
 /*
- * Adds -d, -m, --source, and perf's flags that kmem ignores. With @selection, it also adds the
- * options that choose the events, such as -g, -G and -e.
+ * Adds -d, -m, --source, --rootfs, and perf's flags that kmem ignores. With @selection, it also
+ * adds the options that choose the events, such as -g, -G and -e.
  */
 void tracing_options_add(Options *options, struct tracing_options *o, bool selection);
 

@@ -2,9 +2,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/options.h"
+#include "cli/rootfs_option.h"
 #include "cmd/cmd.h"
 #include "host/access.h"
+#include "host/confinement.h"
 #include "host/descriptors.h"
 #include "host/files.h"
 #include "host/kallsyms.h"
@@ -34,12 +35,12 @@ static bool show_error(const char *what, bool essential, GError **error)
 	return fine;
 }
 
-static bool check_essentials(void)
+static bool check_essentials(const char *rootfs)
 {
 	GError *error = NULL;
 	bool fine = true;
 
-	access_check_namespaces(&error);
+	confinement_check(rootfs, &error);
 	fine &= show_error("the host's namespaces", true, &error);
 	tracing_open(&error);
 	fine &= show_error("tracefs", true, &error);
@@ -49,10 +50,10 @@ static bool check_essentials(void)
 	return fine;
 }
 
-static bool check_sources(void)
+static bool check_sources(const char *rootfs)
 {
 	g_autoptr(Decoders) decoders = decoders_load(&(struct decoder_choice){ 0 }, false, NULL);
-	const struct tracer_options options = { decoders, .bpf = &bpf_events,
+	const struct tracer_options options = { decoders, rootfs, .bpf = &bpf_events,
 						.ring_bytes = getpagesize() };
 	GError *error = NULL;
 	g_autoptr(Tracer) tracer = tracer_open(&options, &error);
@@ -102,12 +103,12 @@ static gboolean is_unnamed(void *id, void *value, void *names)
 	return !g_hash_table_contains(names, id);
 }
 
-static void check_names(const struct hierarchies *hierarchies)
+static void check_names(const char *rootfs, const struct hierarchies *hierarchies)
 {
 	g_autoptr(GHashTable) ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	struct running_containers running = { hierarchies->all[hierarchies->memory_hierarchy].mount,
 					      ids };
-	struct name_search *search = name_search_new("/");
+	struct name_search *search = name_search_new(rootfs);
 	g_autoptr(GHashTable) names = NULL;
 	GError *error = NULL;
 	const char *unnamed;
@@ -120,15 +121,14 @@ static void check_names(const struct hierarchies *hierarchies)
 	if (name_search_check(search, &error) && unnamed)
 		fail(&error,
 		     "no name is found for %u of %u running containers, such as %.12s\n"
-		     "Run as root. In a container, mount the engine's directory at its usual path: "
-		     "/var/lib/docker, /run/containerd or /var/lib/containers.",
+		     "Run as root. In a container, give --rootfs the host's root.",
 		     g_hash_table_size(ids) - g_hash_table_size(names), g_hash_table_size(ids),
 		     unnamed);
 	show_error("container names", false, &error);
 	name_search_free(search);
 }
 
-static void check_comforts(void)
+static void check_comforts(const char *rootfs)
 {
 	GError *error = NULL;
 	struct hierarchies hierarchies;
@@ -160,7 +160,7 @@ static void check_comforts(void)
 		problem =
 			"the root's cgroup.subtree_control is empty, so perf may tag every task with the root\nUse the BPF source, or enable a controller.";
 	show(layout, false, problem);
-	check_names(&hierarchies);
+	check_names(rootfs, &hierarchies);
 	hierarchies_clear(&hierarchies);
 }
 
@@ -169,14 +169,20 @@ int cmd_check(char **argv, GError **error)
 	static const struct usage usage = {
 		"", "Says what this host allows, and the remedy for what it does not."
 	};
+	char *given_rootfs = NULL;
 	g_autoptr(Options) options = options_new();
+	const char *rootfs;
 	bool can_record;
 
+	options_add(options, (struct option_entry[]){ OPTION_ROOTFS(&given_rootfs), { NULL } });
 	if (!options_parse(options, &usage, argv, error))
 		return EXIT_DONE;
+	rootfs = rootfs_option_apply(given_rootfs, error);
+	if (!rootfs)
+		return EXIT_FAILED;
 	descriptors_raise_limit();
-	can_record = check_essentials() && check_sources();
-	check_comforts();
+	can_record = check_essentials(rootfs) && check_sources(rootfs);
+	check_comforts(rootfs);
 	puts(can_record ?
 		     "\nkmem can record here." :
 		     "\nkmem cannot record here. Reports need none of this, and a snapshot gives what it can.");

@@ -2,9 +2,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/options.h"
+#include "cli/rootfs_option.h"
 #include "cmd/cmd.h"
 #include "decode/binding.h"
+#include "host/rootfs.h"
 #include "host/tracing.h"
 #include "query/keys.h"
 #include "query/metrics.h"
@@ -81,16 +82,19 @@ int cmd_list(char **argv, GError **error)
 		{ "\nDecoders, for -e:", list_decoders },
 	};
 	struct decoder_choice choice = { 0 };
+	char *rootfs = NULL;
 	g_autoptr(Options) options = options_new();
 	unsigned int chosen = G_MAXUINT;
 
 	options_add(options, (struct option_entry[]){
 				     OPTION_LIST("plugin", 0, &choice.files, "FILE",
 						 "list this plugin's decoder too"),
+				     OPTION_ROOTFS(&rootfs),
 				     { NULL },
 			     });
 	if (!options_parse(options, &usage, argv, error) ||
-	    !parse_choice("list", options->operands[0], SECTIONS, &chosen, error))
+	    !parse_choice("list", options->operands[0], SECTIONS, &chosen, error) ||
+	    !rootfs_find(rootfs, error))
 		return EXIT_DONE;
 	for (unsigned int i = 0; i < G_N_ELEMENTS(sections); i++) {
 		if (chosen == G_MAXUINT)

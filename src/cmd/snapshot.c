@@ -8,6 +8,7 @@
 #include "capture/writer.h"
 #include "cli/query_options.h"
 #include "cli/report_job.h"
+#include "cli/rootfs_option.h"
 #include "cli/signals.h"
 #include "cmd/cmd.h"
 #include "host/files.h"
@@ -62,7 +63,8 @@ static void save_watermark(struct sink *sink, uint64_t time)
 }
 
 /* A signal ends the scan and no more, so that even a host in trouble gives something. */
-static bool write_snapshot(int fd, const char *name, GPtrArray *warnings, GError **error)
+static bool write_snapshot(const char *rootfs, int fd, const char *name, GPtrArray *warnings,
+			   GError **error)
 {
 	struct progress progress = { host_now() };
 	g_autoptr(CaptureWriter) writer = NULL;
@@ -74,7 +76,7 @@ static bool write_snapshot(int fd, const char *name, GPtrArray *warnings, GError
 	signals_block();
 	writer = capture_writer_new(fd, name, CAPTURE_TO_KEEP);
 	saver.next = capture_writer_sink(writer);
-	written = snapshot_take(show_progress, &progress, &saver.sink, error);
+	written = snapshot_take(rootfs, show_progress, &progress, &saver.sink, error);
 	if (progress.shown)
 		say_progress(NULL);
 	while (read(signals, &signal_info, sizeof(signal_info)) > 0)
@@ -84,13 +86,14 @@ static bool write_snapshot(int fd, const char *name, GPtrArray *warnings, GError
 	return written && capture_writer_finish(writer, error);
 }
 
-static int save(const char *path, GError **error)
+static int save(const char *rootfs, const char *path, GError **error)
 {
 	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(Outfile) outfile = outfile_open_capture(path, error);
 	g_autofree char *quoted = NULL;
 
-	if (!outfile || !write_snapshot(fileno(outfile->stream), outfile->name, warnings, error) ||
+	if (!outfile ||
+	    !write_snapshot(rootfs, fileno(outfile->stream), outfile->name, warnings, error) ||
 	    !outfile_publish(outfile, true, error))
 		return EXIT_FAILED;
 	for (unsigned int i = 0; i < warnings->len; i++)
@@ -102,7 +105,7 @@ static int save(const char *path, GError **error)
 }
 
 /* Through a capture in memory, so that it is the very report that a saved one gives. */
-static int print(struct query_options *o, GError **error)
+static int print(const char *rootfs, struct query_options *o, GError **error)
 {
 	static const char name[] = "the snapshot";
 	g_autoptr(Query) bare = query_new();
@@ -121,7 +124,7 @@ static int print(struct query_options *o, GError **error)
 	fd = memfd_create("kmem", MFD_CLOEXEC);
 	if (fd < 0)
 		return fail_errno(error, NULL, "cannot make room for %s", name);
-	if (!write_snapshot(fd, name, NULL, error)) {
+	if (!write_snapshot(rootfs, fd, name, NULL, error)) {
 		close(fd);
 		return EXIT_FAILED;
 	}
@@ -150,12 +153,14 @@ int cmd_snapshot(char **argv, GError **error)
 		"", "Shows who holds the kernel's memory now, however old it is. It only reads."
 	};
 	struct query_options o = { 0 };
-	char *output = NULL;
+	char *output = NULL, *given_rootfs = NULL;
+	const char *rootfs;
 	g_autoptr(Options) options = options_new();
 
 	options_add(options, (struct option_entry[]){
 				     OPTION_TEXT("output", 'o', &output, "FILE",
 						 "save a capture, in place of the report"),
+				     OPTION_ROOTFS(&given_rootfs),
 				     { NULL },
 			     });
 	query_options_add(options, &o, view_choices());
@@ -166,5 +171,8 @@ int cmd_snapshot(char **argv, GError **error)
 			error,
 			"-o saves the whole snapshot as a capture, and takes no other option\n"
 			"Give those to kmem report, or leave out -o and redirect the output.");
-	return output ? save(output, error) : print(&o, error);
+	rootfs = rootfs_option_apply(given_rootfs, error);
+	if (!rootfs)
+		return EXIT_FAILED;
+	return output ? save(rootfs, output, error) : print(rootfs, &o, error);
 }

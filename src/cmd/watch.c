@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "cli/flight_recorder.h"
 #include "cli/pages.h"
+#include "cli/rootfs_option.h"
 #include "cli/session.h"
 #include "cmd/cmd.h"
 #include "host/files.h"
@@ -27,7 +28,7 @@ enum sampling {
 };
 
 struct watch_options {
-	char *listen, *interval, *sample, *dir, *keep;
+	char *listen, *interval, *sample, *dir, *keep, *rootfs;
 };
 
 struct watch {
@@ -154,9 +155,11 @@ static void run(struct watch *watch, CaptureDir *dir, GError **error)
 	catalog_free(watch->catalog);
 }
 
-static Session *attach(struct tracer_options settings, enum sampling sampling, GError **error)
+static Session *attach(char *rootfs, struct tracer_options settings, enum sampling sampling,
+		       GError **error)
 {
-	const struct tracing_options tracing = { .sample = sampling != SAMPLE_NEVER };
+	const struct tracing_options tracing = { .rootfs = rootfs,
+						 .sample = sampling != SAMPLE_NEVER };
 	g_autoptr(Session) session = NULL;
 
 	settings.bpf = tracing.sample ? &bpf_events : NULL;
@@ -166,11 +169,13 @@ static Session *attach(struct tracer_options settings, enum sampling sampling, G
 }
 
 /* Without BPF, the snapshots are still worth having. */
-static Session *attach_as_able(struct watch_state *state, struct tracer_options settings,
-			       enum sampling sampling, GError **error)
+static Session *attach_as_able(struct watch_state *state, char *rootfs,
+			       struct tracer_options settings, enum sampling sampling,
+			       GError **error)
 {
 	g_autoptr(GError) refusal = NULL;
-	Session *session = attach(settings, sampling, sampling == SAMPLE_AUTO ? &refusal : error);
+	Session *session =
+		attach(rootfs, settings, sampling, sampling == SAMPLE_AUTO ? &refusal : error);
 	g_autofree char *cause = refusal ? error_cause(refusal) : NULL;
 
 	state->is_sampling = sampling == SAMPLE_ALWAYS;
@@ -179,7 +184,7 @@ static Session *attach_as_able(struct watch_state *state, struct tracer_options 
 	if (!refusal)
 		return session;
 	state->never_samples = g_intern_string(cause);
-	session = attach(settings, SAMPLE_NEVER, error);
+	session = attach(rootfs, settings, SAMPLE_NEVER, error);
 	if (session)
 		say("warning: there will be no call paths: %s\n`kmem check` shows what is missing.",
 		    cause);
@@ -209,6 +214,7 @@ static void add_options(Options *options, struct watch_options *o)
 				    "when to sample (while something grows)"),
 			OPTION_TEXT("dir", 0, &o->dir, "DIR", "also write captures there"),
 			OPTION_TEXT("keep", 0, &o->keep, "SIZE", "how much of those to keep (1G)"),
+			OPTION_ROOTFS(&o->rootfs),
 			{ NULL },
 		});
 }
@@ -243,7 +249,8 @@ int cmd_watch(char **argv, GError **error)
 		return EXIT_FAILED;
 	dir = o.dir ? capture_dir_open(o.dir, keep, error) : NULL;
 	if (dir || !o.dir)
-		watch.session = session = attach_as_able(&watch.state, settings, sampling, error);
+		watch.session = session =
+			attach_as_able(&watch.state, o.rootfs, settings, sampling, error);
 	if (!session)
 		return EXIT_FAILED;
 	if (sampling == SAMPLE_AUTO && !watch.state.never_samples)

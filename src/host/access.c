@@ -2,17 +2,11 @@
 #include "host/access.h"
 
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "host/files.h"
-
-/* The initial namespaces have fixed inode numbers. */
-#define INITIAL_USER_NAMESPACE 0xeffffffd
-#define INITIAL_PID_NAMESPACE 0xeffffffc
-#define INITIAL_CGROUP_NAMESPACE 0xeffffffb
 
 bool access_has_capability(int capability)
 {
@@ -61,56 +55,4 @@ size_t access_lockable_bytes_per_cpu(void)
 		return SIZE_MAX;
 	return (kibibytes ? g_ascii_strtoull(kibibytes, NULL, 10) << 10 : 0) +
 	       limit.rlim_cur / sysconf(_SC_NPROCESSORS_CONF);
-}
-
-static bool clock_is_shifted(void)
-{
-	g_autofree char *offsets = host_read("/proc/self/timens_offsets");
-
-	/* The monotonic clock has the first line: "monotonic 0 0". */
-	return offsets && strcspn(offsets, "123456789") < strcspn(offsets, "\n") &&
-	       g_str_has_prefix(offsets, "monotonic");
-}
-
-static bool is_in_namespace(const char *name, ino_t inode)
-{
-	g_autofree char *path = g_strconcat("/proc/self/ns/", name, NULL);
-	struct stat status;
-
-	return stat(path, &status) < 0 || status.st_ino == inode;
-}
-
-bool access_sees_root_cgroup(void)
-{
-	return is_in_namespace("cgroup", INITIAL_CGROUP_NAMESPACE);
-}
-
-bool access_check_namespaces(GError **error)
-{
-	static const struct {
-		const char *name;
-		ino_t initial;
-		const char *option;
-	} needed[] = {
-		{ "user", INITIAL_USER_NAMESPACE, "--userns=host" },
-		{ "pid", INITIAL_PID_NAMESPACE, "--pid=host" },
-		{ "cgroup", INITIAL_CGROUP_NAMESPACE, "--cgroupns=host" },
-	};
-	struct stat status;
-
-	if (stat("/proc/self/ns", &status) < 0)
-		return fail_errno(error, "Mount the /proc of the host's pid namespace.",
-				  "cannot read /proc/self");
-	for (size_t i = 0; i < G_N_ELEMENTS(needed); i++)
-		if (!is_in_namespace(needed[i].name, needed[i].initial))
-			return fail(error,
-				    "kmem needs the host's %s namespace, and is in another\n"
-				    "Run it on the host, or start its container with %s.",
-				    needed[i].name, needed[i].option);
-	if (clock_is_shifted())
-		return fail(
-			error,
-			"kmem needs the host's time namespace, and is in one with a shifted clock\n"
-			"Run it on the host.");
-	return true;
 }

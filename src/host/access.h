@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Whether this process may trace, and sees the machine as the host does. */
+/* Whether this process may trace. */
 #pragma once
 
 #include <glib.h>
@@ -20,9 +20,3 @@ bool access_check_function_tracing(GError **error);
 
 /* How much memory perf rings may take. */
 size_t access_lockable_bytes_per_cpu(void);
-
-/* Whether the cgroup that this process sees as the root is the host's. */
-bool access_sees_root_cgroup(void);
-
-/* Fails inside a namespace in which task ids, cgroup paths or times would come out wrong. */
-bool access_check_namespaces(GError **error);

@@ -21,13 +21,13 @@ static uint64_t cgroup_limit(const struct hierarchies *hierarchies, char *line)
 	uint64_t least = UINT64_MAX;
 	char *path = strstr(line, ":/");
 
-	if (!path || !memory->mount || g_ascii_strtoull(line, NULL, 10) != memory->id)
+	if (!path || !memory->own_mount || g_ascii_strtoull(line, NULL, 10) != memory->id)
 		return least;
 	for (char *end = strchr(++path, '\0'); end; end = strrchr(path, '/')) {
 		g_autofree char *text = NULL;
 
 		*end = '\0';
-		text = host_read("%s%s/%s", memory->mount, path,
+		text = host_read("%s%s/%s", memory->own_mount, path,
 				 memory->id ? "memory.limit_in_bytes" : "memory.max");
 		if (text && g_ascii_isdigit(*text))
 			least = MIN(least, g_ascii_strtoull(text, NULL, 10));

@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include "host/boot.h"
 #include "host/files.h"
@@ -18,8 +19,29 @@ static bool list_has(const char *list, const char *item)
 	return g_strv_contains((const char *const *)items, item);
 }
 
-/* "36 25 0:30 / /sys/fs/cgroup/memory rw shared:9 - cgroup cgroup rw,memory" */
-static char *find_mount(char **mounts, const struct hierarchy *hierarchy)
+static void consider_mount(struct hierarchy *hierarchy, char **fields)
+{
+	g_autofree char *point = g_strcompress(fields[4]);
+	g_autofree char *device = NULL;
+	struct stat status;
+
+	if (stat(point, &status) < 0)
+		return;
+	/* Another mount may cover it. */
+	device = g_strdup_printf("%u:%u", major(status.st_dev), minor(status.st_dev));
+	if (!g_str_equal(device, fields[2]))
+		return;
+	if (!hierarchy->own_mount && g_str_equal(fields[3], "/"))
+		hierarchy->own_mount = g_strdup(point);
+	if (!hierarchy->mount && status.st_ino == ROOT_ID)
+		hierarchy->mount = g_steal_pointer(&point);
+}
+
+/*
+ * In a container, the whole tree is the one under the host's root. A line reads:
+ * "36 25 0:30 / /sys/fs/cgroup/memory rw shared:9 - cgroup cgroup rw,memory"
+ */
+static void find_mounts(char **mounts, struct hierarchy *hierarchy)
 {
 	g_autofree char *controller =
 		g_strndup(hierarchy->controllers, strcspn(hierarchy->controllers, ","));
@@ -28,11 +50,13 @@ static char *find_mount(char **mounts, const struct hierarchy *hierarchy)
 		const char *tail = strstr(*line, hierarchy->id ? " - cgroup " : " - cgroup2 ");
 		g_auto(GStrv) fields = tail ? g_strsplit(*line, " ", 6) : NULL;
 
-		if (tail && g_strv_length(fields) == 6 && g_str_equal(fields[3], "/") &&
+		if (tail && g_strv_length(fields) == 6 &&
 		    (!hierarchy->id || list_has(strrchr(tail, ' ') + 1, controller)))
-			return g_strcompress(fields[4]);
+			consider_mount(hierarchy, fields);
 	}
-	return NULL;
+	hierarchy->is_whole = hierarchy->mount;
+	if (!hierarchy->mount)
+		hierarchy->mount = g_strdup(hierarchy->own_mount);
 }
 
 static void add_v1(struct hierarchies *hierarchies, char **lines, bool memory)
@@ -64,8 +88,7 @@ void hierarchies_read(struct hierarchies *hierarchies)
 	add_v1(hierarchies, lines, true);
 	add_v1(hierarchies, lines, false);
 	for (unsigned int hierarchy = 0; hierarchy < hierarchies->count; hierarchy++)
-		hierarchies->all[hierarchy].mount =
-			find_mount(mounts, &hierarchies->all[hierarchy]);
+		find_mounts(mounts, &hierarchies->all[hierarchy]);
 }
 
 void hierarchies_clear(struct hierarchies *hierarchies)
@@ -73,6 +96,7 @@ void hierarchies_clear(struct hierarchies *hierarchies)
 	for (unsigned int hierarchy = 0; hierarchy < hierarchies->count; hierarchy++) {
 		g_free(hierarchies->all[hierarchy].controllers);
 		g_free(hierarchies->all[hierarchy].mount);
+		g_free(hierarchies->all[hierarchy].own_mount);
 	}
 	hierarchies->count = 0;
 }

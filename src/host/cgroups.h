@@ -10,7 +10,9 @@
 struct hierarchy {
 	unsigned int id;   /* as in /proc/PID/cgroup */
 	char *controllers; /* with commas; "" for v2 */
-	char *mount;	   /* of its root, or NULL if that is out of sight */
+	char *mount;	   /* that shows the most of it, or NULL */
+	bool is_whole;	   /* @mount shows its root */
+	char *own_mount;   /* what the paths in /proc/self/cgroup start from, or NULL */
 };
 
 /* Cgroup keys name a hierarchy by its index here. v2 comes first, then v1's memory. */

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "host/access.h"
 #include "host/files.h"
 
 /* cgroup v1 shows the lack of a limit as a number near 2^63. */
@@ -146,7 +145,7 @@ Charges *charges_read(const struct hierarchies *hierarchies)
 		.all = g_ptr_array_new_with_free_func(charge_free),
 		.by_path = g_hash_table_new(g_str_hash, g_str_equal),
 		.legacy = hierarchy != HIERARCHY_UNIFIED,
-		.complete = reading.mount && access_sees_root_cgroup(),
+		.complete = hierarchies->all[hierarchy].is_whole,
 	};
 	if (reading.mount)
 		hierarchies_walk(hierarchies, hierarchy, read_cgroup, &reading);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Where filesystems are mounted, as this process sees it. */
+/* Where filesystems are mounted. */
 #pragma once
 
 #include <glib.h>
@@ -7,7 +7,7 @@
 
 struct mounts;
 
-/* From the lines of /proc/self/mountinfo. */
+/* From the lines of a process's mountinfo. */
 struct mounts *mounts_new(char **lines);
 void mounts_free(struct mounts *mounts);
 

@@ -1,13 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * A pass is made of jobs. The first reads the system's stores, the second lists /home, and then one
- * for each home reads that user's stores. A thread that touches a dead file system cannot be
- * recalled, so it is left behind, with a reference to the search. Its job is not started again
- * until it returns, which makes a stuck home cost one thread however many passes follow.
+ * for each home reads that user's stores, beside one for the engines inside containers. A thread
+ * that touches a dead file system cannot be recalled, so it is left behind, with a reference to the
+ * search. Its job is not started again until it returns, which makes a stuck home cost one thread
+ * however many passes follow.
  */
 #include "host/names.h"
 
 #include "base/error.h"
+#include "host/confinement.h"
+#include "host/rootfs.h"
 #include "host/stores.h"
 
 /* The other homes are still read as long as fewer than this many are stuck. */
@@ -156,7 +159,7 @@ static void enter_directory(struct job *job, const char *path)
 	LOCK_UNTIL_RETURN(job->search);
 
 	g_free(job->reading);
-	job->reading = g_strdup(path);
+	job->reading = g_build_filename(job->search->root, path, NULL);
 }
 
 static void read_stores(struct job *job, const char *base, const struct store *stores,
@@ -165,16 +168,20 @@ static void read_stores(struct job *job, const char *base, const struct store *s
 	struct name_search *search = job->search;
 
 	for (const struct store *store = stores; store->directory; store++) {
-		g_autofree char *path = g_build_filename(base, store->directory, NULL);
+		g_autofree char *path = NULL;
 		bool allowed;
 
+		enter_directory(job, base);
+		path = store_locate(store, search->root, base);
+		if (!path)
+			continue;
 		enter_directory(job, path);
-		allowed = store_read(store, path,
+		allowed = store_read(store, search->root, path,
 				     &(struct store_visitor){ wants, keep_names, search });
 		g_mutex_lock(&search->lock);
 		/* A closed home is no sign that it has a store. */
 		if (!allowed && stores == system_stores && !search->denied)
-			search->denied = g_steal_pointer(&path);
+			search->denied = g_strdup(job->reading);
 		search->last_progress = g_get_monotonic_time();
 		g_mutex_unlock(&search->lock);
 	}
@@ -185,12 +192,17 @@ static void read_home(struct job *job)
 	read_stores(job, job->path, home_stores, is_wanted_from_home);
 }
 
+static void read_nested(struct job *job)
+{
+	read_stores(job, "/", nested_stores, is_wanted_from_home);
+}
+
 static void list_homes(struct job *job)
 {
 	g_autoptr(GDir) homes = NULL;
 
 	enter_directory(job, job->path);
-	homes = g_dir_open(job->path, 0, NULL);
+	homes = rootfs_list(job->search->root, job->path);
 	for (const char *entry; homes && (entry = g_dir_read_name(homes));) {
 		g_autofree char *home = g_build_filename(job->path, entry, NULL);
 
@@ -201,23 +213,23 @@ static void list_homes(struct job *job)
 static void read_system(struct job *job)
 {
 	struct name_search *search = job->search;
-	g_autofree char *root_home = g_build_filename(search->root, "root", NULL);
-	g_autofree char *homes = g_build_filename(search->root, "home", NULL);
 	bool any_missing;
 
 	g_mutex_lock(&search->lock);
 	search->system_pass_begun = search->passes_started;
 	g_mutex_unlock(&search->lock);
 
-	read_stores(job, search->root, system_stores, is_wanted_from_system);
-	read_stores(job, root_home, home_stores, is_wanted_from_system);
+	read_stores(job, "/", system_stores, is_wanted_from_system);
+	read_stores(job, "/root", home_stores, is_wanted_from_system);
 
 	g_mutex_lock(&search->lock);
 	search->system_pass_done = search->system_pass_begun;
 	any_missing = g_hash_table_size(search->missing);
 	g_mutex_unlock(&search->lock);
-	if (any_missing)
-		queue_job(search, search->home_pool, homes, list_homes);
+	if (!any_missing)
+		return;
+	queue_job(search, search->home_pool, "/var/lib", read_nested);
+	queue_job(search, search->home_pool, "/home", list_homes);
 }
 
 struct name_search *name_search_new(const char *root)
@@ -268,7 +280,7 @@ void name_search_start(struct name_search *search)
 	search->passes_started++;
 	search->last_progress = g_get_monotonic_time();
 	g_mutex_unlock(&search->lock);
-	queue_job(search, search->system_pool, search->root, read_system);
+	queue_job(search, search->system_pool, "/", read_system);
 }
 
 static bool is_worth_waiting(const struct name_search *search)
@@ -315,6 +327,9 @@ bool name_search_check(struct name_search *search, GError **error)
 			    "reading %s takes too long\n"
 			    "Repair or unmount the file system that it is on.",
 			    stuck->reading);
+	if (g_hash_table_size(search->missing) && g_str_equal(search->root, "/") &&
+	    confinement_is_container())
+		return fail(error, "this container cannot see the engines' files\n" MOUNT_THE_ROOT);
 	return true;
 }
 

@@ -10,6 +10,7 @@
 /* This machine's cgroups, as they were when the selection was made. */
 struct census {
 	Selection *selection;
+	const char *rootfs;
 	struct catalog *catalog;
 	GPtrArray *cgroups; /* parents first */
 };
@@ -92,7 +93,7 @@ static void ask_engines(struct census *census)
 			g_ptr_array_add(ids, cgroup->container.id);
 	}
 	g_ptr_array_add(ids, NULL);
-	found = container_names_find_all("/", (const char *const *)ids->pdata);
+	found = container_names_find_all(census->rootfs, (const char *const *)ids->pdata);
 	g_hash_table_iter_init(&iter, found);
 	while (g_hash_table_iter_next(&iter, (void **)&id, (void **)&names))
 		catalog_apply(census->catalog, NOTE(NOTE_CONTAINER, container, id, names->name,
@@ -132,9 +133,12 @@ static bool resolve(const struct hierarchies *hierarchies, struct census *census
 		    GError **error)
 {
 	g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct selected_cgroup));
+	g_autofree char *under_root = g_build_filename(census->rootfs, text, NULL);
 
 	if (*text)
 		match_path(hierarchies, text, found);
+	if (*text && !found->len)
+		match_path(hierarchies, under_root, found);
 	if (!found->len)
 		match_name(census, text, found);
 	g_array_append_vals(census->selection->cgroups, found->data, found->len);
@@ -146,11 +150,12 @@ static bool resolve(const struct hierarchies *hierarchies, struct census *census
 		    text);
 }
 
-Selection *selection_resolve(const struct hierarchies *hierarchies, char **wanted, GError **error)
+Selection *selection_resolve(const struct hierarchies *hierarchies, const char *rootfs,
+			     char **wanted, GError **error)
 {
 	g_autoptr(Selection) selection = g_new0(Selection, 1);
 	g_autoptr(GPtrArray) cgroups = g_ptr_array_new();
-	struct census census = { selection, catalog_new(), cgroups };
+	struct census census = { selection, rootfs, catalog_new(), cgroups };
 	bool resolved = true;
 
 	selection->cgroups = g_array_new(FALSE, FALSE, sizeof(struct selected_cgroup));

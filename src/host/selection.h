@@ -19,7 +19,8 @@ typedef struct selection {
 } Selection;
 
 /* @wanted ends with NULL. Each must match a cgroup that exists now. */
-Selection *selection_resolve(const struct hierarchies *hierarchies, char **wanted, GError **error);
+Selection *selection_resolve(const struct hierarchies *hierarchies, const char *rootfs,
+			     char **wanted, GError **error);
 void selection_free(Selection *selection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)
 

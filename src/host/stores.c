@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "host/engine_settings.h"
+#include "host/rootfs.h"
 #include "host/untrusted_json.h"
 
 #define MAX_NAME_BYTES 512
@@ -14,8 +16,11 @@
 /* What CRI-O and cAdvisor call a pod's pause container. A real container's name is lower case. */
 #define SANDBOX_NAME "POD"
 
+#define TASKS "io.containerd.runtime.v2.task"
+
 struct store_scan {
 	const struct store_visitor *visitor;
+	const char *root;
 	size_t max_file_bytes;
 	bool denied;
 };
@@ -64,10 +69,9 @@ static void report(const struct store_scan *scan, const char *id, struct contain
 
 static GDir *open_directory(struct store_scan *scan, const char *path)
 {
-	g_autoptr(GError) error = NULL;
-	GDir *entries = g_dir_open(path, 0, &error);
+	GDir *entries = rootfs_list(scan->root, path);
 
-	scan->denied |= g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_ACCES);
+	scan->denied |= !entries && errno == EACCES;
 	return entries;
 }
 
@@ -75,7 +79,7 @@ static json_t *load_file(struct store_scan *scan, const char *directory, const c
 			 const char *file)
 {
 	g_autofree char *path = g_build_filename(directory, subdirectory, file, NULL);
-	json_t *root = untrusted_json_load(path, scan->max_file_bytes);
+	json_t *root = untrusted_json_load(scan->root, path, scan->max_file_bytes);
 
 	scan->denied |= !root && errno == EACCES;
 	return root;
@@ -201,11 +205,46 @@ static void read_kubelet_logs(struct store_scan *scan, const char *directory, GD
 		read_kubelet_log(scan, file);
 }
 
+/* A node of kind is a container of Docker's, with a containerd inside. */
+static void read_kind_nodes(struct store_scan *scan, const char *directory, GDir *ids)
+{
+	static const struct store tasks = { "run/containerd/" TASKS, read_containerd,
+					    MAX_USER_FILE };
+
+	for (const char *id; (id = g_dir_read_name(ids));) {
+		json_auto_t *config = load_file(scan, directory, id, "config.v2.json");
+		const json_t *labels = json_object_get(json_object_get(config, "Config"), "Labels");
+		const json_t *pid = json_object_get(json_object_get(config, "State"), "Pid");
+		g_autofree char *root = g_strdup_printf("/proc/%.0f/root", json_number_value(pid));
+
+		if (member_string(labels, "io.x-k8s.kind.cluster"))
+			store_read(&tasks, root, tasks.directory, scan->visitor);
+	}
+}
+
+/* Its /var is a volume. That has the kubelet's logs, and takes no right to look into a process. */
+static void read_kind_volumes(struct store_scan *scan, const char *directory, GDir *volumes)
+{
+	for (const char *volume; (volume = g_dir_read_name(volumes));) {
+		g_autofree char *logs =
+			g_build_filename(directory, volume, "_data/log/containers", NULL);
+		g_autoptr(GDir) files = open_directory(scan, logs);
+
+		if (files)
+			read_kubelet_logs(scan, logs, files);
+	}
+}
+
 const struct store system_stores[] = {
+	{ "containers", read_docker, MAX_SYSTEM_FILE, engine_docker_root },
+	{ "containers", read_docker, MAX_SYSTEM_FILE, engine_docker_root_by_flag },
 	{ "var/lib/docker/containers", read_docker, MAX_SYSTEM_FILE },
 	{ "var/snap/docker/common/var-lib-docker/containers", read_docker, MAX_SYSTEM_FILE },
-	{ "run/containerd/io.containerd.runtime.v2.task", read_containerd, MAX_SYSTEM_FILE },
-	{ "run/k3s/containerd/io.containerd.runtime.v2.task", read_containerd, MAX_SYSTEM_FILE },
+	{ TASKS, read_containerd, MAX_SYSTEM_FILE, engine_containerd_state },
+	{ "run/containerd/" TASKS, read_containerd, MAX_SYSTEM_FILE },
+	{ "run/k3s/containerd/" TASKS, read_containerd, MAX_SYSTEM_FILE },
+	{ "var/snap/microk8s/common/run/containerd/" TASKS, read_containerd, MAX_SYSTEM_FILE },
+	{ "", read_storage, MAX_SYSTEM_FILE, engine_storage_root },
 	{ "var/lib/containers/storage", read_storage, MAX_SYSTEM_FILE },
 	{ "run/containers/storage", read_storage, MAX_SYSTEM_FILE },
 	{ "var/log/containers", read_kubelet_logs },
@@ -213,14 +252,33 @@ const struct store system_stores[] = {
 };
 
 const struct store home_stores[] = {
+	{ "containers", read_docker, MAX_USER_FILE, engine_rootless_docker_root },
 	{ ".local/share/docker/containers", read_docker, MAX_USER_FILE },
 	{ ".local/share/containers/storage", read_storage, MAX_USER_FILE },
 	{ 0 },
 };
 
-bool store_read(const struct store *store, const char *path, const struct store_visitor *visitor)
+const struct store nested_stores[] = {
+	{ "containers", read_kind_nodes, MAX_SYSTEM_FILE, engine_docker_root },
+	{ "containers", read_kind_nodes, MAX_SYSTEM_FILE, engine_docker_root_by_flag },
+	{ "var/lib/docker/containers", read_kind_nodes, MAX_SYSTEM_FILE },
+	{ "volumes", read_kind_volumes, 0, engine_docker_root },
+	{ "var/lib/docker/volumes", read_kind_volumes },
+	{ "var/lib/containers/storage/volumes", read_kind_volumes },
+	{ 0 },
+};
+
+char *store_locate(const struct store *store, const char *root, const char *home)
 {
-	struct store_scan scan = { visitor, store->max_file_bytes };
+	g_autofree char *base = store->find_base ? store->find_base(root, home) : g_strdup(home);
+
+	return base ? g_build_filename(base, store->directory, NULL) : NULL;
+}
+
+bool store_read(const struct store *store, const char *root, const char *path,
+		const struct store_visitor *visitor)
+{
+	struct store_scan scan = { visitor, root, store->max_file_bytes };
 	g_autoptr(GDir) entries = open_directory(&scan, path);
 
 	if (entries)

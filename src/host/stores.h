@@ -21,16 +21,25 @@ struct store {
 	const char *directory;
 	void (*read_entries)(struct store_scan *scan, const char *directory, GDir *entries);
 	size_t max_file_bytes;
+	/* If this is set, @directory is under the one that it returns. */
+	char *(*find_base)(const char *root, const char *home);
 };
 
 /*
- * The stores under the root directory, and those under a user's home. Each list has the better
- * source of names first, and ends with an empty entry.
+ * The system's stores, those of a user, and those of the engines that run inside containers. Each
+ * list has the better source of names first, and ends with an empty entry.
  */
-extern const struct store system_stores[], home_stores[];
+extern const struct store system_stores[], home_stores[], nested_stores[];
 
 /*
- * Makes one pass over @store, whose directory is at @path if it exists. Returns false if permission
- * to read any of it was denied.
+ * Where @store would be within @root, for the caller to free, or NULL. @home is "/" for those that
+ * are no user's.
  */
-bool store_read(const struct store *store, const char *path, const struct store_visitor *visitor);
+char *store_locate(const struct store *store, const char *root, const char *home);
+
+/*
+ * Makes one pass over @store, whose directory is at @path within @root if it exists. Returns false
+ * if permission to read any of it was denied.
+ */
+bool store_read(const struct store *store, const char *root, const char *path,
+		const struct store_visitor *visitor);

@@ -32,6 +32,8 @@ struct catalog *catalog_new(void)
 	catalog->losses = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	catalog->containers = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
 	catalog->cgroups = g_hash_table_new_full(NULL, NULL, NULL, cgroup_free);
+	catalog->pod_uids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	catalog->pod_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	catalog->selected_paths = g_hash_table_new(g_str_hash, g_str_equal);
 	catalog->unused_stacks = g_hash_table_new(NULL, NULL);
 	catalog->merged_caches = g_hash_table_new(g_str_hash, g_str_equal);
@@ -62,6 +64,8 @@ void catalog_free(struct catalog *catalog)
 	g_hash_table_unref(catalog->losses);
 	g_hash_table_unref(catalog->containers);
 	g_hash_table_unref(catalog->cgroups);
+	g_hash_table_unref(catalog->pod_uids);
+	g_hash_table_unref(catalog->pod_names);
 	g_hash_table_unref(catalog->selected_paths);
 	g_hash_table_unref(catalog->unused_stacks);
 	g_hash_table_unref(catalog->merged_caches);
@@ -109,6 +113,27 @@ static void define_type(struct catalog *catalog, const struct note *note)
 	catalog->types[id]->name = g_strdup(note->event_type.name);
 }
 
+/* A pod's name is known once both the cgroup and the names of one of its containers are. */
+static void name_pod_of(struct catalog *catalog, const char *id)
+{
+	const struct note *names = g_hash_table_lookup(catalog->containers, id);
+	const char *uid = g_hash_table_lookup(catalog->pod_uids, id);
+
+	if (names && uid && *names->container.pod)
+		g_hash_table_insert(catalog->pod_names, g_strdup(uid),
+				    g_strdup(names->container.pod));
+}
+
+/* Only the outermost container counts, as its tenant chooses the paths below it. */
+static void place_in_pod(struct catalog *catalog, const struct container_path *container)
+{
+	if (!container->id || !container->pod_uid || container->outer)
+		return;
+	g_hash_table_insert(catalog->pod_uids, g_strdup(container->id),
+			    g_strdup(container->pod_uid));
+	name_pod_of(catalog, container->id);
+}
+
 static void define_cgroup(struct catalog *catalog, const struct note *note)
 {
 	struct cgroup *cgroup = catalog_cgroup(catalog, note->cgroup.key);
@@ -123,6 +148,7 @@ static void define_cgroup(struct catalog *catalog, const struct note *note)
 		return;
 	cgroup->path = g_strdup(note->cgroup.path);
 	container_path_parse(cgroup->path, &cgroup->container);
+	place_in_pod(catalog, &cgroup->container);
 }
 
 static void append(GPtrArray *list, const struct note *note)
@@ -253,6 +279,7 @@ void catalog_apply(struct catalog *catalog, const struct note *note)
 	case NOTE_CONTAINER:
 		copy = note_copy(note);
 		g_hash_table_replace(catalog->containers, (char *)copy->container.id, copy);
+		name_pod_of(catalog, copy->container.id);
 		break;
 	case NOTE_SELECTION:
 		add_selection(catalog, note);
@@ -405,10 +432,15 @@ void catalog_forget_cgroups(struct catalog *catalog, uint64_t time, GHashTable *
 			continue;
 		}
 		for (const struct container_path *level = &cgroup->container; level;
-		     level = level->outer)
+		     level = level->outer) {
 			if (level->id)
 				g_hash_table_add(referenced, level->id);
+			if (level->pod_uid)
+				g_hash_table_add(referenced, level->pod_uid);
+		}
 	}
+	g_hash_table_foreach_remove(catalog->pod_uids, is_unreferenced, referenced);
+	g_hash_table_foreach_remove(catalog->pod_names, is_unreferenced, referenced);
 	g_hash_table_foreach_remove(catalog->containers, is_unreferenced, referenced);
 }
 

@@ -53,6 +53,8 @@ struct catalog {
 	GPtrArray *facts, *warnings, *gfp_flags, *selections, *gaps, *memory_stats, *oom_kills;
 	/* These hold notes too, except that cgroups holds struct cgroup. */
 	GHashTable *labels, *stacks, *symbols, *containers, *losses, *cgroups;
+	GHashTable *pod_uids;		 /* by the id of a container in the pod */
+	GHashTable *pod_names;		 /* by uid */
 	GHashTable *selected_paths;	 /* a set, of the paths in the selections */
 	GHashTable *unused_stacks;	 /* by id, the time from which no event has it */
 	GHashTable *merged_caches;	 /* from a slab cache's name to its other names */

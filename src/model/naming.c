@@ -18,20 +18,37 @@ static GString *append_name(GString *out, const struct catalog *catalog,
 								      container->name);
 }
 
-const char *naming_container(const struct catalog *catalog, const struct cgroup *cgroup,
-			     GString *buffer)
-{
-	return append_name(g_string_truncate(buffer, 0), catalog, &cgroup->container)->str;
-}
-
-/* A snapshot also names pods by their uid, for what their own cgroups hold. */
-static const char *own_pod(const struct catalog *catalog, const struct container_path *container)
+static const char *known_pod(const struct catalog *catalog, const struct container_path *container)
 {
 	const struct note *names = engine_names(catalog, container);
 
-	if (!names && container->pod_uid)
-		names = g_hash_table_lookup(catalog->containers, container->pod_uid);
-	return names && *names->container.pod ? names->container.pod : container->pod_uid;
+	if (names && *names->container.pod)
+		return names->container.pod;
+	return container->pod_uid && !container->outer ?
+		       g_hash_table_lookup(catalog->pod_names, container->pod_uid) :
+		       NULL;
+}
+
+const char *naming_bare_pod(const struct catalog *catalog, const struct cgroup *cgroup)
+{
+	return cgroup->container.kind == CONTAINER_GUEST ? NULL :
+							   known_pod(catalog, &cgroup->container);
+}
+
+const char *naming_container(const struct catalog *catalog, const struct cgroup *cgroup,
+			     GString *buffer)
+{
+	const char *pod = naming_bare_pod(catalog, cgroup);
+
+	return pod ? g_string_assign(buffer, pod)->str :
+		     append_name(g_string_truncate(buffer, 0), catalog, &cgroup->container)->str;
+}
+
+static const char *own_pod(const struct catalog *catalog, const struct container_path *container)
+{
+	const char *name = known_pod(catalog, container);
+
+	return name ? name : container->pod_uid;
 }
 
 static const char *find_pod(const struct catalog *catalog, const struct container_path *container,

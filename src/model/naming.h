@@ -15,6 +15,8 @@ const char *naming_container(const struct catalog *catalog, const struct cgroup 
 
 /* These return NULL if there is none. */
 const char *naming_pod(const struct catalog *catalog, const struct cgroup *cgroup, GString *buffer);
+/* That of a cgroup which is under a pod's, but in none of its containers. */
+const char *naming_bare_pod(const struct catalog *catalog, const struct cgroup *cgroup);
 const char *naming_image(const struct catalog *catalog, const struct cgroup *cgroup);
 
 /* Whether the path has a container's id whose engine has not yet told its name. */

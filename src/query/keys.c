@@ -80,7 +80,9 @@ ACCESSOR(container_value)
 
 	if (is_paid_by(attribution, PAYER_EXITED))
 		return text_cell(EXITED);
-	if (!cgroup || !cgroup->path || cgroup->container.kind == CONTAINER_PLAIN)
+	if (!cgroup || !cgroup->path ||
+	    (cgroup->container.kind == CONTAINER_PLAIN &&
+	     !naming_bare_pod(formatter->catalog, cgroup)))
 		return cgroup_value(key, formatter, attribution);
 	return text_cell(naming_container(formatter->catalog, cgroup, formatter->scratch));
 }

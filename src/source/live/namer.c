@@ -98,13 +98,13 @@ static void *run(void *data)
 	return NULL;
 }
 
-struct namer *namer_new(struct sink *sink)
+struct namer *namer_new(const char *rootfs, struct sink *sink)
 {
 	struct namer *namer = g_new0(struct namer, 1);
 
 	namer->sink = sink;
 	namer->inbox = g_async_queue_new_full(g_free);
-	namer->search = name_search_new("/");
+	namer->search = name_search_new(rootfs);
 	namer->pending = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	namer->thread = g_thread_new("kmem-names", run, namer);
 	return namer;

@@ -7,7 +7,7 @@
 struct namer;
 
 /* Names go to @sink, from that thread. */
-struct namer *namer_new(struct sink *sink);
+struct namer *namer_new(const char *rootfs, struct sink *sink);
 
 /* Makes a last attempt at the names that are still missing, with a deadline. */
 void namer_free(struct namer *namer);

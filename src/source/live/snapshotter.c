@@ -128,7 +128,7 @@ static void end_thread(struct snapshotter *snapshotter)
 	snapshotter->cancelled = false;
 }
 
-struct snapshotter *snapshotter_new(enum snapshot_plan plan, uint64_t interval,
+struct snapshotter *snapshotter_new(const char *rootfs, enum snapshot_plan plan, uint64_t interval,
 				    bool (*wants_end)(void))
 {
 	struct snapshotter *snapshotter;
@@ -137,6 +137,7 @@ struct snapshotter *snapshotter_new(enum snapshot_plan plan, uint64_t interval,
 		return NULL;
 	snapshotter = g_new0(struct snapshotter, 1);
 	snapshotter->sink.note = take_note;
+	snapshotter->setting.rootfs = rootfs;
 	snapshotter->plan = plan;
 	snapshotter->interval = interval;
 	snapshotter->wants_end = wants_end;

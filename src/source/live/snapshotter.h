@@ -23,7 +23,7 @@ struct snapshotter;
  * Repeated snapshots are at least @interval apart. @wants_end, unless it is NULL, cuts the last
  * scan short. Each of the other functions accepts NULL.
  */
-struct snapshotter *snapshotter_new(enum snapshot_plan plan, uint64_t interval,
+struct snapshotter *snapshotter_new(const char *rootfs, enum snapshot_plan plan, uint64_t interval,
 				    bool (*wants_end)(void));
 void snapshotter_free(struct snapshotter *snapshotter);
 

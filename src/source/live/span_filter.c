@@ -59,7 +59,7 @@ static void take_watermark(struct sink *sink, uint64_t time)
 	sink_watermark(filter->next, CLAMP(time, filter->start, filter->stop));
 }
 
-struct span_filter *span_filter_new(struct sink *next, struct sink *notes)
+struct span_filter *span_filter_new(struct sink *next, struct sink *notes, const char *rootfs)
 {
 	struct span_filter *filter = g_new(struct span_filter, 1);
 
@@ -67,7 +67,7 @@ struct span_filter *span_filter_new(struct sink *next, struct sink *notes)
 		.sink = { take_note, take_batch, take_watermark },
 		.next = next,
 		.catalog = catalog_new(),
-		.namer = namer_new(notes),
+		.namer = namer_new(rootfs, notes),
 		.stop = UINT64_MAX,
 	};
 	return filter;

@@ -10,7 +10,7 @@
 struct span_filter;
 
 /* Names go to @notes, from another thread. */
-struct span_filter *span_filter_new(struct sink *next, struct sink *notes);
+struct span_filter *span_filter_new(struct sink *next, struct sink *notes, const char *rootfs);
 void span_filter_free(struct span_filter *filter);
 
 struct sink *span_filter_sink(struct span_filter *filter);

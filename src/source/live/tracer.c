@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "host/access.h"
+#include "host/confinement.h"
 #include "host/files.h"
 #include "host/identity.h"
 #include "host/kallsyms.h"
@@ -97,8 +97,8 @@ static bool make_request(Tracer *tracer, GError **error)
 		return fail_usage(error, "this machine has no CPU %u\nIts CPUs are 0 to %u.",
 				  tracer->chosen_cpus.end - 1, possible->end - 1);
 	if (options->cgroups)
-		tracer->selection =
-			selection_resolve(&tracer->hierarchies, options->cgroups, error);
+		tracer->selection = selection_resolve(&tracer->hierarchies, options->rootfs,
+						      options->cgroups, error);
 	tracer->request = (struct source_request){
 		.n_cpus = possible->end,
 		.ring_bytes = choose_ring_bytes(options->sample && !options->ring_bytes ?
@@ -305,10 +305,11 @@ Tracer *tracer_open(const struct tracer_options *options, GError **error)
 	tracer->drainers = g_ptr_array_new_with_free_func((GDestroyNotify)drainer_free);
 	tracer->perf_bindings = g_array_new(FALSE, FALSE, sizeof(struct binding));
 	hierarchies_read(&tracer->hierarchies);
-	if (!make_request(tracer, error) || !access_check_namespaces(error) || !tracing_open(error))
+	if (!confinement_check(options->rootfs, error) || !make_request(tracer, error) ||
+	    !tracing_open(error))
 		return NULL;
-	tracer->snapshotter =
-		snapshotter_new(options->snapshots, options->snapshot_interval, options->wants_end);
+	tracer->snapshotter = snapshotter_new(options->rootfs, options->snapshots,
+					      options->snapshot_interval, options->wants_end);
 	if (options->bpf && !open_sources(tracer, error))
 		return NULL;
 	return open_drainers(tracer, error) ? g_steal_pointer(&tracer) : NULL;
@@ -473,7 +474,7 @@ void tracer_start(Tracer *tracer, struct sink *sink)
 			tracer,
 			add_selector(tracer,
 				     add_thinner(tracer, symbolizer_sink(tracer->symbolizer)))),
-		tracer->notes);
+		tracer->notes, tracer->options.rootfs);
 	span_filter = span_filter_sink(tracer->span_filter);
 	describe_setup(tracer, span_filter);
 	drainer_start(tracer->drainers->pdata[0]);

@@ -15,6 +15,7 @@ enum source_choice {
 
 struct tracer_options {
 	const Decoders *decoders;
+	const char *rootfs;
 	enum source_choice source;
 	const struct bpf_class
 		*bpf; /* what to load, unless the source is perf; NULL traces no allocations */

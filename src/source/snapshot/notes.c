@@ -3,12 +3,10 @@
 
 #include <unistd.h>
 
+#include "host/confinement.h"
 #include "host/files.h"
 #include "host/mounts.h"
 #include "source/snapshot/accounts.h"
-
-#define SEE_THE_HOST \
-	"Run kmem on the host, or in a container with --cgroupns=host and the host's /sys/fs/cgroup."
 
 G_GNUC_PRINTF(2, 3)
 static void warn(const struct accounts *accounts, const char *format, ...)
@@ -23,13 +21,17 @@ static void warn(const struct accounts *accounts, const char *format, ...)
 		  NOTE(NOTE_SNAPSHOT_WARNING, snapshot_warning, accounts->snapshot, text));
 }
 
-static void warn_of_gaps(const struct accounts *accounts, const Readings *readings)
+static void warn_of_gaps(const struct accounts *accounts, const Readings *readings,
+			 const char *rootfs)
 {
 	const Charges *charges = readings->charges;
+	g_autofree char *remedy = readings->scan ? NULL : confinement_remedy(rootfs);
+	bool has_remedy = remedy && *remedy;
 
 	if (!charges->complete)
-		warn(accounts, "the host's cgroups are out of sight, so their memory is " UNKNOWN
-			       "\n" SEE_THE_HOST);
+		warn(accounts,
+		     "the host's cgroups are out of sight, so their memory is " UNKNOWN "%s",
+		     has_remedy ? "" : "\nMount the host's /sys/fs/cgroup.");
 	else if (!hierarchies_charge_kernel_memory(&readings->hierarchies))
 		warn(accounts,
 		     "no cgroup pays for kernel memory here\n"
@@ -48,6 +50,8 @@ static void warn_of_gaps(const struct accounts *accounts, const Readings *readin
 	else if (!readings->scan->dentries)
 		warn(accounts,
 		     "no directories, because the scan did not find the kernel's direct map");
+	if (has_remedy)
+		warn(accounts, "this container hides a part of the host\n%s", remedy);
 	if (g_hash_table_size(accounts->doubted))
 		warn(accounts,
 		     "the scan and the kernel's files disagree about %u of %u cgroups, "
@@ -72,7 +76,8 @@ static GHashTable *trusted_keys(const struct accounts *accounts)
 
 static void note_dentries(const struct accounts *accounts, GHashTable *keys)
 {
-	g_auto(GStrv) lines = host_read_lines("/proc/self/mountinfo");
+	/* Process 1 has the host's own paths, where a container would have them under /host. */
+	g_auto(GStrv) lines = host_read_lines("/proc/1/mountinfo");
 	const GPtrArray *groups = accounts->scan->dentries;
 	struct mounts *mounts = mounts_new(lines);
 
@@ -140,7 +145,7 @@ void snapshot_note(const Readings *readings, struct snapshot_setting setting, st
 		note_dentries(&accounts, keys);
 		note_pins(&accounts, keys);
 	}
-	warn_of_gaps(&accounts, readings);
+	warn_of_gaps(&accounts, readings, setting.rootfs);
 	sink_note(sink, NOTE(NOTE_SNAPSHOT, snapshot, setting.number, readings->time,
 			     (readings->scan ? SNAPSHOT_SCANNED : 0) |
 				     (readings->charges->complete ? 0 : SNAPSHOT_SOME_CGROUPS),

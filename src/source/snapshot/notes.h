@@ -5,6 +5,7 @@
 #include "source/snapshot/readings.h"
 
 struct snapshot_setting {
+	const char *rootfs;
 	uint64_t number;
 	/* The scan came by well before the files were read, and only tells the slab's caches. */
 	bool scan_is_early;

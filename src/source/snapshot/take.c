@@ -10,9 +10,9 @@
 #include "source/snapshot/notes.h"
 
 /* The engines' files are read by other threads, while the scan runs. */
-static struct name_search *search_for_names(const Charges *charges)
+static struct name_search *search_for_names(const char *rootfs, const Charges *charges)
 {
-	struct name_search *search = name_search_new("/");
+	struct name_search *search = name_search_new(rootfs);
 
 	for (unsigned int i = 0; i < charges->all->len; i++) {
 		struct container_path container;
@@ -35,21 +35,6 @@ static void note_name(void *id, void *value, void *sink)
 	sink_note(sink, NOTE(NOTE_CONTAINER, container, id, names->name, names->pod, names->image));
 }
 
-/* Only the outermost container counts, as its tenant chooses the paths below it. */
-static void note_pod(const char *path, GHashTable *all_names, struct sink *sink)
-{
-	const struct container_names *names = NULL;
-	struct container_path container;
-
-	container_path_parse(path, &container);
-	if (container.id && container.pod_uid && !container.outer)
-		names = g_hash_table_lookup(all_names, container.id);
-	if (names && names->pod)
-		sink_note(sink,
-			  NOTE(NOTE_CONTAINER, container, container.pod_uid, .pod = names->pod));
-	container_path_clear(&container);
-}
-
 static void note_cgroups(const Charges *charges, struct name_search *search, struct sink *sink)
 {
 	g_autoptr(GHashTable) names = name_search_collect(search, NAME_SEARCH_LONGEST_WAIT);
@@ -60,7 +45,6 @@ static void note_cgroups(const Charges *charges, struct name_search *search, str
 		const struct charge *charge = charges->all->pdata[i];
 
 		sink_note(sink, NOTE(NOTE_CGROUP, cgroup, charge->key, 0, charge->path));
-		note_pod(charge->path, names, sink);
 	}
 	g_hash_table_foreach(names, note_name, sink);
 	if (name_search_check(search, &error))
@@ -69,18 +53,19 @@ static void note_cgroups(const Charges *charges, struct name_search *search, str
 	sink_note(sink, NOTE(NOTE_SNAPSHOT_WARNING, snapshot_warning, 0, warning));
 }
 
-static void note_all(const Readings *readings, uint64_t start, struct name_search *search,
-		     struct sink *sink)
+static void note_all(const char *rootfs, const Readings *readings, uint64_t start,
+		     struct name_search *search, struct sink *sink)
 {
 	identity_note(start, 0, readings->scan ? "scan" : "files", sink);
 	sink_fact(sink, "cgroup layout", "%s", hierarchies_layout(&readings->hierarchies));
 	memory_stats_note_host(PHASE_END, sink);
-	snapshot_note(readings, (struct snapshot_setting){ 0 }, sink);
+	snapshot_note(readings, (struct snapshot_setting){ .rootfs = rootfs }, sink);
 	note_cgroups(readings->charges, search, sink);
 	sink_watermark(sink, host_now());
 }
 
-bool snapshot_take(scan_progress *progress, void *data, struct sink *sink, GError **error)
+bool snapshot_take(const char *rootfs, scan_progress *progress, void *data, struct sink *sink,
+		   GError **error)
 {
 	g_auto(Readings) readings = { 0 };
 	g_auto(Scanner) scanner = { 0 };
@@ -92,11 +77,11 @@ bool snapshot_take(scan_progress *progress, void *data, struct sink *sink, GErro
 	details_note(0, sink);
 	if (!readings_read_files(&readings, error))
 		return false;
-	search = search_for_names(readings.charges);
+	search = search_for_names(rootfs, readings.charges);
 	readings_scan(&readings, &scanner, progress, data);
 	read = !readings.scan || readings_read_files(&readings, error);
 	if (read)
-		note_all(&readings, start, search, sink);
+		note_all(rootfs, &readings, start, search, sink);
 	name_search_free(search);
 	return read;
 }

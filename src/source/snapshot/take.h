@@ -9,7 +9,8 @@
  * Gives @sink a whole capture's notes. Lacking the scan is no failure, but a warning among them.
  * @progress may be NULL.
  */
-bool snapshot_take(scan_progress *progress, void *data, struct sink *sink, GError **error);
+bool snapshot_take(const char *rootfs, scan_progress *progress, void *data, struct sink *sink,
+		   GError **error);
 
 /* Runs the scan and its checks, and fails with the reason if a snapshot would lack it. */
 bool snapshot_check_scan(GError **error);
