@@ -23,15 +23,16 @@ static const char *const alloc_fields[] = {
 };
 static const char *const free_fields[] = { "call_site", "ptr", "?name", NULL };
 
-const char *slab_size_class(uint64_t bytes)
+const char *slab_size_class(uint64_t bytes, uint64_t page_size)
 {
 	static const char *const powers[] = {
-		"kmalloc-8",   "kmalloc-16",  "kmalloc-32",  "kmalloc-64",
-		"kmalloc-128", "kmalloc-256", "kmalloc-512", "kmalloc-1k",
-		"kmalloc-2k",  "kmalloc-4k",  "kmalloc-8k",
+		"kmalloc-8",   "kmalloc-16",  "kmalloc-32",  "kmalloc-64",  "kmalloc-128",
+		"kmalloc-256", "kmalloc-512", "kmalloc-1k",  "kmalloc-2k",  "kmalloc-4k",
+		"kmalloc-8k",  "kmalloc-16k", "kmalloc-32k", "kmalloc-64k", "kmalloc-128k",
 	};
 
-	if (bytes > 8192)
+	/* The largest cache has objects of two pages, and the largest page is 64 KiB. */
+	if (bytes > 2 * page_size || bytes > 128 << 10)
 		return "kmalloc-large";
 	if (bytes == 96)
 		return "kmalloc-96";
@@ -61,7 +62,7 @@ static enum kmem_kind decode_kmalloc(const struct kmem_record *record, struct km
 {
 	enum kmem_kind kind = decode_alloc(record, event);
 
-	event->label = slab_size_class(event->bytes_allocated);
+	event->label = slab_size_class(event->bytes_allocated, record->page_size);
 	event->charge = KMEM_CHARGE_BY_GFP;
 	return kind;
 }

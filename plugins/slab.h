@@ -7,4 +7,4 @@
 extern const struct kmem_plugin slab_plugin;
 
 /* The label of a kmalloc of this many allocated bytes, such as "kmalloc-64". A constant. */
-const char *slab_size_class(uint64_t bytes);
+const char *slab_size_class(uint64_t bytes, uint64_t page_size);

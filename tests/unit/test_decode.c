@@ -4,6 +4,7 @@
 #include "expect.h"
 #include "files.h"
 #include "perf_data.h"
+#include "slab.h"
 
 /* The exit status by which Meson knows that a test was skipped. */
 #define EXIT_SKIPPED 77
@@ -124,6 +125,19 @@ START_TEST(the_slab_decoder_reads_the_records_of_older_kernels)
 		ck_assert_int_eq(event.charge,
 				 event.label ? KMEM_CHARGE_BY_GFP : KMEM_CHARGE_UNKNOWN);
 	}
+}
+END_TEST
+
+START_TEST(the_largest_size_class_is_two_pages)
+{
+	ck_assert_str_eq(slab_size_class(8 << 10, 4 << 10), "kmalloc-8k");
+	ck_assert_str_eq(slab_size_class(16 << 10, 4 << 10), "kmalloc-large");
+	ck_assert_str_eq(slab_size_class(16 << 10, 16 << 10), "kmalloc-16k");
+	ck_assert_str_eq(slab_size_class(32 << 10, 16 << 10), "kmalloc-32k");
+	ck_assert_str_eq(slab_size_class(64 << 10, 16 << 10), "kmalloc-large");
+	ck_assert_str_eq(slab_size_class(128 << 10, 64 << 10), "kmalloc-128k");
+	ck_assert_str_eq(slab_size_class(256 << 10, 64 << 10), "kmalloc-large");
+	ck_assert_str_eq(slab_size_class(256 << 10, 1 << 20), "kmalloc-large");
 }
 END_TEST
 
@@ -262,6 +276,7 @@ Suite *test_suite(void)
 		return suite;
 	}
 	add_kernels(cases, 0, N_OWN_KERNELS);
+	tcase_add_test(cases, the_largest_size_class_is_two_pages);
 	tcase_add_test(cases, a_flag_with_an_unresolved_enum_gets_no_name);
 	tcase_add_test(cases, null_and_the_zero_size_pointer_are_no_objects);
 	tcase_add_test(cases, a_record_is_decoded_whole_or_not_at_all);

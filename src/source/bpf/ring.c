@@ -14,7 +14,8 @@
 /* For clocks that differ a little between CPUs. */
 #define SKEW MILLISECOND
 #define LAST_WAIT (500 * MILLISECOND)
-#define LARGEST_CLASS 8192
+/* The labels of kmallocs up to this size are kept in a table. Larger ones are rare. */
+#define LARGEST_COMMON_SIZE 8192
 #define RECENT_BITS 8
 /* With its stack, its extras, its cache's name and whether its address is NULL, these make a shape.
  */
@@ -49,7 +50,7 @@ struct slot_ring {
 		uint32_t token;
 		uint32_t label;
 	} caches[KNOWN_CACHES];
-	uint32_t size_classes[LARGEST_CLASS / 8 + 2];
+	uint32_t size_classes[LARGEST_COMMON_SIZE / 8 + 1];
 };
 
 struct slot_ring *slot_ring_new(const struct slot_ring_setup *setup)
@@ -96,6 +97,12 @@ static void learn_namespaces(const struct slot_ring *ring, const struct slot *sl
 					 .n_namespaces = N_NAMESPACES, .namespaces = inodes));
 }
 
+static uint32_t size_class_of(const struct slot_ring *ring, const struct slot *slot)
+{
+	return intern_label(ring->setup.interned, slab_size_class(slot->allocated, getpagesize()),
+			    0);
+}
+
 static uint32_t label_of(struct slot_ring *ring, const struct slot *slot)
 {
 	uint32_t *label;
@@ -104,9 +111,11 @@ static uint32_t label_of(struct slot_ring *ring, const struct slot *slot)
 		return ring->caches[slot->cache % KNOWN_CACHES].token == slot->cache ?
 			       ring->caches[slot->cache % KNOWN_CACHES].label :
 			       0;
-	label = &ring->size_classes[MIN(slot->allocated, LARGEST_CLASS + 8) / 8];
+	if (slot->allocated > LARGEST_COMMON_SIZE)
+		return size_class_of(ring, slot);
+	label = &ring->size_classes[slot->allocated / 8];
 	if (G_UNLIKELY(!*label))
-		*label = intern_label(ring->setup.interned, slab_size_class(slot->allocated), 0);
+		*label = size_class_of(ring, slot);
 	return *label;
 }
 
