@@ -14,10 +14,17 @@ sources += files(
 bpf_flags = ['-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-Wall', '-fno-stack-protector',
              '-fdebug-prefix-map=@0@=.'.format(meson.project_build_root()),
              '-I', meson.project_source_root() / 'src',
-             '-idirafter', libbpf.get_variable('includedir')]
-# Debian keeps <asm/types.h> in a directory that clang does not search for this target.
-architecture = run_command(cc.cmd_array(), '-dumpmachine', check: true).stdout().split('-')[0]
-bpf_flags += ['-idirafter', '/usr/include' / architecture + '-linux-gnu']
+             '-nostdlibinc']
+# For this target clang knows no system headers, so it is given those of the C compiler. In a
+# cross-build they are the other machine's.
+search = run_command('env', 'LC_ALL=C', cc.cmd_array(), get_option('c_args'), '-E', '-v', '-xc',
+                     '/dev/null', check: true).stderr()
+foreach line : search.split('<...> search starts here:')[1].split('End of search')[0].split('\n')
+  if line != ''
+    bpf_flags += ['-idirafter', line.strip()]
+  endif
+endforeach
+bpf_flags += ['-idirafter', libbpf.get_variable('includedir')]
 if host_machine.cpu_family() == 'x86_64'
   bpf_flags += '-DSTORES_ARE_ORDERED'
 endif
