@@ -103,8 +103,6 @@ for module in /modules/*.ko; do
 	insmod "$module"
 done
 hostname guest
-# ThreadSanitizer cannot place its shadow memory if addresses are any more random.
-sysctl -qw vm.mmap_rnd_bits=28
 # shellcheck disable=SC3045
 ulimit -Hn 1048576
 ip link set lo up

@@ -14,7 +14,7 @@ from . import engines
 from .errors import GuestError, run_tool
 from .image import PLUGIN_DIRECTORY, Options, write_initramfs
 from .initramfs import find_program
-from .kernel import Kernel
+from .kernel import NEWEST, Kernel
 
 _BOOT_SECONDS = 300
 _REPLY_SECONDS = 30  # beyond a script's own limit
@@ -25,12 +25,22 @@ _STATUS_TIMED_OUT = (124, 137)  # from timeout(1), after SIGTERM and after SIGKI
 def _kernel_arguments(options: Options) -> str:
     arguments = ["console=ttyS0", "quiet", "panic=-1", "oops=panic",
                  "cryptomgr.notests", "no_timer_check", "mitigations=off", options.boot,
+                 # QEMU can use a program's translated code again if it stays at one address.
+                 "norandmaps",
+                 # A guest that is kept waiting would distrust its clock, and take a slow one.
+                 "tsc=reliable",
                  # The kernel passes these on to init, as its environment.
                  "G_SLICE=always-malloc",
                  f"layout={options.layout}", f"KMEM_PLUGIN_PATH={PLUGIN_DIRECTORY}"]
     if options.offline_cpu:
         arguments.append(f"maxcpus={options.cpus - 1}")
     return " ".join(arguments)
+
+
+def _processor(options: Options) -> str:
+    """The vector and string instructions of later models are slow to emulate."""
+    five_level_paging = ",+la57" if options.kernel == NEWEST else ""
+    return f"qemu64,+rdrand{five_level_paging}"
 
 
 def _memory_arguments(options: Options) -> list[str]:
@@ -46,7 +56,7 @@ def _qemu_command(options: Options, kernel: Kernel, channel: int) -> list[str | 
     return [
         find_program("setpriv"), "--pdeathsig", "KILL", find_program("qemu-system-x86_64"),
         # With a thread for each CPU, the kernel can panic while tracepoints are patched in.
-        "-accel", "tcg,thread=single", "-cpu", "max", "-smp", str(options.cpus),
+        "-accel", "tcg,thread=single", "-cpu", _processor(options), "-smp", str(options.cpus),
         *_memory_arguments(options),
         "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-serial", "stdio",
         "-kernel", kernel.image, "-initrd", "initramfs", "-append", _kernel_arguments(options),
