@@ -6,7 +6,7 @@ kmem-check - say what this host allows
 
 # SYNOPSIS
 
-*kmem check*
+*kmem check* [_OPTION_]...
 
 # DESCRIPTION
 
@@ -18,7 +18,13 @@ is not mounted.
 It also runs the scan of *kmem-snapshot*(1), and says whether the running
 containers can be named.
 
-To record, kmem must run in the host's user, pid and cgroup namespaces.
+In a container, it lists all that the container lacks, with the option of Docker
+and the field of a pod that gives each.
+
+# OPTIONS
+
+*--rootfs*=_DIR_
+	Where the host's root is mounted. See *kmem*(1).
 
 # EXIT STATUS
 

@@ -21,6 +21,9 @@ When one section is named there is no heading, and each line begins with a name.
 *--plugin*=_FILE_
 	List this plugin's decoder too, or say why it cannot be loaded.
 
+*--rootfs*=_DIR_
+	Where the host's root is mounted. See *kmem*(1).
+
 # SEE ALSO
 
 *kmem*(1), *kmem-report*(1), *kmem-record*(1)

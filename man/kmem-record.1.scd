@@ -77,6 +77,9 @@ descriptors, and not that of _COMMAND_.
 	The ring of each CPU, up to 1G. As in perf, a bare number below the page
 	size counts pages. Raise it if events are lost.
 
+*--rootfs*=_DIR_
+	Where the host's root is mounted. See *kmem*(1).
+
 *--page*
 	As in perf: *-e page*.
 

@@ -56,6 +56,9 @@ others.
 *--format*=*table*|*json*|*csv*|*folded*|*pprof*|*html*
 	As in *kmem-report*(1).
 
+*--rootfs*=_DIR_
+	Where the host's root is mounted. See *kmem*(1).
+
 # EXAMPLES
 
 One container's memory, and then each pod's:

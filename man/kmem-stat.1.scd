@@ -40,7 +40,7 @@ For what *perf kmem stat* shows, see *kmem-report*(1).
 	row *[overflow]*, with a warning.
 
 These are as in *kmem-record*(1): *-d*, *--duration*; *-m*, *--ring-size*;
-*--source*=*auto*|*bpf*|*perf*.
+*--source*=*auto*|*bpf*|*perf*; *--rootfs*.
 
 # THE SERVICE
 

@@ -42,6 +42,9 @@ keeps its name, if a snapshot saw the container alive. It keeps no task names.
 	The room for those captures, by default 1G and at least 64K. The oldest go
 	first, and those with an OOM kill last.
 
+*--rootfs*=_DIR_
+	Where the host's root is mounted. See *kmem*(1).
+
 # PAGES
 
 _/_

@@ -81,6 +81,21 @@ spelt out.
 Data goes to standard output, and all else to standard error. Output for
 programs is the same in every locale.
 
+# IN A CONTAINER
+
+The subcommands that read this machine take *--rootfs*=_DIR_, where the host's
+root is mounted. They read the containers' names, the cgroups and tracefs under
+it, and resolve links inside it. The default is _/host_ if that is a host's
+root, and else _/_.
+
+Tracing needs the host's user, pid and cgroup namespaces. With *CAP_SYS_ADMIN*,
+kmem joins the cgroup namespace by itself, and the UTS namespace for the host's
+name. A command that it starts is in them too.
+
+```
+docker run --rm --privileged --pid=host -v /:/host:ro kmem snapshot
+```
+
 # EXIT STATUS
 
 *0*

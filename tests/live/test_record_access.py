@@ -124,11 +124,27 @@ def test_check_fails_for_a_user_with_the_remedy(guest: Machine) -> None:
 @pytest.mark.parametrize("namespace", ["pid", "cgroup", "user"])
 def test_in_a_container_it_names_the_host_namespace_it_needs(machine: Machine,
                                                              namespace: str) -> None:
-    inside = f"kmem-workload unshare={namespace} exec"
+    # With CAP_SYS_ADMIN, it would leave a cgroup namespace.
+    limit = "setpriv --bounding-set=-sys_admin" if namespace == "cgroup" else ""
+    inside = f"kmem-workload unshare={namespace} exec {limit}"
     assert_refusal(machine.run(f"{inside} kmem record -- true", check=False),
                    f"host's {namespace} namespace", "=host")
     checked = machine.run(f"{inside} kmem check", check=False)
     assert checked.status == 1 and f"host's {namespace} namespace" in checked.stdout
+
+
+@pytest.mark.guest(kernels=["6.12"])
+def test_it_leaves_a_cgroup_namespace_where_it_may(guest: Machine, kmem: Kmem, source: str) -> None:
+    own, other = guest.cgroup("recorder"), guest.cgroup("other")
+    guest.run(f"kmem-workload {own.join} unshare=cgroup exec "
+              f"kmem record --source={source} -- kmem-workload {other.join} eventfd=25")
+    assert fetch(guest, kmem).eventfds("cgroup")[other.path] == 25
+
+
+@pytest.mark.parametrize("command", ["snapshot", "record", "top", "stat", "watch", "check", "list"])
+def test_a_rootfs_that_is_no_hosts_root_is_refused(kmem: Kmem, command: str) -> None:
+    assert_refusal(kmem.run(command, "--rootfs=absent", check=False), "No such file", "/host")
+    assert_refusal(kmem.run(command, "--rootfs=.", check=False), "no host's root", "/host")
 
 
 def test_in_the_other_namespaces_it_is_right(machine: Machine, kmem: Kmem, source: str) -> None:

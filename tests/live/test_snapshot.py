@@ -105,8 +105,10 @@ def test_without_the_controller_it_says_that_nobody_pays(guest: Machine) -> None
 
 
 @pytest.mark.guest(kernels=["6.12"])
-def test_in_a_cgroup_namespace_the_rest_of_the_host_is_unknown(guest: Machine) -> None:
+def test_a_cgroup_namespace_that_it_may_not_leave_hides_the_rest(guest: Machine) -> None:
     inside = f"kmem-workload {guest.cgroup('inside', create=False).join} unshare=cgroup exec"
+    assert "[uncharged]" in [row["container"] for row in snapshot(guest, prefix=inside)["rows"]]
+    inside += " setpriv --bounding-set=-sys_admin"
     report = snapshot(guest, prefix=inside)
     assert "--cgroupns=host" in warnings(report)
     assert [row["container"] for row in report["rows"]] == ["[unknown]"]

@@ -169,6 +169,28 @@ START_TEST(a_tenant_cannot_take_the_names_of_another)
 }
 END_TEST
 
+/* A cgroup can come before its container's names, or after them. */
+START_TEST(a_pods_own_cgroup_has_the_name_of_the_pod)
+{
+	const struct note *notes[] = {
+		NOTE(NOTE_CGROUP, cgroup, 2, 0, "/kubepods/pod" UID "/" ID),
+		NOTE(NOTE_CONTAINER, container, ID, "shop/db-0/db", "shop/db-0", "postgres"),
+	};
+	struct catalog *catalog = catalog_new();
+	g_autoptr(GString) buffer = g_string_new(NULL);
+	const struct cgroup *own = catalog_cgroup(catalog, 1);
+
+	catalog_apply(catalog, NOTE(NOTE_CGROUP, cgroup, 1, 0, "/kubepods/pod" UID));
+	catalog_apply(catalog, notes[_i]);
+	ck_assert_str_eq(naming_pod(catalog, own, buffer), UID);
+	catalog_apply(catalog, notes[1 - _i]);
+	ck_assert_str_eq(naming_pod(catalog, own, buffer), "shop/db-0");
+	ck_assert_str_eq(naming_container(catalog, own, buffer), "shop/db-0");
+	ck_assert_ptr_null(naming_image(catalog, own));
+	catalog_free(catalog);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("container");
@@ -182,6 +204,7 @@ Suite *test_suite(void)
 	tcase_add_test(paths, units_take_the_innermost_name_unescaped);
 	tcase_add_test(paths, anything_else_keeps_its_path);
 	tcase_add_test(paths, each_job_and_sandbox_is_one_container);
+	tcase_add_loop_test(paths, a_pods_own_cgroup_has_the_name_of_the_pod, 0, 2);
 	tcase_add_test(paths, a_tenant_cannot_take_the_names_of_another);
 	suite_add_tcase(suite, paths);
 	return suite;

@@ -9,7 +9,8 @@
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 #define DOCKER "var/lib/docker/containers/" ID "/config.v2.json"
-#define CONTAINERD "run/containerd/io.containerd.runtime.v2.task/k8s.io/" ID "/config.json"
+#define TASK "io.containerd.runtime.v2.task/k8s.io/" ID "/config.json"
+#define CONTAINERD "run/containerd/" TASK
 #define STORAGE "var/lib/containers/storage/overlay-containers/containers.json"
 #define USER_DOCKER "home/ann/.local/share/docker/containers/" ID "/config.v2.json"
 #define MIB (1 << 20)
@@ -127,6 +128,68 @@ START_TEST(rootless_engines_count_but_cannot_rename)
 	expect("job", NULL, NULL);
 	put(DOCKER, "{`Name`:`/system`}");
 	expect("system", NULL, NULL);
+}
+END_TEST
+
+START_TEST(dockers_data_root_is_read_from_its_settings)
+{
+	static const char *const settings[] = {
+		"{`data-root`: `/srv/docker`}",
+		"\xef\xbb\xbf{\r\n  `mtu`: 1400,\r\n  `data-root`: `/srv/docker/`\r\n}\r\n",
+		"{`graph`: `/srv/docker`}",
+	};
+
+	put("srv/docker/containers/" ID "/config.v2.json", "{`Name`:`/web`}");
+	expect_unknown();
+	for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
+		put("etc/docker/daemon.json", settings[i]);
+		expect("web", NULL, NULL);
+	}
+	put("etc/docker/daemon.json", "{`data-root`: ");
+	put(DOCKER, "{`Name`:`/usual`}");
+	expect("usual", NULL, NULL);
+}
+END_TEST
+
+START_TEST(the_other_engines_settings_are_read_too)
+{
+	put("srv/state/" TASK, "{`annotations`:{`nerdctl/name`:`db`}}");
+	put("etc/containerd/config.toml",
+	    "# state = `/srv/state`\n[plugins.x]\nstate = `/srv/state`\n");
+	expect_unknown();
+	put("srv/pods/overlay-containers/containers.json", "[{`id`:`" ID "`,`names`:[`job`]}]");
+	put("etc/containers/storage.conf", "[storage]\ngraphroot=`/srv/pods`\n");
+	expect("job", NULL, NULL);
+	put("etc/containerd/config.toml",
+	    "version = 2\r\n  state = '/srv/state' # moved\r\n[grpc]\r\n");
+	expect("db", NULL, NULL);
+}
+END_TEST
+
+START_TEST(microk8s_and_kind_have_names)
+{
+	put("var/lib/docker/volumes/7f/_data/log/containers/web-0_shop_app-" ID ".log", "");
+	expect("shop/web-0/app", "shop/web-0", NULL);
+	put("var/snap/microk8s/common/run/containerd/" TASK,
+	    "{`annotations`:{`nerdctl/name`:`db`}}");
+	expect("db", NULL, NULL);
+}
+END_TEST
+
+START_TEST(links_are_resolved_inside_the_root)
+{
+	static const char *const targets[] = { "/data/docker", "../../../../../../data/docker" };
+	g_autofree char *link = prepare("var/lib/docker");
+	g_autofree char *outside = g_build_filename(root, "data/docker", NULL);
+
+	put("data/docker/containers/" ID "/config.v2.json", "{`Name`:`/web`}");
+	for (size_t i = 0; i < G_N_ELEMENTS(targets); i++) {
+		ck_assert_int_eq(symlink(targets[i], link), 0);
+		expect("web", NULL, NULL);
+		ck_assert_int_eq(unlink(link), 0);
+	}
+	ck_assert_int_eq(symlink(outside, link), 0);
+	expect_unknown();
 }
 END_TEST
 
@@ -293,6 +356,10 @@ Suite *test_suite(void)
 	tcase_add_test(files, podman_and_crio_share_one_list);
 	tcase_add_test(files, the_kubelet_log_is_the_fallback);
 	tcase_add_test(files, rootless_engines_count_but_cannot_rename);
+	tcase_add_test(files, dockers_data_root_is_read_from_its_settings);
+	tcase_add_test(files, the_other_engines_settings_are_read_too);
+	tcase_add_test(files, microk8s_and_kind_have_names);
+	tcase_add_test(files, links_are_resolved_inside_the_root);
 	tcase_add_test(files, one_search_finds_a_set_of_ids_in_all_stores);
 	tcase_add_test(files, an_id_cannot_steer_the_path);
 	tcase_add_test(files, only_regular_files_are_read);
