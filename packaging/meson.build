@@ -15,3 +15,6 @@ foreach unit : ['kmem-stat.service', 'kmem-watch.service']
     install_dir: 'lib/systemd/system',
   )
 endforeach
+
+# Only build-bundle needs it.
+executable('launcher', 'launcher.c', link_args: '-static', build_by_default: false)
