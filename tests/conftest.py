@@ -2,8 +2,9 @@
 
 A live test takes `machine`, and runs on each kernel of --kernels, or `guest`, and runs on those
 that are guests. `@pytest.mark.guest(...)` chooses the guest: `layout`, `cpus`, `offline_cpu`,
-`two_nodes`, `boot` and `engines` as in guest.image.Options, `kernels` to run on only some, and
-`fresh=True` for a boot that no other test shares. A test may also be parametrized over `layout`.
+`two_nodes`, `boot`, `engines`, `kubernetes` and `bare` as in guest.image.Options, `kernels` to run
+on only some, and `fresh=True` for a boot that no other test shares. A test may also be
+parametrized over `layout`.
 
 With --home, a test runs on one kernel only, unless it depends on the kernel: it has the mark
 `every_kernel`, or its `kernels` names several guests.

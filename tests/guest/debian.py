@@ -5,7 +5,7 @@ import os
 import re
 import tempfile
 from pathlib import Path
-from typing import Sequence
+from typing import Callable, Sequence
 
 from .errors import GuestError, run_tool
 
@@ -30,7 +30,7 @@ def _sources(suite: str) -> str:
     return "".join(lines)
 
 
-def _private_apt(suite: str, directory: Path) -> list[str]:
+def _private_apt(suite: str, architecture: str, directory: Path) -> list[str]:
     """Fetches the suite's index into the directory, and returns the options that select it."""
     for name in ("lists/partial", "cache/archives/partial", "empty"):
         (directory / name).mkdir(parents=True)
@@ -43,6 +43,9 @@ def _private_apt(suite: str, directory: Path) -> list[str]:
         Dir::State::Lists "{directory}/lists";
         Dir::State::Status "{directory}/status";
         Dir::Cache "{directory}/cache";
+        #clear APT::Architectures;
+        APT::Architecture "{architecture}";
+        APT::Architectures {{ "{architecture}"; }};
         Acquire::Languages "none";
         Acquire::Retries "3";
         #clear APT::Update::Pre-Invoke;
@@ -59,27 +62,35 @@ def _dependencies(apt: list[str], packages: Sequence[str], prefix: str) -> list[
     return re.findall(rf"^ +Depends: ({prefix}\S+)", listing, re.MULTILINE)
 
 
-def unpack(name: str, suite: str, packages: Sequence[str], *, meta: bool = False) -> Path:
-    """Returns the cached tree of that name, and fetches it first if it is missing.
-
-    With `meta`, the package names a kernel, whose image and modules are fetched in its place.
-    """
+def cached(name: str, fetch: Callable[[Path], object]) -> Path:
+    """Returns the cached tree of that name. If it is missing, `fetch` makes it at a given path."""
     cache = cache_directory()
     cache.mkdir(parents=True, exist_ok=True)
     tree = cache / name
     with open(cache / f"{name}.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if tree.exists():
-            return tree
-        with tempfile.TemporaryDirectory(dir=cache) as temporary:
-            work = Path(temporary)
-            apt = _private_apt(suite, work / "apt")
-            if meta:
-                # From Linux 7.0 the image's package is empty too, and depends on the real ones.
-                image = _dependencies(apt, packages, "linux-image-")
-                packages = image + _dependencies(apt, image, "linux-(?:binary|modules)-")
-            run_tool("apt-get", *apt, "download", *packages, cwd=work)
-            for archive in work.glob("*.deb"):
-                run_tool("dpkg-deb", "-x", archive, work / "tree")
-            (work / "tree").rename(tree)
+        if not tree.exists():
+            with tempfile.TemporaryDirectory(dir=cache) as temporary:
+                fetch(Path(temporary) / "tree")
+                (Path(temporary) / "tree").rename(tree)
     return tree
+
+
+def unpack(name: str, suite: str, packages: Sequence[str], *, meta: bool = False,
+           architecture: str = "amd64") -> Path:
+    """Returns a tree of the packages' files.
+
+    With `meta`, the package names a kernel, whose image and modules are fetched in its place.
+    """
+    def fetch(tree: Path) -> None:
+        apt = _private_apt(suite, architecture, tree.parent / "apt")
+        wanted = packages
+        if meta:
+            # From Linux 7.0 the image's package is empty too, and depends on the real ones.
+            image = _dependencies(apt, packages, "linux-image-")
+            wanted = image + _dependencies(apt, image, "linux-(?:binary|modules)-")
+        run_tool("apt-get", *apt, "download", *wanted, cwd=tree.parent)
+        for archive in tree.parent.glob("*.deb"):
+            run_tool("dpkg-deb", "-x", archive, tree)
+
+    return cached(name, fetch)

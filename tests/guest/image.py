@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import engines
+from . import debian, engines, kubernetes
 from .errors import run_tool
 from .initramfs import Initramfs, find_program
-from .kernel import Kernel
+from .kernel import ARM64, Kernel
 
 LAYOUTS = ("v2", "v2-fresh", "hybrid", "hybrid-perf-v2", "v1")
 PLUGIN_DIRECTORY = "/usr/local/lib/kmem"
@@ -25,6 +25,8 @@ class Options:
     offline_cpu: bool = False  # the last CPU has never been online
     two_nodes: bool = False  # NUMA, with half of the memory on each
     engines: bool = False
+    kubernetes: bool = False  # a kubelet and containerd
+    bare: bool = False  # busybox, and no library
     boot: str = ""  # more for the kernel's command line
     build: Path | None = None  # gives kmem, its plugins and kmem-workload, where they exist
     programs: tuple[str, ...] = ()  # of this machine, by name or path; put in /usr/bin
@@ -40,17 +42,35 @@ def _add_build(initramfs: Initramfs, build: Path) -> None:
         initramfs.add_program(f"{PLUGIN_DIRECTORY}/{plugin.name}", plugin)
 
 
-def write_initramfs(options: Options, kernel: Kernel, output: Path) -> None:
-    initramfs = Initramfs()
+def _add_busybox(initramfs: Initramfs, options: Options) -> None:
     busybox = find_program("busybox")
     for applet in run_tool(busybox, "--list").split():
         initramfs.add_link(f"/bin/{applet}", "busybox")
-    initramfs.add_program("/bin/busybox", busybox)
+    if options.kernel == ARM64:
+        tree = debian.unpack("busybox-arm64", "bookworm", ["busybox-static"], architecture="arm64")
+        busybox = tree / "bin/busybox"
+    initramfs.add_file("/bin/busybox", busybox, 0o755)
+
+
+def _add_programs(initramfs: Initramfs, options: Options) -> None:
     # Busybox's shell prefers its applets to PATH, its timeout spares a command's children, and
     # its env cannot reset signals.
     initramfs.add_program("/bin/sh", find_program("dash"))
     for program in map(find_program, ("env", "timeout", *options.programs)):
         initramfs.add_program(f"/usr/bin/{program.name}", program)
+    if options.engines:
+        engines.add_to(initramfs)
+    if options.kubernetes:
+        kubernetes.add_to(initramfs)
+    if options.build:
+        _add_build(initramfs, options.build)
+
+
+def write_initramfs(options: Options, kernel: Kernel, output: Path) -> None:
+    initramfs = Initramfs()
+    _add_busybox(initramfs, options)
+    if not options.bare:
+        _add_programs(initramfs, options)
 
     initramfs.add_file("/init", Path(__file__).with_name("init.sh"), 0o755)
     initramfs.add_file("/etc/passwd", _USERS)
@@ -58,15 +78,12 @@ def write_initramfs(options: Options, kernel: Kernel, output: Path) -> None:
     initramfs.add_file("/etc/hosts", b"127.0.0.1 localhost guest\n")
     initramfs.add_file("/etc/resolv.conf", b"")
 
-    modules = kernel.modules(_MODULES + (engines.MODULES if options.engines else ()))
+    modules = kernel.modules(_MODULES + (engines.MODULES if options.engines else ())
+                             + (kubernetes.MODULES if options.kubernetes else ()))
     for position, (name, code) in enumerate(modules.items()):
         initramfs.add_file(f"/modules/{position:02}-{name}.ko", code)
     for position, (name, code) in enumerate(kernel.modules(_SPARE_MODULES).items()):
         initramfs.add_file(f"/spare-modules/{position:02}-{name}.ko", code)
-    if options.engines:
-        engines.add_to(initramfs)
-    if options.build:
-        _add_build(initramfs, options.build)
     for path, source in options.files:
         initramfs.add_file(path, source, source.stat().st_mode & 0o777)
     initramfs.write(output)

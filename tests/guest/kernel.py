@@ -14,12 +14,16 @@ KERNELS = {
     "6.12": ("bookworm", "linux-image-6.12-cloud-amd64"),
     NEWEST: ("trixie-backports", "linux-image-cloud-amd64"),
 }
+# With pages of 16 KiB. This machine's programs cannot run there, so its guest is always bare.
+ARM64 = "arm64"
+_ARM64_KERNEL = ("trixie", "linux-image-arm64-16k")
 
 
 class Kernel:
     def __init__(self, version: str) -> None:
-        suite, package = KERNELS[version]
-        self._tree = debian.unpack(f"linux-{version}", suite, [package], meta=True)
+        suite, package = _ARM64_KERNEL if version == ARM64 else KERNELS[version]
+        self._tree = debian.unpack(f"linux-{version}", suite, [package], meta=True,
+                                   architecture="arm64" if version == ARM64 else "amd64")
         self.image = next(self._tree.rglob("vmlinuz*"))
 
     def modules(self, names: Iterable[str]) -> dict[str, bytes]:

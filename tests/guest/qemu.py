@@ -14,7 +14,7 @@ from . import engines
 from .errors import GuestError, run_tool
 from .image import PLUGIN_DIRECTORY, Options, write_initramfs
 from .initramfs import find_program
-from .kernel import NEWEST, Kernel
+from .kernel import ARM64, NEWEST, Kernel
 
 _BOOT_SECONDS = 300
 _REPLY_SECONDS = 30  # beyond a script's own limit
@@ -23,7 +23,8 @@ _STATUS_TIMED_OUT = (124, 137)  # from timeout(1), after SIGTERM and after SIGKI
 
 
 def _kernel_arguments(options: Options) -> str:
-    arguments = ["console=ttyS0", "quiet", "panic=-1", "oops=panic",
+    console = "ttyAMA0" if options.kernel == ARM64 else "ttyS0"
+    arguments = [f"console={console}", "quiet", "panic=-1", "oops=panic",
                  "cryptomgr.notests", "no_timer_check", "mitigations=off", options.boot,
                  # QEMU can use a program's translated code again if it stays at one address.
                  "norandmaps",
@@ -37,14 +38,16 @@ def _kernel_arguments(options: Options) -> str:
     return " ".join(arguments)
 
 
-def _processor(options: Options) -> str:
-    """The vector and string instructions of later models are slow to emulate."""
+def _emulator(options: Options) -> list[str | Path]:
+    if options.kernel == ARM64:
+        return [find_program("qemu-system-aarch64"), "-machine", "virt", "-cpu", "neoverse-n1"]
+    # The vector and string instructions of later models are slow to emulate.
     five_level_paging = ",+la57" if options.kernel == NEWEST else ""
-    return f"qemu64,+rdrand{five_level_paging}"
+    return [find_program("qemu-system-x86_64"), "-cpu", f"qemu64,+rdrand{five_level_paging}"]
 
 
 def _memory_arguments(options: Options) -> list[str]:
-    gibibytes = 4 if options.engines else 2
+    gibibytes = 4 if options.engines or options.kubernetes else 2
     arguments = ["-m", f"{gibibytes}G"]
     for node in range(2 if options.two_nodes else 0):
         arguments += ["-object", f"memory-backend-ram,id=node{node},size={gibibytes // 2}G",
@@ -54,10 +57,9 @@ def _memory_arguments(options: Options) -> list[str]:
 
 def _qemu_command(options: Options, kernel: Kernel, channel: int) -> list[str | Path]:
     return [
-        find_program("setpriv"), "--pdeathsig", "KILL", find_program("qemu-system-x86_64"),
+        find_program("setpriv"), "--pdeathsig", "KILL", *_emulator(options),
         # With a thread for each CPU, the kernel can panic while tracepoints are patched in.
-        "-accel", "tcg,thread=single", "-cpu", _processor(options), "-smp", str(options.cpus),
-        *_memory_arguments(options),
+        "-accel", "tcg,thread=single", "-smp", str(options.cpus), *_memory_arguments(options),
         "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-serial", "stdio",
         "-kernel", kernel.image, "-initrd", "initramfs", "-append", _kernel_arguments(options),
         "-drive", "file=disk,format=raw,if=virtio,cache=unsafe",
@@ -135,6 +137,8 @@ class Guest:
         (directory / "disk").unlink()
         if self.options.engines:
             self._run_checked(f"/etc/start-engines {engines.IMAGE}", _BOOT_SECONDS)
+        if self.options.kubernetes:
+            self._run_checked(f"/etc/start-kubelet {engines.IMAGE}", _BOOT_SECONDS)
 
     def _start_qemu(self, kernel: Kernel, directory: Path) -> None:
         self._channel, theirs = socket.socketpair()

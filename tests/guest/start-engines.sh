@@ -3,6 +3,8 @@
 set -eu
 image=$1
 
+# As systemd has it. Docker mounts the root into a container only if it is shared.
+mount --make-rshared /
 mkdir -p /etc/containers /etc/cni/net.d
 cat >/etc/containers/containers.conf <<EOF
 [containers]

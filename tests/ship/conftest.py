@@ -1,4 +1,4 @@
-"""Builds kmem in the two ways that users get it. Each takes about a minute."""
+"""Builds kmem in the ways that users get it. Each takes about a minute."""
 
 import shutil
 import subprocess
@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.cli.sample import REPOSITORY
+from tests.ship.bundle import Bundle
 
 
 @pytest.fixture(scope="session")
@@ -33,3 +34,15 @@ def prefix(tmp_path_factory: pytest.TempPathFactory) -> Path:
         subprocess.run(["meson", *command], cwd=copy, check=True)
     shutil.rmtree(copy)
     return installed
+
+
+@pytest.fixture(scope="session")
+def bundle(tmp_path_factory: pytest.TempPathFactory) -> Bundle:
+    return Bundle.build("amd64", tmp_path_factory.mktemp("bundle"))
+
+
+@pytest.fixture(scope="session")
+def image(bundle: Bundle) -> Path:
+    built = bundle.archive.with_name("image.tar")
+    subprocess.run([REPOSITORY / "packaging/build-image", bundle.archive, built], check=True)
+    return built
