@@ -29,14 +29,14 @@ class Bundle:
                         *REPOSITORY.glob("tests/helper/*.c")], check=True)
         return cls(archive, workload)
 
-    def install(self, guest: Machine, directory: str = "tools") -> None:
+    def install(self, guest: Machine, directory: str) -> None:
         """Unpacks it in a bare guest, and links to it from the path."""
         guest.write("bundle.tar.gz", self.archive.read_bytes())
         guest.run("mkdir -p /usr/local/bin")
         guest.write("/usr/local/bin/kmem-workload", self.workload.read_bytes())
         guest.run(f"""chmod +x /usr/local/bin/kmem-workload
-            mkdir '{directory}'; tar -C '{directory}' -xzf bundle.tar.gz
-            ln -sf "$PWD/{directory}"/*/bin/kmem /usr/local/bin""")
+            mkdir -p '{directory}'; tar -C '{directory}' -xzf bundle.tar.gz
+            ln -sf '{directory}'/*/bin/kmem /usr/local/bin""")
 
 
 def manual_line(start: str) -> str:

@@ -25,7 +25,7 @@ ARM_PAGE = 16384
 def test_it_records_with_its_decoders_on_a_host_without_libraries(guest: Machine, kmem: Kmem,
                                                                   bundle: Bundle) -> None:
     assert not guest.run("find / -xdev -name '*.so*'").stdout
-    bundle.install(guest, "my tools: 1")
+    bundle.install(guest, "/opt/my tools: 1")
     cgroup = guest.cgroup("web")
     result = guest.run(f"""unset KMEM_PLUGIN_PATH
         kmem record -e slab,page -- kmem-workload {cgroup.join} eventfd=500 pipes=4 hold exec env""")
@@ -44,7 +44,8 @@ def test_it_has_one_top_folder_and_the_licence_of_each_library(bundle: Bundle) -
     libraries = [Path(name).name for name in names if name.startswith("lib/lib")]
     assert "libglib-2.0.so.0" in libraries and "LICENSE" in names
     for library in libraries:
-        owner = subprocess.check_output(["dpkg-query", "--search", f"*/{library}"], text=True)
+        owner = subprocess.check_output(
+            ["dpkg-query", "--search", f"*/x86_64-linux-gnu/{library}"], text=True)
         assert f"licences/{owner.split(':')[0]}" in names
 
 
@@ -62,7 +63,7 @@ def arm_guest(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Guest]:
     bundle = Bundle.build("arm64", directory)
     with closing(Guest(Options(kernel=ARM64, bare=True))) as guest:
         with closing(GuestMachine(guest, directory)) as machine:
-            bundle.install(machine, "../tools")
+            bundle.install(machine, "/opt/tools")
             assert "KernelPageSize:       16 kB" in machine.run("cat /proc/self/smaps").stdout
         yield guest
 

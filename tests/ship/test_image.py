@@ -33,7 +33,7 @@ def docker(guest: Machine, image: Path) -> Machine:
 @pytest.mark.guest(engines=True)
 def test_the_manuals_docker_lines_name_another_container(docker: Machine, kmem: Kmem) -> None:
     docker.run(f"docker run -d --name probe {IMAGE} sh -c "
-               f"'kmem-workload lookups=/dev:1 eventfd=900 hold; kmem-workload grow=20:600'")
+               "'kmem-workload eventfd=900 hold; kmem-workload grow=20:600'")
     try:
         result = docker.run(f"{manual_line('docker run .* snapshot')} --format=json")
         row = only(json.loads(result.stdout)["rows"], container="probe")
@@ -49,8 +49,10 @@ def test_the_manuals_docker_lines_name_another_container(docker: Machine, kmem: 
 def test_a_plain_container_hears_all_that_it_lacks_at_once(docker: Machine) -> None:
     result = docker.run("docker run --rm kmem record -d 1", check=False)
     assert result.status == 1
-    for remedy in ("--pid=host", "hostPID", "--privileged", "/:/host"):
-        assert remedy in result.stderr
+    assert "hostPID: true in Kubernetes" in result.stderr
+    remedies = " ".join(re.findall(r": (.*) in Docker", result.stderr))
+    mended = docker.run(f"docker run --rm {remedies} kmem record -d 1")
+    assert "warning" not in mended.stderr and "perf" not in mended.stderr
 
 
 @pytest.mark.guest(engines=True)
@@ -91,25 +93,30 @@ def kubelet() -> None:
 
 
 @pytest.mark.guest(kernels=["6.12"], kubernetes=True, fresh=True)
-def test_the_daemon_sets_pod_names_a_leaking_pod(kubelet: None, guest: Machine,
+def test_the_daemon_sets_pod_names_a_leaking_pod(kubelet: None, guest: Machine, kmem: Kmem,
                                                  image: Path) -> None:
     guest.write("image.tar", image.read_bytes())
     guest.run("ctr --namespace k8s.io image import image.tar")
     start_pod(guest, "shop", "cart", {"containers": [{
         "name": "api", "image": IMAGE, "imagePullPolicy": "Never",
-        "command": ["sh", "-c", f"kmem-workload lookups=/bin:{LOOKUPS} exec touch /done; sleep 1d"],
+        "command": ["sh", "-c", f"kmem-workload lookups=/bin:{LOOKUPS} exec touch /done; "
+                    "kmem-workload grow=2:400"],
         "readinessProbe": {"exec": {"command": ["ls", "/done"]}, "timeoutSeconds": 20,
                            "periodSeconds": 3}}]})
     template = DAEMON_SET["spec"]["template"]
-    address = start_pod(guest, "monitoring", "kmem", template["spec"])["podIP"]
+    status = start_pod(guest, "monitoring", "kmem", template["spec"])
     port = template["metadata"]["annotations"]["prometheus.io/port"]
-    metrics = guest.run(f"wget -qO- http://{address}:{port}/metrics").stdout
-    print(metrics, guest.run("cat /var/log/pods/monitoring*/*/*").stdout)
-
-    [(labels, held)] = re.findall(r'^kmem_held_bytes{(.*pod="cart-guest".*kind="slab".*)} (\d+)',
-                                  metrics, re.M)
-    for label in ('namespace="shop"', 'container="api"', f'image="{IMAGE}"'):
-        assert label in labels
+    metrics = guest.run(f"wget -qO- http://{status['podIP']}:{port}/metrics").stdout
+    [held] = re.findall(
+        rf'^kmem_held_bytes{{.*container="shop/cart-guest/api",pod="shop/cart-guest",'
+        rf'image="{IMAGE}",kind="slab",reclaimable="true"}} (\d+)', metrics, re.M)
     assert int(held) >= LOOKUPS * DENTRY_BYTES
     assert "\nkmem_snapshot_scanned 1\n" in metrics
     assert "warning" not in guest.run("cat /var/log/pods/monitoring*/*/*").stdout
+
+    # Without an API server, ctr stands in for kubectl.
+    container = status["containerStatuses"][0]["containerID"].removeprefix("containerd://")
+    command = manual_line("kubectl exec").split(" -- ")[1].replace("-d 60", "-d 4")
+    guest.run(f"ctr --namespace k8s.io task exec --exec-id manual {container} {command}")
+    report = kmem.json("report", "-i", guest.fetch("node.kmem"), "--sort=container,function")
+    assert only(report["rows"], container="shop/cart-guest/api", function=EVENTFD)["live"] >= 6
