@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-static size_t edit_distance(const char *a, const char *b)
+size_t nearest_distance(const char *a, const char *b)
 {
 	size_t length = strlen(b);
 	g_autofree size_t *row = g_new0(size_t, length + 1);
@@ -14,7 +14,8 @@ static size_t edit_distance(const char *a, const char *b)
 		size_t diagonal = row[0]++;
 
 		for (size_t j = 1; j <= length; j++) {
-			size_t replaced = diagonal + (g_ascii_tolower(*a) != b[j - 1]);
+			size_t replaced =
+				diagonal + (g_ascii_tolower(*a) != g_ascii_tolower(b[j - 1]));
 
 			diagonal = row[j];
 			row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
@@ -25,7 +26,7 @@ static size_t edit_distance(const char *a, const char *b)
 
 void nearest_consider(struct nearest *nearest, const char *candidate)
 {
-	size_t distance = edit_distance(nearest->word, candidate);
+	size_t distance = nearest_distance(nearest->word, candidate);
 
 	if (!nearest->best || distance < nearest->distance) {
 		nearest->best = candidate;

@@ -15,3 +15,6 @@ void nearest_consider(struct nearest *nearest, const char *candidate);
 
 /* "Did you mean 'x'? ", or "" if nothing came close. The caller frees it. */
 char *nearest_suggestion(const struct nearest *nearest);
+
+/* How many letters must be added, removed or replaced to turn one into the other, in any case. */
+size_t nearest_distance(const char *a, const char *b);

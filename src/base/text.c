@@ -52,3 +52,20 @@ char *text_quote_for_shell(const char *text)
 			return g_shell_quote(text);
 	return g_strdup(*text ? text : "''");
 }
+
+char *text_replace(const char *text, const char *pattern, const char *replacement)
+{
+	g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+	char *replaced = g_regex_replace_literal(regex, text, -1, 0, replacement, 0, NULL);
+
+	return replaced ? replaced : g_strdup(text);
+}
+
+char *text_hex(const void *bytes, size_t size)
+{
+	GString *hex = g_string_new(NULL);
+
+	for (size_t i = 0; i < size; i++)
+		g_string_append_printf(hex, "%02x", ((const unsigned char *)bytes)[i]);
+	return g_string_free(hex, FALSE);
+}

@@ -19,5 +19,11 @@ char *text_printable(const char *text);
 /* @globs ends with NULL. */
 bool text_matches_any(const char *text, const char *const *globs);
 
+/* A copy of @text in which each match of the regular expression @pattern is replaced. */
+char *text_replace(const char *text, const char *pattern, const char *replacement);
+
+/* Two lower-case digits for each byte. The caller frees the result. */
+char *text_hex(const void *bytes, size_t size);
+
 /* Quotes only if a shell would need it. The caller frees the result. */
 char *text_quote_for_shell(const char *text);

@@ -150,6 +150,7 @@ struct excerpt *excerpt_new(const struct excerpt_source *source, uint64_t start,
 	pass_setup(excerpt, start);
 	g_hash_table_foreach(catalog->cgroups, pass_cgroup, next);
 	g_hash_table_foreach(catalog->containers, pass_value, next);
+	g_hash_table_foreach(catalog->binaries, pass_value, next);
 	g_hash_table_foreach(catalog->losses, remember_loss, excerpt->lost_before);
 	for (unsigned int i = 0; catalog->snapshot && i < catalog->snapshot->notes->len; i++)
 		sink_note(next, catalog->snapshot->notes->pdata[i]);

@@ -41,6 +41,9 @@ struct option_entry {
 		name, letter, OPTION_IS_REFUSED, NULL, advice, NULL \
 	}
 
+#define OPTION_FILTER(place) \
+	OPTION_LIST("filter", 0, place, "KEY=GLOB", "only what matches; != negates")
+
 struct usage {
 	const char *operands; /* as the help shows them */
 	const char *summary;

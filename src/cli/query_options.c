@@ -19,8 +19,11 @@ void query_options_add(Options *options, struct query_options *o, const char *vi
 			OPTION_TEXT("limit", 'l', &o->limit, "N", "show N rows at each level"),
 			OPTION_FLAG("flat", 0, &o->flat, "do not nest under the first key"),
 			OPTION_TEXT("view", 0, &o->view_name, "VIEW", view_choices),
-			OPTION_LIST("filter", 0, &o->filters, "KEY=GLOB",
-				    "only what matches; != negates"),
+			OPTION_FILTER(&o->filters),
+			OPTION_LIST("container", 0, &o->containers, "NAME",
+				    "--filter container=NAME"),
+			OPTION_LIST("cgroup", 'G', &o->cgroups, "CGROUP",
+				    "only this container, or this cgroup and all below it"),
 			OPTION_TEXT("depth", 0, &o->depth, "N", "roll cgroups up to this depth"),
 			OPTION_TEXT("format", 0, &o->format_name, "FORMAT",
 				    g_intern_string(formats)),
@@ -30,8 +33,8 @@ void query_options_add(Options *options, struct query_options *o, const char *vi
 
 bool query_options_are_given(const struct query_options *o)
 {
-	return o->sorts || o->filters || o->fields || o->limit || o->depth || o->view_name ||
-	       o->format_name || o->flat;
+	return o->sorts || o->filters || o->containers || o->cgroups || o->fields || o->limit ||
+	       o->depth || o->view_name || o->format_name || o->flat;
 }
 
 bool query_options_choose(struct query_options *o, bool has_keys, GError **error)
@@ -58,18 +61,14 @@ bool query_options_choose(struct query_options *o, bool has_keys, GError **error
 	return true;
 }
 
-/* People paste a cgroup with its mount point, with a final slash, or without the first. */
-static void tidy_cgroup_filter(struct filter *filter)
+static void add_container_filters(Query *query, char **names, bool takes_subtrees)
 {
-	g_autoptr(GRegex) mount = g_regex_new(
-		"^(/sys/fs/cgroup(/(unified|memory|perf_event)(?=/|$))?(?=/|$)/?|(?=\\w))",
-		G_REGEX_RAW, 0, NULL);
-	char *path = g_regex_replace_literal(mount, filter->glob, -1, 0, "/", 0, NULL);
+	for (; names && *names; names++) {
+		struct filter *filter = filter_new(&keys[BY_CONTAINER], false, *names);
 
-	for (size_t length = strlen(path); length > 1 && path[length - 1] == '/'; length--)
-		path[length - 1] = '\0';
-	g_free(filter->glob);
-	filter->glob = path;
+		filter->takes_subtrees = takes_subtrees;
+		g_ptr_array_add(query->filters, filter);
+	}
 }
 
 static bool check_weight(const Query *query, const struct format *format, GError **error)
@@ -91,16 +90,10 @@ bool query_options_parse(const struct query_options *o, Query *query, GError **e
 	for (char **sort = o->sorts; sort && *sort; sort++)
 		if (!query_parse_sort(query, *sort, error))
 			return false;
-	for (char **text = o->filters; text && *text; text++) {
-		struct filter *filter;
-
-		if (!query_parse_filter(query, *text, error))
-			return false;
-		filter = &g_array_index(query->filters, struct filter, query->filters->len - 1);
-		if (filter->key == &keys[BY_CGROUP])
-			tidy_cgroup_filter(filter);
-	}
-	if ((o->fields && !query_parse_fields(query, o->fields, error)) ||
+	add_container_filters(query, o->containers, false);
+	add_container_filters(query, o->cgroups, true);
+	if (!query_parse_filters(query, o->filters, error) ||
+	    (o->fields && !query_parse_fields(query, o->fields, error)) ||
 	    !parse_count("--depth", o->depth, 0, &depth, error))
 		return false;
 	if (o->view->has_own_columns && (query->fields->len || query->ranking->len))

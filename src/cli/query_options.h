@@ -8,7 +8,7 @@
 
 struct query_options {
 	/* As they were typed. */
-	char **sorts, **filters;
+	char **sorts, **filters, **containers, **cgroups;
 	char *fields, *limit, *depth, *view_name, *format_name;
 	gboolean flat;
 

@@ -328,6 +328,10 @@ bool report_job_analyse(ReportJob *job, const struct view *view, GError **error)
 
 	if (!check_view(job, view, error))
 		return false;
+	for (unsigned int i = 0; i < job->inputs->len; i++)
+		query_add_recorded_filters(job->query, ((Input *)job->inputs->pdata[i])->catalog);
+	for (unsigned int i = 0; i < job->inputs->len; i++)
+		query_settle_filters(job->query, ((Input *)job->inputs->pdata[i])->catalog);
 	job->query->is_narrowed = !window_is_whole(&job->window);
 	view_prepare(view, job->query);
 	if (!find_spans(job, spans, room, error) || !fit_snapshots(job, spans, error))

@@ -8,6 +8,7 @@
 
 #include "base/units.h"
 #include "cli/child.h"
+#include "cli/live_filters.h"
 #include "cli/say.h"
 #include "cli/signals.h"
 #include "host/descriptors.h"
@@ -29,7 +30,8 @@ Session *session_new(const struct tracing_options *tracing, struct tracer_option
 		return NULL;
 	session->options.decoders = session->decoders =
 		tracing_options_load_decoders(tracing, error);
-	if (!session->decoders)
+	if (!session->decoders ||
+	    !live_filters_prepare(&session->options, &session->prefilter, error))
 		return NULL;
 	return g_steal_pointer(&session);
 }

@@ -12,6 +12,7 @@
 typedef struct session {
 	Decoders *decoders;
 	struct tracer_options options;
+	struct prefilter prefilter;
 	Tracer *tracer;
 	int signal_fd;
 	struct rlimit descriptors; /* the limits that kmem started with */

@@ -22,6 +22,7 @@ void tracing_options_add(Options *options, struct tracing_options *o, bool selec
 					"sample slab, pages and percpu, cheaply enough for days"),
 				OPTION_LIST("cgroup", 'G', &o->cgroups, "CGROUP",
 					    "only allocations in this cgroup or container"),
+				OPTION_FILTER(&o->filters),
 				OPTION_TEXT("cpu", 'C', &o->cpus, "CPUS",
 					    "only allocations on these CPUs, such as 0-3,8"),
 				OPTION_LIST("event", 'e', &o->decoders.names, "DECODER",
@@ -82,6 +83,7 @@ bool tracing_options_parse(const struct tracing_options *tracing, struct tracer_
 	settings->sample = tracing->sample;
 	settings->stacks = tracing->stacks || tracing->sample;
 	settings->cgroups = tracing->cgroups;
+	settings->filters = tracing->filters;
 	settings->cpus = tracing->cpus;
 	settings->rootfs = rootfs_option_apply(tracing->rootfs, error);
 	return settings->rootfs;

@@ -7,7 +7,7 @@
 
 struct tracing_options {
 	struct decoder_choice decoders;
-	char **cgroups;
+	char **cgroups, **filters;
 	char *cpus, *source, *ring, *duration, *rootfs;
 	gboolean stacks, sample, page, no_snapshot, ignored;
 };

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "cli/live_filters.h"
 #include "cli/printer.h"
 #include "cli/screen.h"
 #include "cli/session.h"
@@ -133,7 +134,9 @@ static bool make_query(const struct top_options *o, const Decoders *decoders, Qu
 		return fail_usage(error,
 				  "the domain '%s' is not being traced\nAdd its decoder with -e.",
 				  o->domain);
-	if (o->sort && !query_parse_sort(query, o->sort, error))
+	if ((o->sort && !query_parse_sort(query, o->sort, error)) ||
+	    !query_parse_filters(query, o->tracing.filters, error) ||
+	    !live_filters_check_keys(query, error))
 		return false;
 	top_prepare(query, !o->tracing.no_snapshot);
 	return true;

@@ -6,6 +6,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* In a stack, this ends the name of a function that was inlined into the frame before it. */
+#define INLINED " (inlined)"
+
 enum unit {
 	UNIT_TEXT,
 	UNIT_STACK, /* frames, outermost first, joined by ';' */

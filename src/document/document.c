@@ -53,6 +53,7 @@ Document *document_new(void)
 		.warnings = g_ptr_array_new(),
 		.preamble = g_ptr_array_new(),
 		.hints = g_ptr_array_new(),
+		.if_empty = "Nothing to show.",
 		.strings = g_string_chunk_new(1024),
 		.kept = g_ptr_array_new_with_free_func(kept_free),
 	};

@@ -47,6 +47,7 @@ typedef struct document {
 	GPtrArray *hints;	  /* likewise, below them */
 	const char *footnote;	  /* what a format with no room for hints must still say, or NULL */
 	const char *next_command; /* or NULL */
+	const char *if_empty;	  /* what people read in place of a main table with no rows */
 	const char *weight;	  /* the metric that orders the rows */
 	bool names_domain;	  /* people must be told the domain, as it is not the default */
 	GStringChunk *strings;

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "host/kallsyms.h"
 
-#include <elf.h>
-
-#include "base/cursor.h"
 #include "base/error.h"
 #include "host/files.h"
 
@@ -35,27 +32,6 @@ char *kallsyms_module_state(void)
 		g_string_append(state, address ? address : "");
 	}
 	return g_string_free(state, FALSE);
-}
-
-GBytes *kallsyms_build_id(void)
-{
-	g_autofree char *notes = NULL;
-	struct cursor cursor;
-	size_t size;
-
-	if (!g_file_get_contents("/sys/kernel/notes", &notes, &size, NULL))
-		return NULL;
-	for (cursor = cursor_over(notes, size); cursor_left(&cursor);) {
-		uint64_t name_size = cursor_u32(&cursor);
-		uint64_t id_size = cursor_u32(&cursor);
-		uint32_t type = cursor_u32(&cursor);
-		struct cursor name = cursor_slice(&cursor, (name_size + 3) & ~3U);
-		const void *id = cursor_bytes(&cursor, (id_size + 3) & ~3U);
-
-		if (id && type == NT_GNU_BUILD_ID && g_str_equal(cursor_string(&name), "GNU"))
-			return g_bytes_new(id, id_size);
-	}
-	return NULL;
 }
 
 bool kallsyms_vdso_is_at(uint32_t pid, uint64_t address)

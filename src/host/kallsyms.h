@@ -11,8 +11,5 @@ Symbols *kallsyms_load(const char *path, GError **error);
 /* Text that changes whenever a module is loaded or removed. The caller frees it. */
 char *kallsyms_module_state(void);
 
-/* The running kernel's build id, or NULL. The caller frees it. */
-GBytes *kallsyms_build_id(void);
-
 /* Whether the running kernel has mapped its vDSO at @address in the process @pid. */
 bool kallsyms_vdso_is_at(uint32_t pid, uint64_t address);

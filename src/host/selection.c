@@ -5,8 +5,6 @@
 #include "host/names.h"
 #include "model/naming.h"
 
-#define SHORTEST_ID 12
-
 /* This machine's cgroups, as they were when the selection was made. */
 struct census {
 	Selection *selection;
@@ -51,10 +49,9 @@ static void match_path(const struct hierarchies *hierarchies, const char *text, 
 
 static bool is_called(const struct catalog *catalog, const struct cgroup *cgroup, const char *name)
 {
-	const char *id = container_path_outermost(&cgroup->container)->id;
 	g_autoptr(GString) buffer = g_string_new(NULL);
 
-	return (id && strlen(name) >= SHORTEST_ID && g_str_has_prefix(id, name)) ||
+	return naming_is_id(cgroup, name) ||
 	       g_str_equal(naming_container(catalog, cgroup, buffer), name) ||
 	       g_strcmp0(naming_pod(catalog, cgroup, buffer), name) == 0;
 }

@@ -81,7 +81,7 @@ void buckets_init(struct buckets *buckets, const Query *query,
 	mark_keys(query->keys, mask);
 	mark_keys(query->details, mask);
 	for (unsigned int i = 0; i < query->filters->len; i++)
-		key_mark(g_array_index(query->filters, struct filter, i).key, mask);
+		filter_mark(query_filter(query, i), mask);
 }
 
 void buckets_clear(struct buckets *buckets)

@@ -11,11 +11,16 @@ static const char *const tracer_frames[] = {
 /* Up to Linux 6.13 these call kmalloc like anyone else, and so they are its call site. */
 static const char *const wrapper_frames[] = { "kvmalloc*", "__kvmalloc*", "kvrealloc*", NULL };
 
+bool attribution_is_wrapper(const char *function)
+{
+	return text_matches_any(function, wrapper_frames);
+}
+
 static bool is_wrapper(const struct catalog *catalog, uint64_t address)
 {
 	const struct note *symbol = catalog_symbol(catalog, address);
 
-	return symbol && text_matches_any(symbol->symbol.name, wrapper_frames);
+	return symbol && attribution_is_wrapper(symbol->symbol.name);
 }
 
 static size_t past_wrappers(const struct catalog *catalog, const struct note *stack, size_t first)

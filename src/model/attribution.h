@@ -59,3 +59,6 @@ void attribution_move_to_owner(struct attribution *attribution);
 /* The index of the innermost frame that is neither the tracer's nor the allocator's. */
 size_t attribution_first_frame(const struct catalog *catalog, const struct attribution *attribution,
 			       const struct note *stack);
+
+/* Whether a stack, if there is one, moves the call site from @function to its caller. */
+bool attribution_is_wrapper(const char *function);

@@ -37,6 +37,9 @@ struct catalog *catalog_new(void)
 	catalog->selected_paths = g_hash_table_new(g_str_hash, g_str_equal);
 	catalog->unused_stacks = g_hash_table_new(NULL, NULL);
 	catalog->merged_caches = g_hash_table_new(g_str_hash, g_str_equal);
+	catalog->binaries = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+	catalog->source_lines =
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	return catalog;
 }
 
@@ -69,6 +72,8 @@ void catalog_free(struct catalog *catalog)
 	g_hash_table_unref(catalog->selected_paths);
 	g_hash_table_unref(catalog->unused_stacks);
 	g_hash_table_unref(catalog->merged_caches);
+	g_hash_table_unref(catalog->binaries);
+	g_hash_table_unref(catalog->source_lines);
 	snapshot_free(catalog->snapshot);
 	snapshot_free(catalog->first_snapshot);
 	domain_free(catalog->all);
@@ -281,6 +286,10 @@ void catalog_apply(struct catalog *catalog, const struct note *note)
 		g_hash_table_replace(catalog->containers, (char *)copy->container.id, copy);
 		name_pod_of(catalog, copy->container.id);
 		break;
+	case NOTE_BINARY:
+		copy = note_copy(note);
+		g_hash_table_replace(catalog->binaries, (char *)copy->binary.module, copy);
+		break;
 	case NOTE_SELECTION:
 		add_selection(catalog, note);
 		break;
@@ -353,6 +362,11 @@ const struct note *catalog_stack(const struct catalog *catalog, uint32_t id)
 const struct note *catalog_symbol(const struct catalog *catalog, uint64_t address)
 {
 	return g_hash_table_lookup(catalog->symbols, KEY(address));
+}
+
+const GArray *catalog_source_lines(const struct catalog *catalog, uint64_t address)
+{
+	return g_hash_table_lookup(catalog->source_lines, KEY(address));
 }
 
 const char *catalog_aliases(const struct catalog *catalog, const char *cache)

@@ -32,6 +32,13 @@ struct cgroup {
 	uint64_t wanted_until; /* the number of the last snapshot that may still name it */
 };
 
+/* A place in the kernel's source. Its strings are interned. */
+struct source_line {
+	const char *function;
+	const char *file;
+	unsigned int line;
+};
+
 /* Whether the host charges kernel memory to cgroups at all. */
 enum charging {
 	CHARGING_UNTOLD,
@@ -53,11 +60,17 @@ struct catalog {
 	GPtrArray *facts, *warnings, *gfp_flags, *selections, *gaps, *memory_stats, *oom_kills;
 	/* These hold notes too, except that cgroups holds struct cgroup. */
 	GHashTable *labels, *stacks, *symbols, *containers, *losses, *cgroups;
-	GHashTable *pod_uids;		 /* by the id of a container in the pod */
-	GHashTable *pod_names;		 /* by uid */
-	GHashTable *selected_paths;	 /* a set, of the paths in the selections */
-	GHashTable *unused_stacks;	 /* by id, the time from which no event has it */
-	GHashTable *merged_caches;	 /* from a slab cache's name to its other names */
+	GHashTable *pod_uids;	    /* by the id of a container in the pod */
+	GHashTable *pod_names;	    /* by uid */
+	GHashTable *selected_paths; /* a set, of the paths in the selections */
+	GHashTable *unused_stacks;  /* by id, the time from which no event has it */
+	GHashTable *merged_caches;  /* from a slab cache's name to its other names */
+	GHashTable *binaries;	    /* their notes, by module */
+	/*
+	 * No note has these: debug information adds them. For a code address, it has a GArray of
+	 * struct source_line, with the innermost inlined function first and the symbol's own last.
+	 */
+	GHashTable *source_lines;
 	struct snapshot *snapshot;	 /* the last one, or NULL */
 	struct snapshot *first_snapshot; /* NULL unless there are several */
 	bool superseded; /* a later capture in the report says what this host holds */
@@ -75,6 +88,7 @@ const char *catalog_fact(const struct catalog *catalog, const char *name);
 const char *catalog_label(const struct catalog *catalog, uint32_t id);
 const struct note *catalog_stack(const struct catalog *catalog, uint32_t id);
 const struct note *catalog_symbol(const struct catalog *catalog, uint64_t address);
+const GArray *catalog_source_lines(const struct catalog *catalog, uint64_t address);
 
 /* The domain that is all of one @kind of memory. */
 const struct domain *catalog_domain_of_kind(const struct catalog *catalog, enum kind kind);

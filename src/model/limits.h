@@ -10,6 +10,7 @@
 #define LIMIT_DOMAINS 64
 #define LIMIT_TYPES 2048
 #define LIMIT_HIERARCHIES 16
+#define LIMIT_RECORDED_FILTERS 64
 /* Decoded events that wait for a watermark. Past this, the oldest are released early. */
 #define LIMIT_PENDING_BYTES (448U << 20)
 /* How much larger than its file a capture's definitions may be, and what any file is granted. */

@@ -19,5 +19,18 @@ const char *naming_pod(const struct catalog *catalog, const struct cgroup *cgrou
 const char *naming_bare_pod(const struct catalog *catalog, const struct cgroup *cgroup);
 const char *naming_image(const struct catalog *catalog, const struct cgroup *cgroup);
 
+/*
+ * What stays the same when a release replaces a container: "namespace/pod" without the suffixes
+ * that Kubernetes generates, or else the image without its tag.
+ */
+const char *naming_workload(const struct catalog *catalog, const struct cgroup *cgroup,
+			    GString *buffer);
+
+/* The length of @image without its tag and its digest. */
+size_t naming_untagged_length(const char *image);
+
+/* Whether @text is the id of the container around @cgroup, or at least 12 of its first digits. */
+bool naming_is_id(const struct cgroup *cgroup, const char *text);
+
 /* Whether the path has a container's id whose engine has not yet told its name. */
 bool naming_awaits_engine(const struct catalog *catalog, const struct cgroup *cgroup);

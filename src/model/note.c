@@ -12,7 +12,7 @@ static const char *const schemas[] = {
 	[NOTE_GFP_FLAG] = "ns",
 	[NOTE_LABEL] = "ns",
 	[NOTE_STACK] = "nnl",
-	[NOTE_SYMBOL] = "nnss",
+	[NOTE_SYMBOL] = "nnssn",
 	[NOTE_CGROUP] = "nns",
 	[NOTE_CGROUP_GONE] = "nns",
 	[NOTE_CONTAINER] = "ssss",
@@ -38,6 +38,7 @@ static const char *const schemas[] = {
 	[NOTE_DYING] = "nnnn",
 	[NOTE_PIN] = "nnnnns",
 	[NOTE_OOM_KILL] = "nnnnnsss",
+	[NOTE_BINARY] = "nss",
 	[NOTE_STACK_UNUSED] = "nn",
 };
 

@@ -43,6 +43,7 @@ enum note_type {
 	NOTE_DYING,
 	NOTE_PIN,
 	NOTE_OOM_KILL,
+	NOTE_BINARY,
 	NOTE_STACK_UNUSED = 63, /* lets kmem top forget a stack; never stored */
 
 	NOTE_FORK = 64,
@@ -68,6 +69,9 @@ enum note_type {
 
 /* The fact that says which CPUs RECORDING_SOME_CPUS means. */
 #define FACT_CPUS "selected CPUs"
+
+/* One such fact holds each --filter of the recording. Events that fail it may be stored too. */
+#define FACT_FILTER "filter"
 
 /* The facts by which captures are known to be of one boot, and of one run of kmem watch. */
 #define FACT_BOOT "boot"
@@ -169,7 +173,14 @@ struct note {
 		struct {
 			uint64_t address, offset;
 			const char *name, *module;
+			uint64_t size; /* of the function, or 0 */
 		} symbol;
+		/* The kernel, or one of its modules. What is not known of it is 0 or "". */
+		struct {
+			uint64_t address;   /* where its code begins */
+			const char *module; /* "" for the kernel itself */
+			const char *build_id;
+		} binary;
 		struct {
 			uint64_t key, time; /* 0 if it is older than the recording */
 			const char *path;

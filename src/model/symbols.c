@@ -123,6 +123,23 @@ const struct symbol *symbols_find(const Symbols *symbols, uint64_t address)
 	return symbol;
 }
 
+const struct symbol *symbols_all(const Symbols *symbols, size_t *count)
+{
+	*count = symbols->table->len;
+	return &g_array_index(symbols->table, struct symbol, 0);
+}
+
+uint64_t symbols_end(const Symbols *symbols, const struct symbol *symbol)
+{
+	const struct symbol *end =
+		&g_array_index(symbols->table, struct symbol, symbols->table->len);
+	const struct symbol *next = symbol;
+
+	while (next < end && next->address == symbol->address)
+		next++;
+	return next < end ? next->address : symbol->address + MAX_FUNCTION_SIZE;
+}
+
 uint64_t symbols_address_of(const Symbols *symbols, const char *name)
 {
 	for (unsigned int i = 0; i < symbols->table->len; i++) {

@@ -23,6 +23,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbols, symbols_free)
 /* The function that contains @address, or NULL. The table owns it. */
 const struct symbol *symbols_find(const Symbols *symbols, uint64_t address);
 
+/* Where the next symbol begins, which is also how the kernel tells a function's size. */
+uint64_t symbols_end(const Symbols *symbols, const struct symbol *symbol);
+
+/* In order of address. */
+const struct symbol *symbols_all(const Symbols *symbols, size_t *count);
+
 /* The address of one of the kernel's own symbols, or 0. This searches the whole table. */
 uint64_t symbols_address_of(const Symbols *symbols, const char *name);
 

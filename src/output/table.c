@@ -106,8 +106,8 @@ static void put_wrapped(FILE *out, const char *colour, const char *text, const s
 		put_line(out, colour, *line, style);
 }
 
-static void put_table(FILE *out, const struct table *table, const struct style *style,
-		      bool *any_in_doubt)
+static void put_table(FILE *out, const struct table *table, const char *if_empty,
+		      const struct style *style, bool *any_in_doubt)
 {
 	g_auto(GStrv) lines = grid_lines(table, style);
 
@@ -115,7 +115,7 @@ static void put_table(FILE *out, const struct table *table, const struct style *
 	if (table->title)
 		put_wrapped(out, BOLD, table->title, style);
 	if (!table->rows->len) {
-		put_line(out, NULL, "Nothing to show.", style);
+		put_line(out, NULL, if_empty, style);
 		return;
 	}
 	put_line(out, BOLD, lines[0], style);
@@ -144,7 +144,8 @@ static void write_document(FILE *out, const Document *document, const struct sty
 		put_wrapped(out, NULL, document->preamble->pdata[i], style);
 	for (unsigned int i = 0; i < document->tables->len; i++)
 		if (!i || ((const struct table *)document->tables->pdata[i])->rows->len)
-			put_table(out, document->tables->pdata[i], style, &any_in_doubt);
+			put_table(out, document->tables->pdata[i], document->if_empty, style,
+				  &any_in_doubt);
 	if (any_in_doubt || document->warnings->len || document->hints->len)
 		fputc('\n', out);
 	if (any_in_doubt)

@@ -6,6 +6,7 @@
 #include "model/kinds.h"
 #include "model/naming.h"
 #include "model/syscalls.h"
+#include "query/frames.h"
 
 #define SPAN(member)                                                                            \
 	{                                                                                       \
@@ -110,6 +111,16 @@ ACCESSOR(image_value)
 	return text_cell(naming_image(formatter->catalog, attribution->cgroup));
 }
 
+ACCESSOR(workload_value)
+{
+	const char *workload = NULL;
+
+	if (attribution->cgroup && !is_paid_by(attribution, PAYER_EXITED))
+		workload = naming_workload(formatter->catalog, attribution->cgroup,
+					   formatter->scratch);
+	return workload ? text_cell(workload) : container_value(key, formatter, attribution);
+}
+
 ACCESSOR(cgroup_namespace_value)
 {
 	if (!attribution->namespaces[NS_CGROUP])
@@ -142,44 +153,22 @@ ACCESSOR(task_id_value)
 	return attribution->interrupt ? NULL_CELL : member_value(key, formatter, attribution);
 }
 
-static void append_code(const struct key_formatter *formatter, uint64_t address, bool with_offset)
-{
-	const struct note *symbol =
-		formatter->raw_addresses ? NULL : catalog_symbol(formatter->catalog, address);
-	GString *out = formatter->scratch;
-	size_t start = out->len;
-
-	if (!symbol && formatter->hides_addresses) {
-		g_string_append(out, UNKNOWN);
-		return;
-	}
-	if (!symbol) {
-		g_string_append_printf(out, "0x%" PRIx64, address);
-		return;
-	}
-	g_strdelimit(g_string_append(out, symbol->symbol.name)->str + start, ";", ':');
-	if (with_offset)
-		g_string_append_printf(out, "+0x%" PRIx64, symbol->symbol.offset);
-}
-
-static struct cell site_cell(const struct key_formatter *formatter,
-			     const struct attribution *attribution, bool with_offset)
-{
-	if (!attribution->site)
-		return text_cell(UNKNOWN);
-	g_string_truncate(formatter->scratch, 0);
-	append_code(formatter, attribution->site, with_offset);
-	return text_cell(formatter->scratch->str);
-}
-
 ACCESSOR(callsite_value)
 {
-	return site_cell(formatter, attribution, true);
+	frames_append_code(formatter, attribution->site, true);
+	return text_cell(formatter->scratch->str);
 }
 
 ACCESSOR(function_value)
 {
-	return site_cell(formatter, attribution, false);
+	frames_append_code(formatter, attribution->site, false);
+	return text_cell(formatter->scratch->str);
+}
+
+ACCESSOR(srcline_value)
+{
+	frames_append_line(formatter, attribution->site);
+	return text_cell(formatter->scratch->str);
 }
 
 ACCESSOR(module_value)
@@ -199,26 +188,18 @@ static struct cell kind_and_cache(const struct key_formatter *formatter, const s
 				  text_cell(kind);
 }
 
-/*
- * Without a recorded stack, the call site is all that is known of it. A snapshot has no code at
- * all, and its kinds and caches make the frames of a flame graph.
- */
+/* A snapshot has no code, and its kinds and caches make the frames of a flame graph. */
 ACCESSOR(stack_value)
 {
-	const struct note *stack = catalog_stack(formatter->catalog, attribution->stack);
-	size_t first;
-
 	if (attribution->note)
 		return kind_and_cache(formatter, attribution->note);
-	if (!stack || !stack->stack.depth)
-		return site_cell(formatter, attribution, false);
-	first = attribution_first_frame(formatter->catalog, attribution, stack);
-	g_string_truncate(formatter->scratch, 0);
-	for (size_t i = stack->stack.depth; i-- > first;) {
-		append_code(formatter, stack->stack.frames[i], false);
-		if (i > first)
-			g_string_append_c(formatter->scratch, ';');
-	}
+	frames_append_stack(formatter, attribution, false);
+	return text_cell(formatter->scratch->str);
+}
+
+ACCESSOR(lines_value)
+{
+	frames_append_stack(formatter, attribution, true);
 	return text_cell(formatter->scratch->str);
 }
 
@@ -494,13 +475,26 @@ const struct key keys[N_KEYS + 1] = {
 			 OF_EVENTS,
 			 syscall_value,
 			 { SPAN(stack) } },
+	[BY_SRCLINE] = { "srcline", NULL, "file:line of the call site, from debug information",
+			 UNIT_TEXT, OF_EVENTS, srcline_value },
+	[BY_WORKLOAD] = { "workload",
+			  NULL,
+			  "pod or image, less what a rollout changes; else container",
+			  UNIT_TEXT,
+			  OF_SNAPSHOTS_TOO,
+			  workload_value,
+			  { SPAN(cgroup) } },
 };
+
+const struct key key_lines = { "lines", .unit = UNIT_STACK, .value = lines_value,
+			       .spans = { SPAN(stack) } };
 
 struct cell key_value(const struct key *key, const struct key_formatter *formatter,
 		      const struct attribution *attribution)
 {
 	if (attribution->note && key->scope == OF_EVENTS)
 		return NULL_CELL;
+	g_string_truncate(formatter->scratch, 0);
 	return key->value(key, formatter, attribution);
 }
 

@@ -14,6 +14,8 @@ struct key_formatter {
 	int depth;		     /* of cgroup paths; -1 is all */
 	bool raw_addresses, hides_addresses;
 	GString *scratch; /* holds a value's text until the next value */
+	bool offsets;	  /* code is "function+0xoffset/0xsize" */
+	bool hides_inlined;
 };
 
 /* Which rows have a value for a key. */
@@ -70,6 +72,8 @@ enum key_id {
 	BY_KIND,
 	BY_OWNER,
 	BY_SYSCALL,
+	BY_SRCLINE,
+	BY_WORKLOAD,
 	N_KEYS,
 };
 
@@ -78,6 +82,9 @@ enum key_id {
 
 /* Ends with an empty entry. */
 extern const struct key keys[N_KEYS + 1];
+
+/* For views: the "file:line" of each frame of BY_STACK. */
+extern const struct key key_lines;
 
 /* Its text is valid until the next value. */
 struct cell key_value(const struct key *key, const struct key_formatter *formatter,

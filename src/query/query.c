@@ -1,18 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "query/query.h"
 
-#include <fnmatch.h>
-
 #include "base/error.h"
 #include "base/nearest.h"
-
-static void filter_clear(void *data)
-{
-	struct filter *filter = data;
-
-	g_free(filter->glob);
-	g_clear_pointer(&filter->regex, g_regex_unref);
-}
 
 static void attribute_free(void *data)
 {
@@ -31,14 +21,28 @@ Query *query_new(void)
 		.ranking = g_ptr_array_new(),
 		.fields = g_ptr_array_new(),
 		.details = g_ptr_array_new(),
-		.filters = g_array_new(FALSE, FALSE, sizeof(struct filter)),
+		.filters = g_ptr_array_new_with_free_func((GDestroyNotify)filter_free),
 		.attributes = g_ptr_array_new_with_free_func(attribute_free),
 		.foreign = g_ptr_array_new_with_free_func(attribute_free),
 		.depth = -1,
 		.scratch = g_string_new(NULL),
 	};
-	g_array_set_clear_func(query->filters, filter_clear);
 	return query;
+}
+
+Query *query_new_alike(const Query *query)
+{
+	Query *alike = query_new();
+
+	g_ptr_array_unref(alike->filters);
+	alike->filters = g_ptr_array_ref(query->filters);
+	alike->domain = g_strdup(query->domain);
+	alike->depth = query->depth;
+	alike->irq_to_task = query->irq_to_task;
+	alike->raw_addresses = query->raw_addresses;
+	alike->hides_addresses = query->hides_addresses;
+	alike->only_snapshots = query->only_snapshots;
+	return alike;
 }
 
 void query_free(Query *query)
@@ -49,7 +53,7 @@ void query_free(Query *query)
 	g_ptr_array_unref(query->ranking);
 	g_ptr_array_unref(query->fields);
 	g_ptr_array_unref(query->details);
-	g_array_unref(query->filters);
+	g_ptr_array_unref(query->filters);
 	g_ptr_array_unref(query->attributes);
 	g_ptr_array_unref(query->foreign);
 	g_string_free(query->scratch, TRUE);
@@ -163,60 +167,89 @@ void query_append_attributes(const Query *query, GPtrArray *list, const char *co
 	}
 }
 
-bool query_parse_filter(Query *query, const char *text, GError **error)
+/* A recording's own filter may be on an attribute of any of its domains. */
+static bool parse_filter(Query *query, const char *text, const struct catalog *recorded_in,
+			 GError **error)
 {
 	const char *equals = strchr(text, '=');
 	g_autofree char *name = NULL;
-	struct filter filter = { NULL };
+	const struct key *key;
+	struct filter *filter;
+	bool negated;
 
 	if (!equals || equals == text)
 		return fail_usage(error,
 				  "'%s' is no filter\nWrite KEY=GLOB, such as container='web*'.",
 				  text);
-	filter.negated = equals[-1] == '!';
-	name = g_strstrip(g_strndup(text, equals - text - filter.negated));
-	filter.key = query_find_key(query, name);
-	if (!filter.key)
+	negated = equals[-1] == '!';
+	name = g_strstrip(g_strndup(text, equals - text - negated));
+	key = query_find_key(query, name);
+	if (!key && recorded_in)
+		key = find_among(query->foreign, name);
+	if (!key)
 		return fail_unknown(query, name, false, error);
-	filter.glob = g_strdup(equals + 1 + strspn(equals + 1, " "));
-	g_array_append_val(query->filters, filter);
+	filter = filter_new(key, negated, equals + 1 + strspn(equals + 1, " "));
+	filter->recorded_in = recorded_in;
+	g_ptr_array_add(query->filters, filter);
 	return true;
+}
+
+bool query_parse_filters(Query *query, char *const *texts, GError **error)
+{
+	for (; texts && *texts; texts++)
+		if (!parse_filter(query, *texts, NULL, error))
+			return false;
+	return true;
+}
+
+void query_add_recorded_filters(Query *query, struct catalog *catalog)
+{
+	unsigned int count = 0;
+	bool all_known = true;
+
+	for (unsigned int i = 0; i < catalog->facts->len; i++) {
+		const struct note *note = catalog->facts->pdata[i];
+
+		if (g_str_equal(note->fact.name, FACT_FILTER))
+			all_known &= count++ < LIMIT_RECORDED_FILTERS &&
+				     parse_filter(query, note->fact.value, catalog, NULL);
+	}
+	if (!all_known)
+		catalog_apply(
+			catalog,
+			NOTE(NOTE_WARNING, warning, true,
+			     "a filter of the recording takes a newer kmem, and is not applied"));
 }
 
 void query_add_regex(Query *query, enum key_id id, GRegex *regex)
 {
-	const struct filter filter = { &keys[id], .regex = g_regex_ref(regex) };
+	struct filter *filter = filter_new(&keys[id], false, g_regex_get_pattern(regex));
 
-	g_array_append_val(query->filters, filter);
+	filter->regex = g_regex_ref(regex);
+	g_ptr_array_add(query->filters, filter);
 }
 
-static bool matches_text(const struct filter *filter, const char *text)
+void query_settle_filters(Query *query, const struct catalog *catalog)
 {
-	if (filter->regex)
-		return g_regex_match(filter->regex, text, 0, NULL);
-	/* Equality comes first, because "[interrupt]" is also a character class. */
-	return g_str_equal(filter->glob, text) || fnmatch(filter->glob, text, 0) == 0;
+	const struct key_formatter formatter =
+		query_formatter(query, &(struct row_set){ .catalog = catalog });
+
+	for (unsigned int i = 0; i < query->filters->len; i++) {
+		struct filter *filter = query_filter(query, i);
+
+		if (!filter->recorded_in || filter->recorded_in == catalog)
+			filter_settle(filter, &formatter);
+	}
 }
 
-/* A merged cache answers to each of its names. A glob that met them would take in too much. */
-static bool is_alias(const struct filter *filter, const struct catalog *catalog, const char *cache)
+GPtrArray *query_explain_misses(const Query *query)
 {
-	const char *aliases = catalog_aliases(catalog, cache);
-	g_auto(GStrv) names = g_strsplit(aliases ? aliases : "", ",", -1);
+	GPtrArray *messages = g_ptr_array_new_with_free_func(g_free);
 
-	return filter->glob && g_strv_contains((const char *const *)names, filter->glob);
-}
-
-static bool matches(const struct filter *filter, const struct key_formatter *formatter,
-		    const struct attribution *attribution)
-{
-	g_autoptr(GString) value = g_string_new(NULL);
-	struct key_formatter whole_paths = *formatter;
-
-	whole_paths.depth = -1;
-	cell_append(value, key_value(filter->key, &whole_paths, attribution));
-	return matches_text(filter, value->str) ||
-	       (filter->key == &keys[BY_CACHE] && is_alias(filter, formatter->catalog, value->str));
+	for (unsigned int i = 0; i < query->filters->len; i++)
+		if (!query_filter(query, i)->negated)
+			filter_explain_misses(query_filter(query, i), messages);
+	return messages;
 }
 
 static bool applies(const struct filter *filter, const struct attribution *attribution)
@@ -236,24 +269,34 @@ static bool applies(const struct filter *filter, const struct attribution *attri
 	       (filter->key == &keys[BY_CACHE] && note->type == NOTE_SLAB_CACHE);
 }
 
+static bool are_alternatives(const struct filter *a, const struct filter *b)
+{
+	return a == b ||
+	       (a->key == b->key && a->recorded_in == b->recorded_in && !a->negated && !b->negated);
+}
+
 bool query_accepts(const Query *query, const struct key_formatter *formatter,
 		   const struct attribution *attribution)
 {
-	const struct filter *filters = (const void *)query->filters->data;
+	unsigned int count = query->filters->len;
+	g_autofree bool *holds = g_new(bool, count);
+	bool accepted = true;
 
-	for (unsigned int i = 0; i < query->filters->len; i++) {
-		bool holds = filters[i].negated && !matches(&filters[i], formatter, attribution);
+	/* Every filter is asked, so that each knows whether it has met a value. */
+	for (unsigned int i = 0; i < count; i++) {
+		const struct filter *filter = query_filter(query, i);
 
-		if (!applies(&filters[i], attribution))
-			continue;
-		for (unsigned int j = 0; !filters[i].negated && !holds && j < query->filters->len;
-		     j++)
-			holds = filters[j].key == filters[i].key && !filters[j].negated &&
-				matches(&filters[j], formatter, attribution);
-		if (!holds)
-			return false;
+		holds[i] = (filter->recorded_in && filter->recorded_in != formatter->catalog) ||
+			   !applies(filter, attribution) ||
+			   filter_matches(filter, formatter, attribution) != filter->negated;
 	}
-	return true;
+	for (unsigned int i = 0; accepted && i < count; i++) {
+		accepted = false;
+		for (unsigned int j = 0; j < count; j++)
+			accepted |= holds[j] && are_alternatives(query_filter(query, i),
+								 query_filter(query, j));
+	}
+	return accepted;
 }
 
 static bool any_of_snapshot(const GPtrArray *list)
@@ -275,7 +318,7 @@ bool query_uses(const Query *query, enum key_id id)
 	const struct key *key = &keys[id];
 
 	for (unsigned int i = 0; i < query->filters->len; i++)
-		if (g_array_index(query->filters, struct filter, i).key == key)
+		if (query_filter(query, i)->key == key)
 			return true;
 	return g_ptr_array_find(query->keys, key, NULL);
 }
@@ -286,7 +329,7 @@ bool query_is_about_cgroups(const Query *query)
 		if (!key_is_about_cgroup(query->keys->pdata[i]))
 			return false;
 	for (unsigned int i = 0; i < query->filters->len; i++)
-		if (!key_is_about_cgroup(g_array_index(query->filters, struct filter, i).key))
+		if (!key_is_about_cgroup(query_filter(query, i)->key))
 			return false;
 	return true;
 }
@@ -298,10 +341,9 @@ bool query_frames_growth(const Query *query)
 
 struct key_formatter query_formatter(const Query *query, const struct row_set *set)
 {
-	return (struct key_formatter){
-		set->catalog,	      set->inferred_labels,   query->depth,
-		query->raw_addresses, query->hides_addresses, query->scratch
-	};
+	return (struct key_formatter){ set->catalog,	     set->inferred_labels,   query->depth,
+				       query->raw_addresses, query->hides_addresses, query->scratch,
+				       query->offsets };
 }
 
 struct cell query_value(const Query *query, const struct key *key, const struct row_set *set,

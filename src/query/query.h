@@ -2,28 +2,22 @@
 /* What a report is asked for: its keys, its ranking and its filters. */
 #pragma once
 
-#include "query/keys.h"
+#include "query/filter.h"
 #include "query/metrics.h"
-
-struct filter {
-	const struct key *key;
-	bool negated;
-	char *glob;
-	GRegex *regex; /* in place of the glob, or NULL */
-};
 
 typedef struct query {
 	GPtrArray *keys;    /* that group the rows */
 	GPtrArray *ranking; /* metrics to sort by; may be empty */
 	GPtrArray *fields;  /* metrics to show; may be empty */
 	GPtrArray *details; /* further keys that a view will group by */
-	GArray *filters;
+	GPtrArray *filters;
 	GPtrArray *attributes; /* the keys of the decoders' attributes */
 	GPtrArray *foreign;    /* those of the other domains, which only views can use */
 	char *domain;
 	int depth; /* of cgroup paths; -1 is all */
 	bool irq_to_task;
 	bool raw_addresses;
+	bool offsets;	      /* see struct key_formatter */
 	bool hides_addresses; /* code without a symbol is UNKNOWN */
 	bool is_narrowed;     /* to a part of the recording's time */
 	bool by_owner;	      /* each key goes by who pays for an object, and not by who made it */
@@ -54,13 +48,30 @@ bool query_parse_fields(Query *query, const char *list, GError **error);
 /* For views: adds to @list the keys of those of the decoders' attributes @names that exist. */
 void query_append_attributes(const Query *query, GPtrArray *list, const char *const *names);
 
-/* KEY=GLOB or KEY!=GLOB. */
-bool query_parse_filter(Query *query, const char *text, GError **error);
+/* Each of @texts, which may be NULL, is KEY=GLOB or KEY!=GLOB. */
+bool query_parse_filters(Query *query, char *const *texts, GError **error);
+
+/* Adds the filters that @catalog was recorded with, for it alone. Comes after the user's own. */
+void query_add_recorded_filters(Query *query, struct catalog *catalog);
+
+/* Calls filter_settle() for each filter. Comes before the first row. */
+void query_settle_filters(Query *query, const struct catalog *catalog);
+
+/* A message for each value in the user's filters that has selected nothing. The caller frees it. */
+GPtrArray *query_explain_misses(const Query *query);
+
+static inline struct filter *query_filter(const Query *query, unsigned int index)
+{
+	return query->filters->pdata[index];
+}
+
+/* A query with no keys, for the same events. @query must outlive it. */
+Query *query_new_alike(const Query *query);
 
 /* Accepts the values of a key in which @regex is found. */
 void query_add_regex(Query *query, enum key_id id, GRegex *regex);
 
-/* Filters on one key are alternatives, and filters on different keys must all hold. */
+/* Filters on one key are alternatives. Those on different keys, or negated, must all hold. */
 bool query_accepts(const Query *query, const struct key_formatter *formatter,
 		   const struct attribution *attribution);
 

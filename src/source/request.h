@@ -4,6 +4,7 @@
 
 #include "host/cpus.h"
 #include "host/selection.h"
+#include "model/prefilter.h"
 
 /* One thread drains this many CPUs. It spends under a quarter of the time that causes an event. */
 #define CPUS_PER_DRAINER 4
@@ -22,6 +23,7 @@ struct source_request {
 	bool namespaces;	  /* BPF is to announce them */
 	unsigned int max_cgroups; /* that BPF has room to count by */
 	const struct hierarchies *hierarchies;
-	const struct cpu_set *cpus; /* whose allocations count; NULL is all */
-	const Selection *selection; /* NULL is all */
+	const struct cpu_set *cpus;	   /* whose allocations count; NULL is all */
+	const Selection *selection;	   /* NULL is all */
+	const struct prefilter *prefilter; /* or NULL */
 };

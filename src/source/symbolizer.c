@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/symbolizer.h"
 
+#include "host/binaries.h"
 #include "host/kallsyms.h"
 
 /* BPF programs bring new addresses for ever. Starting again only repeats some definitions. */
@@ -34,6 +35,18 @@ static void follow_modules(struct symbolizer *symbolizer)
 	symbolizer->symbols = symbols;
 	g_free(symbolizer->module_state);
 	symbolizer->module_state = g_steal_pointer(&state);
+	binaries_note(symbolizer->text_start, symbolizer->next);
+}
+
+/* The last function of a module ends with the module's code, which kallsyms does not mark. */
+static uint64_t size_of(const Symbols *symbols, const struct symbol *symbol)
+{
+	uint64_t end = symbols_end(symbols, symbol);
+	const struct symbol *next = symbols_find(symbols, end);
+
+	return next && next->address == end && g_str_equal(next->module, symbol->module) ?
+		       end - symbol->address :
+		       0;
 }
 
 static bool define_symbol(const struct symbolizer *symbolizer, uint64_t address)
@@ -44,7 +57,7 @@ static bool define_symbol(const struct symbolizer *symbolizer, uint64_t address)
 	if (symbol)
 		sink_note(symbolizer->next,
 			  NOTE(NOTE_SYMBOL, symbol, address, address - symbol->address,
-			       symbol->name, symbol->module));
+			       symbol->name, symbol->module, size_of(symbolizer->symbols, symbol)));
 	return symbol;
 }
 
@@ -100,6 +113,7 @@ struct symbolizer *symbolizer_new(Symbols *symbols, bool follow_modules, struct 
 		symbolizer->module_state = kallsyms_module_state();
 		symbolizer->text_start = symbols_address_of(symbols, "_stext");
 		symbolizer->text_end = symbols_address_of(symbols, "_etext");
+		binaries_note(symbolizer->text_start, next);
 	}
 	return symbolizer;
 }

@@ -226,7 +226,6 @@ static void hint_at_next_step(const struct report *report, const struct suspects
 	const Grouping *rows = suspects->rows;
 	const struct group *first = rows->groups->len ? rows->groups->pdata[0] : NULL;
 	const struct key *key = rows->keys->pdata[0];
-	const GArray *filters = report->query->filters;
 	g_autoptr(GString) command = g_string_new(report->options->command);
 	g_autoptr(GString) value = g_string_new(NULL);
 
@@ -240,10 +239,10 @@ static void hint_at_next_step(const struct report *report, const struct suspects
 		return;
 	}
 	/* Filters on one key are alternatives, so the user's would widen the new one. */
-	for (unsigned int i = 0; i < filters->len; i++) {
-		const struct filter *filter = &g_array_index(filters, struct filter, i);
+	for (unsigned int i = 0; i < report->query->filters->len; i++) {
+		const struct filter *filter = query_filter(report->query, i);
 
-		if (filter->key != key || filter->negated)
+		if (!filter->recorded_in && (filter->key != key || filter->negated))
 			append_filter(command, filter->key, filter->negated, filter->glob);
 	}
 	cell_append(value, first->values[0]);

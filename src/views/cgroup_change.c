@@ -80,7 +80,7 @@ static void add_changes(const struct row_set *set, const Grouping *grouping,
 static bool covers_whole_cgroups(const Query *query, const struct row_set *set)
 {
 	for (unsigned int i = 0; i < query->filters->len; i++)
-		if (!key_is_about_cgroup(g_array_index(query->filters, struct filter, i).key))
+		if (!key_is_about_cgroup(query_filter(query, i)->key))
 			return false;
 	return !query->is_narrowed &&
 	       !(set->catalog->recording->recording.flags & RECORDING_SOME_CPUS);

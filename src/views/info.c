@@ -50,6 +50,30 @@ static void add_snapshot(struct table *table, const char *name, const struct sna
 			 snapshot_is_scanned(snapshot) ? "with the scan" : "without the scan");
 }
 
+static int compare_binaries(const void *left, const void *right)
+{
+	return strcmp(((const struct note *)left)->binary.module,
+		      ((const struct note *)right)->binary.module);
+}
+
+static void add_binaries(Document *document, struct table *table, const struct catalog *catalog)
+{
+	g_autoptr(GList) all =
+		g_list_sort(g_hash_table_get_values(catalog->binaries), compare_binaries);
+
+	for (const GList *item = all; item; item = item->next) {
+		const struct note *note = item->data;
+
+		add_fact(table,
+			 *note->binary.module ?
+				 document_text(document, "module %s", note->binary.module) :
+				 "kernel",
+			 document_text(document, "at 0x%" G_GINT64_MODIFIER "x, build id %s",
+				       note->binary.address,
+				       *note->binary.build_id ? note->binary.build_id : "unknown"));
+	}
+}
+
 static void draw(struct report *report)
 {
 	const struct catalog *catalog = report_set(report, 0)->catalog;
@@ -87,6 +111,7 @@ static void draw(struct report *report)
 	if (report->has_frees)
 		add_count(document, table, "frees of older objects",
 			  document_figure(document, "older_frees").number);
+	add_binaries(document, table, catalog);
 	if (report->options->audience == FOR_PEOPLE)
 		summary_add_loss_tables(document, report->sets);
 }

@@ -22,8 +22,7 @@ static void append_keys(GString *line, const struct key_formatter *formatter,
 			const struct attribution *attribution, const enum key_id *ids)
 {
 	for (; *ids != N_KEYS; ids++)
-		append_text(line, keys[*ids].name,
-			    keys[*ids].value(&keys[*ids], formatter, attribution));
+		append_text(line, keys[*ids].name, key_value(&keys[*ids], formatter, attribution));
 }
 
 void listing_write(FILE *out, const struct key_formatter *formatter,

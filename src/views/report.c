@@ -159,6 +159,26 @@ static bool wants_pinned(const Query *query, const struct view_options *options)
 	       (options->audience == FOR_SPREADSHEETS && !query->fields->len);
 }
 
+static void explain_filters(const struct report *report)
+{
+	const struct counters *total = &report->total->counters;
+	g_autoptr(GPtrArray) misses = query_explain_misses(report->query);
+
+	for (unsigned int i = 0; i < misses->len; i++)
+		document_warn(report->document, "%s", (char *)misses->pdata[i]);
+	if (!report->query->filters->len || query_filter(report->query, 0)->regex ||
+	    total->allocs || total->failed || total->events || total->held_bytes ||
+	    total->held_change)
+		return;
+	report->document->if_empty = "Nothing passes the filters.";
+	if (!misses->len)
+		document_warn(report->document, "%s",
+			      report->has_events ?
+				      "nothing in this domain passes all the filters at once\n"
+				      "Leave one out, or try another --domain." :
+				      "nothing passes all the filters at once\nLeave one out.");
+}
+
 void report_init(struct report *report, const Query *query, const GPtrArray *sets,
 		 const struct view_options *options)
 {
@@ -182,6 +202,7 @@ void report_init(struct report *report, const Query *query, const GPtrArray *set
 	report->has_frees = report->total->known & KNOWN_FREES;
 	report->document->weight =
 		((const struct metric *)report_ranking(report, NULL)->pdata[0])->name;
+	explain_filters(report);
 	summary_add_recordings(report->document, sets, query);
 	document_summarize(report->document, "sampled", UNIT_FLAG, NUMBER_CELL(report->is_sampled));
 	summary_add_totals(report->document, report->total);

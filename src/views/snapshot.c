@@ -170,7 +170,7 @@ static void describe_lack_of_events(const struct report *report)
 	for (unsigned int i = 0; i < query->keys->len; i++)
 		warn_of_key(report, query->keys->pdata[i]);
 	for (unsigned int i = 0; i < query->filters->len; i++)
-		warn_of_key(report, g_array_index(query->filters, struct filter, i).key);
+		warn_of_key(report, query_filter(query, i)->key);
 	for (unsigned int i = 0; i < query->ranking->len + query->fields->len; i++) {
 		const struct metric *metric = i < query->ranking->len ?
 						      query->ranking->pdata[i] :

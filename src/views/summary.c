@@ -229,7 +229,7 @@ static void add_counts(Document *document, const GPtrArray *sets, const char *do
 			totals[j] += counts[j];
 		duration = MAX(duration, row_set_duration(set));
 		has_records &= !set->counts.counted_in_kernel;
-		selection |= is_selection(set->catalog);
+		selection |= is_selection(set->catalog) || catalog_fact(set->catalog, FACT_FILTER);
 		paired |= is_counted && domain->paired;
 	}
 	document_summarize(document, "duration", UNIT_SECONDS,

@@ -74,7 +74,8 @@ static bool ask(ReportJob *job, const struct choices *choices)
 		job->window.to = (struct window_end){ END_OFFSET, SECOND + 104 };
 	}
 	return (!(choices->query & QUERY_SORT) || query_parse_sort(query, sort, NULL)) &&
-	       (!(choices->query & QUERY_FILTER) || query_parse_filter(query, filter, NULL));
+	       (!(choices->query & QUERY_FILTER) ||
+		query_parse_filters(query, (char *[]){ filter, NULL }, NULL));
 }
 
 static void print(const ReportJob *job, const struct view *view, const struct choices *choices,

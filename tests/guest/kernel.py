@@ -2,6 +2,7 @@
 
 import lzma
 import re
+from pathlib import Path
 from typing import Iterable
 
 from . import debian
@@ -21,10 +22,18 @@ _ARM64_KERNEL = ("trixie", "linux-image-arm64-16k")
 
 class Kernel:
     def __init__(self, version: str) -> None:
+        self._version = version
         suite, package = _ARM64_KERNEL if version == ARM64 else KERNELS[version]
         self._tree = debian.unpack(f"linux-{version}", suite, [package], meta=True,
                                    architecture="arm64" if version == ARM64 else "amd64")
         self.image = next(self._tree.rglob("vmlinuz*"))
+
+    def debug_tree(self) -> Path:
+        """Returns the files of Debian's package of debug information for this very build."""
+        assert self._version != ARM64
+        release = self.image.name.removeprefix("vmlinuz-")
+        return debian.unpack(f"debug-{release}", KERNELS[self._version][0],
+                             [f"linux-image-{release}-dbg"])
 
     def modules(self, names: Iterable[str]) -> dict[str, bytes]:
         """Returns the modules and what they need, in loading order, less those built in."""

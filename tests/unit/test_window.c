@@ -26,7 +26,7 @@ static Report *report_at(const char *time, const char *at, const char *filter, G
 		  NOTE(NOTE_OOM_KILL, oom_kill, START + 19 * SECOND, 1, CGROUP_DB));
 	job = story_open(&story, NULL);
 	if (!window_parse(&job->window, time, at, error) ||
-	    (filter && !query_parse_filter(job->query, filter, error)))
+	    !query_parse_filters(job->query, (char *[]){ (char *)filter, NULL }, error))
 		return NULL;
 	return report_of(g_steal_pointer(&job), &view_rows, "container,live", error);
 }

@@ -2,7 +2,7 @@
 /* The programs that record the slab's events, or a sample of those and of pages and percpu memory.
  */
 #include "payer.bpf.h"
-#include "sampled.bpf.h"
+#include "prefilter.bpf.h"
 #include "stand_ins.bpf.h"
 
 /* New cgroups that kmem has found not to be selected. Forgetting one only costs time. */
@@ -65,7 +65,7 @@ static __always_inline __u32 most_frames(void)
 
 static __always_inline bool is_wanted(struct event *event)
 {
-	if (event->level == LEVEL_TASK && event->task->tgid == config.own_pid)
+	if (event->rejected || (event->level == LEVEL_TASK && event->task->tgid == config.own_pid))
 		return false;
 	/* What another cgroup pays for is rare, so kmem looks whether that one is selected. */
 	event->payer = read_payer(event->task, event->level, &event->ring->context);
@@ -118,6 +118,8 @@ static __always_inline bool prepare_alloc(struct event *event, void *context, __
 
 static __always_inline void emit_alloc(const struct event *event, __u64 address)
 {
+	if (marks_pages())
+		mark_page(address);
 	if (config.sampling && address && !is_ghost(event) && !sampled_add(address, event->cpu))
 		__sync_fetch_and_add(&event->ring->lost, 1);
 	else
@@ -130,13 +132,13 @@ static __always_inline bool prepare_free(struct event *event, __u64 address)
 	int cpu = config.sampling ? sampled_forget(address) : (int)event->cpu;
 
 	event->thinning = cpu == (int)event->cpu ? 0 : THINNING_KEEP;
-	return cpu != NOT_SAMPLED;
+	return config.sampling ? cpu != NOT_SAMPLED : may_be_recorded(address);
 }
 
 /* Only stand-ins need to hear of the frees that are not recorded. */
 static __always_inline bool can_skip_free(enum slot_type type, __u64 address)
 {
-	return !is_preemptible(type) && config.sampling && !may_be_sampled(address);
+	return !is_preemptible(type) && !may_be_recorded(address);
 }
 
 static __always_inline void describe_object(struct event *event, __u64 cache, __u32 gfp)
@@ -164,8 +166,10 @@ static __always_inline void on_kmalloc(__u64 *arguments, __u32 copy)
 	struct event event;
 
 	if (!begin_tracepoint(&event, SLOT_KMALLOC, copy, arguments) ||
-	    arguments[1] == ZERO_SIZE_POINTER ||
-	    !prepare_alloc(&event, arguments, copy, arguments[0], arguments[1]))
+	    arguments[1] == ZERO_SIZE_POINTER)
+		return;
+	event.rejected = prefilter_rejects(arguments[0], 0, arguments[3]);
+	if (!prepare_alloc(&event, arguments, copy, arguments[0], arguments[1]))
 		return;
 	event.requested = arguments[2];
 	event.allocated = arguments[3];
@@ -179,8 +183,10 @@ static __always_inline void on_cache_alloc(__u64 *arguments, __u32 copy)
 {
 	struct event event;
 
-	if (!begin_tracepoint(&event, SLOT_CACHE_ALLOC, copy, arguments) ||
-	    !prepare_alloc(&event, arguments, copy, arguments[0], arguments[1]))
+	if (!begin_tracepoint(&event, SLOT_CACHE_ALLOC, copy, arguments))
+		return;
+	event.rejected = prefilter_rejects(arguments[0], arguments[2], 0);
+	if (!prepare_alloc(&event, arguments, copy, arguments[0], arguments[1]))
 		return;
 	describe_object(&event, arguments[2], arguments[3]);
 	event.node = arguments[4];
@@ -349,8 +355,10 @@ static __always_inline void on_bulk_alloc(__u64 *arguments, __u32 copy)
 	__u64 cache = argument(arguments, 0);
 	struct bulk bulk = { .objects = argument(arguments, 3), .copy = copy };
 
-	if (!begin(&bulk.event, SLOT_BULK_ALLOC, copy, cache, bulk.objects) ||
-	    !prepare_alloc(&bulk.event, arguments, copy, cache, 0))
+	if (!begin(&bulk.event, SLOT_BULK_ALLOC, copy, cache, bulk.objects))
+		return;
+	bulk.event.rejected = prefilter_rejects(0, cache, 0);
+	if (!prepare_alloc(&bulk.event, arguments, copy, cache, 0))
 		return;
 	if (config.sampling)
 		bulk.event.thinning |= THINNING_KEEP;
@@ -392,7 +400,7 @@ static __always_inline void on_charge(__u64 *arguments, __u32 copy)
 	bpf_get_func_ret(arguments, &charged);
 	event.accounted = true;
 	event.payer = read_payer(event.task, event.level, &event.ring->context);
-	if ((__u8)charged && (!config.sampling || may_be_sampled(object)))
+	if ((__u8)charged && may_be_recorded(object))
 		emit(&event, object);
 }
 

@@ -82,9 +82,10 @@ static bool open_skeleton(const struct bpf_object_open_opts *options, struct bpf
 	bpf_map__set_max_entries(opened->maps.doorbells, n_cpus / CPUS_PER_DRAINER + 1);
 	if (events->request.selection)
 		bpf_map__set_max_entries(opened->maps.rejected_cgroups, MAX_REJECTED_CGROUPS);
+	if (sample || events->request.prefilter)
+		bpf_map__set_max_entries(opened->maps.filter, 1U << FILTER_BITS);
 	if (sample) {
 		bpf_map__set_max_entries(opened->maps.strata, n_cpus << STRATA_SET_BITS);
-		bpf_map__set_max_entries(opened->maps.filter, 1U << FILTER_BITS);
 		bpf_map__set_max_entries(opened->maps.sampled, SAMPLED_OBJECTS);
 	}
 	/* libbpf closes the template once it has used it. */
@@ -194,6 +195,8 @@ static struct bpf_source *open_source(const struct source_request *request,
 	events->ring_slots = client.config.ring_slots;
 	choose_types(events, bindings);
 	configure_selection(&client.config, request->selection);
+	if (request->prefilter)
+		client.config.prefilter = *request->prefilter;
 	if (slots_bytes(events) > UINT32_MAX)
 		fail(error, "BPF rings of this size would take over 4 GiB");
 	else

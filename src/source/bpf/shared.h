@@ -5,6 +5,7 @@
 #include <linux/types.h>
 
 #include "model/gfp_masks.h"
+#include "model/prefilter.h"
 #include "source/bpf/sampling.h"
 
 #define MAX_SELECTED_CGROUPS 16
@@ -39,6 +40,7 @@ struct bpf_config {
 	__u64 newest_cgroup; /* the highest id when the selection was made */
 	__u64 selected_ids[MAX_SELECTED_CGROUPS];
 	__u32 selected_levels[MAX_SELECTED_CGROUPS];
+	struct prefilter prefilter;
 };
 
 /* The values of enum context. */

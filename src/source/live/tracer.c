@@ -114,6 +114,7 @@ static bool make_request(Tracer *tracer, GError **error)
 		.namespaces = options->sample ? !options->no_tasks :
 						!has_other_decoders(options->decoders),
 		.selection = tracer->selection,
+		.prefilter = options->prefilter,
 	};
 	return tracer->selection || !options->cgroups;
 }
@@ -380,6 +381,17 @@ static void describe_charging(const Tracer *tracer, struct sink *sink)
 			     hierarchies->memory_hierarchy));
 }
 
+/* The warning also reaches readers that know nothing of filters. */
+static void describe_filters(char **filters, struct sink *sink)
+{
+	g_autofree char *all = g_strjoinv(" --filter ", filters);
+
+	for (; *filters; filters++)
+		sink_fact(sink, FACT_FILTER, "%s", *filters);
+	sink_warn(sink, false, "this is a selection: only the allocations that pass --filter %s",
+		  all);
+}
+
 static void describe_setup(const Tracer *tracer, struct sink *sink)
 {
 	const char *layout = hierarchies_layout(&tracer->hierarchies);
@@ -393,6 +405,8 @@ static void describe_setup(const Tracer *tracer, struct sink *sink)
 	sink_fact(sink, "ring size", "%zu KiB a CPU", tracer->request.ring_bytes >> 10);
 	if (tracer->options.cpus)
 		sink_fact(sink, FACT_CPUS, "%s", tracer->options.cpus);
+	if (tracer->options.filters)
+		describe_filters(tracer->options.filters, sink);
 	if (tracer->fallback_reason)
 		sink_fact(sink, "not BPF because", "%s", tracer->fallback_reason);
 	if (tracer->bindings && tracer_no_hooks_reason(tracer))

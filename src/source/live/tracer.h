@@ -24,11 +24,13 @@ struct tracer_options {
 	bool sample;	  /* with the decoders of pages and percpu memory, and no others */
 	bool only_stores; /* so samples may reach the sink seconds late */
 	bool starts_paused;
-	char **cgroups;		  /* -G, or NULL */
-	const char *cpus;	  /* -C, or NULL */
-	bool memory_stats;	  /* note the kernel's own figures at both ends */
-	bool no_tasks;		  /* leave out the tasks' names and namespaces */
-	unsigned int max_cgroups; /* for bpf_counters */
+	char **cgroups;			   /* -G, or NULL */
+	const char *cpus;		   /* -C, or NULL */
+	char **filters;			   /* --filter, or NULL */
+	const struct prefilter *prefilter; /* or NULL */
+	bool memory_stats;		   /* note the kernel's own figures at both ends */
+	bool no_tasks;			   /* leave out the tasks' names and namespaces */
+	unsigned int max_cgroups;	   /* for bpf_counters */
 	enum snapshot_plan snapshots;
 	uint64_t snapshot_interval; /* see snapshotter_new() */
 	bool (*wants_end)(void);    /* whether the user will not wait for the last scan */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/perf/events.h"
 
+#include "slab.h"
 #include "source/perf/rings.h"
 
 struct perf_reader {
@@ -61,6 +62,23 @@ static void release(struct ring_reader *base)
 	g_free(reader);
 }
 
+/* In the language of tracefs's filters, where a cache can only be told by its size. */
+static const char *express_prefilter(const struct prefilter *prefilter, bool of_kmalloc)
+{
+	g_autoptr(GString) text =
+		g_string_new(prefilter->n_caches ? "(bytes_alloc == 0" : "(bytes_alloc >= 0");
+
+	for (unsigned int i = 0; i < prefilter->n_caches; i++)
+		if (!of_kmalloc || prefilter->caches[i].serves_kmalloc)
+			g_string_append_printf(text, " || bytes_alloc == %llu",
+					       prefilter->caches[i].size);
+	for (unsigned int i = 0; i < prefilter->n_sites; i++)
+		g_string_append_printf(text, "%s(call_site >= %#llx && call_site <= %#llx)",
+				       i ? " || " : ") && (", prefilter->sites[i].first,
+				       prefilter->sites[i].last);
+	return g_intern_string(g_string_append_c(text, ')')->str);
+}
+
 /* Decoders that share a tracepoint share its event, which must then serve them all. */
 static void want_event(GArray *events, const struct source_request *request,
 		       const struct binding *binding)
@@ -78,6 +96,10 @@ static void want_event(GArray *events, const struct source_request *request,
 		.cpus = frees ? NULL : request->cpus,
 	};
 
+	if (request->prefilter && !frees &&
+	    binding->decoder->plugin.tracepoints == slab_plugin.tracepoints)
+		wanted.filter =
+			express_prefilter(request->prefilter, strstr(wanted.name, ":kmalloc"));
 	for (unsigned int i = 0; i < events->len; i++) {
 		struct ring_event *event = &g_array_index(events, struct ring_event, i);
 

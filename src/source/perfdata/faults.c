@@ -12,6 +12,7 @@ void faults_add_attribute(struct perf_faults *faults, const struct perf_attribut
 {
 	faults->overwritten |= attribute->overwritten;
 	faults->user_only |= attribute->user_only;
+	faults->user_frames |= attribute->user_frames;
 	if (!faults->fewest_ids || attribute->n_ids < faults->fewest_ids)
 		faults->fewest_ids = attribute->n_ids;
 }
@@ -127,6 +128,11 @@ static void report_options(const struct perf_faults *faults, const struct perf_m
 		sink_warn(sink, true,
 			  "perf's --all-user or :u left out the events in the kernel\n"
 			  "Record without it.");
+	if (faults->user_frames)
+		sink_warn(
+			sink, false,
+			"perf also recorded frames of user space, which kmem leaves out\n"
+			"perf report shows those, and the key syscall says where they enter the kernel.");
 	if (faults->some_tasks)
 		sink_warn(
 			sink, true,

@@ -176,6 +176,14 @@ static bool name_addresses(struct import *import, struct symbolizer *symbolizer,
 	return true;
 }
 
+static void note_module(void *name, void *value, void *sink)
+{
+	const struct perf_module *module = value;
+
+	if (*(const char *)name)
+		sink_note(sink, NOTE(NOTE_BINARY, binary, module->address, name, module->build_id));
+}
+
 static void finish(const struct import *import)
 {
 	const struct perf_metadata *metadata = &import->metadata;
@@ -185,6 +193,10 @@ static void finish(const struct import *import)
 		       MIN(import->totals.first_time, import->totals.last_time), 0,
 		       metadata->page_size, metadata->cpus, import->stacks ? RECORDING_STACKS : 0,
 		       metadata->host, metadata->kernel, "perf"));
+	if (metadata->anchor_address || metadata->build_id)
+		sink_note(import->sink, NOTE(NOTE_BINARY, binary, metadata->anchor_address, "",
+					     metadata->build_id));
+	g_hash_table_foreach(metadata->modules, note_module, import->sink);
 	sink_fact(import->sink, "recorder", "perf %s", metadata->version ? metadata->version : "");
 	if (metadata->architecture)
 		sink_fact(import->sink, "architecture", "%s", metadata->architecture);

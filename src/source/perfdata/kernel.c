@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 
 #include "base/error.h"
+#include "host/binaries.h"
 #include "host/kallsyms.h"
 
 #define LANDMARK_SAMPLES 20000
@@ -78,26 +79,27 @@ static bool is_from_this_boot(const struct perf_metadata *metadata)
 
 bool kernel_is_running(const struct perf_metadata *metadata)
 {
-	g_autoptr(GBytes) running = kallsyms_build_id();
+	g_autofree char *running = binaries_kernel_id();
 
 	if (!metadata->anchor_address)
 		return false;
 	/* perf writes no build id with -z or -B, or to a pipe. */
 	if (!running || !metadata->build_id)
 		return is_from_this_boot(metadata);
-	return g_bytes_equal(running, metadata->build_id);
+	return g_str_equal(running, metadata->build_id);
 }
 
 /* Modules land elsewhere at each boot, and at each load. */
 bool kernel_modules_are_in_place(const struct perf_metadata *metadata)
 {
 	g_autofree char *state = kallsyms_module_state();
+	g_autoptr(GList) modules = g_hash_table_get_values(metadata->modules);
 
-	for (unsigned int i = 0; i < metadata->module_addresses->len; i++) {
-		g_autofree char *address = g_strdup_printf(
-			"0x%016" PRIx64, g_array_index(metadata->module_addresses, uint64_t, i));
+	for (const GList *item = modules; item; item = item->next) {
+		const struct perf_module *module = item->data;
+		g_autofree char *address = g_strdup_printf("0x%016" PRIx64, module->address);
 
-		if (!strstr(state, address))
+		if (module->address && !strstr(state, address))
 			return false;
 	}
 	return true;

@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/perfdata/metadata.h"
 
+#include "base/text.h"
 #include "model/limits.h"
 
 #define ATTRIBUTE_EXCLUDE_KERNEL (1U << 5)
 #define ATTRIBUTE_FREQ (1U << 10)
 #define ATTRIBUTE_SAMPLE_ID_ALL (1U << 18)
+#define ATTRIBUTE_EXCLUDE_USER_FRAMES (1U << 22)
 #define ATTRIBUTE_WRITE_BACKWARD (1U << 27)
 #define MISC_BUILD_ID_SIZE (1U << 15)
 #define MISC_MMAP_BUILD_ID (1U << 14)
-#define BUILD_ID_SIZE 20
 #define KERNEL_MAPPING "[kernel.kallsyms]"
 #define TRACING_MAGIC "\x17\x08\x44tracing"
 #define MAX_ATTRIBUTES 65536
@@ -23,7 +24,7 @@ void metadata_init(struct perf_metadata *metadata)
 		.uniform = true,
 		.formats = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
 		.page_size = 4096,
-		.module_addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+		.modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
 	};
 }
 
@@ -33,8 +34,8 @@ void metadata_clear(struct perf_metadata *metadata)
 	g_hash_table_unref(metadata->by_id);
 	g_hash_table_unref(metadata->by_tracepoint);
 	g_hash_table_unref(metadata->formats);
-	g_array_unref(metadata->module_addresses);
-	g_clear_pointer(&metadata->build_id, g_bytes_unref);
+	g_hash_table_unref(metadata->modules);
+	g_free(metadata->build_id);
 	g_free(metadata->host);
 	g_free(metadata->kernel);
 	g_free(metadata->version);
@@ -76,6 +77,9 @@ bool metadata_add_attribute(struct perf_metadata *metadata, struct cursor attrib
 	added->sampled = period != 1 || (flags & ATTRIBUTE_FREQ);
 	added->overwritten = flags & ATTRIBUTE_WRITE_BACKWARD;
 	added->user_only = flags & ATTRIBUTE_EXCLUDE_KERNEL;
+	added->user_frames =
+		(sample_type & PERF_SAMPLE_STACK_USER) ||
+		((sample_type & PERF_SAMPLE_CALLCHAIN) && !(flags & ATTRIBUTE_EXCLUDE_USER_FRAMES));
 	added->n_ids = cursor_left(&ids) / sizeof(uint64_t);
 	added->tracepoint = type == PERF_TYPE_TRACEPOINT;
 	added->dummy = type == PERF_TYPE_SOFTWARE && added->config == PERF_COUNT_SW_DUMMY;
@@ -201,8 +205,33 @@ static bool is_host_kernel(const struct record *record)
 
 static void set_build_id(struct perf_metadata *metadata, const void *id, size_t size)
 {
-	g_clear_pointer(&metadata->build_id, g_bytes_unref);
-	metadata->build_id = g_bytes_new(id, MIN(size, BUILD_ID_SIZE));
+	g_free(metadata->build_id);
+	metadata->build_id = text_hex(id, MIN(size, BUILD_ID_SIZE));
+}
+
+static bool is_module(const char *name)
+{
+	return *name == '[' || strstr(name, ".ko");
+}
+
+/* perf calls a module "[name]", or by the path of its file. @id may be NULL. */
+static struct perf_module *add_module(struct perf_metadata *metadata, const char *path,
+				      const void *id, size_t id_size)
+{
+	const char *file = strrchr(path, '/') ? strrchr(path, '/') + 1 : path + (*path == '[');
+	char *name =
+		g_strdelimit(g_strndup(file, MIN(strcspn(file, ".]"), LIMIT_STRING)), "-", '_');
+	struct perf_module *module = g_hash_table_lookup(metadata->modules, name);
+	g_autofree char *hex = id ? text_hex(id, MIN(id_size, BUILD_ID_SIZE)) : NULL;
+
+	if (module)
+		g_free(name);
+	else
+		g_hash_table_insert(metadata->modules, name,
+				    module = g_new0(struct perf_module, 1));
+	if (hex)
+		g_strlcpy(module->build_id, hex, sizeof(module->build_id));
+	return module;
 }
 
 bool metadata_add_build_id(struct perf_metadata *metadata, const struct record *record)
@@ -216,11 +245,14 @@ bool metadata_add_build_id(struct perf_metadata *metadata, const struct record *
 	id = cursor_bytes(&body, BUILD_ID_SIZE);
 	size = (uint8_t)cursor_u32(&body);
 	name = cursor_string(&body);
-	if (!body.failed && is_host_kernel(record) &&
-	    (g_str_equal(name, KERNEL_MAPPING) || strstr(name, "vmlinux")))
-		set_build_id(metadata, id,
-			     record->misc & MISC_BUILD_ID_SIZE ? size : BUILD_ID_SIZE);
-	return !body.failed;
+	size = record->misc & MISC_BUILD_ID_SIZE ? size : BUILD_ID_SIZE;
+	if (body.failed || !is_host_kernel(record))
+		return !body.failed;
+	if (g_str_equal(name, KERNEL_MAPPING) || strstr(name, "vmlinux"))
+		set_build_id(metadata, id, size);
+	else if (is_module(name))
+		add_module(metadata, name, id, size);
+	return true;
 }
 
 static void add_vdso(struct perf_metadata *metadata, uint32_t pid, uint64_t address)
@@ -263,8 +295,9 @@ bool metadata_add_mapping(struct perf_metadata *metadata, const struct record *r
 		metadata->kernel_end = address + size;
 		if (id && (record->misc & MISC_MMAP_BUILD_ID))
 			set_build_id(metadata, id, id_size);
-	} else if (*name == '[' || strstr(name, ".ko")) {
-		g_array_append_val(metadata->module_addresses, address);
+	} else if (is_module(name)) {
+		add_module(metadata, name, record->misc & MISC_MMAP_BUILD_ID ? id : NULL, id_size)
+			->address = address;
 	}
 	return true;
 }

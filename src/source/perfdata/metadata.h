@@ -6,6 +6,7 @@
 #include "source/perfdata/cmdline.h"
 
 #define MAX_VDSOS 16
+#define BUILD_ID_SIZE 20
 
 /* The numbers of perf's header features. */
 enum {
@@ -28,9 +29,15 @@ struct perf_attribute {
 	bool dummy;			 /* it has no samples */
 	bool sampled;			 /* it has some of the hits only */
 	bool overwritten;		 /* its ring kept the newest samples only */
+	bool user_frames;		 /* it has stacks, and those of user space too */
 	bool user_only;			 /* it has no hits in the kernel */
 	struct perf_attribute *original; /* an earlier event of the same tracepoint, or NULL */
 	bool has_samples;		 /* known only if the file is not uniform */
+};
+
+struct perf_module {
+	uint64_t address; /* or 0 */
+	char build_id[2 * BUILD_ID_SIZE + 1];
 };
 
 struct perf_metadata {
@@ -43,11 +50,11 @@ struct perf_metadata {
 	uint64_t page_size;
 	uint64_t cpus;
 	char *host, *kernel, *version, *architecture;
-	GBytes *build_id; /* the kernel's, or NULL */
-	char *anchor;	  /* a symbol, and where it was */
+	char *build_id; /* the kernel's, in hex, or NULL */
+	char *anchor;	/* a symbol, and where it was */
 	uint64_t anchor_address;
 	uint64_t kernel_end; /* of its mapping */
-	GArray *module_addresses;
+	GHashTable *modules; /* struct perf_module, by name */
 	struct {
 		uint32_t pid;
 		uint64_t address;
