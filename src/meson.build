@@ -56,6 +56,7 @@ sources = files(
   'cli/screen.c',
   'cli/session.c',
   'cli/signals.c',
+  'cli/source_lines.c',
   'cli/stretch.c',
   'cli/time_of_day.c',
   'cli/tracing_options.c',
@@ -89,6 +90,7 @@ sources = files(
   'host/charges.c',
   'host/confinement.c',
   'host/cpus.c',
+  'host/debug_search.c',
   'host/descriptors.c',
   'host/details.c',
   'host/engine_settings.c',
@@ -192,6 +194,7 @@ sources = files(
   'source/symbolizer.c',
   'views/advice.c',
   'views/cgroup_change.c',
+  'views/cgroup_names.c',
   'views/counts.c',
   'views/dentries.c',
   'views/diff.c',
@@ -209,7 +212,10 @@ sources = files(
   'views/listing.c',
   'views/merged_caches.c',
   'views/overview.c',
+  'views/page.c',
+  'views/profile.c',
   'views/report.c',
+  'views/rollout.c',
   'views/room.c',
   'views/rows.c',
   'views/snapshot.c',
@@ -224,9 +230,14 @@ sources = files(
 
 # Builds a file into the binary, as NAME[] and NAME_size.
 embed = [find_program('../tools/embed'), '@INPUT@', '@OUTPUT@']
+scripts = []
+foreach name : ['data', 'numbers', 'elements', 'summary', 'timeline', 'flame', 'table', 'main']
+  scripts += 'output/html' / name + '.js'
+endforeach
+script = custom_target(input: scripts, output: 'page.js', command: ['cat', '@INPUT@'], capture: true)
 generated = []
-foreach name : ['page.html', 'page.css', 'page.js']
-  generated += custom_target(input: 'output/html' / name, output: name + '.c', command: embed)
+foreach part : ['output/html/page.html', 'output/html/page.css', script]
+  generated += custom_target(input: part, output: '@PLAINNAME@.c', command: embed)
 endforeach
 
 libbpf = dependency('libbpf', version: '>= 1.0', required: get_option('bpf'))
@@ -239,6 +250,13 @@ else
   sources += files('source/bpf/disabled.c')
 endif
 summary('BPF source', have_bpf, bool_yn: true)
+
+libdw = dependency('libdw', required: get_option('libdw'))
+if libdw.found()
+  dependencies += libdw.as_system()
+endif
+sources += files(libdw.found() ? 'host/debug_file.c' : 'host/debug_file_disabled.c')
+summary('Source lines', libdw.found(), bool_yn: true)
 
 includes = [api, include_directories('.', '../plugins')]
 core = declare_dependency(

@@ -16,5 +16,5 @@ void nearest_consider(struct nearest *nearest, const char *candidate);
 /* "Did you mean 'x'? ", or "" if nothing came close. The caller frees it. */
 char *nearest_suggestion(const struct nearest *nearest);
 
-/* How many letters must be added, removed or replaced to turn one into the other, in any case. */
+/* How many letters must be added, removed, replaced or swapped to turn one into the other. */
 size_t nearest_distance(const char *a, const char *b);

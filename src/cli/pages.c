@@ -29,9 +29,10 @@ Query *watch_pages_query(void)
 	return query;
 }
 
-static Document *draw(const struct watch_state *state, const struct view *view, const Query *query)
+static Document *draw(const struct watch_state *state, const struct view *view, const Query *query,
+		      Document *overview)
 {
-	const struct view_options options = { FOR_PROGRAMS };
+	const struct view_options options = { FOR_PROGRAMS, .overview = overview };
 	g_autoptr(GPtrArray) sets = g_ptr_array_new();
 
 	g_ptr_array_add(sets, (void *)analysis_rows_for(state->analysis, query));
@@ -81,7 +82,7 @@ static bool write_metrics(FILE *out, void *data, GError **error)
 	if (!snapshot)
 		return false;
 	view_prepare(&view_gauges, query);
-	document = draw(data, &view_gauges, query);
+	document = draw(data, &view_gauges, query, NULL);
 	document_summarize(document, "lost", UNIT_COUNT,
 			   NUMBER_CELL(catalog->loss[LOSS_RING_FULL]));
 	document_summarize(document, "missed", UNIT_COUNT,
@@ -91,13 +92,14 @@ static bool write_metrics(FILE *out, void *data, GError **error)
 	return true;
 }
 
-static Document *draw_profile(const struct watch_state *state, Query *query)
+static Document *draw_profile(const struct watch_state *state, const struct view *view,
+			      Query *query, Document *overview)
 {
 	Document *document;
 
-	view_prepare(&view_profile, query);
+	view_prepare(view, query);
 	query->wants_change = false;
-	document = draw(state, &view_profile, query);
+	document = draw(state, view, query, overview);
 	if (state->never_samples)
 		document_warn(document, "there are no call paths: %s", state->never_samples);
 	else if (!state->sampling_time)
@@ -117,7 +119,7 @@ static bool write_profile(FILE *out, const struct watch_state *state, enum metri
 		return fail(error, "There is no profile: %s.", state->never_samples);
 	keys_append(query->keys, KEYS(BY_CGROUP, BY_KIND));
 	g_ptr_array_add(query->ranking, (void *)&metrics[shown]);
-	document = draw_profile(state, query);
+	document = draw_profile(state, &view_profile, query, NULL);
 	format_pprof.write(out, document, &(struct style){ .opens_on_weight = true });
 	return true;
 }
@@ -137,13 +139,19 @@ static bool write_report(FILE *out, void *data, GError **error)
 {
 	const struct watch_state *state = data;
 	g_autoptr(Query) query = query_of(state->sampling_time ? ALL_DOMAIN : NO_DOMAIN);
+	g_autoptr(Query) holders = query_of(NO_DOMAIN);
 	g_autoptr(Document) document = NULL;
 
 	if (!last_snapshot(state, error))
 		return false;
 	query->only_snapshots = !state->sampling_time;
 	g_ptr_array_add(query->ranking, (void *)&metrics[METRIC_HELD_BYTES]);
-	document = draw_profile(state, query);
+	holders->only_snapshots = true;
+	view_prepare(&view_overview, holders);
+	holders->wants_snapshot = true;
+	holders->wants_change = false;
+	document =
+		draw_profile(state, &view_page, query, draw(state, &view_overview, holders, NULL));
 	format_html.write(out, document, &(struct style){ 0 });
 	return true;
 }

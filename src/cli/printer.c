@@ -43,9 +43,12 @@ struct style printer_style(FILE *stream, unsigned int *height)
 	const char *no_colour = g_getenv("NO_COLOR");
 	bool terminal = isatty(fileno(stream));
 	struct winsize size = { 0 };
+	unsigned int columns = 0;
 
 	if (terminal)
 		ioctl(fileno(stream), TIOCGWINSZ, &size);
+	if (g_getenv("COLUMNS") && parse_count("", g_getenv("COLUMNS"), 1, &columns, NULL))
+		size.ws_col = MIN(columns, G_MAXUSHORT);
 	if (height)
 		*height = size.ws_row;
 	return (struct style){

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "cli/printer.h"
 
-#define DOCUMENTS (DOCUMENT_ROWS | DOCUMENT_PROFILE)
+#define DOCUMENTS (DOCUMENT_ROWS | DOCUMENT_PROFILE | DOCUMENT_PAGE)
 
 void query_options_add(Options *options, struct query_options *o, const char *view_choices)
 {
@@ -45,13 +45,15 @@ bool query_options_choose(struct query_options *o, bool has_keys, GError **error
 	    !parse_choice("--view", o->view_name, view_names, &index, error) ||
 	    !parse_count("--limit", o->limit, 0, &o->view_options.limit, error))
 		return false;
-	if (o->format->kind == DOCUMENT_PROFILE && index)
+	if ((o->format->kind & (DOCUMENT_PROFILE | DOCUMENT_PAGE)) && index)
 		return fail_usage(
 			error,
 			"the format %s has no view %s\nLeave out --view, or use table, json or csv.",
 			o->format->name, o->view_name);
 	if (o->format->kind == DOCUMENT_PROFILE)
 		o->view = &view_profile;
+	else if (o->format->kind == DOCUMENT_PAGE)
+		o->view = &view_page;
 	else
 		o->view = !o->view_name && (o->sorts || o->fields || has_keys) ? &view_rows :
 										 views[index];

@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "cli/say.h"
+#include "cli/source_lines.h"
 #include "cli/stretch.h"
 #include "host/allowance.h"
 #include "ledger/oom_kills.h"
@@ -47,14 +48,14 @@ static bool choose_domain(ReportJob *job, const char *wanted, GError **error)
 	return true;
 }
 
-static ReportJob *job_new(void)
+static ReportJob *job_new(Query *query)
 {
 	ReportJob *job = g_new0(ReportJob, 1);
 
 	job->inputs = g_ptr_array_new_with_free_func((GDestroyNotify)input_free);
 	job->analyses = g_ptr_array_new_with_free_func((GDestroyNotify)analysis_free);
 	job->sets = g_ptr_array_new();
-	job->query = query_new();
+	job->query = query;
 	return job;
 }
 
@@ -75,7 +76,7 @@ static bool learn_inputs(ReportJob *job, const char *domain, GError **error)
 ReportJob *report_job_open(char **paths, const struct import_options *import, const char *domain,
 			   GError **error)
 {
-	g_autoptr(ReportJob) job = job_new();
+	g_autoptr(ReportJob) job = job_new(query_new());
 
 	for (char **path = paths ? paths : (char *[]){ DEFAULT_CAPTURE, NULL }; *path; path++) {
 		Input *input = input_open(*path, import, error);
@@ -90,7 +91,7 @@ ReportJob *report_job_open(char **paths, const struct import_options *import, co
 ReportJob *report_job_open_stretches(char **paths, const struct import_options *import,
 				     const char *domain, GError **error)
 {
-	g_autoptr(ReportJob) job = job_new();
+	g_autoptr(ReportJob) job = job_new(query_new());
 
 	return stretches_open(paths, import, job->inputs, error) &&
 			       learn_inputs(job, domain, error) ?
@@ -100,7 +101,7 @@ ReportJob *report_job_open_stretches(char **paths, const struct import_options *
 
 ReportJob *report_job_of(Input *input)
 {
-	ReportJob *job = job_new();
+	ReportJob *job = job_new(query_new());
 
 	g_ptr_array_add(job->inputs, input);
 	learn_inputs(job, NULL, NULL);
@@ -111,6 +112,7 @@ void report_job_free(ReportJob *job)
 {
 	if (!job)
 		return;
+	report_job_free(job->overview);
 	g_ptr_array_unref(job->sets);
 	g_ptr_array_unref(job->analyses);
 	g_ptr_array_unref(job->inputs);
@@ -321,34 +323,66 @@ static bool check_view(const ReportJob *job, const struct view *view, GError **e
 	return true;
 }
 
-bool report_job_analyse(ReportJob *job, const struct view *view, GError **error)
+static void prepare_filters(const ReportJob *job)
 {
-	uint64_t room = allowance_bytes() / 4 * 3;
-	g_autofree struct span *spans = g_new(struct span, job->inputs->len);
-
-	if (!check_view(job, view, error))
-		return false;
 	for (unsigned int i = 0; i < job->inputs->len; i++)
 		query_add_recorded_filters(job->query, ((Input *)job->inputs->pdata[i])->catalog);
 	for (unsigned int i = 0; i < job->inputs->len; i++)
 		query_settle_filters(job->query, ((Input *)job->inputs->pdata[i])->catalog);
-	job->query->is_narrowed = !window_is_whole(&job->window);
-	view_prepare(view, job->query);
-	if (!find_spans(job, spans, room, error) || !fit_snapshots(job, spans, error))
-		return false;
+}
+
+/* Takes from @room the memory that it uses. */
+static bool analyse_all(const ReportJob *job, const struct view *view, const struct span *spans,
+			uint64_t *room, GError **error)
+{
 	if (view->series)
 		job->query->tick = longest_span(job->inputs, spans) / SERIES_LENGTH + 1;
 	for (unsigned int i = 0; i < job->inputs->len; i++) {
 		struct analysis *analysis = analyse_with_labels(job->query, job->inputs->pdata[i],
-								spans[i], room, error);
+								spans[i], *room, error);
 
 		if (!analysis)
 			return false;
 		g_ptr_array_add(job->analyses, analysis);
 		g_ptr_array_add(job->sets, (void *)analysis_rows(analysis));
-		room -= MIN(room - 1, analysis_bytes(analysis));
+		*room -= MIN(*room - 1, analysis_bytes(analysis));
 	}
 	return true;
+}
+
+/* The overview goes by who pays, and so it takes a pass of its own. */
+static ReportJob *overview_job_new(const ReportJob *job)
+{
+	ReportJob *overview = job_new(query_new_alike(job->query));
+
+	g_ptr_array_unref(overview->inputs);
+	overview->inputs = g_ptr_array_ref(job->inputs);
+	overview->query->is_narrowed = job->query->is_narrowed;
+	view_prepare(&view_overview, overview->query);
+	return overview;
+}
+
+bool report_job_prepare(const ReportJob *job, const struct view *view, GError **error)
+{
+	if (!check_view(job, view, error))
+		return false;
+	prepare_filters(job);
+	job->query->is_narrowed = !window_is_whole(&job->window);
+	view_prepare(view, job->query);
+	return source_lines_load(job->inputs, job->query, job->vmlinux, error);
+}
+
+bool report_job_analyse(ReportJob *job, const struct view *view, GError **error)
+{
+	uint64_t room = allowance_bytes() / 4 * 3;
+	g_autofree struct span *spans = g_new(struct span, job->inputs->len);
+
+	if (!report_job_prepare(job, view, error) || !find_spans(job, spans, room, error) ||
+	    !fit_snapshots(job, spans, error) || !analyse_all(job, view, spans, &room, error))
+		return false;
+	if (view->includes_overview)
+		job->overview = overview_job_new(job);
+	return !job->overview || analyse_all(job->overview, &view_overview, spans, &room, error);
 }
 
 int report_job_print(const ReportJob *job, const struct view *view, struct view_options options,
@@ -367,6 +401,11 @@ int report_job_print(const ReportJob *job, const struct view *view, struct view_
 			format->name);
 	style = printer_style(outfile->stream, &options.height);
 	options.audience = format->audience;
+	options.is_part_of_time = !window_is_whole(&job->window);
+	options.wants_lines = format->shows_lines;
+	if (job->overview)
+		options.overview = view_draw(&view_overview, job->overview->query,
+					     job->overview->sets, &options);
 	document = view_draw(view, job->query, job->sets, &options);
 	if ((format->check && !format->check(document, error)) ||
 	    !printer_print(outfile, format, document, &style, error) ||

@@ -13,6 +13,8 @@ typedef struct report_job {
 	GPtrArray *sets; /* their rows */
 	Query *query;
 	struct window window;
+	char **vmlinux;		     /* what --vmlinux gave, or NULL */
+	struct report_job *overview; /* of the same inputs, for a view that includes it; or NULL */
 } ReportJob;
 
 /* Reads the definitions, and chooses @domain, or else the default or the first there is. */
@@ -26,7 +28,10 @@ ReportJob *report_job_of(Input *input);
 void report_job_free(ReportJob *job);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ReportJob, report_job_free)
 
-/* Reads the events, once the query says what the user wants. */
+/* Completes the query, once that says what the user wants, and loads what it needs. */
+bool report_job_prepare(const ReportJob *job, const struct view *view, GError **error);
+
+/* Does that, and then reads the events. */
 bool report_job_analyse(ReportJob *job, const struct view *view, GError **error);
 
 /* Returns the exit status. @path may be NULL. */

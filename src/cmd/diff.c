@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "cli/report_job.h"
+#include "cli/source_lines.h"
 #include "cmd/cmd.h"
 
 #define DOCUMENTS DOCUMENT_ROWS
@@ -71,13 +72,27 @@ static bool check_scans(const ReportJob *job, GError **error)
 	return true;
 }
 
+static bool check_lengths(const ReportJob *job, GError **error)
+{
+	for (unsigned int i = 0; i < job->inputs->len; i++) {
+		const Input *input = job->inputs->pdata[i];
+
+		if (catalog_is_snapshot_only(input->catalog) || !input->duration)
+			return fail(error,
+				    "%s is of one moment, so it has no rates\nLeave out --rate.",
+				    input->name);
+	}
+	return true;
+}
+
 int cmd_diff(char **argv, GError **error)
 {
 	static const struct usage usage = {
 		"OLD NEW", "Compares two captures by name, with the largest change first.", 2, 2
 	};
 	char *sort = NULL, *domain = NULL, *format_name = NULL, *limit = NULL;
-	gboolean strict = FALSE;
+	char **filters = NULL, **vmlinux = NULL;
+	gboolean strict = FALSE, rate = FALSE;
 	struct import_options import = { 0 };
 	g_autofree char *formats = printer_format_names(DOCUMENTS);
 	g_autoptr(Options) options = options_new();
@@ -93,6 +108,10 @@ int cmd_diff(char **argv, GError **error)
 				"keys to compare by, and metrics (container,function,live_bytes)"),
 			OPTION_TEXT("domain", 0, &domain, "NAME",
 				    "slab, page, all, or another decoder's"),
+			OPTION_FILTER(&filters),
+			OPTION_FLAG("rate", 0, &rate,
+				    "compare each second's share, for unequal lengths"),
+			OPTION_VMLINUX(&vmlinux),
 			OPTION_TEXT("limit", 'l', &limit, "N", "show N rows"),
 			OPTION_FLAG("strict", 0, &strict, "exit with 3 if data is missing"),
 			OPTION_TEXT("format", 0, &format_name, "FORMAT", formats),
@@ -104,9 +123,15 @@ int cmd_diff(char **argv, GError **error)
 	    !parse_count("--limit", limit, 1, &view_options.limit, error))
 		return EXIT_DONE;
 	job = report_job_open(options->operands, &import, domain, error);
-	if (!job || (sort && !query_parse_sort(job->query, sort, error)) ||
-	    !check_domain(job, error) || !check_scans(job, error) ||
-	    !report_job_analyse(job, &view_diff, error) || !check_names(job, error))
+	if (!job)
+		return EXIT_FAILED;
+	job->vmlinux = vmlinux;
+	view_options.per_second = rate;
+	if ((sort && !query_parse_sort(job->query, sort, error)) ||
+	    !query_parse_filters(job->query, filters, error) ||
+	    (rate && !check_lengths(job, error)) || !check_domain(job, error) ||
+	    !check_scans(job, error) || !report_job_analyse(job, &view_diff, error) ||
+	    !check_names(job, error))
 		return EXIT_FAILED;
 	return report_job_print(job, &view_diff, view_options, format, NULL, strict, error);
 }

@@ -6,14 +6,16 @@
 #include "base/units.h"
 #include "cli/query_options.h"
 #include "cli/report_job.h"
+#include "cli/source_lines.h"
 #include "cmd/cmd.h"
 
 struct report_options {
 	struct query_options query;
 	char **named;  /* by -i */
 	char **inputs; /* those, and the operands; or NULL */
+	char **vmlinux;
 	char *domain, *time, *at, *min_age, *irq, *output;
-	gboolean strict, caller, alloc, page, raw_ip, ignored;
+	gboolean strict, caller, alloc, page, raw_ip, offsets, ignored;
 	struct import_options import;
 };
 
@@ -46,6 +48,8 @@ static void add_options(Options *options, struct report_options *o)
 			    OPTION_FLAG("alloc", 0, &o->alloc, "as in perf: -s ptr"),
 			    OPTION_FLAG("page", 0, &o->page, "as in perf: --domain page"),
 			    OPTION_FLAG("raw-ip", 0, &o->raw_ip, "show addresses, not names"),
+			    OPTION_OFFSETS(&o->offsets),
+			    OPTION_VMLINUX(&o->vmlinux),
 			    OPTION_FLAG("slab", 0, &o->ignored, NULL),
 			    OPTION_FLAG("all-cpus", 'a', &o->ignored, NULL),
 			    OPTION_FLAG("all-cgroups", 0, &o->ignored, NULL),
@@ -66,6 +70,7 @@ static bool parse_query(const struct report_options *o, Query *query, GError **e
 		return false;
 	query->irq_to_task = irq;
 	query->raw_addresses = o->raw_ip;
+	query->offsets = o->offsets;
 	return true;
 }
 
@@ -140,12 +145,15 @@ static char *repeat_command(const struct report_options *o)
 	append_option(command, "--kallsyms", (char *[]){ o->import.kallsyms, NULL });
 	append_option(command, "-e", o->import.decoders.names);
 	append_option(command, "--plugin", o->import.decoders.files);
+	append_option(command, "--vmlinux", o->vmlinux);
 	append_option(command, "--time", (char *[]){ o->time, NULL });
 	append_option(command, "--at", (char *[]){ o->at, NULL });
 	append_option(command, "--irq", (char *[]){ o->irq, NULL });
 	append_option(command, "--domain", (char *[]){ o->domain, NULL });
 	if (o->raw_ip)
 		g_string_append(command, " --raw-ip");
+	if (o->offsets)
+		g_string_append(command, " --offsets");
 	return g_string_free(command, FALSE);
 }
 
@@ -175,30 +183,6 @@ static ReportJob *open_inputs(const struct report_options *o, GError **error)
 	return job;
 }
 
-static void warn_of_repeats(const GPtrArray *sets)
-{
-	for (unsigned int i = 0; i < sets->len; i++) {
-		for (unsigned int j = 0; j < i; j++) {
-			const struct row_set *a = sets->pdata[j];
-			const struct row_set *b = sets->pdata[i];
-
-			if (a->catalog->recording->recording.start ==
-				    b->catalog->recording->recording.start &&
-			    g_str_equal(a->catalog->recording->recording.host,
-					b->catalog->recording->recording.host))
-				say("warning: %s and %s are the same recording, which counts twice",
-				    a->name, b->name);
-			else if (a->snapshot_rows && b->snapshot_rows && !a->catalog->superseded &&
-				 !b->catalog->superseded &&
-				 g_str_equal(a->catalog->recording->recording.host,
-					     b->catalog->recording->recording.host))
-				say("warning: %s and %s have snapshots of one host, whose memory counts twice\n"
-				    "To compare them, use kmem diff.",
-				    a->name, b->name);
-		}
-	}
-}
-
 int cmd_report(char **argv, GError **error)
 {
 	static const struct usage usage = {
@@ -226,9 +210,9 @@ int cmd_report(char **argv, GError **error)
 	if (!job)
 		return EXIT_FAILED;
 	job->window = window;
+	job->vmlinux = o.vmlinux;
 	if (!parse_query(&o, job->query, error) || !report_job_analyse(job, o.query.view, error))
 		return EXIT_FAILED;
-	warn_of_repeats(job->sets);
 	view_options->at = window_moment(&window);
 	view_options->has_min_age = o.min_age;
 	view_options->command = command = repeat_command(&o);

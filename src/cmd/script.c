@@ -1,15 +1,37 @@
 /* SPDX-License-Identifier: MIT */
-#include "cli/input.h"
 #include "cli/outfile.h"
+#include "cli/report_job.h"
+#include "cli/source_lines.h"
 #include "cmd/cmd.h"
 #include "ledger/time_merge.h"
 #include "views/listing.h"
 
 struct script {
+	const Query *query;
 	struct attribution_rules rules;
 	struct key_formatter formatter;
-	uint64_t undefined;
+	GHashTable *listed; /* the addresses of the allocations that passed the filters */
+	uint64_t undefined, lines;
 };
+
+/* A free goes with its allocation, as it does in a report. */
+static bool passes(const struct script *script, const struct attribution *attribution,
+		   enum kmem_kind kind)
+{
+	bool was_listed;
+
+	if (!script->query->filters->len)
+		return !attribution->excluded || kind == KMEM_FREE;
+	was_listed = kind != KMEM_OTHER &&
+		     g_hash_table_remove(script->listed, KEY(attribution->address));
+	if (kind == KMEM_FREE)
+		return was_listed;
+	if (attribution->excluded || !query_accepts(script->query, &script->formatter, attribution))
+		return false;
+	if (kind == KMEM_ALLOC)
+		g_hash_table_add(script->listed, KEY(attribution->address));
+	return true;
+}
 
 static void print_events(void *data, const struct run *run, const struct event *first,
 			 const struct event *end)
@@ -22,10 +44,15 @@ static void print_events(void *data, const struct run *run, const struct event *
 
 		attribution_resolve(&script->rules, shape, run->batch->cpu, &attribution);
 		attribution.address = event->address;
-		if (!attribution.type)
+		if (!attribution.type) {
 			script->undefined++;
-		else if (!attribution.excluded || shape->kind == KMEM_FREE)
-			listing_write(stdout, &script->formatter, &attribution, shape, event->time);
+			continue;
+		}
+		attribution_resolve_payer(&script->rules, shape, &attribution);
+		if (!passes(script, &attribution, shape->kind))
+			continue;
+		listing_write(stdout, &script->formatter, &attribution, shape, event->time);
+		script->lines++;
 	}
 }
 
@@ -45,44 +72,79 @@ static void warn_of_faults(const struct catalog *catalog, uint64_t undefined)
 		    ((const struct note *)catalog->warnings->pdata[i])->warning.text);
 }
 
+static void warn_of_filters(const struct script *script)
+{
+	g_autoptr(GPtrArray) misses = query_explain_misses(script->query);
+
+	for (unsigned int i = 0; i < misses->len; i++)
+		say("warning: %s", (char *)misses->pdata[i]);
+	if (script->query->filters->len && !script->lines && !misses->len)
+		say("warning: nothing passes all the filters at once\nLeave one out.");
+}
+
+/* Where allocations name no cache, a report on them learns the names from their frees. */
+static bool prepare(ReportJob *job, GError **error)
+{
+	keys_append(job->query->details, KEYS(BY_STACK));
+	return query_uses(job->query, BY_CACHE) ? report_job_analyse(job, &view_info, error) :
+						  report_job_prepare(job, &view_info, error);
+}
+
+static void list_events(const ReportJob *job, GError **error)
+{
+	const Input *input = job->inputs->pdata[0];
+	const struct row_set bare = { .catalog = input->catalog };
+	g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
+	struct tasks *tasks = tasks_new();
+	struct script script = { job->query,
+				 { input->catalog, tasks },
+				 query_formatter(job->query,
+						 job->sets->len ? job->sets->pdata[0] : &bare),
+				 listed };
+	struct time_merge *merge = time_merge_new(
+		&(struct time_merge_client){ input->catalog, tasks, 1, print_events, &script });
+
+	if (capture_series_events(input->series, time_merge_sink(merge), error)) {
+		time_merge_finish(merge);
+		warn_of_faults(input->catalog, script.undefined);
+		warn_of_filters(&script);
+	}
+	time_merge_free(merge);
+	tasks_free(tasks);
+}
+
 int cmd_script(char **argv, GError **error)
 {
 	static const struct usage usage = { "",
 					    "Prints every event, a line each, in order of time." };
 	struct import_options import = { 0 };
-	char *path = NULL;
+	char *path = NULL, **filters = NULL, **vmlinux = NULL;
+	gboolean offsets = FALSE;
 	g_autoptr(Options) options = options_new();
-	g_autoptr(GString) scratch = g_string_new(NULL);
-	g_autoptr(Input) input = NULL;
-	struct script script;
-	struct tasks *tasks;
-	struct time_merge *merge;
+	g_autoptr(ReportJob) job = NULL;
 
 	options_add(options, (struct option_entry[]){
 				     OPTION_TEXT("input", 'i', &path, "FILE",
 						 "a capture or a perf.data (" DEFAULT_CAPTURE ")"),
+				     OPTION_FILTER(&filters),
+				     OPTION_OFFSETS(&offsets),
+				     OPTION_VMLINUX(&vmlinux),
 				     { NULL },
 			     });
 	import_options_add(options, &import);
 	if (!options_parse(options, &usage, argv, error))
 		return EXIT_DONE;
-	input = input_open(path ? path : DEFAULT_CAPTURE, &import, error);
-	if (!input)
+	job = report_job_open(path ? (char *[]){ path, NULL } : NULL, &import, NULL, error);
+	if (!job)
 		return EXIT_FAILED;
-	if (catalog_is_snapshot_only(input->catalog))
+	if (job->query->only_snapshots)
 		return fail(error,
 			    "%s is a snapshot, which has no events\nRead it with kmem report.",
-			    input->name);
-	tasks = tasks_new();
-	script = (struct script){ { input->catalog, tasks },
-				  { input->catalog, .depth = -1, .scratch = scratch } };
-	merge = time_merge_new(
-		&(struct time_merge_client){ input->catalog, tasks, 1, print_events, &script });
-	if (capture_series_events(input->series, time_merge_sink(merge), error)) {
-		time_merge_finish(merge);
-		warn_of_faults(input->catalog, script.undefined);
-	}
-	time_merge_free(merge);
-	tasks_free(tasks);
+			    ((const Input *)job->inputs->pdata[0])->name);
+	job->vmlinux = vmlinux;
+	job->query->offsets = offsets;
+	job->query->of_every_domain = true;
+	if (query_parse_filters(job->query, filters, error) && prepare(job, error))
+		list_events(job, error);
 	return EXIT_DONE;
 }

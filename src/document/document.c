@@ -151,6 +151,19 @@ struct table *document_table(const Document *document, const char *name)
 	return NULL;
 }
 
+struct table *document_take_table(Document *document, Document *other, const char *name,
+				  const char *new_name)
+{
+	struct table *table = document_table(other, name);
+	unsigned int index;
+
+	if (!g_ptr_array_find(other->tables, table, &index))
+		return NULL;
+	g_ptr_array_add(document->tables, g_ptr_array_steal_index(other->tables, index));
+	table->name = new_name;
+	return table;
+}
+
 struct column *table_add_column(struct table *table, const char *name, const char *heading,
 				enum unit unit)
 {

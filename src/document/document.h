@@ -16,8 +16,9 @@ struct column {
 	const char *heading; /* for people; NULL is the name in capitals */
 	enum unit unit;
 	bool is_key;
-	bool optional; /* a narrow terminal may go without it */
-	bool is_wordy; /* its text takes more room to be read than a name does */
+	bool is_change; /* so that a gain shows its sign */
+	bool optional;	/* a narrow terminal may go without it */
+	bool is_wordy;	/* its text takes more room to be read than a name does */
 };
 
 struct table_row {
@@ -77,6 +78,9 @@ struct cell document_figure(const Document *document, const char *name);
 
 struct table *document_add_table(Document *document, const char *name, const char *title);
 struct table *document_table(const Document *document, const char *name);
+/* Moves a table of @other, which must outlive @document, under a new name. NULL if it has none. */
+struct table *document_take_table(Document *document, Document *other, const char *name,
+				  const char *new_name);
 
 /* The result is valid until the next column is added. */
 struct column *table_add_column(struct table *table, const char *name, const char *heading,

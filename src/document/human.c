@@ -63,7 +63,11 @@ void human_cell(GString *out, struct cell cell, enum unit unit, bool utf8)
 	switch (unit) {
 	case UNIT_COUNT:
 	case UNIT_COUNT_RATE:
-		human_count(out, value);
+		/* A slow leak must not show as none. */
+		if (value != 0 && fabs(value) < 0.95)
+			g_string_append_printf(out, "%.1g", value);
+		else
+			human_count(out, value);
 		break;
 	case UNIT_BYTES:
 		human_bytes(out, value);

@@ -20,6 +20,24 @@ static void append_frame(GString *line, struct cell cell)
 	g_string_append_c(line, ';');
 }
 
+/* Replaces the allocating function, which is the last frame but for those inlined into it. */
+static void put_site(GString *line, struct cell site)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	size_t start, end = line->len;
+
+	for (;; end = start - 1) {
+		const char *separator = memrchr(line->str, ';', end);
+
+		start = separator ? (size_t)(separator + 1 - line->str) : 0;
+		if (!start || !g_strstr_len(line->str + start, (gssize)(end - start), INLINED))
+			break;
+	}
+	append_frame(text, site);
+	g_string_erase(line, (gssize)start, (gssize)(end - start));
+	g_string_insert_len(line, (gssize)start, text->str, (gssize)text->len - 1);
+}
+
 static char *fold(const struct table *paths, const struct table_row *row, const struct table *keys)
 {
 	const char *frames = table_row_cell(row, table_find_column(paths, "frames"))->text;
@@ -30,13 +48,8 @@ static char *fold(const struct table *paths, const struct table_row *row, const 
 		if ((int)i != site && !is_in_frames(keys, i))
 			append_frame(line, *table_row_cell(row, i));
 	text_append_printable(line, frames, false);
-	if (site >= 0) {
-		const char *last = strrchr(line->str, ';');
-
-		append_frame(g_string_truncate(line, last ? last + 1 - line->str : 0),
-			     *table_row_cell(row, site));
-		g_string_truncate(line, line->len - 1);
-	}
+	if (site >= 0)
+		put_site(line, *table_row_cell(row, site));
 	return g_string_free(line, FALSE);
 }
 

@@ -100,6 +100,8 @@ static char *cell_text(const struct table *table, const struct table_row *row, u
 	/* The whole of a stack stands beneath its row. */
 	if (column->unit == UNIT_STACK && cell.text && strchr(cell.text, ';'))
 		cell.text = strrchr(cell.text, ';') + 1;
+	if (column->is_change && cell.type == CELL_REAL && cell.real > 0)
+		g_string_append_c(text, '+');
 	if (column->unit != UNIT_SERIES)
 		human_cell(text, cell, column->unit, utf8);
 	if (!index && row->in_doubt)

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#include "output/output.h"
+#include "output/json.h"
 
 #define SCHEMA 1
 
-/* '<' is escaped as well, so that the text can stand inside an HTML script element. */
 static void append_string(GString *out, const char *text)
 {
 	g_string_append_c(out, '"');
@@ -26,7 +25,7 @@ static void append_string(GString *out, const char *text)
 	g_string_append_c(out, '"');
 }
 
-static void append_value(GString *out, struct cell cell, enum unit unit)
+void json_append_cell(GString *out, struct cell cell, enum unit unit)
 {
 	if (cell.type == CELL_NULL) {
 		g_string_append(out, "null");
@@ -49,15 +48,32 @@ static void put_members(FILE *out, const struct table *table, const struct table
 	for (unsigned int i = 0; i < table->columns->len; i++) {
 		g_string_append(text, i ? ", " : "");
 		append_string(text, table_column(table, i)->name);
-		append_value(g_string_append(text, ": "), *table_row_cell(row, i),
-			     table_column(table, i)->unit);
+		json_append_cell(g_string_append(text, ": "), *table_row_cell(row, i),
+				 table_column(table, i)->unit);
 	}
 	fputs(text->str, out);
 }
 
-static void write_document(FILE *out, const Document *document, const struct style *style)
+static const char *gap_for(const struct style *style)
 {
-	const char *gap = style->streaming ? " " : "\n ";
+	return style->streaming ? " " : "\n ";
+}
+
+static void put_objects(FILE *out, const struct table *table, const struct style *style)
+{
+	fputc('[', out);
+	for (unsigned int i = 0; i < table->rows->len; i++) {
+		fprintf(out, "%s%s{", i ? "," : "", gap_for(style));
+		put_members(out, table, table->rows->pdata[i]);
+		fputc('}', out);
+	}
+	fputc(']', out);
+}
+
+void json_write(FILE *out, const Document *document, const struct style *style,
+		void (*put_table)(FILE *out, const struct table *table, const struct style *style))
+{
+	const char *gap = gap_for(style);
 	g_autoptr(GString) warnings = g_string_new(NULL);
 
 	for (unsigned int i = 0; i < document->warnings->len; i++)
@@ -69,15 +85,15 @@ static void write_document(FILE *out, const Document *document, const struct sty
 	for (unsigned int i = 0; i < document->tables->len; i++) {
 		const struct table *table = document->tables->pdata[i];
 
-		fprintf(out, ",%s\"%s\": [", gap, table->name);
-		for (unsigned int j = 0; j < table->rows->len; j++) {
-			fprintf(out, "%s%s{", j ? "," : "", gap);
-			put_members(out, table, table->rows->pdata[j]);
-			fputc('}', out);
-		}
-		fputc(']', out);
+		fprintf(out, ",%s\"%s\": ", gap, table->name);
+		put_table(out, table, style);
 	}
 	fputs("}\n", out);
+}
+
+static void write_document(FILE *out, const Document *document, const struct style *style)
+{
+	json_write(out, document, style, put_objects);
 }
 
 const struct format format_json = {

@@ -7,7 +7,7 @@
 #include "document/document.h"
 
 struct style {
-	unsigned int width; /* of the terminal; 0 if there is none */
+	unsigned int width; /* COLUMNS, or that of the terminal; 0 is no limit */
 	bool colour;
 	bool utf8;
 	bool streaming;	      /* one of a series of documents */
@@ -20,7 +20,8 @@ enum document_kind {
 	DOCUMENT_ANY = 0x1,
 	DOCUMENT_ROWS = 0x2,	/* its main table makes sense alone */
 	DOCUMENT_TOTALS = 0x4,	/* running totals, which each document replaces */
-	DOCUMENT_PROFILE = 0x8, /* it has the tables "keys", "metrics", "paths" and "timeline" */
+	DOCUMENT_PROFILE = 0x8, /* it has the tables "keys" and "paths" */
+	DOCUMENT_PAGE = 0x10,	/* a profile with all else that the HTML page shows */
 };
 
 struct format {
@@ -29,6 +30,7 @@ struct format {
 	enum audience audience;
 	bool shows_warnings; /* or else they go to stderr */
 	bool binary;
+	bool shows_lines;  /* so a profile needs the column "lines" */
 	bool adds_weights; /* so the metric that sorts the rows must add up */
 	/* Optional: refuses a document that it cannot express, or adds a warning to it. */
 	bool (*check)(Document *document, GError **error);

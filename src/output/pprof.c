@@ -30,15 +30,16 @@ enum {
 	LABEL_TEXT
 };
 enum {
-	LOCATION_ID = 1,
+	ID = 1, /* of a location or a function */
 	LOCATION_LINE = 4
 };
 enum {
-	LINE_FUNCTION = 1
+	LINE_FUNCTION = 1,
+	LINE_NUMBER
 };
 enum {
-	FUNCTION_ID = 1,
-	FUNCTION_NAME
+	FUNCTION_NAME = 2,
+	FUNCTION_FILE = 4
 };
 
 enum {
@@ -60,8 +61,8 @@ static const struct {
 
 struct profile {
 	GString *bytes;
-	GHashTable *strings; /* to their indexes */
-	GHashTable *frames;  /* the indexes that have a function and a location, with that id */
+	GHashTable *strings;		   /* to their indexes */
+	GHashTable *functions, *locations; /* from their contents, as GBytes, to their ids */
 };
 
 static void put_varint(GString *out, uint64_t value)
@@ -106,18 +107,58 @@ static size_t string_index(struct profile *profile, const char *text)
 	return GPOINTER_TO_SIZE(index);
 }
 
-static size_t location_id(struct profile *profile, const char *frame)
+/* Takes @contents, and defines a message with them and an id, unless there is one. */
+static size_t define(struct profile *profile, GHashTable *known, unsigned int field,
+		     GString *contents)
 {
-	size_t id = string_index(profile, *frame ? frame : "[unknown]");
+	GBytes *key = g_bytes_new(contents->str, contents->len);
+	size_t id = GPOINTER_TO_SIZE(g_hash_table_lookup(known, key));
 
-	if (g_hash_table_add(profile->frames, GSIZE_TO_POINTER(id))) {
-		put_message(profile->bytes, PROFILE_FUNCTION, number_pair(id, id));
-		put_message(profile->bytes, PROFILE_LOCATION,
-			    put_message(put_number(g_string_new(NULL), LOCATION_ID, id),
-					LOCATION_LINE,
-					put_number(g_string_new(NULL), LINE_FUNCTION, id)));
+	if (id) {
+		g_bytes_unref(key);
+		g_string_free(contents, TRUE);
+		return id;
 	}
+	id = g_hash_table_size(known) + 1;
+	g_hash_table_insert(known, key, GSIZE_TO_POINTER(id));
+	put_message(profile->bytes, field, put_number(contents, ID, id));
 	return id;
+}
+
+/* @place is "file:line", or empty. */
+static void put_line(struct profile *profile, GString *location, const char *frame,
+		     const char *place)
+{
+	const char *colon = strrchr(place, ':');
+	g_autofree char *file = g_strndup(place, colon ? colon - place : 0);
+	g_autofree char *name = g_strndup(
+		frame, strlen(frame) - (g_str_has_suffix(frame, INLINED) ? strlen(INLINED) : 0));
+	GString *function = g_string_new(NULL);
+
+	put_number(function, FUNCTION_NAME, string_index(profile, *name ? name : "[unknown]"));
+	put_number(function, FUNCTION_FILE, string_index(profile, file));
+	put_message(location, LOCATION_LINE,
+		    number_pair(define(profile, profile->functions, PROFILE_FUNCTION, function),
+				colon ? g_ascii_strtoull(colon + 1, NULL, 10) : 0));
+}
+
+/* A location is a function's frame, after those that were inlined into it. */
+static void put_locations(struct profile *profile, GString *sample, const char *stack,
+			  const char *lines)
+{
+	g_auto(GStrv) frames = g_strsplit(stack, ";", -1);
+	g_auto(GStrv) places = g_strsplit(lines ? lines : "", ";", -1);
+	bool has_places = g_strv_length(places) == g_strv_length(frames);
+	GString *location = NULL;
+
+	for (unsigned int i = g_strv_length(frames); i--;) {
+		location = location ? location : g_string_new(NULL);
+		put_line(profile, location, frames[i], has_places ? places[i] : "");
+		if (!i || !g_str_has_suffix(frames[i], INLINED))
+			put_number(sample, SAMPLE_LOCATION,
+				   define(profile, profile->locations, PROFILE_LOCATION,
+					  g_steal_pointer(&location)));
+	}
 }
 
 static bool has_type(const Document *document, size_t type)
@@ -131,11 +172,12 @@ static void put_sample(struct profile *profile, const Document *document, const 
 		       const struct table_row *row)
 {
 	int frames_column = table_find_column(paths, "frames");
-	g_auto(GStrv) frames = g_strsplit(table_row_cell(row, frames_column)->text, ";", -1);
+	int lines_column = table_find_column(paths, "lines");
 	GString *sample = g_string_new(NULL);
 
-	for (unsigned int i = g_strv_length(frames); i--;)
-		put_number(sample, SAMPLE_LOCATION, location_id(profile, frames[i]));
+	put_locations(profile, sample, table_row_cell(row, frames_column)->text,
+		      lines_column > frames_column ? table_row_cell(row, lines_column)->text :
+						     NULL);
 	for (size_t type = 0; type < G_N_ELEMENTS(sample_types); type++)
 		if (has_type(document, type))
 			put_number(sample, SAMPLE_VALUE,
@@ -178,10 +220,13 @@ static void write_document(FILE *out, const Document *document, const struct sty
 {
 	g_autoptr(GHashTable) strings =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GHashTable) frames = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) functions = g_hash_table_new_full(
+		g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+	g_autoptr(GHashTable) locations = g_hash_table_new_full(
+		g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
 	g_autoptr(GString) bytes = g_string_new(NULL);
 	const struct table *paths = document_table(document, "paths");
-	struct profile profile = { bytes, strings, frames };
+	struct profile profile = { bytes, strings, functions, locations };
 
 	string_index(&profile, "");
 	for (size_t type = 0; type < G_N_ELEMENTS(sample_types); type++) {
@@ -210,5 +255,6 @@ const struct format format_pprof = {
 	.kind = DOCUMENT_PROFILE,
 	.audience = FOR_PROGRAMS,
 	.binary = true,
+	.shows_lines = true,
 	.write = write_document,
 };

@@ -49,7 +49,8 @@ static void add_term(const struct filter *filter, const char *typed)
 struct filter *filter_new(const struct key *key, bool negated, const char *glob)
 {
 	struct filter *filter = g_new(struct filter, 1);
-	g_auto(GStrv) parts = g_strsplit(glob, ",", -1);
+	/* A comma between parentheses was pasted from a table, as in "(web, exited)". */
+	g_auto(GStrv) parts = g_regex_split_simple(",(?![^(]*\\))", glob, G_REGEX_RAW, 0);
 
 	*filter = (struct filter){
 		.key = key,

@@ -184,7 +184,7 @@ static bool parse_filter(Query *query, const char *text, const struct catalog *r
 	negated = equals[-1] == '!';
 	name = g_strstrip(g_strndup(text, equals - text - negated));
 	key = query_find_key(query, name);
-	if (!key && recorded_in)
+	if (!key && (recorded_in || query->of_every_domain))
 		key = find_among(query->foreign, name);
 	if (!key)
 		return fail_unknown(query, name, false, error);

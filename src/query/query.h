@@ -19,6 +19,7 @@ typedef struct query {
 	bool raw_addresses;
 	bool offsets;	      /* see struct key_formatter */
 	bool hides_addresses; /* code without a symbol is UNKNOWN */
+	bool of_every_domain; /* so its filters may be on any domain's attributes */
 	bool is_narrowed;     /* to a part of the recording's time */
 	bool by_owner;	      /* each key goes by who pays for an object, and not by who made it */
 	bool wants_growth;    /* see ledger/growth.h */

@@ -14,7 +14,7 @@
 static const char *const pasted_with[N_KEYS] = {
 	[BY_CONTAINER] = AROUND_CONTAINER,
 	[BY_OWNER] = AROUND_CONTAINER,
-	[BY_CGROUP] = AROUND_CONTAINER,
+	[BY_CGROUP] = " \\(.*",
 	[BY_CALLSITE] = AROUND_CODE "|/0x\\w+",
 	[BY_FUNCTION] = AROUND_CODE "|\\+0x[\\w/]+",
 	[BY_STACK] = AROUND_CODE "|\\+0x[\\w/]+",

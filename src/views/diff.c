@@ -2,10 +2,13 @@
 /* Compares two recordings, row by row, by the words that the keys give. */
 #include <math.h>
 
-#include "views/report.h"
+#include "base/units.h"
+#include "views/rollout.h"
 #include "views/summary.h"
 
 #define USUAL_ROWS 30
+/* Lengths that differ by more than this factor call for --rate. */
+#define ALIKE_LENGTHS 1.2
 
 enum {
 	OLD,
@@ -16,12 +19,38 @@ enum {
 struct pair {
 	const struct group *named; /* either side, for the keys */
 	const struct sums *sides[N_SIDES];
+	const struct report *report;
 };
+
+/* What a snapshot holds did not come about in the recording's time. */
+static bool is_per_second(const struct report *report, const struct metric *metric)
+{
+	return report->options->per_second && (metric == &metrics[METRIC_HELD_CHANGE] ||
+					       metric == &metrics[METRIC_LIVE_BYTES_ERROR] ||
+					       (metric->adds_up && !metric_is_of_snapshot(metric)));
+}
+
+static enum unit unit_of(const struct report *report, const struct metric *metric)
+{
+	if (!is_per_second(report, metric))
+		return metric->unit;
+	return metric->unit == UNIT_BYTES ? UNIT_BYTE_RATE : UNIT_COUNT_RATE;
+}
+
+static struct cell value_of(const struct metric *metric, const struct pair *pair, int side)
+{
+	struct cell value = metric_value(metric, pair->sides[side]);
+	uint64_t duration = row_set_duration(report_set(pair->report, side));
+
+	if (value.type == CELL_NULL || !is_per_second(pair->report, metric))
+		return value;
+	return REAL_CELL(cell_real(value) * SECOND / (double)MAX(duration, 1));
+}
 
 static struct cell change_of(const struct metric *metric, const struct pair *pair)
 {
-	struct cell old = metric_value(metric, pair->sides[OLD]);
-	struct cell new = metric_value(metric, pair->sides[NEW]);
+	struct cell old = value_of(metric, pair, OLD);
+	struct cell new = value_of(metric, pair, NEW);
 
 	if (old.type == CELL_NULL || new.type == CELL_NULL)
 		return NULL_CELL;
@@ -42,7 +71,8 @@ static int compare_pairs(const void *left, const void *right, void *data)
 }
 
 /* A row that one side lacks is all zeroes there. */
-static GArray *pair_up(Grouping *const sides[N_SIDES], const struct sums *nothing)
+static GArray *pair_up(const struct report *report, Grouping *const sides[N_SIDES],
+		       const struct sums *nothing)
 {
 	GArray *pairs = g_array_new(FALSE, FALSE, sizeof(struct pair));
 
@@ -50,7 +80,7 @@ static GArray *pair_up(Grouping *const sides[N_SIDES], const struct sums *nothin
 		for (unsigned int i = 0; i < sides[side]->groups->len; i++) {
 			const struct group *group = sides[side]->groups->pdata[i];
 			const struct group *other = grouping_find(sides[!side], group->values);
-			struct pair pair = { group };
+			struct pair pair = { group, .report = report };
 
 			pair.sides[side] = &group->sums;
 			pair.sides[!side] = other ? &other->sums : nothing;
@@ -61,22 +91,28 @@ static GArray *pair_up(Grouping *const sides[N_SIDES], const struct sums *nothin
 	return pairs;
 }
 
-static void add_columns(Document *document, struct table *table, const GPtrArray *fields,
+static void add_columns(const struct report *report, struct table *table, const GPtrArray *fields,
 			bool for_people)
 {
+	Document *document = report->document;
+
 	for (unsigned int i = 0; i < fields->len; i++) {
 		const struct metric *metric = fields->pdata[i];
+		enum unit unit = unit_of(report, metric);
+		struct column *change =
+			table_add_column(table, metric->name,
+					 document_text(document, "%s%s CHANGE", metric->heading,
+						       unit == UNIT_COUNT_RATE ? "/s" : ""),
+					 unit);
 
-		table_add_column(table, metric->name,
-				 document_text(document, "%s CHANGE", metric->heading),
-				 metric->unit)
-			->optional = i;
+		change->optional = i;
+		change->is_change = true;
 		if (for_people && i)
 			continue;
 		table_add_column(table, document_text(document, "old_%s", metric->name), "OLD",
-				 metric->unit);
+				 unit);
 		table_add_column(table, document_text(document, "new_%s", metric->name), "NEW",
-				 metric->unit);
+				 unit);
 	}
 }
 
@@ -90,7 +126,7 @@ static void add_row(struct table *table, const struct pair *pair, const GPtrArra
 	for (unsigned int i = 0; i < fields->len; i++) {
 		table_row_add(row, change_of(fields->pdata[i], pair));
 		for (int side = 0; side < N_SIDES && !(for_people && i); side++)
-			table_row_add(row, metric_value(fields->pdata[i], pair->sides[side]));
+			table_row_add(row, value_of(fields->pdata[i], pair, side));
 	}
 	row->in_doubt = sums_in_doubt(pair->sides[OLD]) || sums_in_doubt(pair->sides[NEW]);
 	if (!for_people)
@@ -125,12 +161,23 @@ static void describe_snapshots(const struct report *report)
 		      seconds < 0 ? "before" : "after");
 }
 
+static void describe_lengths(const struct report *report)
+{
+	double old = cell_real(document_figure(report->document, "old_duration"));
+	double new = cell_real(document_figure(report->document, "new_duration"));
+	const char *advice =
+		MAX(old, new) > MIN(old, new) * ALIKE_LENGTHS ? " --rate allows for that." : "";
+
+	document_hint(report->document, "OLD ran for %.3g s, and NEW for %.3g s.%s", old, new,
+		      report->options->per_second ? " Sums are by the second." : advice);
+}
+
 /* The summary's metrics become changes too, and each side gets its own totals. */
 static void summarize(struct report *report, const GPtrArray *ranking)
 {
 	static const char *const prefixes[N_SIDES] = { "old", "new" };
 	Document *document = report->document;
-	struct pair totals = { NULL };
+	struct pair totals = { .report = report };
 
 	for (int side = 0; side < N_SIDES; side++) {
 		const struct row_set *set = report->sets->pdata[side];
@@ -144,18 +191,16 @@ static void summarize(struct report *report, const GPtrArray *ranking)
 			document_summarize(
 				document,
 				document_text(document, "%s_%s", prefixes[side], metric->name),
-				metric->unit, metric_value(metric, totals.sides[side]));
+				unit_of(report, metric), value_of(metric, &totals, side));
 	}
 	for (const struct metric *metric = metrics; metric->name; metric++)
-		document_summarize(document, metric->name, metric->unit,
+		document_summarize(document, metric->name, unit_of(report, metric),
 				   change_of(metric, &totals));
-	if (!report->has_events) {
+	document_summarize(document, "rate", UNIT_FLAG, NUMBER_CELL(report->options->per_second));
+	if (report->has_events)
+		describe_lengths(report);
+	else
 		describe_snapshots(report);
-		return;
-	}
-	document_hint(document, "OLD ran for %.3g s, and NEW for %.3g s.",
-		      cell_real(document_figure(document, "old_duration")),
-		      cell_real(document_figure(document, "new_duration")));
 }
 
 static void draw(struct report *report)
@@ -170,20 +215,21 @@ static void draw(struct report *report)
 		report, METRICS(METRIC_LIVE_BYTES, METRIC_BYTES_ALLOC, METRIC_ALLOCS));
 	Grouping *const sides[N_SIDES] = { group_side(report, OLD, list, ranking),
 					   group_side(report, NEW, list, ranking) };
-	g_autoptr(GArray) pairs = pair_up(sides, &nothing);
+	g_autoptr(GArray) pairs = pair_up(report, sides, &nothing);
 	struct table *table =
 		report_table(report, "rows", NULL, list, report_metrics(report, NULL));
 	unsigned int limit = report_limit(report, USUAL_ROWS);
 
 	g_ptr_array_remove(fields, (void *)&metric_hidden_frees);
 	g_array_sort_with_data(pairs, compare_pairs, ranking);
-	add_columns(report->document, table, fields, for_people);
+	add_columns(report, table, fields, for_people);
 	for (unsigned int i = 0; i < (limit ? MIN(limit, pairs->len) : pairs->len); i++)
 		add_row(table, &g_array_index(pairs, struct pair, i), fields, for_people);
 	if (!for_people)
 		table_add_column(table, metric_hidden_frees.name, NULL, UNIT_FLAG);
 	table->omitted = pairs->len - table->rows->len;
 	summarize(report, ranking);
+	rollout_suggest(report);
 }
 
 const struct view view_diff = {

@@ -266,7 +266,7 @@ void report_mark_exited(const struct report *report, const struct table *table)
 		    !g_str_has_suffix(group->values[0].text, EXITED) &&
 		    (key == keys[BY_CONTAINER].name || key == keys[BY_CGROUP].name))
 			*table_row_cell(row, 0) = text_cell(document_text(
-				report->document, "%s (exited)", group->values[0].text));
+				report->document, "%s" EXITED_MARK, group->values[0].text));
 	}
 }
 

@@ -4,6 +4,8 @@
 
 #include "views/view.h"
 
+#define EXITED_MARK " (exited)"
+
 struct report {
 	Document *document;
 	const Query *query;

@@ -317,6 +317,33 @@ void summary_add_recordings(Document *document, const GPtrArray *sets, const Que
 			   NUMBER_CELL(trust.complete && trust.all_frees_seen));
 }
 
+void summary_warn_of_repeats(Document *document, const GPtrArray *sets)
+{
+	for (unsigned int i = 0; i < sets->len; i++) {
+		for (unsigned int j = 0; j < i; j++) {
+			const struct row_set *a = sets->pdata[j];
+			const struct row_set *b = sets->pdata[i];
+			const struct note *first = a->catalog->recording;
+			const struct note *second = b->catalog->recording;
+
+			if (!g_str_equal(first->recording.host, second->recording.host))
+				continue;
+			if (first->recording.start == second->recording.start)
+				document_warn(
+					document,
+					"%s and %s are the same recording, which counts twice",
+					a->name, b->name);
+			else if (a->snapshot_rows && b->snapshot_rows && !a->catalog->superseded &&
+				 !b->catalog->superseded)
+				document_warn(
+					document,
+					"%s and %s have snapshots of one host, whose memory counts twice\n"
+					"To compare them, use kmem diff.",
+					a->name, b->name);
+		}
+	}
+}
+
 void summary_add_totals(Document *document, const struct sums *total)
 {
 	for (const struct metric *metric = metrics; metric->name; metric++)

@@ -13,3 +13,6 @@ void summary_add_totals(Document *document, const struct sums *total);
 
 /* Adds the tables "loss" and "gaps", which say on which CPUs events are missing. */
 void summary_add_loss_tables(Document *document, const GPtrArray *sets);
+
+/* Warns of recordings that are added to themselves. */
+void summary_warn_of_repeats(Document *document, const GPtrArray *sets);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "views/top.h"
 
+#include "views/cgroup_names.h"
 #include "views/kills.h"
 #include "views/merged_caches.h"
 
@@ -212,6 +213,7 @@ Document *top_draw(struct top_state *state, const struct row_set *set, unsigned 
 	table = report_table(&report, "rows", NULL, list, fields);
 	report_add_rows(table, shown, fields, limit);
 	report_mark_exited(&report, table);
+	cgroup_names_add(&report);
 	merged_caches_explain(&report);
 	kills_announce(&report);
 	for (unsigned int i = 0; i < table->columns->len; i++)

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+#include "views/cgroup_names.h"
 #include "views/kills.h"
 #include "views/merged_caches.h"
 #include "views/report.h"
@@ -32,7 +33,10 @@ Document *view_draw(const struct view *view, const Query *query, const GPtrArray
 	struct report report;
 
 	report_init(&report, query, sets, options);
+	if (view != &view_diff)
+		summary_warn_of_repeats(report.document, sets);
 	view->draw(&report);
+	cgroup_names_add(&report);
 	merged_caches_explain(&report);
 	if (options->audience == FOR_PROGRAMS && !view->streams) {
 		summary_add_loss_tables(report.document, sets);

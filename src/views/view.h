@@ -12,8 +12,12 @@ struct view_options {
 	unsigned int height; /* of the terminal; 0 if there is none */
 	bool has_min_age;
 	uint64_t min_age;
-	const char *at;	     /* where the span was made to end: "oom", "peak", "time" or NULL */
-	const char *command; /* how to run this report again, less its filters, for hints */
+	const char *at;	      /* where the span was made to end: "oom", "peak", "time" or NULL */
+	bool is_part_of_time; /* by --time or --at */
+	bool per_second;      /* for the diff */
+	bool wants_lines;     /* in a profile */
+	Document *overview;   /* for a view that includes it, whose document takes it */
+	const char *command;  /* how to run this report again, less its filters, for hints */
 };
 
 struct report;
@@ -34,6 +38,7 @@ struct view {
 	const char *const *attributes;	  /* likewise, of decoders' attributes */
 	bool series;			  /* it needs query->tick */
 	bool takes_min_age;
+	bool includes_overview;
 	bool shows_growth;    /* and so goes by the owner */
 	bool has_own_columns; /* so that no metric can be chosen */
 	bool streams;	      /* it is printed again and again, so it has its main table only */
@@ -49,8 +54,8 @@ EACH_VIEW(DECLARE_VIEW)
 /* What --sort gives, and the views of kmem info, stat, watch and diff. The last takes OLD, then
  * NEW. */
 extern const struct view view_rows, view_info, view_counts, view_gauges, view_diff;
-/* What the formats folded, pprof and html are made from. */
-extern const struct view view_profile;
+/* What the formats folded and pprof are made from, and html. */
+extern const struct view view_profile, view_page;
 
 /* Those of the table up to a NULL, and their names with '|' between them. The first is the default.
  */

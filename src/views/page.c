@@ -1,0 +1,199 @@
+/* SPDX-License-Identifier: MIT */
+/* All that the HTML page shows: a profile, the overview's rows, a timeline, and what they cover. */
+#include "base/units.h"
+#include "model/wall_clock.h"
+#include "views/profile.h"
+#include "views/timeline.h"
+
+#define SERIES 8
+
+/* The page shows these first, and then the other metrics in the order of their table. */
+static const enum metric_id *const leading_metrics =
+	METRICS(METRIC_LIVE_BYTES, METRIC_LIVE, METRIC_CHARGED_BYTES, METRIC_PEAK_BYTES,
+		METRIC_BYTES_ALLOC, METRIC_ALLOCS, METRIC_WASTE, METRIC_FRAG);
+
+static const char *unit_name(enum unit unit)
+{
+	static const char *const names[] = {
+		[UNIT_COUNT] = "count",		[UNIT_BYTES] = "bytes",
+		[UNIT_PERCENT] = "percent",	[UNIT_NANOSECONDS] = "nanoseconds",
+		[UNIT_SECONDS] = "seconds",	[UNIT_COUNT_RATE] = "count_rate",
+		[UNIT_BYTE_RATE] = "byte_rate",
+	};
+
+	return unit < G_N_ELEMENTS(names) ? names[unit] : NULL;
+}
+
+/* Tells the page all that it knows of the metrics. */
+static void describe_metrics(struct report *report)
+{
+	struct table *table = document_add_table(report->document, "metrics", NULL);
+	GPtrArray *list = report_metrics(report, leading_metrics);
+
+	for (const struct metric *metric = metrics; metric->name; metric++)
+		if (!g_ptr_array_find(list, metric, NULL))
+			g_ptr_array_add(list, (void *)metric);
+	table_add_column(table, "name", NULL, UNIT_TEXT);
+	table_add_column(table, "heading", NULL, UNIT_TEXT);
+	table_add_column(table, "help", NULL, UNIT_TEXT);
+	table_add_column(table, "unit", NULL, UNIT_TEXT);
+	table_add_column(table, "adds_up", NULL, UNIT_FLAG);
+	table_add_column(table, "counts_live", NULL, UNIT_FLAG);
+	for (unsigned int i = 0; i < list->len; i++) {
+		const struct metric *metric = list->pdata[i];
+		struct table_row *row;
+
+		if (!report_has(report, metric))
+			continue;
+		row = table_add_row(table);
+		table_row_add(row, text_cell(metric->name));
+		table_row_add(row, text_cell(metric->heading));
+		table_row_add(row, text_cell(metric->help));
+		table_row_add(row, text_cell(unit_name(metric->unit)));
+		table_row_add(row, NUMBER_CELL(metric->adds_up));
+		table_row_add(row, NUMBER_CELL(metric->counts_live));
+	}
+}
+
+static void add_scope(struct table *table, const char *what, const char *text)
+{
+	struct table_row *row = table_add_row(table);
+
+	table_row_add(row, text_cell(what));
+	table_row_add(row, text_cell(text));
+}
+
+static double seconds_into(const struct row_set *set, uint64_t time)
+{
+	return (double)(time - MIN(time, set->catalog->recording->recording.start)) / SECOND;
+}
+
+static void describe_captures(const struct report *report, struct table *scope)
+{
+	for (unsigned int i = 0; report->sets->len > 1 && i < report->sets->len; i++) {
+		const struct row_set *set = report_set(report, i);
+
+		add_scope(scope, "Added together",
+			  document_text(report->document, "%s, of %s", set->name,
+					set->catalog->recording->recording.host));
+	}
+}
+
+static void describe_time(const struct report *report, struct table *scope)
+{
+	Document *document = report->document;
+	const struct row_set *set = report_set(report, 0);
+	g_autoptr(GDateTime) moment = wall_clock_at(set->catalog, set->start);
+	g_autofree char *date = moment ? g_date_time_format(moment, "%F %T %:z") : NULL;
+	double start = seconds_into(set, set->start);
+
+	document_summarize(document, "date", UNIT_TEXT,
+			   text_cell(date ? document_text(document, "%s", date) : NULL));
+	document_summarize(document, "start", UNIT_SECONDS, REAL_CELL(start));
+	if (report->options->is_part_of_time && report->has_events)
+		add_scope(scope, "Only the time",
+			  document_text(document, "from %.1f s to %.1f s of the recording", start,
+					start + cell_real(document_figure(document, "duration"))));
+	for (unsigned int i = 0; i < document->preamble->len; i++)
+		add_scope(scope, "Moment", document->preamble->pdata[i]);
+}
+
+/* Whoever gets the page has not seen the command that made it. */
+static void describe_scope(const struct report *report, const struct table *rows)
+{
+	Document *document = report->document;
+	const Query *query = report->query;
+	struct table *scope = document_add_table(document, "scope", NULL);
+
+	table_add_column(scope, "what", NULL, UNIT_TEXT);
+	table_add_column(scope, "text", NULL, UNIT_TEXT);
+	describe_captures(report, scope);
+	for (unsigned int i = 0; i < query->filters->len; i++) {
+		g_autofree char *text = filter_text(query_filter(query, i));
+
+		add_scope(scope, "Only what passes the filter",
+			  document_text(document, "%s", text));
+	}
+	describe_time(report, scope);
+	if (rows->omitted)
+		add_scope(scope, "Only the largest rows",
+			  document_text(document, "%u of %u, by %s. The totals are of them all.",
+					rows->rows->len, rows->rows->len + rows->omitted,
+					document->weight));
+	if (query->depth >= 0)
+		add_scope(scope, "Cgroups",
+			  document_text(document, "are rolled up to depth %d", query->depth));
+	if (query->irq_to_task)
+		add_scope(scope, "Interrupts", "count for the tasks that they interrupted");
+	if (document_figure(document, "domain_note").text)
+		add_scope(scope, "Domain", document_figure(document, "domain_note").text);
+}
+
+static void include_overview(const struct report *report, Document *overview)
+{
+	static const char *const figures[] = { "held_bytes", "held_change",  "reclaimable_bytes",
+					       "mem_total",  "kernel_bytes", "memory_stat_source" };
+	Document *document = report->document;
+	const struct table *containers =
+		document_take_table(document, overview, "rows", "containers");
+
+	document_keep(document, overview, (GDestroyNotify)document_free);
+	document_take_table(document, overview, "advice", "advice");
+	document_summarize(document, "omitted_containers", UNIT_COUNT,
+			   NUMBER_CELL(containers->omitted));
+	for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
+		if (document_figure(overview, figures[i]).type != CELL_NULL)
+			document_summarize(document, figures[i], UNIT_BYTES,
+					   document_figure(overview, figures[i]));
+	for (unsigned int i = 0; i < overview->warnings->len; i++)
+		document_warn(document, "%s", (char *)overview->warnings->pdata[i]);
+}
+
+/* A flame graph can only add up, so the other metrics would just make the page larger. */
+static GPtrArray *path_fields(const struct report *report)
+{
+	GPtrArray *fields = report_metrics(report, NULL);
+
+	for (const struct metric *metric = metrics; metric->name; metric++)
+		if (metric->adds_up && report_has(report, metric) &&
+		    !query_find_key(report->query, metric->name))
+			g_ptr_array_add(fields, (void *)metric);
+	g_ptr_array_add(fields, (void *)&metric_hidden_frees);
+	return report_add_error(report, fields);
+}
+
+static void draw(struct report *report)
+{
+	Document *document = report->document;
+	bool any_live = report->total->counters.live_bytes;
+	GPtrArray *ranking = report_ranking(report, any_live ? &metrics[METRIC_LIVE_BYTES] : NULL);
+	GPtrArray *series_fields =
+		report_add_error(report, report_metrics(report, METRICS(METRIC_LIVE_BYTES)));
+	const struct table *timeline;
+
+	document->weight = ((const struct metric *)ranking->pdata[0])->name;
+	document_summarize(document, "weight", UNIT_TEXT, text_cell(document->weight));
+	profile_add(report, ranking, path_fields(report));
+	describe_metrics(report);
+	describe_scope(report, document_table(document, "rows"));
+	g_ptr_array_add(series_fields, (void *)&metric_hidden_frees);
+	timeline = timeline_add(report, "timeline", report_keys(report, 1, NULL), series_fields,
+				SERIES);
+	document_summarize(document, "omitted_rows", UNIT_COUNT,
+			   NUMBER_CELL(document_table(document, "rows")->omitted));
+	document_summarize(document, "omitted_series", UNIT_COUNT, NUMBER_CELL(timeline->omitted));
+	document_summarize(document, "hidden_frees", UNIT_FLAG,
+			   NUMBER_CELL(sums_in_doubt(report->total)));
+	if (report->options->overview)
+		include_overview(report, report->options->overview);
+}
+
+const struct view view_page = {
+	.name = "page",
+	.default_keys = KEYS(BY_CONTAINER, BY_FUNCTION),
+	.snapshot_keys = KEYS(BY_CONTAINER, BY_KIND, BY_CACHE),
+	.details = KEYS(BY_CONTAINER, BY_STACK),
+	.series = true,
+	.includes_overview = true,
+	.draw = draw,
+};

@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: MIT */
+#include "views/profile.h"
+
+static bool has_source_lines(const struct report *report)
+{
+	for (unsigned int i = 0; i < report->sets->len; i++)
+		if (g_hash_table_size(report_set(report, i)->catalog->source_lines))
+			return true;
+	return false;
+}
+
+/* Formats add paths up, so a limit must keep all of a row's paths or none. */
+static void add_paths(struct report *report, Grouping *rows, const GPtrArray *ranking,
+		      const GPtrArray *fields)
+{
+	GPtrArray *list = report_keys(report, G_MAXUINT, KEYS(BY_CONTAINER, BY_POD, BY_IMAGE));
+	unsigned int limit = report->options->limit ? report->options->limit : G_MAXUINT;
+	struct table *table;
+	unsigned int frames;
+
+	g_ptr_array_add(list, (void *)&keys[BY_STACK]);
+	frames = list->len - 1;
+	if (report->options->wants_lines && has_source_lines(report))
+		g_ptr_array_add(list, (void *)&key_lines);
+	table = report_table(report, "paths", NULL, list, fields);
+	table_column(table, frames)->name = "frames";
+	grouping_nest(rows, report_group(report, list, ranking));
+	for (unsigned int i = 0; i < MIN(limit, rows->groups->len); i++)
+		report_add_rows(table, ((const struct group *)rows->groups->pdata[i])->children,
+				fields, 0);
+}
+
+/* The frames end in the allocating function, or in a snapshot in the kind and the cache. */
+static bool is_in_frames(const struct report *report, const struct key *key)
+{
+	if (!report->has_events && (key == &keys[BY_KIND] || key == &keys[BY_CACHE]))
+		return true;
+	return key == &keys[BY_FUNCTION] || key == &keys[BY_STACK];
+}
+
+static void describe_keys(const struct report *report)
+{
+	struct table *table = document_add_table(report->document, "keys", NULL);
+
+	table_add_column(table, "name", NULL, UNIT_TEXT);
+	table_add_column(table, "in_frames", NULL, UNIT_FLAG);
+	for (unsigned int i = 0; i < report->query->keys->len; i++) {
+		const struct key *key = report->query->keys->pdata[i];
+		struct table_row *row = table_add_row(table);
+
+		table_row_add(row, text_cell(key->name));
+		table_row_add(row, NUMBER_CELL(is_in_frames(report, key)));
+	}
+}
+
+void profile_add(struct report *report, const GPtrArray *ranking, const GPtrArray *path_fields)
+{
+	const GPtrArray *list = report->query->keys;
+	GPtrArray *fields = report_fields(report, NULL);
+	Grouping *rows = report_group(report, list, ranking);
+
+	report_add_rows(report_table(report, "rows", NULL, list, fields), rows->groups, fields,
+			report->options->limit);
+	describe_keys(report);
+	add_paths(report, rows, ranking, path_fields);
+}
+
+static void draw(struct report *report)
+{
+	profile_add(report, report_ranking(report, NULL), report_fields(report, NULL));
+}
+
+const struct view view_profile = {
+	.name = "profile",
+	.default_keys = KEYS(BY_CONTAINER, BY_FUNCTION),
+	.snapshot_keys = KEYS(BY_CONTAINER, BY_KIND, BY_CACHE),
+	.details = KEYS(BY_CONTAINER, BY_STACK),
+	.draw = draw,
+};
