@@ -14,6 +14,10 @@ Shows _NEW_ minus _OLD_, with the largest change first. Each is a capture or a
 perf.data. Rows are matched by name and never by address, so the comparison
 holds across reboots and new container ids. Two snapshots show who grew.
 
+Where a release has renamed its containers, compare by the key *workload*: a
+pod's name without its generated suffixes, or else the image without its tag.
+kmem suggests that when it sees such rows.
+
 # OPTIONS
 
 *-s*, *--sort*=_LIST_
@@ -23,6 +27,16 @@ holds across reboots and new container ids. Two snapshots show who grew.
 
 *--domain*=_NAME_
 	*slab*, *page*, or another decoder's. Both captures must have it.
+
+*--filter*=_KEY_=_GLOB_
+	As in *kmem-report*(1).
+
+*--rate*
+	Divide each sum by its recording's length, to compare recordings that
+	differ in that. Peaks, shares and what a snapshot holds stay as they are.
+
+*--vmlinux*=_FILE_
+	As in *kmem-report*(1). Give it once for each kernel.
 
 *-l*, *--limit*=_N_
 	Show _N_ rows.

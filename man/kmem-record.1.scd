@@ -53,6 +53,17 @@ descriptors, and not that of _COMMAND_.
 	the name of a container or a pod. It must exist at the start, and is followed
 	across restarts. May be repeated. Frees still come from everywhere.
 
+*--filter*=_KEY_=_GLOB_
+	Only allocations that match, as in *kmem-report*(1). Reports say that the
+	capture is a selection. May be repeated.
+
+	For the slab, the kernel itself applies filters on *cache*, *size*,
+	*function* and *callsite*, so that following one cache with *-g* is cheap.
+	Those must match something when kmem starts, and what a module brings later
+	is not recorded. Past 32 caches or functions, with *!=*, and for other keys,
+	all is stored, and the filter applies when the capture is read. To select a
+	container cheaply, use *-G*.
+
 *-C*, *--cpu*=_CPUS_
 	Only allocations on these CPUs, such as *0-3,8*.
 
@@ -91,6 +102,7 @@ change nothing.
 ```
 sudo kmem record -g -d 30
 sudo kmem record --sample -d 8h
+sudo kmem record -g --filter cache=dentry -d 60
 sudo kmem record -G web -e page -- ./load-test
 ssh root@node7 kmem record -d 10 -o - | kmem report -i -
 ```

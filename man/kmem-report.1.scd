@@ -50,7 +50,13 @@ peak.
 
 *--filter*=_KEY_=_GLOB_
 	Only allocations that match, or with *!=* those that do not. May be
-	repeated.
+	repeated. See *FILTERS*.
+
+*--container*=_NAME_
+	The same as *--filter container=*_NAME_.
+
+*-G*, *--cgroup*=_CGROUP_
+	Only this container or pod, or this cgroup and all below it.
 
 *--time*=_START_,_STOP_
 	Only this span. Each end is in seconds from the start, or a time of day as
@@ -86,6 +92,15 @@ peak.
 
 *--raw-ip*
 	Show call sites as addresses.
+
+*--offsets*
+	Show call sites and frames as _function_+0x_offset_/0x_size_, which the
+	kernel's faddr2line takes. A capture of release 1 has no sizes.
+
+*--vmlinux*=_FILE_
+	Debug information: a vmlinux, a module, or a directory into which a debug
+	package was unpacked. May be repeated. With *none*, kmem looks for none. See
+	*SOURCE LINES*.
 
 *--caller*, *--alloc*, *--page*
 	As in perf: *-s callsite*, *-s ptr* and *--domain page*.
@@ -127,6 +142,43 @@ peak.
 
 *-o*, *--output*=_FILE_
 	Write there, and not to standard output.
+
+# FILTERS
+
+Filters on one key are alternatives, and all others must hold together. A value
+that names something as it stands means only that. Otherwise it may be a list
+with commas, in any case, and may be written as other tools print it:
+
+*container*, *owner*
+	An id of 12 digits or more, a pod, or the end of a name: *api* for
+	*shop/cart-0/api*.
+
+*pod*, *image*, *workload*
+	Without the namespace, the registry or the tag.
+
+*cache*
+	As in slabtop, such as *kmalloc-cg-512* or *msg_msg-512*, which an event's
+	flags and call site tell apart. A merged cache has each of its names.
+
+*function*, *callsite*, *stack*
+	With or without an offset, and without *.isra.0* or *\_noprof*. For *stack*,
+	any one of its functions.
+
+*srcline*
+	A file, with or without its directory and its line.
+
+If a value matches nothing, a warning says which, and gives the nearest.
+
+# SOURCE LINES
+
+With debug information, the key *srcline* is the _file_:_line_ that called the
+allocator, stacks gain their inlined frames, and pprof gets files and lines.
+
+kmem takes a file only if it has the build id that the capture stores, which
+*kmem-info*(1) shows. It looks beside *--vmlinux*, in _/usr/lib/debug_, _/boot_,
+_/lib/modules/RELEASE/build_ and debuginfod's cache, and fetches nothing. A
+capture of release 1 has no build ids. For that, *--vmlinux* must have the
+capture's functions at the same distances, and modules get no lines.
 
 # A DIAGNOSIS
 

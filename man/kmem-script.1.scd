@@ -20,6 +20,12 @@ stands for.
 *-i*, *--input*=_FILE_
 	A capture or a perf.data, by default _kmem.data_.
 
+*--filter*=_KEY_=_GLOB_
+	As in *kmem-report*(1). A free is printed if its allocation was.
+
+*--offsets*, *--vmlinux*=_FILE_
+	As in *kmem-report*(1).
+
 *--kallsyms*=_FILE_, *-e*, *--event*=_DECODER_, *--plugin*=_FILE_
 	For a perf.data, as in *kmem-import*(1).
 

@@ -50,8 +50,8 @@ others.
 *-F*, *--fields*=_LIST_, *-l*, *--limit*=_N_, *--flat*, *--depth*=_N_
 	As in *kmem-report*(1).
 
-*--filter*=_KEY_=_GLOB_
-	Only what matches, or with *!=* what does not. May be repeated.
+*--filter*=_KEY_=_GLOB_, *--container*=_NAME_, *-G*, *--cgroup*=_CGROUP_
+	Only what matches, as in *kmem-report*(1).
 
 *--format*=*table*|*json*|*csv*|*folded*|*pprof*|*html*
 	As in *kmem-report*(1).

@@ -46,7 +46,7 @@ the counts once it is all freed and has been idle for an update.
 These are as in *kmem-record*(1): *-d*, *--duration*; *-g*, *--stacks*; *-G*,
 *--cgroup*; *-C*, *--cpu*; *-e*, *--event*; *--plugin*; *--no-slab*; *--page*;
 *--sample*; *--no-snapshot*; *--source*=*auto*|*bpf*|*perf*; *-m*, *--ring-size*;
-*--rootfs*.
+*--filter*; *--rootfs*.
 
 # KEYS
 

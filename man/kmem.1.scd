@@ -115,6 +115,9 @@ themselves.
 
 # ENVIRONMENT
 
+*COLUMNS*
+	The width that tables fit into, also in a pipe.
+
 *KMEM_PLUGIN_PATH*
 	More directories of plugins, separated by colons. A binary that has file
 	capabilities ignores it.

@@ -22,6 +22,7 @@ FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    "--disable-back-forward-cache",
     "--remote-debugging-pipe",
 ]
 TIMEOUT_SECONDS = 60
@@ -93,9 +94,43 @@ class Browser:
         failure = self._call("Page.navigate", url=self._url).get("errorText")
         if failure:
             raise BrowserError(f"cannot open {path}: {failure}")
+        self._await_load()
+
+    def _await_load(self) -> None:
         deadline = time.monotonic() + TIMEOUT_SECONDS
         while not self._loaded:
             self._receive(deadline)
+
+    def leave_and_return(self) -> None:
+        """Goes to a blank page, and then back."""
+        self._loaded = False
+        self._call("Page.navigate", url="about:blank")
+        self._await_load()
+        history = self._call("Page.getNavigationHistory")
+        self._loaded = False
+        self._call("Page.navigateToHistoryEntry",
+                   entryId=history["entries"][history["currentIndex"] - 1]["id"])
+        self._await_load()
+
+    def press_tab(self) -> None:
+        for event in ("keyDown", "keyUp"):
+            self._call("Input.dispatchKeyEvent", type=event, key="Tab", windowsVirtualKeyCode=9)
+
+    def type_into(self, selector: str, text: str) -> None:
+        self.evaluate(f"document.querySelector({json.dumps(selector)}).focus()")
+        self._call("Input.insertText", text=text)
+
+    def tap(self, selector: str) -> None:
+        box = self.evaluate(f"{{ const node = document.querySelector({json.dumps(selector)});"
+                            "node.scrollIntoView({block: 'center'});"
+                            "window.clicked = new Promise(done => addEventListener('click', done));"
+                            "node.getBoundingClientRect().toJSON() }")
+        point = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+        self._call("Emulation.setTouchEmulationEnabled", enabled=True)
+        self._call("Input.dispatchTouchEvent", type="touchStart", touchPoints=[point])
+        self._call("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
+        self.evaluate("window.clicked.then(() => true)")
+        self._call("Emulation.setTouchEmulationEnabled", enabled=False)
 
     def evaluate(self, js: str) -> Any:
         """Returns the value of an expression, or of the promise that it gives."""
@@ -117,6 +152,7 @@ class Browser:
         self._session = attached["sessionId"]
         for domain in ("Page", "Runtime", "Log", "Network"):
             self._call(f"{domain}.enable")
+        self._call("Emulation.setFocusEmulationEnabled", enabled=True)
         self._call(
             "Emulation.setDeviceMetricsOverride",
             width=width, height=height, deviceScaleFactor=1, mobile=False,

@@ -96,6 +96,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    # Python's readline exports this, and kmem would fit its tables to it.
+    os.environ.pop("COLUMNS", None)
+    os.unsetenv("COLUMNS")
     for name in _kernels(config):
         if name != HOST and name not in KERNELS:
             raise pytest.UsageError(f"--kernels: '{name}' is none of {HOST}, {', '.join(KERNELS)}")

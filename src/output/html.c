@@ -38,14 +38,24 @@ static bool has_words(const struct column *column)
 	return column->unit == UNIT_TEXT || column->unit == UNIT_STACK;
 }
 
+static bool is_constant(const struct table *table, unsigned int index)
+{
+	for (unsigned int i = 1; i < table->rows->len; i++)
+		if (cell_compare(*table_row_cell(table->rows->pdata[i], index),
+				 *table_row_cell(table->rows->pdata[0], index)))
+			return false;
+	return table->rows->len && table_column(table, index)->unit != UNIT_SERIES;
+}
+
 static void append_column(GString *out, const struct words *words, const struct table *table,
 			  unsigned int index)
 {
 	const struct column *column = table_column(table, index);
+	unsigned int count = is_constant(table, index) ? 1 : table->rows->len;
 
 	json_append_cell(g_string_append(out, "{\"name\":"), text_cell(column->name), UNIT_TEXT);
 	g_string_append(out, has_words(column) ? ",\"indexes\":[" : ",\"values\":[");
-	for (unsigned int i = 0; i < table->rows->len; i++) {
+	for (unsigned int i = 0; i < count; i++) {
 		struct cell cell = *table_row_cell(table->rows->pdata[i], index);
 
 		g_string_append(out, i ? "," : "");
@@ -59,7 +69,7 @@ static void append_column(GString *out, const struct words *words, const struct 
 	g_string_append(out, "]}");
 }
 
-/* Column by column, with each text once, which takes a tenth of the room. html/data.js undoes it.
+/* Column by column, with each text once, which takes far less room. html/data.js undoes it.
  */
 static void put_packed(FILE *out, const struct table *table, const struct style *style)
 {

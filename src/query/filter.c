@@ -105,6 +105,10 @@ static void settle_on(struct filter *filter, const struct key_formatter *formatt
 {
 	g_autofree char *value = plain_value(filter->key, formatter, attribution);
 
+	/* A pod's own cgroup has the pod's name, by which people mean its containers too. */
+	if (attribution->cgroup && naming_bare_pod(formatter->catalog, attribution->cgroup) &&
+	    (filter->key == &keys[BY_CONTAINER] || filter->key == &keys[BY_OWNER]))
+		return;
 	filter->is_literal |= glob_matches(filter->glob, value, 0);
 	for (unsigned int i = 0; i < filter->terms->len; i++)
 		term_at(filter, i)->is_literal |= glob_matches(term_at(filter, i)->text, value, 0);

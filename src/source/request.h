@@ -2,6 +2,7 @@
 /* What both sources are asked to record. */
 #pragma once
 
+#include "decode/decoders.h"
 #include "host/cpus.h"
 #include "host/selection.h"
 #include "model/prefilter.h"
@@ -26,4 +27,5 @@ struct source_request {
 	const struct cpu_set *cpus;	   /* whose allocations count; NULL is all */
 	const Selection *selection;	   /* NULL is all */
 	const struct prefilter *prefilter; /* or NULL */
+	const struct decoder *slab;	   /* whose tracepoints that is for */
 };

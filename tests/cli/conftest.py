@@ -1,12 +1,16 @@
 """Fixtures for the tests of the command line."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 
-from tests.cli.release import unpack_inputs
-
 pytest.register_assert_rewrite("tests.cli.sample")
+
+from tests.browser import CHROMIUM, Browser  # noqa: E402
+from tests.cli.page import Page  # noqa: E402
+from tests.cli.release import unpack_inputs  # noqa: E402
+from tests.machine import Kmem  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -15,3 +19,19 @@ def perf_files(tmp_path_factory: pytest.TempPathFactory) -> Path:
     directory = tmp_path_factory.mktemp("perf")
     unpack_inputs(directory)
     return directory
+
+
+@pytest.fixture(scope="module")
+def browser() -> Iterator[Browser]:
+    if CHROMIUM is None:
+        pytest.skip("chromium is not installed")
+    with Browser() as instance:
+        yield instance
+
+
+@pytest.fixture
+def page(browser: Browser, kmem: Kmem, tmp_path: Path) -> Iterator[Page]:
+    """Also holds every test to a page that logs no error and fetches nothing."""
+    yield Page(browser, kmem, tmp_path / "report.html")
+    assert browser.errors == []
+    assert browser.requests == []

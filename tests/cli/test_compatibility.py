@@ -28,9 +28,11 @@ def without_corrected(report: Any, command: str) -> Any:
         wrong |= {"records", "older_frees"}
     if "--domain=page" in command:
         wrong.add("all_frees_seen")
+    summary = {name: value for name, value in report["summary"].items() if name not in wrong}
+    # It dropped a perf.data's user frames without a word.
+    summary["warnings"] = [text for text in summary["warnings"] if "of user space" not in text]
     return {**report,
-            "summary": {name: value for name, value in report["summary"].items()
-                        if name not in wrong},
+            "summary": summary,
             "rows": [row for row in report["rows"] if not KVMALLOC.search(json.dumps(row))]}
 
 

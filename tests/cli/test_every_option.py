@@ -11,7 +11,8 @@ from tests.machine import Kmem
 VALUES = {
     "--depth": "1", "--domain": "slab", "--event": "slab", "--fields": "allocs",
     "--filter": "function=*event*", "--limit": "3", "--min-age": "0", "--output": "written",
-    "--sort": "cgroup", "--time": "0,100",
+    "--sort": "cgroup", "--time": "0,100", "--container": "web", "--cgroup": "/",
+    "--vmlinux": "none",
 }
 INPUTS = {"--view=host": "v1-snapshot.kmem", "--view=exited": "v1-snapshot.kmem",
           "--view=dentries": "v1-snapshot.kmem", "--at=oom": "v1-growth.kmem"}

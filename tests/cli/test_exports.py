@@ -3,12 +3,11 @@
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 
-from tests.browser import CHROMIUM, Browser
+from tests.browser import Browser
 from tests.cli.sample import ALLOCATED, DB, EVENTFDS, HOSTILE, KEPT, OPENED, SAMPLE, TENANTS, text
 from tests.machine import TIMEOUT, Kmem
 
@@ -49,14 +48,6 @@ def test_pprof_has_stacks_with_the_leaf_first(profile: Path) -> None:
 def test_pprof_prints_hostile_labels_as_text(profile: Path) -> None:
     tags = pprof(profile, "-tags")
     assert "title" in tags and "\x1b" not in tags
-
-
-@pytest.fixture(scope="module")
-def browser() -> Iterator[Browser]:
-    if CHROMIUM is None:
-        pytest.skip("chromium is not installed")
-    with Browser() as instance:
-        yield instance
 
 
 def open_report(browser: Browser, kmem: Kmem, directory: Path, *arguments: str | Path) -> None:

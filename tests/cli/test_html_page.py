@@ -1,22 +1,14 @@
 # SPDX-License-Identifier: MIT
-"""The HTML report's page in a real browser, mostly filled with made-up data."""
+"""How the HTML page answers its reader, in a real browser and mostly with made-up data."""
 
-import json
 import re
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import pytest
 
-from tests.browser import CHROMIUM, Browser
+from tests.cli.page import Page, Record
 from tests.cli.sample import SAMPLE
 from tests.machine import Kmem
-
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="chromium is not installed")
-
-SOURCES = Path(__file__).resolve().parents[2] / "src/output/html"
-Record = dict[str, Any]
 
 
 def row(container: str | None, live_bytes: int | None, **more: Any) -> Record:
@@ -40,82 +32,15 @@ ROWS = [
 KNOWN_ROWS = ROWS[:3]
 
 
-class Page:
-    """Loads a report, and acts on it as a reader would."""
-
-    def __init__(self, browser: Browser, path: Path) -> None:
-        self.browser = browser
-        self.path = path
-
-    def load(self, rows: list[Record], metrics: list[Record] = METRICS, **summary: Any) -> None:
-        data = {
-            "schema": 1,
-            "summary": {"host": "node7", "duration": 3.0, "complete": True, **summary},
-            "keys": [{"name": "container"}, {"name": "callsite"}],
-            "metrics": metrics,
-            "rows": rows,
-            "paths": rows,
-            "timeline": [{**r, "series": [0, None, r["live_bytes"]]}
-                         for r in rows[:10] if r["live_bytes"]],
-        }
-        parts = {
-            "@CSS@": (SOURCES / "page.css").read_text(),
-            "@SCRIPT@": (SOURCES / "page.js").read_text(),
-            "@DATA@": json.dumps(data).replace("<", "\\u003c"),
-        }
-        template = (SOURCES / "page.html").read_text()
-        assert all((template + "".join(parts.values())).count(marker) == 1 for marker in parts)
-        self.path.write_text(re.sub("|".join(parts), lambda found: parts[found[0]], template))
-        self.browser.open(self.path)
-        assert self.browser.evaluate("document.body.dataset.ready"), self.browser.errors
-
-    def texts(self, selector: str) -> list[str]:
-        """The text of each visible match."""
-        return list(self.browser.evaluate(
-            f"[...document.querySelectorAll({json.dumps(selector)})]"
-            ".filter(node => node.getClientRects().length).map(node => node.textContent)"
-        ))
-
-    def column(self, name: str) -> list[str]:
-        return self.texts(f"#table td:nth-child({self.texts('#table th').index(name) + 1})")
-
-    def weights(self) -> list[str]:
-        """The metrics that the flame graph can be drawn by."""
-        return list(self.browser.evaluate(
-            "[...document.querySelector('#flame-metric').options].map(option => option.value)"
-        ))
-
-    def mouse(self, event: str, selector: str, text: str | None = None) -> None:
-        self.browser.evaluate(
-            f"[...document.querySelectorAll({json.dumps(selector)})]"
-            f".find(node => [null, node.textContent].includes({json.dumps(text)}))"
-            f".dispatchEvent(new MouseEvent('{event}', {{bubbles: true}}))"
-        )
-
-    def enter(self, selector: str, value: str) -> None:
-        self.browser.evaluate(
-            f"{{ const field = document.querySelector('{selector}');"
-            f"field.value = {json.dumps(value)};"
-            "['input', 'change'].forEach(type => field.dispatchEvent(new Event(type))); }"
-        )
-
-
-@pytest.fixture(scope="module")
-def browser() -> Iterator[Browser]:
-    with Browser() as instance:
-        yield instance
-
-
-@pytest.fixture
-def page(browser: Browser, tmp_path: Path) -> Iterator[Page]:
-    """Also holds every test to a page that logs no error and fetches nothing."""
-    yield Page(browser, tmp_path / "report.html")
-    assert browser.errors == []
-    assert browser.requests == []
+def load(page: Page, rows: list[Record], metrics: list[Record] = METRICS, **summary: Any) -> None:
+    page.fill({"host": "node7", "duration": 3.0, "complete": True, **summary},
+              keys=[{"name": "container"}, {"name": "callsite"}], metrics=metrics, rows=rows,
+              paths=rows, timeline=[{**each, "series": [0, None, each["live_bytes"]]}
+                                    for each in rows[:10] if each["live_bytes"]])
 
 
 def test_table_sorts_by_value_with_unknowns_last(page: Page) -> None:
-    page.load(ROWS)
+    load(page, ROWS)
     assert page.column("live_bytes") == ["≤ 3.0 KiB", "1.0 KiB", "0 B", "-"]
     page.mouse("click", "#table th button", "allocs")
     assert page.column("allocs") == ["81", "10", "9", "-"]
@@ -126,7 +51,7 @@ def test_table_sorts_by_value_with_unknowns_last(page: Page) -> None:
 
 
 def test_table_says_that_it_is_capped_and_filters_all_rows(page: Page) -> None:
-    page.load([row(f"job{n:03}", n) for n in range(600)])
+    load(page, [row(f"job{n:03}", n) for n in range(600)])
     assert len(page.column("container")) == 500
     assert "500 of 600" in page.texts("#table-note")[0]
     page.enter("#table-filter", "ALLOC job007")
@@ -134,34 +59,34 @@ def test_table_says_that_it_is_capped_and_filters_all_rows(page: Page) -> None:
 
 
 def test_flame_graph_zooms_and_resets(page: Page) -> None:
-    page.load(KNOWN_ROWS)
-    whole = ["all: 4.0 KiB", "web", "db", "sys_open", "sys_eventfd", "__d_alloc", "do_eventfd"]
+    load(page, KNOWN_ROWS)
+    whole = ["all: ≤ 4.0 KiB", "web", "db", "sys_open", "sys_eventfd", "__d_alloc", "do_eventfd"]
     assert page.texts(".frame") == whole
     assert page.texts(".frame[style*='width: 25%']") == ["db", "sys_eventfd", "do_eventfd"]
     page.mouse("click", ".frame", "sys_eventfd")
-    assert page.texts(".frame") == ["all: 4.0 KiB", "db", "sys_eventfd", "do_eventfd"]
+    assert page.texts(".frame") == ["all: ≤ 4.0 KiB", "db", "sys_eventfd", "do_eventfd"]
     assert page.texts(".frame[style*='width: 100%']") == page.texts(".frame")
     page.mouse("click", "#flame-reset")
     assert page.texts(".frame") == whole
 
 
 def test_flame_graph_follows_the_metric(page: Page) -> None:
-    page.load(KNOWN_ROWS)
+    load(page, KNOWN_ROWS)
     page.enter("#flame-metric", "allocs")
     assert page.texts(".frame")[:5] == ["all: 100", "idle", "db", "web", "alloc+0x1"]
     page.mouse("click", ".frame", "idle")
     page.enter("#flame-metric", "live_bytes")
-    assert page.texts(".frame.focus") == ["all: 4.0 KiB"]
+    assert page.texts(".frame.focus") == ["all: ≤ 4.0 KiB"]
 
 
 def test_a_sum_with_unknown_parts_is_a_lower_bound(page: Page) -> None:
-    page.load(ROWS)
+    load(page, ROWS)
     assert page.texts(".frame.root") == ["all: ≥ 4.0 KiB"]
 
 
 def test_the_data_alone_can_add_a_metric(page: Page) -> None:
-    page.load([row("db", 1, stalled=1500, share=12.5), row("web", 2, stalled=500, share=50)],
-              [*METRICS, metric("stalled", "nanoseconds"), metric("share", "percent", False)])
+    load(page, [row("db", 1, stalled=1500, share=12.5), row("web", 2, stalled=500, share=50)],
+         [*METRICS, metric("stalled", "nanoseconds"), metric("share", "percent", False)])
     assert page.column("stalled") == ["500 ns", "1.5 µs"]
     assert page.column("share") == ["50.0%", "12.5%"]
     assert page.texts("#table th[title='SHARE: about share']") == ["share"]
@@ -183,14 +108,14 @@ def test_a_real_page_has_the_metrics_of_the_other_formats(page: Page, kmem: Kmem
 
 
 def test_search_counts_each_path_once(page: Page) -> None:
-    page.load(ROWS)
+    load(page, ROWS)
     page.enter("#flame-search", "EventFD")
     assert page.texts(".frame.match") == ["sys_eventfd", "do_eventfd"]
     assert "1.0 KiB, 25.0%" in page.texts("#flame-note")[0]
 
 
 def test_an_unpaired_domain_shows_no_live_figure(page: Page) -> None:
-    page.load([row("web", None)], live_bytes=None)
+    load(page, [row("web", None)], live_bytes=None)
     assert page.texts("#totals dd")[0] == "-"
     assert page.column("live_bytes") == ["-"]
     assert page.texts("#timeline") == []
@@ -200,16 +125,16 @@ def test_an_unpaired_domain_shows_no_live_figure(page: Page) -> None:
 
 
 def test_timeline_leaves_a_gap_for_an_unknown_value(page: Page) -> None:
-    page.load(ROWS)
-    assert page.texts("#legend .name") == ["db", "web"]
+    load(page, ROWS)
+    assert page.texts("#legend .name") == ["web", "db"]
     outline = page.browser.evaluate("document.querySelector('#timeline path').getAttribute('d')")
     assert re.findall("[ML]", outline) == ["M", "M"]
 
 
 def test_loss_and_warnings_show_only_when_present(page: Page) -> None:
-    page.load([])
+    load(page, [])
     assert page.texts("#incomplete, #warnings") == []
-    page.load(ROWS, complete=False, lost=1234, warnings=["the file is cut short"])
+    load(page, ROWS, complete=False, lost=1234, warnings=["the file is cut short"])
     assert "1,234 events lost" in page.texts("#incomplete")[0]
     assert page.texts("#warnings li") == ["the file is cut short"]
 
@@ -218,7 +143,7 @@ def test_loss_and_warnings_show_only_when_present(page: Page) -> None:
     "name", ["</script><img src=x onerror=console.error(1)>", "__proto__", "constructor", "a;b&lt;"]
 )
 def test_names_stay_text(page: Page, name: str) -> None:
-    page.load([row(name, 1, callsite=name)], host=name, warnings=[name])
+    load(page, [row(name, 1, callsite=name)], host=name, warnings=[name])
     page.mouse("mousemove", ".frame", name)
     for selector in ("#host", "#warnings li", "#legend .name", "#tooltip b"):
         assert page.texts(selector) == [name]
@@ -228,7 +153,7 @@ def test_names_stay_text(page: Page, name: str) -> None:
 
 
 def test_policy_blocks_other_files(page: Page) -> None:
-    page.load(ROWS)
+    load(page, ROWS)
     page.path.with_name("other.js").write_text("")
     outcome = page.browser.evaluate(
         "new Promise(done => document.head.append(Object.assign(document.createElement('script'),"
@@ -236,4 +161,48 @@ def test_policy_blocks_other_files(page: Page) -> None:
     )
     assert outcome == "blocked"
     assert any("Content Security Policy" in error for error in page.browser.errors)
-    page.load(ROWS)
+    load(page, ROWS)
+
+
+def test_a_search_for_a_caller_of_the_zoomed_frame_matches_all_of_it(page: Page) -> None:
+    load(page, KNOWN_ROWS)
+    page.mouse("click", ".frame", "__d_alloc")
+    page.enter("#flame-search", "sys_open")
+    assert "Matched 3.0 KiB, 100.0%" in page.texts("#flame-note")[0]
+
+
+@pytest.mark.parametrize("pasted", ["__d_alloc+0x2b", " ? __d_alloc+0x2b/0x1f0 [fs]"])
+def test_a_pasted_frame_finds_its_function(page: Page, pasted: str) -> None:
+    load(page, [row("web", 1, frames="__d_alloc", callsite="__d_alloc+0x30"), row("db", 1)])
+    page.enter("#flame-search", pasted)
+    page.enter("#table-filter", pasted)
+    assert (page.texts(".frame.match"), page.column("container")) == (["__d_alloc"], ["web"])
+
+
+def test_sorting_goes_back_to_the_top(page: Page) -> None:
+    load(page, [row(f"job{n}", n) for n in range(200)])
+    top = "document.querySelector('#table').parentElement.scrollTop"
+    assert page.browser.evaluate(f"{top} = 900; {top}") == 900
+    page.mouse("click", "#table th button", "allocs")
+    assert page.browser.evaluate(top) == 0
+
+
+def test_a_frames_value_shows_to_a_finger_and_to_the_keyboard(page: Page) -> None:
+    load(page, KNOWN_ROWS)
+    page.browser.evaluate("document.querySelector('.frame.root').focus()")
+    page.browser.press_tab()
+    assert page.texts("#flame-detail") == ["web ≤ 3.0 KiB, 75.0%"]
+    page.browser.tap(".frame[style*='width: 25%']")
+    assert page.texts("#flame-detail") == ["db 1.0 KiB, 25.0%"]
+
+
+def test_after_back_the_controls_and_the_graph_agree(page: Page) -> None:
+    load(page, KNOWN_ROWS)
+    page.browser.type_into("#flame-search", "eventfd")
+    page.enter("#flame-metric", "allocs")
+    page.browser.leave_and_return()
+    search, metric = (page.browser.evaluate(f"document.querySelector('#flame-{name}').value")
+                      for name in ("search", "metric"))
+    assert bool(page.texts(".frame.match")) == bool(search)
+    total = {"allocs": "100", "live_bytes": "≤ 4.0 KiB"}[metric]
+    assert page.texts(".frame.root") == [f"all: {total}"]

@@ -15,7 +15,7 @@ OF_WEB = {
     "function": "do_eventfd", "cache": "kmalloc-64", "size": ALLOCATED, "gfp": "GFP_KERNEL",
     "node": -1, "comm": "nginx", "tid": WEB_TASK["pid"], "cpu": 0, "context": "task",
     "event": "kmem:kmalloc", "host": "guest", "kind": "slab", "owner": "web",
-    "syscall": "eventfd2", **WEB_TASK,
+    "syscall": "eventfd2", "workload": "nginx", **WEB_TASK,
 }
 SPELLINGS_OF_WEB = {
     "cgid": r"[1-9]\d*",
@@ -34,8 +34,13 @@ OF_DB = {
 }
 
 
+def plain_keys(kmem: Kmem) -> list[str]:
+    """srcline needs debug information, and has its tests in ship/test_source_lines.py."""
+    return [key for key in listed(kmem, "keys") if key != "srcline"]
+
+
 def test_the_list_has_the_keys_and_metrics_that_are_tested_here(kmem: Kmem) -> None:
-    assert set(listed(kmem, "keys")) == {*OF_WEB, *SPELLINGS_OF_WEB, "ptr"}
+    assert set(listed(kmem, "keys")) == {*OF_WEB, *SPELLINGS_OF_WEB, "ptr", "srcline"}
     assert set(listed(kmem, "metrics")) == {*OF_DB, "pinned_bytes", "lifetime"}
 
 
@@ -51,12 +56,12 @@ def test_a_key_has_its_documented_spelling(kmem: Kmem, key: str, pattern: str) -
 
 
 def test_every_key_splits_the_same_total(kmem: Kmem) -> None:
-    for key in listed(kmem, "keys"):
+    for key in plain_keys(kmem):
         assert sum(eventfds_by(kmem, key).values()) == OPENED, key
 
 
 def test_every_key_filters_by_the_value_that_it_shows(kmem: Kmem) -> None:
-    for key in listed(kmem, "keys"):
+    for key in plain_keys(kmem):
         rows = eventfds_by(kmem, key, WEB)
         value, count = next(iter(rows.items()))
         if value is not None:

@@ -231,3 +231,9 @@ def test_a_cut_file_is_incomplete_or_refused(kmem: Kmem, perf_files: Path, tmp_p
             summary = json.loads(result.stdout)["summary"]
             assert (result.status, summary["complete"]) == (3, False) or \
                 summary["allocs"] == allocs, size
+
+
+def test_user_frames_are_not_dropped_in_silence(kmem: Kmem, perf_files: Path) -> None:
+    for name, has_frames in (("stacks", True), ("plain", False)):
+        said = kmem.run("report", perf_files / f"{name}.perf.data").stdout
+        assert ("frames of user space" in said) == has_frames

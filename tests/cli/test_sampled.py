@@ -32,4 +32,4 @@ def test_what_is_held_is_of_the_last_snapshot_of_the_span(kmem: Kmem) -> None:
 
 def test_a_file_may_be_named_with_or_without_an_option(kmem: Kmem) -> None:
     assert kmem.json("report", WATCHED) == kmem.json("report", "-i", WATCHED)
-    assert "counts twice" in kmem.run("report", WATCHED, "-i", WATCHED).stderr
+    assert "counts twice" in kmem.run("report", WATCHED, "-i", WATCHED).stdout

@@ -73,7 +73,8 @@ def test_the_first_screen_keeps_the_end_of_a_kubernetes_name(kmem: Kmem) -> None
     lines = screen_lines(on_terminal([kmem.path, "report", "-i", SNAPSHOT.name], cwd=DATA))
     assert len(lines) < 24 and max(map(width, lines[:-1])) <= 80, "\n".join(lines)
     names = [line.split()[0].rpartition("/")[2] for line in lines if line.startswith("shop/")]
-    assert names == ["application", "metrics-exporter"]
+    # The last row is the pod's own cgroup.
+    assert names[:2] == ["application", "metrics-exporter"] and names[2].endswith("-x2k4p")
     assert any(re.search(r"100% of its dentries are in /var/lib/a;b\\x1b", line) for line in lines)
     assert lines[-1] == f"Next: sudo kmem record -g -d 60 -G {APP}"
 
@@ -107,7 +108,7 @@ def test_a_snapshot_merges_with_a_recording(kmem: Kmem) -> None:
 
 def test_two_snapshots_of_one_host_are_not_added_in_silence(kmem: Kmem) -> None:
     other = REPOSITORY / "docs/snapshot.kmem"
-    assert "snapshots of one host" in kmem.run("report", "-i", SNAPSHOT, "-i", other).stderr
+    assert "snapshots of one host" in kmem.run("report", "-i", SNAPSHOT, "-i", other).stdout
 
 
 def test_the_headline_agrees_with_the_rows(kmem: Kmem) -> None:

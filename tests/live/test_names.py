@@ -126,7 +126,7 @@ def test_check_counts_the_running_containers_that_have_no_name(guest: Machine) -
         timeout -s KILL 30 {AS_NOBODY} kmem check || true"""))
     assert named.startswith("ok")
     assert re.match(f"limited.*\n.* 1 of 2 .*{container_id(3)[:12]}\n.*--rootfs", unnamed)
-    assert re.match("limited.*\n.*/home/ann/.*\n.*unmount", stuck)
+    assert re.match("limited.*\n.*/home/ann\\b.*\n.*unmount", stuck)
 
 
 def test_check_tells_of_a_store_that_is_closed_to_the_user(guest: Machine) -> None:

@@ -108,7 +108,12 @@ def test_without_the_controller_it_says_that_nobody_pays(guest: Machine) -> None
 def test_a_cgroup_namespace_that_it_may_not_leave_hides_the_rest(guest: Machine) -> None:
     inside = f"kmem-workload {guest.cgroup('inside', create=False).join} unshare=cgroup exec"
     assert "[uncharged]" in [row["container"] for row in snapshot(guest, prefix=inside)["rows"]]
-    inside += " setpriv --bounding-set=-sys_admin"
+    powerless = "setpriv --bounding-set=-sys_admin"
+    # The host's tree is enough while it is mounted. A container has only its own part there.
+    rows = snapshot(guest, prefix=f"{inside} {powerless}")["rows"]
+    assert any(row["container"].endswith("/inside") for row in rows)
+    inside += (" unshare -m sh -c 'umount /sys/fs/cgroup; mount -t cgroup2 own /sys/fs/cgroup; "
+               f"exec {powerless} \"$@\"' sh")
     report = snapshot(guest, prefix=inside)
     assert "--cgroupns=host" in warnings(report)
     assert [row["container"] for row in report["rows"]] == ["[unknown]"]

@@ -31,6 +31,7 @@ foreach name : [
   'top',
   'trends',
   'window',
+  'workloads',
 ] + (have_bpf ? ['refusal', 'ring'] : [])
   program = executable('test_' + name, 'test_' + name + '.c', 'main.c', dependencies: [support, check])
   test(name, program,

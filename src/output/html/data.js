@@ -5,12 +5,13 @@
  */
 "use strict";
 
-/* Turns a table as output/html.c packs it into a list of records. */
+/* Turns a table as output/html.c packs it into a list of records. One value may stand for all. */
 function unpack({ length, words, columns }) {
   const text = index => (Array.isArray(index) ? index.map(text).join(";") : words[index]);
 
   return Array.from({ length }, (_, row) => Object.fromEntries(columns.map(
-    ({ name, values, indexes }) => [name, values ? values[row] : text(indexes[row])])));
+    ({ name, values, indexes }) =>
+      [name, values ? values[row % values.length] : text(indexes[row % indexes.length])])));
 }
 
 /* A table that the report lacks is empty. */

@@ -16,7 +16,7 @@ function topHolder(row) {
   const objects = row.top_live || row.top_held;
 
   if (!isSlab || !row.top_cache) {
-    return row.top_kind;
+    return row.held_bytes > 0 || row.growth_bytes > 0 ? row.top_kind : null;
   }
   return [row.top_cache, objects && `x${count(objects)}`, row.top_function, row.top_directory]
     .filter(Boolean).join(" ");
@@ -59,7 +59,7 @@ function showKills(kills) {
   new Table("kills", kills, knownColumns(kills, [
     textColumn("container"),
     textColumn("comm", "victim"),
-    textColumn("wall_time", "clock"),
+    { ...textColumn("wall_time", "clock"), format: clock },
     figureColumn("time", "at", seconds, "from the start of the recording"),
     figureColumn("limit", "limit", bytes, "the limit that was reached"),
     figureColumn("kernel_bytes", "kernel", bytes, "the kernel's part of it"),

@@ -41,6 +41,7 @@ const UNITS = new Map([
   ["byte_rate", orUnknown(value => `${bytes(value)}/s`)],
 ]);
 
+const clock = orUnknown(value => value.replace("T", " ").replace(/\.\d+/, " "));
 const change = orUnknown(value => (value > 0 ? "+" : "") + bytes(value));
 
 /* A figure of `record`, with what is known of how far it may be off. */

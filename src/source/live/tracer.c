@@ -85,6 +85,11 @@ static bool has_other_decoders(const Decoders *decoders)
 	return false;
 }
 
+static const struct decoder *slab_decoder(const Tracer *tracer)
+{
+	return tracer->options.decoders->all->pdata[0];
+}
+
 static bool make_request(Tracer *tracer, GError **error)
 {
 	const struct tracer_options *options = &tracer->options;
@@ -115,13 +120,9 @@ static bool make_request(Tracer *tracer, GError **error)
 						!has_other_decoders(options->decoders),
 		.selection = tracer->selection,
 		.prefilter = options->prefilter,
+		.slab = slab_decoder(tracer),
 	};
 	return tracer->selection || !options->cgroups;
-}
-
-static const struct decoder *slab_decoder(const Tracer *tracer)
-{
-	return tracer->options.decoders->all->pdata[0];
 }
 
 static bool bpf_gives_events(const Tracer *tracer)

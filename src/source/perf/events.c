@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/perf/events.h"
 
-#include "slab.h"
 #include "source/perf/rings.h"
 
 struct perf_reader {
@@ -96,8 +95,7 @@ static void want_event(GArray *events, const struct source_request *request,
 		.cpus = frees ? NULL : request->cpus,
 	};
 
-	if (request->prefilter && !frees &&
-	    binding->decoder->plugin.tracepoints == slab_plugin.tracepoints)
+	if (request->prefilter && !frees && binding->decoder == request->slab)
 		wanted.filter =
 			express_prefilter(request->prefilter, strstr(wanted.name, ":kmalloc"));
 	for (unsigned int i = 0; i < events->len; i++) {
