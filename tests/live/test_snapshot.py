@@ -108,7 +108,7 @@ def test_without_the_controller_it_says_that_nobody_pays(guest: Machine) -> None
 def test_a_cgroup_namespace_that_it_may_not_leave_hides_the_rest(guest: Machine) -> None:
     inside = f"kmem-workload {guest.cgroup('inside', create=False).join} unshare=cgroup exec"
     assert "[uncharged]" in [row["container"] for row in snapshot(guest, prefix=inside)["rows"]]
-    powerless = "setpriv --bounding-set=-sys_admin"
+    powerless = "/usr/bin/setpriv --bounding-set=-sys_admin"
     # The host's tree is enough while it is mounted. A container has only its own part there.
     rows = snapshot(guest, prefix=f"{inside} {powerless}")["rows"]
     assert any(row["container"].endswith("/inside") for row in rows)
@@ -116,7 +116,7 @@ def test_a_cgroup_namespace_that_it_may_not_leave_hides_the_rest(guest: Machine)
                f"exec {powerless} \"$@\"' sh")
     report = snapshot(guest, prefix=inside)
     assert "--cgroupns=host" in warnings(report)
-    assert [row["container"] for row in report["rows"]] == ["[unknown]"]
+    assert [row["container"] for row in report["rows"]] == ["[unknown]", "/"]
     assert snapshot(guest, "--view=exited", inside)["summary"]["dying"] is None
 
 
@@ -219,5 +219,5 @@ def test_the_lack_of_the_scan_is_no_growth_and_no_all_clear(machine: Machine, km
 
 @on_the_host
 def test_each_option_works(machine: Machine, kmem: Kmem) -> None:
-    for option in spellings(kmem, "snapshot", VALUES):
+    for option in spellings(kmem, "snapshot", VALUES | {"--rootfs": "/"}):
         machine.run(f"kmem snapshot {quote(option)} >output")

@@ -15,7 +15,8 @@ from tests.guest.kernel import Kernel
 from tests.live.recorder import EVENTFD, Capture, fetch
 from tests.machine import Kmem, Machine
 
-pytestmark = pytest.mark.guest(kernels=["6.12"])
+# An option gives these tests a guest of their own, as they leave modules in it.
+pytestmark = pytest.mark.guest(kernels=["6.12"], boot="quiet")
 MODULE = "nf_conntrack"
 ALLOCATOR = re.compile(r"include/linux/(slab|gfp|percpu|vmalloc|alloc_tag|fortify-string)\.h")
 
@@ -30,8 +31,12 @@ class Recorded:
 
 
 def record(guest: Machine, kmem: Kmem) -> Recorded:
-    guest.run(f"""kmem record -g -- sh -c 'modprobe {MODULE}; kmem-workload eventfd=50 forks=2 \
-            connections=3 unshare=net hold'
+    # The module comes while kmem records.
+    guest.write("work", """for module in /spare-modules/*; do
+            insmod $module $(echo $module | grep -q conntrack && echo enable_hooks=1)
+        done
+        kmem-workload eventfd=50 forks=2 connections=3 unshare=net hold""")
+    guest.run("""kmem record -g -- sh -e work
         perf record -q -a -e kmem:kmalloc -- kmem-workload eventfd=5; cp /proc/kallsyms .""")
     addresses = guest.run(f"""awk '$3 == "_stext" {{ print $1 }}' kallsyms
         awk '$1 == "{MODULE}" {{ print $6 }}' /proc/modules""").stdout.split()
