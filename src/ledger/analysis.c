@@ -141,7 +141,8 @@ static void find_bucket(struct analysis *analysis, const struct shape *shape, ui
 	memo->effect.info.charge = attribution.charge;
 	if (memo->effect.bucket->weight > 1)
 		memo->effect.bucket->row.counters.grain =
-			MAX(memo->effect.bucket->row.counters.grain, shape->allocated * thinning_weight_if_kept(shape->thinning));
+			MAX(memo->effect.bucket->row.counters.grain,
+			    shape->allocated * thinning_weight_if_kept(shape->thinning));
 	if (!analysis->in_window || !memo->effect.bucket->weight)
 		memo->doubt = NULL;
 	else if (!attribution.interrupt && !attribution.cgroup)

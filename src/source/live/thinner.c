@@ -32,8 +32,9 @@ static void decide(const struct thinner *thinner, const struct batch *batch, uin
 
 		if (g_hash_table_steal_extended(waiting, address, NULL, &alloc) &&
 		    shape->kind == KMEM_FREE && !shape->thinning) {
-			fates[i] =
-				g_rand_int_range(thinner->random, 0, 1 << PASSING_HALVINGS) ? GOES : STAYS;
+			fates[i] = g_rand_int_range(thinner->random, 0, 1 << PASSING_HALVINGS) ?
+					   GOES :
+					   STAYS;
 			fates[GPOINTER_TO_UINT(alloc)] = fates[i] == GOES ? GOES : STANDS_FOR_MORE;
 		}
 		if (may_be_thinned(shape))
