@@ -60,6 +60,7 @@ enum context {
 
 #define DECLARE_FIELD(type, name, largest, hashed) type name;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the format sets the order. */
 struct shape {
 	SHAPE_FIELDS(DECLARE_FIELD, AS_ONE_ARRAY)
 };

@@ -8,6 +8,8 @@
 
 /* Kernel logs write "? function+0x34/0x120 [module]", and people "function()". */
 #define AROUND_CODE "^\\? +|\\(\\)$| \\[\\w+\\]$"
+#define AROUND_CALLSITE AROUND_CODE "|/0x\\w+"
+#define AROUND_FUNCTION AROUND_CODE "|\\+0x[\\w/]+"
 /* Tables add "(exited)", and kubectl writes an id as "containerd://ID". */
 #define AROUND_CONTAINER " \\(.*\\)$|^[\\w-]+://"
 
@@ -15,9 +17,9 @@ static const char *const pasted_with[N_KEYS] = {
 	[BY_CONTAINER] = AROUND_CONTAINER,
 	[BY_OWNER] = AROUND_CONTAINER,
 	[BY_CGROUP] = " \\(.*",
-	[BY_CALLSITE] = AROUND_CODE "|/0x\\w+",
-	[BY_FUNCTION] = AROUND_CODE "|\\+0x[\\w/]+",
-	[BY_STACK] = AROUND_CODE "|\\+0x[\\w/]+",
+	[BY_CALLSITE] = AROUND_CALLSITE,
+	[BY_FUNCTION] = AROUND_FUNCTION,
+	[BY_STACK] = AROUND_FUNCTION,
 	[BY_MODULE] = "\\.ko$",
 	[BY_CACHE] = "\\+$|(?<=^kmalloc)-rnd-\\d+",
 	[BY_SYSCALL] = "^(__[a-z0-9]+_)?sys_|\\(2?\\)$",

@@ -14,8 +14,8 @@ Record = dict[str, Any]
 
 def _pack(rows: list[Record]) -> Record:
     names = {name for row in rows for name in row}
-    return {"length": len(rows),
-            "columns": [{"name": name, "values": [row.get(name) for row in rows]} for name in names]}
+    columns = [{"name": name, "values": [row.get(name) for row in rows]} for name in names]
+    return {"length": len(rows), "columns": columns}
 
 
 class Page:

@@ -72,7 +72,8 @@ def test_a_merged_cache_answers_to_its_other_names_but_not_to_globs_of_them(kmem
 
 @pytest.mark.parametrize("typed, message", [
     ("container=webb", "the filter container=webb matches nothing. The nearest: 'web', "),
-    ("container=db,wbe", "'wbe' in the filter container=db,wbe matches nothing. The nearest: 'web'"),
+    ("container=db,wbe",
+     "'wbe' in the filter container=db,wbe matches nothing. The nearest: 'web'"),
     ("function=eventfd", "The nearest: 'do_eventfd'"), ("cache=dentyr", "The nearest: 'dentry'"),
 ])
 def test_a_value_that_matches_nothing_is_named_with_the_nearest(kmem: Kmem, typed: str,

@@ -12,7 +12,8 @@ WORK = f"eventfd=300 close=100 lookups=.:{NOISE} large-pairs=7 kvmallocs=5 hold"
 
 @pytest.mark.every_kernel
 @pytest.mark.parametrize("filters", [
-    f"function={EVENTFD}", "cache=kmalloc-64", "size=64", f"size=32,64 --filter callsite={EVENTFD}"])
+    f"function={EVENTFD}", "cache=kmalloc-64", "size=64",
+    f"size=32,64 --filter callsite={EVENTFD}"])
 def test_the_kernel_records_little_beyond_the_selection(machine: Machine, kmem: Kmem, source: str,
                                                         filters: str) -> None:
     cgroup = machine.cgroup("web")

@@ -28,7 +28,8 @@ def test_it_records_with_its_decoders_on_a_host_without_libraries(guest: Machine
     bundle.install(guest, "/opt/my tools: 1")
     cgroup = guest.cgroup("web")
     result = guest.run(f"""unset KMEM_PLUGIN_PATH
-        kmem record -e slab,page -- kmem-workload {cgroup.join} eventfd=500 pipes=4 hold exec env""")
+        kmem record -e slab,page -- kmem-workload {cgroup.join} eventfd=500 pipes=4 hold \\
+            exec env""")
     assert "LD_" not in result.stdout
     capture = fetch(guest, kmem)
     assert capture.row(cgroup=cgroup.path, function=EVENTFD)["live"] == 500
