@@ -8,8 +8,8 @@
 
 /* Kernel logs write "? function+0x34/0x120 [module]", and people "function()". */
 #define AROUND_CODE "^\\? +|\\(\\)$| \\[\\w+\\]$"
-#define AROUND_CALLSITE AROUND_CODE "|/0x\\w+"
-#define AROUND_FUNCTION AROUND_CODE "|\\+0x[\\w/]+"
+#define AROUND_CALLSITE (AROUND_CODE "|/0x\\w+")
+#define AROUND_FUNCTION (AROUND_CODE "|\\+0x[\\w/]+")
 /* Tables add "(exited)", and kubectl writes an id as "containerd://ID". */
 #define AROUND_CONTAINER " \\(.*\\)$|^[\\w-]+://"
 
