@@ -10,6 +10,7 @@
 #include "host/files.h"
 #include "ledger/prune.h"
 #include "ledger/rises.h"
+#include "model/naming.h"
 
 #define DEFAULT_ADDRESS "127.0.0.1:9917"
 #define DEFAULT_INTERVAL (60 * SECOND)
@@ -17,6 +18,7 @@
 #define SMALLEST_KEEP (64U << 10)
 #define STEP (250 * MILLISECOND)
 #define TIDY_INTERVAL (2 * SECOND)
+#define NAMES_WAIT (5 * SECOND)
 #define MAX_BUCKETS 4000
 /* Past this many, the kills are forgotten, and their counters start again as a restart's would. */
 #define MAX_KILLS 2048
@@ -122,6 +124,21 @@ static void describe_tasks(struct sink *sink, void *tracer)
 	tracer_describe_tasks(tracer, sink);
 }
 
+static gboolean lacks_name(void *key, void *cgroup, void *catalog)
+{
+	return naming_awaits_engine(catalog, cgroup);
+}
+
+/* A scrape that came before the names would start a series under each container's id. */
+static void await_names(const struct watch *watch)
+{
+	uint64_t deadline = host_now() + NAMES_WAIT;
+
+	while (session_step(watch->session, -1) && host_now() < deadline &&
+	       g_hash_table_find(watch->catalog->cgroups, lacks_name, watch->catalog))
+		;
+}
+
 /* Takes @dir, which may be NULL. */
 static void run(struct watch *watch, CaptureDir *dir, GError **error)
 {
@@ -145,6 +162,7 @@ static void run(struct watch *watch, CaptureDir *dir, GError **error)
 			sink, false,
 			"kmem watch samples in windows, so allocations and what is live are of those alone");
 	session_start(session, sink, (char *[]){ NULL }, false, error);
+	await_names(watch);
 	say("serving %s", http_server_url(watch->server));
 	watch->last_step = host_now();
 	while (session_step(session, http_server_fd(watch->server)))

@@ -1,5 +1,6 @@
 """-G follows a path, a container and a pod across restarts, from the first allocation on."""
 
+import re
 import json
 from typing import Iterator
 
@@ -73,10 +74,10 @@ def test_top_follows_a_name_too(node: Machine, source: str) -> None:
     crash_loop(node, first)
     last = container(node, "5", "web-0", "api")
     live_and_die(node, last, 1000)
-    node.wait_until(f"grep -Eq '^do_eventfd +[^ ]+ +(.exited. +)?1000 ' {job.files}/stdout")
+    node.wait_until(f"grep -Eq '^do_eventfd +[^ ]+ +([(].*[)] +)?1000 ' {job.files}/stdout")
     # A dead cgroup's row leaves the screen once it is idle, so each is read where it last stands.
-    rows = [line.replace("(exited)", "").split() for line in job.stop().stdout.splitlines()
-            if line.startswith("do_eventfd")]
+    rows = [re.sub(r"\((shop/web-0/api|exited|, )+\)", "", line).split()
+            for line in job.stop().stdout.splitlines() if line.startswith("do_eventfd")]
     assert {row[1]: int(row[2]) for row in rows} == {
         first.path: 100, container(node, "2", "web-0", "api").path: 200, last.path: 1000}
 

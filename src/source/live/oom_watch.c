@@ -73,12 +73,15 @@ static void take_batch(struct sink *sink, struct batch *batch)
 	sink_batch(watch->next, batch);
 }
 
+/* Time stands still at a kill that waits, or a flight recorder could end its capture without it. */
 static void take_watermark(struct sink *sink, uint64_t time)
 {
 	struct oom_watch *watch = (struct oom_watch *)sink;
+	const struct note *waiting;
 
 	release(watch, time);
-	sink_watermark(watch->next, time);
+	waiting = g_queue_peek_head(&watch->waiting);
+	sink_watermark(watch->next, waiting ? MIN(time, waiting->oom_kill.time) : time);
 }
 
 struct oom_watch *oom_watch_new(struct sink *next)
