@@ -135,7 +135,18 @@ void filter_settle(struct filter *filter, const struct key_formatter *formatter)
 						 .site = by_site ? GPOINTER_TO_SIZE(id) : 0 });
 }
 
-/* A value that contains the word is nearer than any other. */
+/* Of a number, the nearest are numbers. Of a word, they are the values that contain it. */
+static size_t distance_between(const char *word, const char *value)
+{
+	guint64 a, b;
+
+	if (g_ascii_string_to_unsigned(word, 10, 0, UINT32_MAX, &a, NULL) &&
+	    g_ascii_string_to_unsigned(value, 10, 0, UINT32_MAX, &b, NULL))
+		return MAX(a, b) - MIN(a, b);
+	return (size_t)UINT32_MAX + nearest_distance(word, value) +
+	       (strcasestr(value, word) ? 0 : LONGEST_SUGGESTION);
+}
+
 static void consider(struct term *term, const char *value)
 {
 	size_t place = N_NEAREST;
@@ -144,8 +155,7 @@ static void consider(struct term *term, const char *value)
 	if (!*value || strlen(value) > LONGEST_SUGGESTION ||
 	    strlen(term->word) > LONGEST_SUGGESTION)
 		return;
-	distance = nearest_distance(term->word, value) +
-		   (strcasestr(value, term->word) ? 0 : LONGEST_SUGGESTION);
+	distance = distance_between(term->word, value);
 	for (size_t i = N_NEAREST; i--;) {
 		if (g_strcmp0(term->nearest[i].value, value) == 0)
 			return;

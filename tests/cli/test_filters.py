@@ -72,6 +72,7 @@ def test_a_merged_cache_answers_to_its_other_names_but_not_to_globs_of_them(kmem
 
 @pytest.mark.parametrize("typed, message", [
     ("container=webb", "the filter container=webb matches nothing. The nearest: 'web', "),
+    ("size=63", "The nearest: '64'"),
     ("container=db,wbe",
      "'wbe' in the filter container=db,wbe matches nothing. The nearest: 'web'"),
     ("function=eventfd", "The nearest: 'do_eventfd'"), ("cache=dentyr", "The nearest: 'dentry'"),
