@@ -6,7 +6,7 @@ kmem-info - say how a capture was made, and what it lacks
 
 # SYNOPSIS
 
-*kmem info* [_OPTION_]...
+*kmem info* [_OPTION_]... [_FILE_]
 
 # DESCRIPTION
 

@@ -6,7 +6,7 @@ kmem-script - print every event
 
 # SYNOPSIS
 
-*kmem script* [_OPTION_]...
+*kmem script* [_OPTION_]... [_FILE_]
 
 # DESCRIPTION
 

@@ -88,6 +88,18 @@ ReportJob *report_job_open(char **paths, const struct import_options *import, co
 	return learn_inputs(job, domain, error) ? g_steal_pointer(&job) : NULL;
 }
 
+ReportJob *report_job_open_one(char *named, char **operands, const struct import_options *import,
+			       GError **error)
+{
+	char *paths[] = { named ? named : *operands, NULL };
+
+	if (named && *operands) {
+		fail_usage(error, "both %s and %s are named\nGive one capture.", named, *operands);
+		return NULL;
+	}
+	return report_job_open(*paths ? paths : NULL, import, NULL, error);
+}
+
 ReportJob *report_job_open_stretches(char **paths, const struct import_options *import,
 				     const char *domain, GError **error)
 {

@@ -20,6 +20,9 @@ typedef struct report_job {
 /* Reads the definitions, and chooses @domain, or else the default or the first there is. */
 ReportJob *report_job_open(char **paths, const struct import_options *import, const char *domain,
 			   GError **error);
+/* The same for the one capture that -i has @named, or else the first of @operands. */
+ReportJob *report_job_open_one(char *named, char **operands, const struct import_options *import,
+			       GError **error);
 /* The same, but a host's successive captures are one input. */
 ReportJob *report_job_open_stretches(char **paths, const struct import_options *import,
 				     const char *domain, GError **error);

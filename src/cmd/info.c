@@ -7,7 +7,7 @@
 int cmd_info(char **argv, GError **error)
 {
 	static const struct usage usage = {
-		"", "Says where and how a capture was made, and what it lacks."
+		"[FILE]", "Says where and how a capture was made, and what it lacks.", 0, 1
 	};
 	char *input = NULL, *format_name = NULL;
 	gboolean strict = FALSE;
@@ -29,7 +29,7 @@ int cmd_info(char **argv, GError **error)
 	if (!options_parse(options, &usage, argv, error) ||
 	    !printer_parse_format(format_name, DOCUMENTS, &format, error))
 		return EXIT_DONE;
-	job = report_job_open(input ? (char *[]){ input, NULL } : NULL, &import, NULL, error);
+	job = report_job_open_one(input, options->operands, &import, error);
 	if (!job || !report_job_analyse(job, &view_info, error))
 		return EXIT_FAILED;
 	return report_job_print(job, &view_info, (struct view_options){ 0 }, format, NULL, strict,

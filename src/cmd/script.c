@@ -115,8 +115,9 @@ static void list_events(const ReportJob *job, GError **error)
 
 int cmd_script(char **argv, GError **error)
 {
-	static const struct usage usage = { "",
-					    "Prints every event, a line each, in order of time." };
+	static const struct usage usage = { "[FILE]",
+					    "Prints every event, a line each, in order of time.", 0,
+					    1 };
 	struct import_options import = { 0 };
 	char *path = NULL, **filters = NULL, **vmlinux = NULL;
 	gboolean offsets = FALSE;
@@ -134,7 +135,7 @@ int cmd_script(char **argv, GError **error)
 	import_options_add(options, &import);
 	if (!options_parse(options, &usage, argv, error))
 		return EXIT_DONE;
-	job = report_job_open(path ? (char *[]){ path, NULL } : NULL, &import, NULL, error);
+	job = report_job_open_one(path, options->operands, &import, error);
 	if (!job)
 		return EXIT_FAILED;
 	if (job->query->only_snapshots)

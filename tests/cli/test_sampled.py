@@ -33,3 +33,10 @@ def test_what_is_held_is_of_the_last_snapshot_of_the_span(kmem: Kmem) -> None:
 def test_a_file_may_be_named_with_or_without_an_option(kmem: Kmem) -> None:
     assert kmem.json("report", WATCHED) == kmem.json("report", "-i", WATCHED)
     assert "counts twice" in kmem.run("report", WATCHED, "-i", WATCHED).stdout
+
+
+@pytest.mark.parametrize("command", ["info", "script"])
+def test_a_command_that_reads_one_file_takes_it_either_way(kmem: Kmem, command: str) -> None:
+    assert kmem.run(command, WATCHED).stdout == kmem.run(command, "-i", WATCHED).stdout != ""
+    refusal = kmem.run(command, WATCHED, "-i", WATCHED, check=False)
+    assert refusal.status == 2 and "Give one capture" in refusal.stderr
