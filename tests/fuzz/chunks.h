@@ -2,7 +2,7 @@
 /*
  * The input of fuzz_chunks: a struct choices, then chunks. Each is CHUNK_MAGIC, a tag, and all the
  * bytes up to the next magic. With no lengths or checksums to keep right, any mutation gets
- * through.
+ * through. An end chunk ends a capture, and what follows it is a second one.
  */
 #pragma once
 
@@ -35,6 +35,8 @@ enum {
 	STYLE_LIMIT = 0x08,
 	STYLE_RAW = 0x10,
 	STYLE_MIN_AGE = 0x20,
+	STYLE_AT_OOM = 0x40,
+	STYLE_AT_PEAK = 0x80,
 };
 
 #define TAG_TYPE 0x07
@@ -42,4 +44,4 @@ enum {
 #define TAG_COPY 0x10
 #define TAG_SKIP_SERIAL 0x20
 
-#define N_VIEWS 11
+#define N_VIEWS 13

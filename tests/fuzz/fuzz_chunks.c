@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Wraps each input in valid chunks, and takes it through the analysis, a view and its formats. */
+#include <unistd.h>
+
 #include "base/units.h"
 #include "chunks.h"
 #include "files.h"
@@ -7,13 +9,16 @@
 #include "report.h"
 
 static const struct view *const all_views[N_VIEWS] = {
-	&view_rows,    &view_overview, &view_leaks, &view_frag,	  &view_timeline, &view_info,
-	&view_profile, &view_diff,     &view_host,  &view_exited, &view_dentries,
+	&view_rows,	&view_overview, &view_leaks,  &view_frag, &view_timeline,
+	&view_info,	&view_profile,	&view_diff,   &view_host, &view_exited,
+	&view_dentries, &view_page,	&view_gauges,
 };
 
-static GByteArray *wrap(struct cursor input)
+/* Takes one capture off the front of @rest. */
+static GByteArray *wrap(struct cursor *rest)
 {
 	GByteArray *capture = capture_begin(CAPTURE_VERSION);
+	struct cursor input = *rest;
 
 	for (uint32_t serial = 0; cursor_left(&input) > CHUNK_MAGIC_SIZE; serial++) {
 		struct chunk_header header = { 0 };
@@ -32,8 +37,26 @@ static GByteArray *wrap(struct cursor input)
 		header.serial = serial;
 		header.original = tag & TAG_COPY ? serial - 1 : serial;
 		capture_add_chunk(capture, header, cursor_bytes(&input, size), size);
+		if (header.type == CHUNK_END)
+			break;
 	}
+	*rest = input;
 	return capture;
+}
+
+static ReportJob *open_both(const GByteArray *first, const GByteArray *second)
+{
+	int fds[] = { memory_file(first->data, first->len),
+		      memory_file(second->data, second->len) };
+	char *paths[] = { path_of(fds[0]), path_of(fds[1]), NULL };
+	ReportJob *job =
+		report_job_open_stretches(paths, &(struct import_options){ 0 }, NULL, NULL);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(fds); i++) {
+		close(fds[i]);
+		g_free(paths[i]);
+	}
+	return job;
 }
 
 static const char *key_name(const Query *query, unsigned int choice)
@@ -69,6 +92,8 @@ static bool ask(ReportJob *job, const struct choices *choices)
 	query->irq_to_task = choices->query & QUERY_IRQ;
 	query->max_objects = choices->query & QUERY_EVICT ? 3 : 0;
 	query->raw_addresses = choices->style & STYLE_RAW;
+	if (choices->style & (STYLE_AT_OOM | STYLE_AT_PEAK))
+		job->window.at = choices->style & STYLE_AT_OOM ? AT_OOM : AT_PEAK;
 	if (choices->query & QUERY_WINDOW) {
 		job->window.from = (struct window_end){ END_OFFSET, 104 };
 		job->window.to = (struct window_end){ END_OFFSET, SECOND + 104 };
@@ -100,13 +125,26 @@ static void print(const ReportJob *job, const struct view *view, const struct ch
 	}
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static const char *const *formats_of(const struct view *view)
 {
 	static const char *const plain[] = { "table", "json", "csv", NULL };
-	static const char *const profiles[] = { "folded", "pprof", "html", NULL };
+	static const char *const profiles[] = { "folded", "pprof", NULL };
+	static const char *const page[] = { "html", NULL };
+	static const char *const gauges[] = { "prometheus", NULL };
+
+	if (view == &view_profile)
+		return profiles;
+	if (view == &view_page)
+		return page;
+	return view == &view_gauges ? gauges : plain;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
 	struct cursor input = cursor_over(data, size);
 	const struct choices *choices = cursor_bytes(&input, sizeof(*choices));
-	g_autoptr(GByteArray) capture = wrap(input);
+	g_autoptr(GByteArray) capture = wrap(&input);
+	g_autoptr(GByteArray) second = cursor_left(&input) > CHUNK_MAGIC_SIZE ? wrap(&input) : NULL;
 	g_autoptr(ReportJob) job = NULL;
 	const struct view *view;
 
@@ -114,14 +152,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!choices)
 		return 0;
 	view = all_views[choices->view % N_VIEWS];
-	job = report_open(capture->data, capture->len,
-			  view == &view_diff || (choices->query & QUERY_MERGE) ? 2 : 1,
-			  choices->query & QUERY_PAGES ? "page" : NULL, NULL);
-	if (!job || (view != &view_info && !ask(job, choices)) ||
+	if (second && view != &view_diff)
+		job = open_both(capture, second);
+	else
+		job = report_open(capture->data, capture->len,
+				  view == &view_diff || (choices->query & QUERY_MERGE) ? 2 : 1,
+				  choices->query & QUERY_PAGES ? "page" : NULL, NULL);
+	/* These two views take no options. */
+	if (!job || (view != &view_info && view != &view_gauges && !ask(job, choices)) ||
 	    !report_job_analyse(job, view, NULL))
 		return 0;
-	for (const char *const *format = view == &view_profile ? profiles : plain; *format;
-	     format++)
+	for (const char *const *format = formats_of(view); *format; format++)
 		print(job, view, choices, *format);
 	return 0;
 }

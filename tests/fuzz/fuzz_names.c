@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Takes each input as a cgroup path, and as the state file of each engine. */
+/* Takes each input as a cgroup path, and as the state file and the settings of each engine. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +14,9 @@ static const char *const state_files[] = {
 	"var/lib/docker/containers/" ID "/config.v2.json",
 	"run/containerd/io.containerd.runtime.v2.task/k8s.io/" ID "/config.json",
 	"var/lib/containers/storage/overlay-containers/containers.json",
+	"etc/docker/daemon.json",
+	"etc/containerd/config.toml",
+	"etc/containers/storage.conf",
 };
 
 static char *root;
