@@ -118,6 +118,10 @@ themselves.
 *COLUMNS*
 	The width that tables fit into, also in a pipe.
 
+*KMEM_BPF_STAND_INS*
+	If set, the spare copies of the BPF programs that a preemptible kernel
+	needs are attached on any kernel. It is for measuring their cost.
+
 *KMEM_PLUGIN_PATH*
 	More directories of plugins, separated by colons. A binary that has file
 	capabilities ignores it.

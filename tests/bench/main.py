@@ -8,12 +8,13 @@ import subprocess
 import sys
 import tempfile
 
-from tests.bench import ordinary, reports, sampling, snapshots, tracing
+from tests.bench import ordinary, pages, reports, sampling, snapshots, tracing
 from tests.bench.rig import Rig, run
 
 PARTS = {
     "snapshot": snapshots.against_kpageflags,
     "cost": tracing.cost,
+    "pages": pages.cost,
     "start": tracing.start_up,
     "busy": tracing.busy,
     "report": reports.against_perf,

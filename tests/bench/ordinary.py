@@ -10,6 +10,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 
+from tests.bench import floor
 from tests.bench.rig import Command, Rig, heading, row, run, spread, tracing
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
@@ -60,18 +61,21 @@ def under(tracer: Command, work: Callable[[], float]) -> float:
         return work()
 
 
-def measure(rig: Rig, title: str, work: Callable[[], float], unit: str) -> None:
+def measure(rig: Rig, title: str, work: Callable[[], float], unit: str,
+            target: float | None = None) -> None:
     tracers = {"bare": [], "record": rig.record(), "stat": rig.kmem("stat"), "perf": rig.perf()}
-    results = rig.interleave({name: functools.partial(under, tracer, work)
-                              for name, tracer in tracers.items()})
+    trials = {name: functools.partial(under, tracer, work) for name, tracer in tracers.items()}
+    results = rig.interleave(trials | {"floor": functools.partial(floor.under, floor.SLAB, work)})
     bare = results.pop("bare")
-    row(title, spread(bare, unit, 2),
-        *(f"{statistics.median(values) / statistics.median(bare) - 1:+.1%}"
-          for values in results.values()))
+    slower = {name: statistics.median(values) / statistics.median(bare) - 1
+              for name, values in results.items()}
+    row(title, spread(bare, unit, 2), *(f"{share:+.1%}" for share in slower.values()),
+        "" if target is None else
+        f"{target:+.0%}" + ("" if slower["record"] <= target else ", missed"))
 
 
 def slowdown(rig: Rig) -> None:
-    heading("workload", "bare", "`record`", "`stat`", "perf record")
+    heading("workload", "bare", "`record`", "`stat`", "perf record", "floor", "target")
     measure(rig, "gcc on src/model", lambda: compile_seconds(rig), "s")
     with web_server(rig) as url:
-        measure(rig, "nginx under wrk, a request", lambda: request_microseconds(url), "us")
+        measure(rig, "nginx under wrk, a request", lambda: request_microseconds(url), "us", 0.15)

@@ -33,8 +33,8 @@ def against_perf(rig: Rig) -> None:
     results = rig.interleave({name: functools.partial(timed, command, peaks[name])
                               for name, command in commands.items()})
     heading("6 million events", "kmem", "peer", "ratio", "target")
-    compare("`report` on a capture", results["capture"], results["perf"], "s", 1 / 12, 2)
-    compare("`report` on the perf.data", results["perf.data"], results["perf"], "s", 1 / 3, 2)
+    compare("`report` on a capture", results["capture"], results["perf"], "s", 1 / 20, 2)
+    compare("`report` on the perf.data", results["perf.data"], results["perf"], "s", 1 / 4, 2)
     row("memory for the capture", spread(peaks["capture"], "MiB"), spread(peaks["perf"], "MiB"), "",
         "64 MiB" + ("" if max(peaks["capture"]) <= 64 else ", missed"))
 

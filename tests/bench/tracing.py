@@ -9,9 +9,11 @@ import statistics
 import subprocess
 from collections.abc import Iterator
 
+from tests.bench import floor
 from tests.bench.rig import SLAB_EVENTS, Command, Rig, compare, heading, row, run, spread, tracing
 
 ITERATIONS = 100_000
+STAND_INS = ["env", "KMEM_BPF_STAND_INS=1"]
 BPFTRACE = ["bpftrace", "-e", """
     tracepoint:kmem:kmalloc, tracepoint:kmem:kmem_cache_alloc {
         @bytes[cgroup, args->call_site] = sum(args->bytes_alloc);
@@ -44,13 +46,18 @@ def summary(rig: Rig) -> dict[str, int]:
     return dict(json.loads(report.output)["summary"])
 
 
+def check_nothing_lost(rig: Rig) -> None:
+    if summary(rig)["lost"]:
+        raise RuntimeError("the recording lost events, so its time would mean nothing")
+
+
 def time_loop(rig: Rig, tracer: Command, cgroups: int = 1) -> float:
     """The loop's own nanoseconds, in a cgroup, after that many cgroups have each allocated."""
     with own_cgroup() as parent, tracing(tracer):
         nanoseconds = float(run(rig.workload(f"cgroups={parent}:{cgroups}:1", f"cgroup={parent}/0",
                                              "pin=0", f"loop={ITERATIONS}")).output)
-    if "record" in tracer and tracer[0] != "perf" and summary(rig)["lost"]:
-        raise RuntimeError(f"{tracer!r} lost events, so its time would mean nothing")
+    if "record" in tracer and tracer[0] != "perf":
+        check_nothing_lost(rig)
     return nanoseconds
 
 
@@ -67,14 +74,18 @@ def cost(rig: Rig) -> None:
         "bare": [],
         "bpf": rig.record("--source=bpf"),
         "perf": rig.perf(),
+        "stand-ins": [*STAND_INS, *rig.record("--source=bpf")],
         "source=perf": rig.record("--source=perf"),
         "bpf -g": rig.record("--source=bpf", "-g"),
         "perf -g": rig.perf("-g"),
         "stat": stat,
+        "stat stand-ins": [*STAND_INS, *stat],
         "bpftrace": BPFTRACE,
     }
     trials = {name: functools.partial(time_loop, rig, tracer) for name, tracer in tracers.items()}
     trials["stat 1000"] = functools.partial(time_loop, rig, stat, 1000)
+    for name, tracepoints in ("floor", floor.SLAB), ("stat floor", floor.SLAB_ALLOCATIONS):
+        trials[name] = functools.partial(floor.under, tracepoints, trials["bare"])
     trials["size"] = functools.partial(file_size, rig, rig.record(), "kmem.data")
     trials["size -z"] = functools.partial(file_size, rig, rig.perf("-z"), "perf.data")
     results = rig.interleave(trials)
@@ -86,13 +97,20 @@ def cost(rig: Rig) -> None:
     print(f"\nThe loop has {per_iteration:.1f} slab events an iteration, and bare it takes",
           spread([value / events for value in results["bare"]], "ns"), "for each.")
     heading("for each event", "kmem", "peer", "ratio", "target")
-    compare("time added by `record`, BPF", added("bpf"), added("perf"), "ns", 0.25)
-    compare("time added by `record --source=perf`", added("source=perf"), added("perf"), "ns", 1)
-    compare("time added by `record -g`", added("bpf -g"), added("perf -g"), "ns", 0.4)
-    compare("time added by `stat`, 1 cgroup", added("stat"), added("bpftrace"), "ns", 0.4)
-    compare("time added by `stat`, 1,000 cgroups", added("stat 1000"), added("bpftrace"), "ns", 0.4)
+    for title, ours, peer, target in (
+        ("`record`, BPF", "bpf", "perf", 0.16),
+        ("the floor", "floor", "perf", None),
+        ("`record`, with stand-ins", "stand-ins", "perf", None),
+        ("`record --source=perf`", "source=perf", "perf", 1),
+        ("`record -g`", "bpf -g", "perf -g", 0.35),
+        ("`stat`, 1 cgroup", "stat", "bpftrace", 0.3),
+        ("`stat`, 1,000 cgroups", "stat 1000", "bpftrace", 0.3),
+        ("the floor of `stat`", "stat floor", "bpftrace", None),
+        ("`stat`, with stand-ins", "stat stand-ins", "bpftrace", None),
+    ):
+        compare(f"time added by {title}", added(ours), added(peer), "ns", target)
     compare("file size", [size / events for size in results["size"]],
-            [size / events for size in results["size -z"]], "bytes", 0.5, 2)
+            [size / events for size in results["size -z"]], "bytes", 0.3, 2)
 
 
 def saturate(rig: Rig, source: str, iterations: int) -> float:

@@ -48,6 +48,12 @@ static bool tracepoints_allow_preemption(const struct btf *btf)
 	       kernel_type(btf, "srcu_ctr", BTF_KIND_STRUCT);
 }
 
+/* The benchmark sets this, to learn on any host what they cost. */
+static bool stand_ins_are_forced(void)
+{
+	return g_getenv("KMEM_BPF_STAND_INS");
+}
+
 static bool probe_types(const struct btf *btf, struct bpf_config *config,
 			const char *legacy_controller, GError **error)
 {
@@ -70,9 +76,10 @@ static bool probe_types(const struct btf *btf, struct bpf_config *config,
 	config->to_current_task = hot_offset(btf, "current_task", "current_task") - queue;
 	config->to_active_memcg = memcg < 0 ? 0 : memcg - queue;
 	config->can_cast = kernel_type(btf, "bpf_rdonly_cast", BTF_KIND_FUNC) != NULL;
-	config->hooks_preemptible = boot_kernel_preempts();
+	config->hooks_preemptible = boot_kernel_preempts() || stand_ins_are_forced();
 	config->tracepoints_preemptible =
-		config->hooks_preemptible && tracepoints_allow_preemption(btf);
+		(config->hooks_preemptible && tracepoints_allow_preemption(btf)) ||
+		stand_ins_are_forced();
 	config->guard_stacks =
 		config->hooks_preemptible && kernel_type(btf, "bpf_preempt_disable", BTF_KIND_FUNC);
 	config->hardirq_mask = 0xfU << shift;
