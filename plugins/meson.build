@@ -2,7 +2,7 @@ slab_decoder = files('slab.c')
 
 plugins = []
 foreach name : ['page', 'percpu', 'vmalloc']
-  plugins += shared_module(name, name + '.c',
+  plugins += shared_module(name, name + '.c', 'shipped.c',
     name_prefix: '',
     include_directories: api,
     gnu_symbol_visibility: 'hidden',

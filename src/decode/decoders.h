@@ -9,6 +9,7 @@
 struct decoder {
 	struct kmem_plugin plugin; /* a copy in this version's layout, with a domain */
 	char *loaded_from;	   /* the file, or "built in" */
+	bool shipped;		   /* see plugins/shipped.c */
 	bool enabled;
 	bool by_default; /* enabled without having been asked for */
 	bool no_frees;	 /* the tracepoints of its frees are left out */

@@ -148,10 +148,12 @@ static struct decoder *load(const char *path, GError **error)
 	else
 		fail(error,
 		     "it lacks the symbol kmem_plugin\nDefine the descriptor with KMEM_PLUGIN().");
-	if (decoder)
-		decoder->module = module;
-	else
+	if (!decoder) {
 		g_module_close(module);
+		return NULL;
+	}
+	decoder->module = module;
+	decoder->shipped = g_module_symbol(module, "kmem_shipped", &descriptor);
 	return decoder;
 }
 

@@ -1,10 +1,13 @@
 """The shipped decoders, and counted tracepoints, beside either source."""
 
 import re
+import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
-from tests.live.scenes import (EVENTFD, RINGS, Once, Scene, only, parent_of, record,
+from tests.live.scenes import (EVENTFD, RINGS, Once, Scene, need, only, parent_of, record,
                                total, with_source)
 from tests.machine import Kmem, Machine, does_not_apply
 
@@ -127,3 +130,39 @@ def test_a_missing_tracepoint_is_refused_before_any_file_is_touched(machine: Mac
     result = machine.run(f"kmem record {RINGS} -e kmem:no_such_event -- touch ran", check=False)
     assert result.status in (1, 2) and "kmem:no_such_event" in result.stderr
     assert machine.run("ls; cat kmem.data").stdout == "kmem.data\nprecious"
+
+
+TWIN_KEYS = {"page": "order,migratetype", "percpu": "size_per_cpu"}
+
+
+def record_with_twins(machine: Machine) -> Scene:
+    """A user's copy of a shipped decoder always runs on perf's records, beside the original."""
+    need("cc")
+    root = Path(__file__).parents[2]
+    with tempfile.NamedTemporaryFile() as plugin:
+        for name in TWIN_KEYS:
+            code = (root / f"plugins/{name}.c").read_text()
+            subprocess.run(["cc", "-shared", "-fPIC", f"-I{root}/include", "-o", plugin.name, "-xc",
+                            "-"], input=code.replace(f'.name = "{name}"', f'.name = "{name}_twin"'),
+                           text=True, check=True)
+            machine.write(f"{name}_twin.so", Path(plugin.name).read_bytes())
+    twins = " ".join(f"--plugin {name}_twin.so" for name in TWIN_KEYS)
+    return record(machine, f"--source bpf -e page,percpu {twins}", f"""
+        kmem-workload cgroup=$CG/twins touch-pages={PAGES} pipes=4 pipe-rings=5 \\
+            cgroups=$CG/twins:{CGROUPS}:0""")
+
+
+@pytest.mark.parametrize("domain, least", [("page", PAGES), ("percpu", CGROUPS)])
+def test_bpf_gives_what_the_plugin_would(machine: Machine, source: str, once: Once, kmem: Kmem,
+                                         domain: str, least: int) -> None:
+    if source != "bpf":
+        does_not_apply("the plugins themselves decode for perf")
+    scene = once(record_with_twins, machine)
+    keys = f"--sort=cgroup,tid,cpu,ptr,callsite,stack,cache,size,gfp,{TWIN_KEYS[domain]}"
+    ours, twins = (scene.rows(kmem, "twins*", f"--domain={name}", keys, "--limit=0")
+                   for name in (domain, f"{domain}_twin"))
+    compared = [*keys.removeprefix("--sort=").split(","), "allocs", "frees", "bytes_req"]
+    assert re.search("through BPF +slab, page, percpu", kmem.run("info", "-i", scene.capture).stdout)
+    assert total(ours, "allocs") >= least
+    assert (sorted(repr([row[name] for name in compared]) for row in ours)
+            == sorted(repr([row[name] for name in compared]) for row in twins))

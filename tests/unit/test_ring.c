@@ -7,7 +7,7 @@
 #define N_SLOTS (1U << 16)
 #define TOKEN 7
 
-static const uint16_t types[N_EVENT_SLOTS] = { [SLOT_KMALLOC] = 10, [SLOT_CACHE_ALLOC] = 11 };
+static const struct event_types types = { { [SLOT_KMALLOC] = 10, [SLOT_CACHE_ALLOC] = 11 } };
 
 static struct slot *slots;
 static struct ring_state *state;
@@ -39,8 +39,8 @@ static void put(struct slot slot)
 static const struct batch *drain(void)
 {
 	struct intern_cache *cache = intern_cache_new(interner);
-	struct slot_ring *ring = slot_ring_new(
-		&(struct slot_ring_setup){ 0, state, slots, N_SLOTS, types, 0, cache, &got->sink });
+	struct slot_ring *ring = slot_ring_new(&(struct slot_ring_setup){
+		0, state, slots, N_SLOTS, &types, 0, cache, &got->sink });
 
 	slot_ring_drain(ring, true);
 	slot_ring_flush(ring);
@@ -62,7 +62,7 @@ static bool describes(const struct shape *shape, const struct slot *slot)
 	       shape->tid == slot->tid && shape->pid == slot->pid &&
 	       shape->requested == slot->requested && shape->allocated == slot->allocated &&
 	       shape->gfp == slot->gfp && shape->node == slot->node - 1 &&
-	       shape->context == slot->flags && shape->type == types[slot->type] &&
+	       shape->context == slot->flags && shape->type == types.of_slot[slot->type] &&
 	       (slot->depth ? definition(shape->stack)->stack.frames[0] == slot[1].frames[0] :
 			      !shape->stack);
 }

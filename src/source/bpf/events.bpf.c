@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* The programs that record the slab's events, or a sample of those and of pages and percpu memory.
- */
+/* The programs that record the events of the slab, pages and percpu memory, or a sample of them. */
 #include "payer.bpf.h"
 #include "prefilter.bpf.h"
 #include "stand_ins.bpf.h"
@@ -58,9 +57,12 @@ static __always_inline bool is_selected(struct task_struct *task)
 	return cgroup > config.newest_cgroup && !bpf_map_lookup_elem(&rejected_cgroups, &cgroup);
 }
 
-static __always_inline __u32 most_frames(void)
+/* Pages and percpu memory always have a stack. A bulk allocation needs some for its call site. */
+static __always_inline __u32 most_frames(enum slot_type type)
 {
-	return config.stacks ? MAX_FRAMES : FRAMES_PER_SLOT;
+	if (config.stacks || type == SLOT_PAGE_ALLOC || type == SLOT_PERCPU_ALLOC)
+		return MAX_FRAMES;
+	return type == SLOT_BULK_ALLOC ? FRAMES_PER_SLOT : 0;
 }
 
 static __always_inline bool is_wanted(struct event *event)
@@ -105,13 +107,12 @@ static __always_inline bool prepare_alloc(struct event *event, void *context, __
 		return true;
 	if (config.namespaces)
 		announce_namespaces(event);
-	/* A bulk allocation has no call site but the one on its stack. */
-	if (!config.stacks && event->type != SLOT_BULK_ALLOC)
+	if (!most_frames(event->type))
 		return true;
 	frames = bpf_map_lookup_elem(&stacks, &key);
 	if (frames) {
 		event->frames = frames;
-		event->depth = read_stack(context, frames, most_frames());
+		event->depth = read_stack(context, frames, most_frames(event->type));
 	}
 	return true;
 }
@@ -138,7 +139,7 @@ static __always_inline bool prepare_free(struct event *event, __u64 address)
 /* Only stand-ins need to hear of the frees that are not recorded. */
 static __always_inline bool can_skip_free(enum slot_type type, __u64 address)
 {
-	return !is_preemptible(type) && !may_be_recorded(address);
+	return !has_stand_ins(type) && !may_be_recorded(address);
 }
 
 static __always_inline void describe_object(struct event *event, __u64 cache, __u32 gfp)
@@ -229,15 +230,15 @@ static __always_inline void on_page_alloc(__u64 *arguments, __u32 copy)
 {
 	__u32 order = arguments[1] & 0x1f;
 	__u32 gfp = arguments[2];
+	bool unsampled = config.sampling && (gfp & config.gfp.movable);
 	struct event event;
 
-	if ((gfp & config.gfp.movable) && !is_preemptible(SLOT_PAGE_ALLOC))
+	if (unsampled && !is_preemptible(SLOT_PAGE_ALLOC))
 		return;
-	if (!begin(&event, SLOT_PAGE_ALLOC, copy, arguments[0], gfp) ||
-	    (gfp & config.gfp.movable) ||
+	if (!begin(&event, SLOT_PAGE_ALLOC, copy, arguments[0], gfp) || unsampled ||
 	    !prepare_alloc(&event, arguments, copy, (__u64)gfp << 8 | order, arguments[0]))
 		return;
-	event.requested = event.allocated = (__u64)config.page_size << order;
+	event.allocated = order;
 	event.gfp = gfp;
 	event.accounted = gfp & config.gfp.account;
 	event.cache = arguments[3];
@@ -265,23 +266,26 @@ static __always_inline void on_percpu_alloc(__u64 *arguments, __u32 copy)
 	emit_alloc(&event, arguments[ADDRESS]);
 }
 
-static __always_inline void on_other_free(enum slot_type type, __u32 copy, __u64 address)
+static __always_inline void on_other_free(enum slot_type type, __u32 copy, __u64 address,
+					  __u32 order)
 {
 	struct event event;
 
-	if (!can_skip_free(type, address) && begin(&event, type, copy, address, 0) &&
-	    prepare_free(&event, address))
-		emit(&event, address);
+	if (can_skip_free(type, address) || !begin(&event, type, copy, address, 0) ||
+	    !prepare_free(&event, address))
+		return;
+	event.allocated = order;
+	emit(&event, address);
 }
 
 static __always_inline void on_page_free(__u64 *arguments, __u32 copy)
 {
-	on_other_free(SLOT_PAGE_FREE, copy, arguments[0]);
+	on_other_free(SLOT_PAGE_FREE, copy, arguments[0], arguments[1] & 0x1f);
 }
 
 static __always_inline void on_percpu_free(__u64 *arguments, __u32 copy)
 {
-	on_other_free(SLOT_PERCPU_FREE, copy, arguments[2]);
+	on_other_free(SLOT_PERCPU_FREE, copy, arguments[2], 0);
 }
 
 DEFINE_COPIES("raw_tp/mm_page_alloc", on_page_alloc)
@@ -345,7 +349,8 @@ __noinline int emit_allocated(const struct bulk *given)
 	bulk.event.ring = bpf_map_lookup_elem(&states, &bulk.event.cpu);
 	bulk.event.task = bpf_get_current_task_btf();
 	bulk.event.frames = bpf_map_lookup_elem(&stacks, &key);
-	if (bulk.event.ring && bulk.event.frames && bulk.event.depth <= most_frames())
+	if (bulk.event.ring && bulk.event.frames &&
+	    bulk.event.depth <= most_frames(SLOT_BULK_ALLOC))
 		bpf_loop(bulk.count, emit_allocated_object, &bulk, 0);
 	return 0;
 }

@@ -10,7 +10,7 @@
 #include "host/files.h"
 #include "host/procs.h"
 #include "host/selection.h"
-#include "slab.h"
+#include "source/bpf/event_types.h"
 #include "source/bpf/loader.h"
 #include "source/bpf/ring.h"
 #include "source/bpf/source.h"
@@ -19,21 +19,6 @@
 #include "source/bpf/events.skel.h"
 
 #define MAX_REJECTED_CGROUPS 16384
-
-static const char *const type_names[N_EVENT_SLOTS] = {
-	[SLOT_KMALLOC] = "kmem:kmalloc",
-	[SLOT_CACHE_ALLOC] = "kmem:kmem_cache_alloc",
-	[SLOT_KFREE] = "kmem:kfree",
-	[SLOT_CACHE_FREE] = "kmem:kmem_cache_free",
-	[SLOT_BULK_ALLOC] = "kmem_cache_alloc_bulk",
-	[SLOT_BULK_FREE] = "kmem_cache_free_bulk",
-	[SLOT_RCU_FREE] = "kvfree_call_rcu",
-	[SLOT_CHARGE] = "kmem_cache_charge",
-	[SLOT_PAGE_ALLOC] = "kmem:mm_page_alloc",
-	[SLOT_PERCPU_ALLOC] = "percpu:percpu_alloc_percpu",
-	[SLOT_PAGE_FREE] = "kmem:mm_page_free",
-	[SLOT_PERCPU_FREE] = "percpu:percpu_free_percpu",
-};
 
 struct event_source {
 	struct bpf_source source;
@@ -45,7 +30,7 @@ struct event_source {
 	struct ring_state *states;
 	uint32_t ring_slots;
 	bool paused;
-	uint16_t types[N_EVENT_SLOTS];
+	struct event_types types;
 };
 
 struct bpf_reader {
@@ -71,6 +56,8 @@ static bool open_skeleton(const struct bpf_object_open_opts *options, struct bpf
 	struct event_source *events = data;
 	unsigned int n_cpus = events->request.n_cpus;
 	bool sample = events->request.sample;
+	bool pages = events->types.taken_over[SLOT_PAGE_ALLOC];
+	bool percpu = events->types.taken_over[SLOT_PERCPU_ALLOC];
 	struct events_bpf *opened;
 
 	events_bpf__destroy(events->skeleton);
@@ -94,14 +81,16 @@ static bool open_skeleton(const struct bpf_object_open_opts *options, struct bpf
 		opened, { COPIES_OF(opened, on_kmalloc) }, { COPIES_OF(opened, on_cache_alloc) },
 		{ COPIES_OF(opened, on_kfree) },
 		{ COPIES_OF(opened, on_cache_free), .often_interrupted = true },
-		{ COPIES_OF(opened, on_bulk_alloc), type_names[SLOT_BULK_ALLOC] },
-		{ COPIES_OF(opened, on_bulk_free), type_names[SLOT_BULK_FREE] },
-		{ COPIES_OF(opened, on_rcu_free), type_names[SLOT_RCU_FREE] },
-		{ COPIES_OF(opened, on_charge), type_names[SLOT_CHARGE], .optional = true },
-		{ COPIES_OF(opened, on_page_alloc), .unwanted = !sample },
-		{ COPIES_OF(opened, on_percpu_alloc), .unwanted = !sample },
-		{ COPIES_OF(opened, on_page_free), .unwanted = !sample },
-		{ COPIES_OF(opened, on_percpu_free), .unwanted = !sample });
+		{ COPIES_OF(opened, on_bulk_alloc), event_types_name(SLOT_BULK_ALLOC) },
+		{ COPIES_OF(opened, on_bulk_free), event_types_name(SLOT_BULK_FREE) },
+		{ COPIES_OF(opened, on_rcu_free), event_types_name(SLOT_RCU_FREE) },
+		{ COPIES_OF(opened, on_charge), event_types_name(SLOT_CHARGE), .optional = true },
+		{ COPIES_OF(opened, on_page_alloc), .often_interrupted = !sample,
+		  .unwanted = !pages },
+		{ COPIES_OF(opened, on_percpu_alloc), .unwanted = !percpu },
+		{ COPIES_OF(opened, on_page_free), .often_interrupted = !sample,
+		  .unwanted = !pages },
+		{ COPIES_OF(opened, on_percpu_free), .unwanted = !percpu });
 	return true;
 }
 
@@ -148,20 +137,6 @@ static void configure_selection(struct bpf_config *config, const Selection *sele
 	}
 }
 
-static void choose_types(struct event_source *events, const Bindings *bindings)
-{
-	for (size_t slot = 0; slot < N_EVENT_SLOTS; slot++) {
-		events->types[slot] = bindings->all->len + slot;
-		for (unsigned int i = bindings->all->len; i--;) {
-			const struct binding *binding =
-				&g_array_index(bindings->all, struct binding, i);
-
-			if (g_str_equal(binding->tracepoint->name, type_names[slot]))
-				events->types[slot] = binding->type;
-		}
-	}
-}
-
 static void free_source(struct bpf_source *source)
 {
 	struct event_source *events = (struct event_source *)source;
@@ -193,7 +168,7 @@ static struct bpf_source *open_source(const struct source_request *request,
 	events->source.class = &bpf_events;
 	events->request = *request;
 	events->ring_slots = client.config.ring_slots;
-	choose_types(events, bindings);
+	event_types_choose(&events->types, request, bindings);
 	configure_selection(&client.config, request->selection);
 	if (request->prefilter)
 		client.config.prefilter = *request->prefilter;
@@ -216,10 +191,12 @@ static void describe(const struct bpf_source *source, struct sink *sink)
 {
 	const struct event_source *events = (const struct event_source *)source;
 
-	for (size_t slot = 0; slot < N_EVENT_SLOTS && !hooks_refused(source); slot++)
-		if (!strchr(type_names[slot], ':'))
-			sink_note(sink, NOTE(NOTE_EVENT_TYPE, event_type, events->types[slot],
-					     SLAB_DOMAIN, type_names[slot]));
+	event_types_describe(&events->types, !hooks_refused(source), sink);
+}
+
+static bool takes_over(const struct bpf_source *source, const struct binding *binding)
+{
+	return event_types_take_over(&((const struct event_source *)source)->types, binding);
 }
 
 static uint64_t own_bytes(const struct bpf_source *source)
@@ -389,7 +366,7 @@ static struct ring_reader *open_reader(struct bpf_source *source, struct cpu_ran
 			.state = &events->states[cpu],
 			.slots = &events->slots[(size_t)cpu * events->ring_slots],
 			.n_slots = events->ring_slots,
-			.types = events->types,
+			.types = &events->types,
 			.namespace_device = procs_namespace_device(),
 			.memory_hierarchy = events->request.hierarchies->memory_hierarchy,
 			.interned = reader->interned,
@@ -408,6 +385,7 @@ const struct bpf_class bpf_events = {
 	.misses = misses,
 	.hooks_refused = hooks_refused,
 	.open_reader = open_reader,
+	.takes_over = takes_over,
 	.describe = describe,
 	.own_bytes = own_bytes,
 	.reject_cgroup = reject_cgroup,

@@ -1,6 +1,7 @@
 dependencies += libbpf.as_system()
 sources += files(
   'counters.c',
+  'event_types.c',
   'events.c',
   'kernel_layout.c',
   'kernel_probe.c',

@@ -155,23 +155,48 @@ static enum kmem_charge charge_of(const struct slot *slot)
 	return slot->flags & SLOT_ACCOUNTED ? KMEM_CHARGE_YES : KMEM_CHARGE_NO;
 }
 
-/* As plugins/page.c and plugins/percpu.c do. */
-static void describe_as_decoder_does(const struct slot_ring *ring, const struct slot *slot,
-				     struct shape *shape)
+/* These two do as plugins/page.c and plugins/percpu.c do. */
+static void describe_block(const struct slot_ring *ring, const struct slot *slot,
+			   struct shape *shape)
 {
 	static const char *const migrate_types[] = { "unmovable", "movable", "reclaimable",
 						     "other" };
-	const char *label = "percpu";
+	const char *label = migrate_types[MIN(slot->cache, G_N_ELEMENTS(migrate_types) - 1)];
 
-	if (slot->type == SLOT_PAGE_ALLOC) {
-		label = migrate_types[MIN(slot->cache, G_N_ELEMENTS(migrate_types) - 1)];
-		shape->attributes[0] = g_bit_storage(slot->allocated / getpagesize()) - 1;
-		shape->attributes[1] = slot->cache;
-	} else {
-		shape->attributes[0] = slot->requested;
-		shape->requested = slot->allocated;
-	}
-	shape->label = intern_label(ring->setup.interned, label, slot->type);
+	shape->attributes[0] = slot->allocated;
+	shape->attributes[1] = slot->cache;
+	shape->requested = shape->allocated = (uint64_t)getpagesize() << slot->allocated;
+	shape->label = slot->type == SLOT_PAGE_FREE ?
+			       0 :
+			       intern_label(ring->setup.interned, label, slot->cache);
+	/* User pages are charged later, out of sight. A sample has none of them. */
+	if (!ring->setup.types->sampled)
+		shape->charge = KMEM_CHARGE_UNKNOWN;
+}
+
+static void describe_percpu(const struct slot_ring *ring, const struct slot *slot,
+			    struct shape *shape)
+{
+	shape->attributes[0] = slot->requested;
+	shape->requested = slot->allocated;
+	shape->label = intern_label(ring->setup.interned, "percpu", slot->type);
+}
+
+static bool is_block(const struct slot *slot)
+{
+	return slot->type == SLOT_PAGE_ALLOC || slot->type == SLOT_PAGE_FREE;
+}
+
+/* A block's is its physical address, except in a sample, which only needs to tell blocks apart. */
+static uint64_t address_of(const struct slot_ring *ring, const struct slot *slot)
+{
+	const struct event_types *types = ring->setup.types;
+
+	if (G_LIKELY(!is_block(slot)) || types->sampled)
+		return slot->address;
+	return (slot->address ? (slot->address - types->page_array) / types->page_struct_size :
+				UINT64_MAX) *
+	       getpagesize();
 }
 
 G_GNUC_NO_INLINE static struct shape_mark add_shape(struct slot_ring *ring, const struct slot *slot,
@@ -188,7 +213,7 @@ G_GNUC_NO_INLINE static struct shape_mark add_shape(struct slot_ring *ring, cons
 		.label = label_of(ring, slot),
 		.stack = recent->stack,
 		.node = slot->node - 1,
-		.type = ring->setup.types[slot->type],
+		.type = ring->setup.types->of_slot[slot->type],
 		.kind = kind_of(slot),
 		.context = slot->flags & SLOT_CONTEXT_MASK,
 		.charge = charge_of(slot),
@@ -196,9 +221,11 @@ G_GNUC_NO_INLINE static struct shape_mark add_shape(struct slot_ring *ring, cons
 		.thinning = recent->thinning,
 	};
 
-	if (slot->type == SLOT_PAGE_ALLOC || slot->type == SLOT_PERCPU_ALLOC)
-		describe_as_decoder_does(ring, slot, &shape);
-	return builder_add(ring->builder, slot->time, slot->address, &shape);
+	if (is_block(slot))
+		describe_block(ring, slot, &shape);
+	else if (slot->type == SLOT_PERCPU_ALLOC)
+		describe_percpu(ring, slot, &shape);
+	return builder_add(ring->builder, slot->time, address_of(ring, slot), &shape);
 }
 
 static void add_event(struct slot_ring *ring, const struct slot *slot, uint64_t position)
@@ -217,7 +244,8 @@ static void add_event(struct slot_ring *ring, const struct slot *slot, uint64_t 
 		     recent->names_learned == ring->names_learned && recent->stack == stack &&
 		     recent->payer == payer && recent->thinning == thinning &&
 		     recent->failed == !slot->address &&
-		     builder_repeat(ring->builder, slot->time, slot->address, recent->mark)))
+		     builder_repeat(ring->builder, slot->time, address_of(ring, slot),
+				    recent->mark)))
 		return;
 	memcpy(recent->bytes, bytes, SHAPE_SIZE);
 	recent->names_learned = ring->names_learned;

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Reads one CPU's ring of slots, and turns them into the events that the slab decoder would give.
+ * Reads one CPU's ring of slots, and turns them into the events that the decoders would give.
  */
 #pragma once
 
-#include "source/bpf/shared.h"
+#include "source/bpf/event_types.h"
 #include "source/intern.h"
 
 struct slot_ring_setup {
@@ -12,7 +12,7 @@ struct slot_ring_setup {
 	struct ring_state *state;
 	const struct slot *slots;
 	uint32_t n_slots;
-	const uint16_t *types; /* the event type for each enum slot_type */
+	const struct event_types *types;
 	uint64_t namespace_device;
 	struct intern_cache *interned;
 	struct sink *sink;

@@ -61,7 +61,6 @@ enum slot_type {
 	SLOT_BULK_FREE,
 	SLOT_RCU_FREE,
 	SLOT_CHARGE, /* of an object that was allocated earlier */
-	/* Only sampling has these. */
 	SLOT_PAGE_ALLOC,
 	SLOT_PERCPU_ALLOC,
 	SLOT_PAGE_FREE,
@@ -100,7 +99,7 @@ struct slot {
 			__u32 tid;
 			__u32 pid;
 			__u32 requested;
-			__u32 allocated;
+			__u32 allocated; /* or the order of a block of pages */
 			__u32 gfp;
 			__u32 cache; /* a token that a SLOT_CACHE_NAME has explained, or a page's
 					migrate type */

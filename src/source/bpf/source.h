@@ -41,6 +41,8 @@ struct bpf_class {
 	struct ring_reader *(*open_reader)(struct bpf_source *source, struct cpu_range cpus,
 					   struct interner *interner, struct sink *sink,
 					   GError **error);
+	/* Whether the programs record this tracepoint of a plugin, so that perf need not. */
+	bool (*takes_over)(const struct bpf_source *source, const struct binding *binding);
 	/* Defines the event types that no decoder has. */
 	void (*describe)(const struct bpf_source *source, struct sink *sink);
 	/* The kernel memory that its rings take. */
@@ -58,7 +60,7 @@ struct bpf_class {
 			GError **error);
 };
 
-/* Records the slab's events, and with function tracing those that fire no tracepoint. */
+/* Records slab, page and percpu events, and with function tracing those without a tracepoint. */
 extern const struct bpf_class bpf_events;
 /* Counts the slab's allocations by cgroup, inside the kernel. */
 extern const struct bpf_class bpf_counters;

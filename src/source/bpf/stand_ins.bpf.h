@@ -64,6 +64,16 @@ static __always_inline bool is_preemptible(enum slot_type type)
 }
 
 /*
+ * Without preemption, only the programs that interrupts often meet have one: RCU frees objects and
+ * pages in batches, and a network card takes pages while a task's stack is being read.
+ */
+static __always_inline bool has_stand_ins(enum slot_type type)
+{
+	return is_preemptible(type) || type == SLOT_CACHE_FREE ||
+	       (!config.sampling && (type == SLOT_PAGE_ALLOC || type == SLOT_PAGE_FREE));
+}
+
+/*
  * A task that can be preempted may move to another CPU between two copies, so its mark is its own.
  * What the scheduler frees on the way is in that task's name too, but uses the CPU's mark.
  */
@@ -93,8 +103,7 @@ static __always_inline bool claim_event(const struct caller *caller, enum slot_t
 	__u32 *mark;
 	bool seen;
 
-	/* Without preemption only kmem_cache_free has a stand-in, for RCU's batches of frees. */
-	if (!is_preemptible(type) && (type != SLOT_CACHE_FREE || caller->level == LEVEL_TASK))
+	if (!has_stand_ins(type) || (!is_preemptible(type) && caller->level == LEVEL_TASK))
 		return copy == 0;
 	mark = find_mark(caller, type);
 	if (!mark)

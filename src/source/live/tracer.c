@@ -76,7 +76,7 @@ static size_t choose_ring_bytes(uint64_t asked, unsigned int n_cpus)
 	return bytes;
 }
 
-/* Whether any decoder but the slab's is on. Those always go through perf. */
+/* Whether any decoder but the slab's is on. Each has a tracepoint that goes through perf. */
 static bool has_other_decoders(const Decoders *decoders)
 {
 	for (unsigned int i = 1; i < decoders->all->len; i++)
@@ -153,13 +153,19 @@ static bool try_bpf(Tracer *tracer, GError **error)
 	return true;
 }
 
+static bool bpf_records(const Tracer *tracer, const struct binding *binding)
+{
+	return (tracer->bpf && binding->decoder == slab_decoder(tracer)) ||
+	       (bpf_gives_events(tracer) && tracer->bpf->class->takes_over(tracer->bpf, binding));
+}
+
 static void choose_perf_bindings(Tracer *tracer)
 {
 	for (unsigned int i = 0; !tracer->options.sample && i < tracer->bindings->all->len; i++) {
 		const struct binding *binding =
 			&g_array_index(tracer->bindings->all, struct binding, i);
 
-		if (!tracer->bpf || binding->decoder != slab_decoder(tracer))
+		if (!bpf_records(tracer, binding))
 			g_array_append_vals(tracer->perf_bindings, binding, 1);
 	}
 }
