@@ -104,6 +104,22 @@ START_TEST(a_slot_that_nearly_repeats_the_one_before_keeps_its_own_shape)
 }
 END_TEST
 
+START_TEST(times_are_rounded_up_and_keep_their_order)
+{
+	static const uint64_t stamped[] = { 1600, 1601, 1615, 1616, 1617 };
+	static const uint64_t stored[] = { 1600, 1616, 1616, 1616, 1632 };
+	const struct batch *batch;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(stamped); i++)
+		put((struct slot){ .time = stamped[i], .address = (i + 1) << 12 });
+	batch = drain();
+	for (size_t i = 0; i < G_N_ELEMENTS(stamped); i++) {
+		ck_assert_uint_eq(batch->events[i].time, stored[i]);
+		ck_assert_uint_eq(batch->events[i].address, (i + 1) << 12);
+	}
+}
+END_TEST
+
 START_TEST(a_cache_has_the_name_that_was_last_given_for_it)
 {
 	const struct slot event = { .address = 4096, .cache = TOKEN, .type = SLOT_CACHE_ALLOC };
@@ -134,6 +150,7 @@ Suite *test_suite(void)
 
 	tcase_add_checked_fixture(cases, set_up, tear_down);
 	tcase_add_test(cases, a_slot_that_nearly_repeats_the_one_before_keeps_its_own_shape);
+	tcase_add_test(cases, times_are_rounded_up_and_keep_their_order);
 	tcase_add_test(cases, a_cache_has_the_name_that_was_last_given_for_it);
 	suite_add_tcase(suite, cases);
 	return suite;

@@ -13,6 +13,7 @@
 #define PREFETCH_SLOTS 32
 /* For clocks that differ a little between CPUs. */
 #define SKEW MILLISECOND
+#define TIME_GRAIN 16 /* nanoseconds */
 #define LAST_WAIT (500 * MILLISECOND)
 /* The labels of kmallocs up to this size are kept in a table. Larger ones are rare. */
 #define LARGEST_COMMON_SIZE 8192
@@ -182,6 +183,15 @@ static void describe_percpu(const struct slot_ring *ring, const struct slot *slo
 	shape->label = intern_label(ring->setup.interned, "percpu", slot->type);
 }
 
+/*
+ * Reading the clock takes longer than TIME_GRAIN, so what is finer is noise, and would fill a third
+ * of the file. Rounding up keeps an event behind the news of its task.
+ */
+static uint64_t time_of(const struct slot *slot)
+{
+	return (slot->time + TIME_GRAIN - 1) / TIME_GRAIN * TIME_GRAIN;
+}
+
 static bool is_block(const struct slot *slot)
 {
 	return slot->type == SLOT_PAGE_ALLOC || slot->type == SLOT_PAGE_FREE;
@@ -225,7 +235,7 @@ G_GNUC_NO_INLINE static struct shape_mark add_shape(struct slot_ring *ring, cons
 		describe_block(ring, slot, &shape);
 	else if (slot->type == SLOT_PERCPU_ALLOC)
 		describe_percpu(ring, slot, &shape);
-	return builder_add(ring->builder, slot->time, address_of(ring, slot), &shape);
+	return builder_add(ring->builder, time_of(slot), address_of(ring, slot), &shape);
 }
 
 static void add_event(struct slot_ring *ring, const struct slot *slot, uint64_t position)
@@ -244,7 +254,7 @@ static void add_event(struct slot_ring *ring, const struct slot *slot, uint64_t 
 		     recent->names_learned == ring->names_learned && recent->stack == stack &&
 		     recent->payer == payer && recent->thinning == thinning &&
 		     recent->failed == !slot->address &&
-		     builder_repeat(ring->builder, slot->time, address_of(ring, slot),
+		     builder_repeat(ring->builder, time_of(slot), address_of(ring, slot),
 				    recent->mark)))
 		return;
 	memcpy(recent->bytes, bytes, SHAPE_SIZE);
