@@ -150,6 +150,14 @@ static inline uint64_t cursor_varint(struct cursor *cursor)
 	return 0;
 }
 
+/* The same, and faster where it mostly takes one byte. */
+static inline uint64_t cursor_small_varint(struct cursor *cursor)
+{
+	if (__builtin_expect(cursor->at < cursor->end && *cursor->at < 0x80, 1))
+		return *cursor->at++;
+	return cursor_varint(cursor);
+}
+
 /* A string that ends with a NUL before the cursor does, or "". */
 static inline const char *cursor_string(struct cursor *cursor)
 {

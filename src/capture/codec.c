@@ -236,16 +236,17 @@ static bool get_events(struct cursor *cursor, struct batch *batch)
 	struct cursor shapes = get_section(cursor);
 	struct cursor times = get_section(cursor);
 	struct cursor addresses = get_section(cursor);
+	const struct event *end = batch->events + batch->n_events;
+	const uint32_t n_shapes = batch->n_shapes;
 	uint64_t time = 0;
 
-	for (uint32_t i = 0; i < batch->n_events; i++) {
-		uint64_t shape = cursor_varint(&shapes);
+	for (struct event *event = batch->events; event < end; event++) {
+		uint64_t shape = cursor_small_varint(&shapes);
 
-		if (shape >= batch->n_shapes ||
-		    __builtin_add_overflow(time, cursor_varint(&times), &time))
+		if (shape >= n_shapes || __builtin_add_overflow(time, cursor_varint(&times), &time))
 			return false;
-		last_address[shape] += unzigzag(cursor_varint(&addresses));
-		batch->events[i] = (struct event){ time, last_address[shape], shape };
+		last_address[shape] += unzigzag(cursor_small_varint(&addresses));
+		*event = (struct event){ time, last_address[shape], shape };
 	}
 	return !shapes.failed && !times.failed && !addresses.failed;
 }

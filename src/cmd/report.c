@@ -183,6 +183,16 @@ static ReportJob *open_inputs(const struct report_options *o, GError **error)
 	return job;
 }
 
+/* A plain table has a peak only if it is asked for. The other formats have every metric. */
+static bool shows_only_the_end(const struct report_options *o, const ReportJob *job)
+{
+	const struct metric *peak = &metrics[METRIC_PEAK_BYTES];
+
+	return o->query.view == &view_rows && o->query.format->audience == FOR_PEOPLE &&
+	       job->window.at != AT_PEAK && !g_ptr_array_find(job->query->ranking, peak, NULL) &&
+	       !g_ptr_array_find(job->query->fields, peak, NULL);
+}
+
 int cmd_report(char **argv, GError **error)
 {
 	static const struct usage usage = {
@@ -211,7 +221,10 @@ int cmd_report(char **argv, GError **error)
 		return EXIT_FAILED;
 	job->window = window;
 	job->vmlinux = o.vmlinux;
-	if (!parse_query(&o, job->query, error) || !report_job_analyse(job, o.query.view, error))
+	if (!parse_query(&o, job->query, error))
+		return EXIT_FAILED;
+	job->query->only_the_end = shows_only_the_end(&o, job);
+	if (!report_job_analyse(job, o.query.view, error))
 		return EXIT_FAILED;
 	view_options->at = window_moment(&window);
 	view_options->has_min_age = o.min_age;

@@ -273,6 +273,7 @@ struct analysis *analysis_new(const Query *query, struct catalog *catalog, const
 	buckets_init(&analysis->buckets, query, &analysis->formatter);
 	analysis->ledger = ledger_new(analysis->buckets.by_index);
 	analysis->ledger->max_objects = query->max_objects;
+	analysis->ledger->defers_holdings = query->only_the_end;
 	analysis_narrow(analysis, WHOLE_SPAN);
 	return analysis;
 }
@@ -329,6 +330,7 @@ void analysis_add_row(struct analysis *analysis, const struct row *row)
 void analysis_finish(struct analysis *analysis)
 {
 	time_merge_finish(analysis->merge);
+	ledger_count_holdings(analysis->ledger);
 	check_memory(analysis);
 	while (analysis->query->tick && analysis->buckets.ticks < SERIES_LENGTH)
 		analysis_tick(analysis);

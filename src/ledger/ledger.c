@@ -136,6 +136,20 @@ void ledger_charge_late(struct ledger *ledger, struct object *object, struct buc
 	ledger_hold(ledger, heir, object->info, time);
 }
 
+void ledger_count_holdings(struct ledger *ledger)
+{
+	if (!ledger->defers_holdings)
+		return;
+	ledger->defers_holdings = false;
+	for (uint32_t i = 1; i < ledger->objects.n_pool; i++) {
+		const struct object *object = &ledger->objects.pool[i];
+
+		if (object->bucket)
+			ledger_hold(ledger, ledger->buckets->pdata[object->bucket], object->info,
+				    object->time);
+	}
+}
+
 void ledger_forget_objects(struct ledger *ledger)
 {
 	for (uint32_t i = 1; i < ledger->objects.n_pool; i++)

@@ -8,6 +8,8 @@
  * bucket's live counters, and its gauges, are the sums over the objects that name it, because only
  * ledger_hold() and ledger_release() change them. And every allocation in a paired domain ends up
  * as exactly one of freed, freed unseen, and live.
+ *
+ * Where only the end matters, the second invariant waits for ledger_count_holdings().
  */
 #pragma once
 
@@ -46,6 +48,7 @@ struct ledger {
 	GPtrArray *buckets;   /* by index; not owned */
 	uint32_t max_objects; /* past this, old ones are evicted; 0 is no limit */
 	uint32_t eviction_hand;
+	bool defers_holdings; /* which saves a third of the work, and gives no peaks */
 	/* What a memory cgroup pays beyond an object's size. */
 	uint8_t charge_overhead[LIMIT_DOMAINS];
 
@@ -84,6 +87,9 @@ bool ledger_settle_late_free(struct ledger *ledger, const struct effect *effect,
 /* A cgroup has begun to pay for @object, which moves to @heir as if it had been allocated there. */
 void ledger_charge_late(struct ledger *ledger, struct object *object, struct bucket *heir,
 			uint64_t time);
+
+/* Ends defers_holdings, if it was set, by adding up the objects that are live. */
+void ledger_count_holdings(struct ledger *ledger);
 
 /* Nothing is live after this, and nothing counts as freed for it. */
 void ledger_forget_objects(struct ledger *ledger);

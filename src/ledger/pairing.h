@@ -23,6 +23,8 @@ static inline void ledger_hold(const struct ledger *ledger, struct bucket *bucke
 {
 	uint64_t bytes = bucket->weight * info.bytes;
 
+	if (ledger->defers_holdings)
+		return;
 	bucket->row.counters.live += bucket->weight;
 	bucket->row.counters.live_bytes += bytes;
 	bucket->row.counters.charged_bytes += bucket->weight * ledger_charge_of(ledger, info);
@@ -49,6 +51,8 @@ static inline struct bucket *ledger_release(const struct ledger *ledger,
 	struct object_info info = object->info;
 	uint64_t bytes = bucket->weight * info.bytes;
 
+	if (ledger->defers_holdings)
+		return bucket;
 	bucket->row.counters.live -= bucket->weight;
 	bucket->row.counters.live_bytes -= bytes;
 	bucket->row.counters.charged_bytes -= bucket->weight * ledger_charge_of(ledger, info);

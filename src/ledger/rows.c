@@ -85,7 +85,7 @@ static unsigned int add_row(struct analysis *analysis, struct bucket *bucket)
 	row->known = known_of_domain(analysis->catalog, row->attribution.domain);
 	if (bucket->unknown_charges)
 		row->known &= ~KNOWN_CHARGES;
-	if (!bucket->watched)
+	if (!bucket->watched || analysis->query->only_the_end)
 		row->known &= ~KNOWN_PEAK;
 	row->exited = cgroup && cgroup->gone && cgroup->gone <= analysis_window_end(analysis);
 	g_ptr_array_add(analysis->set.rows, row);

@@ -24,6 +24,7 @@ typedef struct query {
 	bool by_owner;	      /* each key goes by who pays for an object, and not by who made it */
 	bool wants_growth;    /* see ledger/growth.h */
 	bool wants_change;    /* rows for what the first snapshot had, and the last has not */
+	bool only_the_end;    /* nobody will ask what was live before it, such as for a peak */
 	bool only_snapshots;  /* none of the captures has events */
 	bool wants_snapshot;  /* a snapshot's rows join those of the events beside it */
 	uint64_t tick;	      /* the step of the series of live bytes, or 0 for none */

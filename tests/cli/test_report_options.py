@@ -188,3 +188,19 @@ def test_a_views_csv_is_one_table(kmem: Kmem, view: str, domain: str) -> None:
 def test_a_view_of_nothing_has_no_rows(kmem: Kmem, view: str) -> None:
     assert report(kmem, f"--view={view}", "--filter=comm=nobody")["rows"] == []
     assert "web" not in text(kmem, f"--view={view}", "--filter=comm=nobody")
+
+
+@pytest.mark.parametrize("capture", ["v1.kmem", "v1-growth.kmem", "v1-watch.kmem"])
+@pytest.mark.parametrize("span", ["0,", "1,5.5"])
+def test_a_table_without_peaks_has_the_holdings_of_one_with_them(kmem: Kmem, capture: str,
+                                                                 span: str) -> None:
+    """Without a peak, the live objects are added up once, at the end."""
+    def rows(more: str) -> list[list[str]]:
+        return [line.split() for line in kmem.run(
+            "report", SAMPLE.with_name(capture), "--sort=owner,function,live_bytes", "--flat",
+            "--limit=0", f"--time={span}", f"--fields=live,live_bytes,charged_bytes,frees{more}"
+        ).stdout.splitlines()]
+
+    without, with_peaks = rows(""), rows(",peak_bytes")
+    assert len(without) == len(with_peaks) > 20 and without != with_peaks
+    assert [row[:len(short)] for row, short in zip(with_peaks, without)] == without
