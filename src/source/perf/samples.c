@@ -8,6 +8,9 @@
 #define FLAG_HARDIRQ 0x08
 #define FLAG_SOFTIRQ 0x10
 #define FLAG_NMI 0x40
+/* Another thread has read the run, so it is not in this one's cache. */
+#define PREFETCH_BYTES 1024
+#define CACHE_LINE 64
 
 struct samples {
 	struct sample_rules rules;
@@ -15,6 +18,7 @@ struct samples {
 	struct intern_cache *interned;
 	GPtrArray *builders; /* by CPU, made when needed */
 	GPtrArray *bindings; /* by tracepoint id, a GSList of them */
+	struct shape shape;  /* used again and again, as clearing one takes a tenth of the time */
 };
 
 static GPtrArray *index_bindings(const GArray *bindings)
@@ -33,7 +37,7 @@ static GPtrArray *index_bindings(const GArray *bindings)
 
 struct samples *samples_new(const struct sample_rules *rules, struct sink *sink)
 {
-	struct samples *samples = g_new(struct samples, 1);
+	struct samples *samples = g_new0(struct samples, 1);
 
 	samples->rules = *rules;
 	samples->sink = sink;
@@ -94,35 +98,33 @@ static inline __attribute__((always_inline)) bool decode(struct samples *samples
 	struct cursor raw = { sample->raw.at, sample->raw.end };
 	struct kmem_event event;
 	enum kmem_kind kind = binding_decode(binding, samples->rules.page_size, &raw, &event);
-	struct shape shape;
+	struct shape *shape = &samples->shape;
 
 	if (kind == KMEM_IGNORE)
 		return !raw.failed;
 	if (kind != KMEM_FREE && context == CONTEXT_TASK && samples->rules.own_pid &&
 	    sample->pid == samples->rules.own_pid)
 		return true;
-	shape = (struct shape){
-		.site = event.call_site,
-		.cgroup = CGROUP_KEY(samples->rules.cgroup_hierarchy, sample->cgroup),
-		.gfp = event.gfp_flags,
-		.requested = event.bytes_requested,
-		.allocated = event.bytes_allocated,
-		.pid = sample->pid,
-		.tid = sample->tid,
-		.label = intern_label(samples->interned, event.label,
-				      event.call_site + event.bytes_allocated),
-		.stack = kind == KMEM_FREE || !cursor_left(&sample->callchain) ?
-				 0 :
-				 kernel_stack(samples, sample->callchain.at, sample->callchain.end),
-		.node = event.node,
-		.type = binding->type,
-		.kind = kind,
-		.context = context,
-		.charge = event.charge,
-		.attributes = { event.attributes[0], event.attributes[1], event.attributes[2],
-				event.attributes[3] },
-	};
-	builder_add(builder_for(samples, sample->cpu), sample->time, event.address, &shape);
+	shape->site = event.call_site;
+	shape->cgroup = CGROUP_KEY(samples->rules.cgroup_hierarchy, sample->cgroup);
+	shape->gfp = event.gfp_flags;
+	shape->requested = event.bytes_requested;
+	shape->allocated = event.bytes_allocated;
+	shape->pid = sample->pid;
+	shape->tid = sample->tid;
+	shape->label = intern_label(samples->interned, event.label,
+				    event.call_site + event.bytes_allocated);
+	shape->stack = kind == KMEM_FREE || !cursor_left(&sample->callchain) ?
+			       0 :
+			       kernel_stack(samples, sample->callchain.at, sample->callchain.end);
+	shape->node = event.node;
+	shape->type = binding->type;
+	shape->kind = kind;
+	shape->context = context;
+	shape->charge = event.charge;
+	for (size_t i = 0; i < KMEM_MAX_ATTRIBUTES; i++)
+		shape->attributes[i] = event.attributes[i];
+	builder_add(builder_for(samples, sample->cpu), sample->time, event.address, shape);
 	return true;
 }
 
@@ -161,6 +163,10 @@ void samples_add_run(struct samples *samples, const struct record_format *format
 	struct sample sample;
 
 	while (record_next(&run, &record)) {
+		if (cursor_left(&run) > PREFETCH_BYTES + CACHE_LINE) {
+			__builtin_prefetch(run.at + PREFETCH_BYTES);
+			__builtin_prefetch(run.at + PREFETCH_BYTES + CACHE_LINE);
+		}
 		if (!record_parse_sample(format, &record.body, &sample) || !add(samples, &sample)) {
 			totals->malformed++;
 			continue;

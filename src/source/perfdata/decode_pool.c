@@ -3,25 +3,22 @@
 
 #include "base/thread_pool.h"
 #include "source/merge_queue.h"
-#include "source/perfdata/file.h"
 
 /* Enough samples for batches that compress well. */
 #define JOB_BYTES (1536U << 10)
 #define MAX_THREADS 8
 
-G_STATIC_ASSERT(JOB_BYTES >= PERF_FILE_RUN_BYTES);
-
 /* A stretch of a job's samples. */
 struct run {
 	const struct record_format *format;
-	size_t size;
+	struct cursor samples;
 	bool ends_round;
 	uint64_t last_time; /* in the job, up to this run's end */
 };
 
 struct job {
-	uint8_t *bytes;
-	size_t size;
+	GPtrArray *buffers; /* the GBytes that its runs lie in */
+	size_t size;	    /* of those */
 	GArray *runs;
 	GPtrArray *batches;
 	struct sample_totals totals;
@@ -58,7 +55,6 @@ static void decode_job(void *item, void **kept, void *data)
 {
 	struct workspace *workspace = *kept;
 	struct job *job = item;
-	struct cursor bytes = cursor_over(job->bytes, job->size);
 
 	if (!workspace) {
 		*kept = workspace = g_new0(struct workspace, 1);
@@ -70,8 +66,7 @@ static void decode_job(void *item, void **kept, void *data)
 	for (unsigned int i = 0; i < job->runs->len; i++) {
 		struct run *run = &g_array_index(job->runs, struct run, i);
 
-		samples_add_run(workspace->samples, run->format, cursor_slice(&bytes, run->size),
-				&job->totals);
+		samples_add_run(workspace->samples, run->format, run->samples, &job->totals);
 		run->last_time = job->totals.last_time;
 	}
 	samples_flush(workspace->samples);
@@ -108,7 +103,7 @@ static void retire_job(void *item, void *data)
 	pool->totals.malformed += job->totals.malformed;
 	g_ptr_array_unref(job->batches);
 	g_array_unref(job->runs);
-	g_free(job->bytes);
+	g_ptr_array_unref(job->buffers);
 	g_free(job);
 }
 
@@ -140,7 +135,7 @@ static struct job *job_new(void)
 	struct job *job = g_new(struct job, 1);
 
 	*job = (struct job){
-		.bytes = g_malloc(JOB_BYTES),
+		.buffers = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
 		.runs = g_array_new(FALSE, FALSE, sizeof(struct run)),
 		.batches = g_ptr_array_new(),
 		.totals.first_time = UINT64_MAX,
@@ -148,17 +143,24 @@ static struct job *job_new(void)
 	return job;
 }
 
-void decode_pool_add(struct decode_pool *pool, const struct record_format *format,
+static bool holds(const struct job *job, const GBytes *bytes)
+{
+	return job && job->buffers->pdata[job->buffers->len - 1] == bytes;
+}
+
+void decode_pool_add(struct decode_pool *pool, const struct record_format *format, GBytes *bytes,
 		     struct cursor run)
 {
-	struct run added = { format, cursor_left(&run) };
+	struct run added = { format, run };
 
-	if (pool->filling && pool->filling->size + added.size > JOB_BYTES)
-		submit(pool);
-	if (!pool->filling)
-		pool->filling = job_new();
-	memcpy(pool->filling->bytes + pool->filling->size, run.at, added.size);
-	pool->filling->size += added.size;
+	if (!holds(pool->filling, bytes)) {
+		if (pool->filling && pool->filling->size >= JOB_BYTES)
+			submit(pool);
+		if (!pool->filling)
+			pool->filling = job_new();
+		g_ptr_array_add(pool->filling->buffers, g_bytes_ref(bytes));
+		pool->filling->size += g_bytes_get_size(bytes);
+	}
 	g_array_append_val(pool->filling->runs, added);
 }
 

@@ -10,8 +10,8 @@ struct decode_pool;
 struct decode_pool *decode_pool_new(const Bindings *bindings, struct sink *sink);
 void decode_pool_free(struct decode_pool *pool);
 
-/* Copies @run, which is whole samples of one @format. That must outlive the pool. */
-void decode_pool_add(struct decode_pool *pool, const struct record_format *format,
+/* @run lies in @bytes, and is whole samples of one @format. That must outlive the pool. */
+void decode_pool_add(struct decode_pool *pool, const struct record_format *format, GBytes *bytes,
 		     struct cursor run);
 
 /* perf has passed over every ring, so nothing is left that is older than the previous pass. */

@@ -15,7 +15,7 @@
 #define FILE_HEADER_SIZE 104
 #define SECTION_SIZE 16
 /* Larger than any record, and small enough to stay in the cache. */
-#define BUFFER_SIZE PERF_FILE_RUN_BYTES
+#define BUFFER_SIZE (256U << 10)
 #define DAMAGED "\nThe file is damaged or cut short: copy it again, or record again."
 
 struct walk {
@@ -88,7 +88,8 @@ static bool take_record(struct walk *walk, const struct record *record, GError *
 }
 
 /* Passes on the samples at the start of @stream, if any, and steps over them. */
-static bool take_samples(const struct walk *walk, struct cursor *stream, GError **error)
+static bool take_samples(const struct walk *walk, GBytes *bytes, struct cursor *stream,
+			 GError **error)
 {
 	struct cursor ahead = *stream;
 	size_t left = cursor_left(stream);
@@ -97,17 +98,28 @@ static bool take_samples(const struct walk *walk, struct cursor *stream, GError 
 	while (record_next(&ahead, &record) && record.type == PERF_RECORD_SAMPLE)
 		left = cursor_left(&ahead);
 	return left == cursor_left(stream) ||
-	       walk->client->samples(walk->client->data,
+	       walk->client->samples(walk->client->data, bytes,
 				     cursor_slice(stream, cursor_left(stream) - left), error);
 }
 
-static bool take_unpacked(struct walk *walk, struct cursor *stream, GError **error)
+static struct cursor cursor_over_bytes(GBytes *bytes)
 {
+	return cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+}
+
+/* Takes the whole records among the first @size unpacked bytes, and keeps the rest for later. */
+static bool take_unpacked(struct walk *walk, size_t size, GError **error)
+{
+	g_autoptr(GBytes) bytes = g_bytes_new(walk->unpacked, size);
+	struct cursor stream = cursor_over_bytes(bytes);
 	struct record record;
 
-	while (take_samples(walk, stream, error)) {
-		if (!record_next(stream, &record))
+	while (take_samples(walk, bytes, &stream, error)) {
+		if (!record_next(&stream, &record)) {
+			walk->n_unpacked = cursor_left(&stream);
+			memcpy(walk->unpacked, stream.at, walk->n_unpacked);
 			return true;
+		}
 		if (!take_record(walk, &record, error))
 			break;
 	}
@@ -131,14 +143,11 @@ static bool unpack(struct walk *walk, const struct record *packed, GError **erro
 	while (in.pos < in.size || full) {
 		ZSTD_outBuffer out = { walk->unpacked, BUFFER_SIZE, walk->n_unpacked };
 		size_t result = ZSTD_decompressStream(walk->zstd, &out, &in);
-		struct cursor stream = cursor_over(out.dst, out.pos);
 
-		if (!ZSTD_isError(result) && !take_unpacked(walk, &stream, error))
+		if (!ZSTD_isError(result) && !take_unpacked(walk, out.pos, error))
 			return false;
-		walk->n_unpacked = cursor_left(&stream);
 		if (ZSTD_isError(result) || body.failed || walk->n_unpacked > UINT16_MAX)
 			return fail(error, "its compressed data is malformed" DAMAGED);
-		memmove(walk->unpacked, stream.at, walk->n_unpacked);
 		full = out.pos == out.size;
 	}
 	return true;
@@ -161,13 +170,14 @@ static bool take_appendix(struct walk *walk, const struct record *record, uint64
 	return true;
 }
 
-/* Takes the whole records of @stream, which lies at *@offset, and moves that past them. */
-static bool take_stream(struct walk *walk, struct cursor stream, uint64_t *offset, GError **error)
+/* Takes the whole records of @bytes, which lie at *@offset, and moves that past them. */
+static bool take_stream(struct walk *walk, GBytes *bytes, uint64_t *offset, GError **error)
 {
+	struct cursor stream = cursor_over_bytes(bytes);
 	uint64_t end = *offset + cursor_left(&stream);
 	struct record record;
 
-	while (take_samples(walk, &stream, error)) {
+	while (take_samples(walk, bytes, &stream, error)) {
 		bool more = record_next(&stream, &record);
 		bool packed;
 
@@ -185,12 +195,13 @@ static bool take_stream(struct walk *walk, struct cursor stream, uint64_t *offse
 
 static bool walk_records(struct walk *walk, uint64_t offset, uint64_t end, GError **error)
 {
-	g_autofree uint8_t *buffer = NULL;
-
 	for (uint64_t previous = UINT64_MAX; offset < end && offset != previous;) {
+		uint8_t *buffer = NULL;
+		struct cursor loaded = load(walk, offset, MIN(BUFFER_SIZE, end - offset), &buffer);
+		g_autoptr(GBytes) bytes = g_bytes_new_take(buffer, cursor_left(&loaded));
+
 		previous = offset;
-		if (!take_stream(walk, load(walk, offset, MIN(BUFFER_SIZE, end - offset), &buffer),
-				 &offset, error))
+		if (!take_stream(walk, bytes, &offset, error))
 			return false;
 	}
 	walk->client->unread = (offset < end ? end - offset : 0) + walk->n_unpacked;

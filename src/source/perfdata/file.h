@@ -17,15 +17,13 @@ enum {
 	RECORD_COMPRESSED2 = 83,
 };
 
-/* No run of samples is longer. */
-#define PERF_FILE_RUN_BYTES (256U << 10)
-
 struct perf_file_client {
 	struct perf_metadata *metadata; /* filled in as the file reveals it */
 	/*
 	 * These get runs of whole samples, and each other record but metadata. False ends the walk.
+	 * A run lies in @bytes, and lasts for as long as a reference to that.
 	 */
-	bool (*samples)(void *data, struct cursor run, GError **error);
+	bool (*samples)(void *data, GBytes *bytes, struct cursor run, GError **error);
 	bool (*record)(void *data, const struct record *record, GError **error);
 	void *data;
 	uint64_t unread; /* the result: bytes at the end of the data that make no whole record */

@@ -81,16 +81,16 @@ static bool start_decoding(struct import *import, GError **error)
 }
 
 static void add_samples(struct import *import, const struct perf_attribute *attribute,
-			struct cursor run)
+			GBytes *bytes, struct cursor run)
 {
 	if (!attribute || !attribute->tracepoint || attribute->original ||
 	    !(attribute->format.sample_type & PERF_SAMPLE_RAW))
 		return;
 	landmarks_add(&import->landmarks, &attribute->format, run);
-	decode_pool_add(import->decode_pool, &attribute->format, run);
+	decode_pool_add(import->decode_pool, &attribute->format, bytes, run);
 }
 
-static bool take_samples(void *data, struct cursor run, GError **error)
+static bool take_samples(void *data, GBytes *bytes, struct cursor run, GError **error)
 {
 	struct import *import = data;
 	struct record record;
@@ -99,7 +99,7 @@ static bool take_samples(void *data, struct cursor run, GError **error)
 		return false;
 	import->faults.in_round = true;
 	if (import->metadata.uniform) {
-		add_samples(import, import->metadata.first_tracepoint, run);
+		add_samples(import, import->metadata.first_tracepoint, bytes, run);
 		return true;
 	}
 	for (struct cursor ahead = run; record_next(&ahead, &record);) {
@@ -107,7 +107,7 @@ static bool take_samples(void *data, struct cursor run, GError **error)
 
 		if (attribute)
 			attribute->has_samples = true;
-		add_samples(import, attribute,
+		add_samples(import, attribute, bytes,
 			    cursor_slice(&run, cursor_left(&run) - cursor_left(&ahead)));
 	}
 	return true;
