@@ -15,7 +15,7 @@ from tests.machine import Kmem  # noqa: E402
 
 @pytest.fixture(scope="session")
 def perf_files(tmp_path_factory: pytest.TempPathFactory) -> Path:
-    """A directory of real perf.data files with known answers, their kallsyms, and v1.kmem."""
+    """Real perf.data files with known answers, their kallsyms, and the captures."""
     directory = tmp_path_factory.mktemp("perf")
     unpack_inputs(directory)
     return directory

@@ -66,3 +66,17 @@ def test_a_plugin_that_is_built_against_a_releases_header_works(
                 "has_nowhere": 0, "allocs": 290, "bytes_req": 290 * REQUESTED, "live": 40,
                 "live_bytes": 40 * ALLOCATED, "charged_bytes": 0, "pinned_bytes": None}
     assert only_fields_of(expected, row) == expected
+
+
+def test_a_stored_sample_has_its_slow_leak_whole(kmem: Kmem) -> None:
+    [row] = kmem.json("report", DATA / "v1-sample.kmem", EVENTFDS, "--container=leaker",
+                      "--sort=container")["rows"]
+    assert (row["live"], row["live_bytes_error"]) == (12, 0)
+
+
+def test_a_stored_selection_has_the_chosen_container_alone(kmem: Kmem) -> None:
+    capture = DATA / "v1-selection.kmem"
+    [eventfds] = kmem.json("report", capture, EVENTFDS, "--sort=container")["rows"]
+    [pages] = kmem.json("report", capture, "--domain=page", "--sort=container")["rows"]
+    assert (eventfds["container"], eventfds["live"]) == ("chosen", 70)
+    assert pages["container"] == "chosen" and pages["allocs"] >= 300
