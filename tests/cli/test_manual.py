@@ -1,12 +1,14 @@
-"""The man pages keep up with --help."""
+"""The man pages keep up with --help, and the manual shows what kmem prints."""
 
 import re
+import shlex
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from tests.cli.sample import REPOSITORY
+from tests.cli.sample import DATA, REPOSITORY
 from tests.machine import Kmem
 
 PAGES = {path.name.removesuffix(".1.scd"): path.read_text()
@@ -46,3 +48,22 @@ def test_a_page_describes_no_option_that_is_gone(kmem: Kmem, name: str) -> None:
 def test_a_page_compiles(name: str) -> None:
     roff = subprocess.check_output(["scdoc"], input=PAGES[name], text=True)
     assert f'.TH "{name}" "1"' in roff
+
+
+SESSIONS = [(path.name, command, output)
+            for path in (REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md")))
+            for command, output in re.findall(r"^```console\n\$ (.*?)\n(.*?)^```", path.read_text(),
+                                              re.M | re.S)]
+
+
+@pytest.mark.parametrize("page, command, output", SESSIONS, ids=[each[1] for each in SESSIONS])
+def test_output_in_the_manual_is_that_of_a_stored_capture(kmem: Kmem, tmp_path: Path, page: str,
+                                                          command: str, output: str) -> None:
+    """A page may leave out lines, and names a live snapshot where the test reads a saved one."""
+    live = command == "sudo kmem snapshot"
+    shutil.copy(REPOSITORY / "docs/snapshot.kmem" if live else DATA / "v1-growth.kmem",
+                tmp_path / "kmem.data")
+    arguments = ["report"] if live else shlex.split(command)[1:]
+    printed = kmem.run(*arguments, env={"COLUMNS": "100"}).stdout.split()
+    for line in output.splitlines():
+        assert line.startswith("... and") or " ".join(line.split()) in " ".join(printed), page
