@@ -40,7 +40,7 @@ def main() -> int:
     print(f"Linux {platform.release()}, {os.cpu_count()} CPUs,",
           f"{run(['perf', '--version']).output.strip()},",
           f"{run(['bpftrace', '--version']).output.strip()}.",
-          f"Medians of {arguments.rounds}, with the range.")
+          f"{arguments.rounds} rounds: their median and range, or their fastest and median.")
     with tempfile.TemporaryDirectory() as scratch:
         rig = Rig(ordinary.ROOT / "build", pathlib.Path(scratch), arguments.rounds)
         try:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 import pathlib
 import re
 import socket
@@ -33,13 +34,19 @@ def compile_seconds(rig: Rig) -> float:
                for source in sorted(ROOT.glob("src/model/*.c")))
 
 
+def on_cpu(index: int) -> list[str]:
+    """Where the scheduler puts a server and its client matters more than any tracer."""
+    return ["taskset", "-c", str(sorted(os.sched_getaffinity(0))[index])]
+
+
 @contextlib.contextmanager
 def web_server(rig: Rig) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     (rig.scratch / "page").write_bytes(bytes(4096))
     (rig.scratch / "nginx.conf").write_text(NGINX.format(rig.scratch, port))
-    with subprocess.Popen(["nginx", "-e", "/dev/null", "-c", rig.file("nginx.conf")]) as server:
+    with subprocess.Popen([*on_cpu(0), "nginx", "-e", "/dev/null", "-c",
+                           rig.file("nginx.conf")]) as server:
         try:
             while server.poll() is None and not (rig.scratch / "nginx.pid").exists():
                 time.sleep(0.05)
@@ -48,8 +55,8 @@ def web_server(rig: Rig) -> Iterator[str]:
             server.terminate()
 
 
-def request_microseconds(url: str, seconds: int = 2) -> float:
-    output = run(["wrk", "-t1", "-c16", f"-d{seconds}", url]).output
+def request_microseconds(url: str, seconds: int = 3) -> float:
+    output = run([*on_cpu(-1), "wrk", "-t1", "-c16", f"-d{seconds}", url]).output
     rate = re.search(r"Requests/sec:\s+([\d.]+)", output)
     if not rate or "Non-2xx" in output:
         raise RuntimeError(f"the web server did not serve: {output}")

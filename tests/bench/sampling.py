@@ -9,8 +9,8 @@ from collections.abc import Callable
 from tests.bench import floor
 from tests.bench.ordinary import request_microseconds, under, web_server
 from tests.bench.pages import fault_nanoseconds
-from tests.bench.rig import Rig, compare, heading, row, spread, tracing
-from tests.bench.tracing import ITERATIONS, events_per_iteration, time_loop
+from tests.bench.rig import Rig, compare_added, heading, row, spread, tracing
+from tests.bench.tracing import events_per_iteration, for_each_event, time_loop
 
 TRACEPOINTS = floor.SLAB + floor.PAGES + floor.PERCPU
 SETTLING_SECONDS = 30
@@ -19,19 +19,20 @@ TARGET_MIB_AN_HOUR = 10
 
 
 def loop(rig: Rig) -> None:
-    events = events_per_iteration(rig) * ITERATIONS
+    events = events_per_iteration(rig)
     results = rig.interleave({
         "bare": lambda: time_loop(rig, []),
         "empty": lambda: floor.under(TRACEPOINTS, lambda: time_loop(rig, [])),
+        "second": lambda: floor.under([*TRACEPOINTS, "kmem_cache_free"],
+                                      lambda: time_loop(rig, [])),
         "sample": lambda: time_loop(rig, rig.record("--sample")),
         "perf": lambda: time_loop(rig, rig.perf()),
     })
-    bare = statistics.median(results["bare"])
-    added = {name: [(value - bare) / events for value in values]
-             for name, values in results.items()}
+    nanoseconds = for_each_event(results, events)
     heading("for each slab event of the loop", "time added", "by perf record", "ratio", "target")
-    compare("`record --sample`", added["sample"], added["perf"], "ns", 0.14)
-    compare("empty programs, the limit", added["empty"], added["perf"], "ns", None)
+    compare_added("`record --sample`", nanoseconds, "sample", "perf", 0.14)
+    compare_added("the floor", nanoseconds, "empty", "perf", None)
+    compare_added("with a second on `kmem_cache_free`", nanoseconds, "second", "perf", None)
 
 
 def slowdown(rig: Rig, title: str, work: Callable[[], float], unit: str, digits: int) -> None:
@@ -70,7 +71,7 @@ def file_growth(rig: Rig, url: str) -> None:
 
 def cost(rig: Rig) -> None:
     loop(rig)
-    heading("workload", "bare", "empty programs", "`record --sample`")
+    heading("workload", "bare", "floor", "`record --sample`")
     slowdown(rig, "a page fault", lambda: fault_nanoseconds(rig), "ns", 0)
     with web_server(rig) as url:
         slowdown(rig, "nginx under wrk, a request", lambda: request_microseconds(url), "us", 2)

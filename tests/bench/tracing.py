@@ -5,14 +5,16 @@ import functools
 import json
 import os
 import pathlib
-import statistics
 import subprocess
 from collections.abc import Iterator
 
 from tests.bench import floor
-from tests.bench.rig import SLAB_EVENTS, Command, Rig, compare, heading, row, run, spread, tracing
+from tests.bench.rig import (SLAB_EVENTS, Command, Rig, compare, compare_added, fastest, heading,
+                             row, run, spread, tracing)
 
 ITERATIONS = 100_000
+# Each is timed on its own, and is long enough to wake the recorder.
+SLICES = 25
 STAND_INS = ["env", "KMEM_BPF_STAND_INS=1"]
 BPFTRACE = ["bpftrace", "-e", """
     tracepoint:kmem:kmalloc, tracepoint:kmem:kmem_cache_alloc {
@@ -52,13 +54,17 @@ def check_nothing_lost(rig: Rig) -> None:
 
 
 def time_loop(rig: Rig, tracer: Command, cgroups: int = 1) -> float:
-    """The loop's own nanoseconds, in a cgroup, after that many cgroups have each allocated."""
+    """An iteration's nanoseconds in the fastest slice, after that many cgroups have allocated."""
     with own_cgroup() as parent, tracing(tracer):
-        nanoseconds = float(run(rig.workload(f"cgroups={parent}:{cgroups}:1", f"cgroup={parent}/0",
-                                             "pin=0", f"loop={ITERATIONS}")).output)
+        slices = run(rig.workload(f"cgroups={parent}:{cgroups}:1", f"cgroup={parent}/0", "pin=0",
+                                  *[f"loop={ITERATIONS // SLICES}"] * SLICES)).output.split()
     if "record" in tracer and tracer[0] != "perf":
         check_nothing_lost(rig)
-    return nanoseconds
+    return min(map(float, slices)) * SLICES / ITERATIONS
+
+
+def for_each_event(results: dict[str, list[float]], events: float) -> dict[str, list[float]]:
+    return {name: [value / events for value in values] for name, values in results.items()}
 
 
 def file_size(rig: Rig, tracer: Command, name: str) -> float:
@@ -89,13 +95,9 @@ def cost(rig: Rig) -> None:
     trials["size"] = functools.partial(file_size, rig, rig.record(), "kmem.data")
     trials["size -z"] = functools.partial(file_size, rig, rig.perf("-z"), "perf.data")
     results = rig.interleave(trials)
-    bare = statistics.median(results["bare"])
-
-    def added(name: str) -> list[float]:
-        return [(value - bare) / events for value in results[name]]
-
+    nanoseconds, sizes = for_each_event(results, per_iteration), for_each_event(results, events)
     print(f"\nThe loop has {per_iteration:.1f} slab events an iteration, and bare it takes",
-          spread([value / events for value in results["bare"]], "ns"), "for each.")
+          fastest(nanoseconds["bare"], "ns"), "for each.")
     heading("for each event", "kmem", "peer", "ratio", "target")
     for title, ours, peer, target in (
         ("`record`, BPF", "bpf", "perf", 0.16),
@@ -108,9 +110,8 @@ def cost(rig: Rig) -> None:
         ("the floor of `stat`", "stat floor", "bpftrace", None),
         ("`stat`, with stand-ins", "stat stand-ins", "bpftrace", None),
     ):
-        compare(f"time added by {title}", added(ours), added(peer), "ns", target)
-    compare("file size", [size / events for size in results["size"]],
-            [size / events for size in results["size -z"]], "bytes", 0.3, 2)
+        compare_added(f"time added by {title}", nanoseconds, ours, peer, target)
+    compare("file size", sizes["size"], sizes["size -z"], "bytes", 0.3, 2)
 
 
 def saturate(rig: Rig, source: str, iterations: int) -> float:

@@ -162,7 +162,7 @@ def test_bpf_gives_what_the_plugin_would(machine: Machine, source: str, once: On
     ours, twins = (scene.rows(kmem, "twins*", f"--domain={name}", keys, "--limit=0")
                    for name in (domain, f"{domain}_twin"))
     compared = [*keys.removeprefix("--sort=").split(","), "allocs", "frees", "bytes_req"]
-    assert re.search("through BPF +slab, page, percpu", kmem.run("info", "-i", scene.capture).stdout)
+    assert re.search("through BPF +slab, page, percpu", kmem.run("info", scene.capture).stdout)
     assert total(ours, "allocs") >= least
     assert (sorted(repr([row[name] for name in compared]) for row in ours)
             == sorted(repr([row[name] for name in compared]) for row in twins))
