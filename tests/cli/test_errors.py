@@ -22,7 +22,7 @@ def default_capture(tmp_path: Path) -> None:
     ("report --colour", "--colour", "--help"),
     ("report --lim 3", "--lim", "--help"),
     ("report --sort", "--sort", "--help"),
-    ("script other.data", "'other.data'", ""),
+    ("script one.data other.data", "'other.data'", "--help"),
     ("record --sample --source=perf", "sampling needs BPF", "--source=perf"),
     ("record --sample -e vmalloc", "slab, pages and percpu", "-e"),
     ("watch --listen nowhere", "'nowhere'", "127.0.0.1:9917"),
