@@ -3,6 +3,7 @@
 # tests/cli/test_compatibility.py repeats the numbers.
 set -eu
 
+# shellcheck disable=SC2016 # the inner shell expands the name
 kmem record -g -e page,percpu --filter container=chosen -o "$1" -- sh -c '
 	for name in chosen other; do
 		kmem-workload cgroup=/sys/fs/cgroup/lxc.payload.$name eventfd=70 touch-pages=300 hold
