@@ -86,6 +86,8 @@ static uint8_t *bytes_at(const FakeKernel *kernel, uint64_t address, size_t size
 {
 	uint64_t frame = (address - PAGE_ARRAY) / STRUCT_PAGE;
 
+	if (address > UINT64_MAX - size)
+		return NULL;
 	if (frame < kernel->hole.end && frame + size / STRUCT_PAGE > kernel->hole.first)
 		return NULL;
 	if (address >= PAGE_ARRAY && address + size <= PAGE_ARRAY + FAKE_FRAMES * STRUCT_PAGE)
