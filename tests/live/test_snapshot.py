@@ -142,8 +142,9 @@ def test_counts_stay_exact_while_slabs_come_and_go(guest: Machine) -> None:
         assert (row["container"], row["negative"]) == ("holder", LOOKUPS), report["summary"]
 
 
+# A kernel at a random address may lie in the one block of memory that can go offline.
 @pytest.mark.guest(kernels=["6.1", "newest"], fresh=True, two_nodes=True,
-                   boot=f"movablecore=512M memmap=200M$256M hugepages={HUGE_PAGES}")
+                   boot=f"nokaslr movablecore=512M memmap=200M$256M hugepages={HUGE_PAGES}")
 @pytest.mark.usefixtures("bpf")
 def test_holes_nodes_huge_pages_and_offline_memory(guest: Machine) -> None:
     before = host_lines(guest)
