@@ -7,8 +7,8 @@ import json
 
 import pytest
 
-from tests.live.recorder import (EVENTFD, on_one_guest, recording, start_recorder, stop_recorder,
-                                 sysctl)
+from tests.live.recorder import (EVENTFD, Row, on_one_guest, recording, start_recorder,
+                                 stop_recorder, sysctl)
 from tests.live.scenes import only
 from tests.machine import Kmem, Machine
 
@@ -46,17 +46,29 @@ def compete(machine: Machine, tasks: int, steps: str) -> str:
                       *(f": >go{task}" for task in range(tasks)), "wait"])
 
 
-@fully_preemptible
-@pytest.mark.parametrize("tasks", [2, 3])
-def test_tasks_that_preempt_each_other_are_recorded_exactly(guest: Machine, kmem: Kmem,
-                                                            tasks: int) -> None:
+def record_competitors(guest: Machine, kmem: Kmem, tasks: int) -> tuple[Row, Row, Row]:
+    """Returns the summary, and the one row each of the eventfds and of the timerfds."""
     with recording(guest, kmem, ["bpf"], "-g -m 64M") as scene:
         guest.run(compete(guest, tasks, "eventfd=6000 timerfd=1000 close=all"), timeout=600)
     rows = scene.captures["bpf"].rows("function,stack")
-    eventfds = [row for row in rows if row["function"] == EVENTFD]
-    assert [row["allocs"] for row in eventfds] == [6000 * tasks]
-    assert [(row["allocs"], row["live"]) for row in rows
-            if "timerfd_create" in row["function"]] == [(1000 * tasks, 0)]
+    [timerfds] = [row for row in rows if "timerfd_create" in row["function"]]
+    return scene.captures["bpf"].summary, only(rows, function=EVENTFD), timerfds
+
+
+@fully_preemptible
+def test_two_tasks_that_preempt_each_other_are_recorded_exactly(guest: Machine,
+                                                                kmem: Kmem) -> None:
+    _, eventfds, timerfds = record_competitors(guest, kmem, 2)
+    assert (eventfds["allocs"], timerfds["allocs"], timerfds["live"]) == (12000, 2000, 0)
+
+
+@fully_preemptible
+def test_three_such_tasks_miss_few_events_and_each_is_counted(guest: Machine, kmem: Kmem) -> None:
+    """Three tasks can keep all three copies of a program busy for a moment."""
+    summary, eventfds, timerfds = record_competitors(guest, kmem, 3)
+    absent = [18000 - eventfds["allocs"], 3000 - timerfds["allocs"], timerfds["live"]]
+    # Without stand-ins, 0.2% of the events or more are missed.
+    assert min(absent) >= 0 and sum(absent) <= min(summary["missed"], 10)
 
 
 @fully_preemptible
