@@ -7,6 +7,7 @@
 #include <linux/bpf.h>
 #include <linux/if_packet.h>
 #include <pthread.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/inotify.h>
@@ -86,11 +87,10 @@ void step_bpf_array(struct workload *workload, char *argument)
 			make_map(BPF_MAP_TYPE_ARRAY, 1024, take_count(&argument) * 1024, 0));
 }
 
-void step_bpf_hash(struct workload *workload, char *argument)
+static int fill_hash_map(enum bpf_map_type type, size_t count)
 {
-	static const char value[HASH_VALUE_BYTES];
-	size_t count = take_count(&argument);
-	int map = make_map(BPF_MAP_TYPE_HASH, sizeof(value), count, BPF_F_NO_PREALLOC);
+	static const char value[CPU_SETSIZE][HASH_VALUE_BYTES];
+	int map = make_map(type, HASH_VALUE_BYTES, count, BPF_F_NO_PREALLOC);
 	union bpf_attr entry;
 	uint32_t key = 0;
 
@@ -105,7 +105,17 @@ void step_bpf_hash(struct workload *workload, char *argument)
 		else if (errno != ENOMEM)
 			err(1, "cannot add to a BPF map");
 	}
-	keep_descriptor(workload, map);
+	return map;
+}
+
+void step_bpf_hash(struct workload *workload, char *argument)
+{
+	keep_descriptor(workload, fill_hash_map(BPF_MAP_TYPE_HASH, take_count(&argument)));
+}
+
+void step_bpf_percpu(struct workload *workload, char *argument)
+{
+	keep_descriptor(workload, fill_hash_map(BPF_MAP_TYPE_PERCPU_HASH, take_count(&argument)));
 }
 
 void step_watch(struct workload *workload, char *argument)

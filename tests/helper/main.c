@@ -55,6 +55,7 @@ static const struct step steps[] = {
 	{ "epoll", "=N", step_epoll, "keep N eventfds in an epoll set" },
 	{ "bpf-array", "=MIB", step_bpf_array, "make and keep a BPF array" },
 	{ "bpf-hash", "=N", step_bpf_hash, "fill and keep a BPF hash map with N values" },
+	{ "bpf-percpu", "=N", step_bpf_percpu, "the same, with each value on every CPU" },
 	{ "watch", "=DIR", step_watch, "watch a directory with inotify, and never read" },
 	{ "opens", "=FILE:N", step_opens, "open and close a file N times" },
 	{ "packet-ring", "=MIB", step_packet_ring, "make and keep pages that nobody pays for" },

@@ -32,7 +32,8 @@ int open_timerfd(void);
 void keep_descriptor(struct workload *workload, int descriptor);
 
 /* incidents.c */
-step_function step_threads, step_page_tables, step_bpf_array, step_bpf_hash, step_watch, step_opens;
+step_function step_threads, step_page_tables, step_bpf_array, step_bpf_hash, step_bpf_percpu,
+	step_watch, step_opens;
 step_function step_pipes, step_pipe_rings, step_epoll, step_packet_ring, step_messages;
 
 /* interrupts.c */

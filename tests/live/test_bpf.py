@@ -7,6 +7,7 @@ import json
 
 import pytest
 
+from tests.live.incidents import figures
 from tests.live.recorder import (EVENTFD, Row, on_one_guest, recording, start_recorder,
                                  stop_recorder, sysctl)
 from tests.live.scenes import only
@@ -132,3 +133,14 @@ def test_the_payer_is_read_in_a_task_and_in_an_interrupt(guest: Machine, kmem: K
     live = {(row["owner"], row["container"], row["function"]): row["live"] for row in rows}
     assert live[watcher.path, opener.path, "inotify_handle_inode_event"] == 600
     assert live[mapper.path, "[interrupt]", "alloc_bulk"] == pytest.approx(2000, abs=200)
+
+
+def test_percpu_memory_has_its_payer_too(guest: Machine, kmem: Kmem) -> None:
+    mapper = guest.cgroup("mapper")
+    guest.run(f"kmem record -e percpu -- kmem-workload {mapper.join} bpf-percpu=2000 hold")
+    charged = figures(guest.read(f"{mapper.directory}/memory.stat").decode())["percpu"]
+    rows = kmem.json("report", "-i", guest.fetch("kmem.data"), "--domain=percpu",
+                     "--sort=owner,container")["rows"]
+    row = only(rows, owner=mapper.path, container="[interrupt]")
+    assert row["live"] == pytest.approx(2000, abs=200)
+    assert row["charged_bytes"] == pytest.approx(charged, rel=0.05)
