@@ -29,9 +29,21 @@ static const char *const dispatchers[] = {
 	NULL,
 };
 
+/* These are known to programs by another name than their code has. */
+static const struct {
+	const char *code;
+	const char *call;
+} other_names[] = {
+	{ "mmap_pgoff", "mmap" }, { "newfstat", "fstat" }, { "newlstat", "lstat" },
+	{ "newstat", "stat" },	  { "newuname", "uname" }, { "sendfile64", "sendfile" },
+	{ "umount", "umount2" },
+};
+
 /* An entry point that ends in a jump is missing from the stack. Its helper is named after it. */
 static const char *name_of_helper(const char *function)
 {
+	if (g_str_equal(function, "vm_mmap_pgoff"))
+		return "mmap";
 	if (g_str_has_prefix(function, "do_sys_"))
 		return function + strlen("do_sys_");
 	return g_str_has_prefix(function, "do_") && !text_matches_any(function, dispatchers) ?
@@ -60,6 +72,9 @@ const char *syscalls_find(const struct catalog *catalog, uint32_t stack_id, GStr
 	}
 	if (!name)
 		return NULL;
-	return g_string_append_len(g_string_truncate(buffer, 0), name, (gssize)strcspn(name, "."))
-		->str;
+	g_string_append_len(g_string_truncate(buffer, 0), name, (gssize)strcspn(name, "."));
+	for (size_t i = 0; i < G_N_ELEMENTS(other_names); i++)
+		if (g_str_equal(buffer->str, other_names[i].code))
+			g_string_assign(buffer, other_names[i].call);
+	return buffer->str;
 }

@@ -63,16 +63,19 @@ START_TEST(a_system_call_is_named_without_its_prefix)
 		"ksys_write,__arm64_sys_write,invoke_syscall",
 		"user_path_at,do_faccessat,do_syscall_64",
 		"handle_mm_fault,asm_exc_page_fault,__sys_recvmsg.constprop.0,do_syscall_64",
+		"do_mmap,vm_mmap_pgoff,do_syscall_64",
+		"vm_mmap_pgoff,ksys_mmap_pgoff,do_syscall_64",
+		"__x64_sys_sendfile64,do_syscall_64",
 		"net_rx_action,handle_softirqs,__x64_sys_sendto,do_syscall_64",
 	};
 	Story story = story_begin(RECORDING_STACKS);
 	g_autoptr(Report) report = NULL;
 
 	for (unsigned int i = 0; i < G_N_ELEMENTS(callers); i++)
-		story_allocate(&story, (struct allocation){ 1, CGROUP_WEB, "site", 9 - i,
+		story_allocate(&story, (struct allocation){ 1, CGROUP_WEB, "site", 99 - i,
 							    .callers = callers[i] });
 	report = report_of(story_open(&story, NULL), &view_rows, "syscall", NULL);
-	assert_rows(report, "syscall", "clone3\nwrite\nfaccessat\nrecvmsg\n\n");
+	assert_rows(report, "syscall", "mmap\nclone3\nwrite\nfaccessat\nrecvmsg\nsendfile\n\n");
 }
 END_TEST
 
