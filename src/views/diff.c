@@ -54,6 +54,13 @@ static struct cell change_of(const struct metric *metric, const struct pair *pai
 
 	if (old.type == CELL_NULL || new.type == CELL_NULL)
 		return NULL_CELL;
+	/* The errors of two samples do not cancel. This is the error of the change. */
+	if (metric == &metrics[METRIC_LIVE_BYTES_ERROR]) {
+		double error = hypot(cell_real(old), cell_real(new));
+
+		return new.type == CELL_REAL ? REAL_CELL(error) :
+					       NUMBER_CELL((uint64_t)MIN(ceil(error), 1e19));
+	}
 	return new.type == CELL_REAL ? REAL_CELL(new.real - old.real) :
 				       CHANGE_CELL((int64_t)(new.number - old.number));
 }
@@ -99,14 +106,16 @@ static void add_columns(const struct report *report, struct table *table, const 
 	for (unsigned int i = 0; i < fields->len; i++) {
 		const struct metric *metric = fields->pdata[i];
 		enum unit unit = unit_of(report, metric);
+		bool is_change = metric != &metrics[METRIC_LIVE_BYTES_ERROR];
 		struct column *change =
 			table_add_column(table, metric->name,
-					 document_text(document, "%s%s CHANGE", metric->heading,
-						       unit == UNIT_COUNT_RATE ? "/s" : ""),
+					 document_text(document, "%s%s%s", metric->heading,
+						       unit == UNIT_COUNT_RATE ? "/s" : "",
+						       is_change ? " CHANGE" : ""),
 					 unit);
 
 		change->optional = i;
-		change->is_change = true;
+		change->is_change = is_change;
 		if (for_people && i)
 			continue;
 		table_add_column(table, document_text(document, "old_%s", metric->name), "OLD",

@@ -40,3 +40,10 @@ def test_a_command_that_reads_one_file_takes_it_either_way(kmem: Kmem, command: 
     assert kmem.run(command, WATCHED).stdout == kmem.run(command, "-i", WATCHED).stdout != ""
     refusal = kmem.run(command, WATCHED, "-i", WATCHED, check=False)
     assert refusal.status == 2 and "Give one capture" in refusal.stderr
+
+
+def test_the_errors_of_two_samples_add_up_in_a_diff(kmem: Kmem) -> None:
+    [row] = kmem.json("diff", WATCHED, WATCHED, "--sort=container",
+                      "--filter=container=burst")["rows"]
+    assert row["live_bytes"] == 0 < row["old_live_bytes_error"]
+    assert row["live_bytes_error"] == pytest.approx(row["old_live_bytes_error"] * 2 ** 0.5, abs=1)
