@@ -55,7 +55,8 @@ descriptors, and not that of _COMMAND_.
 
 *--filter*=_KEY_=_GLOB_
 	Only allocations that match, as in *kmem-report*(1). Reports say that the
-	capture is a selection. May be repeated.
+	capture is a selection. May be repeated. One on *stack* or *syscall*
+	implies *-g*.
 
 	For the slab, the kernel itself applies filters on *cache*, *size*,
 	*function* and *callsite*, so that following one cache with *-g* is cheap.

@@ -221,8 +221,10 @@ bool live_filters_prepare(struct tracer_options *options, struct prefilter *room
 	}
 	if (!check_limits(options->filters, error) ||
 	    !query_parse_filters(query, options->filters, error) ||
-	    !live_filters_check_keys(query, error) ||
-	    ((selects_by(query, BY_CACHE) || selects_by(query, BY_SIZE)) &&
+	    !live_filters_check_keys(query, error))
+		return false;
+	options->stacks |= query_uses(query, BY_STACK) || query_uses(query, BY_SYSCALL);
+	if (((selects_by(query, BY_CACHE) || selects_by(query, BY_SIZE)) &&
 	     !choose_caches(query, is_slab_alone, room, error)) ||
 	    !choose_sites(query, options->stacks, room, error))
 		return false;

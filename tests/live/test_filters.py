@@ -87,3 +87,12 @@ def test_what_cannot_match_is_refused_at_once(machine: Machine, typed: str, stat
     result = machine.run(f"kmem record --filter {typed} -- touch started", check=False)
     assert result.status == status and remedy in result.stderr
     machine.run("! ls started kmem.data 2>/dev/null | grep .")
+
+
+@on_one_guest
+def test_a_filter_on_the_system_call_brings_the_stacks_that_it_needs(machine: Machine,
+                                                                     kmem: Kmem) -> None:
+    cgroup = machine.cgroup("web")
+    machine.run("kmem record --no-snapshot --filter syscall=eventfd2 -- "
+                f"kmem-workload {cgroup.join} eventfd=300")
+    assert fetch(machine, kmem).eventfds("syscall", cgroup=cgroup.path) == {"eventfd2": 300}
