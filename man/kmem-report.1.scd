@@ -158,11 +158,13 @@ with commas, in any case, and may be written as other tools print it:
 
 *cache*
 	As in slabtop, such as *kmalloc-cg-512* or *msg_msg-512*, which an event's
-	flags and call site tell apart. A merged cache has each of its names.
+	flags and call site tell apart. A merged cache has each of its names, though
+	a glob meets only the one that kmem shows.
 
 *function*, *callsite*, *stack*
 	With or without an offset, and without *.isra.0* or *\_noprof*. For *stack*,
-	any one of its functions.
+	any one of its functions, but a glob is for the whole stack. What kvmalloc
+	allocates answers to that name and to its caller's.
 
 *srcline*
 	A file, with or without its directory and its line.

@@ -32,7 +32,8 @@ Query *watch_pages_query(void)
 static Document *draw(const struct watch_state *state, const struct view *view, const Query *query,
 		      Document *overview)
 {
-	const struct view_options options = { FOR_PROGRAMS, .overview = overview };
+	const struct view_options options = { FOR_PROGRAMS, .wants_words = true,
+					      .overview = overview };
 	g_autoptr(GPtrArray) sets = g_ptr_array_new();
 
 	g_ptr_array_add(sets, (void *)analysis_rows_for(state->analysis, query));

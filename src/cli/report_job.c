@@ -194,7 +194,26 @@ static bool is_earlier(const Input *a, uint64_t a_time, const Input *b, uint64_t
 	return left && right && g_date_time_compare(left, right) < 0;
 }
 
-static bool end_at_first_kill(const ReportJob *job, struct span *spans, GError **error)
+/* A mistyped filter must not read as "no such moment". Only an analysis shows what it meets. */
+static bool check_filters(const ReportJob *job, const struct span *spans, uint64_t room,
+			  GError **error)
+{
+	g_autoptr(GPtrArray) misses = NULL;
+
+	for (unsigned int i = 0; job->query->filters->len && i < job->inputs->len; i++) {
+		struct analysis *analysis = analyse_with_labels(job->query, job->inputs->pdata[i],
+								spans[i], room, error);
+
+		if (!analysis)
+			return false;
+		analysis_free(analysis);
+	}
+	misses = query_explain_misses(job->query);
+	return !misses->len || fail(error, "%s", (char *)misses->pdata[0]);
+}
+
+static bool end_at_first_kill(const ReportJob *job, struct span *spans, uint64_t room,
+			      GError **error)
 {
 	Input **inputs = (Input **)job->inputs->pdata;
 	unsigned int chosen = 0;
@@ -218,11 +237,11 @@ static bool end_at_first_kill(const ReportJob *job, struct span *spans, GError *
 		}
 	}
 	if (!first)
-		return fail(
-			error, "%s\nTry --at peak, or give --time the time of day from a log.",
-			watched ?
-				"no OOM kill is among the selected rows, unless the capture was cut short" :
-				"this capture does not keep OOM kills, so there may have been some");
+		return check_filters(job, spans, room, error) &&
+		       fail(error, "%s\nTry --at peak, or give --time the time of day from a log.",
+			    watched ?
+				    "no OOM kill is among the selected rows, unless the capture was cut short" :
+				    "this capture does not keep OOM kills, so there may have been some");
 	window_end_at(job->inputs, chosen, first, spans);
 	return true;
 }
@@ -252,7 +271,8 @@ static bool end_at_peak(const ReportJob *job, struct span *spans, uint64_t room,
 		analysis_free(analysis);
 	}
 	if (!highest.peak)
-		return fail(error,
+		return check_filters(job, spans, room, error) &&
+		       fail(error,
 			    "nothing was ever live among the selected rows, so they have no peak\n"
 			    "Check --filter and --domain, or leave out --at.");
 	window_end_at(job->inputs, chosen, highest.peak_time, spans);
@@ -282,7 +302,7 @@ static bool find_spans(const ReportJob *job, struct span *spans, uint64_t room, 
 	if (job->window.to.form == END_TIME_OF_DAY && job->window.to.time.fraction <= 0)
 		extend_to_kills(job, spans);
 	if (job->window.at == AT_OOM)
-		return end_at_first_kill(job, spans, error);
+		return end_at_first_kill(job, spans, room, error);
 	return job->window.at != AT_PEAK || end_at_peak(job, spans, room, error);
 }
 
@@ -415,6 +435,7 @@ int report_job_print(const ReportJob *job, const struct view *view, struct view_
 	options.audience = format->audience;
 	options.is_part_of_time = !window_is_whole(&job->window);
 	options.wants_lines = format->shows_lines;
+	options.wants_words = view->includes_overview;
 	if (job->overview)
 		options.overview = view_draw(&view_overview, job->overview->query,
 					     job->overview->sets, &options);

@@ -78,8 +78,11 @@ static void warn_of_filters(const struct script *script)
 
 	for (unsigned int i = 0; i < misses->len; i++)
 		say("warning: %s", (char *)misses->pdata[i]);
-	if (script->query->filters->len && !script->lines && !misses->len)
-		say("warning: nothing passes all the filters at once\nLeave one out.");
+	if (script->query->filters->len && !script->lines && !misses->len) {
+		g_autofree char *reason = query_explain_emptiness(script->query, false);
+
+		say("warning: %s", reason);
+	}
 }
 
 /* Where allocations name no cache, a report on them learns the names from their frees. */

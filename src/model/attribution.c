@@ -38,7 +38,7 @@ size_t attribution_first_frame(const struct catalog *catalog, const struct attri
 
 	for (first = 0; attribution->site && first < stack->stack.depth; first++)
 		if (stack->stack.frames[first] == attribution->site)
-			return past_wrappers(catalog, stack, first);
+			return first;
 	for (first = 0; first < stack->stack.depth; first++) {
 		const struct note *symbol = catalog_symbol(catalog, stack->stack.frames[first]);
 
@@ -53,10 +53,15 @@ size_t attribution_first_frame(const struct catalog *catalog, const struct attri
 static void take_site_from_stack(const struct catalog *catalog, struct attribution *attribution)
 {
 	const struct note *stack = catalog_stack(catalog, attribution->stack);
+	size_t first;
 
-	if (stack && stack->stack.depth)
-		attribution->site =
-			stack->stack.frames[attribution_first_frame(catalog, attribution, stack)];
+	if (!stack || !stack->stack.depth)
+		return;
+	first = attribution_first_frame(catalog, attribution, stack);
+	attribution->wrapper = attribution->site;
+	attribution->site =
+		stack->stack.frames[attribution->wrapper ? past_wrappers(catalog, stack, first) :
+							   first];
 }
 
 /* The event's own tag stands for its hierarchy, and the task's record for the others. */

@@ -14,6 +14,7 @@ struct attribution {
 	const struct cgroup *payer; /* the memory cgroup that pays, or would if it were asked to */
 	const struct note *note;    /* what a snapshot's row was made from; it has no domain */
 	uint64_t site;
+	uint64_t wrapper; /* the call site that the kernel gave, where site is its caller */
 	uint64_t address;
 	uint64_t size;
 	uint64_t gfp;

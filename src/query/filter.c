@@ -9,12 +9,14 @@
 
 #define N_NEAREST 3
 #define LONGEST_SUGGESTION 256
+#define PAYER_REMEDY "It pays for what others allocated. --filter owner=%s shows that."
 
 struct term {
 	char *text;
 	char *word; /* the text without its stars */
 	bool is_literal;
 	bool has_met;
+	bool has_paid; /* it names the container that pays for what another allocated */
 	struct {
 		char *value; /* or NULL */
 		size_t distance;
@@ -123,7 +125,7 @@ void filter_settle(struct filter *filter, const struct key_formatter *formatter)
 	GHashTableIter iter;
 	void *id, *entry;
 
-	if (filter->takes_subtrees || !(by_cgroup || by_label || by_site))
+	if (!(by_cgroup || by_label || by_site))
 		return;
 	g_hash_table_iter_init(&iter, by_cgroup ? catalog->cgroups :
 				      by_label	? catalog->labels :
@@ -183,29 +185,50 @@ static bool is_spelt(struct term *term, const GPtrArray *names, bool exactly)
 	return false;
 }
 
-static bool names_cgroup(const struct filter *filter, const struct term *term,
-			 const struct attribution *attribution)
+static bool names_id(const struct filter *filter, const struct term *term,
+		     const struct attribution *attribution)
 {
 	bool by_owner = filter->key == &keys[BY_OWNER];
 	const struct cgroup *cgroup =
 		by_owner && attribution->owner ? attribution->owner : attribution->cgroup;
-	g_autofree char *path = filter->takes_subtrees ? spellings_tidy_path(term->text) : NULL;
 
 	if (!cgroup || !cgroup->path)
 		return false;
 	if (filter->key == &keys[BY_POD])
 		return g_strcmp0(cgroup->container.pod_uid, term->text) == 0;
-	return (by_owner || filter->key == &keys[BY_CONTAINER]) &&
-	       (naming_is_id(cgroup, term->text) ||
-		(path && *path && cgroup_path_within(cgroup->path, path)));
+	return (by_owner || filter->key == &keys[BY_CONTAINER]) && naming_is_id(cgroup, term->text);
 }
 
-static bool match(const struct filter *filter, const char *value,
-		  const struct key_formatter *formatter, const struct attribution *attribution)
+static bool names_ancestor(const struct term *term, const struct cgroup *cgroup)
 {
-	bool whole = glob_matches(filter->glob, value, 0);
-	bool matched = whole;
+	g_autofree char *path = spellings_tidy_path(term->text);
+
+	return cgroup && cgroup->path && *path && cgroup_path_within(cgroup->path, path);
+}
+
+static bool meets(const struct filter *filter, struct term *term, const char *value,
+		  const struct spellings *spellings, const struct attribution *attribution)
+{
+	if (glob_matches(filter->glob, value, 0) ||
+	    (!filter->is_literal && glob_matches(term->text, value, 0)) ||
+	    (attribution && filter->takes_subtrees && names_ancestor(term, attribution->cgroup)))
+		return true;
+	if (!filter->is_literal && !term->is_literal)
+		return is_spelt(term, spellings->names, false) ||
+		       is_spelt(term, spellings->exact_names, true) ||
+		       (attribution && names_id(filter, term, attribution));
+	if (!term->has_met && strcasestr(value, term->word))
+		consider(term, value);
+	return false;
+}
+
+/* The terms that meet @value remember it: with @as_payer, only to explain a miss. */
+static bool match(const struct filter *filter, const char *value,
+		  const struct key_formatter *formatter, const struct attribution *attribution,
+		  bool as_payer)
+{
 	struct spellings spellings;
+	bool matched = false;
 
 	if (filter->regex)
 		return g_regex_match(filter->regex, value, 0, NULL);
@@ -213,46 +236,88 @@ static bool match(const struct filter *filter, const char *value,
 	g_ptr_array_insert(spellings.names, 0, g_strdup(value));
 	for (unsigned int i = 0; i < filter->terms->len; i++) {
 		struct term *term = term_at(filter, i);
-		bool meets = whole || (!filter->is_literal && glob_matches(term->text, value, 0));
 
-		if (!meets && !filter->is_literal && !term->is_literal)
-			meets = is_spelt(term, spellings.names, false) ||
-				is_spelt(term, spellings.exact_names, true) ||
-				(attribution && names_cgroup(filter, term, attribution));
-		term->has_met |= meets;
-		matched |= meets;
+		if (!meets(filter, term, value, &spellings, attribution))
+			continue;
+		*(as_payer ? &term->has_paid : &term->has_met) = true;
+		matched = true;
 	}
 	spellings_clear(&spellings);
 	return matched;
 }
 
-bool filter_matches(const struct filter *filter, const struct key_formatter *formatter,
-		    const struct attribution *attribution)
+static bool match_attribution(const struct filter *filter, const struct key_formatter *formatter,
+			      const struct attribution *attribution, bool as_payer)
 {
 	g_autofree char *value = plain_value(filter->key, formatter, attribution);
 
-	return match(filter, value, formatter, attribution);
+	return match(filter, value, formatter, attribution, as_payer);
+}
+
+static bool is_about_code(const struct filter *filter)
+{
+	return filter->key == &keys[BY_FUNCTION] || filter->key == &keys[BY_CALLSITE] ||
+	       filter->key == &keys[BY_STACK] || filter->key == &keys[BY_MODULE];
+}
+
+bool filter_matches(const struct filter *filter, const struct key_formatter *formatter,
+		    const struct attribution *attribution)
+{
+	struct attribution other = *attribution;
+
+	if (match_attribution(filter, formatter, attribution, false))
+		return true;
+	if (attribution->owner && filter->key == &keys[BY_CONTAINER]) {
+		attribution_move_to_owner(&other);
+		match_attribution(filter, formatter, &other, true);
+		return false;
+	}
+	/* What kvmalloc allocates answers to that name too, and not only to its caller's. */
+	other.site = attribution->wrapper;
+	return other.site && is_about_code(filter) &&
+	       match_attribution(filter, formatter, &other, false);
 }
 
 bool filter_matches_value(const struct filter *filter, const char *value)
 {
-	return match(filter, value, NULL, NULL);
+	return match(filter, value, NULL, NULL, false);
+}
+
+static void append_nearest(GString *message, const char *label, const struct term *term)
+{
+	for (size_t i = 0; i < N_NEAREST && term->nearest[i].value; i++)
+		g_string_append_printf(message, "%s'%s'", i ? ", " : label, term->nearest[i].value);
+	if (term->nearest[0].value)
+		g_string_append_c(message, '.');
 }
 
 static void append_remedy(GString *message, const struct filter *filter, const struct term *term)
 {
-	if (filter->is_literal || term->is_literal) {
+	const char *nearest = term->nearest[0].value;
+
+	if (term->has_paid) {
+		g_string_append_printf(message, PAYER_REMEDY, term->text);
+	} else if (filter->is_literal || term->is_literal) {
 		g_string_append(message, "It exists, but has no figures in this report.");
-		return;
+		append_nearest(message, " These have: ", term);
+	} else if (!nearest) {
+		g_string_append_printf(message, "Nothing here has a %s.%s", filter->key->name,
+				       filter->key == &keys[BY_SYSCALL] ? " Record with -g." : "");
+	} else if (glob_matches(term->text, nearest, FNM_CASEFOLD)) {
+		append_nearest(message, "A glob is for the whole value. Name one of these: ", term);
+	} else {
+		append_nearest(message, "The nearest: ", term);
 	}
-	if (!term->nearest[0].value) {
-		g_string_append_printf(message, "Nothing here has a %s.", filter->key->name);
-		return;
-	}
-	g_string_append(message, "The nearest: ");
-	for (size_t i = 0; i < N_NEAREST && term->nearest[i].value; i++)
-		g_string_append_printf(message, "%s'%s'", i ? ", " : "", term->nearest[i].value);
-	g_string_append_c(message, '.');
+	if (filter->key == &keys[BY_EVENT])
+		g_string_append(message, " Filters select allocations, and their frees follow.");
+}
+
+char *filter_explain_payer(const struct filter *filter)
+{
+	for (unsigned int i = 0; !filter->negated && i < filter->terms->len; i++)
+		if (term_at(filter, i)->has_paid)
+			return g_strdup_printf(PAYER_REMEDY, term_at(filter, i)->text);
+	return NULL;
 }
 
 void filter_explain_misses(const struct filter *filter, GPtrArray *messages)
@@ -278,4 +343,8 @@ void filter_mark(const struct filter *filter, struct attribution *mask)
 {
 	key_mark(filter->key, mask);
 	spellings_mark(filter->key, mask);
+	if (filter->key == &keys[BY_CONTAINER])
+		key_mark(&keys[BY_OWNER], mask);
+	if (is_about_code(filter))
+		mask->wrapper = UINT64_MAX;
 }

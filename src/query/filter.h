@@ -37,5 +37,8 @@ bool filter_matches_value(const struct filter *filter, const char *value);
 /* Adds to @messages, which owns them, a cause and a remedy for each term that has met nothing. */
 void filter_explain_misses(const struct filter *filter, GPtrArray *messages);
 
+/* A remedy if it has left out what its container pays for, or else NULL. The caller frees it. */
+char *filter_explain_payer(const struct filter *filter);
+
 /* Sets the bytes of @mask that it depends on. */
 void filter_mark(const struct filter *filter, struct attribution *mask);

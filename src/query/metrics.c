@@ -41,6 +41,11 @@ static struct cell error_value(const struct sums *sums)
 	return NUMBER_CELL((uint64_t)MIN(ceil(DEVIATIONS_FOR_95_PERCENT * sqrt(variance)), 1e19));
 }
 
+static struct cell least_error_value(const struct sums *sums)
+{
+	return error_value(&(struct sums){ .counters.grain = sums->counters.grain });
+}
+
 static struct cell waste_value(const struct sums *sums)
 {
 	const struct counters *counters = &sums->counters;
@@ -182,3 +187,5 @@ const struct metric metric_series = { "series", .heading = "LIVE OVER TIME", .un
 				      .needs = KNOWN_FREES, .value = series_value };
 const struct metric metric_hidden_frees = { "hidden_frees", .unit = UNIT_FLAG,
 					    .value = hidden_frees_value };
+const struct metric metric_least_error = { "least_error", .unit = UNIT_BYTES, .needs = KNOWN_FREES,
+					   .value = least_error_value };

@@ -75,3 +75,5 @@ bool sums_in_doubt(const struct sums *sums);
 
 /* For views. They are not among the metrics of --sort. */
 extern const struct metric metric_certain_bytes, metric_growth, metric_series, metric_hidden_frees;
+/* The part of live_bytes_error that is there with no sample live. In a sum, the largest counts. */
+extern const struct metric metric_least_error;

@@ -252,6 +252,30 @@ GPtrArray *query_explain_misses(const Query *query)
 	return messages;
 }
 
+char *query_explain_emptiness(const Query *query, bool has_other_domains)
+{
+	const struct filter *last = query_filter(query, query->filters->len - 1);
+	const char *nothing = has_other_domains ? "nothing in this domain" : "nothing";
+	g_autofree char *text = filter_text(last);
+
+	for (unsigned int i = 0; i < query->filters->len; i++) {
+		g_autofree char *remedy = filter_explain_payer(query_filter(query, i));
+
+		if (remedy)
+			return g_strdup_printf("the container allocated nothing that passes\n%s",
+					       remedy);
+	}
+	if (query->filters->len == 1)
+		return g_strdup_printf("%s passes the filter %s%s", nothing, text,
+				       has_other_domains ? "\nTry another --domain." : "");
+	if (last->recorded_in)
+		return g_strdup_printf("%s passes all the filters at once\n"
+				       "The recording had its own: %s.",
+				       nothing, text);
+	return g_strdup_printf("%s passes all the filters at once\nLeave one out%s.", nothing,
+			       has_other_domains ? ", or try another --domain" : "");
+}
+
 static bool applies(const struct filter *filter, const struct attribution *attribution)
 {
 	const struct note *note = attribution->note;

@@ -62,6 +62,9 @@ void query_settle_filters(Query *query, const struct catalog *catalog);
 /* A message for each value in the user's filters that has selected nothing. The caller frees it. */
 GPtrArray *query_explain_misses(const Query *query);
 
+/* Why nothing passes, although each filter has met a value. The caller frees it. */
+char *query_explain_emptiness(const Query *query, bool has_other_domains);
+
 static inline struct filter *query_filter(const Query *query, unsigned int index)
 {
 	return query->filters->pdata[index];

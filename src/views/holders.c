@@ -167,7 +167,7 @@ static struct cell image_of(const struct report *report, const struct group *gro
 static void add_rows_for_programs(const struct holders *holders, struct table *table,
 				  const GPtrArray *fields)
 {
-	const struct report *report = holders->report;
+	struct report *report = holders->report;
 	const GPtrArray *list = report->query->keys;
 	bool by_container = list->len == 1 && list->pdata[0] == &keys[BY_CONTAINER];
 
@@ -177,6 +177,8 @@ static void add_rows_for_programs(const struct holders *holders, struct table *t
 	table_add_column(table, "top_cache", NULL, UNIT_TEXT);
 	table_add_column(table, "top_held", NULL, UNIT_COUNT);
 	table_add_column(table, "top_directory", NULL, UNIT_TEXT);
+	if (report->options->wants_words)
+		table_add_column(table, "top_holder", NULL, UNIT_TEXT);
 	if (by_container) {
 		table_add_column(table, "exited", NULL, UNIT_FLAG);
 		table_add_column(table, "image", NULL, UNIT_TEXT);
@@ -192,6 +194,8 @@ static void add_rows_for_programs(const struct holders *holders, struct table *t
 		table_row_add(row, text_cell(top.dentries ? dentries_directory(
 								    dentries_top(top.dentries)) :
 							    NULL));
+		if (report->options->wants_words)
+			table_row_add(row, text_cell(top_text(report, &top)));
 		if (by_container) {
 			table_row_add(row, NUMBER_CELL(!top.holder->alive));
 			table_row_add(row, image_of(report, top.holder));

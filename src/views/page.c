@@ -159,6 +159,8 @@ static GPtrArray *path_fields(const struct report *report)
 		    !query_find_key(report->query, metric->name))
 			g_ptr_array_add(fields, (void *)metric);
 	g_ptr_array_add(fields, (void *)&metric_hidden_frees);
+	if (report->is_sampled)
+		g_ptr_array_add(fields, (void *)&metric_least_error);
 	return report_add_error(report, fields);
 }
 

@@ -171,12 +171,12 @@ static void explain_filters(const struct report *report)
 	    total->held_change)
 		return;
 	report->document->if_empty = "Nothing passes the filters.";
-	if (!misses->len)
-		document_warn(report->document, "%s",
-			      report->has_events ?
-				      "nothing in this domain passes all the filters at once\n"
-				      "Leave one out, or try another --domain." :
-				      "nothing passes all the filters at once\nLeave one out.");
+	if (!misses->len) {
+		g_autofree char *reason =
+			query_explain_emptiness(report->query, report->has_events);
+
+		document_warn(report->document, "%s", reason);
+	}
 }
 
 void report_init(struct report *report, const Query *query, const GPtrArray *sets,
@@ -203,6 +203,11 @@ void report_init(struct report *report, const Query *query, const GPtrArray *set
 	report->document->weight =
 		((const struct metric *)report_ranking(report, NULL)->pdata[0])->name;
 	explain_filters(report);
+	if (report->has_events && !report_has_stacks(report) &&
+	    g_ptr_array_find(query->keys, &keys[BY_SYSCALL], NULL))
+		document_warn(
+			report->document,
+			"no stacks were recorded, so system calls are unknown\nRecord with -g.");
 	summary_add_recordings(report->document, sets, query);
 	document_summarize(report->document, "sampled", UNIT_FLAG, NUMBER_CELL(report->is_sampled));
 	summary_add_totals(report->document, report->total);

@@ -159,7 +159,7 @@ static const char *describe(struct report *report, const struct group *row)
 
 static void add_top_holders(struct report *report, struct table *table)
 {
-	if (for_people(report)) {
+	if (for_people(report) || report->options->wants_words) {
 		table_add_column(table, "top_holder", "TOP HOLDER", UNIT_TEXT)->is_wordy =
 			table_find_column(table, metric_growth.name) >= 0;
 		for (unsigned int i = 0; i < table->rows->len; i++)

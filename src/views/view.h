@@ -16,6 +16,7 @@ struct view_options {
 	bool is_part_of_time; /* by --time or --at */
 	bool per_second;      /* for the diff */
 	bool wants_lines;     /* in a profile */
+	bool wants_words;     /* an overview for programs also describes each top holder */
 	Document *overview;   /* for a view that includes it, whose document takes it */
 	const char *command;  /* how to run this report again, less its filters, for hints */
 };

@@ -1,6 +1,7 @@
 """Filters take values as people type them, and say so when they select nothing."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -113,3 +114,41 @@ def test_a_table_fits_columns_in_a_pipe_and_names_the_container_of_an_id(kmem: K
     assert max(map(len, lines("72"))) <= 72 and any(" (web" in line for line in lines("72"))
     for no_width in ("", "0", "wide"):
         assert any(line.startswith(f"{WEB_CGROUP} (web)") for line in lines(no_width))
+
+
+@pytest.mark.parametrize("typed", ["function=__kvmalloc_node_noprof", "stack=*;__kvmalloc*noprof"])
+def test_kvmalloc_still_selects_what_its_caller_is_named_for(kmem: Kmem, typed: str) -> None:
+    # Release 1 put two tables of descriptors down to kvmalloc itself.
+    rows = report(kmem, f"--filter={typed}", "--sort=function,cache")["rows"]
+    assert [(row["function"], row["cache"], row["allocs"]) for row in rows] == [
+        ("alloc_fdtable", "kmalloc-8k", 2)]
+
+
+@pytest.mark.parametrize("options", [("--container=watcher", "--view=leaks"),
+                                     ("-Gwatcher", "--sort=callsite"),
+                                     ("--container=watcher", "--format=html")])
+def test_a_container_that_only_pays_is_sent_to_its_owner_key(kmem: Kmem,
+                                                             options: tuple[str, ...]) -> None:
+    assert "--filter owner=watcher" in kmem.run("report", GROWTH, *options).stdout
+
+
+@pytest.mark.parametrize("moment", ["oom", "peak"])
+def test_a_mistyped_filter_does_not_read_as_no_such_moment(kmem: Kmem, moment: str) -> None:
+    done = kmem.run("report", GROWTH, f"--at={moment}", "--container=queu", check=False)
+    assert done.status == 1 and "The nearest: 'queue'" in done.stderr
+
+
+@pytest.mark.parametrize("capture, typed, remedy", [
+    (SAMPLE, "stack=do_event*", "Name one of these: 'do_eventfd'"),
+    (SAMPLE, "event=kmem:kfree", "Filters select allocations"),
+    (DATA / "v1-selection.kmem", "container=other", "The recording had its own: container=chosen")])
+def test_the_remedy_for_an_empty_report_can_be_followed(kmem: Kmem, capture: Path, typed: str,
+                                                        remedy: str) -> None:
+    assert remedy in "".join(
+        kmem.json("report", capture, f"--filter={typed}", "--sort=function")["summary"]["warnings"])
+
+
+def test_system_calls_without_stacks_say_what_is_missing(kmem: Kmem, perf_files: Path) -> None:
+    for option in ("--sort=syscall", "--filter=syscall=openat"):
+        assert "ecord with -g" in kmem.run("report", perf_files / "plain.perf.data", option).stdout
+    assert not warnings(kmem, "--sort=syscall")

@@ -64,7 +64,9 @@ def test_the_containers_are_those_of_the_terminal(page: Page) -> None:
     for name in ("proxy", "archive"):
         assert in_bytes(rows[name]) == pytest.approx(int(kernels[name]), rel=0.01)
     assert next(iter(rows)) == "proxy"
-    assert page.column("top holder", "#containers")[0] == "sock"
+    holders = dict(zip(page.column("container", "#containers"),
+                       page.column("top holder", "#containers")))
+    assert holders["proxy"] == "socket buffers" and holders["archive"] == "vmalloc"
     assert page.column("pid", "#kills") == [kernels["victim"]]
     assert page.column("limit", "#kills") == ["16.0 MiB"]
     assert page.texts("#timeline text.kill") == ["OOM"]
@@ -81,6 +83,8 @@ def test_a_sample_has_error_bars_and_perf_has_upper_bounds(page: Page, perf_file
     page.make(DATA / "v1-watch.kmem")
     for part in ("#totals", "#legend", "#flame-detail", "#table tbody"):
         assert "±" in page.texts(part)[0], part
+    assert len({re.findall(r"± [\d.]+", page.texts(part)[0])[0]
+                for part in ("#totals", "#flame-detail")}) == 1
     assert page.browser.evaluate("document.querySelectorAll('#timeline .error').length")
     page.make(perf_files / "containers.perf.data", "--kallsyms", perf_files / "kallsyms",
               "--filter=function=mas_alloc_nodes,*timerfd_create")

@@ -67,7 +67,8 @@ START_TEST(at_peak_ends_where_the_selected_rows_were_highest)
 {
 	assert_live(NULL, "peak", NULL, "/db 500\n/web 20\n");
 	assert_live(NULL, "peak", "function=leak", "/web 60\n");
-	assert_refused(NULL, "peak", "function=none", "no peak");
+	assert_refused(NULL, "peak", "function=none", "function=none matches nothing");
+	assert_refused(NULL, "peak", "function!=*", "no peak");
 	assert_refused(NULL, "top", NULL, "oom|peak");
 }
 END_TEST

@@ -154,6 +154,23 @@ START_TEST(a_name_that_exists_means_only_itself)
 }
 END_TEST
 
+START_TEST(an_idle_container_does_not_hide_its_busy_namesake)
+{
+	Story story = story_begin(RECORDING_FREES_HOOKED);
+	g_autoptr(Report) report = NULL;
+	ReportJob *job;
+
+	name_container(&story, CGROUP_NAMED, ID, "api", "");
+	name_container(&story, CGROUP_OTHER, OTHER_ID, "shop/cart/api", "shop/cart");
+	story_allocate(&story, (struct allocation){ 1, CGROUP_OTHER, "leak", 1 });
+	job = story_open(&story, NULL);
+	ck_assert(query_parse_filters(job->query, (char *[]){ "container=api", NULL }, NULL));
+	report = report_of(job, &view_rows, "container", NULL);
+	assert_contains((char *)report->document->warnings->pdata[0],
+			"These have: 'shop/cart/api'");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("workloads");
@@ -163,6 +180,7 @@ Suite *test_suite(void)
 			    G_N_ELEMENTS(workloads));
 	tcase_add_test(cases, a_rollout_is_noticed_and_the_workload_survives_it);
 	tcase_add_test(cases, rates_allow_for_the_lengths);
+	tcase_add_test(cases, an_idle_container_does_not_hide_its_busy_namesake);
 	tcase_add_loop_test(cases, a_name_that_exists_means_only_itself, 0,
 			    G_N_ELEMENTS(namesakes));
 	suite_add_tcase(suite, cases);

@@ -11,7 +11,7 @@ function makeNode(name, parent, isKey) {
   const depth = parent ? parent.depth + 1 : 0;
   return {
     name, parent, isKey, depth, children: new Map(), sums: [], partial: [],
-    live: 0, doubtful: 0, variance: 0,
+    live: 0, doubtful: 0, variance: 0, leastError: 0,
   };
 }
 
@@ -35,7 +35,8 @@ function buildTree(paths, keys, metrics) {
     for (; node; node = node.parent) {
       node.live += path.live_bytes || 0;
       node.doubtful += path.hidden_frees ? path.live_bytes : 0;
-      node.variance += (path.live_bytes_error || 0) ** 2;
+      node.variance += (path.live_bytes_error || 0) ** 2 - (path.least_error || 0) ** 2;
+      node.leastError = Math.max(node.leastError, path.least_error || 0);
       for (let index = 0; index < weights.length; index++) {
         node.sums[index] = add(node.sums[index], weights[index]);
         node.partial[index] = node.partial[index] || !isKnown(weights[index]);
@@ -85,7 +86,7 @@ class FlameGraph {
     return bound + qualified({
       [metric.name]: node.sums[index],
       hidden_frees: !bound && node.doubtful > 0 && node.doubtful >= node.live * DOUBTFUL_SHARE,
-      live_bytes_error: Math.round(Math.sqrt(node.variance)),
+      live_bytes_error: Math.round(Math.sqrt(node.variance + node.leastError ** 2)),
     }, metric);
   }
 

@@ -10,25 +10,13 @@ function knownColumns(records, columns) {
   return columns.filter(({ name }) => records.some(record => isKnown(record[name])));
 }
 
-/* The slab's cache says little of a container that grew in another kind of memory. */
-function topHolder(row) {
-  const isSlab = !row.top_kind || row.top_kind === "slab";
-  const objects = row.top_live || row.top_held;
-
-  if (!isSlab || !row.top_cache) {
-    return row.held_bytes > 0 || row.growth_bytes > 0 ? row.top_kind : null;
-  }
-  return [row.top_cache, objects && `x${count(objects)}`, row.top_function, row.top_directory]
-    .filter(Boolean).join(" ");
-}
-
 function showContainers(containers, advice, summary) {
   const hasSnapshot = containers.some(row => isKnown(row.held_bytes));
   const rows = containers.map(row => ({
     ...row,
     container: row.exited && row.container !== "[exited]"
       ? `${row.container} (exited)` : row.container,
-    top_holder: topHolder(row),
+    top_holder: [row.top_holder, row.top_directory].filter(Boolean).join(" ") || null,
   }));
   const byKernel = "by the kernel's own count";
   const isLegacy = summary.memory_stat_source === "memory.kmem.usage_in_bytes";
