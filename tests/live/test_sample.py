@@ -45,12 +45,11 @@ def test_a_slow_leak_is_exact_and_each_kind_is_covered(machine: Machine, kmem: K
 
 @on_the_host
 def test_a_burst_is_known_to_within_its_error(machine: Machine, kmem: Kmem, bpf: None) -> None:
-    cgroups = [machine.cgroup(f"burst-{i}") for i in range(10)]
+    # Each has its own recording, as together they would bring the table of samples near its bound.
     # Each holder stays under the usual limit of descriptors.
-    capture = sample(machine, kmem, "".join(
-        f"kmem-workload {cgroup.join} eventfd={BURST // 20} hold\n" * 20 + "sleep 2.5\n"
-        for cgroup in cgroups))
-    rows = [capture.row(cgroup=cgroup.path, function=EVENTFD) for cgroup in cgroups]
+    rows = [sample(machine, kmem, f"kmem-workload {cgroup.join} eventfd={BURST // 20} hold\n" * 20,
+                   "--no-snapshot").row(cgroup=cgroup.path, function=EVENTFD)
+            for cgroup in (machine.cgroup(f"burst-{i}") for i in range(10))]
     for row in rows:
         assert row["live"] == pytest.approx(BURST, rel=0.3)
         assert 0 < row["live_bytes_error"] < 0.3 * row["live_bytes"]
