@@ -2,12 +2,17 @@ groups:
   - name: kmem
     rules:
       # What is reclaimable grows up to the limit by design, and is given back there.
+      # The short range says that it has not stopped, as a container's growth does after its start.
       - alert: KmemContainerNearingLimit
         expr: >-
           sum without (kind, reclaimable)
           (predict_linear(kmem_held_bytes{reclaimable="false"}[1h], 4 * 3600))
           > kmem_memory_limit_bytes
-        for: 10m
+          and
+          sum without (kind, reclaimable)
+          (predict_linear(kmem_held_bytes{reclaimable="false"}[10m], 4 * 3600))
+          > kmem_memory_limit_bytes
+        for: 15m
         labels:
           severity: warning
         annotations:

@@ -33,6 +33,17 @@ tests:
               summary: Kernel memory alone will fill the limit of web within 4 hours.
               description: The call paths are at http://n/debug/pprof/heap.
 
+  - name: a container that grows as it starts, and then stays level, is not named
+    interval: 1m
+    input_series:
+      - series: kmem_held_bytes{instance="n",cgroup="/db",kind="slab",reclaimable="false"}
+        values: 1000000 15000000 30000000x60
+      - {series: 'kmem_memory_limit_bytes{instance="n",cgroup="/db"}', values: 134217728x62}
+    alert_rule_test:
+      - {eval_time: 12m, alertname: KmemContainerNearingLimit}
+      - {eval_time: 17m, alertname: KmemContainerNearingLimit}
+      - {eval_time: 20m, alertname: KmemContainerNearingLimit}
+
   - name: slab must be unreclaimable, and still be growing
     interval: 1m
     input_series:
