@@ -27,7 +27,9 @@ enum {
 };
 enum {
 	LABEL_KEY = 1,
-	LABEL_TEXT
+	LABEL_TEXT,
+	LABEL_NUMBER,
+	LABEL_UNIT
 };
 enum {
 	ID = 1, /* of a location or a function */
@@ -168,6 +170,23 @@ static bool has_type(const Document *document, size_t type)
 	return type ? total.type != CELL_NULL : total.number > 0;
 }
 
+/* Errors do not add up as sample types do, so this is a label. */
+static void put_error(struct profile *profile, GString *sample, const struct table *paths,
+		      const struct table_row *row)
+{
+	int column = table_find_column(paths, "live_bytes_error");
+	uint64_t error = column < 0 ? 0 : table_row_cell(row, column)->number;
+	GString *label;
+
+	if (!error)
+		return;
+	label = put_number(g_string_new(NULL), LABEL_KEY,
+			   string_index(profile, "live_bytes_error"));
+	put_number(label, LABEL_NUMBER, error);
+	put_message(sample, SAMPLE_LABEL,
+		    put_number(label, LABEL_UNIT, string_index(profile, "bytes")));
+}
+
 static void put_sample(struct profile *profile, const Document *document, const struct table *paths,
 		       const struct table_row *row)
 {
@@ -195,6 +214,7 @@ static void put_sample(struct profile *profile, const Document *document, const 
 			put_message(sample, SAMPLE_LABEL,
 				    number_pair(key, string_index(profile, value->str)));
 	}
+	put_error(profile, sample, paths, row);
 	put_message(profile->bytes, PROFILE_SAMPLE, sample);
 }
 

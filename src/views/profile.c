@@ -67,7 +67,16 @@ void profile_add(struct report *report, const GPtrArray *ranking, const GPtrArra
 
 static void draw(struct report *report)
 {
+	Document *document = report->document;
+	struct cell error = metric_value(&metrics[METRIC_LIVE_BYTES_ERROR], report->total);
+
 	profile_add(report, report_ranking(report, NULL), report_fields(report, NULL));
+	/* These formats have no place for a summary. */
+	if (report->is_sampled && error.number)
+		document_warn(
+			document, "of %s live in all, live_bytes_error is %s",
+			document_human(document, report->total->counters.live_bytes, UNIT_BYTES),
+			document_human(document, error.number, UNIT_BYTES));
 }
 
 const struct view view_profile = {

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from tests.browser import Browser
-from tests.cli.sample import ALLOCATED, DB, EVENTFDS, HOSTILE, KEPT, OPENED, SAMPLE, TENANTS, text
+from tests.cli.sample import (ALLOCATED, DATA, DB, EVENTFDS, HOSTILE, KEPT, OPENED, SAMPLE, TENANTS,
+                              text)
 from tests.machine import TIMEOUT, Kmem
 
 
@@ -87,3 +88,10 @@ def test_the_page_of_a_cut_capture_says_so(browser: Browser, kmem: Kmem, tmp_pat
     open_report(browser, kmem, tmp_path)
     assert not browser.evaluate("document.getElementById('incomplete').hidden")
     assert "cut short" in browser.evaluate("document.body.innerText")
+
+
+def test_a_sampled_profile_has_its_errors(kmem: Kmem, profile: Path) -> None:
+    assert "live_bytes_error" not in pprof(profile, "-raw")
+    kmem.run("report", DATA / "v1-watch.kmem", "--format=pprof", "-o", profile)
+    assert "live_bytes_error is " in pprof(profile, "-comments")
+    assert re.search(r"live_bytes_error:\[[1-9]\d* bytes\]", pprof(profile, "-raw"))
