@@ -32,6 +32,26 @@ struct stored {
 	uint64_t bytes;
 };
 
+/* Returns the descriptor that holds the lock, or -1. */
+static int make_and_lock(const char *path, GError **error)
+{
+	int fd = g_mkdir_with_parents(path, 0700) < 0 ?
+			 -1 :
+			 open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd < 0 || faccessat(fd, ".", W_OK, AT_EACCESS) < 0)
+		fail_errno(error, REMEDY, "cannot keep captures in %s", path);
+	else if (flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+		fail(error,
+		     "another kmem watch writes to %s\nEnd it, or give --dir another directory.",
+		     path);
+	else
+		return fd;
+	if (fd >= 0)
+		close(fd);
+	return -1;
+}
+
 CaptureDir *capture_dir_open(const char *path, uint64_t keep, GError **error)
 {
 	g_autoptr(CaptureDir) dir = g_new0(CaptureDir, 1);
@@ -39,18 +59,8 @@ CaptureDir *capture_dir_open(const char *path, uint64_t keep, GError **error)
 	dir->path = g_strdup(path);
 	dir->keep = keep;
 	dir->pattern = g_regex_new(NAME_PATTERN, G_REGEX_RAW, 0, NULL);
-	dir->fd = g_mkdir_with_parents(path, 0700) < 0 ?
-			  -1 :
-			  open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (dir->fd < 0 || faccessat(dir->fd, ".", W_OK, AT_EACCESS) < 0)
-		fail_errno(error, REMEDY, "cannot keep captures in %s", path);
-	else if (flock(dir->fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
-		fail(error,
-		     "another kmem watch writes to %s\nEnd it, or give --dir another directory.",
-		     path);
-	else
-		return g_steal_pointer(&dir);
-	return NULL;
+	dir->fd = make_and_lock(path, error);
+	return dir->fd < 0 ? NULL : g_steal_pointer(&dir);
 }
 
 void capture_dir_free(CaptureDir *dir)
@@ -148,10 +158,29 @@ void capture_dir_discard(const CaptureDir *dir)
 	unlinkat(dir->fd, HIDDEN_NAME, 0);
 }
 
+/* Someone may have removed the directory, or moved it away. */
+static bool follow_path(CaptureDir *dir, GError **error)
+{
+	struct stat named, held;
+	int fd;
+
+	if (stat(dir->path, &named) == 0 && fstat(dir->fd, &held) == 0 &&
+	    named.st_dev == held.st_dev && named.st_ino == held.st_ino)
+		return true;
+	fd = make_and_lock(dir->path, error);
+	if (fd < 0)
+		return false;
+	close(dir->fd);
+	dir->fd = fd;
+	return true;
+}
+
 int capture_dir_create(CaptureDir *dir, GError **error)
 {
 	int fd;
 
+	if (!follow_path(dir, error))
+		return -1;
 	capture_dir_discard(dir);
 	fd = openat(dir->fd, HIDDEN_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (fd < 0)

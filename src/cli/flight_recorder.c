@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "cli/flight_recorder.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/units.h"
@@ -135,6 +136,13 @@ static void take_batch(struct sink *sink, struct batch *batch)
 	sink_batch(recorder->next, batch);
 }
 
+static bool was_removed(const FlightRecorder *recorder)
+{
+	struct stat status;
+
+	return fstat(recorder->fd, &status) == 0 && !status.st_nlink;
+}
+
 /* A round is written only if something has happened, or idle hours would fill the disk. */
 static void take_watermark(struct sink *sink, uint64_t time)
 {
@@ -146,7 +154,7 @@ static void take_watermark(struct sink *sink, uint64_t time)
 				 excerpt_youngest(recorder->excerpt) > recorder->written_up_to)) {
 		bool written = write_round(recorder);
 
-		is_due = written && is_full(recorder);
+		is_due = written && (is_full(recorder) || was_removed(recorder));
 		if (!written || is_due)
 			end_capture(recorder);
 	}
