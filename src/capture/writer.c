@@ -187,14 +187,14 @@ static void submit_notes(CaptureWriter *writer, enum chunk_type type, GByteArray
 static void take_note(struct sink *sink, const struct note *note)
 {
 	CaptureWriter *writer = (CaptureWriter *)sink;
-	bool task = note_changes_task(note);
-	GByteArray **notes = task ? &writer->tasks : &writer->definitions;
+	bool timed = note_is_timed(note);
+	GByteArray **notes = timed ? &writer->tasks : &writer->definitions;
 
 	if (note->type == NOTE_RECORDING && (note->recording.flags & RECORDING_SAMPLED))
 		writer->flags = CHUNK_SAMPLED;
 	codec_put_note(*notes, note);
 	if ((*notes)->len >= NOTES_PER_CHUNK_BYTES)
-		submit_notes(writer, task ? CHUNK_TASKS : CHUNK_DEFINITIONS, notes);
+		submit_notes(writer, timed ? CHUNK_TASKS : CHUNK_DEFINITIONS, notes);
 }
 
 static void take_batch(struct sink *sink, struct batch *batch)

@@ -89,9 +89,9 @@ static int open_seekable(const char *path, GError **error)
 		return fd;
 	if (S_ISDIR(status.st_mode))
 		fail(error,
-		     "%s is a directory\nName a capture. If `perf record --threads` made the directory, "
+		     "%s is a directory\nName its captures: %s/*.kmem. If `perf record --threads` made it, "
 		     "make one file of it: perf inject -i DIRECTORY -o perf.data",
-		     path);
+		     path, path);
 	else if (isatty(fd))
 		fail_usage(error, "%s is a terminal\nPipe a capture in, or name a file.",
 			   name_of(path));

@@ -217,7 +217,7 @@ static bool end_at_first_kill(const ReportJob *job, struct span *spans, uint64_t
 {
 	Input **inputs = (Input **)job->inputs->pdata;
 	unsigned int chosen = 0;
-	bool watched = false;
+	bool watched = false, is_sampled = false;
 	uint64_t first = 0;
 
 	for (unsigned int i = 0; i < job->inputs->len; i++) {
@@ -229,6 +229,7 @@ static bool end_at_first_kill(const ReportJob *job, struct span *spans, uint64_t
 				g_array_index(kills, struct attribution, 0).note->oom_kill.time :
 				0;
 
+		is_sampled |= catalog_is_sampled(inputs[i]->catalog);
 		watched |=
 			(inputs[i]->catalog->recording->recording.flags & RECORDING_OOM_KILLS) != 0;
 		if (time && (!first || is_earlier(inputs[i], time, inputs[chosen], first))) {
@@ -238,10 +239,11 @@ static bool end_at_first_kill(const ReportJob *job, struct span *spans, uint64_t
 	}
 	if (!first)
 		return check_filters(job, spans, room, error) &&
-		       fail(error, "%s\nTry --at peak, or give --time the time of day from a log.",
+		       fail(error, "%s\n%s --time the time of day from a log.",
 			    watched ?
 				    "no OOM kill is among the selected rows, unless the capture was cut short" :
-				    "this capture does not keep OOM kills, so there may have been some");
+				    "this capture does not keep OOM kills, so there may have been some",
+			    is_sampled ? "Give" : "Try --at peak, or give");
 	window_end_at(job->inputs, chosen, first, spans);
 	return true;
 }

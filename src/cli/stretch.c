@@ -138,6 +138,27 @@ static bool supersedes(const Input *later, const Input *earlier)
 	return wall_end(later) - later->duration > wall_end(earlier);
 }
 
+static void mark_if_superseded(const Input *input, const GPtrArray *inputs)
+{
+	struct catalog *catalog = input->catalog;
+	bool has_rebooted = false;
+
+	for (unsigned int i = 0; i < inputs->len; i++) {
+		const Input *later = inputs->pdata[i];
+
+		if (!supersedes(later, input))
+			continue;
+		catalog->superseded = true;
+		has_rebooted |= g_strcmp0(catalog_fact(catalog, FACT_BOOT),
+					  catalog_fact(later->catalog, FACT_BOOT)) != 0;
+	}
+	if (has_rebooted && !catalog_is_snapshot_only(catalog))
+		catalog_apply(
+			catalog,
+			NOTE(NOTE_WARNING, warning, false,
+			     "the host has rebooted since, so what shows as live from here is no longer held"));
+}
+
 bool stretches_open(char **paths, const struct import_options *import, GPtrArray *inputs,
 		    GError **error)
 {
@@ -164,11 +185,7 @@ bool stretches_open(char **paths, const struct import_options *import, GPtrArray
 			return false;
 		g_ptr_array_add(inputs, input);
 	}
-	for (unsigned int i = 0; i < inputs->len; i++) {
-		const Input *input = inputs->pdata[i];
-
-		for (unsigned int j = 0; j < inputs->len; j++)
-			input->catalog->superseded |= supersedes(inputs->pdata[j], input);
-	}
+	for (unsigned int i = 0; i < inputs->len; i++)
+		mark_if_superseded(inputs->pdata[i], inputs);
 	return true;
 }

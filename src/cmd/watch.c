@@ -54,9 +54,6 @@ static void set_sampling(struct watch *watch, bool sampling)
 		say("warning: %s", error->message);
 		return;
 	}
-	/* The frees since the last window went unseen. */
-	if (sampling)
-		analysis_forget_objects(watch->state.analysis);
 	watch->state.is_sampling = sampling;
 }
 
@@ -160,7 +157,8 @@ static void run(struct watch *watch, CaptureDir *dir, GError **error)
 	if (watch->rises)
 		sink_warn(
 			sink, false,
-			"kmem watch samples in windows, so allocations and what is live are of those alone");
+			"kmem watch samples in windows: allocations are of those alone, and live is "
+			"what the last one allocated, and had not freed by its end");
 	session_start(session, sink, (char *[]){ NULL }, false, error);
 	await_names(watch);
 	say("serving %s", http_server_url(watch->server));

@@ -44,12 +44,6 @@ struct gauge analysis_total(const struct analysis *analysis)
 	return total ? *total : (struct gauge){ 0 };
 }
 
-void analysis_forget_objects(struct analysis *analysis)
-{
-	g_clear_pointer(&analysis->objects_by_address, g_array_unref);
-	ledger_forget_objects(analysis->ledger);
-}
-
 void analysis_tick(struct analysis *analysis)
 {
 	buckets_tick(&analysis->buckets);
@@ -258,6 +252,19 @@ static void take_events(void *data, const struct run *run, const struct event *f
 	}
 }
 
+/* Nobody saw the frees during the pause, so every object is taken as gone. */
+static void resume(void *data, uint64_t time)
+{
+	struct analysis *analysis = data;
+
+	if (time > analysis_window_end(analysis))
+		return;
+	while (time > next_tick(analysis))
+		analysis_tick(analysis);
+	g_clear_pointer(&analysis->objects_by_address, g_array_unref);
+	ledger_forget_objects(analysis->ledger);
+}
+
 struct analysis *analysis_new(const Query *query, struct catalog *catalog, const char *name)
 {
 	struct analysis *analysis = g_new0(struct analysis, 1);
@@ -266,7 +273,7 @@ struct analysis *analysis_new(const Query *query, struct catalog *catalog, const
 	analysis->catalog = catalog;
 	analysis->tasks = tasks_new();
 	analysis->merge = time_merge_new(&(struct time_merge_client){
-		catalog, analysis->tasks, sizeof(struct memo), take_events, analysis });
+		catalog, analysis->tasks, sizeof(struct memo), take_events, analysis, resume });
 	analysis->set =
 		(struct row_set){ name, catalog, g_hash_table_new(NULL, NULL), g_ptr_array_new() };
 	analysis->formatter = query_formatter(query, &analysis->set);

@@ -70,9 +70,6 @@ uint64_t analysis_window_end(const struct analysis *analysis);
 /* The gauge of all that the query selects. */
 struct gauge analysis_total(const struct analysis *analysis);
 
-/* Takes every object as gone, without counting a free. */
-void analysis_forget_objects(struct analysis *analysis);
-
 /* Adds a value to every bucket's series. With query->tick, this happens by itself. */
 void analysis_tick(struct analysis *analysis);
 

@@ -14,7 +14,7 @@ struct time_merge {
 	struct time_merge_client client;
 	GArray *heap;
 
-	GSequence *changes; /* notes about tasks, by time */
+	GSequence *changes; /* timed notes, in order */
 	size_t pending_bytes;
 	size_t pending_limit;
 	uint64_t serial;
@@ -142,7 +142,10 @@ static void release(struct time_merge *merge, uint64_t limit)
 			break;
 		if (change->task.time)
 			release_events(merge, change->task.time - 1);
-		tasks_apply(merge->client.tasks, change);
+		if (change->type != NOTE_RESUMED)
+			tasks_apply(merge->client.tasks, change);
+		else if (merge->client.resumed)
+			merge->client.resumed(merge->client.data, change->resumed.time);
 		merge->pending_bytes -= note_bytes(change) + ITEM_OVERHEAD;
 		g_sequence_remove(first);
 	}
@@ -164,7 +167,7 @@ static void take_note(struct sink *sink, const struct note *note)
 {
 	struct time_merge *merge = (struct time_merge *)sink;
 
-	if (!note_changes_task(note)) {
+	if (!note_is_timed(note)) {
 		catalog_apply(merge->client.catalog, note);
 		return;
 	}

@@ -382,6 +382,10 @@ bool catalog_tells_change(const struct catalog *catalog)
 
 bool catalog_is_snapshot_only(const struct catalog *catalog)
 {
+	/* This is kmem watch in its first interval. Every sample would have a stack. */
+	if (catalog_fact(catalog, FACT_RUN) && !g_hash_table_size(catalog->stacks) &&
+	    !catalog_tells_change(catalog))
+		return catalog->snapshot;
 	for (size_t i = 0; i < LIMIT_DOMAINS; i++)
 		if (catalog->domains[i])
 			return false;

@@ -27,6 +27,7 @@ static const char *const schemas[] = {
 	[NOTE_EXIT] = "nnn",
 	[NOTE_NAMESPACES] = "nnnnnl",
 	[NOTE_MEMBERSHIP] = "nnnn",
+	[NOTE_RESUMED] = "n",
 	[NOTE_MEMORY_CONTROLLER] = "nn",
 	[NOTE_SNAPSHOT] = "nnnn",
 	[NOTE_SNAPSHOT_WARNING] = "ns",

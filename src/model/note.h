@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Notes: everything in a recording that is not an event. Most define something, and may be repeated
- * without harm. Those from NOTE_FORK on change a task, and take effect at their time.
+ * without harm. Those from NOTE_FORK on take effect at their time, which is their first member.
  *
  * The numbers of the types and the order of their members are part of the capture format. Add types
  * and members at the end only. A note does not own its strings and lists.
@@ -51,6 +51,7 @@ enum note_type {
 	NOTE_EXIT,
 	NOTE_NAMESPACES,
 	NOTE_MEMBERSHIP,
+	NOTE_RESUMED, /* after a pause, in which any live object may have been freed */
 };
 
 #define RECORDING_FREES_HOOKED 0x1U /* bulk and RCU frees were hooked */
@@ -261,6 +262,9 @@ struct note {
 		struct {
 			uint64_t id, time;
 		} stack_unused;
+		struct {
+			uint64_t time;
+		} resumed;
 		/* Each change to a task begins with these. */
 		struct {
 			uint64_t time, pid, tid;
@@ -288,7 +292,7 @@ struct note {
  */
 const char *note_schema(uint64_t type);
 
-static inline bool note_changes_task(const struct note *note)
+static inline bool note_is_timed(const struct note *note)
 {
 	return note->type >= NOTE_FORK;
 }

@@ -60,9 +60,9 @@ static void check_loss(struct trust *trust, const struct row_set *set)
 	if (catalog->loss[LOSS_RECURSION])
 		warn(trust,
 		     "%" PRIu64
-		     " events%s were missed because the BPF program was busy with another\n"
-		     "--source=perf has no such gap.",
-		     catalog->loss[LOSS_RECURSION], share(trust, set, LOSS_RECURSION));
+		     " events%s were missed because the BPF program was busy with another%s",
+		     catalog->loss[LOSS_RECURSION], share(trust, set, LOSS_RECURSION),
+		     catalog_is_sampled(catalog) ? "" : "\n--source=perf has no such gap.");
 	if (catalog->loss[LOSS_SIDE_BAND])
 		warn(trust,
 		     "%" PRIu64
@@ -159,9 +159,11 @@ static void check_meaning(struct trust *trust, const struct row_set *set, const 
 	    set->rows->len && !g_hash_table_size(catalog->symbols))
 		warn(trust,
 		     "without symbols, the slab's own pages cannot be told from others, and count twice");
-	if (catalog_is_sampled(catalog))
+	if (catalog_is_sampled(catalog) && set->counts.records > set->counts.records_outside)
+		warn(trust, "this is a sample: a row is an estimate, unless its error is 0");
+	else if (catalog_is_sampled(catalog) && domain)
 		warn(trust,
-		     "this is a sample: a site that allocates a few times a second is exact, and busier ones are estimates");
+		     "nothing was sampled in this time, so only the snapshots can tell who grew");
 	if (is_selection(catalog))
 		warn_of_selection(trust, catalog);
 	if (set->counts.untagged)

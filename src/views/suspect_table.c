@@ -235,7 +235,10 @@ struct table *suspect_table_begin(struct report *report, const struct suspects *
 	if (query_frames_growth(report->query) && !suspects->tells_growth)
 		document_hint(
 			report->document,
-			"With no snapshots, growth in page tables, stacks or sockets may be missing here.");
+			"With %s, growth in page tables, stacks or sockets may be missing here.",
+			report_set(report, 0)->catalog->snapshot && report->sets->len == 1 ?
+				"one snapshot only" :
+				"no snapshots");
 	else if (!suspects->tells_growth && !report->query->is_narrowed &&
 		 (query_uses(report->query, BY_KIND) || query_uses(report->query, BY_CACHE)) &&
 		 catalog_tells_change(report_set(report, 0)->catalog))

@@ -26,7 +26,7 @@ static GByteArray *begin_chunk(struct seed *seed, uint8_t type)
 static void take_note(struct sink *sink, const struct note *note)
 {
 	struct seed *seed = (struct seed *)sink;
-	uint8_t type = note_changes_task(note) ? CHUNK_TASKS : CHUNK_DEFINITIONS;
+	uint8_t type = note_is_timed(note) ? CHUNK_TASKS : CHUNK_DEFINITIONS;
 	struct note changed = *note;
 
 	if (note->type == NOTE_RECORDING) {

@@ -6,8 +6,9 @@ from typing import Any
 
 import pytest
 
+from tests.cli.sample import DATA
 from tests.live.incidents import MIB, figures
-from tests.live.recorder import EVENTFD, need_two_cpus, on_the_host
+from tests.live.recorder import EVENTFD, need_two_cpus, on_one_guest, on_the_host
 from tests.live.scenes import await_value, only
 from tests.live.watcher import Watcher, start_watch
 from tests.machine import Machine
@@ -104,6 +105,35 @@ def test_it_outlives_a_full_disk(guest: Machine) -> None:
         guest.run("umount small")
 
 
+@on_one_guest
+@pytest.mark.parametrize("removal", ["rm kept/*", "rm -r kept"])
+def test_it_starts_a_new_capture_when_its_own_is_removed(machine: Machine, removal: str) -> None:
+    watcher = start_watch(machine, "-I 200ms --sample never --dir kept")
+    machine.run(removal)
+    machine.wait_until("ls kept/*.kmem")
+    watcher.job.stop()
+    assert report(machine, "kept/*.kmem")["summary"]["held_bytes"] > 0
+
+
+@on_one_guest
+def test_captures_without_a_sample_say_so_and_show_the_holders(machine: Machine, bpf: None) -> None:
+    watcher = start_watch(machine, "--dir first")
+    watcher.job.stop()
+    assert any(row["held_bytes"] for row in report(machine, "first/*.kmem")["rows"])
+    watcher = start_watch(machine, "-I 200ms --dir later")
+    watcher.await_snapshots(1)
+    watcher.job.stop()
+    assert "nothing was sampled" in machine.run(
+        "kmem report later/*.kmem --view=leaks --time=0,0.3").stdout
+
+
+@pytest.mark.guest(kernels=["6.12"])
+def test_what_was_live_before_a_reboot_is_not_called_held(guest: Machine) -> None:
+    start_watch(guest, "--sample never --dir kept").job.stop()
+    guest.write("kept/older.kmem", (DATA / "v1-watch.kmem").read_bytes())
+    assert "older.kmem: the host has rebooted" in guest.run("kmem report kept/*.kmem").stdout
+
+
 @on_the_host
 def test_captures_stand_alone_and_read_as_one_across_restarts(machine: Machine, bpf: None) -> None:
     cgroup = machine.cgroup("leaker")
@@ -155,5 +185,6 @@ def test_its_memory_stays_flat(machine: Machine, bpf: None) -> None:
     stacks = machine.run("kmem report kept/*.kmem -s stack --raw-ip --format=csv | wc -l").stdout
     print(sizes, re.findall(r"VmHWM.*", status), stacks)
     assert int(stacks) > 100000
+    assert "thinned slow sites too" in " ".join(summary["summary"]["warnings"])
     assert int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) < 64 << 10
     assert sizes[-1] < sizes[1] + 4 * MIB

@@ -143,7 +143,7 @@ START_TEST(notes_of_every_type_come_back_once_and_in_order)
 	ck_assert_uint_ge(put->len, 20 * 23);
 	ck_assert_uint_eq(definitions->notes->len + changes->notes->len, put->len);
 	for (unsigned int i = 0; i < put->len; i++) {
-		GPtrArray *got = (note_changes_task(put->pdata[i]) ? changes : definitions)->notes;
+		GPtrArray *got = (note_is_timed(put->pdata[i]) ? changes : definitions)->notes;
 
 		assert_same_note(got->pdata[0], put->pdata[i]);
 		g_ptr_array_remove_index(got, 0);

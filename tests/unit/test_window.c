@@ -130,6 +130,25 @@ START_TEST(a_time_that_is_none_or_lies_outside_is_refused_with_the_recordings_ow
 }
 END_TEST
 
+/* /db's objects are from a window that ends at 20 s. The next, from 40 s on, has /web's. */
+START_TEST(what_is_live_is_of_the_last_window_of_sampling)
+{
+	static const char *const spans[] = { NULL, "0,30" };
+	static const char *const expected[] = { "/web 7\n/db 0\n", "/db 500\n" };
+	Story story = story_begin(RECORDING_FREES_HOOKED | RECORDING_SAMPLED);
+	g_autoptr(Report) report = NULL;
+	ReportJob *job;
+
+	story_allocate(&story, (struct allocation){ 10, CGROUP_DB, "load_msg", 500 });
+	sink_note(story.draft.sink, NOTE(NOTE_RESUMED, resumed, START + 40 * SECOND));
+	story_allocate(&story, (struct allocation){ 45, CGROUP_WEB, "leak", 7 });
+	job = story_open(&story, NULL);
+	ck_assert(window_parse(&job->window, spans[_i], NULL, NULL));
+	report = report_of(job, &view_rows, "container,live", NULL);
+	assert_rows(report, "container,live", expected[_i]);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("window");
@@ -141,6 +160,7 @@ Suite *test_suite(void)
 	tcase_add_test(cases, a_span_may_cross_midnight_and_mix_its_forms);
 	tcase_add_test(cases,
 		       a_time_that_is_none_or_lies_outside_is_refused_with_the_recordings_own);
+	tcase_add_loop_test(cases, what_is_live_is_of_the_last_window_of_sampling, 0, 2);
 	suite_add_tcase(suite, cases);
 	return suite;
 }

@@ -284,6 +284,16 @@ static void thin(struct bpf_source *source, unsigned int halvings)
 				 MIN(halvings, MOST_HALVINGS), __ATOMIC_RELAXED);
 }
 
+static bool was_crowded(const struct bpf_source *source)
+{
+	const struct event_source *events = (const struct event_source *)source;
+
+	for (unsigned int cpu = 0; cpu < events->request.n_cpus; cpu++)
+		if (__atomic_load_n(&events->states[cpu].sampling.crowded, __ATOMIC_RELAXED))
+			return true;
+	return false;
+}
+
 static void start(struct ring_reader *base)
 {
 	const struct bpf_reader *reader = (const struct bpf_reader *)base;
@@ -391,4 +401,5 @@ const struct bpf_class bpf_events = {
 	.reject_cgroup = reject_cgroup,
 	.pause = pause_source,
 	.thin = thin,
+	.was_crowded = was_crowded,
 };

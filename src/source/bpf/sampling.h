@@ -60,7 +60,8 @@ struct sampling_state {
 	/* Written by the reader, as the clock would cost more than all the rest. */
 	__u32 second;
 	__u32 pressure; /* further halvings, for bounds that only it knows of */
-	__u32 unused[9];
+	__u32 crowded;	/* not 0 once a bound has thinned a stratum that was to be whole */
+	__u32 unused[8];
 };
 
 SAMPLING_INLINE __u64 stratum_hash(__u64 site, __u64 cgroup)
@@ -154,6 +155,7 @@ SAMPLING_INLINE __u32 sampling_decide(struct sampling_state *state, struct strat
 			     BUDGET_STEP);
 	if (more > MOST_HALVINGS - doublings)
 		more = MOST_HALVINGS - doublings;
+	state->crowded |= doublings ? 0 : more;
 	if (!sampling_draw(state, more))
 		return THINNING_GHOST;
 	state->spent_thinned += doublings != 0;

@@ -54,6 +54,8 @@ struct bpf_class {
 	bool (*pause)(struct bpf_source *source, bool paused, GError **error);
 	/* Halves every probability of sampling this many times more, until it is called again. */
 	void (*thin)(struct bpf_source *source, unsigned int halvings);
+	/* Whether a bound has ever thinned a site that would have been recorded whole. */
+	bool (*was_crowded)(const struct bpf_source *source);
 
 	/* A class that gives rows has this. They hold what was counted since the last call. */
 	bool (*collect)(struct bpf_source *source, const struct collection *collection,

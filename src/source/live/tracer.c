@@ -61,6 +61,7 @@ struct tracer {
 
 	uint32_t stacks_allowed; /* so far */
 	uint64_t misses;
+	bool was_crowded;
 	uint64_t misses_due; /* when to look for more */
 	bool stopped;
 };
@@ -528,7 +529,13 @@ static void report_misses(Tracer *tracer)
 
 bool tracer_pause(Tracer *tracer, bool paused, GError **error)
 {
-	return tracer->bpf->class->pause(tracer->bpf, paused, error);
+	uint64_t now = host_now();
+
+	if (!tracer->bpf->class->pause(tracer->bpf, paused, error))
+		return false;
+	if (!paused)
+		sink_note(span_filter_sink(tracer->span_filter), NOTE(NOTE_RESUMED, resumed, now));
+	return true;
 }
 
 void tracer_describe_tasks(const Tracer *tracer, struct sink *sink)
@@ -550,6 +557,12 @@ static void keep_to_bounds(Tracer *tracer)
 			most;
 	tracer->bpf->class->thin(tracer->bpf,
 				 (stacks - MIN(stacks, tracer->stacks_allowed)) / STACKS_STEP);
+	if (!tracer->was_crowded && tracer->bpf->class->was_crowded(tracer->bpf)) {
+		tracer->was_crowded = true;
+		sink_warn(
+			tracer->notes, false,
+			"sampling came near its bounds, and then thinned slow sites too, so a slow leak may be missing");
+	}
 }
 
 void tracer_pump(Tracer *tracer)
