@@ -136,38 +136,36 @@ static const struct {
 	{ "container=api,cart/api", "api\nshop/cart/api\n" },
 };
 
-START_TEST(a_name_that_exists_means_only_itself)
+/* Docker's api makes @allocs allocations, beside a pod's api that makes one. */
+static Report *report_on_namesakes(const char *filter, unsigned int allocs)
 {
 	Story story = story_begin(RECORDING_FREES_HOOKED);
-	g_autoptr(Report) report = NULL;
 	ReportJob *job;
 
 	name_container(&story, CGROUP_NAMED, ID, "api", "");
 	name_container(&story, CGROUP_OTHER, OTHER_ID, "shop/cart/api", "shop/cart");
-	story_allocate(&story, (struct allocation){ 1, CGROUP_NAMED, "leak", 2 });
+	if (allocs)
+		story_allocate(&story, (struct allocation){ 1, CGROUP_NAMED, "leak", allocs });
 	story_allocate(&story, (struct allocation){ 1, CGROUP_OTHER, "leak", 1 });
 	job = story_open(&story, NULL);
-	ck_assert(query_parse_filters(job->query, (char *[]){ (char *)namesakes[_i].filter, NULL },
-				      NULL));
-	report = report_of(job, &view_rows, "container", NULL);
+	ck_assert(query_parse_filters(job->query, (char *[]){ (char *)filter, NULL }, NULL));
+	return report_of(job, &view_rows, "container", NULL);
+}
+
+START_TEST(a_name_that_exists_means_only_itself)
+{
+	g_autoptr(Report) report = report_on_namesakes(namesakes[_i].filter, 2);
+
 	assert_rows(report, "container", namesakes[_i].rows);
 }
 END_TEST
 
 START_TEST(an_idle_container_does_not_hide_its_busy_namesake)
 {
-	Story story = story_begin(RECORDING_FREES_HOOKED);
-	g_autoptr(Report) report = NULL;
-	ReportJob *job;
+	g_autoptr(Report) report = report_on_namesakes("container=api", 0);
+	const char *warning = report->document->warnings->pdata[0];
 
-	name_container(&story, CGROUP_NAMED, ID, "api", "");
-	name_container(&story, CGROUP_OTHER, OTHER_ID, "shop/cart/api", "shop/cart");
-	story_allocate(&story, (struct allocation){ 1, CGROUP_OTHER, "leak", 1 });
-	job = story_open(&story, NULL);
-	ck_assert(query_parse_filters(job->query, (char *[]){ "container=api", NULL }, NULL));
-	report = report_of(job, &view_rows, "container", NULL);
-	assert_contains((char *)report->document->warnings->pdata[0],
-			"These have: 'shop/cart/api'");
+	assert_contains(warning, "These have: 'shop/cart/api'");
 }
 END_TEST
 
