@@ -257,7 +257,7 @@ static bool match_attribution(const struct filter *filter, const struct key_form
 static bool is_about_code(const struct filter *filter)
 {
 	return filter->key == &keys[BY_FUNCTION] || filter->key == &keys[BY_CALLSITE] ||
-	       filter->key == &keys[BY_STACK] || filter->key == &keys[BY_MODULE];
+	       filter->key == &keys[BY_STACK];
 }
 
 bool filter_matches(const struct filter *filter, const struct key_formatter *formatter,
