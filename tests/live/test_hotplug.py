@@ -20,12 +20,14 @@ def switch(cpu: int, state: int) -> str:
 def play(guest: Machine, kmem: Kmem, sources: list[str]) -> Scene:
     def arrive(name: str, gaps: int) -> None:
         cpu = ARRIVALS[name]
-        guest.run(f"{switch(cpu, 1)}; kmem-workload pin={cpu} comm={name}-at-once eventfd=300")
+        guest.run(f"{switch(cpu, 1)}; kmem-workload pin={cpu} {at_once[name].join} eventfd=300")
         guest.wait_until("[ $(kmem report -i perf.kmem -s cpu --format=json 2>/dev/null | "
                          f"grep -c '\"stop\"') -ge {gaps} ]", timeout=60)
         guest.run(f"kmem-workload pin={cpu} comm={name}-later unshare=uts "
                   f"{guest.cgroup(name, create=False).join} eventfd=500")
 
+    # A task's name comes from perf, which has a gap. Its cgroup is in each event.
+    at_once = {name: guest.cgroup(f"{name}-at-once") for name in ARRIVALS}
     with recording(guest, kmem, sources) as scene:
         arrive("new", 1)
         guest.run(f"kmem-workload pin=1 comm=leaving eventfd=100; {switch(1, 0)}")
@@ -54,7 +56,8 @@ def test_nothing_is_lost_when_a_cpu_leaves(source: str, scene: Scene) -> None:
 @pytest.mark.parametrize("source", ["bpf"], indirect=True)
 def test_bpf_has_every_event_from_the_first_moment(source: str, scene: Scene) -> None:
     for name, cpu in ARRIVALS.items():
-        assert scene.captures[source].eventfds("cpu", comm=f"{name}-at-once") == {cpu: 300}
+        cgroup = f"{scene.facts[name]}-at-once"
+        assert scene.captures[source].eventfds("cpu", cgroup=cgroup) == {cpu: 300}
 
 
 def test_perf_stores_and_reports_its_gaps(scene: Scene) -> None:
