@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 
 import pytest
 
@@ -76,16 +77,20 @@ def test_slab_events_recorded_plus_lost_lie_between_two_counts_by_perf(
     assert_loss_is_reported(capture, said)
 
 
-def frees_between_the_marks(capture: Capture) -> int:
-    """Counts, on each CPU, from the first eventfd of a task called `mark` to its second."""
-    inside: set[str] = set()
-    count = 0
+def frees_between_the_marks(capture: Capture) -> tuple[int, int]:
+    """Counts between the inner two and the outer two of each CPU's four eventfds from `mark`.
+
+    An interrupt can come after one source has seen a mark and before the other has, so only one
+    source's inner span is sure to lie within the other's outer span.
+    """
+    marks: Counter[str] = Counter()
+    frees: Counter[int] = Counter()
     for line in capture.run("script").stdout.splitlines():
         _, kind, event, cpu, rest = line.split(" ", 4)
-        if kind == "alloc" and " comm=mark " in rest and f"={EVENTFD}+" in rest:
-            inside ^= {cpu}
-        count += kind == "free" and cpu in inside and event.startswith("event=kmem:")
-    return count
+        marks[cpu] += kind == "alloc" and " comm=mark " in rest and f"={EVENTFD}+" in rest
+        frees[marks[cpu]] += kind == "free" and event.startswith("event=kmem:")
+    assert marks["cpu=0"] == marks["cpu=1"] == 4
+    return frees[2], frees[1] + frees[2] + frees[3]
 
 
 @pytest.mark.parametrize("source", ["bpf"], indirect=True)
@@ -93,7 +98,7 @@ def frees_between_the_marks(capture: Capture) -> int:
 def test_what_bpf_misses_under_churn_is_counted(machine: Machine, kmem: Kmem, source: str) -> None:
     need_two_cpus(machine)
     rounds = 2 if machine.is_guest else 15
-    mark = "kmem-workload comm=mark pin=0 eventfd=1 pin=1 eventfd=1"
+    mark = "kmem-workload comm=mark pin=0 eventfd=2 pin=1 eventfd=2"
     with recording(machine, kmem, ["bpf", "perf"], "-m 64M") as scene:
         machine.run(f"""
             {mark}
@@ -104,9 +109,8 @@ def test_what_bpf_misses_under_churn_is_counted(machine: Machine, kmem: Kmem, so
     bpf, perf = scene.captures.values()
     assert bpf.summary["lost"] == perf.summary["lost"] == perf.summary["missed"] == 0
     missed = bpf.summary["missed"]
-    absent = frees_between_the_marks(perf) - frees_between_the_marks(bpf)
-    print(f"missed {missed} of {bpf.summary['records']}; perf saw {absent} more frees")
-    assert 0 <= absent <= missed
+    (bpf_inner, bpf_outer), (perf_inner, perf_outer) = map(frees_between_the_marks, (bpf, perf))
+    assert bpf_inner <= perf_outer and perf_inner <= bpf_outer + missed
     said = scene.recorders["bpf"].wait().stderr
     assert (f"{missed} missed" in said) == (missed > 0) == ("were missed" in bpf.warnings)
     assert bpf.summary["complete"] == (missed == 0)
