@@ -28,6 +28,8 @@ static const struct step steps[] = {
 	{ "print-ns", "", step_print_ns, "print the pid and the namespaces as JSON" },
 	{ "pin", "=CPU", step_pin, "move to a CPU" },
 	{ "comm", "=NAME", step_comm, "rename the task" },
+	{ "no-vmsplice", "", step_no_vmsplice,
+	  "refuse vmsplice from here on, as CRI-O and Podman do" },
 	{ "hold", "", step_hold, "print a pid that keeps the descriptors until SIGTERM" },
 	{ "meet", "=FIFO", step_meet, "wait until another process opens a FIFO for writing" },
 	{ "forks", "=N", step_forks, "fork, map memory and exec, N times" },

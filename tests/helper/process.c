@@ -2,12 +2,16 @@
 #include "workload.h"
 
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -98,6 +102,21 @@ void step_meet(struct workload *workload, char *argument)
 void step_comm(struct workload *workload, char *argument)
 {
 	must(prctl(PR_SET_NAME, argument), "rename the task");
+}
+
+void step_no_vmsplice(struct workload *workload, char *argument)
+{
+	struct sock_filter filter[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_vmsplice, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog program = { ARRAY_SIZE(filter), filter };
+
+	must(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), "install a seccomp filter");
+	if (vmsplice(-1, NULL, 0, 0) == 0 || errno != EPERM)
+		errx(1, "the seccomp filter lets vmsplice through");
 }
 
 static void map_and_exec(void)

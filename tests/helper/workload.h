@@ -50,7 +50,7 @@ step_function step_jobs;
 step_function step_passing;
 
 /* process.c */
-step_function step_comm, step_hold, step_meet, step_forks;
+step_function step_comm, step_no_vmsplice, step_hold, step_meet, step_forks;
 void continue_in_child(struct workload *workload);
 /* The pid in the namespace that /proc belongs to, which unshare=pid does not change. */
 pid_t visible_pid(void);

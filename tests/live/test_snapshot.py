@@ -51,6 +51,14 @@ def test_it_scans_where_it_can_and_check_says_so(machine: Machine, sources: list
     assert ("driver" in host_lines(machine)) == ("bpf" in sources)
 
 
+@pytest.mark.every_kernel
+@pytest.mark.usefixtures("bpf")
+def test_it_scans_where_seccomp_refuses_vmsplice(machine: Machine) -> None:
+    report = snapshot(machine, "--view=dentries", "kmem-workload no-vmsplice exec")
+    assert report["summary"]["scanned"], warnings(report)
+    assert report["directories"]
+
+
 @pytest.mark.guest(kernels=["5.10", "6.12"])
 def test_without_the_scan_the_files_give_the_kinds(guest: Machine) -> None:
     stat = figures(guest.read(f"{start_holder(guest, f'threads={THREADS}')}/memory.stat").decode())

@@ -3,12 +3,12 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "source/bpf/peek.h"
 
+#define PAGEMAP_PRESENT (UINT64_C(1) << 63)
 #define PAGEMAP_FRAME ((UINT64_C(1) << 55) - 1)
 /* The direct map begins at a multiple of this, and slabs are smaller. */
 #define DIRECT_MAP_ALIGNMENT (UINT64_C(2) << 20)
@@ -17,33 +17,49 @@
 
 /* A page of kmem's own. The pipe holds it in place, and leads to its struct page. */
 struct landmark {
+	int file;
+	int pipe[2];
 	uint64_t *contents;
 	uint64_t frame;
-	int pipe[2];
 };
 
+/* 0 if the kernel does not tell. */
+static uint64_t frame_of(const void *page, size_t size)
+{
+	int pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+	uint64_t entry = 0;
+	ssize_t got = pread(pagemap, &entry, sizeof(entry), (uintptr_t)page / size * sizeof(entry));
+
+	close(pagemap);
+	return got > 0 && (entry & PAGEMAP_PRESENT) ? entry & PAGEMAP_FRAME : 0;
+}
+
+/*
+ * splice() lends a file's own page to the pipe. vmsplice() would need no file, but the default
+ * seccomp profile of CRI-O and Podman refuses it.
+ */
 static bool landmark_make(struct landmark *landmark, size_t size, GError **error)
 {
-	void *page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	uint64_t entry = 0;
-	int pagemap;
+	uint64_t token = (uint64_t)g_random_int() << 32 | g_random_int() | 1;
+	void *page;
 
+	landmark->file = memfd_create("kmem", MFD_CLOEXEC);
+	if (landmark->file < 0 || write(landmark->file, &token, sizeof(token)) < 0)
+		return fail_errno(error, NULL, "cannot make a file in memory");
+	if (pipe2(landmark->pipe, O_CLOEXEC) < 0 ||
+	    splice(landmark->file, &(loff_t){ 0 }, landmark->pipe[1], NULL, sizeof(token), 0) < 0)
+		return fail_errno(error, NULL, "cannot put a page into a pipe");
+	page = mmap(NULL, size, PROT_READ, MAP_SHARED | MAP_POPULATE, landmark->file, 0);
 	if (page == MAP_FAILED)
 		return fail_errno(error, NULL, "cannot map a page");
 	landmark->contents = page;
-	*landmark->contents = (uint64_t)g_random_int() << 32 | g_random_int() | 1;
-	if (pipe2(landmark->pipe, O_CLOEXEC) < 0 ||
-	    vmsplice(landmark->pipe[1], &(struct iovec){ page, size }, 1, 0) < 0)
-		return fail_errno(error, NULL, "cannot put a page into a pipe");
-	pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
-	if (pread(pagemap, &entry, sizeof(entry), (uintptr_t)page / size * sizeof(entry)) > 0)
-		landmark->frame = entry & PAGEMAP_FRAME;
-	close(pagemap);
+	landmark->frame = frame_of(page, size);
 	return landmark->frame || fail(error, "/proc/self/pagemap does not tell page frames");
 }
 
 static void landmark_clear(const struct landmark *landmark, size_t size)
 {
+	close(landmark->file);
 	close(landmark->pipe[0]);
 	close(landmark->pipe[1]);
 	if (landmark->contents)
@@ -65,7 +81,9 @@ static bool find_page_array(struct scan_target *target, const struct landmark *l
 	for (size_t i = 0; i < G_N_ELEMENTS(way); i++)
 		at = kernel_follow(target->memory, at, way[i]);
 	target->page_array = at - landmark->frame * layout->page.size;
-	return is_kernel_address(at) || fail(error, "the kernel's array of pages was not found");
+	/* A copy that was made for the pipe would lie in another frame, and belong to no file. */
+	return is_kernel_address(kernel_follow(target->memory, at, layout->page.mapping)) ||
+	       fail(error, "the kernel's array of pages was not found");
 }
 
 /* A slab's free pointer is an address within its own frames. The landmark proves the result. */
@@ -121,7 +139,7 @@ static void find_direct_map(struct scan_target *target, const struct landmark *l
 
 bool scan_target_open(struct scan_target *target, GError **error)
 {
-	struct landmark landmark = { .pipe = { -1, -1 } };
+	struct landmark landmark = { .file = -1, .pipe = { -1, -1 } };
 	bool found;
 
 	*target = (struct scan_target){ .page_size = getpagesize() };
