@@ -197,26 +197,64 @@ static struct addrinfo *resolve(const char *address, GError **error)
 	return found;
 }
 
+/* Whatever net.ipv6.bindv6only says, IPv6's wildcard is to take IPv4 too. */
+static int open_listener(const struct addrinfo *address)
+{
+	int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	const int yes = 1, no = 0;
+	int cause;
+
+	if (fd < 0)
+		return -1;
+	if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)) == 0 &&
+	    (address->ai_family != AF_INET6 ||
+	     setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &no, sizeof(no)) == 0) &&
+	    bind(fd, address->ai_addr, address->ai_addrlen) == 0 && listen(fd, SOMAXCONN) == 0)
+		return fd;
+	cause = errno;
+	close(fd);
+	errno = cause;
+	return -1;
+}
+
+static bool is_ipv6_wildcard(const struct addrinfo *address)
+{
+	const struct sockaddr_in6 *ipv6 = (const void *)address->ai_addr;
+
+	return address->ai_family == AF_INET6 && IN6_IS_ADDR_UNSPECIFIED(&ipv6->sin6_addr);
+}
+
+/* Takes IPv6's wildcard if that is among @found, and else the first address that this host has. */
+static int open_best(const struct addrinfo *found)
+{
+	int fd = -1;
+
+	for (int wildcards = 1; wildcards >= 0; wildcards--) {
+		for (const struct addrinfo *each = found; each; each = each->ai_next) {
+			if (is_ipv6_wildcard(each) != wildcards)
+				continue;
+			fd = open_listener(each);
+			if (fd >= 0 || (errno != EAFNOSUPPORT && errno != EADDRNOTAVAIL))
+				return fd;
+		}
+	}
+	return fd;
+}
+
 static int listen_on(const char *address, GError **error)
 {
 	struct addrinfo *found = resolve(address, error);
-	const int yes = 1;
 	int fd;
 
 	if (!found)
 		return -1;
-	fd = socket(found->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)) < 0 ||
-	    bind(fd, found->ai_addr, found->ai_addrlen) < 0 || listen(fd, SOMAXCONN) < 0) {
+	fd = open_best(found);
+	if (fd < 0)
 		fail_errno(error,
 			   errno == EADDRINUSE ?
 				   "End what listens there, or give --listen another port." :
 				   "Give --listen an address of this host, and a port above 1023.",
 			   "cannot listen on %s", address);
-		if (fd >= 0)
-			close(fd);
-		fd = -1;
-	}
 	freeaddrinfo(found);
 	return fd;
 }

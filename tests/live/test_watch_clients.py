@@ -22,6 +22,7 @@ from tests.live.watcher import start_watch
 from tests.machine import GuestMachine, Machine
 
 SHIPPED = REPOSITORY / "packaging"
+LOOPBACKS = ["127.0.0.1", "[::1]"]
 
 
 @on_the_host
@@ -51,6 +52,27 @@ def test_broken_clients_stall_nothing(machine: Machine) -> None:
     checked = subprocess.run(["promtool", "check", "metrics"], input=watcher.get("/metrics"),
                              capture_output=True)
     assert (checked.returncode, checked.stdout + checked.stderr) == (0, b"")
+
+
+def answering(guest: Machine) -> list[str]:
+    """Returns the loopback addresses on which `--listen :9917` answers."""
+    start_watch(guest, "--sample never", ":9917")
+    return [address for address in LOOPBACKS if not guest.run(
+        f"wget -q -O page http://{address}:9917/metrics", check=False).status]
+
+
+@pytest.mark.guest(kernels=["6.12"])
+def test_all_addresses_are_those_of_both_families(guest: Machine) -> None:
+    guest.run("echo 1 >/proc/sys/net/ipv6/bindv6only")
+    try:
+        assert answering(guest) == LOOPBACKS
+    finally:
+        guest.run("echo 0 >/proc/sys/net/ipv6/bindv6only")
+
+
+@pytest.mark.guest(kernels=["6.12"], boot="ipv6.disable=1")
+def test_all_addresses_are_those_of_ipv4_where_ipv6_is_off(guest: Machine) -> None:
+    assert answering(guest) == ["127.0.0.1"]
 
 
 @pytest.fixture

@@ -36,9 +36,9 @@ class Watcher:
         return self.job.machine.read(f"{self.job.files}/stderr").decode()
 
 
-def start_watch(machine: Machine, options: str) -> Watcher:
+def start_watch(machine: Machine, options: str, listen: str = "127.0.0.1:0") -> Watcher:
     """Returns once it serves."""
-    job = machine.start(f"kmem watch --listen 127.0.0.1:0 {options}")
+    job = machine.start(f"kmem watch --listen {listen} {options}")
     machine.wait_until(f"grep -q serving {job.files}/stderr || [ -s {job.files}/status ]")
     said = machine.read(f"{job.files}/stderr").decode()
     found = re.search(r"serving http://(\S+)/", said)
