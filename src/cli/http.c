@@ -141,7 +141,7 @@ static bool draw(HttpServer *server, unsigned int index, GError **error)
 	out = open_memstream(&text, &size);
 	if (!out)
 		return fail_errno(error, NULL, "cannot draw the page");
-	written = server->pages[index].write(out, server->data, error);
+	written = server->pages[index].write(out, index, server->data, error);
 	fclose(out);
 	drawn->body = g_bytes_new_with_free_func(text, size, free, text);
 	drawn->fresh_until = written ? start + REST_FACTOR * (host_now() - start) : 0;

@@ -13,13 +13,16 @@
 struct http_page {
 	const char *path;
 	const char *content_type;
-	/* If it fails, the error is the answer, with the status 503. */
-	bool (*write)(FILE *out, void *data, GError **error);
+	/* It gets the page's index. If it fails, the error is the answer, with the status 503. */
+	bool (*write)(FILE *out, unsigned int page, void *data, GError **error);
 };
 
 typedef struct http_server HttpServer;
 
-/* @address is ADDRESS:PORT, :PORT for all addresses, or PORT on loopback. @pages ends with NULL. */
+/*
+ * @address is ADDRESS:PORT, :PORT for all addresses of IPv4 and IPv6, or PORT on loopback. @pages
+ * ends with NULL.
+ */
 HttpServer *http_server_open(const char *address, const struct http_page *pages, void *data,
 			     GError **error);
 void http_server_free(HttpServer *server);

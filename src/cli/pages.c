@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "host/files.h"
 #include "host/own_cost.h"
+#include "model/conceal.h"
 #include "output/output.h"
 #include "views/view.h"
 
@@ -33,6 +34,7 @@ static Document *draw(const struct watch_state *state, const struct view *view, 
 		      Document *overview)
 {
 	const struct view_options options = { FOR_PROGRAMS, .wants_words = true,
+					      .wants_labels = view == &view_profile,
 					      .overview = overview };
 	g_autoptr(GPtrArray) sets = g_ptr_array_new();
 
@@ -73,36 +75,42 @@ static void add_own_figures(Document *document, const struct watch_state *state,
 		document_summarize(document, figures[i].name, UNIT_COUNT, figures[i].value);
 }
 
-static bool write_metrics(FILE *out, void *data, GError **error)
+static bool write_metrics(FILE *out, const struct watch_state *state, GError **error)
 {
-	const struct note *snapshot = last_snapshot(data, error);
-	const struct catalog *catalog = ((const struct watch_state *)data)->analysis->catalog;
+	const struct note *snapshot = last_snapshot(state, error);
+	const struct catalog *catalog = state->analysis->catalog;
 	g_autoptr(Query) query = query_of(NO_DOMAIN);
 	g_autoptr(Document) document = NULL;
 
 	if (!snapshot)
 		return false;
 	view_prepare(&view_gauges, query);
-	document = draw(data, &view_gauges, query, NULL);
+	document = draw(state, &view_gauges, query, NULL);
 	document_summarize(document, "lost", UNIT_COUNT,
 			   NUMBER_CELL(catalog->loss[LOSS_RING_FULL]));
 	document_summarize(document, "missed", UNIT_COUNT,
 			   NUMBER_CELL(catalog->loss[LOSS_RECURSION]));
-	add_own_figures(document, data, snapshot);
+	add_own_figures(document, state, snapshot);
 	format_prometheus.write(out, document, &(struct style){ 0 });
 	return true;
+}
+
+static char *why_never_sampled(const struct watch_state *state)
+{
+	return state->never_samples ? conceal_in_message(state->never_samples) : NULL;
 }
 
 static Document *draw_profile(const struct watch_state *state, const struct view *view,
 			      Query *query, Document *overview)
 {
+	g_autofree char *refusal = why_never_sampled(state);
 	Document *document;
 
 	view_prepare(view, query);
 	query->wants_change = false;
 	document = draw(state, view, query, overview);
-	if (state->never_samples)
-		document_warn(document, "there are no call paths: %s", state->never_samples);
+	if (refusal)
+		document_warn(document, "there are no call paths: %s", refusal);
 	else if (!state->sampling_time)
 		document_warn(document, "there are no call paths yet, as nothing has kept growing");
 	else if (!state->is_sampling)
@@ -115,9 +123,10 @@ static bool write_profile(FILE *out, const struct watch_state *state, enum metri
 {
 	g_autoptr(Query) query = query_of(ALL_DOMAIN);
 	g_autoptr(Document) document = NULL;
+	g_autofree char *refusal = why_never_sampled(state);
 
-	if (state->never_samples)
-		return fail(error, "There is no profile: %s.", state->never_samples);
+	if (refusal)
+		return fail(error, "There is no profile: %s.", refusal);
 	keys_append(query->keys, KEYS(BY_CGROUP, BY_KIND));
 	g_ptr_array_add(query->ranking, (void *)&metrics[shown]);
 	document = draw_profile(state, &view_profile, query, NULL);
@@ -125,20 +134,19 @@ static bool write_profile(FILE *out, const struct watch_state *state, enum metri
 	return true;
 }
 
-static bool write_allocs(FILE *out, void *data, GError **error)
+static bool write_allocs(FILE *out, const struct watch_state *state, GError **error)
 {
-	return write_profile(out, data, METRIC_BYTES_ALLOC, error);
+	return write_profile(out, state, METRIC_BYTES_ALLOC, error);
 }
 
-static bool write_heap(FILE *out, void *data, GError **error)
+static bool write_heap(FILE *out, const struct watch_state *state, GError **error)
 {
-	return write_profile(out, data, METRIC_LIVE_BYTES, error);
+	return write_profile(out, state, METRIC_LIVE_BYTES, error);
 }
 
 /* It is of the snapshot, with the samples beside it once there are any. */
-static bool write_report(FILE *out, void *data, GError **error)
+static bool write_report(FILE *out, const struct watch_state *state, GError **error)
 {
-	const struct watch_state *state = data;
 	g_autoptr(Query) query = query_of(state->sampling_time ? ALL_DOMAIN : NO_DOMAIN);
 	g_autoptr(Query) holders = query_of(NO_DOMAIN);
 	g_autoptr(Document) document = NULL;
@@ -157,10 +165,34 @@ static bool write_report(FILE *out, void *data, GError **error)
 	return true;
 }
 
-const struct http_page watch_pages[] = {
-	{ "/", "text/html; charset=utf-8", write_report },
-	{ "/metrics", "text/plain; version=0.0.4; charset=utf-8", write_metrics },
-	{ "/debug/pprof/allocs", "application/octet-stream", write_allocs },
-	{ "/debug/pprof/heap", "application/octet-stream", write_heap },
-	{ NULL },
+enum page {
+	PAGE_REPORT,
+	PAGE_METRICS,
+	PAGE_ALLOCS,
+	PAGE_HEAP,
+	N_PAGES,
+};
+
+/* Anyone who can connect can read a page, so each is drawn with all that is private concealed. */
+static bool write_page(FILE *out, unsigned int page, void *data, GError **error)
+{
+	static bool (*const writers[N_PAGES])(FILE *, const struct watch_state *, GError **) = {
+		[PAGE_REPORT] = write_report,
+		[PAGE_METRICS] = write_metrics,
+		[PAGE_ALLOCS] = write_allocs,
+		[PAGE_HEAP] = write_heap,
+	};
+	const struct watch_state *state = data;
+	Concealment *concealment = conceal_catalog(state->analysis->catalog);
+	bool written = writers[page](out, state, error);
+
+	concealment_free(concealment);
+	return written;
+}
+
+const struct http_page watch_pages[N_PAGES + 1] = {
+	[PAGE_REPORT] = { "/", "text/html; charset=utf-8", write_page },
+	[PAGE_METRICS] = { "/metrics", "text/plain; version=0.0.4; charset=utf-8", write_page },
+	[PAGE_ALLOCS] = { "/debug/pprof/allocs", "application/octet-stream", write_page },
+	[PAGE_HEAP] = { "/debug/pprof/heap", "application/octet-stream", write_page },
 };

@@ -74,7 +74,8 @@ static void summarize_interval(struct counting *counting, Document *document)
 
 static Document *draw(const struct counting *counting)
 {
-	const struct view_options options = { counting->format->audience };
+	const struct view_options options = { counting->format->audience,
+					      .wants_labels = counting->format->shows_labels };
 	g_autoptr(GPtrArray) sets = g_ptr_array_new();
 
 	g_ptr_array_add(sets, (void *)analysis_rows(counting->analysis));

@@ -31,6 +31,7 @@ struct format {
 	bool shows_warnings; /* or else they go to stderr */
 	bool binary;
 	bool shows_lines;  /* so a profile needs the column "lines" */
+	bool shows_labels; /* so a pod's names are spelled as Kubernetes does */
 	bool adds_weights; /* so the metric that sorts the rows must add up */
 	/* Optional: refuses a document that it cannot express, or adds a warning to it. */
 	bool (*check)(Document *document, GError **error);

@@ -209,7 +209,7 @@ static void put_sample(struct profile *profile, const Document *document, const 
 		size_t key = string_index(profile, column->name);
 
 		cell_append(value, *table_row_cell(row, i));
-		if (value->len && column->unit != UNIT_STACK &&
+		if (value->len && column->is_key && column->unit != UNIT_STACK &&
 		    !g_str_equal(column->name, "function"))
 			put_message(sample, SAMPLE_LABEL,
 				    number_pair(key, string_index(profile, value->str)));
@@ -276,5 +276,6 @@ const struct format format_pprof = {
 	.audience = FOR_PROGRAMS,
 	.binary = true,
 	.shows_lines = true,
+	.shows_labels = true,
 	.write = write_document,
 };

@@ -98,5 +98,6 @@ const struct format format_prometheus = {
 	.name = "prometheus",
 	.kind = DOCUMENT_TOTALS,
 	.audience = FOR_PROGRAMS,
+	.shows_labels = true,
 	.write = write_document,
 };

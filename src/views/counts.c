@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* What kmem stat prints: the allocations of each cgroup. */
+#include "views/labels.h"
 #include "views/report.h"
 
 static GPtrArray *choose_fields(const struct report *report, bool for_people)
@@ -11,12 +12,19 @@ static GPtrArray *choose_fields(const struct report *report, bool for_people)
 	return report_all_metrics(report);
 }
 
+static GPtrArray *choose_keys(const struct report *report, bool for_people)
+{
+	if (report->options->wants_labels)
+		return labels_append(report_keys(report, 0, KEYS(BY_CGROUP)));
+	return report_keys(report, 0,
+			   for_people ? KEYS(BY_CGROUP, BY_CONTAINER) :
+					KEYS(BY_CGROUP, BY_CONTAINER, BY_POD, BY_IMAGE));
+}
+
 static void draw(struct report *report)
 {
 	bool for_people = report->options->audience == FOR_PEOPLE;
-	GPtrArray *list = report_keys(report, 0,
-				      for_people ? KEYS(BY_CGROUP, BY_CONTAINER) :
-						   KEYS(BY_CGROUP, BY_CONTAINER, BY_POD, BY_IMAGE));
+	GPtrArray *list = choose_keys(report, for_people);
 	GPtrArray *fields = choose_fields(report, for_people);
 	const Grouping *rows =
 		report_group(report, list, report_metrics(report, METRICS(METRIC_BYTES_ALLOC)));

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* What kmem watch gives Prometheus: the last snapshot, in tables whose size has a bound. */
 #include "views/dentries.h"
-#include "views/limits.h"
+#include "views/headroom.h"
+#include "views/labels.h"
 #include "views/snapshot.h"
 
 /* The cgroups that hold the most get series of their own. The others are one, OVERFLOWED. */
@@ -10,6 +11,35 @@
 #define MAX_PARENTS 50
 #define MAX_VICTIMS 100
 
+/* It has no value for the living, so that their series join with others that lack this label. */
+static struct cell exited_value(const struct key *key, const struct key_formatter *formatter,
+				const struct attribution *attribution)
+{
+	const struct cgroup *cgroup = attribution->cgroup;
+
+	return attribution->note->paid.payer == PAYER_EXITED || (cgroup && cgroup->gone) ?
+		       text_cell("true") :
+		       NULL_CELL;
+}
+
+static const struct key by_exited = { "exited", .unit = UNIT_TEXT, .scope = OF_SNAPSHOTS_TOO,
+				      .value = exited_value };
+
+static GPtrArray *owner_keys(const struct report *report)
+{
+	return labels_append(report_keys(report, 0, KEYS(BY_CGROUP)));
+}
+
+/* A service that restarts has one name for itself and for what its predecessors left. */
+static GPtrArray *holder_keys(const struct report *report, const enum key_id *more)
+{
+	GPtrArray *list = owner_keys(report);
+
+	g_ptr_array_add(list, (void *)&by_exited);
+	keys_append(list, more);
+	return list;
+}
+
 static struct cell reclaimable_value(const struct sums *sums, bool reclaimable)
 {
 	uint64_t bytes = sums->counters.reclaimable_bytes;
@@ -17,38 +47,42 @@ static struct cell reclaimable_value(const struct sums *sums, bool reclaimable)
 	return NUMBER_CELL(reclaimable ? bytes : sums->counters.held_bytes - bytes);
 }
 
-/* A table of the query's keys, then of @more, which may be NULL, and then of a value. */
-static struct table *add_table(struct report *report, const char *name, const char *const *more)
+/* A table of the keys of @list, and then of a value. */
+static struct table *add_table(struct report *report, const char *name, const GPtrArray *list)
 {
-	struct table *table =
-		report_table(report, name, NULL, report->query->keys, report_metrics(report, NULL));
+	struct table *table = report_table(report, name, NULL, list, report_metrics(report, NULL));
 
-	for (; more && *more; more++)
-		table_add_column(table, *more, NULL, UNIT_TEXT)->is_key = true;
 	table_add_column(table, "value", NULL, UNIT_COUNT);
 	return table;
 }
 
-/* Starts a row with the values of @group. If it @overflows, it lacks those of the query's keys. */
-static struct table_row *add_row(const struct report *report, struct table *table,
-				 const struct group *group, bool overflows)
+static void add_row(struct table *table, const struct group *group, struct cell value)
 {
 	struct table_row *row = table_add_row(table);
 
-	for (unsigned int i = 0; overflows && i < report->query->keys->len; i++) {
-		const struct key *key = report->query->keys->pdata[i];
-
-		table_row_add(row, key == &keys[BY_CGROUP] || key == &keys[BY_CONTAINER] ?
-					   text_cell(OVERFLOWED) :
-					   NULL_CELL);
-	}
 	for (unsigned int i = 0; i < group->n_values; i++)
 		table_row_add(row, group->values[i]);
-	return row;
+	table_row_add(row, value);
 }
 
-static void add_held(const struct report *report, struct table *table, const struct group *kind,
-		     bool overflows)
+/* The last of the keys of @kind is the kind. One that overflows has no other. */
+static void add_holder_and_kind(const struct table *table, struct table_row *row,
+				const struct group *kind)
+{
+	unsigned int n_holder_keys = table_find_column(table, "kind");
+	struct cell name = kind->values[kind->n_values - 1];
+
+	for (unsigned int i = 0; i < n_holder_keys; i++) {
+		const char *label = table_column(table, i)->name;
+		bool is_name = g_str_equal(label, "cgroup") || g_str_equal(label, "container");
+
+		table_row_add(row, kind->n_values > 1 ? kind->values[i] :
+							text_cell(is_name ? OVERFLOWED : NULL));
+	}
+	table_row_add(row, name.type == CELL_NULL ? text_cell("unknown") : name);
+}
+
+static void add_held(struct table *table, const struct group *kind)
 {
 	bool is_known = kind->sums.known & KNOWN_RECLAIMABLE;
 
@@ -58,9 +92,8 @@ static void add_held(const struct report *report, struct table *table, const str
 
 		if (!bytes.number)
 			continue;
-		row = add_row(report, table, kind, overflows);
-		if (kind->values[kind->n_values - 1].type == CELL_NULL)
-			*table_row_cell(row, row->cells->len - 1) = text_cell("unknown");
+		row = table_add_row(table);
+		add_holder_and_kind(table, row, kind);
 		table_row_add(row, text_cell(reclaimable ? "true" :
 					     is_known	 ? "false" :
 							   "unknown"));
@@ -103,64 +136,76 @@ static Grouping *group_holdings(struct report *report, const Grouping *cgroups,
 
 static void add_kinds(struct report *report, const Grouping *cgroups)
 {
-	struct table *table =
-		add_table(report, "held", (const char *[]){ "kind", "reclaimable", NULL });
-	const Grouping *listed = group_holdings(report, cgroups, is_listed,
-						report_keys(report, G_MAXUINT, KEYS(BY_KIND)));
+	const Grouping *listed =
+		group_holdings(report, cgroups, is_listed, holder_keys(report, KEYS(BY_KIND)));
 	const Grouping *others = group_holdings(report, cgroups, is_not_listed,
 						report_keys(report, 0, KEYS(BY_KIND)));
+	struct table *table =
+		report_table(report, "held", NULL, listed->keys, report_metrics(report, NULL));
 
+	table_add_column(table, "reclaimable", NULL, UNIT_TEXT)->is_key = true;
+	table_add_column(table, "value", NULL, UNIT_COUNT);
 	for (unsigned int i = 0; i < listed->groups->len; i++)
-		add_held(report, table, listed->groups->pdata[i], false);
+		add_held(table, listed->groups->pdata[i]);
 	for (unsigned int i = 0; i < others->groups->len; i++)
-		add_held(report, table, others->groups->pdata[i], true);
+		add_held(table, others->groups->pdata[i]);
 }
 
-static void add_limits_and_caches(struct report *report, Grouping *cgroups)
+static void add_caches(struct report *report, Grouping *cgroups)
 {
-	struct table *limits = add_table(report, "limits", NULL);
-	struct table *caches = add_table(report, "caches", (const char *[]){ "cache", NULL });
+	const Grouping *caches = group_holdings(report, cgroups, is_listed_cache,
+						holder_keys(report, KEYS(BY_CACHE)));
+	struct table *table = add_table(report, "caches", caches->keys);
 
-	grouping_nest(cgroups, group_holdings(report, cgroups, is_listed_cache,
-					      report_keys(report, G_MAXUINT, KEYS(BY_CACHE))));
+	grouping_nest(cgroups, caches);
 	for (unsigned int i = 0; i < MIN(cgroups->groups->len, MAX_CGROUPS); i++) {
 		const struct group *cgroup = cgroups->groups->pdata[i];
 
-		if (cgroup->alive && limits_of(cgroup).type != CELL_NULL)
-			table_row_add(add_row(report, limits, cgroup, false), limits_of(cgroup));
 		for (unsigned int j = 0;
 		     cgroup->children && j < MIN(cgroup->children->len, CACHES_PER_CGROUP); j++) {
 			const struct group *cache = cgroup->children->pdata[j];
 
-			table_row_add(add_row(report, caches, cache, false),
-				      NUMBER_CELL(cache->sums.counters.held_bytes));
+			add_row(table, cache, NUMBER_CELL(cache->sums.counters.held_bytes));
 		}
+	}
+}
+
+static void add_limits(struct report *report, const Grouping *cgroups, GHashTable *headrooms)
+{
+	struct table *limits = add_table(report, "limits", cgroups->keys);
+
+	for (unsigned int i = 0; i < MIN(cgroups->groups->len, MAX_CGROUPS); i++) {
+		const struct group *cgroup = cgroups->groups->pdata[i];
+		const struct headroom *nearest =
+			cgroup->alive ?
+				headroom_over(headrooms, cgroup->first->attribution.cgroup) :
+				NULL;
+
+		if (nearest)
+			add_row(limits, cgroup, NUMBER_CELL(headroom_lowest_limit(nearest)));
 	}
 }
 
 static void add_negative_dentries(struct report *report)
 {
-	struct table *table = add_table(report, "negative_dentries", NULL);
-	const Grouping *holders = dentries_group(report, report->query->keys);
+	const Grouping *holders = dentries_group(report, holder_keys(report, NULL));
+	struct table *table = add_table(report, "negative_dentries", holders->keys);
 
 	for (unsigned int i = 0; i < MIN(holders->groups->len, MAX_CGROUPS); i++)
-		table_row_add(add_row(report, table, holders->groups->pdata[i], false),
-			      NUMBER_CELL(dentries_negative(holders->groups->pdata[i])));
+		add_row(table, holders->groups->pdata[i],
+			NUMBER_CELL(dentries_negative(holders->groups->pdata[i])));
 }
 
 static void add_dying(struct report *report)
 {
-	struct table *table = document_add_table(report->document, "dying", NULL);
 	const Grouping *parents =
 		snapshot_group(report, NOTE_DYING, report_keys(report, 0, KEYS(BY_CGROUP)));
+	struct table *table = add_table(report, "dying", parents->keys);
 
-	table_add_column(table, "cgroup", NULL, UNIT_TEXT)->is_key = true;
-	table_add_column(table, "value", NULL, UNIT_COUNT);
 	for (unsigned int i = 0; i < MIN(parents->groups->len, MAX_PARENTS); i++) {
 		const struct group *parent = parents->groups->pdata[i];
 
-		table_row_add(add_row(report, table, parent, false),
-			      NUMBER_CELL(parent->sums.counters.held));
+		add_row(table, parent, NUMBER_CELL(parent->sums.counters.held));
 	}
 	document_summarize(report->document, "dying", UNIT_COUNT,
 			   NUMBER_CELL(snapshot_sum(report, NOTE_DYING).held));
@@ -172,7 +217,8 @@ static void add_victims(struct report *report)
 	const struct row_set *set = report_set(report, 0);
 	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct row));
 	g_autoptr(GPtrArray) sets = g_ptr_array_new();
-	struct table *table = add_table(report, "victims", NULL);
+	const GPtrArray *list = owner_keys(report);
+	struct table *table = add_table(report, "victims", list);
 	struct row_set kills = *set;
 	const Grouping *victims;
 
@@ -186,26 +232,25 @@ static void add_victims(struct report *report)
 	}
 	kills.snapshot_rows = rows;
 	g_ptr_array_add(sets, &kills);
-	victims = document_keep(
-		report->document,
-		grouping_new(&(struct grouping_request){ report->query, sets, NULL, NOTE_OOM_KILL,
-							 report->query->keys }),
-		(GDestroyNotify)grouping_free);
+	victims = document_keep(report->document,
+				grouping_new(&(struct grouping_request){ report->query, sets, NULL,
+									 NOTE_OOM_KILL, list }),
+				(GDestroyNotify)grouping_free);
 	for (unsigned int i = 0; i < MIN(victims->groups->len, MAX_VICTIMS); i++) {
 		const struct group *victim = victims->groups->pdata[i];
 
-		table_row_add(add_row(report, table, victim, false),
-			      NUMBER_CELL(victim->sums.counters.held));
+		add_row(table, victim, NUMBER_CELL(victim->sums.counters.held));
 	}
 }
 
 static void draw(struct report *report)
 {
-	Grouping *cgroups =
-		limits_group_holdings(report, report_metrics(report, METRICS(METRIC_HELD_BYTES)));
+	Grouping *cgroups = snapshot_group(report, NOTE_HOLDING, holder_keys(report, NULL));
+	g_autoptr(GHashTable) headrooms = headrooms_of(report_set(report, 0));
 
 	add_kinds(report, cgroups);
-	add_limits_and_caches(report, cgroups);
+	add_caches(report, cgroups);
+	add_limits(report, cgroups, headrooms);
 	add_negative_dentries(report);
 	add_dying(report);
 	add_victims(report);
@@ -217,7 +262,7 @@ static void draw(struct report *report)
 const struct view view_gauges = {
 	.name = "gauges",
 	.needs = NEEDS_SNAPSHOT,
-	.default_keys = KEYS(BY_CGROUP, BY_CONTAINER, BY_POD, BY_IMAGE),
+	.default_keys = KEYS(BY_CGROUP),
 	.streams = true,
 	.draw = draw,
 };

@@ -197,5 +197,6 @@ const struct view view_page = {
 	.details = KEYS(BY_CONTAINER, BY_STACK),
 	.series = true,
 	.includes_overview = true,
+	.hides_addresses = true,
 	.draw = draw,
 };

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "views/profile.h"
 
+#include "views/labels.h"
+
 static bool has_source_lines(const struct report *report)
 {
 	for (unsigned int i = 0; i < report->sets->len; i++)
@@ -9,11 +11,28 @@ static bool has_source_lines(const struct report *report)
 	return false;
 }
 
+static GPtrArray *path_keys(const struct report *report)
+{
+	if (report->options->wants_labels)
+		return labels_append(report_keys(report, G_MAXUINT, NULL));
+	return report_keys(report, G_MAXUINT, KEYS(BY_CONTAINER, BY_POD, BY_IMAGE));
+}
+
+/* A key of the query gives way to the label of its name, which comes later in the table. */
+static void prefer_labels(const struct table *table, unsigned int n_keys)
+{
+	for (unsigned int i = 0; i < n_keys; i++) {
+		unsigned int first = table_find_column(table, table_column(table, i)->name);
+
+		table_column(table, first)->is_key = first == i;
+	}
+}
+
 /* Formats add paths up, so a limit must keep all of a row's paths or none. */
 static void add_paths(struct report *report, Grouping *rows, const GPtrArray *ranking,
 		      const GPtrArray *fields)
 {
-	GPtrArray *list = report_keys(report, G_MAXUINT, KEYS(BY_CONTAINER, BY_POD, BY_IMAGE));
+	GPtrArray *list = path_keys(report);
 	unsigned int limit = report->options->limit ? report->options->limit : G_MAXUINT;
 	struct table *table;
 	unsigned int frames;
@@ -28,6 +47,7 @@ static void add_paths(struct report *report, Grouping *rows, const GPtrArray *ra
 	for (unsigned int i = 0; i < MIN(limit, rows->groups->len); i++)
 		report_add_rows(table, ((const struct group *)rows->groups->pdata[i])->children,
 				fields, 0);
+	prefer_labels(table, frames);
 }
 
 /* The frames end in the allocating function, or in a snapshot in the kind and the cache. */

@@ -16,6 +16,7 @@ struct view_options {
 	bool is_part_of_time; /* by --time or --at */
 	bool per_second;      /* for the diff */
 	bool wants_lines;     /* in a profile */
+	bool wants_labels;    /* those of views/labels.h, in a profile and in kmem stat's counts */
 	bool wants_words;     /* an overview for programs also describes each top holder */
 	Document *overview;   /* for a view that includes it, whose document takes it */
 	const char *command;  /* how to run this report again, less its filters, for hints */
@@ -40,6 +41,7 @@ struct view {
 	bool series;			  /* it needs query->tick */
 	bool takes_min_age;
 	bool includes_overview;
+	bool hides_addresses; /* it is made to be passed on */
 	bool shows_growth;    /* and so goes by the owner */
 	bool has_own_columns; /* so that no metric can be chosen */
 	bool streams;	      /* it is printed again and again, so it has its main table only */

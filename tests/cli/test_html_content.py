@@ -113,3 +113,9 @@ def test_on_a_phone_every_figure_is_on_the_screen(page: Page, kmem: Kmem) -> Non
 def test_the_page_of_the_manuals_capture_fits_into_a_mail(page: Page) -> None:
     page.make(LARGE)
     assert page.path.stat().st_size < 500_000
+
+
+def test_a_frame_without_a_symbol_gives_no_address_away(kmem: Kmem, perf_files: Path) -> None:
+    arguments = ["report", perf_files / "stacks.perf.data", "--sort=callsite"]
+    assert "0xffffffff" in kmem.run(*arguments, "--format=folded").stdout
+    assert "ffffffff" not in kmem.run(*arguments, "--format=html").stdout

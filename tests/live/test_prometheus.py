@@ -46,7 +46,7 @@ def test_promtool_accepts_a_tenants_names(machine: Machine, source: str) -> None
     series = re.findall(rf'^{BYTES}({{cgroup="{parent_of(machine)}/.*}}) \d+$', text, re.MULTILINE)
     assert len(set(series)) == len(series) == len(names) + 1
     assert all(f',{label}="' in labels for labels in series
-               for label in ("container", "pod", "image"))
+               for label in ("namespace", "pod", "container", "image"))
     assert "grün" in text and "\033" not in text
 
 

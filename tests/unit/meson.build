@@ -17,6 +17,7 @@ foreach name : [
   'names',
   'oom_log',
   'options',
+  'pages',
   'perf',
   'prune',
   'quirks',
