@@ -57,8 +57,10 @@ static int open_event(const struct ring_event *event, uint64_t sample_type, uint
 	attr.disabled = 1;
 	attr.use_clockid = 1;
 	attr.clockid = CLOCK_MONOTONIC;
-	attr.watermark = 1;
-	attr.wakeup_watermark = ring_bytes / 4;
+	/* The ring wakes its reader when it is a quarter full, unless the event asks for sooner. */
+	attr.watermark = !attr.wakeup_events;
+	if (attr.watermark)
+		attr.wakeup_watermark = ring_bytes / 4;
 	return (int)syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
