@@ -108,6 +108,8 @@ static Document *draw_profile(const struct watch_state *state, const struct view
 
 	view_prepare(view, query);
 	query->wants_change = false;
+	/* A profile has the four values that collectors expect, and so none of the snapshot. */
+	query->wants_snapshot &= view != &view_profile;
 	document = draw(state, view, query, overview);
 	if (refusal)
 		document_warn(document, "there are no call paths: %s", refusal);
@@ -130,7 +132,11 @@ static bool write_profile(FILE *out, const struct watch_state *state, enum metri
 	keys_append(query->keys, KEYS(BY_CGROUP, BY_KIND));
 	g_ptr_array_add(query->ranking, (void *)&metrics[shown]);
 	document = draw_profile(state, &view_profile, query, NULL);
-	format_pprof.write(out, document, &(struct style){ .opens_on_weight = true });
+	/* Collectors file running totals under the time at which they were read. */
+	document_summarize(document, "unix_time", UNIT_NANOSECONDS,
+			   NUMBER_CELL(g_get_real_time() * MICROSECOND));
+	format_pprof.write(out, document,
+			   &(struct style){ .streaming = true, .opens_on_weight = true });
 	return true;
 }
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "views/profile.h"
 
+#include "base/units.h"
+#include "model/wall_clock.h"
 #include "views/labels.h"
 
 static bool has_source_lines(const struct report *report)
@@ -85,12 +87,25 @@ void profile_add(struct report *report, const GPtrArray *ranking, const GPtrArra
 	add_paths(report, rows, ranking, path_fields);
 }
 
+/* That of the span's start, in the first capture. */
+static struct cell unix_time(const struct report *report)
+{
+	const struct row_set *set = report_set(report, 0);
+	g_autoptr(GDateTime) moment = wall_clock_at(set->catalog, set->start);
+
+	if (!moment)
+		return NULL_CELL;
+	return NUMBER_CELL((uint64_t)g_date_time_to_unix(moment) * SECOND +
+			   g_date_time_get_microsecond(moment) * MICROSECOND);
+}
+
 static void draw(struct report *report)
 {
 	Document *document = report->document;
 	struct cell error = metric_value(&metrics[METRIC_LIVE_BYTES_ERROR], report->total);
 
 	profile_add(report, report_ranking(report, NULL), report_fields(report, NULL));
+	document_summarize(document, "unix_time", UNIT_NANOSECONDS, unix_time(report));
 	/* These formats have no place for a summary. */
 	if (report->is_sampled && error.number)
 		document_warn(

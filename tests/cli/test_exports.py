@@ -95,3 +95,20 @@ def test_a_sampled_profile_has_its_errors(kmem: Kmem, profile: Path) -> None:
     kmem.run("report", DATA / "v1-watch.kmem", "--format=pprof", "-o", profile)
     assert "live_bytes_error is " in pprof(profile, "-comments")
     assert re.search(r"live_bytes_error:\[[1-9]\d* bytes\]", pprof(profile, "-raw"))
+
+
+def addresses(profile: Path) -> dict[str, str]:
+    return {name: address for address, name in
+            re.findall(r"^ *\d+: (0x\w+) M=1 (\S+)", pprof(profile, "-raw"), re.M)}
+
+
+def test_a_function_has_its_own_address_in_any_profile(kmem: Kmem, profile: Path) -> None:
+    first = addresses(profile)
+    kmem.run("report", DATA / "v1-watch.kmem", "--format=pprof", "-o", profile)
+    second = addresses(profile)
+    assert len(set(first.values())) == len(first) and first["do_eventfd"] == second["do_eventfd"]
+    assert max(int(address, 16) for address in first.values()) < 1 << 48
+
+
+def test_a_profile_has_the_time_of_its_recording(profile: Path) -> None:
+    assert re.search(r"^Time: 20\d\d-.*\nDuration: ", pprof(profile, "-raw"), re.M)
