@@ -15,7 +15,8 @@ _COMMAND_, *-d* or a signal ends it. It traces no frees, so it cannot say what
 is held. With BPF it adds up inside the kernel, and is cheap enough to leave on.
 
 New cgroups appear by themselves, with their container names. Removed ones give
-their last counts, and are dropped.
+their last counts, and are dropped. With *prometheus* they first stay for two
+minutes, so that a scrape sees those counts.
 
 For what *perf kmem stat* shows, see *kmem-report*(1).
 
@@ -29,7 +30,8 @@ For what *perf kmem stat* shows, see *kmem-report*(1).
 	counts, except that *prometheus* has running totals.
 
 *--format*=*table*|*json*|*csv*|*prometheus*
-	*json* is one line an interval.
+	*json* is one line an interval. In *prometheus*, a pod's labels
+	*namespace*, *pod* and *container* are as Kubernetes spells them.
 
 *-o*, *--output*=_FILE_
 	Write there, and not to standard output. With *prometheus*, the file is

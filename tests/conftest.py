@@ -172,6 +172,17 @@ def guest(machine: Machine) -> Machine:
     return machine
 
 
+@pytest.fixture
+def reboot(request: pytest.FixtureRequest, guest_pool: GuestPool,
+           tmp_path: Path) -> Callable[[], Machine]:
+    """Ends the test's guest and boots a new one, with an empty disk. Mark the test as fresh."""
+    def boot() -> Machine:
+        guest_pool.close()
+        return GuestMachine(guest_pool.get(_guest_options(request.node)), tmp_path)
+
+    return boot
+
+
 def _bpf_is_disabled(build: Path) -> bool:
     listing = build / "meson-info/intro-buildoptions.json"
     options = json.loads(listing.read_text()) if listing.exists() else []

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "capture/excerpt.h"
 
-#include "base/units.h"
+#include "model/wall_clock.h"
 
 /* Changes to tasks are only of use to events, so they end this long after the last one. */
 #define TASKS_LINGER (10 * SECOND)
@@ -98,20 +98,33 @@ static void take_watermark(struct sink *sink, uint64_t time)
 	sink_watermark(excerpt->next, time);
 }
 
+/* The excerpt starts by the clocks as they are set at @start, which may not be as at first. */
+static void pass_recording(const struct excerpt *excerpt, struct note note, uint64_t start)
+{
+	const GPtrArray *settings = excerpt->source.catalog->clocks;
+	const struct note *setting = wall_clock_setting(excerpt->source.catalog, start);
+	struct note clock = setting ? wall_clock_advance(setting, start) : *NOTE(NOTE_CLOCK, clock);
+
+	note.recording.start = start;
+	note.recording.wall_seconds = clock.clock.wall / SECOND;
+	note.recording.wall_nanoseconds = clock.clock.wall % SECOND;
+	note.recording.utc_offset = clock.clock.utc_offset;
+	sink_note(excerpt->next, &note);
+	sink_note(excerpt->next, &clock);
+	for (unsigned int i = 0; i < settings->len; i++)
+		if (((const struct note *)settings->pdata[i])->clock.time > start)
+			sink_note(excerpt->next, settings->pdata[i]);
+}
+
 static void pass_setup(const struct excerpt *excerpt, uint64_t start)
 {
 	for (unsigned int i = 0; i < excerpt->source.setup->len; i++) {
-		struct note note = *(const struct note *)excerpt->source.setup->pdata[i];
+		const struct note *note = excerpt->source.setup->pdata[i];
 
-		if (note.type == NOTE_RECORDING) {
-			uint64_t nanoseconds = note.recording.wall_nanoseconds + start -
-					       MIN(start, note.recording.start);
-
-			note.recording.start = MAX(start, note.recording.start);
-			note.recording.wall_seconds += nanoseconds / SECOND;
-			note.recording.wall_nanoseconds = nanoseconds % SECOND;
-		}
-		sink_note(excerpt->next, &note);
+		if (note->type == NOTE_RECORDING)
+			pass_recording(excerpt, *note, MAX(start, note->recording.start));
+		else
+			sink_note(excerpt->next, note);
 	}
 }
 

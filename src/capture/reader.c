@@ -58,6 +58,7 @@ struct capture_reader {
 	uint64_t offset;
 	uint64_t note_bytes;
 	bool bad_header;
+	bool expects_no_end;
 	enum pass pass;
 	GError *error; /* the first of the pass */
 	struct faults faults[N_PASSES];
@@ -154,7 +155,8 @@ static bool find_chunk(CaptureReader *reader, struct chunk_header *header, struc
 		size_t skipped = 0;
 
 		if (size < CHUNK_HEADER_SIZE || !read_at(reader, reader->offset, bytes, size)) {
-			faults->stray_bytes += reader->size - reader->offset;
+			if (!reader->expects_no_end)
+				faults->stray_bytes += reader->size - reader->offset;
 			return false;
 		}
 		while (skipped + CHUNK_HEADER_SIZE <= size &&
@@ -327,6 +329,10 @@ static bool read_pass(CaptureReader *reader, enum pass pass, struct sink *sink, 
 		chunk.offset = reader->offset;
 		chunk.size = MIN(CHUNK_HEADER_SIZE + (uint64_t)chunk.header.stored_size,
 				 reader->size - reader->offset);
+		/* The writer is in the middle of this one. */
+		if (reader->expects_no_end &&
+		    chunk.size < CHUNK_HEADER_SIZE + (uint64_t)chunk.header.stored_size)
+			break;
 		readable = check_chunk_header(reader, &chunk.header, error);
 		if (readable)
 			queue_chunk(reader, thread_pool, &chunk);
@@ -369,14 +375,20 @@ bool capture_reader_events(CaptureReader *reader, struct sink *sink, GError **er
 	if (faults->events_read < faults->events_written)
 		sink_warn(sink, true, "%" PRIu64 " of the capture's %" PRIu64 " events are missing",
 			  faults->events_written - faults->events_read, faults->events_written);
-	if (!faults->ended)
-		sink_warn(
-			sink, true,
-			"the capture is cut short after %" PRIu64
-			" bytes, and whatever followed is missing: "
-			"the recorder was killed or is still running, or the file is partly copied",
-			reader->size);
+	if (!faults->ended && reader->expects_no_end)
+		sink_warn(sink, false, "it is still being written, so this is what it has so far");
+	else if (!faults->ended)
+		sink_warn(sink, true,
+			  "the capture is cut short after %" PRIu64
+			  " bytes, and whatever followed is missing: "
+			  "the recorder was killed, or the file was copied before it was whole",
+			  reader->size);
 	return true;
+}
+
+void capture_reader_expect_no_end(CaptureReader *reader)
+{
+	reader->expects_no_end = true;
 }
 
 const char *capture_reader_name(const CaptureReader *reader)

@@ -17,6 +17,9 @@ CaptureReader *capture_reader_open(int fd, const char *name, GError **error);
 void capture_reader_free(CaptureReader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CaptureReader, capture_reader_free)
 
+/* For a capture that is still being written, so that the lack of its end is no fault. */
+void capture_reader_expect_no_end(CaptureReader *reader);
+
 /* Gives @sink every definition and every watermark. */
 bool capture_reader_definitions(CaptureReader *reader, struct sink *sink, GError **error);
 

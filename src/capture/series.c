@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "capture/series.h"
 
-#include "model/catalog.h"
+#include "model/wall_clock.h"
 
 struct part {
 	CaptureReader *reader;
@@ -76,13 +76,17 @@ static uint64_t renumber(struct splice *splice, uint64_t id)
 /* The whole starts when its first part does, and is a sample if any part is. */
 static bool adapt_recording(struct splice *splice, struct note *note)
 {
+	const struct note clock = wall_clock_of_recording(note);
+
 	if (!splice->recording) {
 		splice->recording = note_copy(note);
 		return true;
 	}
+	sink_note(splice->next, &clock);
 	note->recording.start = splice->recording->recording.start;
 	note->recording.wall_seconds = splice->recording->recording.wall_seconds;
 	note->recording.wall_nanoseconds = splice->recording->recording.wall_nanoseconds;
+	note->recording.utc_offset = splice->recording->recording.utc_offset;
 	return note->recording.flags & RECORDING_SAMPLED;
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The directory of kmem watch. A capture is named after its start, in UTC, and one with an OOM kill
- * ends in -oom.kmem. No other file is touched.
+ * The directory of kmem watch. A capture is named after its start, in UTC, and its number in the
+ * directory. One with an OOM kill ends in -oom.kmem. No other file is touched.
  */
 #pragma once
 
@@ -22,8 +22,8 @@ const char *capture_dir_path(const CaptureDir *dir);
 uint64_t capture_dir_room(const CaptureDir *dir);
 
 /*
- * Removes captures, until @spare more bytes fit: the oldest first, and those with a kill last. The
- * newest stays, and so do those with a kill unless they pass what it is to keep.
+ * Removes the oldest captures, until @spare more bytes fit. Those with a kill go last, but get no
+ * more than half of the room. The newest capture stays, and so does the last one with a kill.
  */
 void capture_dir_trim(const CaptureDir *dir, uint64_t spare);
 

@@ -9,6 +9,7 @@
 
 #include "base/units.h"
 #include "capture/writer.h"
+#include "cli/filelock.h"
 #include "cli/say.h"
 #include "source/perfdata/file.h"
 #include "source/perfdata/import.h"
@@ -89,9 +90,10 @@ static int open_seekable(const char *path, GError **error)
 		return fd;
 	if (S_ISDIR(status.st_mode))
 		fail(error,
-		     "%s is a directory\nName its captures: %s/*.kmem. If `perf record --threads` made it, "
-		     "make one file of it: perf inject -i DIRECTORY -o perf.data",
-		     path, path);
+		     "%s is a directory\nName one capture in it, or use kmem report, which reads them all. "
+		     "If `perf record --threads` made it, make one file of it: "
+		     "perf inject -i DIRECTORY -o perf.data",
+		     path);
 	else if (isatty(fd))
 		fail_usage(error, "%s is a terminal\nPipe a capture in, or name a file.",
 			   name_of(path));
@@ -242,11 +244,14 @@ Input *input_open(const char *path, const struct import_options *import, GError 
 
 Input *input_adopt(int fd, const char *name, GError **error)
 {
+	bool is_being_written = !filelock_check(fd, name, NULL);
 	CaptureReader *reader = capture_reader_open(fd, name, error);
 	CaptureSeries *series;
 
 	if (!reader)
 		return NULL;
+	if (is_being_written)
+		capture_reader_expect_no_end(reader);
 	series = capture_series_new();
 	capture_series_add(series, reader, false);
 	return input_of_series(series, name, error);

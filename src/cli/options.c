@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/nearest.h"
+#include "base/text.h"
 #include "base/units.h"
 
 #define HELP_COLUMN 32
@@ -217,6 +218,8 @@ bool options_parse(Options *options, const struct usage *usage, char **argv, GEr
 	return true;
 }
 
+#define SHORTEST_BARE_PERIOD (100 * MILLISECOND)
+
 struct suffix {
 	const char *spellings;
 	uint64_t factor;
@@ -246,10 +249,10 @@ bool parse_size(const char *option, const char *text, uint64_t *bytes, GError **
 {
 	static const struct suffix suffixes[] = {
 		{ "||b|", 1 },
-		{ "|k|kb|kib|", 1U << 10 },
-		{ "|m|mb|mib|", 1U << 20 },
-		{ "|g|gb|gib|", 1U << 30 },
-		{ "|t|tb|tib|", UINT64_C(1) << 40 },
+		{ "|k|kb|ki|kib|", 1U << 10 },
+		{ "|m|mb|mi|mib|", 1U << 20 },
+		{ "|g|gb|gi|gib|", 1U << 30 },
+		{ "|t|tb|ti|tib|", UINT64_C(1) << 40 },
 		{ NULL },
 	};
 
@@ -259,26 +262,59 @@ bool parse_size(const char *option, const char *text, uint64_t *bytes, GError **
 			  option, text);
 }
 
-bool parse_time(const char *option, const char *text, uint64_t unit, uint64_t *time, GError **error)
+/* Several parts, as in 1h30m, add up. Each of them then needs its unit. */
+static bool parse_parts(const char *text, uint64_t unit, uint64_t *time)
 {
 	const struct suffix suffixes[] = {
-		{ "||", unit },		  { "|ms|", MILLISECOND },
-		{ "|s|sec|", SECOND },	  { "|m|min|", 60 * SECOND },
-		{ "|h|", 3600 * SECOND }, { NULL },
+		{ "||", unit },
+		{ "|ms|", MILLISECOND },
+		{ "|s|sec|", SECOND },
+		{ "|m|min|", 60 * SECOND },
+		{ "|h|", 3600 * SECOND },
+		{ "|d|day|days|", 86400 * SECOND },
+		{ NULL },
 	};
+	g_autofree char *lines = text_replace(text, "(?<=[a-zA-Z]) *(?=\\d)", "\n");
+	g_auto(GStrv) parts = g_strsplit(lines, "\n", -1);
+	const struct suffix *allowed = g_strv_length(parts) > 1 ? suffixes + 1 : suffixes;
+	uint64_t sum = 0, part;
 
-	return !text || parse_scaled(text, suffixes, time) ||
-	       fail_usage(error, "%s: '%s' is no time\nWrite it like 10, 0.5s, 250ms or 2m.",
+	for (char **each = parts; *each; each++) {
+		if (!parse_scaled(*each, allowed, &part) || (sum += part) > INT64_MAX)
+			return false;
+	}
+	*time = sum;
+	return *parts;
+}
+
+bool parse_time(const char *option, const char *text, uint64_t unit, uint64_t *time, GError **error)
+{
+	return !text || parse_parts(text, unit, time) ||
+	       fail_usage(error,
+			  "%s: '%s' is no time\nWrite it like 10, 0.5s, 250ms, 2m, 1h30m or 1d.",
 			  option, text);
 }
 
 bool parse_period(const char *option, const char *text, uint64_t unit, uint64_t *time,
 		  GError **error)
 {
-	return parse_time(option, text, unit, time, error) &&
-	       (!text || *time ||
-		fail_usage(error, "%s: the time is zero\nGive a longer one, or leave %s out.",
-			   option, option));
+	uint64_t in_seconds;
+
+	if (!text || !parse_time(option, text, unit, time, error))
+		return !text;
+	if (!*time)
+		return fail_usage(error,
+				  "%s: the time is zero\nGive a longer one, or leave %s out.",
+				  option, option);
+	/* Only a bare number depends on the unit. */
+	if (*time < SHORTEST_BARE_PERIOD && parse_parts(text, SECOND, &in_seconds) &&
+	    in_seconds != *time)
+		return fail_usage(
+			error,
+			"%s: a bare number is milliseconds here, and so few are likely a mistake\n"
+			"Write %gs for seconds, or %gms.",
+			option, (double)in_seconds / SECOND, (double)in_seconds / SECOND);
+	return true;
 }
 
 bool parse_count(const char *option, const char *text, unsigned int least, unsigned int *count,

@@ -72,7 +72,7 @@ bool parse_size(const char *option, const char *text, uint64_t *bytes, GError **
 /* A bare number counts in @unit nanoseconds. */
 bool parse_time(const char *option, const char *text, uint64_t unit, uint64_t *time,
 		GError **error);
-/* The same, for a time that cannot be 0. */
+/* The same, for a time that cannot be 0, or a bare number under 100 milliseconds. */
 bool parse_period(const char *option, const char *text, uint64_t unit, uint64_t *time,
 		  GError **error);
 bool parse_count(const char *option, const char *text, unsigned int least, unsigned int *count,

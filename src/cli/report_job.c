@@ -11,6 +11,9 @@
 #include "ledger/oom_kills.h"
 #include "model/wall_clock.h"
 
+/* The lines of one OOM report lie this close to its kill, by the clock of the kernel's log. */
+#define LOG_TIME_ERROR (500 * MILLISECOND)
+
 static bool choose_domain(ReportJob *job, const char *wanted, GError **error)
 {
 	g_autoptr(GString) known = g_string_new(NULL);
@@ -105,6 +108,7 @@ ReportJob *report_job_open_stretches(char **paths, const struct import_options *
 {
 	g_autoptr(ReportJob) job = job_new(query_new());
 
+	job->is_of_stretches = true;
 	return stretches_open(paths, import, job->inputs, error) &&
 			       learn_inputs(job, domain, error) ?
 		       g_steal_pointer(&job) :
@@ -188,10 +192,7 @@ static uint64_t absolute(const Input *input, uint64_t offset)
 
 static bool is_earlier(const Input *a, uint64_t a_time, const Input *b, uint64_t b_time)
 {
-	g_autoptr(GDateTime) left = wall_clock_at(a->catalog, a_time);
-	g_autoptr(GDateTime) right = wall_clock_at(b->catalog, b_time);
-
-	return left && right && g_date_time_compare(left, right) < 0;
+	return wall_clock_order(a->catalog, a_time) < wall_clock_order(b->catalog, b_time);
 }
 
 /* A mistyped filter must not read as "no such moment". Only an analysis shows what it meets. */
@@ -281,31 +282,42 @@ static bool end_at_peak(const ReportJob *job, struct span *spans, uint64_t room,
 	return true;
 }
 
-/* A log gives a kill's time to the second, and by the end of that the victim's memory is gone. */
-static void extend_to_kills(const ReportJob *job, struct span *spans)
+/*
+ * A log gives a kill's time only roughly, and a moment later the victim's memory is gone. So a span
+ * that ends within @before and @after of a kill ends at the kill.
+ */
+static void end_at_near_kills(const ReportJob *job, struct span *spans, uint64_t before,
+			      uint64_t after)
 {
 	for (unsigned int i = 0; i < job->inputs->len; i++) {
 		Input *input = job->inputs->pdata[i];
 		uint64_t end = absolute(input, spans[i].to);
-		g_autoptr(GArray) kills =
-			oom_kills_select(job->query, input->catalog, end, end + SECOND);
+		g_autoptr(GArray) kills = oom_kills_select(
+			job->query, input->catalog, end - MIN(before, spans[i].to), end + after);
 
-		if (kills->len)
-			spans[i].to +=
+		if (spans[i].to && kills->len)
+			spans[i].to =
 				g_array_index(kills, struct attribution, 0).note->oom_kill.time -
-				end;
+				absolute(input, 0);
 	}
 }
 
 static bool find_spans(const ReportJob *job, struct span *spans, uint64_t room, GError **error)
 {
-	if (!window_place(&job->window, job->inputs, spans, error))
+	const struct window *window = &job->window;
+
+	if (!window_place(window, job->inputs, spans, error))
 		return false;
-	if (job->window.to.form == END_TIME_OF_DAY && job->window.to.time.fraction <= 0)
-		extend_to_kills(job, spans);
-	if (job->window.at == AT_OOM)
-		return end_at_first_kill(job, spans, room, error);
-	return job->window.at != AT_PEAK || end_at_peak(job, spans, room, error);
+	if (window->to.form == END_TIME_OF_DAY && !window->to.time.has_fraction)
+		end_at_near_kills(job, spans, 0, SECOND);
+	if (window->to.form == END_LOG_TIME)
+		end_at_near_kills(job, spans, LOG_TIME_ERROR, LOG_TIME_ERROR);
+	if ((window->at == AT_OOM && !end_at_first_kill(job, spans, room, error)) ||
+	    (window->at == AT_PEAK && !end_at_peak(job, spans, room, error)))
+		return false;
+	if (job->is_of_stretches)
+		stretches_narrow(job->inputs, window, spans);
+	return true;
 }
 
 /* With snapshots at the ends of its span, an input is as good as a whole one. */
@@ -437,6 +449,7 @@ int report_job_print(const ReportJob *job, const struct view *view, struct view_
 	options.audience = format->audience;
 	options.is_part_of_time = !window_is_whole(&job->window);
 	options.wants_lines = format->shows_lines;
+	options.wants_labels = format->shows_labels;
 	options.wants_words = view->includes_overview;
 	if (job->overview)
 		options.overview = view_draw(&view_overview, job->overview->query,

@@ -13,6 +13,7 @@ typedef struct report_job {
 	GPtrArray *sets; /* their rows */
 	Query *query;
 	struct window window;
+	bool is_of_stretches;	     /* so inputs that the window has no use for drop out */
 	char **vmlinux;		     /* what --vmlinux gave, or NULL */
 	struct report_job *overview; /* of the same inputs, for a view that includes it; or NULL */
 } ReportJob;

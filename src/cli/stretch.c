@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "cli/stretch.h"
 
-#include "base/units.h"
+#include "base/error.h"
+#include "cli/capture_list.h"
 #include "host/descriptors.h"
+#include "model/wall_clock.h"
 
 /* What is kept of a capture that may join others. Its catalog would be too much, for thousands. */
 struct link {
@@ -113,20 +115,23 @@ static Input *join(struct link **links, unsigned int count, GError **error)
 	return input;
 }
 
-static uint64_t wall_end(const Input *input)
+static uint64_t wall_time(const Input *input, uint64_t offset)
 {
-	const struct note *note = input->catalog->recording;
+	return wall_clock_order(input->catalog,
+				input->catalog->recording->recording.start + offset);
+}
 
-	return note->recording.wall_seconds * SECOND + note->recording.wall_nanoseconds +
-	       input->duration;
+static bool are_of_one_boot(const struct catalog *a, const struct catalog *b)
+{
+	const char *boot = catalog_fact(a, FACT_BOOT);
+
+	return boot && g_strcmp0(boot, catalog_fact(b, FACT_BOOT)) == 0;
 }
 
 /* Many machines are called localhost, so a name alone counts only for kmem watch's directories. */
 static bool are_of_one_host(const struct catalog *a, const struct catalog *b)
 {
-	const char *boot = catalog_fact(a, FACT_BOOT);
-
-	return (boot && g_strcmp0(boot, catalog_fact(b, FACT_BOOT)) == 0) ||
+	return are_of_one_boot(a, b) ||
 	       (catalog_fact(a, FACT_RUN) && catalog_fact(b, FACT_RUN) &&
 		g_str_equal(a->recording->recording.host, b->recording->recording.host));
 }
@@ -135,12 +140,15 @@ static bool supersedes(const Input *later, const Input *earlier)
 {
 	if (!later->catalog->snapshot || !are_of_one_host(later->catalog, earlier->catalog))
 		return false;
-	return wall_end(later) - later->duration > wall_end(earlier);
+	if (are_of_one_boot(later->catalog, earlier->catalog))
+		return later->catalog->recording->recording.start >
+		       earlier->catalog->recording->recording.start + earlier->duration;
+	return wall_time(later, 0) > wall_time(earlier, earlier->duration);
 }
 
-static void mark_if_superseded(const Input *input, const GPtrArray *inputs)
+/* Returns whether its host has rebooted since. */
+static bool mark_if_superseded(const Input *input, const GPtrArray *inputs)
 {
-	struct catalog *catalog = input->catalog;
 	bool has_rebooted = false;
 
 	for (unsigned int i = 0; i < inputs->len; i++) {
@@ -148,33 +156,96 @@ static void mark_if_superseded(const Input *input, const GPtrArray *inputs)
 
 		if (!supersedes(later, input))
 			continue;
-		catalog->superseded = true;
-		has_rebooted |= g_strcmp0(catalog_fact(catalog, FACT_BOOT),
-					  catalog_fact(later->catalog, FACT_BOOT)) != 0;
+		input->catalog->superseded = true;
+		has_rebooted |= !are_of_one_boot(input->catalog, later->catalog);
 	}
-	if (has_rebooted && !catalog_is_snapshot_only(catalog))
-		catalog_apply(
-			catalog,
-			NOTE(NOTE_WARNING, warning, false,
-			     "the host has rebooted since, so what shows as live from here is no longer held"));
+	return has_rebooted;
+}
+
+/* Warnings are kept in a catalog, so those about no input go to the first. */
+static void warn_of_all(const GPtrArray *inputs, const GPtrArray *texts, bool incomplete)
+{
+	for (unsigned int i = 0; i < texts->len; i++)
+		catalog_apply(((const Input *)inputs->pdata[0])->catalog,
+			      NOTE(NOTE_WARNING, warning, incomplete, texts->pdata[i]));
+}
+
+static void leave_out(GPtrArray *inputs, struct span *spans, unsigned int index, const char *cause,
+		      GPtrArray *warnings)
+{
+	g_ptr_array_add(warnings,
+			g_strdup_printf("%s is left out, because %s",
+					((const Input *)inputs->pdata[index])->name, cause));
+	g_ptr_array_remove_index(inputs, index);
+	memmove(&spans[index], &spans[index + 1], (inputs->len - index) * sizeof(*spans));
+}
+
+void stretches_narrow(GPtrArray *inputs, const struct window *window, struct span *spans)
+{
+	g_autoptr(GPtrArray) left_out = g_ptr_array_new_with_free_func(g_free);
+
+	for (unsigned int i = inputs->len; window_is_dated(window) && inputs->len > 1 && i--;) {
+		if (!spans[i].to)
+			leave_out(inputs, spans, i, "it begins after that time", left_out);
+		else if (spans[i].from > ((const Input *)inputs->pdata[i])->duration)
+			leave_out(inputs, spans, i, "it ends before that time", left_out);
+	}
+	for (unsigned int i = inputs->len; i--;) {
+		const Input *input = inputs->pdata[i];
+
+		if (!mark_if_superseded(input, inputs))
+			continue;
+		if (window_moment(window) && window->from.form == END_OPEN)
+			leave_out(inputs, spans, i, "its host had rebooted by that time", left_out);
+		else if (!catalog_is_snapshot_only(input->catalog))
+			catalog_apply(
+				input->catalog,
+				NOTE(NOTE_WARNING, warning, false,
+				     "the host has rebooted since, so what shows as live from here is no longer held"));
+	}
+	warn_of_all(inputs, left_out, false);
+}
+
+static bool open_links(const GPtrArray *files, const struct import_options *import,
+		       GPtrArray *inputs, GPtrArray *links, GPtrArray *left_out, GError **error)
+{
+	g_autoptr(GError) first_failure = NULL;
+
+	for (unsigned int i = 0; i < files->len; i++) {
+		const struct listed_capture *file = files->pdata[i];
+		g_autoptr(GError) failure = NULL;
+		g_autoptr(Input) input = input_open(file->path, import, &failure);
+		g_autofree char *cause = failure ? error_cause(failure) : NULL;
+
+		if (input && files->len > 1 && may_join(input->catalog)) {
+			g_ptr_array_add(links, link_of(input));
+		} else if (input) {
+			g_ptr_array_add(inputs, g_steal_pointer(&input));
+		} else if (file->may_be_left_out) {
+			g_ptr_array_add(left_out, g_strconcat("a file is left out: ", cause, NULL));
+			if (!first_failure)
+				first_failure = g_steal_pointer(&failure);
+		} else {
+			g_propagate_error(error, g_steal_pointer(&failure));
+			return false;
+		}
+	}
+	if (inputs->len || links->len)
+		return true;
+	g_propagate_error(error, g_steal_pointer(&first_failure));
+	return false;
 }
 
 bool stretches_open(char **paths, const struct import_options *import, GPtrArray *inputs,
 		    GError **error)
 {
 	g_autoptr(GPtrArray) links = g_ptr_array_new_with_free_func(link_free);
+	g_autoptr(GPtrArray) left_out = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) files = capture_list(paths, error);
 
 	descriptors_raise_limit();
-	for (char **path = paths; *path; path++) {
-		g_autoptr(Input) input = input_open(*path, import, error);
-
-		if (!input)
-			return false;
-		if (paths[1] && may_join(input->catalog))
-			g_ptr_array_add(links, link_of(input));
-		else
-			g_ptr_array_add(inputs, g_steal_pointer(&input));
-	}
+	if (!files || !open_links(files, import, inputs, links, left_out, error))
+		return false;
 	g_ptr_array_sort(links, compare_links);
 	for (unsigned int first = 0, end; first < links->len; first = end) {
 		Input *input;
@@ -185,7 +256,6 @@ bool stretches_open(char **paths, const struct import_options *import, GPtrArray
 			return false;
 		g_ptr_array_add(inputs, input);
 	}
-	for (unsigned int i = 0; i < inputs->len; i++)
-		mark_if_superseded(inputs->pdata[i], inputs);
+	warn_of_all(inputs, left_out, true);
 	return true;
 }

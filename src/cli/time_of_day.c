@@ -1,101 +1,93 @@
 /* SPDX-License-Identifier: MIT */
 #include "cli/time_of_day.h"
 
+#include <stdlib.h>
+#include <time.h>
+
 #define TM_FIRST_YEAR 1900
 
-/* Among them are those of ISO 8601, dmesg -T, systemctl, syslog and Kubernetes's own programs. */
-static const char *const formats[] = {
-	"%Y-%m-%dT%H:%M:%S",
-	"%Y-%m-%d %H:%M:%S",
-	"%Y/%m/%d %H:%M:%S",
-	"%Y-%m-%dT%H:%M",
-	"%Y-%m-%d %H:%M",
-	"%a %b %d %H:%M:%S %Y",
-	"%a %Y-%m-%d %H:%M:%S",
-	"%b %d %H:%M:%S",
-	"%m%d %H:%M:%S",
-	"%H:%M:%S",
-	"%H:%M",
+/* The date is what stands before and after the clock and its zone. Kubernetes puts a letter first.
+ */
+#define PATTERN                                                                                            \
+	"\\A(?:[IWEF](?=\\d{4} ))?(?<before>[^:]*?)(?:(?<=\\d)T|(?<!\\d))"                                 \
+	"(?<hour>\\d\\d?):(?<minute>\\d\\d)(?::(?<seconds>\\d\\d(?:\\.\\d+)?))? *(?<half>(?i)[AP]M\\b)? *" \
+	"(?<offset>Z\\b|[-+]\\d\\d(?::?\\d\\d)?)? *(?<zone>[A-Z]{2,6}\\b)?(?<after> +\\d{4})?\\z"
+
+/* Among them are those of ISO 8601, date, dmesg -T, systemctl, syslog and Kubernetes. */
+static const char *const date_formats[] = {
+	"",	    "%Y-%m-%d", "%Y/%m/%d", "%a %Y-%m-%d", "%a %b %d %Y", "%a %d %b %Y",
+	"%b %d %Y", "%d %b %Y", "%b %d",    "%m%d",
 };
 
-static bool parse_as(const char *text, const char *format, struct time_of_day *time)
+static bool parse_date(const char *text, struct time_of_day *time)
 {
-	char *rest;
+	for (size_t i = 0; i < G_N_ELEMENTS(date_formats); i++) {
+		struct tm parts = { .tm_year = -TM_FIRST_YEAR, .tm_mon = -1 };
+		const char *rest = strptime(text, date_formats[i], &parts);
 
-	*time = (struct time_of_day){ .parts = { .tm_year = -1, .tm_mon = -1 } };
-	rest = strptime(text, format, &time->parts);
-	if (!rest)
+		if (!rest || *rest)
+			continue;
+		time->year = parts.tm_year + TM_FIRST_YEAR;
+		time->month = parts.tm_mon + 1;
+		time->day = parts.tm_mday;
+		return true;
+	}
+	return false;
+}
+
+static bool parse_zone(const char *offset, const char *zone, struct time_of_day *time)
+{
+	struct tm parts = { 0 };
+
+	time->has_offset = *offset || g_str_equal(zone, "UTC") || g_str_equal(zone, "GMT");
+	if (!time->has_offset)
+		g_strlcpy(time->zone, zone, sizeof(time->zone));
+	if (*offset && !strptime(offset, "%z", &parts))
 		return false;
-	if (*rest == '.')
-		time->fraction = g_ascii_strtod(rest, &rest);
-	rest += strspn(rest, " ");
-	if (g_str_equal(rest, "UTC") || g_str_equal(rest, "GMT"))
-		rest = "Z";
-	/* Other abbreviations are ambiguous, and most likely those of the host's own zone. */
-	time->has_zone = *rest && (strlen(rest) < 3 || rest[strspn(rest, G_CSET_A_2_Z)]);
-	if (time->has_zone)
-		rest = strptime(rest, "%z", &time->parts);
-	return time->fraction < 1 && rest && !(time->has_zone && *rest);
+	time->utc_offset = (int32_t)parts.tm_gmtoff;
+	return labs(parts.tm_gmtoff) < G_TIME_SPAN_DAY / G_TIME_SPAN_SECOND;
+}
+
+static const char *part(const GMatchInfo *match, const char *name, GPtrArray *parts)
+{
+	char *text = g_match_info_fetch_named(match, name);
+
+	g_ptr_array_add(parts, text);
+	return text ? text : "";
 }
 
 bool time_of_day_parse(const char *text, struct time_of_day *time)
 {
 	g_autofree char *bare = g_strstrip(g_strdelimit(g_strdup(text), "[]", ' '));
-	bool has_severity = *bare && strchr("IWEF", *bare) && g_ascii_isdigit(bare[1]);
+	g_autoptr(GRegex) pattern = g_regex_new(PATTERN, G_REGEX_RAW, 0, NULL);
+	g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GMatchInfo) match = NULL;
+	g_autofree char *date = NULL;
+	char half;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-		if (parse_as(bare + has_severity, formats[i], time))
-			return true;
-	return false;
+	if (!g_regex_match(pattern, bare, 0, &match))
+		return false;
+	*time = (struct time_of_day){
+		.hour = (int)g_ascii_strtoull(part(match, "hour", parts), NULL, 10),
+		.minute = (int)g_ascii_strtoull(part(match, "minute", parts), NULL, 10),
+		.seconds = g_ascii_strtod(part(match, "seconds", parts), NULL),
+		.has_fraction = strchr(part(match, "seconds", parts), '.'),
+	};
+	half = g_ascii_toupper(*part(match, "half", parts));
+	if (time->hour > (half ? 12 : 23) || time->minute >= 60 || time->seconds >= 60)
+		return false;
+	if (half)
+		time->hour = time->hour % 12 + (half == 'P' ? 12 : 0);
+	date = g_strconcat(part(match, "before", parts), part(match, "after", parts), NULL);
+	return parse_date(g_strstrip(date), time) &&
+	       parse_zone(part(match, "offset", parts), part(match, "zone", parts), time);
 }
 
-/* @shift moves it by days if it has no date, and else by years if it has no year. */
-static GDateTime *in_zone(const struct time_of_day *time, GDateTime *start, GTimeZone *zone,
-			  int shift)
+GDateTime *time_of_day_moment(const struct time_of_day *time, int32_t utc_offset)
 {
-	const struct tm *parts = &time->parts;
-	g_autoptr(GDateTime) local = g_date_time_to_timezone(start, zone);
-	g_autoptr(GDateTime) day = local ? g_date_time_add_days(local, shift) : NULL;
-	int year = parts->tm_year + TM_FIRST_YEAR;
-	int month = parts->tm_mon + 1;
-	int day_of_month = parts->tm_mday;
+	g_autoptr(GTimeZone) zone =
+		g_time_zone_new_offset(time->has_offset ? time->utc_offset : utc_offset);
 
-	if (!day)
-		return NULL;
-	if (parts->tm_mon < 0)
-		g_date_time_get_ymd(day, &year, &month, &day_of_month);
-	else if (parts->tm_year == -1)
-		year = g_date_time_get_year(local) + shift;
-	return g_date_time_new(zone, year, month, day_of_month, parts->tm_hour, parts->tm_min,
-			       parts->tm_sec + time->fraction);
-}
-
-static GTimeSpan distance(GDateTime *moment, GDateTime *start, GDateTime *end)
-{
-	GTimeSpan early = g_date_time_difference(start, moment);
-	GTimeSpan late = g_date_time_difference(moment, end);
-
-	return MAX(MAX(early, late), 0);
-}
-
-GDateTime *time_of_day_near(const struct time_of_day *time, GDateTime *start, GDateTime *end)
-{
-	g_autoptr(GTimeZone) given = g_time_zone_new_offset((gint32)time->parts.tm_gmtoff);
-	g_autoptr(GTimeZone) local = g_time_zone_new_local();
-	GTimeZone *zones[] = { time->has_zone ? given : g_date_time_get_timezone(start),
-			       time->has_zone ? given : local };
-	GDateTime *best = NULL;
-
-	for (size_t i = 0; i < G_N_ELEMENTS(zones); i++) {
-		for (int shift = -1; shift <= 1; shift++) {
-			g_autoptr(GDateTime) moment = in_zone(time, start, zones[i], shift);
-
-			if (moment &&
-			    (!best || distance(moment, start, end) < distance(best, start, end))) {
-				g_clear_pointer(&best, g_date_time_unref);
-				best = g_steal_pointer(&moment);
-			}
-		}
-	}
-	return best;
+	return g_date_time_new(zone, time->year, time->month, time->day, time->hour, time->minute,
+			       time->seconds);
 }

@@ -1,21 +1,25 @@
 /* SPDX-License-Identifier: MIT */
-/* Reads a time of day as logs write it, and finds the day and the zone that it leaves out. */
+/* Reads a time of day as logs and date(1) write it. */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
-#include <time.h>
+#include <stdint.h>
 
 struct time_of_day {
-	struct tm parts; /* the year and the month are -1 where they are left out */
-	double fraction; /* of a second */
-	bool has_zone;
+	int year, month, day; /* each is 0 where it is left out */
+	int hour, minute;
+	double seconds;
+	bool has_fraction;
+	bool has_offset;
+	int32_t utc_offset;
+	char zone[8]; /* an abbreviation that stands in place of the offset, or "" */
 };
 
 bool time_of_day_parse(const char *text, struct time_of_day *time);
 
 /*
- * The moment that lies nearest to the span from @start to @end. Without a zone, that of @start is
- * tried before this machine's. The caller frees it. It is NULL for a date that does not exist.
+ * The moment of a @time that has its whole date, at its own offset or else at @utc_offset. It is
+ * NULL for a date that does not exist. The caller frees it.
  */
-GDateTime *time_of_day_near(const struct time_of_day *time, GDateTime *start, GDateTime *end);
+GDateTime *time_of_day_moment(const struct time_of_day *time, int32_t utc_offset);

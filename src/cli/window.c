@@ -2,20 +2,34 @@
 #include "cli/window.h"
 
 #include "base/error.h"
-#include "base/units.h"
+#include "base/text.h"
+#include "cli/moment.h"
 #include "model/wall_clock.h"
 
 #define SPAN_REMEDY "Write START,STOP, each in seconds or as a time of day. Either may be left out."
 #define LATE_STOP (60 * SECOND)
 #define DATE_FORMAT "%F %T %:z"
+/* ISO 8601 allows a comma before the fraction, and dmesg and many loggers write one. */
+#define FRACTION_COMMA \
+	"(?<=\\d:\\d\\d:\\d\\d),(?=(\\d{3}){1,3}($|[ ,\\]])|\\d+(Z|[-+]\\d\\d(:?\\d\\d)?)\\]?\\s*(,|$))"
+#define WEEKDAY_COMMA "(?<=Mon|Tue|Wed|Thu|Fri|Sat|Sun),"
+
+static bool is_dated(const struct window_end *end)
+{
+	return end->form == END_TIME_OF_DAY || end->form == END_LOG_TIME;
+}
 
 static bool parse_end(char *text, struct window_end *end, GError **error)
 {
 	if (!*g_strstrip(text))
 		return true;
-	end->form = strchr(text, ':') ? END_TIME_OF_DAY : END_OFFSET;
-	if (end->form == END_OFFSET)
+	if (!strchr(text, ':')) {
+		end->form = *text == '[' && g_str_has_suffix(text, "]") ? END_LOG_TIME : END_OFFSET;
+		if (end->form == END_LOG_TIME)
+			g_strstrip(g_strdelimit(text, "[]", ' '));
 		return parse_time("--time", text, SECOND, &end->offset, error);
+	}
+	end->form = END_TIME_OF_DAY;
 	return time_of_day_parse(text, &end->time) ||
 	       fail_usage(error,
 			  "--time: '%s' is no time of day\n"
@@ -25,20 +39,26 @@ static bool parse_end(char *text, struct window_end *end, GError **error)
 
 static bool parse_span(struct window *window, const char *text, GError **error)
 {
-	/* ISO 8601 allows a comma before the fraction, and dmesg writes one. */
-	g_autoptr(GRegex) comma =
-		g_regex_new("(?<=:\\d\\d),(?=\\d{6}|\\d+[-+Z])", G_REGEX_RAW, 0, NULL);
-	g_autofree char *plain = g_regex_replace_literal(comma, text, -1, 0, ".", 0, NULL);
+	g_autofree char *pointed = text_replace(text, FRACTION_COMMA, ".");
+	g_autofree char *plain = text_replace(pointed, WEEKDAY_COMMA, "");
 	g_auto(GStrv) ends = g_strsplit(plain, ",", -1);
 
-	/* One time of day is that of a line in a log, and the question is what was live then. */
-	if (g_strv_length(ends) == 1 && strchr(text, ':'))
+	if (g_regex_match_simple("\\d:\\d\\d:\\d\\d,\\d+\\s*$", plain, G_REGEX_RAW, 0))
+		return fail_usage(
+			error,
+			"--time: '%s' ends in a fraction of a second, or in a STOP\n"
+			"Write a fraction after a point, or a STOP with its unit, like 30s.",
+			text);
+	/* One such time is that of a line in a log, and the question is what was live then. */
+	if (g_strv_length(ends) == 1 && strpbrk(text, ":["))
 		return parse_end(ends[0], &window->to, error);
 	if (g_strv_length(ends) != 2)
 		return fail_usage(error, "--time: '%s' is no span\n" SPAN_REMEDY, text);
 	if (!parse_end(ends[0], &window->from, error) || !parse_end(ends[1], &window->to, error))
 		return false;
-	return window->to.form != END_OFFSET || window->from.offset < window->to.offset ||
+	return window->to.form == END_OPEN || window->to.form == END_TIME_OF_DAY ||
+	       (window->from.form != END_OPEN && window->from.form != window->to.form) ||
+	       window->from.offset < window->to.offset ||
 	       fail_usage(error, "--time: '%s' stops before it starts\nWrite START,STOP.", text);
 }
 
@@ -56,94 +76,93 @@ const char *window_moment(const struct window *window)
 {
 	if (window->at != AT_END)
 		return window->at == AT_OOM ? "oom" : "peak";
-	return window->to.form == END_TIME_OF_DAY ? "time" : NULL;
+	return is_dated(&window->to) ? "time" : NULL;
 }
 
 bool window_is_whole(const struct window *window)
 {
-	return window->at == AT_END && window->to.form == END_OPEN &&
-	       window->from.form != END_TIME_OF_DAY && !window->from.offset;
+	return window->at == AT_END && window->to.form == END_OPEN && !is_dated(&window->from) &&
+	       !window->from.offset;
 }
 
-static GDateTime *wall_time(const Input *input, uint64_t offset)
+bool window_is_dated(const struct window *window)
 {
-	return wall_clock_at(input->catalog, input->catalog->recording->recording.start + offset);
+	return window->at != AT_END || is_dated(&window->from) || is_dated(&window->to);
 }
 
-/* A moment before the recording is its start. */
-static uint64_t offset_of(GDateTime *moment, GDateTime *start)
+/* Leaves @offsets alone if @end is open. */
+static bool place_end(const struct window_end *end, const GPtrArray *inputs, const uint64_t *after,
+		      uint64_t *offsets, GError **error)
 {
-	GTimeSpan microseconds = g_date_time_difference(moment, start);
-
-	return (uint64_t)CLAMP(microseconds, 0, INT64_MAX / 1000) * 1000;
-}
-
-/* A time of day is looked for from @after on. */
-static bool place_end(const struct window_end *end, const Input *input, uint64_t after,
-		      uint64_t *offset, GError **error)
-{
-	g_autoptr(GDateTime) start = wall_time(input, 0);
-	g_autoptr(GDateTime) earliest = wall_time(input, MIN(after, input->duration));
-	g_autoptr(GDateTime) last = wall_time(input, input->duration);
-	g_autoptr(GDateTime) moment = NULL;
-
-	if (end->form == END_OFFSET)
-		*offset = end->offset;
-	if (end->form != END_TIME_OF_DAY)
-		return true;
-	if (!start || !earliest || !last)
-		return fail(error, "%s does not say when it was recorded\nGive --time in seconds.",
-			    input->name);
-	moment = time_of_day_near(&end->time, earliest, last);
-	if (!moment)
-		return fail_usage(error, "--time: there is no such day\n" SPAN_REMEDY);
-	*offset = offset_of(moment, start);
+	if (end->form == END_TIME_OF_DAY)
+		return moment_of_time_of_day(inputs, end->time, after, offsets, error);
+	if (end->form == END_LOG_TIME)
+		return moment_of_log_time(inputs, end->offset, offsets, error);
+	for (unsigned int i = 0; end->form == END_OFFSET && i < inputs->len; i++)
+		offsets[i] = end->offset;
 	return true;
 }
 
-static bool fail_outside(const Input *input, GError **error)
+static void append_time(GString *text, const Input *input, uint64_t offset, bool since_boot)
 {
-	g_autoptr(GDateTime) start = wall_time(input, 0);
-	g_autoptr(GDateTime) end = wall_time(input, input->duration);
-	g_autofree char *from = g_date_time_format(start, DATE_FORMAT);
-	g_autofree char *to = g_date_time_format(end, DATE_FORMAT);
+	uint64_t time = input->catalog->recording->recording.start + offset;
+	g_autoptr(GDateTime) moment = since_boot ? NULL : wall_clock_at(input->catalog, time);
+	g_autofree char *date = moment ? g_date_time_format(moment, DATE_FORMAT) : NULL;
 
+	if (date)
+		g_string_append(text, date);
+	else
+		g_string_append_printf(text, "[%.1f]", (double)time / SECOND);
+}
+
+static bool fail_outside(const struct window *window, const GPtrArray *inputs, GError **error)
+{
+	bool since_boot = window->from.form == END_LOG_TIME || window->to.form == END_LOG_TIME;
+	g_autoptr(GString) ranges = g_string_new(NULL);
+
+	for (unsigned int i = 0; i < inputs->len; i++) {
+		const Input *input = inputs->pdata[i];
+
+		g_string_append_printf(ranges, "%s%s, which runs from ", i ? ", or of " : "",
+				       input->name);
+		append_time(ranges, input, 0, since_boot);
+		g_string_append(ranges, " to ");
+		append_time(ranges, input, input->duration, since_boot);
+	}
 	return fail(error,
-		    "--time has no part of %s, which runs from %s to %s\n"
+		    "--time has no part of %s\n"
 		    "Give times between those, in order, with the zone if it is another.",
-		    input->name, from, to);
+		    ranges->str);
 }
 
 bool window_place(const struct window *window, const GPtrArray *inputs, struct span *spans,
 		  GError **error)
 {
-	bool any = window->from.form != END_TIME_OF_DAY && window->to.form != END_TIME_OF_DAY;
+	g_autofree uint64_t *from = g_new0(uint64_t, inputs->len);
+	g_autofree uint64_t *to = g_new0(uint64_t, inputs->len);
+	bool has_start = window->from.form != END_OPEN;
+	bool any = !is_dated(&window->from) && !is_dated(&window->to);
 
+	if (!place_end(&window->from, inputs, NULL, from, error) ||
+	    !place_end(&window->to, inputs, is_dated(&window->from) ? from : NULL, to, error))
+		return false;
 	for (unsigned int i = 0; i < inputs->len; i++) {
 		const Input *input = inputs->pdata[i];
 
-		spans[i] = WHOLE_SPAN;
-		if (!place_end(&window->from, input, 0, &spans[i].from, error) ||
-		    !place_end(&window->to, input, spans[i].from, &spans[i].to, error))
-			return false;
+		spans[i] = (struct span){ from[i],
+					  window->to.form == END_OPEN ? WHOLE_SPAN.to : to[i] };
 		/* A lone STOP far beyond the end is a wrong day or zone, and not a wish for all. */
 		any |= spans[i].from < MIN(spans[i].to, input->duration) &&
-		       (window->from.form != END_OPEN || spans[i].to < input->duration + LATE_STOP);
+		       (has_start || spans[i].to < input->duration + LATE_STOP);
 	}
-	return any || fail_outside(inputs->pdata[0], error);
+	return any || fail_outside(window, inputs, error);
 }
 
 void window_end_at(const GPtrArray *inputs, unsigned int chosen, uint64_t time, struct span *spans)
 {
-	const struct catalog *catalog = ((const Input *)inputs->pdata[chosen])->catalog;
-	g_autoptr(GDateTime) moment = wall_clock_at(catalog, time);
+	const Input *input = inputs->pdata[chosen];
+	uint64_t offset = time - MIN(time, input->catalog->recording->recording.start);
 
-	for (unsigned int i = 0; i < inputs->len; i++) {
-		g_autoptr(GDateTime) start = wall_time(inputs->pdata[i], 0);
-
-		if (i == chosen)
-			spans[i].to = time - MIN(time, catalog->recording->recording.start);
-		else if (moment && start)
-			spans[i].to = MIN(spans[i].to, offset_of(moment, start));
-	}
+	for (unsigned int i = 0; i < inputs->len; i++)
+		spans[i].to = MIN(spans[i].to, moment_in_other(input, offset, inputs->pdata[i]));
 }

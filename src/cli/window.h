@@ -16,9 +16,10 @@ struct window_end {
 	enum {
 		END_OPEN,
 		END_OFFSET,
-		END_TIME_OF_DAY
+		END_TIME_OF_DAY,
+		END_LOG_TIME,
 	} form;
-	uint64_t offset;
+	uint64_t offset; /* from the start, or for END_LOG_TIME from the boot */
 	struct time_of_day time;
 };
 
@@ -35,6 +36,9 @@ bool window_parse(struct window *window, const char *time, const char *at, GErro
 const char *window_moment(const struct window *window);
 
 bool window_is_whole(const struct window *window);
+
+/* Whether it is the same time for all inputs, and not so many seconds into each. */
+bool window_is_dated(const struct window *window);
 
 /* Finds the span of --time in each of @inputs. */
 bool window_place(const struct window *window, const GPtrArray *inputs, struct span *spans,

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/capture_list.h"
 #include "cli/query_options.h"
 #include "cli/report_job.h"
 #include "cli/source_lines.h"
@@ -21,13 +22,15 @@ struct report_options {
 
 static void add_options(Options *options, struct report_options *o)
 {
-	options_add(options,
-		    (struct option_entry[]){
-			    OPTION_LIST("input", 'i', &o->named, "FILE",
-					"a capture or a perf.data; several merge (" DEFAULT_CAPTURE
-					")"),
-			    { NULL },
-		    });
+	options_add(
+		options,
+		(struct option_entry[]){
+			OPTION_LIST(
+				"input", 'i', &o->named, "FILE",
+				"a capture, a directory of them, or a perf.data (" DEFAULT_CAPTURE
+				")"),
+			{ NULL },
+		});
 	query_options_add(options, &o->query, view_names);
 	options_add(options,
 		    (struct option_entry[]){
@@ -84,17 +87,22 @@ static bool choose_view(struct report_options *o, GError **error)
 
 static bool check_output(const struct report_options *o, GError **error)
 {
+	g_autoptr(GPtrArray) files = NULL;
 	struct stat output, input;
 
-	for (char **path = o->inputs ? o->inputs : (char *[]){ DEFAULT_CAPTURE, NULL };
-	     o->output && *path; path++)
-		if (stat(o->output, &output) == 0 && stat(*path, &input) == 0 &&
-		    S_ISREG(input.st_mode) && output.st_dev == input.st_dev &&
-		    output.st_ino == input.st_ino)
+	if (!o->output || stat(o->output, &output) < 0)
+		return true;
+	files = capture_list(o->inputs ? o->inputs : (char *[]){ DEFAULT_CAPTURE, NULL }, NULL);
+	for (unsigned int i = 0; files && i < files->len; i++) {
+		const char *path = ((const struct listed_capture *)files->pdata[i])->path;
+
+		if (stat(path, &input) == 0 && S_ISREG(input.st_mode) &&
+		    output.st_dev == input.st_dev && output.st_ino == input.st_ino)
 			return fail_usage(
 				error,
 				"the report would replace its own input, %s\nGive -o another name.",
-				*path);
+				path);
+	}
 	return true;
 }
 
@@ -107,7 +115,7 @@ static void append_option(GString *command, const char *option, char *const *val
 	}
 }
 
-/* A directory of kmem watch has hundreds of captures, which the shell can name more briefly. */
+/* A directory of kmem watch has hundreds of captures, which its own name stands for. */
 static void append_inputs(GString *command, char **inputs)
 {
 	unsigned int count = inputs ? g_strv_length(inputs) : 0;
@@ -118,7 +126,7 @@ static void append_inputs(GString *command, char **inputs)
 
 	if (pattern && glob(pattern, 0, NULL, &found) == 0 &&
 	    g_strv_equal((const char **)found.gl_pathv, (const char **)inputs))
-		g_string_append_printf(command, " %s/*.kmem", quoted);
+		g_string_append_printf(command, " -i %s", quoted);
 	else
 		append_option(command, "-i", inputs);
 	globfree(&found);
@@ -196,7 +204,7 @@ static bool shows_only_the_end(const struct report_options *o, const ReportJob *
 int cmd_report(char **argv, GError **error)
 {
 	static const struct usage usage = {
-		"[FILE]...",
+		"[FILE|DIR]...",
 		"Shows who allocated, wasted and still holds kernel memory. `kmem list` has the keys and metrics.",
 		0, G_MAXINT
 	};

@@ -107,7 +107,7 @@ static bool print(struct counting *counting, GError **error)
 		drop_repeated_warnings(counting, document);
 	printed = printer_print(counting->outfile, counting->format, document, &style, error) &&
 		  outfile_publish(counting->outfile, false, error);
-	/* Running totals end with their cgroup, once its last counts have been given. */
+	/* Running totals outlast their cgroup, until its last counts have been read. */
 	if (running)
 		prune_exited(counting->analysis);
 	else

@@ -8,6 +8,7 @@
 #include "cli/session.h"
 #include "cmd/cmd.h"
 #include "host/files.h"
+#include "ledger/oom_kills.h"
 #include "ledger/prune.h"
 #include "ledger/rises.h"
 #include "model/naming.h"
@@ -20,7 +21,7 @@
 #define TIDY_INTERVAL (2 * SECOND)
 #define NAMES_WAIT (5 * SECOND)
 #define MAX_BUCKETS 4000
-/* Past this many, the kills are forgotten, and their counters start again as a restart's would. */
+/* Past this many kills, only the last of each cgroup is kept, with a count of the others. */
 #define MAX_KILLS 2048
 
 enum sampling {
@@ -41,7 +42,7 @@ struct watch {
 	struct catalog *catalog;
 	struct rises *rises; /* NULL unless it samples in windows */
 	uint64_t snapshots;  /* how many it has looked at */
-	uint64_t kills_forgotten;
+	uint64_t kills_folded;
 	uint64_t last_step, last_tidy;
 	GHashTable *warned;
 };
@@ -77,6 +78,8 @@ static void take_snapshot(struct watch *watch, const struct snapshot *snapshot, 
 		if (note->type == NOTE_SNAPSHOT_WARNING)
 			warn_once(watch, note->snapshot_warning.text);
 	}
+	for (unsigned int i = 0; i < watch->catalog->warnings->len; i++)
+		warn_once(watch, ((struct note *)watch->catalog->warnings->pdata[i])->warning.text);
 	if (suspect && !watch->state.is_sampling) {
 		say("sampling, because %s keeps growing", suspect);
 		set_sampling(watch, true);
@@ -85,11 +88,11 @@ static void take_snapshot(struct watch *watch, const struct snapshot *snapshot, 
 
 static void tidy(struct watch *watch)
 {
-	GPtrArray *kills = watch->catalog->oom_kills;
+	unsigned int kills = watch->catalog->oom_kills->len;
 
-	if (kills->len > MAX_KILLS) {
-		watch->kills_forgotten += kills->len;
-		g_ptr_array_set_size(kills, 0);
+	if (kills > MAX_KILLS) {
+		oom_kills_fold(watch->catalog, MAX_KILLS / 2);
+		watch->kills_folded += kills - watch->catalog->oom_kills->len;
 	}
 	prune_to_size(watch->state.analysis, MAX_BUCKETS);
 	malloc_trim(0);
@@ -102,7 +105,7 @@ static void step(struct watch *watch)
 	uint64_t now = host_now();
 
 	state->sampling_time += state->is_sampling ? now - watch->last_step : 0;
-	state->oom_kills = watch->kills_forgotten + watch->catalog->oom_kills->len;
+	state->oom_kills = watch->kills_folded + watch->catalog->oom_kills->len;
 	state->failed_captures = watch->recorder ? flight_recorder_failures(watch->recorder) : 0;
 	watch->last_step = now;
 	if (snapshot && snapshot->number >= watch->snapshots)

@@ -8,7 +8,6 @@
 #include "host/boot.h"
 #include "host/files.h"
 
-#define ROOT_ID 1
 /* A directory has two, and one more for each directory in it. */
 #define LINKS_OF_A_LEAF 2
 
@@ -33,7 +32,7 @@ static void consider_mount(struct hierarchy *hierarchy, char **fields)
 		return;
 	if (!hierarchy->own_mount && g_str_equal(fields[3], "/"))
 		hierarchy->own_mount = g_strdup(point);
-	if (!hierarchy->mount && status.st_ino == ROOT_ID)
+	if (!hierarchy->mount && status.st_ino == ROOT_CGROUP_ID)
 		hierarchy->mount = g_steal_pointer(&point);
 }
 
@@ -147,7 +146,7 @@ uint64_t hierarchies_key(const struct hierarchies *hierarchies, unsigned int hie
 	struct stat status;
 
 	if (g_str_equal(path, "/"))
-		return CGROUP_KEY(hierarchy, ROOT_ID);
+		return CGROUP_KEY(hierarchy, ROOT_CGROUP_ID);
 	if (!directory || stat(directory, &status) < 0 || !S_ISDIR(status.st_mode))
 		return 0;
 	return CGROUP_KEY(hierarchy, status.st_ino);
@@ -167,7 +166,7 @@ void hierarchies_walk(const struct hierarchies *hierarchies, unsigned int hierar
 	const char *mount = hierarchies->all[hierarchy].mount;
 	GQueue pending = G_QUEUE_INIT;
 
-	visit(CGROUP_KEY(hierarchy, ROOT_ID), "/", data);
+	visit(CGROUP_KEY(hierarchy, ROOT_CGROUP_ID), "/", data);
 	if (mount)
 		g_queue_push_tail(&pending, g_strdup(""));
 	while (pending.length) {

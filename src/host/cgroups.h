@@ -6,6 +6,7 @@
 #include "model/sink.h"
 
 #define HIERARCHY_UNIFIED 0
+#define ROOT_CGROUP_ID 1
 
 struct hierarchy {
 	unsigned int id;   /* as in /proc/PID/cgroup */

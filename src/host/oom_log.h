@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Reads of OOM kills in the kernel's log. Only the log tells which limit was reached, and it still
- * does when the cgroup is gone. Past ten kills in five seconds, it names no more than the victim.
+ * Reads of OOM kills in the kernel's log. It has the figures of the very moment, and still has them
+ * when the cgroup is gone. Past ten kills in five seconds, it names no more than the victim.
  */
 #pragma once
 
@@ -15,8 +15,10 @@ struct oom_log *oom_log_new(int fd);
 struct oom_log *oom_log_open(void);
 void oom_log_free(struct oom_log *log);
 
-/* The NOTE_OOM_KILL of @pid, with no time, or NULL if none is logged yet. The caller frees it. */
-struct note *oom_log_take(struct oom_log *log, uint64_t pid);
+#define ANY_VICTIM 0
 
-/* Whether the kernel overwrote records before they were read, since this was last asked. */
-bool oom_log_has_gap(struct oom_log *log);
+/*
+ * The oldest NOTE_OOM_KILL of @pid that has not been taken, with no time, or NULL. The caller frees
+ * it.
+ */
+struct note *oom_log_take(struct oom_log *log, uint64_t pid);

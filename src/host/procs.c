@@ -43,6 +43,29 @@ static void describe_namespaces(struct scan *scan, const char *task)
 	sink_note(scan->sink, &note);
 }
 
+/* The key of the cgroup on a @line of /proc/PID/cgroup, if its hierarchy's bit is in @wanted. */
+static uint64_t key_on_line(const struct hierarchies *hierarchies, uint32_t wanted,
+			    const char *line)
+{
+	int hierarchy = hierarchies_index(hierarchies, g_ascii_strtoull(line, NULL, 10));
+	const char *cgroup = strstr(line, ":/");
+
+	return hierarchy >= 0 && cgroup && wanted & 1U << hierarchy ?
+		       hierarchies_key(hierarchies, hierarchy, cgroup + 1) :
+		       0;
+}
+
+uint64_t procs_cgroup(const struct hierarchies *hierarchies, unsigned int hierarchy, uint32_t pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%u/cgroup", pid);
+	g_auto(GStrv) lines = host_read_lines(path);
+	uint64_t key = 0;
+
+	for (char **line = lines; !key && *line; line++)
+		key = key_on_line(hierarchies, 1U << hierarchy, *line);
+	return key;
+}
+
 static void describe_membership(const struct scan *scan, const char *task)
 {
 	g_autofree char *path = g_strconcat(task, "/cgroup", NULL);
@@ -51,13 +74,7 @@ static void describe_membership(const struct scan *scan, const char *task)
 
 	note.type = NOTE_MEMBERSHIP;
 	for (char **line = lines; *line; line++) {
-		int hierarchy =
-			hierarchies_index(scan->hierarchies, g_ascii_strtoull(*line, NULL, 10));
-		const char *cgroup = strstr(*line, ":/");
-
-		if (hierarchy < 0 || !cgroup || !(scan->tracked & 1U << hierarchy))
-			continue;
-		note.task.cgroup = hierarchies_key(scan->hierarchies, hierarchy, cgroup + 1);
+		note.task.cgroup = key_on_line(scan->hierarchies, scan->tracked, *line);
 		if (note.task.cgroup)
 			sink_note(scan->sink, &note);
 	}

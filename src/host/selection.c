@@ -112,9 +112,6 @@ static bool is_covered(const GArray *found, const struct cgroup *cgroup)
 
 static void match_name(struct census *census, const char *name, GArray *found)
 {
-	if (!census->selection->names->len)
-		ask_engines(census);
-	g_ptr_array_add(census->selection->names, g_strdup(name));
 	for (unsigned int i = 0; i < census->cgroups->len; i++) {
 		const struct cgroup *cgroup = census->cgroups->pdata[i];
 
@@ -124,6 +121,8 @@ static void match_name(struct census *census, const char *name, GArray *found)
 		census->selection->needs_engines |=
 			cgroup->container.id && !g_str_has_prefix(cgroup->container.id, name);
 	}
+	if (found->len)
+		g_ptr_array_add(census->selection->names, g_strdup(name));
 }
 
 static bool resolve(const struct hierarchies *hierarchies, struct census *census, const char *text,
@@ -131,13 +130,18 @@ static bool resolve(const struct hierarchies *hierarchies, struct census *census
 {
 	g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct selected_cgroup));
 	g_autofree char *under_root = g_build_filename(census->rootfs, text, NULL);
+	g_autofree char *service = g_strconcat(text, SERVICE_SUFFIX, NULL);
 
 	if (*text)
 		match_path(hierarchies, text, found);
 	if (*text && !found->len)
 		match_path(hierarchies, under_root, found);
+	if (!found->len && !census->selection->names->len)
+		ask_engines(census);
 	if (!found->len)
 		match_name(census, text, found);
+	if (!found->len)
+		match_name(census, service, found);
 	g_array_append_vals(census->selection->cgroups, found->data, found->len);
 	return found->len ||
 	       fail(error,

@@ -1,31 +1,45 @@
 /* SPDX-License-Identifier: MIT */
 #include "ledger/oom_kills.h"
 
-/* A restart brings a path back, so of those that had it this takes the last one before @time. */
-static const struct cgroup *memory_cgroup_at(const struct catalog *catalog, const char *path,
-					     uint64_t time)
+/* Returns the memory cgroups that have had each path. A restart brings a path back. */
+static GHashTable *index_paths(const struct catalog *catalog)
 {
-	const struct cgroup *found = NULL;
-	const struct cgroup *cgroup;
+	GHashTable *by_path = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
+						    (GDestroyNotify)g_ptr_array_unref);
+	struct cgroup *cgroup;
 	GHashTableIter iter;
 
 	g_hash_table_iter_init(&iter, catalog->cgroups);
-	while (g_hash_table_iter_next(&iter, NULL, (void **)&cgroup))
-		if (CGROUP_KEY_HIERARCHY(cgroup->key) == catalog->memory_hierarchy &&
-		    cgroup->born <= time && (!found || cgroup->born > found->born) &&
-		    g_strcmp0(cgroup->path, path) == 0)
-			found = cgroup;
-	return found;
+	while (g_hash_table_iter_next(&iter, NULL, (void **)&cgroup)) {
+		if (!cgroup->path || CGROUP_KEY_HIERARCHY(cgroup->key) != catalog->memory_hierarchy)
+			continue;
+		if (!g_hash_table_contains(by_path, cgroup->path))
+			g_hash_table_insert(by_path, cgroup->path, g_ptr_array_new());
+		g_ptr_array_add(g_hash_table_lookup(by_path, cgroup->path), cgroup);
+	}
+	return by_path;
 }
 
-static const struct cgroup *victims_cgroup(struct catalog *catalog, const struct note *kill)
+/* @by_path starts as NULL, since most kills say themselves which cgroup they are of. */
+static const struct cgroup *victims_cgroup(struct catalog *catalog, GHashTable **by_path,
+					   const struct note *kill)
 {
 	const struct cgroup *tagged = catalog_cgroup(catalog, kill->oom_kill.cgroup);
+	const struct cgroup *found = NULL;
+	const GPtrArray *namesakes;
 
 	if (tagged && tagged->path && g_str_equal(tagged->path, kill->oom_kill.path))
 		return tagged;
-	return cgroup_prefer(tagged,
-			     memory_cgroup_at(catalog, kill->oom_kill.path, kill->oom_kill.time));
+	if (!*by_path)
+		*by_path = index_paths(catalog);
+	namesakes = g_hash_table_lookup(*by_path, kill->oom_kill.path);
+	for (unsigned int i = 0; namesakes && i < namesakes->len; i++) {
+		const struct cgroup *cgroup = namesakes->pdata[i];
+
+		if (cgroup->born <= kill->oom_kill.time && (!found || cgroup->born > found->born))
+			found = cgroup;
+	}
+	return cgroup_prefer(tagged, found);
 }
 
 static int compare_times(const void *left, const void *right)
@@ -40,6 +54,7 @@ GArray *oom_kills_select(const Query *query, struct catalog *catalog, uint64_t s
 {
 	const struct key_formatter formatter =
 		query_formatter(query, &(struct row_set){ .catalog = catalog });
+	g_autoptr(GHashTable) by_path = NULL;
 	GArray *kills = g_array_new(FALSE, FALSE, sizeof(struct attribution));
 
 	for (unsigned int i = 0; i < catalog->oom_kills->len; i++) {
@@ -48,11 +63,33 @@ GArray *oom_kills_select(const Query *query, struct catalog *catalog, uint64_t s
 
 		if (note->oom_kill.time < start || note->oom_kill.time > end)
 			continue;
-		kill.cgroup = victims_cgroup(catalog, note);
+		kill.cgroup = victims_cgroup(catalog, &by_path, note);
 		if (catalog_selects(catalog, kill.cgroup) &&
 		    query_accepts(query, &formatter, &kill))
 			g_array_append_val(kills, kill);
 	}
 	g_array_sort(kills, compare_times);
 	return kills;
+}
+
+void oom_kills_fold(struct catalog *catalog, unsigned int most)
+{
+	g_autoptr(GHashTable) latest = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) by_path = NULL;
+	g_autoptr(GPtrArray) all = catalog->oom_kills;
+
+	catalog->oom_kills = g_ptr_array_new_with_free_func(g_free);
+	for (unsigned int i = all->len; i--;) {
+		struct note *kill = all->pdata[i];
+		const struct cgroup *cgroup = victims_cgroup(catalog, &by_path, kill);
+		const char *path = cgroup && cgroup->path ? cgroup->path : "";
+		struct note *later = g_hash_table_lookup(latest, path);
+
+		if (later) {
+			later->oom_kill.earlier += 1 + kill->oom_kill.earlier;
+		} else if (catalog->oom_kills->len < most) {
+			g_hash_table_insert(latest, (char *)path, kill);
+			g_ptr_array_insert(catalog->oom_kills, 0, g_steal_pointer(&all->pdata[i]));
+		}
+	}
 }

@@ -6,6 +6,8 @@
 /* A dead cgroup's last events, or an unused stack's, may still be on their way. */
 #define FORGET_DELAY (2 * SECOND)
 #define MAX_ROUNDS 8
+/* Prometheus takes a series for gone after 5 minutes, so nobody scrapes much less often. */
+#define LONGEST_SCRAPE_INTERVAL (120 * SECOND)
 
 /* Says whether a bucket can go. It may first fold the bucket into another. */
 typedef bool (*bucket_test)(struct analysis *analysis, const struct bucket *bucket, void *data);
@@ -135,16 +137,19 @@ void prune_to_cgroup_paths(struct analysis *analysis)
 	prune(analysis, fold_by_path, latest);
 }
 
-static bool has_exited(struct analysis *analysis, const struct bucket *bucket, void *unused)
+static bool has_exited(struct analysis *analysis, const struct bucket *bucket, void *before)
 {
 	const struct cgroup *cgroup = bucket->row.attribution.cgroup;
 
-	return cgroup && cgroup->gone && cgroup->gone < time_merge_time(analysis->merge);
+	return cgroup && cgroup->gone && cgroup->gone < *(const uint64_t *)before;
 }
 
 void prune_exited(struct analysis *analysis)
 {
-	prune(analysis, has_exited, NULL);
+	uint64_t now = time_merge_time(analysis->merge);
+	uint64_t before = now - MIN(now, LONGEST_SCRAPE_INTERVAL);
+
+	prune(analysis, has_exited, &before);
 }
 
 static bool is_of_dead_cgroup(const struct bucket *bucket)

@@ -13,7 +13,7 @@ void prune_idle(struct analysis *analysis);
 /* Adds up all that has one cgroup path, so that a service that restarts carries on its counts. */
 void prune_to_cgroup_paths(struct analysis *analysis);
 
-/* Drops what belongs to dead cgroups. */
+/* Drops what belongs to cgroups that have been dead for so long that a scrape has seen it. */
 void prune_exited(struct analysis *analysis);
 
 /*

@@ -1,8 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Decides when kmem watch samples. A container or a cache is a suspect once its held bytes have
- * risen in three snapshots in a row, by 1 MiB in all. A suspect gets a window, and then waits twice
- * as long each time for its next. All windows together take at most a tenth of any day.
+ * Decides when kmem watch samples.
+ *
+ * A container or a cache rises when it passes its last high by a third of a MiB. After three rises
+ * it is growing, however many flat snapshots lie between them. It stops growing when it has given
+ * all of that back, or when its next rise is twice as late as its last two were.
+ *
+ * One that is growing gets a window, and then waits twice as long each time for its next. Reports
+ * show what is live from the last window alone, so a window stays open until it has seen a rise of
+ * each one that is growing. All windows together take at most a tenth of any day.
  */
 #pragma once
 
@@ -16,5 +22,5 @@ void rises_free(struct rises *rises);
 /* Takes in the last snapshot of @catalog. Returns who gets a window from @now on, or NULL. */
 const char *rises_observe(struct rises *rises, struct catalog *catalog, uint64_t now);
 
-/* When the last window ends, or 0. */
+/* When the last window ends, unless a later snapshot changes that; or 0. */
 uint64_t rises_window_end(const struct rises *rises);

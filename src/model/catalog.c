@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "model/catalog.h"
 
+#include "model/wall_clock.h"
+
 /* More of these than a real recording has would only slow each lookup. */
 #define MAX_LIST_LENGTH 4096
 #define MAX_LISTED_CPUS 8
@@ -26,6 +28,7 @@ struct catalog *catalog_new(void)
 	catalog->gaps = g_ptr_array_new_with_free_func(g_free);
 	catalog->memory_stats = g_ptr_array_new_with_free_func(g_free);
 	catalog->oom_kills = g_ptr_array_new_with_free_func(g_free);
+	catalog->clocks = g_ptr_array_new_with_free_func(g_free);
 	catalog->labels = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	catalog->stacks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	catalog->symbols = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -61,6 +64,7 @@ void catalog_free(struct catalog *catalog)
 	g_ptr_array_unref(catalog->gaps);
 	g_ptr_array_unref(catalog->memory_stats);
 	g_ptr_array_unref(catalog->oom_kills);
+	g_ptr_array_unref(catalog->clocks);
 	g_hash_table_unref(catalog->labels);
 	g_hash_table_unref(catalog->stacks);
 	g_hash_table_unref(catalog->symbols);
@@ -81,10 +85,24 @@ void catalog_free(struct catalog *catalog)
 	g_free(catalog);
 }
 
+static void define_clock(const struct catalog *catalog, const struct note *note)
+{
+	const struct note *last = wall_clock_setting(catalog, UINT64_MAX);
+
+	if (!note->clock.wall ||
+	    (last && (note->clock.time < last->clock.time || !wall_clock_was_set(last, note))))
+		return;
+	if (last && note->clock.time == last->clock.time)
+		g_ptr_array_set_size(catalog->clocks, (int)catalog->clocks->len - 1);
+	g_ptr_array_add(catalog->clocks, note_copy(note));
+}
+
 static void define_recording(struct catalog *catalog, const struct note *note)
 {
+	const struct note clock = wall_clock_of_recording(note);
 	uint64_t page_size = note->recording.page_size;
 
+	define_clock(catalog, &clock);
 	g_free(catalog->recording);
 	catalog->recording = note_copy(note);
 	if (page_size < 1024 || page_size > 1 << 20)
@@ -162,6 +180,14 @@ static void append(GPtrArray *list, const struct note *note)
 		g_ptr_array_add(list, note_copy(note));
 }
 
+/* Whatever else is dropped from a full list, a report must still hear that data is missing. */
+static void add_warning(const struct catalog *catalog, const struct note *note)
+{
+	if (note->warning.incomplete && catalog->warnings->len == MAX_LIST_LENGTH)
+		g_ptr_array_set_size(catalog->warnings, MAX_LIST_LENGTH - 1);
+	append(catalog->warnings, note);
+}
+
 static void count_loss(struct catalog *catalog, const struct note *note)
 {
 	void *key = loss_key(note);
@@ -169,9 +195,10 @@ static void count_loss(struct catalog *catalog, const struct note *note)
 	uint64_t before = known ? known->loss.count : 0;
 
 	if (note->loss.cause >= N_LOSS_CAUSES)
-		append(catalog->warnings,
-		       NOTE(NOTE_WARNING, warning, true,
-			    "events are missing, for a cause that only a newer kmem can name"));
+		add_warning(
+			catalog,
+			NOTE(NOTE_WARNING, warning, true,
+			     "events are missing, for a cause that only a newer kmem can name"));
 	if (note->loss.cause >= N_LOSS_CAUSES || note->loss.count <= before)
 		return;
 	catalog->loss[note->loss.cause] += note->loss.count - before;
@@ -256,7 +283,7 @@ void catalog_apply(struct catalog *catalog, const struct note *note)
 		append(catalog->facts, note);
 		break;
 	case NOTE_WARNING:
-		append(catalog->warnings, note);
+		add_warning(catalog, note);
 		break;
 	case NOTE_DOMAIN:
 		define_domain(catalog, note);
@@ -307,7 +334,10 @@ void catalog_apply(struct catalog *catalog, const struct note *note)
 		append(catalog->gaps, note);
 		break;
 	case NOTE_OOM_KILL:
-		append(catalog->oom_kills, note);
+		g_ptr_array_add(catalog->oom_kills, note_copy(note));
+		break;
+	case NOTE_CLOCK:
+		define_clock(catalog, note);
 		break;
 	case NOTE_MEMORY:
 	case NOTE_SLAB_CACHE:

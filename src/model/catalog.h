@@ -2,6 +2,7 @@
 /* All that a recording's notes have defined so far. It owns whatever its lookups return. */
 #pragma once
 
+#include "base/units.h"
 #include "model/container.h"
 #include "model/domain.h"
 #include "model/event.h"
@@ -11,6 +12,9 @@
 
 /* The tables hold 64-bit keys in place of pointers. */
 #define KEY(number) GSIZE_TO_POINTER(number)
+
+/* The victims of one shortage follow each other within this time. */
+#define GROUP_KILL_PAUSE SECOND
 
 /* What tells one running total of loss from another. */
 static inline void *loss_key(const struct note *note)
@@ -58,6 +62,7 @@ struct catalog {
 	uint64_t loss[N_LOSS_CAUSES];
 	/* These hold notes, in the order of their arrival. */
 	GPtrArray *facts, *warnings, *gfp_flags, *selections, *gaps, *memory_stats, *oom_kills;
+	GPtrArray *clocks; /* one note for each setting, in order of time */
 	/* These hold notes too, except that cgroups holds struct cgroup. */
 	GHashTable *labels, *stacks, *symbols, *containers, *losses, *cgroups;
 	GHashTable *pod_uids;	    /* by the id of a container in the pod */

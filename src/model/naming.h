@@ -7,6 +7,9 @@
 
 #include "model/catalog.h"
 
+/* As with systemctl, people may leave this out of a name. */
+#define SERVICE_SUFFIX ".service"
+
 /* A result lasts for as long as the catalog and @buffer stay as they are. */
 
 /* From its engine, or else from the path, which it needs. One inside another is "outer/inner". */

@@ -40,6 +40,7 @@ static const char *const schemas[] = {
 	[NOTE_PIN] = "nnnnns",
 	[NOTE_OOM_KILL] = "nnnnnsss",
 	[NOTE_BINARY] = "nss",
+	[NOTE_CLOCK] = "nnnns",
 	[NOTE_STACK_UNUSED] = "nn",
 };
 

@@ -44,6 +44,7 @@ enum note_type {
 	NOTE_PIN,
 	NOTE_OOM_KILL,
 	NOTE_BINARY,
+	NOTE_CLOCK,
 	NOTE_STACK_UNUSED = 63, /* lets kmem top forget a stack; never stored */
 
 	NOTE_FORK = 64,
@@ -65,8 +66,8 @@ enum note_type {
 /* The fact that says why RECORDING_FREES_HOOKED is not set. */
 #define FACT_NO_HOOKS "bulk and RCU frees unseen because"
 
-/* The fact that says why OOM kills lack their limits. */
-#define FACT_NO_OOM_LOG "OOM kills lack their limits because"
+/* The fact that says why the figures of OOM kills are not those of the very moment. */
+#define FACT_NO_OOM_LOG "kernel's log unread because"
 
 /* The fact that says which CPUs RECORDING_SOME_CPUS means. */
 #define FACT_CPUS "selected CPUs"
@@ -143,6 +144,14 @@ struct note {
 			uint64_t wall_nanoseconds;
 			int64_t utc_offset; /* of the host's time zone, in seconds */
 		} recording;
+		/* What the host's other clocks showed at a time of the recording. */
+		struct {
+			uint64_t time;
+			uint64_t wall;	    /* in nanoseconds since 1970 */
+			uint64_t log;	    /* the clock of the kernel's log, or 0 */
+			int64_t utc_offset; /* in seconds */
+			const char *zone;   /* its abbreviation, or "" */
+		} clock;
 		struct {
 			const char *name, *value;
 		} fact;
@@ -258,6 +267,7 @@ struct note {
 			const char *comm;
 			const char *path;    /* of the victim's memory cgroup */
 			const char *limited; /* of the one that ran out; "/" if the host did */
+			uint64_t earlier;    /* kills that this one also stands for; never stored */
 		} oom_kill;
 		struct {
 			uint64_t id, time;

@@ -181,6 +181,9 @@ struct spellings spellings_find(const struct key *key, const char *value,
 	if (is_container || key == &keys[BY_POD] || key == &keys[BY_WORKLOAD] ||
 	    key == &keys[BY_IMAGE] || key == &keys[BY_SRCLINE])
 		add_tails(found.names, value, strlen(value));
+	if (is_container && g_str_has_suffix(value, SERVICE_SUFFIX))
+		g_ptr_array_add(found.exact_names,
+				g_strndup(value, strlen(value) - strlen(SERVICE_SUFFIX)));
 	/* A file's line follows a colon, as an image's tag does. */
 	if (key == &keys[BY_IMAGE] || key == &keys[BY_SRCLINE])
 		add_tails(found.names, value, naming_untagged_length(value));

@@ -223,11 +223,10 @@ static void add_victims(struct report *report)
 	const Grouping *victims;
 
 	for (unsigned int i = set->oom_kills->len; i--;) {
-		const struct row row = {
-			.counters.held = 1,
-			.attribution = g_array_index(set->oom_kills, struct attribution, i),
-		};
+		struct row row = { .attribution =
+					   g_array_index(set->oom_kills, struct attribution, i) };
 
+		row.counters.held = 1 + row.attribution.note->oom_kill.earlier;
 		g_array_append_val(rows, row);
 	}
 	kills.snapshot_rows = rows;

@@ -36,8 +36,13 @@ def test_pprof_finds_the_eventfds_at_their_function(profile: Path, sample: str,
     assert re.findall(r"^ *(\S+) .* do_eventfd$", top, re.M) == [expected]
 
 
-def test_pprof_selects_a_container_by_its_label(profile: Path) -> None:
-    top = pprof(profile, "-top", "-sample_index=inuse_objects", f"-tagfocus=container=^{DB}$")
+def test_pprof_selects_a_container_by_kubernetess_labels(profile: Path) -> None:
+    namespace, pod, container = DB.split("/")
+    selected = profile.with_name("selected.pb.gz")
+    pprof(profile, "-proto", f"-tagfocus=pod=^{pod}$", f"-output={selected}")
+    assert f"{namespace}\n" in pprof(selected, "-tags")
+    top = pprof(selected, "-top", "-sample_index=inuse_objects",
+                f"-tagfocus=container=^{container}$")
     assert re.findall(r"^ *(\S+) .* do_eventfd$", top, re.M) == ["120"]
 
 

@@ -92,6 +92,8 @@ static GByteArray *stretch_seed(uint8_t view)
 		sink_fact(&seed.sink, FACT_RUN, "run");
 		sink_fact(&seed.sink, FACT_FILTER, "cache!=none");
 		sink_note(&seed.sink, NOTE(NOTE_BINARY, binary, TEXT, "", "0123abcd"));
+		sink_note(&seed.sink, NOTE(NOTE_CLOCK, clock, START + SECOND, 1800000000 * SECOND,
+					   START, 3600, "CET"));
 		recording_snapshot(&seed.sink, NAME);
 		recording_faults(&seed.sink);
 		put_integer(begin_chunk(&seed, CHUNK_END), 0, sizeof(uint64_t));

@@ -26,7 +26,7 @@ def test_each_option_works(machine: Machine, kmem: Kmem, build: Path, sources: l
     for option in spellings(kmem, subcommand, values):
         if option not in ("--source=bpf", "--sample") or "bpf" in sources:
             more = {"--no-slab": "--page"}.get(option, "")
-            quick = "-I 50" if subcommand == "top" else ""
+            quick = "-I 50ms" if subcommand == "top" else ""
             command = f"kmem {subcommand} -d 0.1 {quick} {quote(option)} {more}"
             result = machine.run(command, check=False)
             assert result.status == 0, result.describe(command)

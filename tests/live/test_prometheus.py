@@ -50,15 +50,18 @@ def test_promtool_accepts_a_tenants_names(machine: Machine, source: str) -> None
     assert "grün" in text and "\033" not in text
 
 
-def test_totals_run_on_until_a_cgroup_dies(machine: Machine, source: str) -> None:
+def test_totals_run_on_and_outlast_their_cgroup(machine: Machine, source: str) -> None:
     cgroup = machine.cgroup("lxc.payload.runner", create=False)
     job = start_exporting(machine, f"--source {source}")
     for count, so_far in ((300, 300), (200, 500)):
         machine.run(f"kmem-workload {cgroup.join} kvmallocs={count}")
         await_value(lambda: kvmallocs(machine, "runner") >= so_far)
         assert kvmallocs(machine, "runner") < so_far + 5
-    machine.run(f"rmdir {cgroup.directory}")
-    machine.wait_until(f"! grep -q {cgroup.path} {FILE}", timeout=30)
+    machine.run(f"kmem-workload {cgroup.join} kvmallocs=100; rmdir {cgroup.directory}")
+    for _ in range(10):
+        machine.wait_until(f"ln -f {FILE} earlier")
+        machine.wait_until(f"! [ {FILE} -ef earlier ]")
+    assert 600 <= kvmallocs(machine, "runner") < 605
     assert job.stop().status == 0
 
 

@@ -78,7 +78,7 @@ def test_the_soft_limit_on_descriptors_binds_only_the_command(machine: Machine,
 
 
 @on_the_host
-@pytest.mark.parametrize("command", ["top -n 1 -I 10", "check"])
+@pytest.mark.parametrize("command", ["top -n 1 -I 10ms", "check"])
 def test_the_soft_limit_on_descriptors_stops_no_tracing(machine: Machine, command: str) -> None:
     assert "Too many open files" not in machine.run(f"ulimit -Sn 8; kmem {command}").stdout
 

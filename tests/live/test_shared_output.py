@@ -51,7 +51,7 @@ def test_of_recorders_that_start_together_one_runs(machine: Machine, kmem: Kmem)
 
 
 @on_the_host
-@pytest.mark.parametrize("writer", ["stat -o out", "stat -o out -I 10 --format=prometheus",
+@pytest.mark.parametrize("writer", ["stat -o out", "stat -o out -I 10ms --format=prometheus",
                                     "record -o - >out", "record -o fifo"])
 def test_an_output_is_taken_in_whichever_way_it_is_written(machine: Machine, writer: str) -> None:
     machine.run("mkfifo fifo")

@@ -45,16 +45,16 @@ def test_a_stalled_output_keeps_nothing_from_ending_it(machine: Machine, kmem: K
     jobs = {command: machine.start(f"kmem {command}") for command in (
         f"record {idle} -d 0.1 -o unopened",
         f"record {idle} -d 0.1 -o full2",
-        f"stat {LIGHT} -I 10 -d 2 -o full",
-        f"stat {LIGHT} -I 10 -o full -- sleep 2",
-        f"top {idle} -I 10 -d 2 >full")}
+        f"stat {LIGHT} -I 10ms -d 2 -o full",
+        f"stat {LIGHT} -I 10ms -o full -- sleep 2",
+        f"top {idle} -I 10ms -d 2 >full")}
     jobs["stubborn"] = machine.start(f"kmem stat {LIGHT} -d 1 -o full -- "
                                      "sh -c 'trap \"\" TERM; echo $$ >stubborn; exec sleep 100'")
     mute = machine.start(f"kmem stat {LIGHT} -d 0.1 >full 2>&1")
 
     for name, command in (("HUP", f"record {idle} -o full3"),
-                          ("QUIT", f"stat {LIGHT} -I 10 >full"),
-                          ("TERM", f"top {idle} -I 10 >full")):
+                          ("QUIT", f"stat {LIGHT} -I 10ms >full"),
+                          ("TERM", f"top {idle} -I 10ms >full")):
         jobs[name] = await_write(machine.start(f"kmem {command}"))
         jobs[name].signal(name)
     # This one reads its signal, and stalls only then, as it prints its table.

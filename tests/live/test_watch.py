@@ -7,6 +7,7 @@ from typing import Any
 import pytest
 
 from tests.cli.sample import DATA
+from tests.live.crashes import TASKS, crash
 from tests.live.incidents import MIB, figures
 from tests.live.recorder import EVENTFD, need_two_cpus, on_one_guest, on_the_host
 from tests.live.scenes import await_value, only
@@ -47,7 +48,8 @@ def test_a_container_keeps_its_name_after_it_exits(guest: Machine) -> None:
         guest.run("grep MemTotal /proc/meminfo").stdout.split()[1])
     guest.run(f"rmdir {job.directory}")
     watcher.await_snapshots(4)
-    assert watcher.total(HELD, container="job") == pytest.approx(stat["slab"], rel=0.05)
+    assert watcher.total(HELD, container="job", exited="true") == pytest.approx(stat["slab"],
+                                                                                rel=0.05)
     assert LOOKUPS <= watcher.total("kmem_negative_dentries", container="job") < LOOKUPS + 50
     assert watcher.total("kmem_memory_limit_bytes", container="job") == 0
     assert attached(watcher) == 0
@@ -103,6 +105,29 @@ def test_it_outlives_a_full_disk(guest: Machine) -> None:
     finally:
         watcher.job.stop()
         guest.run("umount small")
+
+
+@pytest.mark.guest(kernels=["6.12"], fresh=True)
+def test_it_serves_snapshots_and_kills_under_lockdown(guest: Machine) -> None:
+    guest.run("""mount -t securityfs securityfs /sys/kernel/security
+        echo confidentiality >/sys/kernel/security/lockdown""")
+    watcher = start_watch(guest, "-I 500ms")
+    assert "lockdown" in watcher.log
+    guest.run(f"kmem-workload {guest.cgroup('lxc.payload.late').join} pipes=100 hold")
+    await_value(lambda: watcher.total(HELD, container="late") > 100 * 65536)
+    crash(guest, "api")
+    await_value(lambda: watcher.total("kmem_host_oom_kills_total") == TASKS)
+
+
+@on_the_host
+def test_a_directory_reads_whole_while_it_is_written_and_after_any_stop(machine: Machine,
+                                                                        bpf: None) -> None:
+    # With no pause between the scans, every stop falls into one.
+    watcher = start_watch(machine, "-I 1ms --sample never --dir kept")
+    watcher.await_snapshots(1)
+    assert report(machine, "kept")["summary"]["complete"]
+    watcher.job.stop()
+    assert report(machine, "kept")["summary"]["scanned"]
 
 
 @on_one_guest

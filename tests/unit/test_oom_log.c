@@ -85,6 +85,23 @@ START_TEST(names_stay_names_and_programs_cannot_log_a_kill)
 }
 END_TEST
 
+START_TEST(a_groups_first_victim_counts_once_and_the_others_get_its_cgroup)
+{
+	struct oom_log *log = LOG_OF(
+		USAGE, "6,1,1,-;kernel 1000",
+		CONSTRAINT "oom_memcg=/a,task_memcg=/a,task=a,pid=1,uid=0", KILLED(1, "a"),
+		"6,1,1,-;Tasks in /a are going to be killed due to memory.oom.group set",
+		KILLED(2, "b"), KILLED(1, "a"),
+		"3,1,9000000,-;Memory cgroup out of memory: Killed process 3 (c) total-vm:1kB");
+
+	assert_kill(log, 1, "a|/a|/a|16777216|1000");
+	assert_kill(log, 1, NULL);
+	assert_kill(log, 2, "b|/a||0|0");
+	assert_kill(log, 3, "c|||0|0");
+	oom_log_free(log);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("oom_log");
@@ -93,6 +110,7 @@ Suite *test_suite(void)
 	tcase_add_test(cases, the_figures_may_come_as_lines_or_as_one_record_or_from_cgroup_v1);
 	tcase_add_test(cases, a_kill_takes_nothing_from_the_report_before_it);
 	tcase_add_test(cases, names_stay_names_and_programs_cannot_log_a_kill);
+	tcase_add_test(cases, a_groups_first_victim_counts_once_and_the_others_get_its_cgroup);
 	suite_add_tcase(suite, cases);
 	return suite;
 }

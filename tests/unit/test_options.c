@@ -10,10 +10,11 @@ struct spelling {
 };
 
 static const struct spelling sizes[] = {
-	{ "64M", 64 << 20 },   { "64m", 64 << 20 },
-	{ "64MiB", 64 << 20 }, { " 64 mb ", 64 << 20 },
-	{ "4096", 4096 },      { "010k", 10240 },
-	{ "1.5K", 1536 },      { "8G", UINT64_C(8) << 30 },
+	{ "64M", 64 << 20 },	{ "64m", 64 << 20 },
+	{ "64MiB", 64 << 20 },	{ " 64 mb ", 64 << 20 },
+	{ "4096", 4096 },	{ "010k", 10240 },
+	{ "1.5K", 1536 },	{ "8G", UINT64_C(8) << 30 },
+	{ "512Mi", 512 << 20 }, { "1Gi", 1 << 30 },
 };
 static const struct spelling times[] = {
 	{ "10", 10 * SECOND },
@@ -23,11 +24,14 @@ static const struct spelling times[] = {
 	{ "250ms", 250 * MILLISECOND },
 	{ ".1", 100 * MILLISECOND },
 	{ "1.001 s", 1001 * MILLISECOND },
+	{ "1d", 86400 * SECOND },
+	{ "1h30m", 5400 * SECOND },
+	{ "1m 30s", 90 * SECOND },
 };
 static const char *const nonsense[] = {
-	"",    " ",	"0",   "-1",	"m",
-	".",   "1.2.3", "1,5", "0x10",	"1e3",
-	"inf", "nan",	"5x",  "1m30s", "99999999999999999999",
+	"",    " ",	"0",   "-1",   "m",
+	".",   "1.2.3", "1,5", "0x10", "1e3",
+	"inf", "nan",	"5x",  "1m30", "99999999999999999999",
 };
 
 /* Takes @error. */
@@ -44,6 +48,20 @@ START_TEST(a_size_may_be_spelled_in_many_ways)
 
 	ck_assert(parse_size("-m", sizes[_i].text, &bytes, NULL));
 	ck_assert_uint_eq(bytes, sizes[_i].value);
+}
+END_TEST
+
+START_TEST(a_few_milliseconds_need_their_unit)
+{
+	GError *error = NULL;
+	uint64_t time = 0;
+
+	ck_assert(!parse_period("-I", "2", MILLISECOND, &time, &error));
+	assert_usage_error(error, "Write 2s for seconds, or 2ms");
+	ck_assert(parse_period("-I", "2ms", MILLISECOND, &time, NULL));
+	ck_assert_uint_eq(time, 2 * MILLISECOND);
+	ck_assert(parse_period("-I", "500", MILLISECOND, &time, NULL));
+	ck_assert_uint_eq(time, 500 * MILLISECOND);
 }
 END_TEST
 
@@ -236,6 +254,7 @@ Suite *test_suite(void)
 	tcase_add_loop_test(cases, a_command_keeps_its_own_options, 0, G_N_ELEMENTS(commands));
 	tcase_add_loop_test(cases, a_wrong_option_is_named_as_it_was_typed, 0,
 			    G_N_ELEMENTS(mistakes));
+	tcase_add_test(cases, a_few_milliseconds_need_their_unit);
 	suite_add_tcase(suite, cases);
 	return suite;
 }

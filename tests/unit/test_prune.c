@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What kmem watch keeps when its analysis has too many buckets. */
+/* What kmem watch keeps when it has too many buckets, and kmem stat of dead cgroups. */
 #include "cli/pages.h"
 #include "expect.h"
 #include "ledger/prune.h"
@@ -140,6 +140,29 @@ START_TEST(pruning_to_a_size_keeps_the_sums_the_largest_stack_and_the_pairing)
 }
 END_TEST
 
+START_TEST(a_dead_cgroups_counts_stay_for_two_minutes)
+{
+	g_autoptr(Query) query = watch_pages_query();
+	struct catalog *catalog = catalog_new();
+	struct analysis *analysis = analysis_new(query, catalog, NULL);
+	struct sink *sink = analysis_sink(analysis);
+	struct counters truth = { 0 };
+
+	define_pairs(sink);
+	allocate(sink, START + 1, 1, &truth);
+	release(sink, START + 2, 1, &truth);
+	sink_note(sink, NOTE(NOTE_CGROUP_GONE, cgroup_gone, FIRST_CGROUP, START + SECOND, ""));
+	sink_watermark(sink, START + 120 * SECOND);
+	prune_exited(analysis);
+	assert_sums(analysis, &truth);
+	sink_watermark(sink, START + 122 * SECOND);
+	prune_exited(analysis);
+	ck_assert_uint_eq(analysis_rows(analysis)->rows->len, 0);
+	analysis_free(analysis);
+	catalog_free(catalog);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("prune");
@@ -147,6 +170,7 @@ Suite *test_suite(void)
 
 	tcase_add_loop_test(
 		cases, pruning_to_a_size_keeps_the_sums_the_largest_stack_and_the_pairing, 0, 3);
+	tcase_add_test(cases, a_dead_cgroups_counts_stay_for_two_minutes);
 	suite_add_tcase(suite, cases);
 	return suite;
 }

@@ -51,18 +51,21 @@ static const struct {
 	uint64_t kibibytes[7]; /* up to a 0 */
 	bool last_triggers;
 } series[] = {
-	{ { 1000, 1001, 1002, 2024 }, true },
-	{ { 1000, 1001, 1002, 2023 }, false },
-	{ { 1000, 1256, 1512, 1768, 2024 }, true },
+	{ { 1000, 1342, 1684, 2026 }, true },
+	{ { 1000, 1342, 1684, 2025 }, false },
+	{ { 1000, 1200, 1400, 1600, 1800, 2000, 2200 }, true },
 	{ { 1000, 5000, 9000 }, false },
-	{ { 1000, 5000, 9000, 8999, 13000, 17000 }, false },
-	{ { 1000, 5000, 9000, 9000, 13000, 17000 }, false },
-	{ { 1000, 5000, 9000, 8999, 13000, 17000, 21000 }, true },
-	/* What it gained before a fall does not count. */
-	{ { 1000, 9000, 8000, 8001, 8002, 8003 }, false },
+	/* One step is no leak, even if the figures creep up around it. */
+	{ { 1000, 1001, 1002, 9000, 9001 }, false },
+	/* Neither a flat snapshot nor a dip starts the count again. */
+	{ { 1000, 5000, 5000, 9000, 9000, 13000 }, true },
+	{ { 1000, 5000, 2000, 6000, 3000, 7000 }, true },
+	/* What it has given back does not count, and nor does reaching the same high again. */
+	{ { 1000, 5000, 9000, 1000, 13000, 17000 }, false },
+	{ { 1000, 5000, 2000, 5000, 2000, 5000, 2000 }, false },
 };
 
-START_TEST(a_container_is_a_suspect_after_three_rises_in_a_row_and_a_mebibyte)
+START_TEST(a_container_is_a_suspect_after_three_rises_that_it_has_kept)
 {
 	const uint64_t *kibibytes = series[_i].kibibytes;
 	struct watcher watcher = watcher_begin();
@@ -75,8 +78,9 @@ START_TEST(a_container_is_a_suspect_after_three_rises_in_a_row_and_a_mebibyte)
 		suspect = observe(&watcher, MINUTE);
 	}
 	ck_assert_str_eq(suspect, series[_i].last_triggers ? "the container /web" : "nobody");
-	ck_assert_uint_eq(rises_window_end(watcher.rises),
-			  series[_i].last_triggers ? watcher.now + MINUTE : 0);
+	ck_assert(series[_i].last_triggers ?
+			  rises_window_end(watcher.rises) >= watcher.now + MINUTE :
+			  !rises_window_end(watcher.rises));
 	watcher_end(&watcher);
 }
 END_TEST
@@ -116,13 +120,13 @@ START_TEST(a_suspect_that_keeps_rising_rests_twice_as_long_each_time)
 
 	for (int minute = 0; minute < 180; minute++) {
 		hold(&watcher, CGROUP_WEB, "", (1 + minute) * MIB);
-		observe(&watcher, MINUTE);
-		if (rises_window_end(watcher.rises) == window_end)
+		if (g_str_equal(observe(&watcher, MINUTE), "nobody")) {
+			window_end = rises_window_end(watcher.rises);
 			continue;
+		}
 		if (++windows > 2)
 			ck_assert_uint_eq(watcher.now - window_end, 2 * rest);
 		rest = watcher.now - window_end;
-		window_end = rises_window_end(watcher.rises);
 	}
 	ck_assert_int_ge(windows, 5);
 	/* Its rest does not hold up another. */
@@ -131,6 +135,50 @@ START_TEST(a_suspect_that_keeps_rising_rests_twice_as_long_each_time)
 		hold(&watcher, CGROUP_DB, "", (1 + i) * MIB);
 		ck_assert_str_eq(observe(&watcher, MINUTE), i < 3 ? "nobody" : "the container /db");
 	}
+	watcher_end(&watcher);
+}
+END_TEST
+
+static bool is_sampling(const struct watcher *watcher)
+{
+	return watcher->now < rises_window_end(watcher->rises);
+}
+
+/* /web grows by 3.5 MiB every 10 minutes. From its fourth step on, /db grows all the time. */
+START_TEST(every_window_stays_open_for_a_step_of_a_leak_and_no_longer)
+{
+	struct watcher watcher = watcher_begin();
+	int windows = 0;
+
+	for (int minute = 0; minute < 180; minute++) {
+		bool was_sampling = is_sampling(&watcher);
+
+		hold(&watcher, CGROUP_WEB, "", 700 * KIB + minute / 10 * 3584 * KIB);
+		hold(&watcher, CGROUP_DB, "", MAX(minute - 40, 1) * MIB);
+		observe(&watcher, MINUTE);
+		windows += was_sampling && !is_sampling(&watcher);
+		if (minute <= 40)
+			ck_assert(is_sampling(&watcher) == (minute >= 30 && minute < 40));
+		else if (was_sampling && !is_sampling(&watcher) && windows <= 4)
+			ck_assert_int_eq(minute % 10, 0);
+	}
+	ck_assert_int_ge(windows, 4);
+	watcher_end(&watcher);
+}
+END_TEST
+
+START_TEST(a_window_closes_when_the_growth_has_ended)
+{
+	struct watcher watcher = watcher_begin();
+	int sampled = 0;
+
+	for (int minute = 0; minute < 600; minute++) {
+		hold(&watcher, CGROUP_WEB, "", (1 + MIN(minute, 15) / 5) * MIB);
+		observe(&watcher, MINUTE);
+		sampled += is_sampling(&watcher);
+	}
+	/* Twice the pause between its rises, and the minute that shows that to be over. */
+	ck_assert_int_eq(sampled, 11);
 	watcher_end(&watcher);
 }
 END_TEST
@@ -171,9 +219,10 @@ Suite *test_suite(void)
 	Suite *suite = suite_create("rises");
 	TCase *cases = tcase_create("all");
 
-	tcase_add_loop_test(cases,
-			    a_container_is_a_suspect_after_three_rises_in_a_row_and_a_mebibyte, 0,
+	tcase_add_loop_test(cases, a_container_is_a_suspect_after_three_rises_that_it_has_kept, 0,
 			    G_N_ELEMENTS(series));
+	tcase_add_test(cases, every_window_stays_open_for_a_step_of_a_leak_and_no_longer);
+	tcase_add_test(cases, a_window_closes_when_the_growth_has_ended);
 	tcase_add_test(cases, a_cache_is_a_suspect_although_no_container_has_risen_enough);
 	tcase_add_test(cases, what_the_first_scan_adds_is_no_rise);
 	tcase_add_test(cases, a_suspect_that_keeps_rising_rests_twice_as_long_each_time);

@@ -5,6 +5,8 @@
 #include "expect.h"
 #include "story.h"
 
+#define LOG_AT_START (200 * SECOND)
+
 /*
  * /web gains an object each second. /db holds 500 from 10 s to 20 s, and is killed at 19 s.
  * /jobs/one is killed at 30 s.
@@ -16,6 +18,7 @@ static Report *report_at(const char *time, const char *at, const char *filter, G
 		story_allocate(&story, (struct allocation){ 10, CGROUP_DB, "load_msg", 500 });
 	g_autoptr(ReportJob) job = NULL;
 
+	story_set_clock(&story, 0, 0, LOG_AT_START);
 	story_touch(&story, TYPE_KFREE, 20, CGROUP_DB, first, 500);
 	for (int second = 0; second < STORY_SECONDS; second++)
 		story_allocate(&story, (struct allocation){ second + 0.5, CGROUP_WEB, "leak", 1 });
@@ -59,6 +62,7 @@ START_TEST(at_oom_ends_at_the_first_kill_among_the_selected_rows)
 	assert_refused(NULL, "oom", "container=/web", "no OOM kill");
 	/* The kill is at 23:59:49.25, which a log gives to the second. */
 	assert_live("23:59:49", NULL, NULL, "/db 500\n/web 19\n");
+	assert_live("[  218.998297]", NULL, NULL, "/db 500\n/web 19\n");
 	assert_live("00:00:00", NULL, "container=/web", "/web 30\n");
 }
 END_TEST
@@ -92,7 +96,13 @@ START_TEST(a_time_of_day_is_read_as_logs_write_it)
 		"E1115 00:00:10.000123",
 		"Wed 2023-11-15 00:00:10 CET",
 		"2023-11-15T00:00:10,000000+01:00",
-		"08:00:10", /* by the reader's own clock */
+		"2023-11-15 00:00:10,123",
+		"Wed Nov 15 00:00:10 CET 2023",
+		"Wed Nov 15 12:00:10 AM CET 2023",
+		"Wed 15 Nov 2023 12:00:10 AM CET",
+		"Wed, 15 Nov 2023 00:00:10 +0100",
+		"Wed Nov 15 08:00:10 JST 2023", /* the reader's own zone */
+		"[  239.750000]",
 	};
 
 	setenv("TZ", "JST-9", true);
@@ -117,7 +127,11 @@ END_TEST
 
 START_TEST(a_time_that_is_none_or_lies_outside_is_refused_with_the_recordings_own)
 {
-	setenv("TZ", "UTC", true);
+	setenv("TZ", "JST-9", true);
+	assert_refused("08:00:10", NULL, NULL, "no part");
+	assert_refused("00:00:10 IST", NULL, NULL, "the zone of neither");
+	assert_refused("00:00:10,30", NULL, NULL, "a fraction of a second, or in a STOP");
+	assert_refused("[  999.0]", NULL, NULL, "no part");
 	assert_refused("25:00:00", NULL, NULL, "no time of day");
 	assert_refused("00:00:10 or so", NULL, NULL, "no time of day");
 	assert_refused("03:00:00", NULL, NULL, "no part");

@@ -1,42 +1,62 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/live/oom_watch.h"
 
-#include <errno.h>
-
 #include "base/units.h"
-#include "host/oom_log.h"
+#include "model/catalog.h"
 
-/* By then the kernel has logged the kill, and the victim has freed something. */
+/* By then the kernel has logged the kill. */
 #define WAIT (500 * MILLISECOND)
-#define RECENT_PROCESSES 4096
 
 struct oom_watch {
 	struct sink sink;
 	struct sink *next;
 	struct oom_log *log; /* or NULL */
-	GQueue waiting;	     /* of notes */
-	struct {
-		uint32_t pid;
-		uint64_t cgroup;
-	} recent[RECENT_PROCESSES];
+	bool are_traced;
+	GQueue waiting;	   /* of notes */
+	struct note *last; /* the last kill that was passed on, or NULL */
 };
 
 /*
- * The tracepoint also fires for a task that is exiting anyway. The log tells that from a kill,
- * unless it @may_lack the kill.
+ * With memory.oom.group, one shortage has many victims, and only the first has the figures. So has
+ * only the first of several kills that came faster than the files were read.
  */
-static void complete(const struct oom_watch *watch, const struct note *marked, bool may_lack)
+static bool shares_cause(const struct note *kill, const struct note *last)
 {
-	uint64_t pid = marked->oom_kill.pid;
-	g_autofree struct note *logged = watch->log ? oom_log_take(watch->log, pid) : NULL;
-	struct note kill = logged ? *logged : *marked;
+	if (!last || *kill->oom_kill.limited || !*last->oom_kill.limited ||
+	    kill->oom_kill.time > last->oom_kill.time + GROUP_KILL_PAUSE)
+		return false;
+	return *kill->oom_kill.path ?
+		       cgroup_path_within(kill->oom_kill.path, last->oom_kill.limited) :
+		       kill->oom_kill.cgroup && kill->oom_kill.cgroup == last->oom_kill.cgroup;
+}
 
-	may_lack |= !watch->log || oom_log_has_gap(watch->log);
-	kill.oom_kill.time = marked->oom_kill.time;
-	if (watch->recent[pid % RECENT_PROCESSES].pid == pid)
-		kill.oom_kill.cgroup = watch->recent[pid % RECENT_PROCESSES].cgroup;
-	if (logged || may_lack)
-		sink_note(watch->next, &kill);
+static void take_cause(struct note *kill, const struct note *from)
+{
+	kill->oom_kill.limited = from->oom_kill.limited;
+	kill->oom_kill.limit = from->oom_kill.limit;
+	kill->oom_kill.kernel_bytes = from->oom_kill.kernel_bytes;
+}
+
+static void pass_on(struct oom_watch *watch, struct note kill)
+{
+	g_autofree struct note *last = watch->last;
+
+	if (shares_cause(&kill, last))
+		take_cause(&kill, last);
+	watch->last = note_copy(&kill);
+	sink_note(watch->next, watch->last);
+}
+
+static void complete(struct oom_watch *watch, struct note kill)
+{
+	g_autofree struct note *logged =
+		watch->log ? oom_log_take(watch->log, kill.oom_kill.pid) : NULL;
+
+	if (logged && *logged->oom_kill.limited)
+		take_cause(&kill, logged);
+	if (logged && (*logged->oom_kill.limited || !*kill.oom_kill.path))
+		kill.oom_kill.path = logged->oom_kill.path;
+	pass_on(watch, kill);
 }
 
 static void release(struct oom_watch *watch, uint64_t time)
@@ -45,10 +65,27 @@ static void release(struct oom_watch *watch, uint64_t time)
 
 	while ((first = g_queue_peek_head(&watch->waiting)) &&
 	       first->oom_kill.time + WAIT <= time) {
-		g_autofree struct note *marked = g_queue_pop_head(&watch->waiting);
+		g_autofree struct note *traced = g_queue_pop_head(&watch->waiting);
 
-		complete(watch, marked, time == UINT64_MAX);
+		complete(watch, *traced);
 	}
+}
+
+/* The log has a clock of its own, so these are dated by when they are seen. */
+static void pass_on_logged(struct oom_watch *watch, uint64_t time)
+{
+	for (struct note *kill; (kill = oom_log_take(watch->log, ANY_VICTIM)); g_free(kill)) {
+		kill->oom_kill.time = time;
+		pass_on(watch, *kill);
+	}
+}
+
+static int compare_times(const void *left, const void *right, void *unused)
+{
+	uint64_t a = ((const struct note *)left)->oom_kill.time;
+	uint64_t b = ((const struct note *)right)->oom_kill.time;
+
+	return (a > b) - (a < b);
 }
 
 static void take_note(struct sink *sink, const struct note *note)
@@ -56,43 +93,39 @@ static void take_note(struct sink *sink, const struct note *note)
 	struct oom_watch *watch = (struct oom_watch *)sink;
 
 	if (note->type == NOTE_OOM_KILL)
-		g_queue_push_tail(&watch->waiting, note_copy(note));
+		g_queue_insert_sorted(&watch->waiting, note_copy(note), compare_times, NULL);
 	else
 		sink_note(watch->next, note);
 }
 
 static void take_batch(struct sink *sink, struct batch *batch)
 {
-	struct oom_watch *watch = (struct oom_watch *)sink;
-
-	for (const struct shape *shape = batch->shapes; shape < batch->shapes + batch->n_shapes;
-	     shape++) {
-		watch->recent[shape->pid % RECENT_PROCESSES].pid = shape->pid;
-		watch->recent[shape->pid % RECENT_PROCESSES].cgroup = shape->cgroup;
-	}
-	sink_batch(watch->next, batch);
+	sink_batch(((struct oom_watch *)sink)->next, batch);
 }
 
-/* Time stands still at a kill that waits, or a flight recorder could end its capture without it. */
+/*
+ * The watermark does not pass a kill that is still waiting. Otherwise the flight recorder could end
+ * the capture that the kill belongs in.
+ */
 static void take_watermark(struct sink *sink, uint64_t time)
 {
 	struct oom_watch *watch = (struct oom_watch *)sink;
 	const struct note *waiting;
 
+	if (!watch->are_traced)
+		pass_on_logged(watch, time);
 	release(watch, time);
 	waiting = g_queue_peek_head(&watch->waiting);
 	sink_watermark(watch->next, waiting ? MIN(time, waiting->oom_kill.time) : time);
 }
 
-struct oom_watch *oom_watch_new(struct sink *next)
+struct oom_watch *oom_watch_new(struct oom_log *log, bool are_traced, struct sink *next)
 {
-	struct oom_watch *watch = g_new0(struct oom_watch, 1);
+	struct oom_watch *watch = g_new(struct oom_watch, 1);
 
-	watch->sink = (struct sink){ take_note, take_batch, take_watermark };
-	watch->next = next;
-	watch->log = oom_log_open();
-	if (!watch->log)
-		sink_fact(next, FACT_NO_OOM_LOG, "cannot read /dev/kmsg: %s", g_strerror(errno));
+	*watch = (struct oom_watch){
+		{ take_note, take_batch, take_watermark }, next, log, are_traced
+	};
 	return watch;
 }
 
@@ -102,6 +135,7 @@ void oom_watch_free(struct oom_watch *watch)
 		return;
 	oom_log_free(watch->log);
 	g_queue_clear_full(&watch->waiting, g_free);
+	g_free(watch->last);
 	g_free(watch);
 }
 

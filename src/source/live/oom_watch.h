@@ -1,15 +1,17 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A stage that completes the notes of OOM kills. The tracepoint gives the time and the pid, the
- * victim's own events its cgroup, and the kernel's log the rest.
+ * A stage that completes the notes of OOM kills. The side band gives the time, the victim, and what
+ * the cgroups' files said just afterwards. The kernel's log has the figures of the very moment.
  */
 #pragma once
 
+#include "host/oom_log.h"
 #include "model/sink.h"
 
 struct oom_watch;
 
-struct oom_watch *oom_watch_new(struct sink *next);
+/* Takes @log, which may be NULL. Unless kills @are_traced, they all come from the log. */
+struct oom_watch *oom_watch_new(struct oom_log *log, bool are_traced, struct sink *next);
 void oom_watch_free(struct oom_watch *watch);
 
 struct sink *oom_watch_sink(struct oom_watch *watch);

@@ -108,7 +108,8 @@ static void *repeat(void *data)
 		uint64_t used = cpu_time();
 
 		scan(snapshotter);
-		if (snapshotter->cancelled)
+		/* A scan that was cut short would leave a poorer snapshot as the last one. */
+		if (!goes_on(0, snapshotter))
 			break;
 		finish(snapshotter);
 		due = start + MAX(snapshotter->interval,
@@ -160,11 +161,20 @@ void snapshotter_free(struct snapshotter *snapshotter)
 	g_free(snapshotter);
 }
 
+static bool has_no_hurry(const struct snapshotter *snapshotter)
+{
+	return snapshotter->plan == SNAPSHOTS_CHEAPLY || snapshotter->plan == SNAPSHOTS_ON_TIME;
+}
+
 void snapshotter_start(struct snapshotter *snapshotter, uint64_t own_bytes)
 {
 	if (!snapshotter)
 		return;
+	if (has_no_hurry(snapshotter))
+		g_thread_join(g_steal_pointer(&snapshotter->thread));
 	end_thread(snapshotter);
+	if (has_no_hurry(snapshotter) && !goes_on(0, snapshotter))
+		return;
 	snapshotter->setting.own_bytes = own_bytes;
 	finish(snapshotter);
 	if (snapshotter->plan != SNAPSHOTS_AT_ENDS)

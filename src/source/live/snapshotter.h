@@ -4,6 +4,7 @@
  *
  * The first must not delay the start, and must not see the workload. So its scan runs while the
  * tracer loads, and is given up if the tracer is ready first. Its files are read at the start.
+ * The two plans of kmem watch, which has no workload, wait for that scan.
  */
 #pragma once
 

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/live/tracer.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/units.h"
+#include "host/access.h"
 #include "host/confinement.h"
 #include "host/files.h"
 #include "host/identity.h"
@@ -13,6 +15,7 @@
 #include "host/procs.h"
 #include "host/selection.h"
 #include "host/tracing.h"
+#include "source/live/clock_watch.h"
 #include "source/live/oom_watch.h"
 #include "source/live/selector.h"
 #include "source/live/span_filter.h"
@@ -58,7 +61,9 @@ struct tracer {
 	struct span_filter *span_filter;
 	struct snapshotter *snapshotter; /* or NULL */
 	struct thinner *thinner;	 /* or NULL */
+	struct clock_watch clocks;
 
+	bool is_locked_down;	 /* so there are no tracepoints at all */
 	uint32_t stacks_allowed; /* so far */
 	uint64_t misses;
 	bool was_crowded;
@@ -238,11 +243,16 @@ static bool shows_call_sites(const Tracer *tracer)
 	return tracer->options.bpf && tracer->options.bpf->open_reader;
 }
 
-static bool watches_oom_kills(const Tracer *tracer)
+static bool wants_oom_kills(const Tracer *tracer)
+{
+	return shows_call_sites(tracer) || !tracer->options.bpf;
+}
+
+static bool traces_oom_kills(const Tracer *tracer)
 {
 	g_autofree char *format = tracing_read_format(OOM_TRACEPOINT, NULL);
 
-	return format && (shows_call_sites(tracer) || !tracer->options.bpf);
+	return format && wants_oom_kills(tracer) && !tracer->is_locked_down;
 }
 
 static bool open_drainers(Tracer *tracer, GError **error)
@@ -255,7 +265,8 @@ static bool open_drainers(Tracer *tracer, GError **error)
 		.tasks = !tracer->options.no_tasks,
 		.namespaces =
 			!tracer->options.no_tasks && !(tracer->bpf && tracer->request.namespaces),
-		.oom_kills = watches_oom_kills(tracer),
+		.oom_kills = traces_oom_kills(tracer),
+		.polls = tracer->is_locked_down,
 		.tracked_hierarchies = tracked_hierarchies(tracer),
 	};
 
@@ -303,6 +314,18 @@ static bool open_sources(Tracer *tracer, GError **error)
 	return !tracer->options.starts_paused || tracer_pause(tracer, true, error);
 }
 
+/* Snapshots from the kernel's files need no tracing. */
+static bool check_tracing(Tracer *tracer, GError **error)
+{
+	tracer->is_locked_down = access_is_locked_down();
+	if (!tracer->is_locked_down)
+		return tracing_open(error);
+	return !tracer->options.bpf ||
+	       fail(error,
+		    "the kernel's lockdown policy forbids tracing\n"
+		    "Boot with lockdown=integrity, or use kmem snapshot or kmem watch, which still work.");
+}
+
 Tracer *tracer_open(const struct tracer_options *options, GError **error)
 {
 	g_autoptr(Tracer) tracer = g_new0(Tracer, 1);
@@ -315,7 +338,7 @@ Tracer *tracer_open(const struct tracer_options *options, GError **error)
 	tracer->perf_bindings = g_array_new(FALSE, FALSE, sizeof(struct binding));
 	hierarchies_read(&tracer->hierarchies);
 	if (!confinement_check(options->rootfs, error) || !make_request(tracer, error) ||
-	    !tracing_open(error))
+	    !check_tracing(tracer, error))
 		return NULL;
 	tracer->snapshotter = snapshotter_new(options->rootfs, options->snapshots,
 					      options->snapshot_interval, options->wants_end);
@@ -468,9 +491,17 @@ static struct sink *add_selector(Tracer *tracer, struct sink *next)
 
 static struct sink *add_oom_watch(Tracer *tracer, struct sink *next)
 {
-	if (!watches_oom_kills(tracer))
+	bool are_traced = traces_oom_kills(tracer);
+	struct oom_log *log;
+
+	if (!wants_oom_kills(tracer))
 		return next;
-	tracer->oom_watch = oom_watch_new(next);
+	log = oom_log_open();
+	if (!log)
+		sink_fact(next, FACT_NO_OOM_LOG, "cannot read /dev/kmsg: %s", g_strerror(errno));
+	if (!log && !are_traced)
+		return next;
+	tracer->oom_watch = oom_watch_new(log, are_traced, next);
 	return oom_watch_sink(tracer->oom_watch);
 }
 
@@ -514,6 +545,7 @@ void tracer_start(Tracer *tracer, struct sink *sink)
 	start = host_now();
 	span_filter_start(tracer->span_filter, start);
 	describe_recording(tracer, start, span_filter);
+	tracer->clocks.last_look = start;
 }
 
 static void report_misses(Tracer *tracer)
@@ -572,6 +604,7 @@ void tracer_pump(Tracer *tracer)
 		if (tracer->options.sample)
 			keep_to_bounds(tracer);
 	}
+	clock_watch_look(&tracer->clocks, span_filter_sink(tracer->span_filter));
 	merge_queue_deliver(tracer->queue, span_filter_sink(tracer->span_filter), 0);
 	snapshotter_deliver(tracer->snapshotter, span_filter_sink(tracer->span_filter));
 }
@@ -601,6 +634,7 @@ void tracer_stop(Tracer *tracer)
 	snapshotter_stop(tracer->snapshotter);
 	describe_charging(tracer, tracer->notes);
 	report_misses(tracer);
+	clock_watch_look(&tracer->clocks, span_filter);
 	while (merge_queue_deliver(tracer->queue, span_filter, SECOND))
 		;
 	span_filter_finish_names(tracer->span_filter);

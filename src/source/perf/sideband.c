@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/perf/sideband.h"
 
+#include <signal.h>
+
 #include "base/units.h"
 #include "decode/fields.h"
 #include "host/access.h"
@@ -8,21 +10,26 @@
 #include "host/procs.h"
 #include "host/tracing.h"
 #include "source/perf/rings.h"
+#include "source/perf/victims.h"
 
 #define RING_BYTES (1U << 20)
 #define RESCAN_INTERVAL SECOND
+#define POLL_INTERVAL (3 * SECOND)
+#define ONLY_SIGKILL "sig == " G_STRINGIFY(SIGKILL)
 
 enum {
 	MKDIR,
 	RMDIR,
 	ATTACH,
+	SIGNAL_SENT,
+	SIGNAL_TAKEN,
 	OOM_VICTIM,
 	N_TRACEPOINTS
 };
 
 struct tracepoint {
 	int id; /* -1 if it is not in use */
-	struct field root, cgroup, path, pid, comm;
+	struct field root, cgroup, path, pid, comm, signal, code;
 };
 
 struct sideband {
@@ -32,11 +39,29 @@ struct sideband {
 	struct record_format format;
 	struct rings *rings;
 	struct tracepoint tracepoints[N_TRACEPOINTS];
-	GHashTable *cgroups; /* the keys of those that exist, as far as is known */
-	bool stale;	     /* records were missed since the last scan */
+	struct victims *victims; /* or NULL */
+	GHashTable *cgroups;	 /* the paths of those that exist, as far as is known, by key */
+	bool stale;		 /* records were missed since the last scan */
 	bool stopped;
 	uint64_t last_scan;
 };
+
+static void take_cgroup(const struct sideband *sideband, uint64_t key, uint64_t time,
+			const char *path)
+{
+	if (sideband->request.hierarchies->all[CGROUP_KEY_HIERARCHY(key)].mount)
+		g_hash_table_insert(sideband->cgroups, GSIZE_TO_POINTER(key), g_strdup(path));
+	sink_note(sideband->sink, NOTE(NOTE_CGROUP, cgroup, key, time, path));
+}
+
+static void take_removal(const struct sideband *sideband, uint64_t key, uint64_t time,
+			 const char *path)
+{
+	g_hash_table_remove(sideband->cgroups, GSIZE_TO_POINTER(key));
+	if (sideband->victims)
+		victims_forget_cgroup(sideband->victims, key, path);
+	sink_note(sideband->sink, NOTE(NOTE_CGROUP_GONE, cgroup, key, time, path));
+}
 
 static void take_cgroup_event(const struct sideband *sideband, int which, struct sample *sample)
 {
@@ -50,26 +75,31 @@ static void take_cgroup_event(const struct sideband *sideband, int which, struct
 	if (hierarchy < 0 || !path)
 		return;
 	key = CGROUP_KEY(hierarchy, id);
-	if (which == RMDIR)
-		g_hash_table_remove(sideband->cgroups, GSIZE_TO_POINTER(key));
-	else if (which == MKDIR && sideband->request.hierarchies->all[hierarchy].mount)
-		g_hash_table_add(sideband->cgroups, GSIZE_TO_POINTER(key));
-	if (which != ATTACH)
-		sink_note(sideband->sink, NOTE(which == MKDIR ? NOTE_CGROUP : NOTE_CGROUP_GONE,
-					       cgroup, key, sample->time, path));
+	if (which == MKDIR)
+		take_cgroup(sideband, key, sample->time, path);
+	else if (which == RMDIR)
+		take_removal(sideband, key, sample->time, path);
 	else if (sideband->request.tracked_hierarchies & 1U << hierarchy)
 		sink_note(sideband->sink,
 			  NOTE(NOTE_MEMBERSHIP, task, sample->time, 0,
 			       field_number(&point->pid, &sample->raw), .cgroup = key));
 }
 
-static void take_victim(const struct sideband *sideband, struct sample *sample)
+static void take_kill_event(const struct sideband *sideband, int which, unsigned int cpu,
+			    struct sample *sample)
 {
-	const struct tracepoint *point = &sideband->tracepoints[OOM_VICTIM];
+	const struct tracepoint *point = &sideband->tracepoints[which];
+	uint32_t pid = field_number(&point->pid, &sample->raw);
 
-	sink_note(sideband->sink, NOTE(NOTE_OOM_KILL, oom_kill, sample->time,
-				       field_number(&point->pid, &sample->raw),
-				       .comm = field_text(&point->comm, &sample->raw)));
+	if (which == OOM_VICTIM)
+		victims_marked(sideband->victims, cpu, sample->tid, pid, sample->time);
+	else if (field_number(&point->signal, &sample->raw) != SIGKILL)
+		return;
+	else if (which == SIGNAL_TAKEN)
+		victims_dying(sideband->victims, sample->tid, sample->cgroup);
+	else if (field_number(&point->code, &sample->raw) == SI_KERNEL)
+		victims_signalled(sideband->victims, cpu, sample->tid, pid,
+				  field_text(&point->comm, &sample->raw));
 }
 
 static void take_record(void *data, unsigned int cpu, const struct record *record)
@@ -87,11 +117,14 @@ static void take_record(void *data, unsigned int cpu, const struct record *recor
 		return;
 	common = sample.raw;
 	id = cursor_u16(&common);
-	if (sideband->tracepoints[OOM_VICTIM].id == id)
-		take_victim(sideband, &sample);
-	for (int which = MKDIR; which <= ATTACH; which++)
-		if (sideband->tracepoints[which].id == id)
+	for (int which = 0; which < N_TRACEPOINTS; which++) {
+		if (sideband->tracepoints[which].id != id)
+			continue;
+		if (which <= ATTACH)
 			take_cgroup_event(sideband, which, &sample);
+		else
+			take_kill_event(sideband, which, cpu, &sample);
+	}
 }
 
 static void take_gap(void *data, unsigned int cpu, uint64_t start, uint64_t stop)
@@ -99,12 +132,9 @@ static void take_gap(void *data, unsigned int cpu, uint64_t start, uint64_t stop
 	((struct sideband *)data)->stale = true;
 }
 
-static void take_cgroup(uint64_t key, const char *path, void *data)
+static void take_found_cgroup(uint64_t key, const char *path, void *sideband)
 {
-	const struct sideband *sideband = data;
-
-	g_hash_table_add(sideband->cgroups, GSIZE_TO_POINTER(key));
-	sink_note(sideband->sink, NOTE(NOTE_CGROUP, cgroup, key, 0, path));
+	take_cgroup(sideband, key, 0, path);
 }
 
 /*
@@ -115,18 +145,17 @@ static void scan_cgroups(struct sideband *sideband, uint64_t time)
 	const struct hierarchies *hierarchies = sideband->request.hierarchies;
 	g_autoptr(GHashTable) before = sideband->cgroups;
 	GHashTableIter iter;
-	void *key;
+	void *key, *path;
 
-	sideband->cgroups = g_hash_table_new(NULL, NULL);
+	sideband->cgroups = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	for (unsigned int hierarchy = 0; hierarchy < hierarchies->count; hierarchy++)
-		hierarchies_walk(hierarchies, hierarchy, take_cgroup, sideband);
+		hierarchies_walk(hierarchies, hierarchy, take_found_cgroup, sideband);
 	if (!before)
 		return;
 	g_hash_table_iter_init(&iter, before);
-	while (g_hash_table_iter_next(&iter, &key, NULL))
+	while (g_hash_table_iter_next(&iter, &key, &path))
 		if (!g_hash_table_contains(sideband->cgroups, key))
-			sink_note(sideband->sink,
-				  NOTE(NOTE_CGROUP_GONE, cgroup, GPOINTER_TO_SIZE(key), time, ""));
+			take_removal(sideband, GPOINTER_TO_SIZE(key), time, path);
 }
 
 static unsigned int scan(struct sideband *sideband, uint64_t time)
@@ -173,7 +202,15 @@ static void stop(struct ring_reader *reader)
 
 static uint64_t drain(struct ring_reader *reader)
 {
-	return rings_drain(((struct sideband *)reader)->rings);
+	const struct sideband *sideband = (struct sideband *)reader;
+	uint64_t watermark = rings_drain(sideband->rings);
+
+	if (!sideband->victims)
+		return watermark;
+	while (victims_look_up(sideband->victims))
+		rings_drain(sideband->rings);
+	victims_flush(sideband->victims, sideband->cgroups, sideband->sink);
+	return watermark;
 }
 
 static void flush(struct ring_reader *reader)
@@ -181,49 +218,72 @@ static void flush(struct ring_reader *reader)
 	struct sideband *sideband = (struct sideband *)reader;
 	uint64_t now = host_now();
 
-	sideband->stale |= rings_report_loss(sideband->rings);
+	sideband->stale |= rings_report_loss(sideband->rings) ||
+			   (sideband->request.polls && now - sideband->last_scan > POLL_INTERVAL);
 	if (sideband->stale && (sideband->stopped || now - sideband->last_scan > RESCAN_INTERVAL))
 		scan(sideband, now);
 }
 
 static void release(struct ring_reader *reader)
 {
-	rings_free(((struct sideband *)reader)->rings);
-	g_clear_pointer(&((struct sideband *)reader)->cgroups, g_hash_table_unref);
-	g_free(reader);
+	struct sideband *sideband = (struct sideband *)reader;
+
+	rings_free(sideband->rings);
+	victims_free(sideband->victims);
+	g_clear_pointer(&sideband->cgroups, g_hash_table_unref);
+	g_free(sideband);
 }
 
 static bool want_tracepoint(struct sideband *sideband, int which, GArray *events, GError **error)
 {
-	static const char *const names[N_TRACEPOINTS][4] = {
+	static const struct {
+		const char *name, *root, *cgroup, *path, *filter;
+	} known[N_TRACEPOINTS] = {
 		[MKDIR] = { "cgroup:cgroup_mkdir", "root", "id", "path" },
 		[RMDIR] = { "cgroup:cgroup_rmdir", "root", "id", "path" },
 		[ATTACH] = { "cgroup:cgroup_attach_task", "dst_root", "dst_id", "dst_path" },
+		[SIGNAL_SENT] = { "signal:signal_generate", "", "", "", ONLY_SIGKILL },
+		[SIGNAL_TAKEN] = { "signal:signal_deliver", "", "", "", ONLY_SIGKILL },
 		[OOM_VICTIM] = { OOM_TRACEPOINT, "", "", "" },
 	};
 	struct tracepoint *point = &sideband->tracepoints[which];
-	g_autofree char *format = tracing_read_format(names[which][0], NULL);
+	g_autofree char *format = tracing_read_format(known[which].name, NULL);
 	g_autoptr(FieldList) fields = NULL;
-	struct ring_event event = { .attr.type = PERF_TYPE_TRACEPOINT, .name = names[which][0] };
+	/* A victim's files do not last, so a kill wakes the thread at once. */
+	struct ring_event event = {
+		.attr = { .type = PERF_TYPE_TRACEPOINT, .wakeup_events = which == OOM_VICTIM },
+		.name = known[which].name,
+		.filter = known[which].filter,
+	};
 
 	point->id = -1;
 	if (!format || (which == ATTACH && !sideband->request.tracked_hierarchies) ||
-	    (which == OOM_VICTIM && !sideband->request.oom_kills))
+	    (which > ATTACH && !sideband->request.oom_kills))
 		return true;
 	fields = field_list_parse(event.name, format, error);
 	if (!fields)
 		return false;
 	*point = (struct tracepoint){
 		(int)field_list_id(fields),
-		field_list_find(fields, names[which][1]),
-		field_list_find(fields, names[which][2]),
-		field_list_find(fields, names[which][3]),
+		field_list_find(fields, known[which].root),
+		field_list_find(fields, known[which].cgroup),
+		field_list_find(fields, known[which].path),
 		field_list_find(fields, "pid"),
 		field_list_find(fields, "comm"),
+		field_list_find(fields, "sig"),
+		field_list_find(fields, "code"),
 	};
 	event.attr.config = point->id;
 	g_array_append_val(events, event);
 	return true;
+}
+
+static uint64_t choose_sample_type(const struct sideband_request *request)
+{
+	uint64_t type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW;
+
+	return request->oom_kills && rings_probe(PERF_SAMPLE_CGROUP) ? type | PERF_SAMPLE_CGROUP :
+								       type;
 }
 
 struct ring_reader *sideband_open(const struct sideband_request *request, struct sink *sink,
@@ -242,8 +302,7 @@ struct ring_reader *sideband_open(const struct sideband_request *request, struct
 
 	sideband->request = *request;
 	sideband->sink = sink;
-	sideband->format = record_format_of(
-		PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW, 0, true);
+	sideband->format = record_format_of(choose_sample_type(request), 0, true);
 	g_array_append_val(events, tasks);
 	for (int which = 0; which < N_TRACEPOINTS; which++)
 		if (!want_tracepoint(sideband, which, events, error))
@@ -252,7 +311,7 @@ struct ring_reader *sideband_open(const struct sideband_request *request, struct
 		&(struct rings_request){
 			.events = events,
 			.sample_type = sideband->format.sample_type,
-			.n_cpus = request->n_cpus,
+			.n_cpus = request->polls ? 0 : request->n_cpus,
 			.bytes = RING_BYTES,
 			.may_shrink = true,
 			.cause = LOSS_SIDE_BAND,
@@ -264,6 +323,8 @@ struct ring_reader *sideband_open(const struct sideband_request *request, struct
 		error);
 	if (!sideband->rings)
 		return NULL;
+	if (request->oom_kills)
+		sideband->victims = victims_new(request->hierarchies, request->n_cpus);
 	sideband->reader = (struct ring_reader){
 		rings_fd(sideband->rings), start, drain, flush, stop, release
 	};

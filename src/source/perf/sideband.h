@@ -16,6 +16,7 @@ struct sideband_request {
 	bool tasks; /* their names */
 	bool oom_kills;
 	bool namespaces;
+	bool polls; /* it opens no events, and looks at the cgroups every few seconds */
 	uint32_t tracked_hierarchies; /* the hierarchies in which to follow each task's cgroup */
 };
 

@@ -95,6 +95,16 @@ void story_touch(Story *story, uint16_t type, double second, uint64_t cgroup, ui
 				    .cgroup = cgroup });
 }
 
+void story_set_clock(const Story *story, double second, int64_t step, uint64_t log)
+{
+	uint64_t elapsed = (uint64_t)(second * SECOND);
+
+	sink_note(story->draft.sink,
+		  NOTE(NOTE_CLOCK, clock, START + elapsed,
+		       (STORY_WALL_SECONDS + step) * SECOND + SECOND / 4 + elapsed, log, 3600,
+		       "CET"));
+}
+
 void story_hold(const Story *story, uint64_t snapshot, uint64_t cgroup, enum payer payer,
 		const char *kind, uint64_t bytes)
 {
@@ -108,12 +118,16 @@ void story_end_snapshot(const Story *story, uint64_t snapshot, bool scanned)
 		  NOTE(NOTE_SNAPSHOT, snapshot, snapshot, START, scanned ? SNAPSHOT_SCANNED : 0));
 }
 
+GByteArray *story_finish(Story *story)
+{
+	sink_watermark(story->draft.sink, START + STORY_SECONDS * SECOND);
+	g_hash_table_unref(story->sites);
+	return draft_finish(&story->draft);
+}
+
 ReportJob *story_open(Story *story, const char *domain)
 {
-	g_autoptr(GByteArray) capture = NULL;
+	g_autoptr(GByteArray) capture = story_finish(story);
 
-	sink_watermark(story->draft.sink, START + STORY_SECONDS * SECOND);
-	capture = draft_finish(&story->draft);
-	g_hash_table_unref(story->sites);
 	return report_open(capture->data, capture->len, 1, domain, NULL);
 }

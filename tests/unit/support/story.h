@@ -51,10 +51,14 @@ uint64_t story_allocate(Story *story, struct allocation allocation);
 void story_touch(Story *story, uint16_t type, double second, uint64_t cgroup, uint64_t first,
 		 unsigned int count);
 
+/* From @second on, the clock is @step seconds ahead. That of the kernel's log then shows @log. */
+void story_set_clock(const Story *story, double second, int64_t step, uint64_t log);
+
 /* Snapshot 0 is the first, and 1 the last. Each must be ended before the next begins. */
 void story_hold(const Story *story, uint64_t snapshot, uint64_t cgroup, enum payer payer,
 		const char *kind, uint64_t bytes);
 void story_end_snapshot(const Story *story, uint64_t snapshot, bool scanned);
 
-/* Ends it. The caller frees the job. */
+/* Each of these ends it. The caller frees the result. */
+GByteArray *story_finish(Story *story);
 ReportJob *story_open(Story *story, const char *domain);
