@@ -65,10 +65,9 @@ static void take_note(struct sink *sink, const struct note *note)
 		excerpt->youngest = MAX(excerpt->youngest, note->oom_kill.time);
 	if (note->type == NOTE_LOSS)
 		pass_loss(excerpt, note);
-	else if (note_is_timed(note) && note->type != NOTE_RESUMED ?
-			 excerpt->follows_tasks :
-			 note->type != NOTE_STACK && note->type != NOTE_SYMBOL &&
-				 note->type != NOTE_STACK_UNUSED)
+	else if (note_changes_task(note) ? excerpt->follows_tasks :
+					   note->type != NOTE_STACK && note->type != NOTE_SYMBOL &&
+						   note->type != NOTE_STACK_UNUSED)
 		sink_note(excerpt->next, note);
 }
 

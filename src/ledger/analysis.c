@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "ledger/analysis.h"
 
+#include "ledger/culling.h"
 #include "ledger/pairing.h"
 #include "ledger/quirks.h"
 
@@ -133,10 +134,7 @@ static void find_bucket(struct analysis *analysis, const struct shape *shape, ui
 	memo->effect.bucket = buckets_get(&analysis->buckets, &attribution);
 	check_memory(analysis);
 	memo->effect.info.charge = attribution.charge;
-	if (memo->effect.bucket->weight > 1)
-		memo->effect.bucket->row.counters.grain =
-			MAX(memo->effect.bucket->row.counters.grain,
-			    shape->allocated * thinning_weight_if_kept(shape->thinning));
+	bucket_coarsen(memo->effect.bucket, shape->allocated * thinning_grain(shape->thinning));
 	if (!analysis->in_window || !memo->effect.bucket->weight)
 		memo->doubt = NULL;
 	else if (!attribution.interrupt && !attribution.cgroup)
@@ -252,17 +250,22 @@ static void take_events(void *data, const struct run *run, const struct event *f
 	}
 }
 
-/* Nobody saw the frees during the pause, so every object is taken as gone. */
-static void resume(void *data, uint64_t time)
+static void change_samples(void *data, const struct note *note)
 {
 	struct analysis *analysis = data;
 
-	if (time > analysis_window_end(analysis))
+	if (note->resumed.time > analysis_window_end(analysis))
 		return;
-	while (time > next_tick(analysis))
+	while (note->resumed.time > next_tick(analysis))
 		analysis_tick(analysis);
 	g_clear_pointer(&analysis->objects_by_address, g_array_unref);
-	ledger_forget_objects(analysis->ledger);
+	if (note->type == NOTE_CULLED) {
+		culling_apply(analysis->ledger, &analysis->buckets, analysis->catalog, note);
+		check_memory(analysis);
+	} else {
+		/* Nobody saw the frees during the pause, so every object is taken as gone. */
+		ledger_forget_objects(analysis->ledger);
+	}
 }
 
 struct analysis *analysis_new(const Query *query, struct catalog *catalog, const char *name)
@@ -272,8 +275,9 @@ struct analysis *analysis_new(const Query *query, struct catalog *catalog, const
 	analysis->query = query;
 	analysis->catalog = catalog;
 	analysis->tasks = tasks_new();
-	analysis->merge = time_merge_new(&(struct time_merge_client){
-		catalog, analysis->tasks, sizeof(struct memo), take_events, analysis, resume });
+	analysis->merge = time_merge_new(
+		&(struct time_merge_client){ catalog, analysis->tasks, sizeof(struct memo),
+					     take_events, analysis, change_samples });
 	analysis->set =
 		(struct row_set){ name, catalog, g_hash_table_new(NULL, NULL), g_ptr_array_new() };
 	analysis->formatter = query_formatter(query, &analysis->set);

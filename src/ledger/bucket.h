@@ -16,3 +16,9 @@ struct bucket {
 	bool watched;  /* its gauges are real ones */
 	uint64_t allocs_at_tick, bytes_at_tick;
 };
+
+/* Takes in that @bytes of its live memory may go with a single sample, or with none. */
+static inline void bucket_coarsen(struct bucket *bucket, uint64_t bytes)
+{
+	bucket->row.counters.grain = MAX(bucket->row.counters.grain, bytes);
+}

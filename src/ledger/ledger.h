@@ -7,7 +7,7 @@
  * one object in a domain: a second allocation there proves that the first was freed unseen. A
  * bucket's live counters, and its gauges, are the sums over the objects that name it, because only
  * ledger_hold() and ledger_release() change them. And every allocation in a paired domain ends up
- * as exactly one of freed, freed unseen, and live.
+ * as exactly one of freed, freed unseen, and live, unless it is a sample that was culled.
  *
  * Where only the end matters, the second invariant waits for ledger_count_holdings().
  */

@@ -79,8 +79,10 @@ static unsigned int add_row(struct analysis *analysis, struct bucket *bucket)
 	struct row *row = &bucket->row;
 	const struct cgroup *cgroup = row->attribution.cgroup;
 
+	/* Samples that have outlasted a culling were allocated in another bucket. */
 	if (!bucket->selected ||
-	    !(row->counters.allocs || row->counters.failed || row->counters.events))
+	    !(row->counters.allocs || row->counters.failed || row->counters.events ||
+	      row->counters.live || row->counters.frees))
 		return NO_ROW;
 	row->known = known_of_domain(analysis->catalog, row->attribution.domain);
 	if (bucket->unknown_charges)

@@ -142,10 +142,10 @@ static void release(struct time_merge *merge, uint64_t limit)
 			break;
 		if (change->task.time)
 			release_events(merge, change->task.time - 1);
-		if (change->type != NOTE_RESUMED)
+		if (note_changes_task(change))
 			tasks_apply(merge->client.tasks, change);
-		else if (merge->client.resumed)
-			merge->client.resumed(merge->client.data, change->resumed.time);
+		else if (merge->client.samples_changed)
+			merge->client.samples_changed(merge->client.data, change);
 		merge->pending_bytes -= note_bytes(change) + ITEM_OVERHEAD;
 		g_sequence_remove(first);
 	}

@@ -31,8 +31,8 @@ struct time_merge_client {
 	void (*events)(void *data, const struct run *run, const struct event *first,
 		       const struct event *end);
 	void *data;
-	/* Optional. Hears of each NOTE_RESUMED, in step with the events. */
-	void (*resumed)(void *data, uint64_t time);
+	/* Optional. Hears of each NOTE_RESUMED and NOTE_CULLED, in step with the events. */
+	void (*samples_changed)(void *data, const struct note *note);
 };
 
 struct time_merge;

@@ -140,9 +140,24 @@ static const struct cgroup *memory_cgroup(const struct attribution_rules *rules,
 		catalog_cgroup(catalog, task ? task->cgroups[hierarchy] : 0));
 }
 
+/*
+ * With CONFIG_SLAB_BUCKETS, from Linux 6.11, alloc_msg() takes its memory from kmalloc caches of
+ * its own. Those are charged as a whole, so its flags need not ask for that.
+ */
+static bool is_message(const struct catalog *catalog, uint64_t site)
+{
+	const struct note *symbol = catalog_symbol(catalog, site);
+
+	return symbol && !*symbol->symbol.module &&
+	       (g_str_has_prefix(symbol->symbol.name, "load_msg") ||
+		g_str_has_prefix(symbol->symbol.name, "alloc_msg"));
+}
+
 /* What the allocation's flags and its cache ask for. */
 static enum kmem_charge charge_asked(const struct catalog *catalog, const struct shape *shape)
 {
+	if (is_message(catalog, shape->site))
+		return KMEM_CHARGE_YES;
 	if (shape->charge == KMEM_CHARGE_BY_GFP && !catalog->gfp.account)
 		return KMEM_CHARGE_UNKNOWN;
 	if (shape->charge != KMEM_CHARGE_NO && (shape->gfp & catalog->gfp.account))

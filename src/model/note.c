@@ -28,6 +28,7 @@ static const char *const schemas[] = {
 	[NOTE_NAMESPACES] = "nnnnnl",
 	[NOTE_MEMBERSHIP] = "nnnn",
 	[NOTE_RESUMED] = "n",
+	[NOTE_CULLED] = "nnnl",
 	[NOTE_MEMORY_CONTROLLER] = "nn",
 	[NOTE_SNAPSHOT] = "nnnn",
 	[NOTE_SNAPSHOT_WARNING] = "ns",

@@ -53,6 +53,7 @@ enum note_type {
 	NOTE_NAMESPACES,
 	NOTE_MEMBERSHIP,
 	NOTE_RESUMED, /* after a pause, in which any live object may have been freed */
+	NOTE_CULLED,  /* about half of some live samples are given up, and the rest count double */
 };
 
 #define RECORDING_FREES_HOOKED 0x1U /* bulk and RCU frees were hooked */
@@ -275,6 +276,10 @@ struct note {
 		struct {
 			uint64_t time;
 		} resumed;
+		struct {
+			uint64_t time, are_kept, count;
+			const uint64_t *addresses;
+		} culled;
 		/* Each change to a task begins with these. */
 		struct {
 			uint64_t time, pid, tid;
@@ -305,6 +310,11 @@ const char *note_schema(uint64_t type);
 static inline bool note_is_timed(const struct note *note)
 {
 	return note->type >= NOTE_FORK;
+}
+
+static inline bool note_changes_task(const struct note *note)
+{
+	return note_is_timed(note) && note->type <= NOTE_MEMBERSHIP;
 }
 
 /* A deep copy in one block, in which a NULL string becomes "". Release it with g_free(). */

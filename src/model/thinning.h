@@ -10,6 +10,8 @@
 #define THINNING_MOST 40
 /* In place of k: no sample, but the news that a sampled object's address is in use again. */
 #define THINNING_GHOST THINNING_BITS
+/* In place of k: taken whole, but the allocations just before or after it may have been skipped. */
+#define THINNING_BESIDE_GAP 0x3e
 /* It was freed at once, and so was thinned by this many further halvings, which k includes. */
 #define THINNING_PASSING 0x40
 #define PASSING_HALVINGS 4
@@ -19,13 +21,24 @@
  */
 #define THINNING_KEEP 0x80
 
-static inline unsigned long long thinning_weight(unsigned int thinning)
+/* Returns k, which is over THINNING_MOST for what is no sample. */
+static inline unsigned int thinning_halvings(unsigned int thinning)
 {
-	return (thinning & THINNING_BITS) > THINNING_MOST ? 0 : 1ULL << (thinning & THINNING_BITS);
+	return (thinning & THINNING_BITS) == THINNING_BESIDE_GAP ? 0 : thinning & THINNING_BITS;
 }
 
-/* The weight that it would have had if it had stayed live. */
-static inline unsigned long long thinning_weight_if_kept(unsigned int thinning)
+static inline unsigned long long thinning_weight(unsigned int thinning)
 {
-	return thinning_weight(thinning) >> (thinning & THINNING_PASSING ? PASSING_HALVINGS : 0);
+	return thinning_halvings(thinning) > THINNING_MOST ? 0 :
+							     1ULL << thinning_halvings(thinning);
+}
+
+/* For how many live objects one sample like it stands. 0 if none can have been missed. */
+static inline unsigned long long thinning_grain(unsigned int thinning)
+{
+	if (thinning == THINNING_BESIDE_GAP)
+		return 2;
+	return thinning ? thinning_weight(thinning) >>
+				  (thinning & THINNING_PASSING ? PASSING_HALVINGS : 0) :
+			  0;
 }

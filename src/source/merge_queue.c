@@ -22,7 +22,7 @@ struct merge_queue {
 	GMutex lock;
 	GCond changed;
 	GArray *items;
-	size_t bytes;
+	size_t bytes, most_bytes;
 	struct producer anyone;
 	GPtrArray *producers;
 	uint64_t watermark;
@@ -33,7 +33,9 @@ static void push(struct sink *sink, struct item item, size_t bytes)
 	struct merge_queue *queue = ((struct producer *)sink)->queue;
 
 	g_mutex_lock(&queue->lock);
-	while (!item.note && queue->bytes > BASE_BYTES + BYTES_PER_PRODUCER * queue->producers->len)
+	while (!item.note &&
+	       queue->bytes > MIN(queue->most_bytes,
+				  BASE_BYTES + BYTES_PER_PRODUCER * queue->producers->len))
 		g_cond_wait(&queue->changed, &queue->lock);
 	g_array_append_val(queue->items, item);
 	queue->bytes += bytes + sizeof(item);
@@ -65,6 +67,7 @@ struct merge_queue *merge_queue_new(void)
 	g_cond_init(&queue->changed);
 	queue->items = g_array_new(FALSE, FALSE, sizeof(struct item));
 	queue->producers = g_ptr_array_new_with_free_func(g_free);
+	queue->most_bytes = SIZE_MAX;
 	queue->anyone = (struct producer){ .sink.note = take_note, .queue = queue };
 	return queue;
 }
@@ -82,6 +85,11 @@ void merge_queue_free(struct merge_queue *queue)
 	g_cond_clear(&queue->changed);
 	g_mutex_clear(&queue->lock);
 	g_free(queue);
+}
+
+void merge_queue_limit(struct merge_queue *queue, size_t bytes)
+{
+	queue->most_bytes = bytes;
 }
 
 struct sink *merge_queue_add_producer(struct merge_queue *queue)

@@ -15,6 +15,9 @@ struct merge_queue;
 struct merge_queue *merge_queue_new(void);
 void merge_queue_free(struct merge_queue *queue);
 
+/* Lowers the bound. It comes before any producer runs. */
+void merge_queue_limit(struct merge_queue *queue, size_t bytes);
+
 /* A sink for one more thread, whose watermarks hold back the queue's. The queue owns it. */
 struct sink *merge_queue_add_producer(struct merge_queue *queue);
 

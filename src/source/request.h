@@ -6,6 +6,7 @@
 #include "host/cpus.h"
 #include "host/selection.h"
 #include "model/prefilter.h"
+#include "source/budget.h"
 
 /* One thread drains this many CPUs. It spends under a quarter of the time that causes an event. */
 #define CPUS_PER_DRAINER 4
@@ -17,7 +18,7 @@ struct cpu_range {
 
 struct source_request {
 	unsigned int n_cpus; /* possible ones */
-	size_t ring_bytes;   /* for each CPU; a power of two */
+	struct budget budget;
 	bool ring_bytes_given;
 	bool stacks;
 	bool sample;

@@ -59,6 +59,26 @@ def test_a_burst_is_known_to_within_its_error(machine: Machine, kmem: Kmem, bpf:
 
 
 @on_the_host
+def test_a_slow_leak_is_exact_beside_containers_that_fill_the_table(machine: Machine, kmem: Kmem,
+                                                                    bpf: None) -> None:
+    leaker, crowd = machine.cgroup("leaker"), machine.cgroup("crowd")
+    capture = sample(machine, kmem, f"""
+        kmem-workload {leaker.join} grow=3:15 hold &
+        sleep 2
+        for each in $(seq 300); do
+            kmem-workload cgroup={crowd.directory}/$each eventfd=600 hold
+            sleep 0.02
+        done
+        wait""", "--no-snapshot")
+    leak = capture.row(cgroup=leaker.path, function=EVENTFD)
+    assert (leak["live"], leak["live_bytes_error"]) == (45, 0)
+    kept = capture.report("function", "-G", crowd.path)["rows"]
+    assert only(kept, function=EVENTFD)["live"] == pytest.approx(300 * 600, rel=0.1)
+    samples = capture.run("script").stdout.count(EVENTFD)
+    assert samples > 65536 / 3, "the table never filled"
+
+
+@on_the_host
 def test_every_view_and_format_says_that_it_is_sampled(machine: Machine, kmem: Kmem,
                                                        bpf: None) -> None:
     capture = sample(machine, kmem, "kmem-workload eventfd=3000 hold\n")

@@ -9,15 +9,20 @@
 #include "model/builder.h"
 #include "recording.h"
 #include "source/bpf/sampling.h"
+#include "source/culler.h"
 #include "source/live/thinner.h"
 
 #define OBJECT_BYTES 64
+#define STRATA_SETS 4096
 #define RUNS 100
 /* An interval that is right 95 times in 100 falls short of this in one set of runs out of 200. */
 #define FEWEST_HITS 89
 
 /* It stands in for the BPF programs around sampling_decide(). */
 struct host {
+	struct sample_table table;
+	GHashTable *entries; /* the table's, by address */
+	GRand *random;
 	struct draft draft;
 	struct thinner *thinner;
 	struct sink *sink;
@@ -29,10 +34,30 @@ struct host {
 	uint64_t samples, most_samples; /* in a second */
 };
 
+static bool change_entry(struct sample_table *table, const struct live_sample *sample, bool is_kept)
+{
+	struct host *host = (struct host *)table;
+
+	ck_assert(g_hash_table_remove(host->entries, KEY(sample->address)));
+	if (is_kept)
+		g_hash_table_insert(host->entries, KEY(sample->address), KEY(sample->entry.word));
+	host->in_table -= !is_kept;
+	return true;
+}
+
+static uint64_t host_time(struct sample_table *table)
+{
+	return ++((struct host *)table)->time;
+}
+
 static struct host host_begin(uint32_t seed, bool thins)
 {
-	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-	struct host host = { draft_begin(), .time = START };
+	GRand *random = g_rand_new_with_seed(seed);
+	struct host host = { { change_entry, host_time },
+			     g_hash_table_new(NULL, NULL),
+			     random,
+			     draft_begin(),
+			     .time = START };
 
 	recording_define(host.draft.sink, "6.12.0");
 	sink_note(host.draft.sink,
@@ -41,7 +66,7 @@ static struct host host_begin(uint32_t seed, bool thins)
 	host.thinner = thinner_new(seed, host.draft.sink);
 	host.sink = thins ? thinner_sink(host.thinner) : host.draft.sink;
 	host.builder = builder_new(0, host.sink);
-	host.sets = g_new0(struct strata_set, 1 << STRATA_SET_BITS);
+	host.sets = g_new0(struct strata_set, STRATA_SETS);
 	host.state.second = START / SECOND;
 	host.state.random = (uint64_t)g_rand_int(random) << 32;
 	host.state.random |= g_rand_int(random);
@@ -54,11 +79,15 @@ static uint64_t host_allocate(struct host *host, uint64_t cgroup, uint32_t site)
 	uint64_t caller = TEXT + 16 * site;
 	uint64_t address = HEAP + host->allocs++ * OBJECT_BYTES;
 	uint64_t hash = stratum_hash(caller, cgroup);
-	uint32_t thinning = sampling_decide(&host->state, &host->sets[stratum_set_index(hash)],
-					    hash, &host->in_table);
+	uint32_t thinning =
+		sampling_decide(&host->state, &host->sets[stratum_set_index(hash, STRATA_SETS)],
+				hash, &host->in_table);
+	const union sample_entry entry = { { hash >> 32, host->state.second, 0,
+					     thinning_halvings(thinning) } };
 
 	if (thinning == THINNING_GHOST)
 		return 0;
+	g_hash_table_insert(host->entries, KEY(address), KEY(entry.word));
 	host->in_table++;
 	host->samples++;
 	builder_add(host->builder, ++host->time, address,
@@ -74,15 +103,33 @@ static uint64_t host_allocate(struct host *host, uint64_t cgroup, uint32_t site)
 
 static void host_release(struct host *host, uint64_t address)
 {
-	if (!address)
+	if (!g_hash_table_remove(host->entries, KEY(address)))
 		return;
 	host->in_table--;
 	builder_add(host->builder, ++host->time, address,
 		    &(struct shape){ .type = TYPE_KFREE, .kind = KMEM_FREE });
 }
 
+static void list_entry(void *address, void *word, void *samples)
+{
+	g_array_append_vals(samples,
+			    &(struct live_sample){ GPOINTER_TO_SIZE(address),
+						   { .word = GPOINTER_TO_SIZE(word) } },
+			    1);
+}
+
+static void host_cull(struct host *host)
+{
+	g_autoptr(GArray) samples = g_array_new(FALSE, FALSE, sizeof(struct live_sample));
+
+	g_hash_table_foreach(host->entries, list_entry, samples);
+	culler_make_room(&host->table, samples, host->random, host->sink);
+}
+
 static void host_end_second(struct host *host)
 {
+	if (host->in_table >= CULLING_MARK)
+		host_cull(host);
 	host->most_samples = MAX(host->most_samples, host->samples);
 	host->samples = 0;
 	host->time = ++host->state.second * SECOND;
@@ -100,6 +147,8 @@ static Report *host_report(struct host *host)
 	builder_free(host->builder);
 	thinner_free(host->thinner);
 	g_free(host->sets);
+	g_hash_table_unref(host->entries);
+	g_rand_free(host->random);
 	capture = draft_finish(&host->draft);
 	report = report_of(report_open(capture->data, capture->len, 1, "slab", NULL), &view_rows,
 			   "cgroup", NULL);
@@ -261,7 +310,7 @@ END_TEST
 START_TEST(many_strata_stay_within_the_bounds_and_still_add_up)
 {
 	/* Past the allowance for a burst, each doubling of the demand gets one more step. */
-	const uint64_t most_in_a_second = 2 * (BURST_SAMPLES + 6UL * BUDGET_STEP);
+	const uint64_t most_in_a_second = N_PACES * (BURST_SAMPLES + 6UL * BUDGET_STEP);
 	const int seconds = 40, rate = 40000;
 	struct ratios live = { 0 };
 
@@ -277,11 +326,84 @@ START_TEST(many_strata_stay_within_the_bounds_and_still_add_up)
 		}
 		report = host_report(&host);
 		ck_assert_uint_le(host.most_samples, most_in_a_second);
-		ck_assert_uint_gt(host.in_table, SAMPLED_OBJECTS / 2);
-		ck_assert_uint_lt(host.in_table, SAMPLED_OBJECTS);
+		ck_assert_uint_lt(host.in_table, CULLING_MARK);
 		ratios_add(&live, figure(report, "live") / (seconds * rate));
 	}
 	assert_unbiased(&live, "live, in many strata");
+}
+END_TEST
+
+/* Each container starts with 100 sites that allocate thrice, and then keeps 600 objects of three.
+ */
+START_TEST(a_slow_leak_stays_exact_while_many_containers_fill_the_table)
+{
+	enum {
+		SECONDS = 30,
+		KEPT = 1800
+	};
+	static const uint32_t containers_a_second[] = { 20, 100, 300 };
+	const double kept = 10.0 * containers_a_second[_i] * KEPT + 3 * SECONDS;
+	struct host host = host_begin(_i, true);
+	g_autoptr(Report) report = NULL;
+	g_autofree char *rows = NULL;
+	uint64_t cgroup = 1000;
+
+	for (int second = 0; second < SECONDS; second++) {
+		for (uint32_t i = 0; i < containers_a_second[_i]; i++, cgroup++) {
+			for (uint32_t j = 0; second >= 5 && second < 15 && j < 300; j++)
+				host_release(&host, host_allocate(&host, cgroup, 10 + j % 100));
+			for (uint32_t j = 0; second >= 5 && second < 15 && j < KEPT; j++)
+				host_allocate(&host, cgroup, j % 3);
+			if (i % (containers_a_second[_i] / 3) == 1 &&
+			    i < containers_a_second[_i] / 3 * 3)
+				host_allocate(&host, CGROUP_DB, 0);
+		}
+		ck_assert_uint_lt(host.in_table, SAMPLED_OBJECTS);
+		host_end_second(&host);
+	}
+	report = host_report(&host);
+	rows = table_text(document_table(report->document, "rows"), "cgroup,live,live_bytes_error");
+	assert_contains(rows, "/db 90 0\n");
+	ck_assert_double_eq_tol(figure(report, "live") * OBJECT_BYTES, kept * OBJECT_BYTES,
+				2 * figure(report, "live_bytes_error"));
+	ck_assert_double_lt(figure(report, "live_bytes_error"), kept * OBJECT_BYTES / 10);
+}
+END_TEST
+
+/* For 20 of its 30 seconds, the bounds ask for one sample in a million. */
+START_TEST(the_interval_covers_a_time_of_low_probability)
+{
+	int hits = 0;
+
+	for (uint32_t seed = 0; seed < RUNS; seed++) {
+		struct host host = host_begin(seed, true);
+		g_autoptr(Report) report = NULL;
+
+		for (int second = 0; second < 30; second++) {
+			host.state.pressure = second >= 5 * _i && second < 5 * _i + 20 ? 20 : 0;
+			for (int i = 0; i < 3; i++)
+				host_allocate(&host, CGROUP_DB, 0);
+			host_end_second(&host);
+		}
+		report = host_report(&host);
+		hits += interval_holds(report, 90 * OBJECT_BYTES);
+	}
+	ck_assert_int_ge(hits, FEWEST_HITS);
+}
+END_TEST
+
+START_TEST(an_error_of_0_means_that_nothing_was_skipped)
+{
+	for (uint32_t count = 120; count < 140; count++) {
+		struct host host = host_begin(count, true);
+		g_autoptr(Report) report = NULL;
+
+		for (uint32_t i = 0; i < count; i++)
+			host_allocate(&host, CGROUP_DB, 0);
+		report = host_report(&host);
+		ck_assert_int_eq(figure(report, "live_bytes_error") == 0,
+				 count < 2 * SAMPLES_PER_DOUBLING - 1);
+	}
 }
 END_TEST
 
@@ -295,6 +417,10 @@ Suite *test_suite(void)
 	tcase_add_test(cases, a_burst_of_60000_kept_objects_is_known_to_within_30_percent);
 	tcase_add_loop_test(cases, the_interval_holds_a_slow_leak_that_hides_in_a_hot_site, 0, 3);
 	tcase_add_test(cases, many_strata_stay_within_the_bounds_and_still_add_up);
+	tcase_add_loop_test(cases, a_slow_leak_stays_exact_while_many_containers_fill_the_table, 0,
+			    3);
+	tcase_add_loop_test(cases, the_interval_covers_a_time_of_low_probability, 0, 3);
+	tcase_add_test(cases, an_error_of_0_means_that_nothing_was_skipped);
 	suite_add_tcase(suite, cases);
 	return suite;
 }

@@ -80,9 +80,10 @@ static __always_inline bool choose_sample(struct event *event, bool wanted, __u6
 					  __u64 address)
 {
 	__u64 cgroup = event->level == LEVEL_TASK ? event->task->cgroups->dfl_cgrp->kn->id : 0;
+	__u64 hash = stratum_hash(site, cgroup);
 
-	event->thinning =
-		wanted ? sampled_decide(event->cpu, stratum_hash(site, cgroup)) : THINNING_GHOST;
+	event->stratum = hash >> 32;
+	event->thinning = wanted ? sampled_decide(event->cpu, hash) : THINNING_GHOST;
 	if (sampled_forget(address) != NOT_SAMPLED)
 		event->thinning |= THINNING_KEEP;
 	return event->thinning != THINNING_GHOST;
@@ -117,11 +118,19 @@ static __always_inline bool prepare_alloc(struct event *event, void *context, __
 	return true;
 }
 
+static __always_inline bool add_sample(const struct event *event, __u64 address)
+{
+	const union sample_entry entry = { { event->stratum, event->ring->sampling.second,
+					     event->cpu, thinning_halvings(event->thinning) } };
+
+	return sampled_add(address, entry.word);
+}
+
 static __always_inline void emit_alloc(const struct event *event, __u64 address)
 {
 	if (marks_pages())
 		mark_page(address);
-	if (config.sampling && address && !is_ghost(event) && !sampled_add(address, event->cpu))
+	if (config.sampling && address && !is_ghost(event) && !add_sample(event, address))
 		__sync_fetch_and_add(&event->ring->lost, 1);
 	else
 		emit(event, address);

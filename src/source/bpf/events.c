@@ -13,12 +13,14 @@
 #include "source/bpf/event_types.h"
 #include "source/bpf/loader.h"
 #include "source/bpf/ring.h"
+#include "source/bpf/sample_maps.h"
 #include "source/bpf/source.h"
 
 /* After shared.h, whose types it uses. */
 #include "source/bpf/events.skel.h"
 
 #define MAX_REJECTED_CGROUPS 16384
+#define FILTER_BYTES (sizeof(__u64) << FILTER_BITS)
 
 struct event_source {
 	struct bpf_source source;
@@ -28,6 +30,7 @@ struct event_source {
 
 	struct slot *slots;
 	struct ring_state *states;
+	struct sample_maps samples;
 	uint32_t ring_slots;
 	bool paused;
 	struct event_types types;
@@ -48,6 +51,11 @@ struct bpf_reader {
 static int create_doorbell(void)
 {
 	return bpf_map_create(BPF_MAP_TYPE_RINGBUF, "kmem_doorbell", 0, 0, getpagesize(), NULL);
+}
+
+static uint32_t strata_sets(const struct source_request *request)
+{
+	return request->budget.strata_bytes / sizeof(struct strata_set);
 }
 
 static bool open_skeleton(const struct bpf_object_open_opts *options, struct bpf_parts *parts,
@@ -72,7 +80,8 @@ static bool open_skeleton(const struct bpf_object_open_opts *options, struct bpf
 	if (sample || events->request.prefilter)
 		bpf_map__set_max_entries(opened->maps.filter, 1U << FILTER_BITS);
 	if (sample) {
-		bpf_map__set_max_entries(opened->maps.strata, n_cpus << STRATA_SET_BITS);
+		bpf_map__set_max_entries(opened->maps.strata,
+					 n_cpus * strata_sets(&events->request));
 		bpf_map__set_max_entries(opened->maps.sampled, SAMPLED_OBJECTS);
 	}
 	/* libbpf closes the template once it has used it. */
@@ -96,7 +105,7 @@ static bool open_skeleton(const struct bpf_object_open_opts *options, struct bpf
 
 static size_t slots_bytes(const struct event_source *events)
 {
-	return events->request.n_cpus * events->request.ring_bytes;
+	return events->request.n_cpus * events->request.budget.ring_bytes;
 }
 
 static size_t states_bytes(const struct event_source *events)
@@ -115,7 +124,13 @@ static bool map_rings(struct event_source *events, GError **error)
 {
 	events->slots = map_array(events->skeleton->maps.slots, slots_bytes(events));
 	events->states = map_array(events->skeleton->maps.states, states_bytes(events));
-	return (events->slots && events->states) ||
+	if (events->request.sample)
+		events->samples =
+			sample_maps_of(bpf_map__fd(events->skeleton->maps.sampled),
+				       map_array(events->skeleton->maps.filter, FILTER_BYTES),
+				       &events->skeleton->bss->sampled_objects);
+	return (events->slots && events->states &&
+		(events->samples.filter || !events->request.sample)) ||
 	       fail_errno(error, NULL, "cannot map the BPF rings");
 }
 
@@ -145,6 +160,8 @@ static void free_source(struct bpf_source *source)
 		munmap(events->slots, slots_bytes(events));
 	if (events->states)
 		munmap(events->states, states_bytes(events));
+	if (events->samples.filter)
+		munmap(events->samples.filter, FILTER_BYTES);
 	loader_free(events->loader);
 	events_bpf__destroy(events->skeleton);
 	g_free(events);
@@ -156,9 +173,10 @@ static struct bpf_source *open_source(const struct source_request *request,
 	struct event_source *events = g_new0(struct event_source, 1);
 	struct bpf_client client = {
 		.config.gfp = bindings->gfp,
-		.config.ring_slots = request->ring_bytes / sizeof(struct slot),
+		.config.ring_slots = request->budget.ring_bytes / sizeof(struct slot),
 		.config.stacks = request->stacks,
 		.config.sampling = request->sample,
+		.config.strata_sets = strata_sets(request),
 		.config.namespaces = request->namespaces,
 		.config.cpus_per_doorbell = CPUS_PER_DRAINER,
 		.open = open_skeleton,
@@ -240,33 +258,14 @@ static void enable(const struct event_source *events, struct cpu_range cpus, boo
 	}
 }
 
-static bool forget_sampled_objects(const struct event_source *events, GError **error)
-{
-	const size_t filter_bytes = sizeof(uint64_t) << FILTER_BITS;
-	int table = bpf_map__fd(events->skeleton->maps.sampled);
-	void *filter = map_array(events->skeleton->maps.filter, filter_bytes);
-	uint64_t address, next;
-	bool more = bpf_map_get_next_key(table, NULL, &next) == 0;
-
-	if (!filter)
-		return fail_errno(error, NULL, "cannot map the filter of sampled objects");
-	while (more) {
-		address = next;
-		more = bpf_map_get_next_key(table, &address, &next) == 0;
-		bpf_map_delete_elem(table, &address);
-	}
-	munmap(memset(filter, 0, filter_bytes), filter_bytes);
-	events->skeleton->bss->sampled_objects = 0;
-	return true;
-}
-
 /* The programs are idle while some are attached and others not, or frees would go unseen. */
 static bool pause_source(struct bpf_source *source, bool paused, GError **error)
 {
 	struct event_source *events = (struct event_source *)source;
 
-	if (!paused &&
-	    !(forget_sampled_objects(events, error) && loader_reattach(events->loader, error)))
+	if (!paused)
+		sample_maps_clear(&events->samples);
+	if (!paused && !loader_reattach(events->loader, error))
 		return false;
 	events->paused = paused;
 	enable(events, (struct cpu_range){ 0, events->request.n_cpus }, !paused);
@@ -275,10 +274,12 @@ static bool pause_source(struct bpf_source *source, bool paused, GError **error)
 	return true;
 }
 
-static void thin(struct bpf_source *source, unsigned int halvings)
+static void thin(struct bpf_source *source, unsigned int halvings, struct sink *sink)
 {
-	const struct event_source *events = (const struct event_source *)source;
+	struct event_source *events = (struct event_source *)source;
 
+	if (!events->paused)
+		sample_maps_cull(&events->samples, sink);
 	for (unsigned int cpu = 0; cpu < events->request.n_cpus; cpu++)
 		__atomic_store_n(&events->states[cpu].sampling.pressure,
 				 MIN(halvings, MOST_HALVINGS), __ATOMIC_RELAXED);

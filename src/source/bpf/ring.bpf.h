@@ -54,6 +54,7 @@ struct event {
 	__u32 depth;
 	__u32 accounted;
 	__u32 thinning;
+	__u32 stratum;
 	__u32 rejected; /* by the prefilter */
 	int node;
 	enum slot_type type;

@@ -23,12 +23,12 @@ struct {
 	__uint(value_size, sizeof(__u64));
 } filter SEC(".maps");
 
-/* From an address to the CPU that allocated it. No two allocators have an address in common. */
+/* No two allocators have an address in common. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 1);
 	__uint(key_size, sizeof(__u64));
-	__uint(value_size, sizeof(__u32));
+	__uint(value_size, sizeof(union sample_entry));
 } sampled SEC(".maps");
 
 __u64 sampled_objects;
@@ -37,7 +37,7 @@ __u64 sampled_objects;
 
 static __always_inline __u64 *filter_count(__u64 address)
 {
-	__u32 index = address * HASH_MULTIPLIER >> (64 - FILTER_BITS);
+	__u32 index = sample_filter_index(address);
 
 	return bpf_map_lookup_elem(&filter, &index);
 }
@@ -55,9 +55,9 @@ static __always_inline bool may_be_sampled(__u64 address)
  */
 __noinline int sampled_remove(__u64 address)
 {
-	const __u32 *found = bpf_map_lookup_elem(&sampled, &address);
+	const union sample_entry *found = bpf_map_lookup_elem(&sampled, &address);
 	__u64 *count = filter_count(address);
-	int cpu = found ? (int)*found : NOT_SAMPLED;
+	int cpu = found ? (int)found->cpu : NOT_SAMPLED;
 
 	if (!found || !count || bpf_map_delete_elem(&sampled, &address) != 0)
 		return NOT_SAMPLED;
@@ -67,11 +67,11 @@ __noinline int sampled_remove(__u64 address)
 }
 
 /* 0 if there is no room. */
-__noinline int sampled_add(__u64 address, __u32 cpu)
+__noinline int sampled_add(__u64 address, __u64 entry)
 {
 	__u64 *count = filter_count(address);
 
-	if (!count || bpf_map_update_elem(&sampled, &address, &cpu, BPF_NOEXIST) != 0)
+	if (!count || bpf_map_update_elem(&sampled, &address, &entry, BPF_NOEXIST) != 0)
 		return 0;
 	__sync_fetch_and_add(count, 1);
 	__sync_fetch_and_add(&sampled_objects, 1);
@@ -86,7 +86,7 @@ static __always_inline int sampled_forget(__u64 address)
 /* Global too: its many branches would multiply the paths through each program. */
 __noinline int sampled_decide(__u32 cpu, __u64 hash)
 {
-	__u32 index = cpu << STRATA_SET_BITS | stratum_set_index(hash);
+	__u32 index = cpu * config.strata_sets + stratum_set_index(hash, config.strata_sets);
 	struct ring_state *ring = bpf_map_lookup_elem(&states, &cpu);
 	struct strata_set *set = bpf_map_lookup_elem(&strata, &index);
 

@@ -33,6 +33,7 @@ struct bpf_config {
 	__u32 ring_slots; /* for each CPU; a power of two */
 	__u32 stacks;
 	__u32 sampling;
+	__u32 strata_sets; /* for each CPU; a power of two */
 	__u32 namespaces;
 	__u32 cpus_per_doorbell;
 	__s32 legacy_controller; /* whose v1 cgroup to count by, or -1 */
@@ -74,9 +75,6 @@ enum slot_type {
 	((type) <= SLOT_BULK_ALLOC || (type) == SLOT_PAGE_ALLOC || (type) == SLOT_PERCPU_ALLOC)
 #define SLOT_IS_HOOKED(type) \
 	((type) == SLOT_BULK_ALLOC || ((type) >= SLOT_BULK_FREE && (type) <= SLOT_CHARGE))
-
-/* The filter has a count of the sampled objects whose addresses have each hash. */
-#define FILTER_BITS 17
 
 #define SLOT_CONTEXT_MASK 0x3
 #define SLOT_ACCOUNTED 0x4

@@ -52,9 +52,12 @@ struct bpf_class {
 
 	/* Detaches the programs, or attaches them again with no object sampled yet. */
 	bool (*pause)(struct bpf_source *source, bool paused, GError **error);
-	/* Halves every probability of sampling this many times more, until it is called again. */
-	void (*thin)(struct bpf_source *source, unsigned int halvings);
-	/* Whether a bound has ever thinned a site that would have been recorded whole. */
+	/*
+	 * Culls the live samples if they are many, which @sink is told. Also halves every
+	 * probability this many times more, until it is called again.
+	 */
+	void (*thin)(struct bpf_source *source, unsigned int halvings, struct sink *sink);
+	/* Whether a bound has ever thinned a slow site. */
 	bool (*was_crowded)(const struct bpf_source *source);
 
 	/* A class that gives rows has this. They hold what was counted since the last call. */

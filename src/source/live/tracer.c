@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "host/access.h"
+#include "host/allowance.h"
 #include "host/confinement.h"
 #include "host/files.h"
 #include "host/identity.h"
@@ -25,10 +26,6 @@
 #include "source/perf/sideband.h"
 #include "source/symbolizer.h"
 
-/* A CPU's ring is as large as this, until all of them would pass the budget. */
-#define LARGEST_DEFAULT_RING (16U << 20)
-#define SMALLEST_DEFAULT_RING (512U << 10)
-#define RING_BUDGET (512U << 20)
 #define MISSES_INTERVAL (500 * MILLISECOND)
 #define ROUND (100 * MILLISECOND)
 /* Samples are few, and each round costs a chunk for each CPU. */
@@ -71,17 +68,6 @@ struct tracer {
 	bool stopped;
 };
 
-static size_t choose_ring_bytes(uint64_t asked, unsigned int n_cpus)
-{
-	size_t bytes = asked ? (size_t)getpagesize() : LARGEST_DEFAULT_RING;
-
-	while (bytes < asked)
-		bytes *= 2;
-	while (!asked && bytes > SMALLEST_DEFAULT_RING && bytes * n_cpus > RING_BUDGET)
-		bytes /= 2;
-	return bytes;
-}
-
 /* Whether any decoder but the slab's is on. Each has a tracepoint that goes through perf. */
 static bool has_other_decoders(const Decoders *decoders)
 {
@@ -112,10 +98,8 @@ static bool make_request(Tracer *tracer, GError **error)
 						      options->cgroups, error);
 	tracer->request = (struct source_request){
 		.n_cpus = possible->end,
-		.ring_bytes = choose_ring_bytes(options->sample && !options->ring_bytes ?
-							SMALLEST_DEFAULT_RING :
-							options->ring_bytes,
-						possible->end),
+		.budget = budget_divide(allowance_bytes(), possible->end, options->sample,
+					options->ring_bytes),
 		.ring_bytes_given = options->ring_bytes,
 		.stacks = options->stacks,
 		.sample = options->sample,
@@ -262,6 +246,7 @@ static bool open_drainers(Tracer *tracer, GError **error)
 	const struct sideband_request sideband = {
 		.hierarchies = &tracer->hierarchies,
 		.n_cpus = n_cpus,
+		.ring_bytes = tracer->request.budget.side_band_bytes,
 		.tasks = !tracer->options.no_tasks,
 		.namespaces =
 			!tracer->options.no_tasks && !(tracer->bpf && tracer->request.namespaces),
@@ -340,6 +325,7 @@ Tracer *tracer_open(const struct tracer_options *options, GError **error)
 	if (!confinement_check(options->rootfs, error) || !make_request(tracer, error) ||
 	    !check_tracing(tracer, error))
 		return NULL;
+	merge_queue_limit(tracer->queue, tracer->request.budget.queue_bytes);
 	tracer->snapshotter = snapshotter_new(options->rootfs, options->snapshots,
 					      options->snapshot_interval, options->wants_end);
 	if (options->bpf && !open_sources(tracer, error))
@@ -433,7 +419,7 @@ static void describe_setup(const Tracer *tracer, struct sink *sink)
 		tracer->bpf->class->describe(tracer->bpf, sink);
 	describe_charging(tracer, sink);
 	sink_fact(sink, "cgroup layout", "%s", layout);
-	sink_fact(sink, "ring size", "%zu KiB a CPU", tracer->request.ring_bytes >> 10);
+	sink_fact(sink, "ring size", "%zu KiB a CPU", tracer->request.budget.ring_bytes >> 10);
 	if (tracer->options.cpus)
 		sink_fact(sink, FACT_CPUS, "%s", tracer->options.cpus);
 	if (tracer->options.filters)
@@ -588,7 +574,8 @@ static void keep_to_bounds(Tracer *tracer)
 			    most) :
 			most;
 	tracer->bpf->class->thin(tracer->bpf,
-				 (stacks - MIN(stacks, tracer->stacks_allowed)) / STACKS_STEP);
+				 (stacks - MIN(stacks, tracer->stacks_allowed)) / STACKS_STEP,
+				 span_filter_sink(tracer->span_filter));
 	if (!tracer->was_crowded && tracer->bpf->class->was_crowded(tracer->bpf)) {
 		tracer->was_crowded = true;
 		sink_warn(

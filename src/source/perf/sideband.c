@@ -12,7 +12,6 @@
 #include "source/perf/rings.h"
 #include "source/perf/victims.h"
 
-#define RING_BYTES (1U << 20)
 #define RESCAN_INTERVAL SECOND
 #define POLL_INTERVAL (3 * SECOND)
 #define ONLY_SIGKILL "sig == " G_STRINGIFY(SIGKILL)
@@ -312,7 +311,7 @@ struct ring_reader *sideband_open(const struct sideband_request *request, struct
 			.events = events,
 			.sample_type = sideband->format.sample_type,
 			.n_cpus = request->polls ? 0 : request->n_cpus,
-			.bytes = RING_BYTES,
+			.bytes = request->ring_bytes,
 			.may_shrink = true,
 			.cause = LOSS_SIDE_BAND,
 			.sink = sink,

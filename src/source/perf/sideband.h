@@ -13,6 +13,7 @@
 struct sideband_request {
 	const struct hierarchies *hierarchies;
 	unsigned int n_cpus;
+	size_t ring_bytes;
 	bool tasks; /* their names */
 	bool oom_kills;
 	bool namespaces;
