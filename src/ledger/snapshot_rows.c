@@ -171,6 +171,41 @@ static void add_change(SnapshotRows *snapshot, struct catalog *catalog)
 		even_out_scans(snapshot, catalog);
 }
 
+/* The keys of the cgroups whose slab @snapshot gives as one sum, with 0 for nobody. */
+static GHashTable *undivided_payers(const struct snapshot *snapshot)
+{
+	GHashTable *payers = g_hash_table_new(NULL, NULL);
+
+	for (unsigned int i = 0; i < snapshot->notes->len; i++) {
+		const struct note *note = snapshot->notes->pdata[i];
+
+		if (note->type == NOTE_HOLDING && !(note->holding.known & HOLDING_OBJECTS))
+			g_hash_table_add(payers, KEY(note->paid.cgroup));
+	}
+	return payers;
+}
+
+/* A cache's change cannot be told where only one of the snapshots divides the slab by cache. */
+static void doubt_changes_by_cache(const SnapshotRows *snapshot, const struct catalog *catalog)
+{
+	g_autoptr(GHashTable) first = undivided_payers(catalog->first_snapshot);
+	g_autoptr(GHashTable) last = undivided_payers(catalog->snapshot);
+
+	for (unsigned int i = 0; i < snapshot->rows->len; i++) {
+		struct row *row = &g_array_index(snapshot->rows, struct row, i);
+		const struct note *note = row->attribution.note;
+
+		if (note->type != NOTE_HOLDING || !note_cache(note))
+			continue;
+		row->has_no_change_by_cache =
+			g_hash_table_contains(first, KEY(note->paid.cgroup)) !=
+				g_hash_table_contains(last, KEY(note->paid.cgroup)) ||
+			(note->paid.payer == PAYER_EXITED &&
+			 snapshot_is_scanned(catalog->first_snapshot) !=
+				 snapshot_is_scanned(catalog->snapshot));
+	}
+}
+
 static bool joins(const Query *query, const struct catalog *catalog)
 {
 	if (query_frames_growth(query) && catalog_tells_change(catalog))
@@ -189,8 +224,10 @@ SnapshotRows *snapshot_rows_new(const Query *query, struct catalog *catalog)
 	snapshot->notes = g_ptr_array_new_with_free_func(g_free);
 	add_rows(snapshot->rows, catalog->snapshot->notes, catalog);
 	add_rows(snapshot->rows, catalog->memory_stats, catalog);
-	if (query->wants_change && catalog_tells_change(catalog))
+	if (query->wants_change && catalog_tells_change(catalog)) {
 		add_change(snapshot, catalog);
+		doubt_changes_by_cache(snapshot, catalog);
+	}
 	return snapshot;
 }
 

@@ -120,6 +120,7 @@ void attribution_resolve(const struct attribution_rules *rules, const struct sha
 	choose_cgroup(rules->catalog, shape->cgroup, task, attribution);
 	if (!task)
 		return;
+	attribution->excluded |= task->works_for_kmem && !attribution->in_interrupt;
 	attribution->ns_device = task->ns_device;
 	memcpy(attribution->namespaces, task->namespaces, sizeof(attribution->namespaces));
 	memcpy(attribution->comm, task->comm, sizeof(attribution->comm));

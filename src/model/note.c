@@ -29,6 +29,7 @@ static const char *const schemas[] = {
 	[NOTE_MEMBERSHIP] = "nnnn",
 	[NOTE_RESUMED] = "n",
 	[NOTE_CULLED] = "nnnl",
+	[NOTE_OWN_WORK] = "nnnn",
 	[NOTE_MEMORY_CONTROLLER] = "nn",
 	[NOTE_SNAPSHOT] = "nnnn",
 	[NOTE_SNAPSHOT_WARNING] = "ns",

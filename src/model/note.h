@@ -52,8 +52,9 @@ enum note_type {
 	NOTE_EXIT,
 	NOTE_NAMESPACES,
 	NOTE_MEMBERSHIP,
-	NOTE_RESUMED, /* after a pause, in which any live object may have been freed */
-	NOTE_CULLED,  /* about half of some live samples are given up, and the rest count double */
+	NOTE_RESUMED,  /* after a pause, in which any live object may have been freed */
+	NOTE_CULLED,   /* about half of some live samples are given up, and the rest count double */
+	NOTE_OWN_WORK, /* a task begins or ends work that the kernel does only for kmem */
 };
 
 #define RECORDING_FREES_HOOKED 0x1U /* bulk and RCU frees were hooked */
@@ -285,6 +286,7 @@ struct note {
 			uint64_t time, pid, tid;
 			union {
 				uint64_t parent_tid;
+				uint64_t works_for_kmem;
 				const char *comm;
 				uint64_t cgroup; /* a leader takes its threads along */
 				struct {
@@ -314,7 +316,7 @@ static inline bool note_is_timed(const struct note *note)
 
 static inline bool note_changes_task(const struct note *note)
 {
-	return note_is_timed(note) && note->type <= NOTE_MEMBERSHIP;
+	return note_is_timed(note) && note->type != NOTE_RESUMED && note->type != NOTE_CULLED;
 }
 
 /* A deep copy in one block, in which a NULL string becomes "". Release it with g_free(). */

@@ -78,9 +78,10 @@ struct row {
 	struct counters counters;
 	struct gauge *gauges[N_GAUGES]; /* valid with KNOWN_PEAK */
 	unsigned int known;
-	bool exited;	  /* its cgroup was removed within the span */
-	bool in_all;	  /* it counts in ALL_DOMAIN */
-	uint64_t *series; /* live bytes at each tick; NULL while they were all 0 */
+	bool has_no_change_by_cache; /* its held_change is right only in a sum over all caches */
+	bool exited;		     /* its cgroup was removed within the span */
+	bool in_all;		     /* it counts in ALL_DOMAIN */
+	uint64_t *series;	     /* live bytes at each tick; NULL while they were all 0 */
 	uint64_t recent_allocs, recent_bytes; /* between the last two ticks */
 	struct attribution attribution;	      /* with only the members that the query needs */
 };

@@ -152,6 +152,7 @@ void tasks_apply(struct tasks *tasks, const struct note *note)
 		*task = parent ? *parent : (struct task){ 0 };
 		task->process = NULL;
 		task->exited = 0;
+		task->works_for_kmem = false;
 		break;
 	case NOTE_COMM:
 		strncpy(task->comm, note->task.comm, COMM_SIZE - 1);
@@ -167,6 +168,9 @@ void tasks_apply(struct tasks *tasks, const struct note *note)
 		for (size_t i = 0; i < N_NAMESPACES; i++)
 			task->namespaces[i] =
 				i < note->task.n_namespaces ? note->task.namespaces[i] : 0;
+		break;
+	case NOTE_OWN_WORK:
+		task->works_for_kmem = note->task.works_for_kmem;
 		break;
 	case NOTE_MEMBERSHIP:
 		change_cgroup(tasks, task, note);

@@ -9,7 +9,8 @@
 
 struct task {
 	uint32_t pid;
-	uint64_t exited; /* the time, or 0 */
+	uint64_t exited;     /* the time, or 0 */
+	bool works_for_kmem; /* so what it allocates is not its own */
 	char comm[COMM_SIZE];
 	uint64_t ns_device;
 	uint64_t namespaces[N_NAMESPACES]; /* 0 is unknown */

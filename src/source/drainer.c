@@ -107,6 +107,15 @@ void drainer_add(struct drainer *drainer, struct ring_reader *reader)
 	drainer->readers[drainer->n_readers++] = reader;
 }
 
+uint64_t drainer_perf_bytes(const struct drainer *drainer)
+{
+	uint64_t bytes = 0;
+
+	for (unsigned int i = 0; i < drainer->n_readers; i++)
+		bytes += drainer->readers[i]->perf_bytes;
+	return bytes;
+}
+
 void drainer_start(struct drainer *drainer)
 {
 	for (unsigned int i = 0; i < drainer->n_readers; i++)

@@ -15,6 +15,7 @@ struct ring_reader {
 	/* Stops the events. One more drain and flush follow. */
 	void (*stop)(struct ring_reader *reader);
 	void (*free)(struct ring_reader *reader);
+	uint64_t perf_bytes; /* the kernel's pages that its perf rings take */
 };
 
 struct drainer;
@@ -26,6 +27,9 @@ void drainer_free(struct drainer *drainer);
 
 struct sink *drainer_sink(const struct drainer *drainer);
 void drainer_add(struct drainer *drainer, struct ring_reader *reader);
+
+/* The sum over its readers. */
+uint64_t drainer_perf_bytes(const struct drainer *drainer);
 
 /* The readers are on when this returns. */
 void drainer_start(struct drainer *drainer);

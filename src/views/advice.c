@@ -214,7 +214,7 @@ static const char *closer_look(const struct report *report, const struct suspect
 		return "--at oom";
 	if (suspects->tells_growth && suspect->steady_rate <= 0 &&
 	    counters->explained <= counters->growth / TELLING_SHARE)
-		return "--sort=kind,cache,held_change";
+		return suspect->grown ? "--sort=kind,cache,held_change" : "--sort=kind,held_change";
 	return document_text(report->document, "%s--sort=%s%s",
 			     is_slab || report->document->names_domain ? "" : "--domain all ",
 			     row->first->attribution.site ? "callsite" : "comm",

@@ -200,6 +200,14 @@ static struct group *group_of_row(Grouping *grouping, const struct grouping_requ
 	return group;
 }
 
+static bool tells_caches_apart(const struct grouping_request *request)
+{
+	for (unsigned int i = 0; i < request->query->filters->len; i++)
+		if (query_filter(request->query, i)->key == &keys[BY_CACHE])
+			return true;
+	return g_ptr_array_find((GPtrArray *)request->keys, &keys[BY_CACHE], NULL);
+}
+
 /* Returns the row's group, or NULL if the request rejects it. */
 static struct group *take_row(Grouping *grouping, const struct grouping_request *request,
 			      const struct row_set *set, const struct row *row,
@@ -211,6 +219,8 @@ static struct group *take_row(Grouping *grouping, const struct grouping_request 
 		return NULL;
 	group = group_of_row(grouping, request, set, row);
 	add_row(group, set, row, level);
+	if (row->has_no_change_by_cache && tells_caches_apart(request))
+		group->sums.known &= ~KNOWN_CHANGE;
 	if (request->own && request->own->add_row)
 		request->own->add_row(group->sums.own, row, request->data);
 	return group;

@@ -5,6 +5,7 @@
 #include "views/dentries.h"
 #include "views/limits.h"
 #include "views/merged_caches.h"
+#include "views/predecessors.h"
 #include "views/room.h"
 #include "views/snapshot.h"
 
@@ -157,6 +158,7 @@ static void add_rows_for_people(const struct holders *holders, struct table *tab
 		table_row_add(row, text_cell(top_text(report, &top)));
 	}
 	table->omitted = groups->len - table->rows->len;
+	report_mark_exited(report, table);
 }
 
 static struct cell image_of(const struct report *report, const struct group *group)
@@ -164,12 +166,17 @@ static struct cell image_of(const struct report *report, const struct group *gro
 	return query_value(report->query, &keys[BY_IMAGE], group->set, &group->first->attribution);
 }
 
+static bool is_by_container(const struct report *report)
+{
+	return report->query->keys->len == 1 &&
+	       report->query->keys->pdata[0] == &keys[BY_CONTAINER];
+}
+
 static void add_rows_for_programs(const struct holders *holders, struct table *table,
 				  const GPtrArray *fields)
 {
 	struct report *report = holders->report;
-	const GPtrArray *list = report->query->keys;
-	bool by_container = list->len == 1 && list->pdata[0] == &keys[BY_CONTAINER];
+	bool by_container = is_by_container(report);
 
 	report_add_rows(table, holders->groups->groups, fields, report->options->limit);
 	table_add_column(table, "limit", NULL, UNIT_BYTES);
@@ -306,11 +313,14 @@ void holders_draw(struct report *report)
 	GPtrArray *ranking = report_ranking(report, NULL);
 	GPtrArray *fields = report_fields(report, NULL);
 	GPtrArray *finer = report_keys(report, G_MAXUINT, NULL);
-	Grouping *groups = limits_group_holdings(report, ranking);
-	struct holders holders = { report, groups, dentries_group(report, list) };
-	Grouping *kinds;
+	struct holders holders = { report };
+	Grouping *groups, *kinds;
 	struct table *table;
 
+	if (is_by_container(report))
+		g_ptr_array_add(finer, (void *)predecessors_key(report));
+	holders.groups = groups = limits_group_holdings(report, finer, ranking);
+	holders.dentries = dentries_group(report, finer);
 	g_ptr_array_add(finer, (void *)&keys[BY_KIND]);
 	kinds = snapshot_group(report, NOTE_HOLDING, finer);
 	g_ptr_array_add(finer, (void *)&keys[BY_CACHE]);

@@ -19,8 +19,10 @@ static const struct {
 	{ "slab", "kernel objects, large kmallocs too" },
 	{ "stacks", "a kernel stack for each thread" },
 	{ "vmalloc", "without the stacks" },
+	{ "sock", "network buffers that cgroups pay for" },
+	{ "kmem", "kmem's own rings" },
 	{ "pages", "other pages that cgroups pay for, as a pipe's" },
-	{ "driver", "pages that nobody pays for, network buffers too" },
+	{ "driver", "pages that nobody pays for" },
 	{ "unknown", "in none of the kernel's counts" },
 };
 

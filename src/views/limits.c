@@ -45,12 +45,13 @@ static void apply_limit(const Grouping *grouping, const struct row_set *set, con
 		subtree->limit = limit;
 }
 
-Grouping *limits_group_holdings(struct report *report, const GPtrArray *ranking)
+Grouping *limits_group_holdings(struct report *report, const GPtrArray *list,
+				const GPtrArray *ranking)
 {
 	Grouping *grouping;
 
 	report->request.own = &subtrees;
-	grouping = report_group(report, report->query->keys, ranking);
+	grouping = report_group(report, list, ranking);
 	report->request.own = NULL;
 	for (unsigned int i = 0; i < report->sets->len; i++) {
 		const struct row_set *set = report_set(report, i);

@@ -5,7 +5,8 @@
 #include "views/report.h"
 
 /* Groups a snapshot's holdings by the query's keys, ready for limits_of(). */
-Grouping *limits_group_holdings(struct report *report, const GPtrArray *ranking);
+Grouping *limits_group_holdings(struct report *report, const GPtrArray *list,
+				const GPtrArray *ranking);
 
 /*
  * The lowest limit of those of its own cgroups that have all the others below them. Null if there

@@ -143,8 +143,8 @@ static void warn_of_moments(const struct report *report, const struct row_set *s
 	    snapshot_is_scanned(catalog->first_snapshot) != snapshot_is_scanned(catalog->snapshot))
 		document_warn(
 			report->document,
-			"one of the two snapshots lacks the scan, so a cache's held_change is off "
-			"by up to that of " UNKNOWN "\nlive_bytes has each cache's growth.");
+			"one of the two snapshots lacks the scan, so a cache's held_change is "
+			"unknown\nlive_bytes has each cache's growth.");
 }
 
 static void warn_of_key(const struct report *report, const struct key *key)

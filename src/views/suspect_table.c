@@ -46,6 +46,13 @@ static struct cell steady_value(const struct sums *sums)
 	return REAL_CELL(((const struct suspect *)sums->own)->steady_rate);
 }
 
+static struct cell exited_value(const struct sums *sums)
+{
+	return NUMBER_CELL(((const struct suspect *)sums->own)->exited_bytes);
+}
+
+static const struct metric metric_exited = { "exited_bytes", .unit = UNIT_BYTES,
+					     .needs = KNOWN_HELD_BYTES, .value = exited_value };
 static const struct metric metric_explained = { "explained_bytes", .unit = UNIT_BYTES,
 						.needs = KNOWN_CHANGE, .value = explained_value };
 static const struct metric metric_explained_share = { "explained", .unit = UNIT_PERCENT,
@@ -199,6 +206,22 @@ static void add_growth_for_programs(const struct report *report, struct table *t
 			table->rows->pdata[i],
 			text_of(report, suspect->kind ? suspect->kind : suspect->site, BY_KIND));
 	}
+	add_column(table, &metric_exited);
+}
+
+/* A service that has restarted is one row here, with what its predecessors left. */
+static void remark_on_exited(const struct report *report, const struct table *table)
+{
+	for (unsigned int i = 0; i < table->rows->len; i++) {
+		const struct group *group = group_at(table, i);
+		uint64_t bytes = suspect_of(group)->exited_bytes;
+
+		if (group->alive &&
+		    bytes > MAX(IDLE_BYTES, group->sums.counters.held_bytes / TELLING_SHARE))
+			((struct table_row *)table->rows->pdata[i])->remark = document_text(
+				report->document, "%s of HELD was left by cgroups that have exited",
+				document_human(report->document, bytes, UNIT_BYTES));
+	}
 }
 
 static GPtrArray *choose_fields(const struct report *report, const struct suspects *suspects)
@@ -269,6 +292,7 @@ void suspect_table_fill(struct report *report, const struct suspects *suspects, 
 		add_top_holders(report, table);
 	if (for_people(report)) {
 		report_mark_exited(report, table);
+		remark_on_exited(report, table);
 		table_arrange(table,
 			      by_growth ? "container,image" :
 					  "container,image,live_bytes,charged_bytes,memory_stat");

@@ -21,13 +21,14 @@
 #define FEWEST_OTHERS_BYTES 4096
 #define MOST_STUDIED_KILLS 64
 
-static void note_payer(void *own, const struct row *row, const void *data)
+static void add_to_suspect(void *own, const struct row *row, const void *data)
 {
+	((struct suspect *)own)->exited_bytes += row->exited ? row->counters.held_bytes : 0;
 	((struct suspect *)own)->pays_for_others |=
 		row->attribution.owner && row->counters.live_bytes >= FEWEST_OTHERS_BYTES;
 }
 
-static const struct own_sums suspect_sums = { sizeof(struct suspect), note_payer };
+static const struct own_sums suspect_sums = { sizeof(struct suspect), add_to_suspect };
 
 static struct cell weight_value(const struct sums *sums)
 {
@@ -156,7 +157,7 @@ static void study_holdings(struct report *report, const struct suspects *suspect
 
 		if (!suspect || !held)
 			continue;
-		if (!suspect->grown &&
+		if (!suspect->grown && (holding->sums.known & KNOWN_CHANGE) &&
 		    g_strcmp0(suspects_text(report, holding, BY_KIND),
 			      suspects_text(report, suspect->kind, BY_KIND)) == 0)
 			suspect->grown = holding;

@@ -12,6 +12,7 @@ struct suspect {
 	const struct note *kill; /* the first OOM kill in it */
 	bool hit_own_limit;	 /* then, and not one that it shares with others */
 	bool shares_a_kill;	 /* it is under a limit that some kill was for */
+	uint64_t exited_bytes;	 /* of what it holds, the part that removed cgroups have left */
 	bool pays_for_others;
 	const struct group *site; /* by kind, cache and function: where most of it is live */
 	const struct group *domains_site; /* for programs: the same, within the query's domain */

@@ -14,7 +14,7 @@ from tests.machine import Kmem, Machine
 
 STEPS = 7
 TIMERS_IN_A_STEP = 2500
-CRASHES = 12
+CRASHES = 24
 HOUR = 3600
 
 
@@ -38,7 +38,7 @@ def leak_in_steps(guest: Machine, watcher: Watcher) -> None:
 @pytest.mark.guest(kernels=["6.12"], fresh=True)
 def test_the_morning_after_has_the_leak_and_the_last_kill(
         guest: Machine, reboot: Callable[[], Machine], kmem: Kmem, tmp_path: Path) -> None:
-    guest.run("mkdir small; mount -t tmpfs -o size=400k small small")
+    guest.run("mkdir small; mount -t tmpfs -o size=1200k small small")
     with without_the_log(guest):
         watcher = start_watch(guest, "-I 500ms --dir small")
     step_clock(guest, 48 * HOUR)
@@ -63,7 +63,7 @@ def test_the_morning_after_has_the_leak_and_the_last_kill(
     morning.run("tar -xf night.tar")
     start_watch(morning, "--dir small").job.stop()
     morning.run("tar -cf all.tar small")
-    subprocess.run(["tar", "-xf", morning.fetch("all.tar")], cwd=tmp_path, check=True)
+    subprocess.run(["tar", "-xmf", morning.fetch("all.tar")], cwd=tmp_path, check=True)
 
     screen = kmem.run("report", "small").stdout
     print(screen)
@@ -76,4 +76,4 @@ def test_the_morning_after_has_the_leak_and_the_last_kill(
     assert re.search(r"^OOM kill in last \(.*\).*at a limit of 16.0 MiB", screen, re.M)
     at_the_kill = kmem.json("report", "small", f"--time={kills[-1]['wall_time']}", "-G", "leaker",
                             "--sort=stack,live_bytes")["rows"]
-    assert "do_syscall_64;__x64_sys_timerfd_create" in at_the_kill[0]["stack"]
+    assert re.search(r"do_syscall_64;.*sys_timerfd_create$", at_the_kill[0]["stack"])

@@ -338,6 +338,30 @@ START_TEST(the_largest_holder_is_on_the_screen_though_it_was_idle)
 }
 END_TEST
 
+/* /web held 9 MiB of dentries all along. /db is new, so all that it holds is its change. */
+START_TEST(a_caches_change_is_null_where_the_first_snapshot_lacks_the_caches)
+{
+	static const char *const sorts[] = { "container,cache,held_change",
+					     "container,held_change" };
+	static const char *const expected[] = { "/db 1048576\n/web \n/web \n",
+						"/db 1048576\n/web 0\n" };
+	Story story = story_begin(SEES_ALL);
+	g_autoptr(Report) report = NULL;
+
+	sink_note(story.draft.sink, NOTE(NOTE_HOLDING, holding, 0, CGROUP_WEB, PAYER_CGROUP,
+					 9 * MIB, .kind = "slab", .cache = UNKNOWN));
+	story_end_snapshot(&story, 0, false);
+	for (uint64_t cgroup = CGROUP_WEB; cgroup <= CGROUP_DB; cgroup++)
+		sink_note(story.draft.sink,
+			  NOTE(NOTE_HOLDING, holding, 1, cgroup, PAYER_CGROUP,
+			       cgroup == CGROUP_WEB ? 9 * MIB : MIB, .known = HOLDING_OBJECTS,
+			       .kind = "slab", .cache = "dentry"));
+	story_end_snapshot(&story, 1, true);
+	report = report_of(story_open(&story, NULL), &view_rows, sorts[_i], NULL);
+	assert_rows(report, "container,held_change", expected[_i]);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("growth");
@@ -359,6 +383,8 @@ Suite *test_suite(void)
 	tcase_add_test(cases, under_a_shared_limit_the_one_that_filled_it_leads_and_not_the_victim);
 	tcase_add_test(cases, a_recording_that_was_cut_has_no_change_and_says_so);
 	tcase_add_test(cases, the_largest_holder_is_on_the_screen_though_it_was_idle);
+	tcase_add_loop_test(
+		cases, a_caches_change_is_null_where_the_first_snapshot_lacks_the_caches, 0, 2);
 	suite_add_tcase(suite, cases);
 	return suite;
 }

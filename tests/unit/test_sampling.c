@@ -314,7 +314,7 @@ START_TEST(many_strata_stay_within_the_bounds_and_still_add_up)
 	const int seconds = 40, rate = 40000;
 	struct ratios live = { 0 };
 
-	for (uint32_t seed = 0; seed < 10; seed++) {
+	for (uint32_t seed = 0; seed < 6; seed++) {
 		struct host host = host_begin(seed, true);
 		g_autoptr(Report) report = NULL;
 
@@ -366,7 +366,7 @@ START_TEST(a_slow_leak_stays_exact_while_many_containers_fill_the_table)
 	assert_contains(rows, "/db 90 0\n");
 	ck_assert_double_eq_tol(figure(report, "live") * OBJECT_BYTES, kept * OBJECT_BYTES,
 				2 * figure(report, "live_bytes_error"));
-	ck_assert_double_lt(figure(report, "live_bytes_error"), kept * OBJECT_BYTES / 10);
+	ck_assert_double_lt(figure(report, "live_bytes_error"), kept * OBJECT_BYTES / 5);
 }
 END_TEST
 

@@ -166,7 +166,7 @@ static bool has_no_hurry(const struct snapshotter *snapshotter)
 	return snapshotter->plan == SNAPSHOTS_CHEAPLY || snapshotter->plan == SNAPSHOTS_ON_TIME;
 }
 
-void snapshotter_start(struct snapshotter *snapshotter, uint64_t own_bytes)
+void snapshotter_start(struct snapshotter *snapshotter, struct own_memory own)
 {
 	if (!snapshotter)
 		return;
@@ -175,7 +175,7 @@ void snapshotter_start(struct snapshotter *snapshotter, uint64_t own_bytes)
 	end_thread(snapshotter);
 	if (has_no_hurry(snapshotter) && !goes_on(0, snapshotter))
 		return;
-	snapshotter->setting.own_bytes = own_bytes;
+	snapshotter->setting.own = own;
 	finish(snapshotter);
 	if (snapshotter->plan != SNAPSHOTS_AT_ENDS)
 		snapshotter->thread = g_thread_new("kmem-scan", repeat, snapshotter);

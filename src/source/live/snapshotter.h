@@ -9,6 +9,7 @@
 #pragma once
 
 #include "model/sink.h"
+#include "source/snapshot/own_memory.h"
 
 enum snapshot_plan {
 	SNAPSHOTS_NONE,
@@ -28,8 +29,8 @@ struct snapshotter *snapshotter_new(const char *rootfs, enum snapshot_plan plan,
 				    bool (*wants_end)(void));
 void snapshotter_free(struct snapshotter *snapshotter);
 
-/* Comes just before the recording starts. @own_bytes is the kernel memory of the tracer's rings. */
-void snapshotter_start(struct snapshotter *snapshotter, uint64_t own_bytes);
+/* Comes just before the recording starts. */
+void snapshotter_start(struct snapshotter *snapshotter, struct own_memory own);
 /* Comes just after it ends. */
 void snapshotter_stop(struct snapshotter *snapshotter);
 

@@ -499,6 +499,17 @@ static struct sink *add_thinner(Tracer *tracer, struct sink *next)
 	return thinner_sink(tracer->thinner);
 }
 
+static struct own_memory own_memory(const Tracer *tracer)
+{
+	struct own_memory own = { 0 };
+
+	if (bpf_gives_events(tracer))
+		own.map_bytes = (int64_t)tracer->bpf->class->own_bytes(tracer->bpf);
+	for (unsigned int i = 0; i < tracer->drainers->len; i++)
+		own.perf_bytes += (int64_t)drainer_perf_bytes(tracer->drainers->pdata[i]);
+	return own;
+}
+
 void tracer_start(Tracer *tracer, struct sink *sink)
 {
 	Symbols *symbols = tracer->symbol_loader ?
@@ -521,9 +532,7 @@ void tracer_start(Tracer *tracer, struct sink *sink)
 		memory_stats_note(&tracer->hierarchies, PHASE_START, tracer->notes);
 	else if (shows_call_sites(tracer) || tracer->snapshotter)
 		memory_stats_note_host(PHASE_START, tracer->notes);
-	snapshotter_start(tracer->snapshotter, bpf_gives_events(tracer) ?
-						       tracer->bpf->class->own_bytes(tracer->bpf) :
-						       0);
+	snapshotter_start(tracer->snapshotter, own_memory(tracer));
 	for (unsigned int i = 1; i < tracer->drainers->len; i++)
 		drainer_start(tracer->drainers->pdata[i]);
 	if (tracer->bpf)

@@ -154,6 +154,7 @@ struct ring_reader *perf_events_reader(const struct source_request *request,
 		return NULL;
 	}
 	reader->reader =
-		(struct ring_reader){ rings_fd(reader->rings), start, drain, flush, stop, release };
+		(struct ring_reader){ rings_fd(reader->rings),	 start, drain, flush, stop, release,
+				      rings_bytes(reader->rings) };
 	return &reader->reader;
 }

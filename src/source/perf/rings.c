@@ -212,6 +212,15 @@ int rings_fd(const struct rings *rings)
 	return rings->epoll_fd;
 }
 
+uint64_t rings_bytes(const struct rings *rings)
+{
+	uint64_t bytes = 0;
+
+	for (unsigned int i = 0; i < rings->request.n_cpus; i++)
+		bytes += rings->rings[i].control ? getpagesize() + rings->rings[i].bytes : 0;
+	return bytes;
+}
+
 static void enable_ring(const struct ring *ring, bool on)
 {
 	for (unsigned int i = 0; i < ring->fds->len; i++)

@@ -40,6 +40,8 @@ void rings_free(struct rings *rings);
 bool rings_probe(uint64_t sample_type);
 
 int rings_fd(const struct rings *rings);
+/* Of the rings that are mapped now. */
+uint64_t rings_bytes(const struct rings *rings);
 void rings_enable(struct rings *rings, bool on);
 
 /* Hands over every record that is there. No record older than the result can come later. */

@@ -9,6 +9,7 @@
 #include "host/files.h"
 #include "host/procs.h"
 #include "host/tracing.h"
+#include "source/perf/own_work.h"
 #include "source/perf/rings.h"
 #include "source/perf/victims.h"
 
@@ -37,6 +38,7 @@ struct sideband {
 	struct sink *sink;
 	struct record_format format;
 	struct rings *rings;
+	struct own_work own_work;
 	struct tracepoint tracepoints[N_TRACEPOINTS];
 	struct victims *victims; /* or NULL */
 	GHashTable *cgroups;	 /* the paths of those that exist, as far as is known, by key */
@@ -103,13 +105,13 @@ static void take_kill_event(const struct sideband *sideband, int which, unsigned
 
 static void take_record(void *data, unsigned int cpu, const struct record *record)
 {
-	const struct sideband *sideband = data;
+	struct sideband *sideband = data;
 	struct sample sample;
 	struct cursor common;
 	int id;
 
 	if (record->type != PERF_RECORD_SAMPLE) {
-		record_to_note(&sideband->format, record, sideband->sink);
+		record_to_note(&sideband->format, record, &sideband->own_work.sink);
 		return;
 	}
 	if (!record_parse_sample(&sideband->format, &record->body, &sample))
@@ -301,6 +303,7 @@ struct ring_reader *sideband_open(const struct sideband_request *request, struct
 
 	sideband->request = *request;
 	sideband->sink = sink;
+	own_work_init(&sideband->own_work, sink);
 	sideband->format = record_format_of(choose_sample_type(request), 0, true);
 	g_array_append_val(events, tasks);
 	for (int which = 0; which < N_TRACEPOINTS; which++)
@@ -325,7 +328,8 @@ struct ring_reader *sideband_open(const struct sideband_request *request, struct
 	if (request->oom_kills)
 		sideband->victims = victims_new(request->hierarchies, request->n_cpus);
 	sideband->reader = (struct ring_reader){
-		rings_fd(sideband->rings), start, drain, flush, stop, release
+		rings_fd(sideband->rings),   start, drain, flush, stop, release,
+		rings_bytes(sideband->rings)
 	};
 	return &((struct sideband *)g_steal_pointer(&sideband))->reader;
 }

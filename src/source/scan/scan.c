@@ -208,6 +208,10 @@ static enum page_use held_use(const struct layout *layout, const uint8_t *page)
 	/* This told zsmalloc's pages before they had a type. */
 	if (mapping & MAPPING_IS_MOVABLE)
 		return USE_ZSMALLOC;
+	/* Some drivers, and perf, give their own pages a mapping once a process has touched them.
+	 */
+	if (!page_has(page, layout->page.lru) && !load_u64(page + layout->page.memcg_data))
+		return USE_PLAIN;
 	return swap_backed ? USE_SHMEM : USE_CACHE;
 }
 

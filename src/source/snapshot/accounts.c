@@ -16,9 +16,29 @@ void accounts_hold(struct accounts *accounts, uint64_t cgroup, enum payer payer,
 				       kind_names[holding.kind], holding.cache));
 }
 
-struct holding accounts_hold_objects(struct accounts *accounts, uint64_t cgroup, enum payer payer,
-				     const struct owner *owner)
+int64_t accounts_object_bytes(const struct owner *owner, bool (*accepts)(const struct slab_cache *))
 {
+	int64_t bytes = accepts ? 0 : (int64_t)owner->overflow.bytes;
+	void *cache, *count;
+	GHashTableIter iter;
+
+	g_hash_table_iter_init(&iter, owner->objects);
+	while (g_hash_table_iter_next(&iter, &cache, &count))
+		if (!accepts || accepts(cache))
+			bytes += GPOINTER_TO_SIZE(count) * owner_object_bytes(owner, cache);
+	return bytes;
+}
+
+static bool is_for_buffers(const struct slab_cache *cache)
+{
+	return g_str_has_prefix(cache->name, "kmalloc-") ||
+	       g_str_has_prefix(cache->name, "skbuff_");
+}
+
+struct holding accounts_hold_objects(struct accounts *accounts, uint64_t cgroup, enum payer payer,
+				     const struct owner *owner, int64_t paid_for)
+{
+	int64_t buffers = paid_for > 0 ? accounts_object_bytes(owner, is_for_buffers) : 0;
 	struct holding sum = { KIND_SLAB, owner->overflow.bytes, OVERFLOWED, owner->overflow.count,
 			       owner->overflow_reclaimable };
 	const struct slab_cache *cache;
@@ -29,8 +49,18 @@ struct holding accounts_hold_objects(struct accounts *accounts, uint64_t cgroup,
 	g_hash_table_iter_init(&iter, owner->objects);
 	while (g_hash_table_iter_next(&iter, (void **)&cache, &count)) {
 		int64_t bytes = GPOINTER_TO_SIZE(count) * owner_object_bytes(owner, cache);
-		int64_t reclaimable = cache->reclaimable ? bytes : 0;
+		int64_t reclaimable;
 
+		/* Nothing says which of them are meant, so each cache gives its share. */
+		if (buffers && is_for_buffers(cache)) {
+			int64_t part = MIN(bytes, (int64_t)((double)bytes / (double)buffers *
+							    (double)paid_for));
+
+			buffers -= bytes;
+			paid_for -= part;
+			bytes -= part;
+		}
+		reclaimable = cache->reclaimable ? bytes : 0;
 		accounts_hold(accounts, cgroup, payer,
 			      (struct holding){ KIND_SLAB, bytes, cache->name,
 						GPOINTER_TO_SIZE(count), reclaimable });

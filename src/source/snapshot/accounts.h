@@ -9,6 +9,7 @@
 #include "host/charges.h"
 #include "host/meminfo.h"
 #include "source/scan/scan.h"
+#include "source/snapshot/own_memory.h"
 
 struct accounts {
 	uint64_t snapshot;
@@ -19,14 +20,16 @@ struct accounts {
 	const Scan *scan;		 /* or NULL */
 	bool scan_is_early;		 /* so the host's lines come from the files */
 	const struct charge *own_cgroup; /* kmem's, or NULL */
-	int64_t own_bytes;		 /* of kmem's BPF maps, which are in no holding */
+	struct own_memory own;
 	uint64_t page_size;
-	unsigned int n_cpus;
+	unsigned int n_cpus, n_possible_cpus;
 
 	/* The sums of the holdings so far. */
 	int64_t held[N_KINDS];
 	int64_t reclaimable;
 	int64_t large_kmallocs;
+	int64_t prepaid; /* the part of KIND_PAGES that cgroups are charged for, and do not use yet
+			  */
 	GHashTable
 		*doubted; /* the ids of the cgroups about which the scan and the files disagree */
 };
@@ -54,9 +57,16 @@ struct holding {
 void accounts_hold(struct accounts *accounts, uint64_t cgroup, enum payer payer,
 		   struct holding holding);
 
-/* Notes @owner's objects by cache, and returns their sum. */
+/*
+ * Notes @owner's objects by cache, and returns their sum. Up to @paid_for bytes of its kmallocs and
+ * packet buffers are in others' holdings already, and are left out.
+ */
 struct holding accounts_hold_objects(struct accounts *accounts, uint64_t cgroup, enum payer payer,
-				     const struct owner *owner);
+				     const struct owner *owner, int64_t paid_for);
+
+/* Of all @owner's objects, or of those in the caches that @accepts, unless that is NULL. */
+int64_t accounts_object_bytes(const struct owner *owner,
+			      bool (*accepts)(const struct slab_cache *));
 
 /*
  * Notes @owner's large kmallocs, and returns their bytes. Where the kernel does not mark them, they

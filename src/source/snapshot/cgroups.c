@@ -18,6 +18,7 @@ struct cgroup_account {
 	struct accounts *accounts;
 	GArray *sides; /* the removed children come first */
 	bool scanned;
+	int64_t large_kmallocs;
 	struct charge left; /* what is in no holding yet */
 };
 
@@ -55,18 +56,6 @@ static bool is_root(const struct cgroup_account *account)
 	return g_str_equal(account->left.path, "/") && account->accounts->charges->complete;
 }
 
-static int64_t object_bytes(const struct owner *owner)
-{
-	int64_t bytes = owner->overflow.bytes;
-	void *cache, *count;
-	GHashTableIter iter;
-
-	g_hash_table_iter_init(&iter, owner->objects);
-	while (g_hash_table_iter_next(&iter, &cache, &count))
-		bytes += GPOINTER_TO_SIZE(count) * owner_object_bytes(owner, cache);
-	return bytes;
-}
-
 /* v1 has the total alone, which the slab cannot pass. */
 static int64_t slab_figure(const Charges *charges, const struct charge *charge)
 {
@@ -89,7 +78,7 @@ static bool agrees_with_files(const struct cgroup_account *account)
 	int64_t large = 0;
 
 	for (unsigned int i = 0; i < account->sides->len; i++) {
-		objects += object_bytes(side_at(account, i)->owner);
+		objects += accounts_object_bytes(side_at(account, i)->owner, NULL);
 		large += side_at(account, i)->owner->large.bytes;
 	}
 	return objects <= MAX(before, after) + slack &&
@@ -147,7 +136,7 @@ static void hold_scanned(struct cgroup_account *account)
 	for (unsigned int i = 0; i < account->sides->len; i++) {
 		const struct side *side = side_at(account, i);
 		struct holding sum =
-			accounts_hold_objects(accounts, side->key, side->payer, side->owner);
+			accounts_hold_objects(accounts, side->key, side->payer, side->owner, 0);
 
 		take(account, KIND_SLAB, sum.bytes);
 		account->left.reclaimable -= sum.reclaimable;
@@ -159,6 +148,7 @@ static void hold_scanned(struct cgroup_account *account)
 						    account->left.bytes[KIND_SLAB]);
 
 		take(account, KIND_SLAB, large);
+		account->large_kmallocs += large;
 		if (side->exited || !charges_tell(accounts->charges, KIND_PAGETABLES))
 			hold(account, side,
 			     (struct holding){ KIND_PAGETABLES, owner->pagetable_bytes });
@@ -191,7 +181,28 @@ static void leave_out_own_maps(struct cgroup_account *account)
 	enum kind kind = charges_tell(accounts->charges, KIND_VMALLOC) ? KIND_VMALLOC : KIND_UNTOLD;
 	int64_t there = kind == KIND_VMALLOC ? account->left.bytes[kind] : rest_of(account);
 
-	take(account, kind, CLAMP(there, 0, accounts->own_bytes));
+	take(account, kind, CLAMP(there, 0, accounts->own.map_bytes));
+}
+
+/*
+ * A cgroup is charged in whole pages, ahead of its objects. The files give what it has not used of
+ * those as plain pages, which the scan does not find. It is known at least by not being whole
+ * pages.
+ */
+static int64_t prepaid_bytes(const struct cgroup_account *account, const struct charge *charge)
+{
+	const struct accounts *accounts = account->accounts;
+	int64_t pages = rest_of(&(struct cgroup_account){ .left = *charge }) - charge->zswap;
+	int64_t missing = pages + charge->bytes[KIND_VMALLOC] + charge->bytes[KIND_STACKS];
+
+	if (pages <= 0 || !charges_tell(accounts->charges, KIND_PAGES))
+		return 0;
+	if (!account->scanned || accounts->scan_is_early)
+		return pages % (int64_t)accounts->page_size;
+	for (unsigned int i = 0; i < account->sides->len; i++)
+		missing -= side_at(account, i)->owner->plain_bytes +
+			   side_at(account, i)->owner->large.bytes;
+	return CLAMP(missing + account->large_kmallocs, 0, pages);
 }
 
 static void note_cgroup(struct accounts *accounts, const struct charge *charge)
@@ -212,8 +223,10 @@ static void note_cgroup(struct accounts *accounts, const struct charge *charge)
 	}
 	if (account.scanned)
 		hold_scanned(&account);
-	if (!is_root(&account))
+	if (!is_root(&account)) {
 		hold_what_is_left(&account);
+		accounts->prepaid += prepaid_bytes(&account, charge);
+	}
 	if (charge->limit)
 		sink_note(accounts->sink, NOTE(NOTE_LIMIT, limit, accounts->snapshot, charge->key,
 					       PAYER_CGROUP, charge->limit));
@@ -224,7 +237,6 @@ static void note_cgroup(struct accounts *accounts, const struct charge *charge)
 
 void accounts_note_cgroups(struct accounts *accounts)
 {
-	accounts->held[KIND_VMALLOC] += accounts->own_bytes;
 	for (unsigned int i = 0; i < accounts->charges->all->len; i++)
 		note_cgroup(accounts, accounts->charges->all->pdata[i]);
 	if (accounts->charges->dying_somewhere > 0)

@@ -11,7 +11,9 @@
 
 struct lines {
 	int64_t free, anon, cache, shmem, hugetlb, zsmalloc, balloon;
-	int64_t kinds[N_KINDS]; /* none for KIND_SOCK and KIND_UNTOLD */
+	int64_t kinds[N_KINDS];	 /* none for KIND_UNTOLD */
+	int64_t packets_in_slab; /* which are in the line of KIND_SOCK */
+	int64_t own;
 	int64_t driver;
 	int64_t unknown;
 };
@@ -52,20 +54,37 @@ static int64_t take(int64_t *from, int64_t wanted)
 }
 
 /* The cgroups' figures have zswap's pages among their own, and the host has a line for those. */
-static int64_t charged_pages(const struct accounts *accounts, const struct lines *lines)
+static int64_t zswap_bytes(const struct accounts *accounts)
 {
 	int64_t zswap = 0;
-	int64_t untold = accounts->held[KIND_UNTOLD];
 
 	for (unsigned int i = 0; i < accounts->charges->all->len; i++)
 		zswap += ((const struct charge *)accounts->charges->all->pdata[i])->zswap;
+	return zswap;
+}
+
+static int64_t charged_pages(const struct accounts *accounts, const struct lines *lines)
+{
+	int64_t untold = accounts->held[KIND_UNTOLD];
+
 	/* What cgroups hold of no told kind is pages, as far as the other kinds cannot explain it.
 	 */
 	for (enum kind kind = 0; kind < KIND_PAGES; kind++)
 		if (!charges_tell(accounts->charges, kind) &&
 		    !(accounts->scan && (kind == KIND_SLAB || kind == KIND_PAGETABLES)))
 			take(&untold, lines->kinds[kind] - accounts->held[kind]);
-	return accounts->held[KIND_PAGES] - zswap + untold;
+	return accounts->held[KIND_PAGES] - accounts->prepaid - zswap_bytes(accounts) + untold;
+}
+
+/*
+ * From Linux 5.17 a cgroup also pays for an 8-byte pointer to it for each 4 bytes of a percpu
+ * variable, which is as much as two more CPUs would take. The pointers lie in vmalloc memory.
+ */
+static int64_t percpu_owner_bytes(const struct accounts *accounts)
+{
+	return charges_tell(accounts->charges, KIND_PAGES) ?
+		       accounts->held[KIND_PERCPU] * 2 / (accounts->n_possible_cpus + 2) :
+		       0;
 }
 
 /* Nothing marks these kinds' pages, so meminfo says how many of the @plain ones they have. */
@@ -77,7 +96,10 @@ static void take_unmarked_kinds(const struct accounts *accounts, struct lines *l
 	lines->kinds[KIND_PAGETABLES] += take(plain, meminfo->secondary_pagetables);
 	lines->kinds[KIND_STACKS] = take(plain, meminfo->stacks);
 	lines->kinds[KIND_VMALLOC] = take(plain, meminfo->vmalloc);
-	lines->kinds[KIND_PERCPU] = take(plain, meminfo->percpu);
+	lines->own = take(&lines->kinds[KIND_VMALLOC], accounts->own.map_bytes) +
+		     take(plain, accounts->own.perf_bytes);
+	lines->kinds[KIND_PERCPU] = take(plain, meminfo->percpu) +
+				    take(&lines->kinds[KIND_VMALLOC], percpu_owner_bytes(accounts));
 	lines->kinds[KIND_PAGES] = take(plain, charged_pages(accounts, lines));
 }
 
@@ -136,6 +158,27 @@ static struct lines lines_from_files(const struct accounts *accounts)
 	return lines;
 }
 
+/* Packets lie in plain pages or in the slab, and the rest of a socket's charge is room for more. */
+static void take_sockets(const struct accounts *accounts, struct lines *lines)
+{
+	int64_t unpaid_slab = lines->kinds[KIND_SLAB] - accounts->held[KIND_SLAB];
+	int64_t wanted = accounts->held[KIND_SOCK];
+
+	lines->kinds[KIND_SOCK] = take(accounts->scan ? &lines->driver : &lines->unknown, wanted);
+	lines->packets_in_slab =
+		take(&lines->kinds[KIND_SLAB], MIN(wanted - lines->kinds[KIND_SOCK], unpaid_slab));
+	lines->kinds[KIND_SOCK] += lines->packets_in_slab;
+}
+
+/* Memory that is paid for and not yet in use is free, as far as the pages go. */
+static void raise_to_holdings(const struct accounts *accounts, struct lines *lines)
+{
+	for (enum kind kind = 0; kind < KIND_UNTOLD; kind++)
+		lines->kinds[kind] += take(
+			&lines->free, accounts->held[kind] - lines->kinds[kind] -
+					      (kind == KIND_PAGES ? zswap_bytes(accounts) : 0));
+}
+
 /* The lines can pass MemTotal by a balloon that is not part of it, or by counts that lag. */
 static void fit_to_total(struct lines *lines)
 {
@@ -163,9 +206,10 @@ static void note_lines(const struct accounts *accounts, const struct lines *line
 		note_line(accounts, "zsmalloc", lines->zsmalloc, false);
 	if (lines->balloon)
 		note_line(accounts, "balloon", lines->balloon, false);
+	if (lines->own)
+		note_line(accounts, "kmem", lines->own, false);
 	for (enum kind kind = 0; kind < KIND_UNTOLD; kind++)
-		if (kind != KIND_SOCK)
-			note_line(accounts, kind_names[kind], lines->kinds[kind], true);
+		note_line(accounts, kind_names[kind], lines->kinds[kind], true);
 	if (accounts->scan)
 		note_line(accounts, "driver", lines->driver, true);
 	/* Without the scan, this is where a driver's memory is. With it, these are unread frames.
@@ -177,10 +221,14 @@ static void note_lines(const struct accounts *accounts, const struct lines *line
 static void hold_uncharged_slab(struct accounts *accounts, const struct lines *lines)
 {
 	const struct owner *nobody = scan_owner(accounts->scan, 0, false);
-	int64_t large = lines->kinds[KIND_SLAB] - accounts->scan->bytes[USE_SLAB];
+	int64_t large =
+		lines->kinds[KIND_SLAB] + lines->packets_in_slab - accounts->scan->bytes[USE_SLAB];
 
-	accounts_hold_objects(accounts, 0, PAYER_NOBODY, nobody);
 	accounts_hold_large(accounts, 0, PAYER_NOBODY, nobody, large - accounts->large_kmallocs);
+	/* Cgroups pay for their packets, and for the pointers to their objects' owners. */
+	accounts_hold_objects(accounts, 0, PAYER_NOBODY, nobody,
+			      accounts->held[KIND_SLAB] + accounts_object_bytes(nobody, NULL) -
+				      lines->kinds[KIND_SLAB]);
 	accounts_hold(
 		accounts, 0, PAYER_NOBODY,
 		(struct holding){ KIND_SLAB, lines->kinds[KIND_SLAB] - accounts->held[KIND_SLAB],
@@ -196,7 +244,6 @@ static void hold_uncharged(struct accounts *accounts, const struct lines *lines)
 	/* Where cgroups hold a sum of kinds, only the sum of those kinds can be left over. */
 	struct holding untold = { KIND_UNTOLD,
 				  lines->kinds[KIND_PAGES] - accounts->held[KIND_PAGES] };
-	int64_t buffers = accounts->held[KIND_SOCK];
 	int64_t plain = accounts->scan ? lines->driver : lines->unknown;
 
 	untold.bytes = any_untold ? untold.bytes - accounts->held[KIND_UNTOLD] : 0;
@@ -223,11 +270,10 @@ static void hold_uncharged(struct accounts *accounts, const struct lines *lines)
 		untold.bytes += left.bytes;
 		untold.unknown |= kind == KIND_SLAB ? HOLDING_OBJECTS | HOLDING_RECLAIMABLE : 0;
 	}
-	/* Network buffers are a driver's pages to the scan, and a cgroup's sock all the same. */
 	if (accounts->scan || charges_tell(charges, KIND_PAGES))
-		accounts_hold(accounts, 0, payer, (struct holding){ KIND_PAGES, plain - buffers });
+		accounts_hold(accounts, 0, payer, (struct holding){ KIND_PAGES, plain });
 	else
-		untold.bytes += MAX(plain - buffers, 0);
+		untold.bytes += MAX(plain, 0);
 	accounts_hold(accounts, 0, payer, untold);
 }
 
@@ -238,6 +284,8 @@ void accounts_note_host(struct accounts *accounts)
 				     lines_from_files(accounts);
 
 	fit_to_total(&lines);
-	note_lines(accounts, &lines);
+	take_sockets(accounts, &lines);
+	raise_to_holdings(accounts, &lines);
 	hold_uncharged(accounts, &lines);
+	note_lines(accounts, &lines);
 }

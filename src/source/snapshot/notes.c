@@ -131,9 +131,10 @@ void snapshot_note(const Readings *readings, struct snapshot_setting setting, st
 		.scan = readings->scan,
 		.scan_is_early = setting.scan_is_early,
 		.own_cgroup = charges_own(readings->charges, &readings->hierarchies),
-		.own_bytes = (int64_t)setting.own_bytes,
+		.own = setting.own,
 		.page_size = getpagesize(),
 		.n_cpus = sysconf(_SC_NPROCESSORS_ONLN),
+		.n_possible_cpus = sysconf(_SC_NPROCESSORS_CONF),
 		.doubted = doubted,
 	};
 

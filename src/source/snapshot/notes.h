@@ -2,6 +2,7 @@
 /* Turns readings into the notes of one snapshot. */
 #pragma once
 
+#include "source/snapshot/own_memory.h"
 #include "source/snapshot/readings.h"
 
 struct snapshot_setting {
@@ -9,7 +10,7 @@ struct snapshot_setting {
 	uint64_t number;
 	/* The scan came by well before the files were read, and only tells the slab's caches. */
 	bool scan_is_early;
-	uint64_t own_bytes; /* of kmem's BPF maps, which count for nobody */
+	struct own_memory own;
 };
 
 /* Lacking the scan is a warning among them. They do not define the cgroups that they name. */
