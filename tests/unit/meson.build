@@ -35,7 +35,7 @@ foreach name : [
   'trends',
   'window',
   'workloads',
-] + (have_bpf ? ['refusal', 'ring'] : [])
+] + (have_bpf ? ['kernel_types', 'refusal', 'ring'] : [])
   program = executable('test_' + name, 'test_' + name + '.c', 'main.c', dependencies: [support, check])
   test(name, program,
     # Check's own limit is four seconds a test, which a loaded machine can exceed.

@@ -3,7 +3,6 @@
 
 #include "base/error.h"
 #include "source/bpf/kernel_types.h"
-#include "source/bpf/loader.h"
 
 /* These were macros, which BTF lacks, before Linux 6.9 and 6.10 made enums of them. */
 #define OLD_SLAB_RECLAIM_ACCOUNT 0x20000U
@@ -12,6 +11,11 @@
 #define OLD_PAGE_TYPE_OFFLINE 0x100U
 #define OLD_PAGE_TYPE_TABLE 0x200U
 #define OLD_PAGE_TYPE_HUGETLB 0x800U
+/* Up to Linux 5.10 a charged kernel page had a type, and that of page tables was the next. */
+#define OLDEST_PAGE_TYPE_CHARGED 0x200U
+#define OLDEST_PAGE_TYPE_TABLE 0x400U
+/* A flag in page.memcg_data. */
+#define MEMCG_DATA_KMEM 0x2U
 
 struct lookup {
 	const struct btf *btf;
@@ -69,11 +73,6 @@ static struct bit_field bits(struct lookup *lookup, const char *member)
 	return optional_bits(lookup, member);
 }
 
-static const struct btf_type *find_enum(const struct lookup *lookup, const char *name)
-{
-	return kernel_type(lookup->btf, name, BTF_KIND_ENUM);
-}
-
 /* The flags begin a struct page, and those that matter here are among the lowest 32. */
 static struct page_mark flag_mark(struct lookup *lookup, const struct btf_type *flags,
 				  const char *name)
@@ -108,8 +107,8 @@ static struct page_mark type_mark(struct lookup *lookup, const struct btf_type *
 static void find_old_hugetlb_mark(struct lookup *lookup, const struct btf_type *flags,
 				  struct layout *layout)
 {
-	long destructor = kernel_enum_value(lookup->btf, find_enum(lookup, "compound_dtor_id"),
-					    "HUGETLB_PAGE_DTOR");
+	long destructor = kernel_enum_value(
+		lookup->btf, kernel_enum(lookup->btf, "compound_dtor_id"), "HUGETLB_PAGE_DTOR");
 
 	if (kernel_enum_value(lookup->btf, flags, "PG_hugetlb") >= 0) {
 		layout->page.hugetlb = flag_mark(lookup, flags, "PG_hugetlb");
@@ -123,10 +122,29 @@ static void find_old_hugetlb_mark(struct lookup *lookup, const struct btf_type *
 	}
 }
 
+/* Also marks page tables, whose type depends on how charged pages are marked. */
+static void read_charges(struct lookup *lookup, const struct btf_type *types, struct layout *layout)
+{
+	if (has(lookup, "memcg_data")) {
+		layout->page.memcg_data = offset(lookup, "memcg_data");
+		layout->page.charged = (struct page_mark){ layout->page.memcg_data, MEMCG_DATA_KMEM,
+							   MEMCG_DATA_KMEM };
+		layout->page.table = type_mark(lookup, types, "table", OLD_PAGE_TYPE_TABLE);
+	} else {
+		layout->page.memcg_data = offset(lookup, "mem_cgroup");
+		layout->page.charged = type_mark(lookup, NULL, "kmemcg", OLDEST_PAGE_TYPE_CHARGED);
+		layout->page.table = type_mark(lookup, NULL, "table", OLDEST_PAGE_TYPE_TABLE);
+	}
+	/* This function went in Linux 5.13, when such pages began to point to an obj_cgroup. */
+	layout->page.charged_to_memcg =
+		!has(lookup, "memcg_data") ||
+		kernel_type(lookup->btf, "__memcg_kmem_charge", BTF_KIND_FUNC);
+}
+
 static void read_page(struct lookup *lookup, struct layout *layout)
 {
-	const struct btf_type *flags = find_enum(lookup, "pageflags");
-	const struct btf_type *types = find_enum(lookup, "pagetype");
+	const struct btf_type *flags = kernel_enum(lookup->btf, "pageflags");
+	const struct btf_type *types = kernel_enum(lookup->btf, "pagetype");
 
 	layout->page.link = offset_in(lookup, "page", "lru");
 	layout->page.size = struct_size(lookup);
@@ -134,7 +152,7 @@ static void read_page(struct lookup *lookup, struct layout *layout)
 	layout->page.order = offset(lookup, "private");
 	layout->page.type = offset(lookup, "page_type");
 	layout->page.refcount = offset(lookup, "_refcount");
-	layout->page.memcg_data = offset(lookup, "memcg_data");
+	read_charges(lookup, types, layout);
 	layout->page.reserved = flag_mark(lookup, flags, "PG_reserved");
 	layout->page.head = flag_mark(lookup, flags, "PG_head");
 	layout->page.lru = flag_mark(lookup, flags, "PG_lru");
@@ -143,7 +161,6 @@ static void read_page(struct lookup *lookup, struct layout *layout)
 	if (!layout->page.slab.mask)
 		layout->page.slab = flag_mark(lookup, flags, "PG_slab");
 	layout->page.buddy = type_mark(lookup, types, "buddy", OLD_PAGE_TYPE_BUDDY);
-	layout->page.table = type_mark(lookup, types, "table", OLD_PAGE_TYPE_TABLE);
 	layout->page.offline = type_mark(lookup, types, "offline", OLD_PAGE_TYPE_OFFLINE);
 	layout->page.zsmalloc = type_mark(lookup, types, "zsmalloc", 0);
 	layout->page.unaccepted = type_mark(lookup, types, "unaccepted", 0);
@@ -155,12 +172,18 @@ static void read_page(struct lookup *lookup, struct layout *layout)
 
 static void read_slab(struct lookup *lookup, struct layout *layout)
 {
-	long reclaimable = kernel_enum_value(lookup->btf, find_enum(lookup, "_slab_flag_bits"),
-					     "_SLAB_RECLAIM_ACCOUNT");
+	long reclaimable = kernel_enum_value(
+		lookup->btf, kernel_enum(lookup->btf, "_slab_flag_bits"), "_SLAB_RECLAIM_ACCOUNT");
 
-	layout->slab.cache = offset_in(lookup, "slab", "slab_cache");
+	/* Before Linux 5.17 the slab's members were in struct page itself. */
+	select_struct(lookup, "slab");
+	if (!has(lookup, "slab_cache"))
+		select_struct(lookup, "page");
+	layout->slab.cache = offset(lookup, "slab_cache");
 	layout->slab.freelist = offset(lookup, "freelist");
-	layout->slab.owners = offset(lookup, has(lookup, "memcg_data") ? "memcg_data" : "obj_exts");
+	/* Up to Linux 6.9 it shared its word with a page's own charge. */
+	layout->slab.owners =
+		has(lookup, "obj_exts") ? offset(lookup, "obj_exts") : layout->page.memcg_data;
 	layout->slab.inuse = bits(lookup, "inuse");
 	layout->slab.objects = bits(lookup, "objects");
 	layout->slab.stride = optional_bits(lookup, "stride");
@@ -227,24 +250,19 @@ static void read_files(struct lookup *lookup, struct layout *layout)
 	layout->pipe.buffer_page = offset_in(lookup, "pipe_buffer", "page");
 }
 
-bool kernel_layout_read(struct layout *layout, GError **error)
+bool kernel_layout_read(const struct btf *btf, struct layout *layout, GError **error)
 {
-	struct lookup lookup = { NULL };
+	struct lookup lookup = { btf };
 	g_autofree char *missing = NULL;
-	struct btf *btf;
 
-	loader_quiet_libbpf();
-	lookup.btf = btf = kernel_types_load(error);
-	if (!btf)
-		return false;
 	*layout = (struct layout){ 0 };
 	read_page(&lookup, layout);
 	read_slab(&lookup, layout);
 	read_cgroups(&lookup, layout);
 	read_files(&lookup, layout);
-	btf__free(btf);
 	missing = lookup.missing;
 	return !missing ||
-	       fail(error, "this kernel has no %s\nThe scan is tested on Linux 6.1 and later.",
+	       fail(error,
+		    "this kernel has no %s\nThe scan needs Linux 5.10 or later, with SLUB and memory cgroups.",
 		    missing);
 }

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 
-struct btf *kernel_types_load(GError **error)
+KernelTypes *kernel_types_load(GError **error)
 {
 	struct btf *btf = btf__load_vmlinux_btf();
 
@@ -19,6 +19,13 @@ const struct btf_type *kernel_type(const struct btf *btf, const char *name, __u3
 	return id > 0 ? btf__type_by_id(btf, id) : NULL;
 }
 
+const struct btf_type *kernel_enum(const struct btf *btf, const char *name)
+{
+	const struct btf_type *type = kernel_type(btf, name, BTF_KIND_ENUM);
+
+	return type ? type : kernel_type(btf, name, BTF_KIND_ENUM64);
+}
+
 static bool named(const struct btf *btf, __u32 offset, const char *name)
 {
 	return g_str_equal(btf__name_by_offset(btf, offset), name);
@@ -26,9 +33,12 @@ static bool named(const struct btf *btf, __u32 offset, const char *name)
 
 long kernel_enum_value(const struct btf *btf, const struct btf_type *type, const char *name)
 {
-	for (int i = 0; type && i < btf_vlen(type); i++)
-		if (named(btf, btf_enum(type)[i].name_off, name))
+	for (int i = 0; type && i < btf_vlen(type); i++) {
+		if (btf_is_enum(type) && named(btf, btf_enum(type)[i].name_off, name))
 			return (__u32)btf_enum(type)[i].val;
+		if (btf_is_enum64(type) && named(btf, btf_enum64(type)[i].name_off, name))
+			return btf_enum64(type)[i].val_lo32;
+	}
 	return -1;
 }
 

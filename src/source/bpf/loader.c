@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "host/access.h"
 #include "source/bpf/kernel_probe.h"
+#include "source/bpf/kernel_types.h"
 #include "source/bpf/refusal.h"
 
 /* The verifier's log. Only the part that it writes takes memory. */
@@ -78,6 +79,18 @@ static bool choose_programs(const struct bpf_parts *parts, bool with_hooks, GErr
 	return true;
 }
 
+static bool probe_tracepoints(const struct btf *btf, const struct bpf_parts *parts, GError **error)
+{
+	for (const struct attach_point *point = parts->points; point->copies[0]; point++) {
+		const char *section = bpf_program__section_name(point->copies[0]);
+
+		if (!point->function && !point->unwanted &&
+		    !kernel_probe_tracepoint(btf, strchr(section, '/') + 1, error))
+			return false;
+	}
+	return true;
+}
+
 /*
  * libbpf looks in the modules' BTF for what the kernel lacks, such as an optional kfunc, and that
  * takes CAP_SYS_ADMIN. Without it, libbpf 1.1 fails the first such lookup and skips the modules in
@@ -88,7 +101,7 @@ static void give_up_on_modules(const struct bpf_parts *parts)
 	bpf_program__set_attach_target(parts->self_test, 0, "kmem_no_such_function");
 }
 
-static bool load(struct loader *loader, const struct bpf_client *client,
+static bool load(struct loader *loader, const struct bpf_client *client, const struct btf *btf,
 		 const struct bpf_config *config, bool with_hooks, GError **error)
 {
 	g_autofree char *log = g_malloc0(LOG_BYTES);
@@ -104,7 +117,7 @@ static bool load(struct loader *loader, const struct bpf_client *client,
 		bpf_map__set_max_entries(parts->task_marks, MAX_TASKS / 2);
 	if (!access_has_capability(CAP_SYS_ADMIN))
 		give_up_on_modules(parts);
-	if (!choose_programs(parts, with_hooks, error))
+	if (!probe_tracepoints(btf, parts, error) || !choose_programs(parts, with_hooks, error))
 		return false;
 	result = bpf_object__load_skeleton(parts->skeleton);
 	if (result == 0)
@@ -145,16 +158,18 @@ static bool load_and_attach(struct loader *loader, const struct bpf_client *clie
 {
 	struct bpf_config config = client->config;
 	g_autoptr(GError) refusal = NULL;
+	g_autoptr(KernelTypes) btf = NULL;
 
 	if (!access_has_capability(CAP_BPF) || !access_has_capability(CAP_PERFMON))
 		return fail(error, "BPF takes CAP_BPF and CAP_PERFMON");
-	if (!kernel_probe(&config, client->legacy_controller, error))
+	btf = kernel_types_load(error);
+	if (!btf || !kernel_probe(btf, &config, client->legacy_controller, error))
 		return false;
 	config.own_pid = getpid();
 	config.page_size = getpagesize();
 	if (!(access_check_function_tracing(&refusal) &&
-	      load(loader, client, &config, true, &refusal)) &&
-	    !load(loader, client, &config, false, error))
+	      load(loader, client, btf, &config, true, &refusal)) &&
+	    !load(loader, client, btf, &config, false, error))
 		return false;
 	if (!run_self_test(&loader->parts, error))
 		return false;

@@ -2,10 +2,12 @@
 #include "source/bpf/peek.h"
 
 #include <bpf/bpf.h>
+#include <sys/resource.h>
 
 #include "base/error.h"
 #include "host/access.h"
 #include "source/bpf/kernel_layout.h"
+#include "source/bpf/kernel_types.h"
 #include "source/bpf/loader.h"
 #include "source/bpf/peek_shared.h"
 #include "source/bpf/refusal.h"
@@ -82,18 +84,35 @@ static void peek_free(struct kernel_memory *memory)
 	g_free(memory);
 }
 
-static bool load(struct peek *peek, GError **error)
+/* Before Linux 5.11, maps count against RLIMIT_MEMLOCK. libbpf lifts that limit if it may. */
+static bool is_short_of_locked_memory(const struct btf *btf)
+{
+	struct rlimit limit;
+
+	return kernel_type(btf, "bpf_map_memory", BTF_KIND_STRUCT) &&
+	       getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
+static bool load(struct peek *peek, struct layout *layout, GError **error)
 {
 	g_autofree char *log = g_malloc0(LOG_BYTES);
 	LIBBPF_OPTS(bpf_object_open_opts, options, .kernel_log_buf = log,
 		    .kernel_log_size = LOG_BYTES);
+	g_autoptr(KernelTypes) btf = NULL;
 	int result;
 
 	loader_quiet_libbpf();
+	btf = kernel_types_load(error);
+	if (!btf || !kernel_layout_read(btf, layout, error))
+		return false;
 	peek->skeleton = peek_bpf__open_opts(&options);
 	if (!peek->skeleton)
 		return fail_errno(error, NULL, "cannot open the BPF object");
 	result = peek_bpf__load(peek->skeleton);
+	if (result == -EPERM && is_short_of_locked_memory(btf))
+		return fail(error,
+			    "on this kernel it takes more locked memory than ulimit -l allows\n"
+			    "Grant CAP_SYS_RESOURCE, or lift that limit.");
 	if (result < 0)
 		return refusal_explain(error, -result, false, log);
 	if (!call(peek))
@@ -110,7 +129,7 @@ struct kernel_memory *peek_open(struct layout *layout, GError **error)
 	/* BPF alone would take less, but the kernel tells page frames to nobody else. */
 	if (!access_has_capability(CAP_SYS_ADMIN))
 		fail(error, "it takes CAP_SYS_ADMIN\nRun as root.");
-	else if (kernel_layout_read(layout, error) && load(peek, error))
+	else if (load(peek, layout, error))
 		return &peek->memory;
 	peek_free(&peek->memory);
 	return NULL;

@@ -23,6 +23,14 @@ static char *find_objection(const char *log)
 	return g_strndup(start, totals - start);
 }
 
+/* The verifier is what knows the helpers of a kernel. Its words for a missing one have changed. */
+static bool is_about_a_missing_helper(const char *objection)
+{
+	return g_regex_match_simple(
+		"^((invalid|unknown) func|program of this type cannot use helper) ", objection, 0,
+		0);
+}
+
 bool refusal_explain(GError **error, int reason, bool hooks, const char *log)
 {
 	const char *what = hooks ? "function tracing" : "BPF";
@@ -31,6 +39,9 @@ bool refusal_explain(GError **error, int reason, bool hooks, const char *log)
 	/* Lockdown works by taking helpers away, so it is the verifier that objects. */
 	if (access_is_locked_down())
 		return fail(error, "the kernel's lockdown policy forbids %s", what);
+	if (objection && is_about_a_missing_helper(objection))
+		return fail(error, "this kernel lacks the helper%s, which kmem's %s",
+			    strrchr(objection, ' '), hooks ? "hooks use" : "program uses");
 	if (objection && reason != ENOTSUPP)
 		return fail(error,
 			    "the verifier rejected kmem's %s, which is a bug in kmem: %s\n"

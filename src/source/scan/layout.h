@@ -25,7 +25,9 @@ struct layout {
 		struct page_mark reserved, head, lru, swap_backed;
 		struct page_mark slab, buddy, table, offline, zsmalloc, unaccepted, large_kmalloc;
 		struct page_mark hugetlb; /* may lie in the second struct page of the huge page */
-		bool pins_memcg; /* a user page points to a memcg, and not to an obj_cgroup */
+		struct page_mark charged; /* a kernel page that a cgroup pays for */
+		bool charged_to_memcg; /* such a page points to a memcg, and not to an obj_cgroup */
+		bool pins_memcg;       /* a user page points to a memcg, and not to an obj_cgroup */
 	} page;
 	/* A struct slab is a struct page, seen another way. */
 	struct {

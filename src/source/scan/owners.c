@@ -13,6 +13,7 @@ struct owners {
 	GHashTable *bequests; /* lists of owners, by their heir */
 	Lineage *lineage;
 	struct memo by_objcg;
+	struct memo by_memcg;
 	struct memo dying_parents; /* by memcg */
 	unsigned int room;	   /* for more holdings */
 };
@@ -120,6 +121,18 @@ static void *resolve_objcg(uint64_t objcg, void *data)
 						  find_or_add(owners, id, exited);
 }
 
+static void *resolve_memcg(uint64_t memcg, void *data)
+{
+	struct owners *owners = data;
+	const struct scan_target *target = owners->target;
+	uint64_t online = first_online(target, memcg);
+	uint64_t id = cgroup_id(target, online);
+
+	if (!id || !kernel_follow(target->memory, memcg, target->layout.css.parent))
+		return owners_find(owners, 0, false);
+	return find_or_add(owners, id, online != memcg);
+}
+
 static void *resolve_dying_parent(uint64_t memcg, void *data)
 {
 	const struct scan_target *target = ((const struct owners *)data)->target;
@@ -143,6 +156,7 @@ struct owners *owners_new(const struct scan_target *target, unsigned int max_hol
 	};
 	find_or_add(owners, 0, false);
 	memo_init(&owners->by_objcg, resolve_objcg, owners);
+	memo_init(&owners->by_memcg, resolve_memcg, owners);
 	memo_init(&owners->dying_parents, resolve_dying_parent, owners);
 	return owners;
 }
@@ -150,6 +164,7 @@ struct owners *owners_new(const struct scan_target *target, unsigned int max_hol
 void owners_free(struct owners *owners)
 {
 	memo_clear(&owners->by_objcg);
+	memo_clear(&owners->by_memcg);
 	memo_clear(&owners->dying_parents);
 	g_hash_table_unref(owners->bequests);
 	g_hash_table_unref(owners->all);
@@ -159,6 +174,11 @@ void owners_free(struct owners *owners)
 struct owner *owners_of_objcg(struct owners *owners, uint64_t objcg)
 {
 	return memo_get(&owners->by_objcg, objcg);
+}
+
+struct owner *owners_of_memcg(struct owners *owners, uint64_t memcg)
+{
+	return memo_get(&owners->by_memcg, memcg);
 }
 
 uint64_t owners_parent_of_dying(struct owners *owners, uint64_t memcg)

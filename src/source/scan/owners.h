@@ -18,6 +18,7 @@ const GPtrArray *owners_bequests(const struct owners *owners, uint64_t heir);
 
 /* Nobody for 0, for the root, and for what is no obj_cgroup. */
 struct owner *owners_of_objcg(struct owners *owners, uint64_t objcg);
+struct owner *owners_of_memcg(struct owners *owners, uint64_t memcg);
 
 /* If @memcg has been removed, the id of the nearest cgroup above it that has not. Else 0. */
 uint64_t owners_parent_of_dying(struct owners *owners, uint64_t memcg);

@@ -19,7 +19,6 @@
 #define LINK_IS_TAIL 0x1
 #define MAPPING_IS_ANON 0x1
 #define MAPPING_IS_MOVABLE 0x2
-#define MEMCG_DATA_KMEM 0x2
 #define MEMCG_DATA_FLAGS 0x7
 
 #define LARGEST_FREE_ORDER 15
@@ -63,12 +62,18 @@ static void pin_free(void *data)
 	g_free(data);
 }
 
+/* The address of the memcg or of the obj_cgroup that pays for @page, or 0. */
+static uint64_t charge_of(const struct layout *layout, const uint8_t *page)
+{
+	return load_u64(page + layout->page.memcg_data) & ~(uint64_t)MEMCG_DATA_FLAGS;
+}
+
 /* Where the bytes of a user page count, if it keeps a removed cgroup dying. Else NULL. */
 static uint64_t *pin_tally(const struct walk *walk, const uint8_t *page, enum page_use use)
 {
 	static const char anonymous[] = "[anon]", unknown[] = UNKNOWN;
 	const struct layout *layout = &walk->target->layout;
-	uint64_t memcg = load_u64(page + layout->page.memcg_data) & ~(uint64_t)MEMCG_DATA_FLAGS;
+	uint64_t memcg = charge_of(layout, page);
 	struct pin wanted = { owners_parent_of_dying(walk->scan->owners, memcg), anonymous };
 	struct pin *pin;
 
@@ -93,10 +98,10 @@ static uint64_t *pin_tally(const struct walk *walk, const uint8_t *page, enum pa
 static uint64_t *owner_tally(const struct walk *walk, const uint8_t *page, enum page_use use)
 {
 	const struct layout *layout = &walk->target->layout;
-	uint64_t data = load_u64(page + layout->page.memcg_data);
-	struct owner *owner =
-		owners_of_objcg(walk->scan->owners,
-				data & MEMCG_DATA_KMEM ? data & ~(uint64_t)MEMCG_DATA_FLAGS : 0);
+	uint64_t payer = page_has(page, layout->page.charged) ? charge_of(layout, page) : 0;
+	struct owner *owner = layout->page.charged_to_memcg ?
+				      owners_of_memcg(walk->scan->owners, payer) :
+				      owners_of_objcg(walk->scan->owners, payer);
 
 	if (use == USE_PAGETABLES)
 		return &owner->pagetable_bytes;
@@ -208,8 +213,7 @@ static enum page_use held_use(const struct layout *layout, const uint8_t *page)
 	/* This told zsmalloc's pages before they had a type. */
 	if (mapping & MAPPING_IS_MOVABLE)
 		return USE_ZSMALLOC;
-	/* Some drivers, and perf, give their own pages a mapping once a process has touched them.
-	 */
+	/* Some drivers, and perf, give a page of theirs a mapping once a process touches it. */
 	if (!page_has(page, layout->page.lru) && !load_u64(page + layout->page.memcg_data))
 		return USE_PLAIN;
 	return swap_backed ? USE_SHMEM : USE_CACHE;

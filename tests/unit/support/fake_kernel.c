@@ -56,6 +56,7 @@ static const struct layout layout = {
 		  .unaccepted = { .value = 1 },
 		  .large_kmalloc = { .value = 1 },
 		  .hugetlb = TYPE(TYPE_HUGETLB),
+		  .charged = { 56, 2, 2 },
 		  .pins_memcg = true },
 	.slab = { .cache = 16,
 		  .freelist = 32,
