@@ -50,7 +50,7 @@ descriptors, and not that of _COMMAND_.
 
 *-G*, *--cgroup*=_CGROUP_
 	Only allocations in this cgroup and its descendants, given as a path or as
-	the name of a container or a pod. It must exist at the start, and is followed
+	the name of a container, a pod or a service. It must exist at the start, and is followed
 	across restarts. May be repeated. Frees still come from everywhere.
 
 *--filter*=_KEY_=_GLOB_
@@ -87,7 +87,8 @@ descriptors, and not that of _COMMAND_.
 
 *-m*, *--ring-size*=_SIZE_
 	The ring of each CPU, up to 1G. As in perf, a bare number below the page
-	size counts pages. Raise it if events are lost.
+	size counts pages. Raise it if events are lost. By default the rings fit
+	into an eighth of kmem's memory limit.
 
 *--rootfs*=_DIR_
 	Where the host's root is mounted. See *kmem*(1).

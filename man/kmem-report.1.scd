@@ -18,7 +18,8 @@ Without *--sort*, *--fields* or *--view*, it prints an overview that fits one
 screen: who has grown in all kinds of kernel memory, how much of that the trace
 explains, and any OOM kill. It also reads what *kmem-snapshot*(1) has saved.
 
-Each _FILE_ is an input, as with *-i*. Snapshots and captures of *kmem-watch*(1)
+Each _FILE_ is an input, as with *-i*, and a directory stands for its captures.
+Snapshots and captures of *kmem-watch*(1)
 that follow each other in one boot of a host are read as one stretch of time.
 Other captures are paired apart. Of successive captures of one host, the last
 snapshot says what is held.
@@ -60,9 +61,9 @@ peak.
 
 *--time*=_START_,_STOP_
 	Only this span. Each end is in seconds from the start, or a time of day as
-	a log gives it, such as *14:03:22*, *Dec 29 14:03:22* or
-	*2026-12-29T13:03:22Z*. Either may be left out, and one time of day alone is
-	_STOP_.
+	a log gives it, such as *14:03:22*, *Dec 29 14:03:22*,
+	*2026-12-29T13:03:22Z* or dmesg's *[221.408297]*. Either may be left out, and
+	one time of day alone is _STOP_. A time that fits several moments is refused.
 
 *--at*=*oom*|*peak*
 	End at the first OOM kill among the selected rows, or where their live
@@ -235,8 +236,8 @@ says so.
 a few objects to another: inotify events, buffer heads, BPF maps' entries and
 accepted sockets. The key *owner* names that one, which only BPF can see.
 
-With the perf source, tracing namespaces makes the kernel allocate about 21
-times in each fork, under *perf_event_namespaces*.
+A capture gives away the kernel's random offset, and has tenants' names. An HTML
+page has no kernel address, unless *--raw-ip* or the key *ptr* asks for them.
 
 # SEE ALSO
 

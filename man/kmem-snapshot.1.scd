@@ -16,7 +16,7 @@ it is. It only reads, and attaches no hook.
 
 The totals are those of each cgroup's _memory.stat_. The caches, the dentries,
 exited containers and drivers come from a scan of all pages, which takes
-CAP_SYS_ADMIN, BTF and Linux 6.1. Without it kmem gives the rest, and says why.
+CAP_SYS_ADMIN and BTF. Without it kmem gives the rest, and says why.
 Ctrl-C ends a long scan in the same way.
 
 The key *kind* is *slab*, *stacks*, *pagetables*, *percpu*, *vmalloc*, *sock* or

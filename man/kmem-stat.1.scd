@@ -27,7 +27,8 @@ For what *perf kmem stat* shows, see *kmem-report*(1).
 
 *-I*, *--interval*=_MS_
 	Print this often, and not only at the end. Each interval has its own
-	counts, except that *prometheus* has running totals.
+	counts, except that *prometheus* has running totals. A bare number below 100
+	is refused: write *2s* or *2ms*.
 
 *--format*=*table*|*json*|*csv*|*prometheus*
 	*json* is one line an interval. In *prometheus*, a pod's labels

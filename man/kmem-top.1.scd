@@ -29,7 +29,8 @@ the counts once it is all freed and has been idle for an update.
 	*--sample*, the default is *all*.
 
 *-I*, *--interval*=_MS_
-	The time between updates, by default 1000.
+	The time between updates, by default 1000. A bare number below 100 is
+	refused: write *2s* or *2ms*.
 
 *-b*, *--batch*
 	Print plain tables, even on a terminal.

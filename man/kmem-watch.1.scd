@@ -18,8 +18,9 @@ keeps its name, if a snapshot saw the container alive. It keeps no task names.
 # OPTIONS
 
 *--listen*=_ADDRESS_:_PORT_
-	Where to serve, by default *127.0.0.1:9917*. *:9917* is all addresses. There
-	is no authentication and no TLS.
+	Where to serve, by default *127.0.0.1:9917*. *:9917* is all addresses, of
+	IPv4 and IPv6. There is no authentication and no TLS, so no page has a
+	directory, a task's name or a kernel address.
 
 *-I*, *--interval*=_TIME_
 	The time between snapshots. A bare number is seconds. The default is 60, or
@@ -27,8 +28,9 @@ keeps its name, if a snapshot saw the container alive. It keeps no task names.
 	whatever it costs.
 
 *--sample*=*auto*|*always*|*never*
-	*auto*, the default, samples for a minute once a container's or a cache's
-	held bytes have risen in three snapshots in a row, by 1 MiB in all. It backs
+	*auto*, the default, samples once a container's or a cache's held bytes have
+	passed their last high three times, each by a third of a MiB. It stays on
+	for a minute, or until it has seen the next rise. It then backs
 	off, and samples for at most a tenth of a day. Without BPF it warns, and
 	takes only snapshots. *always* samples without a break, and follows objects
 	for as long as it runs.
@@ -40,7 +42,7 @@ keeps its name, if a snapshot saw the container alive. It keeps no task names.
 
 *--keep*=_SIZE_
 	The room for those captures, by default 1G and at least 64K. The oldest go
-	first, and those with an OOM kill last.
+	first. Those with an OOM kill go last, but get at most half of the room.
 
 *--rootfs*=_DIR_
 	Where the host's root is mounted. See *kmem*(1).
@@ -78,12 +80,15 @@ _PREFIX/share/kmem/prometheus/_
 _PREFIX/share/kmem/grafana/kmem.json_
 	A dashboard.
 
+_PREFIX/share/kmem/kustomization.yaml_
+	All of that and a DaemonSet, for *kubectl apply -k*.
+
 # EXAMPLES
 
 ```
 sudo systemctl enable --now kmem-watch
 go tool pprof -top -tagfocus container=web http://127.0.0.1:9917/debug/pprof/heap
-sudo sh -c 'kmem report /var/lib/kmem/*.kmem --view=leaks'
+sudo kmem report /var/lib/kmem --view=leaks
 ```
 
 # SEE ALSO

@@ -73,9 +73,9 @@ neither, and gives the same report on any machine.
 # VALUES
 
 Keys, metrics, decoders and choices may be in any letter case, and a list may
-have spaces after its commas. A size is like *512K*, *64M* or *1GiB*, in powers
-of 1024. A time is a number in the option's own unit, or has one of *ms*, *s*,
-*m* and *h*. The file *-* is standard input or output. A long option must be
+have spaces after its commas. A size is like *512K*, *64Mi* or *1GiB*, in powers
+of 1024. A time is a number in the option's own unit, or has the units *ms*, *s*,
+*m*, *h* and *d*, as in *1h30m*. The file *-* is standard input or output. A long option must be
 spelt out.
 
 Data goes to standard output, and all else to standard error. Output for
@@ -121,6 +121,10 @@ themselves.
 *KMEM_BPF_STAND_INS*
 	If set, the spare copies of the BPF programs that a preemptible kernel
 	needs are attached on any kernel. It is for measuring their cost.
+
+*KMEM_IMAGE*
+	Set in kmem's own image, where *record* then refuses to write its default
+	capture outside a volume.
 
 *KMEM_PLUGIN_PATH*
 	More directories of plugins, separated by colons. A binary that has file

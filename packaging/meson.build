@@ -5,8 +5,8 @@ install_data('completion/_kmem', install_dir: datadir / 'zsh/site-functions')
 install_data('prometheus/scrape.yml', 'prometheus/alerts.yml',
   install_dir: datadir / 'kmem/prometheus')
 install_data('grafana/kmem.json', install_dir: datadir / 'kmem/grafana')
-install_data('kubernetes/daemonset.yaml', 'kubernetes/podmonitor.yaml',
-  install_dir: datadir / 'kmem/kubernetes')
+install_data('kustomization.yaml', install_dir: datadir / 'kmem')
+install_subdir('kubernetes', install_dir: datadir / 'kmem')
 
 # systemd looks in lib, whatever the architecture's libdir is.
 foreach unit : ['kmem-stat.service', 'kmem-watch.service']

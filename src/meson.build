@@ -95,7 +95,7 @@ sources = files(
   'host/debug_search.c',
   'host/descriptors.c',
   'host/details.c',
-  'host/engine_settings.c',
+  'host/engine_directories.c',
   'host/files.c',
   'host/hotplug.c',
   'host/identity.c',

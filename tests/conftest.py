@@ -210,6 +210,18 @@ def bpf(kernel: str, build: Path) -> None:
 
 
 @pytest.fixture
+def scans(build: Path) -> bool:
+    """Whether a snapshot has its scan, which every supported kernel allows."""
+    return not _bpf_is_disabled(build)
+
+
+@pytest.fixture
+def scan(scans: bool) -> None:
+    if not scans:
+        does_not_apply("built with -Dbpf=disabled")
+
+
+@pytest.fixture
 def sources(kernel: str, build: Path) -> list[str]:
     """The sources that this kernel and this build support, the preferred one first."""
     return ["perf"] if _bpf_obstacle(kernel, build) else ["bpf", "perf"]

@@ -1,4 +1,6 @@
-# kmem watch on every node. Set the image to where you have pushed it.
+# kmem watch on every node.
+# It needs Kubernetes 1.31, containerd 2.0 or CRI-O 1.30, and Linux 5.12, for recursiveReadOnly.
+# docs/nodes.md says what to change for older ones.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -29,7 +31,7 @@ spec:
         - name: kmem
           image: kmem:latest
           imagePullPolicy: IfNotPresent
-          args: [watch, --listen, ":9917"]
+          args: [watch, --listen, ":9917", --dir, /var/lib/kmem, --keep, 512M]
           ports:
             - name: metrics
               containerPort: 9917
@@ -39,7 +41,7 @@ spec:
               port: metrics
             periodSeconds: 10
             timeoutSeconds: 5
-          # BPF maps count against the limit too, and some of them grow with the number of CPUs.
+          # kmem sizes its rings and maps to fit this limit.
           resources:
             requests:
               cpu: 10m
@@ -64,13 +66,51 @@ spec:
             seccompProfile:
               type: RuntimeDefault
           volumeMounts:
-            - name: host
-              mountPath: /host
+            - name: history
+              mountPath: /var/lib/kmem
+            - name: cgroups
+              mountPath: /host/sys/fs/cgroup
               readOnly: true
-              # Otherwise this pod would keep the volumes of other pods from being unmounted.
-              mountPropagation: HostToContainer
+              recursiveReadOnly: Enabled
+            - name: tracefs
+              mountPath: /host/sys/kernel/tracing
+              readOnly: true
+              recursiveReadOnly: Enabled
+            - name: container-logs
+              mountPath: /host/var/log/containers
+              readOnly: true
+              recursiveReadOnly: Enabled
+            - name: containerd
+              mountPath: /host/run/containerd/io.containerd.runtime.v2.task
+              readOnly: true
+              recursiveReadOnly: Enabled
+            - name: cri-o
+              mountPath: /host/var/lib/containers/storage/overlay-containers
+              readOnly: true
+              recursiveReadOnly: Enabled
       volumes:
-        - name: host
+        - name: history
+          emptyDir:
+            sizeLimit: 1Gi
+        - name: cgroups
           hostPath:
-            path: /
+            path: /sys/fs/cgroup
             type: Directory
+        - name: tracefs
+          hostPath:
+            path: /sys/kernel/tracing
+            type: Directory
+        # Only the names of its links are read, which are the containers'.
+        - name: container-logs
+          hostPath:
+            path: /var/log/containers
+            type: DirectoryOrCreate
+        # These two tell the images. With k3s or k0s, /run/k3s or /run/k0s takes the place of /run.
+        - name: containerd
+          hostPath:
+            path: /run/containerd/io.containerd.runtime.v2.task
+            type: DirectoryOrCreate
+        - name: cri-o
+          hostPath:
+            path: /var/lib/containers/storage/overlay-containers
+            type: DirectoryOrCreate

@@ -12,10 +12,13 @@ spec:
   podMetricsEndpoints:
     - port: metrics
       interval: 30s
-      # "pod" and "container" must stay those that hold the memory, and not become kmem's own.
+      # "namespace", "pod" and "container" must name who holds the memory, and not kmem itself.
       honorLabels: true
       relabelings:
         - action: labeldrop
           regex: pod|container|namespace
         - sourceLabels: [__meta_kubernetes_pod_node_name]
           targetLabel: instance
+        # The alerts tell by this label that the way to the pages is kubectl port-forward.
+        - sourceLabels: [__meta_kubernetes_pod_node_name]
+          targetLabel: node

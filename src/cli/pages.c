@@ -19,6 +19,7 @@ static Query *query_of(const char *domain)
 	query->domain = g_strdup(domain);
 	query->hides_addresses = true;
 	query->by_owner = true;
+	query->folds_small_caches = true;
 	return query;
 }
 
@@ -62,7 +63,6 @@ static void add_own_figures(Document *document, const struct watch_state *state,
 		{ "snapshot_age",
 		  REAL_CELL((double)(host_now() - snapshot->snapshot.time) / SECOND) },
 		{ "snapshots", NUMBER_CELL(snapshot->snapshot.number + 1) },
-		{ "oom_kills_ever", NUMBER_CELL(state->oom_kills) },
 		{ "sampling", NUMBER_CELL(state->is_sampling) },
 		{ "sampling_time", REAL_CELL((double)state->sampling_time / SECOND) },
 		{ "failed_captures", NUMBER_CELL(state->failed_captures) },
@@ -73,6 +73,10 @@ static void add_own_figures(Document *document, const struct watch_state *state,
 
 	for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
 		document_summarize(document, figures[i].name, UNIT_COUNT, figures[i].value);
+	/* Where kills cannot be seen, a count of 0 would read as an all-clear. */
+	if (state->analysis->catalog->recording->recording.flags & RECORDING_OOM_KILLS)
+		document_summarize(document, "oom_kills_ever", UNIT_COUNT,
+				   NUMBER_CELL(state->oom_kills));
 }
 
 static bool write_metrics(FILE *out, const struct watch_state *state, GError **error)

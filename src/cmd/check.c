@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+#include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -121,9 +122,12 @@ static void check_names(const char *rootfs, const struct hierarchies *hierarchie
 	if (name_search_check(search, &error) && unnamed)
 		fail(&error,
 		     "no name is found for %u of %u running containers, such as %.12s\n"
-		     "Run as root. In a container, give --rootfs the host's root.",
+		     "%s",
 		     g_hash_table_size(ids) - g_hash_table_size(names), g_hash_table_size(ids),
-		     unnamed);
+		     unnamed,
+		     geteuid() ?
+			     "Run as root." :
+			     "Their engine keeps its files where kmem does not look. If kmem runs in a container, mount those under --rootfs.");
 	show_error("container names", false, &error);
 	name_search_free(search);
 }
@@ -147,10 +151,12 @@ static void check_comforts(const char *rootfs)
 	     access_has_capability(CAP_SYS_PTRACE) ?
 		     NULL :
 		     "other users' tasks are closed to this one\nGrant CAP_SYS_PTRACE.");
-	show("slabinfo", false,
-	     access("/proc/slabinfo", R_OK) == 0 ?
-		     NULL :
-		     "/proc/slabinfo is unreadable, and --view=frag will lack the caches\nRun as root.");
+	if (access("/proc/slabinfo", R_OK) < 0)
+		fail_errno(&error,
+			   errno == ENOENT ? "It takes a kernel with CONFIG_SLUB_DEBUG." :
+					     access_remedy("CAP_DAC_READ_SEARCH"),
+			   "--view=frag will lack the caches, as /proc/slabinfo is unreadable");
+	show_error("slabinfo", false, &error);
 	hierarchies_read(&hierarchies);
 	layout = g_strdup_printf("cgroups (%s)", hierarchies_layout(&hierarchies));
 	if (!hierarchies.all[hierarchies.memory_hierarchy].mount)

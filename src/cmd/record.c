@@ -7,6 +7,7 @@
 #include "cli/session.h"
 #include "cmd/cmd.h"
 #include "document/human.h"
+#include "host/confinement.h"
 #include "host/files.h"
 #include "model/catalog.h"
 
@@ -136,6 +137,14 @@ static bool run(struct recorder *recorder, Session *session, Outfile *outfile, c
 	return true;
 }
 
+static bool check_default_output(GError **error)
+{
+	return !confinement_discards_files() ||
+	       fail(error,
+		    "the capture would be lost with this container\n"
+		    "Give -o a file in a mounted directory, or use -o - and redirect the output.");
+}
+
 int cmd_record(char **argv, GError **error)
 {
 	static const struct usage usage = {
@@ -168,7 +177,7 @@ int cmd_record(char **argv, GError **error)
 						       .only_stores = true,
 						       .snapshots = SNAPSHOTS_AT_ENDS },
 			      options->operands, error);
-	if (session && session_attach(session, error))
+	if (session && session_attach(session, error) && (output || check_default_output(error)))
 		outfile = session_open_output(output ? output : DEFAULT_CAPTURE, true, error);
 	if (!outfile)
 		return EXIT_FAILED;

@@ -23,6 +23,9 @@
 #define MAX_BUCKETS 4000
 /* Past this many kills, only the last of each cgroup is kept, with a count of the others. */
 #define MAX_KILLS 2048
+#define ABOUT_WINDOWS \
+	"kmem watch samples in windows: allocations are of those alone, and live is " \
+	"what the last one allocated, and had not freed by its end"
 
 enum sampling {
 	SAMPLE_AUTO,
@@ -157,11 +160,11 @@ static void run(struct watch *watch, CaptureDir *dir, GError **error)
 						      sink);
 		sink = flight_recorder_sink(watch->recorder);
 	}
-	if (watch->rises)
-		sink_warn(
-			sink, false,
-			"kmem watch samples in windows: allocations are of those alone, and live is "
-			"what the last one allocated, and had not freed by its end");
+	if (watch->rises) {
+		/* It is for the readers of the pages and the captures, and no trouble for the log. */
+		g_hash_table_add(watch->warned, g_strdup(ABOUT_WINDOWS));
+		sink_warn(sink, false, ABOUT_WINDOWS);
+	}
 	session_start(session, sink, (char *[]){ NULL }, false, error);
 	await_names(watch);
 	say("serving %s", http_server_url(watch->server));

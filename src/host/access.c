@@ -35,14 +35,28 @@ bool access_check_function_tracing(GError **error)
 	       fail(error, "fentry is switched off, by the sysctl kernel.ftrace_enabled");
 }
 
+const char *access_remedy(const char *capabilities)
+{
+	g_autofree char *sentence =
+		g_strdup_printf(geteuid() ? "Run as root, or grant %s." :
+					    "Unless a security policy forbids it, grant %s.",
+				capabilities);
+
+	return g_intern_string(sentence);
+}
+
 const char *access_perf_remedy(void)
 {
 	g_autofree char *paranoia = host_read("/proc/sys/kernel/perf_event_paranoid");
-
 	/* Debian and its kin have levels above 2, at which CAP_PERFMON is not enough. */
-	if (paranoia && g_ascii_strtoll(paranoia, NULL, 10) > 2)
-		return "Run as root, or grant CAP_SYS_ADMIN: with kernel.perf_event_paranoid above 2, CAP_PERFMON is not enough. `kmem check` shows what is missing.";
-	return "Run as root, or grant CAP_PERFMON. `kmem check` shows what is missing.";
+	g_autofree char *remedy = g_strconcat(
+		paranoia && g_ascii_strtoll(paranoia, NULL, 10) > 2 ?
+			access_remedy(
+				"CAP_SYS_ADMIN: with kernel.perf_event_paranoid above 2, CAP_PERFMON is not enough") :
+			access_remedy("CAP_PERFMON"),
+		" `kmem check` shows what is missing.", NULL);
+
+	return g_intern_string(remedy);
 }
 
 size_t access_lockable_bytes_per_cpu(void)

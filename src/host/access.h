@@ -20,3 +20,9 @@ bool access_check_function_tracing(GError **error);
 
 /* How much memory perf rings may take. */
 size_t access_lockable_bytes_per_cpu(void);
+
+/*
+ * The sentence that says how to get @capabilities, such as "CAP_SYSLOG". It tells nobody to become
+ * root who is root already. The result lasts for good.
+ */
+const char *access_remedy(const char *capabilities);

@@ -73,6 +73,10 @@ static bool read_unified(const char *directory, struct charge *charge, unsigned 
 	charge->zswap = figure(stat, "zswap");
 	charge->dying = figure(counts, "nr_dying_descendants");
 	charge->limit = read_number(directory, "memory.max");
+	if (charge->limit)
+		charge->in_use = (int64_t)read_number(directory, "memory.current") -
+				 figure(stat, "active_file") - figure(stat, "inactive_file") -
+				 charge->reclaimable;
 	/* Before Linux 5.18 there is no such line, and the kernel has what the users have not. */
 	charge->total =
 		kernel >= 0 ? kernel + charge->bytes[KIND_SOCK] :
@@ -89,6 +93,13 @@ static bool read_legacy(const char *directory, struct charge *charge)
 	charge->total =
 		read_number(directory, "memory.kmem.usage_in_bytes") + charge->bytes[KIND_SOCK];
 	charge->limit = limit < LARGEST_LIMIT ? limit : 0;
+	if (charge->limit) {
+		g_autofree char *stat = host_read("%s/memory.stat", directory);
+
+		charge->in_use = (int64_t)read_number(directory, "memory.usage_in_bytes") -
+				 figure(stat, "total_active_file") -
+				 figure(stat, "total_inactive_file");
+	}
 	return true;
 }
 

@@ -15,6 +15,8 @@ struct charge {
 	int64_t zswap;	/* the part of KIND_PAGES that holds compressed user memory */
 	int64_t dying;	/* cgroups that were removed from below it, and are not yet freed */
 	uint64_t limit; /* on all its memory, with its children's; 0 is none */
+	/* What counts against that limit, less the page cache and slab that the kernel can drop. */
+	int64_t in_use;
 };
 
 typedef struct charges {

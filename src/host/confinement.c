@@ -57,6 +57,14 @@ bool confinement_is_container(void)
 	       own_cgroup_has_container_id();
 }
 
+bool confinement_discards_files(void)
+{
+	struct stat root, here;
+
+	return g_getenv("KMEM_IMAGE") && stat("/", &root) == 0 && stat(".", &here) == 0 &&
+	       root.st_dev == here.st_dev;
+}
+
 /* Under the host's root, process 1 is the host's even if this pid namespace is not. */
 static void join(const char *rootfs, const struct namespace *namespace)
 {

@@ -7,6 +7,9 @@
 
 bool confinement_is_container(void);
 
+/* Whether this is kmem's own image, and the current directory is on no volume. */
+bool confinement_discards_files(void);
+
 /*
  * Joins the host's cgroup namespace and, for its name, its UTS namespace, if that is allowed.
  * Only threads that start later follow, so it comes first.

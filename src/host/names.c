@@ -9,6 +9,7 @@
 #include "host/names.h"
 
 #include "base/error.h"
+#include "host/access.h"
 #include "host/confinement.h"
 #include "host/rootfs.h"
 #include "host/stores.h"
@@ -43,7 +44,8 @@ struct name_search {
 	size_t passes_started;
 	size_t system_pass_begun, system_pass_done;
 	gint64 last_progress;
-	char *denied; /* the first of the system's stores that could not be read, or NULL */
+	char *unreadable; /* about the first of the system's files that could not be read, or NULL
+			   */
 	bool abandoned;
 };
 
@@ -67,7 +69,7 @@ static void search_clear(void *data)
 	g_hash_table_unref(search->jobs);
 	g_cond_clear(&search->changed);
 	g_mutex_clear(&search->lock);
-	g_free(search->denied);
+	g_free(search->unreadable);
 	g_free(search->root);
 }
 
@@ -162,26 +164,36 @@ static void enter_directory(struct job *job, const char *path)
 	job->reading = g_build_filename(job->search->root, path, NULL);
 }
 
+static void read_store(struct job *job, const char *base, const struct store *store,
+		       const struct store_visitor *visitor, GError **error)
+{
+	const char *root = job->search->root;
+	g_autoptr(GPtrArray) paths = NULL;
+
+	enter_directory(job, base);
+	paths = store_locate(store, root, base, error);
+	for (unsigned int i = 0; i < paths->len; i++) {
+		enter_directory(job, paths->pdata[i]);
+		if (!store_read(store, root, paths->pdata[i], visitor) && !*error)
+			fail(error, "cannot read %s: Permission denied\n%s", job->reading,
+			     access_remedy("CAP_DAC_READ_SEARCH"));
+	}
+}
+
 static void read_stores(struct job *job, const char *base, const struct store *stores,
 			bool (*wants)(const char *id, void *data))
 {
 	struct name_search *search = job->search;
 
 	for (const struct store *store = stores; store->directory; store++) {
-		g_autofree char *path = NULL;
-		bool allowed;
+		g_autoptr(GError) error = NULL;
 
-		enter_directory(job, base);
-		path = store_locate(store, search->root, base);
-		if (!path)
-			continue;
-		enter_directory(job, path);
-		allowed = store_read(store, search->root, path,
-				     &(struct store_visitor){ wants, keep_names, search });
+		read_store(job, base, store, &(struct store_visitor){ wants, keep_names, search },
+			   &error);
 		g_mutex_lock(&search->lock);
 		/* A closed home is no sign that it has a store. */
-		if (!allowed && stores == system_stores && !search->denied)
-			search->denied = g_strdup(job->reading);
+		if (error && stores == system_stores && !search->unreadable)
+			search->unreadable = g_strdup(error->message);
 		search->last_progress = g_get_monotonic_time();
 		g_mutex_unlock(&search->lock);
 	}
@@ -317,11 +329,8 @@ bool name_search_check(struct name_search *search, GError **error)
 	LOCK_UNTIL_RETURN(search);
 	const struct job *stuck = g_hash_table_find(search->jobs, is_reading, NULL);
 
-	if (search->denied)
-		return fail(error,
-			    "cannot read %s: Permission denied\n"
-			    "Run as root, or grant CAP_DAC_READ_SEARCH.",
-			    search->denied);
+	if (search->unreadable)
+		return fail(error, "%s", search->unreadable);
 	if (stuck && is_worth_waiting(search))
 		return fail(error,
 			    "reading %s takes too long\n"

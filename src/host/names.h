@@ -51,5 +51,5 @@ void name_search_start(struct name_search *search);
  */
 GHashTable *name_search_collect(struct name_search *search, GTimeSpan timeout);
 
-/* Fails if the system's stores are closed or out of sight, or if a read has not returned. */
+/* Fails if the system's files are unreadable or out of sight, or if a read has not returned. */
 bool name_search_check(struct name_search *search, GError **error);

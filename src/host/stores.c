@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "host/engine_settings.h"
 #include "host/rootfs.h"
 #include "host/untrusted_json.h"
 
@@ -15,8 +14,6 @@
 
 /* What CRI-O and cAdvisor call a pod's pause container. A real container's name is lower case. */
 #define SANDBOX_NAME "POD"
-
-#define TASKS "io.containerd.runtime.v2.task"
 
 struct store_scan {
 	const struct store_visitor *visitor;
@@ -208,7 +205,7 @@ static void read_kubelet_logs(struct store_scan *scan, const char *directory, GD
 /* A node of kind is a container of Docker's, with a containerd inside. */
 static void read_kind_nodes(struct store_scan *scan, const char *directory, GDir *ids)
 {
-	static const struct store tasks = { "run/containerd/" TASKS, read_containerd,
+	static const struct store tasks = { "run/containerd/" CONTAINERD_TASKS, read_containerd,
 					    MAX_USER_FILE };
 
 	for (const char *id; (id = g_dir_read_name(ids));) {
@@ -236,15 +233,15 @@ static void read_kind_volumes(struct store_scan *scan, const char *directory, GD
 }
 
 const struct store system_stores[] = {
-	{ "containers", read_docker, MAX_SYSTEM_FILE, engine_docker_root },
-	{ "containers", read_docker, MAX_SYSTEM_FILE, engine_docker_root_by_flag },
+	{ "containers", read_docker, MAX_SYSTEM_FILE, engine_docker_roots },
 	{ "var/lib/docker/containers", read_docker, MAX_SYSTEM_FILE },
 	{ "var/snap/docker/common/var-lib-docker/containers", read_docker, MAX_SYSTEM_FILE },
-	{ TASKS, read_containerd, MAX_SYSTEM_FILE, engine_containerd_state },
-	{ "run/containerd/" TASKS, read_containerd, MAX_SYSTEM_FILE },
-	{ "run/k3s/containerd/" TASKS, read_containerd, MAX_SYSTEM_FILE },
-	{ "var/snap/microk8s/common/run/containerd/" TASKS, read_containerd, MAX_SYSTEM_FILE },
-	{ "", read_storage, MAX_SYSTEM_FILE, engine_storage_root },
+	{ CONTAINERD_TASKS, read_containerd, MAX_SYSTEM_FILE, engine_containerd_states },
+	{ "run/containerd/" CONTAINERD_TASKS, read_containerd, MAX_SYSTEM_FILE },
+	{ "run/k3s/containerd/" CONTAINERD_TASKS, read_containerd, MAX_SYSTEM_FILE },
+	{ "var/snap/microk8s/common/run/containerd/" CONTAINERD_TASKS, read_containerd,
+	  MAX_SYSTEM_FILE },
+	{ "", read_storage, MAX_SYSTEM_FILE, engine_storage_roots },
 	{ "var/lib/containers/storage", read_storage, MAX_SYSTEM_FILE },
 	{ "run/containers/storage", read_storage, MAX_SYSTEM_FILE },
 	{ "var/log/containers", read_kubelet_logs },
@@ -252,27 +249,34 @@ const struct store system_stores[] = {
 };
 
 const struct store home_stores[] = {
-	{ "containers", read_docker, MAX_USER_FILE, engine_rootless_docker_root },
+	{ "containers", read_docker, MAX_USER_FILE, engine_rootless_docker_roots },
 	{ ".local/share/docker/containers", read_docker, MAX_USER_FILE },
 	{ ".local/share/containers/storage", read_storage, MAX_USER_FILE },
 	{ 0 },
 };
 
 const struct store nested_stores[] = {
-	{ "containers", read_kind_nodes, MAX_SYSTEM_FILE, engine_docker_root },
-	{ "containers", read_kind_nodes, MAX_SYSTEM_FILE, engine_docker_root_by_flag },
+	{ "containers", read_kind_nodes, MAX_SYSTEM_FILE, engine_docker_roots },
 	{ "var/lib/docker/containers", read_kind_nodes, MAX_SYSTEM_FILE },
-	{ "volumes", read_kind_volumes, 0, engine_docker_root },
+	{ "volumes", read_kind_volumes, 0, engine_docker_roots },
 	{ "var/lib/docker/volumes", read_kind_volumes },
 	{ "var/lib/containers/storage/volumes", read_kind_volumes },
 	{ 0 },
 };
 
-char *store_locate(const struct store *store, const char *root, const char *home)
+GPtrArray *store_locate(const struct store *store, const char *root, const char *home,
+			GError **error)
 {
-	g_autofree char *base = store->find_base ? store->find_base(root, home) : g_strdup(home);
+	g_autoptr(GPtrArray) bases = g_ptr_array_new_with_free_func(g_free);
+	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
 
-	return base ? g_build_filename(base, store->directory, NULL) : NULL;
+	if (store->find_bases)
+		store->find_bases(&(struct engine_search){ root, home, bases }, error);
+	else
+		g_ptr_array_add(bases, g_strdup(home));
+	for (unsigned int i = 0; i < bases->len; i++)
+		g_ptr_array_add(paths, g_build_filename(bases->pdata[i], store->directory, NULL));
+	return paths;
 }
 
 bool store_read(const struct store *store, const char *root, const char *path,

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "host/engine_directories.h"
 #include "host/names.h"
 
 struct store_visitor {
@@ -21,8 +22,8 @@ struct store {
 	const char *directory;
 	void (*read_entries)(struct store_scan *scan, const char *directory, GDir *entries);
 	size_t max_file_bytes;
-	/* If this is set, @directory is under the one that it returns. */
-	char *(*find_base)(const char *root, const char *home);
+	/* If this is set, @directory is under each one that it finds. */
+	bool (*find_bases)(const struct engine_search *search, GError **error);
 };
 
 /*
@@ -32,10 +33,11 @@ struct store {
 extern const struct store system_stores[], home_stores[], nested_stores[];
 
 /*
- * Where @store would be within @root, for the caller to free, or NULL. @home is "/" for those that
- * are no user's.
+ * The paths within @root at which @store may be, for the caller to unref. @home is "/" for those
+ * that are no user's. It also sets @error if the engine's settings cannot be read.
  */
-char *store_locate(const struct store *store, const char *root, const char *home);
+GPtrArray *store_locate(const struct store *store, const char *root, const char *home,
+			GError **error);
 
 /*
  * Makes one pass over @store, whose directory is at @path within @root if it exists. Returns false

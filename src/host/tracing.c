@@ -18,12 +18,11 @@ bool tracing_open(GError **error)
 	if (!directory)
 		return fail(error,
 			    "tracefs is not mounted, and kmem cannot mount it\n"
-			    "Run as root, or first: mount -t tracefs nodev /sys/kernel/tracing");
+			    "%s Or first: mount -t tracefs nodev /sys/kernel/tracing",
+			    access_remedy("CAP_SYS_ADMIN"));
 	probe = g_build_filename(directory, "events", "header_page", NULL);
 	if (faccessat(AT_FDCWD, probe, R_OK, AT_EACCESS) < 0)
-		return fail_errno(error,
-				  "Run as root, or grant CAP_PERFMON and CAP_DAC_READ_SEARCH. "
-				  "`kmem check` shows what is missing.",
+		return fail_errno(error, access_remedy("CAP_PERFMON and CAP_DAC_READ_SEARCH"),
 				  "cannot read tracefs at %s", directory);
 	return true;
 }

@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "ledger/snapshot_rows.h"
 
+/* Where caches are folded, a payer keeps this many, and any other of at least this size. */
+#define KEPT_CACHES 3
+#define KEPT_BYTES (256 << 10)
+
 static struct counters held(uint64_t bytes, uint64_t count)
 {
 	return (struct counters){ .held_bytes = bytes, .held = count };
@@ -206,6 +210,58 @@ static void doubt_changes_by_cache(const SnapshotRows *snapshot, const struct ca
 	}
 }
 
+static bool is_small_cache(const struct note *note)
+{
+	return note->type == NOTE_HOLDING && note_cache(note) && *note_cache(note) != '[' &&
+	       note->holding.bytes < KEPT_BYTES;
+}
+
+static int compare_by_payer(const void *left, const void *right)
+{
+	const struct note *a = *(const struct note *const *)left;
+	const struct note *b = *(const struct note *const *)right;
+
+	if (a->paid.cgroup != b->paid.cgroup)
+		return a->paid.cgroup < b->paid.cgroup ? -1 : 1;
+	if (a->paid.payer != b->paid.payer)
+		return a->paid.payer < b->paid.payer ? -1 : 1;
+	return (a->holding.bytes < b->holding.bytes) - (a->holding.bytes > b->holding.bytes);
+}
+
+/* The notes of the last snapshot, with one in place of each payer's small caches. */
+static GPtrArray *fold_small_caches(SnapshotRows *snapshot, const GPtrArray *notes)
+{
+	g_autoptr(GPtrArray) small = g_ptr_array_new();
+	GPtrArray *folded = g_ptr_array_new();
+	const struct note *last = NULL;
+	struct note *rest = NULL;
+	unsigned int place = 0;
+
+	for (unsigned int i = 0; i < notes->len; i++)
+		g_ptr_array_add(is_small_cache(notes->pdata[i]) ? small : folded, notes->pdata[i]);
+	g_ptr_array_sort(small, compare_by_payer);
+	for (unsigned int i = 0; i < small->len; last = small->pdata[i++]) {
+		struct note note = *(const struct note *)small->pdata[i];
+
+		place = last && last->paid.cgroup == note.paid.cgroup &&
+					last->paid.payer == note.paid.payer ?
+				place + 1 :
+				0;
+		if (place < KEPT_CACHES) {
+			g_ptr_array_add(folded, small->pdata[i]);
+		} else if (place == KEPT_CACHES) {
+			note.holding.cache = OVERFLOWED;
+			g_ptr_array_add(folded, rest = note_copy(&note));
+			g_ptr_array_add(snapshot->notes, rest);
+		} else {
+			rest->holding.bytes += note.holding.bytes;
+			rest->holding.objects += note.holding.objects;
+			rest->holding.reclaimable_bytes += note.holding.reclaimable_bytes;
+		}
+	}
+	return folded;
+}
+
 static bool joins(const Query *query, const struct catalog *catalog)
 {
 	if (query_frames_growth(query) && catalog_tells_change(catalog))
@@ -215,6 +271,7 @@ static bool joins(const Query *query, const struct catalog *catalog)
 
 SnapshotRows *snapshot_rows_new(const Query *query, struct catalog *catalog)
 {
+	g_autoptr(GPtrArray) notes = NULL;
 	SnapshotRows *snapshot;
 
 	if (!joins(query, catalog))
@@ -222,7 +279,9 @@ SnapshotRows *snapshot_rows_new(const Query *query, struct catalog *catalog)
 	snapshot = g_new(SnapshotRows, 1);
 	snapshot->rows = g_array_new(FALSE, FALSE, sizeof(struct row));
 	snapshot->notes = g_ptr_array_new_with_free_func(g_free);
-	add_rows(snapshot->rows, catalog->snapshot->notes, catalog);
+	notes = query->folds_small_caches ? fold_small_caches(snapshot, catalog->snapshot->notes) :
+					    g_ptr_array_ref(catalog->snapshot->notes);
+	add_rows(snapshot->rows, notes, catalog);
 	add_rows(snapshot->rows, catalog->memory_stats, catalog);
 	if (query->wants_change && catalog_tells_change(catalog)) {
 		add_change(snapshot, catalog);

@@ -250,6 +250,7 @@ struct note {
 		} holding;
 		struct {
 			uint64_t snapshot, cgroup, payer, bytes;
+			uint64_t in_use; /* of @bytes, by what the kernel cannot drop */
 		} limit;
 		struct {
 			uint64_t snapshot, cgroup, payer, bytes, count, negative;

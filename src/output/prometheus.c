@@ -18,6 +18,8 @@ static const struct family {
 	{ "held", "value", "kmem_held_bytes", "Kernel memory that a cgroup holds." },
 	{ "limits", "value", "kmem_memory_limit_bytes",
 	  "The lowest memory limit of a cgroup and of those above it." },
+	{ "rooms", "value", "kmem_memory_room_bytes",
+	  "How much more a cgroup can take before it, or one above it, runs out of memory." },
 	{ "caches", "value", "kmem_cache_held_bytes",
 	  "What a cgroup holds in its largest slab caches." },
 	{ "negative_dentries", "value", "kmem_negative_dentries",

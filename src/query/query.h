@@ -27,9 +27,10 @@ typedef struct query {
 	bool only_the_end;    /* nobody will ask what was live before it, such as for a peak */
 	bool only_snapshots;  /* none of the captures has events */
 	bool wants_snapshot;  /* a snapshot's rows join those of the events beside it */
-	uint64_t tick;	      /* the step of the series of live bytes, or 0 for none */
-	uint32_t max_objects; /* past this, objects are evicted; 0 is no limit */
-	GString *scratch;     /* holds the text of the last value of a key */
+	bool folds_small_caches; /* of a snapshot, into OVERFLOWED */
+	uint64_t tick;		 /* the step of the series of live bytes, or 0 for none */
+	uint32_t max_objects;	 /* past this, objects are evicted; 0 is no limit */
+	GString *scratch;	 /* holds the text of the last value of a key */
 } Query;
 
 Query *query_new(void);

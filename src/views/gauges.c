@@ -173,6 +173,7 @@ static void add_caches(struct report *report, Grouping *cgroups)
 static void add_limits(struct report *report, const Grouping *cgroups, GHashTable *headrooms)
 {
 	struct table *limits = add_table(report, "limits", cgroups->keys);
+	struct table *rooms = add_table(report, "rooms", cgroups->keys);
 
 	for (unsigned int i = 0; i < MIN(cgroups->groups->len, MAX_CGROUPS); i++) {
 		const struct group *cgroup = cgroups->groups->pdata[i];
@@ -181,8 +182,10 @@ static void add_limits(struct report *report, const Grouping *cgroups, GHashTabl
 				headroom_over(headrooms, cgroup->first->attribution.cgroup) :
 				NULL;
 
-		if (nearest)
-			add_row(limits, cgroup, NUMBER_CELL(headroom_lowest_limit(nearest)));
+		if (!nearest)
+			continue;
+		add_row(limits, cgroup, NUMBER_CELL(headroom_lowest_limit(nearest)));
+		add_row(rooms, cgroup, NUMBER_CELL(headroom_least_room(nearest)));
 	}
 }
 

@@ -67,3 +67,15 @@ uint64_t headroom_lowest_limit(const struct headroom *nearest)
 		lowest = MIN(lowest, each->row->attribution.note->limit.bytes);
 	return lowest;
 }
+
+uint64_t headroom_least_room(const struct headroom *nearest)
+{
+	uint64_t least = UINT64_MAX;
+
+	for (const struct headroom *each = nearest; each; each = each->above) {
+		const struct note *note = each->row->attribution.note;
+
+		least = MIN(least, note->limit.bytes - MIN(note->limit.bytes, note->limit.in_use));
+	}
+	return least;
+}

@@ -18,3 +18,5 @@ struct headroom *headroom_over(GHashTable *headrooms, const struct cgroup *cgrou
 
 /* Of @nearest and those above it. */
 uint64_t headroom_lowest_limit(const struct headroom *nearest);
+/* How much more fits before any of those limits is reached with nothing left to drop. */
+uint64_t headroom_least_room(const struct headroom *nearest);

@@ -15,12 +15,10 @@ _PACKAGES = (
     "golang-github-containers-common", "libassuan0", "libdevmapper1.02.1", "libglib2.0-0",
     "libgpgme11", "libseccomp2", "libsubid4", "libyajl2",
 )
-CONTAINERD = (
-    "usr/bin/containerd", "usr/bin/containerd-shim-runc-v2", "usr/bin/ctr", "usr/sbin/runc",
-)
+CONTAINERD = ("usr/bin/containerd", "usr/bin/containerd-shim-runc-v2", "usr/bin/ctr")
 _PROGRAMS = (
     *CONTAINERD, "usr/bin/docker", "usr/sbin/dockerd", "usr/bin/podman", "usr/bin/conmon",
-    "usr/bin/crun",
+    "usr/bin/crun", "usr/sbin/runc",
 )
 _FILES = ("etc/containers/policy.json", "usr/share/containers/seccomp.json")
 

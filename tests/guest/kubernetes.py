@@ -13,16 +13,23 @@ STATUS_URL = "http://127.0.0.1:10255/pods"
 _NETWORK_PLUGINS = ("host-local", "loopback", "ptp")
 
 
-def _fetch_kubelet(tree: Path) -> None:
-    """Debian has no kubelet."""
-    run_tool(find_program("micromamba"), "create", "--yes", "--quiet", "--prefix", tree,
-             "--override-channels", "--channel", "conda-forge", "--no-deps", "kubernetes-node")
+def program(name: str) -> Path:
+    """The kubelet or kubectl, from conda-forge. Debian has no kubelet."""
+    def fetch(tree: Path) -> None:
+        run_tool(find_program("micromamba"), "create", "--yes", "--quiet", "--prefix", tree,
+                 "--override-channels", "--channel", "conda-forge", "--no-deps",
+                 "kubernetes-node", "kubernetes-client")
+
+    return debian.cached("kubernetes", fetch) / "bin" / name
 
 
 def add_to(initramfs: Initramfs) -> None:
-    engines.add_programs(initramfs, engines.CONTAINERD)
-    initramfs.add_program("/usr/bin/kubelet",
-                          debian.cached("kubelet", _fetch_kubelet) / "bin/kubelet")
+    engines.add_programs(initramfs, ["usr/sbin/runc"])
+    # Before version 2, containerd cannot make a mount read-only all the way down.
+    tree = debian.unpack("containerd-2", "forky", ["containerd"])
+    for path in engines.CONTAINERD:
+        initramfs.add_program(f"/{path}", tree / path)
+    initramfs.add_program("/usr/bin/kubelet", program("kubelet"))
     tree = debian.unpack("cni", "bookworm", ["containernetworking-plugins"])
     for name in _NETWORK_PLUGINS:
         initramfs.add_program(f"/opt/cni/bin/{name}", tree / "usr/lib/cni" / name)

@@ -19,13 +19,14 @@ make_image() (
 
 mkdir -p /etc/containerd /etc/cni/net.d /etc/kubernetes/manifests
 cat >/etc/containerd/config.toml <<EOF
-version = 2
-[plugins."io.containerd.grpc.v1.cri"]
-sandbox_image = "$image"
+version = 3
+[plugins."io.containerd.cri.v1.images".pinned_images]
+sandbox = "$image"
 EOF
+# The pods have IPv6 addresses only.
 cat >/etc/cni/net.d/pods.conf <<EOF
 {"cniVersion": "1.0.0", "name": "pods", "type": "ptp",
- "ipam": {"type": "host-local", "subnet": "10.88.0.0/24"}}
+ "ipam": {"type": "host-local", "subnet": "fd00:88::/64"}}
 EOF
 cat >/etc/kubernetes/kubelet.yaml <<EOF
 apiVersion: kubelet.config.k8s.io/v1beta1
@@ -39,9 +40,18 @@ authentication: {webhook: {enabled: false}}
 authorization: {mode: AlwaysAllow}
 makeIPTablesUtilChains: false
 resolvConf: ""
+registerNode: false
 failSwapOn: false
 localStorageCapacityIsolation: false
 evictionHard: {memory.available: 1Mi}
+EOF
+# Nothing listens there. A kubelet that has no API server at all ignores what the runtime can do.
+cat >/etc/kubernetes/kubeconfig <<EOF
+apiVersion: v1
+kind: Config
+clusters: [{name: none, cluster: {server: "http://127.0.0.1:1"}}]
+contexts: [{name: none, context: {cluster: none}}]
+current-context: none
 EOF
 
 mount --make-rshared /
@@ -51,4 +61,5 @@ until [ -S /run/containerd/containerd.sock ]; do
 	sleep 0.2
 done
 ctr --namespace k8s.io image import /run/image.tar
-setsid kubelet --config /etc/kubernetes/kubelet.yaml >/var/log/kubelet.log 2>&1 &
+setsid kubelet --config /etc/kubernetes/kubelet.yaml --kubeconfig /etc/kubernetes/kubeconfig \
+	>/var/log/kubelet.log 2>&1 &

@@ -47,6 +47,17 @@ def test_a_named_cache_a_large_kmalloc_and_a_caller_of_kvmalloc_pass(guest: Mach
 
 
 @on_one_guest
+def test_a_service_is_selected_without_its_suffix(machine: Machine, kmem: Kmem) -> None:
+    service, other = machine.cgroup("kmem-test-web.service"), machine.cgroup("other.service")
+    work = f"kmem-workload {service.join} eventfd=3 {other.join} eventfd=4"
+    machine.run(f"kmem record -G kmem-test-web -- {work}")
+    assert fetch(machine, kmem).eventfds("cgroup") == {service.path: 3}
+    machine.run(f"kmem record -- {work}")
+    rows = fetch(machine, kmem).report("cgroup", "-G", "kmem-test-web")["rows"]
+    assert [row["cgroup"] for row in rows] == [service.path]
+
+
+@on_one_guest
 def test_other_keys_apply_when_the_capture_is_read(machine: Machine, kmem: Kmem) -> None:
     machine.run("kmem record --filter comm=kept,other -- kmem-workload comm=kept eventfd=3 "
                 "comm=other eventfd=4 comm=dropped eventfd=5")

@@ -17,6 +17,7 @@ from tests.machine import Kmem, Machine
 THREADS = 200
 LOOKUPS = 5000
 HUGE_PAGES = 16
+POWERLESS = "/usr/bin/setpriv --bounding-set=-sys_admin"
 
 
 def snapshot(machine: Machine, options: str = "", prefix: str = "") -> Any:
@@ -41,18 +42,18 @@ def start_holder(guest: Machine, steps: str) -> str:
 
 
 @pytest.mark.every_kernel
-def test_it_scans_where_it_can_and_check_says_so(machine: Machine, sources: list[str]) -> None:
+def test_it_scans_where_it_can_and_check_says_so(machine: Machine, scans: bool) -> None:
     report = snapshot(machine)
     check = machine.run("kmem check", check=False).stdout
-    assert report["summary"]["scanned"] == ("bpf" in sources)
-    assert ("the scan failed" in warnings(report)) == ("bpf" not in sources)
+    assert report["summary"]["scanned"] == scans
+    assert ("the scan failed" in warnings(report)) == (not scans)
     assert re.search(r"^(\w+) +the snapshot's scan$", check, re.M)[1] == (
-        "ok" if "bpf" in sources else "limited")
-    assert ("driver" in host_lines(machine)) == ("bpf" in sources)
+        "ok" if scans else "limited")
+    assert ("driver" in host_lines(machine)) == scans
 
 
 @pytest.mark.every_kernel
-@pytest.mark.usefixtures("bpf")
+@pytest.mark.usefixtures("scan")
 def test_it_scans_where_seccomp_refuses_vmsplice(machine: Machine) -> None:
     report = snapshot(machine, "--view=dentries", "kmem-workload no-vmsplice exec")
     assert report["summary"]["scanned"], warnings(report)
@@ -74,15 +75,25 @@ def test_without_the_scan_the_files_give_the_kinds(guest: Machine) -> None:
 @pytest.mark.guest(kernels=["5.10"])
 def test_an_old_kernel_gives_what_it_has_no_kind_for_and_the_caches(guest: Machine) -> None:
     start_holder(guest, f"page-tables=2000 lookups=.:{LOOKUPS}")
-    report = snapshot(guest, "--sort=kind --filter=container=holder")
+    report = snapshot(guest, "--sort=kind --filter=container=holder", POWERLESS)
     assert only(report["rows"], kind=None)["held_bytes"] == pytest.approx(2000 * 4096, rel=0.1)
     assert only(snapshot(guest, "--view=host")["caches"], cache="dentry")["objects"] > LOOKUPS
-    assert "The largest slab caches" in guest.run("kmem snapshot").stdout
+    assert "The largest slab caches" in guest.run(f"{POWERLESS} kmem snapshot").stdout
+
+
+@pytest.mark.guest(kernels=["5.10"])
+@pytest.mark.usefixtures("scan")
+def test_an_old_kernels_scan_finds_page_tables_and_needs_locked_memory(guest: Machine) -> None:
+    start_holder(guest, "page-tables=2000")
+    rows = snapshot(guest, "--sort=kind --filter=container=holder")["rows"]
+    assert 2000 <= only(rows, kind="pagetables")["held_bytes"] / 4096 < 2050
+    limited = snapshot(guest, prefix="ulimit -l 64; /usr/bin/setpriv --bounding-set=-sys_resource")
+    assert "CAP_SYS_RESOURCE" in warnings(limited)
 
 
 @pytest.mark.guest(kernels=["5.10", "6.1"])
 @pytest.mark.parametrize("layout", ["v1", "hybrid"])
-def test_cgroup_v1_gives_a_sum_that_the_scan_divides(guest: Machine, sources: list[str],
+def test_cgroup_v1_gives_a_sum_that_the_scan_divides(guest: Machine, scans: bool,
                                                      layout: str) -> None:
     directory = start_holder(guest, f"lookups=.:{LOOKUPS} threads={THREADS}")
     guest.run(f"echo 300M >{directory}/memory.limit_in_bytes")
@@ -92,7 +103,7 @@ def test_cgroup_v1_gives_a_sum_that_the_scan_divides(guest: Machine, sources: li
     assert "cgroup v1" in warnings(report)
     assert total(rows, "held_bytes") == pytest.approx(usage, abs=256 << 10)
     assert only(snapshot(guest)["rows"], container="holder")["limit"] == 300 * MIB
-    if "bpf" in sources:
+    if scans:
         assert LOOKUPS <= only(rows, cache="dentry")["held"] < LOOKUPS + 20
         assert only(rows, kind=None)["held_bytes"] >= THREADS * 16384
     else:
@@ -116,12 +127,11 @@ def test_without_the_controller_it_says_that_nobody_pays(guest: Machine) -> None
 def test_a_cgroup_namespace_that_it_may_not_leave_hides_the_rest(guest: Machine) -> None:
     inside = f"kmem-workload {guest.cgroup('inside', create=False).join} unshare=cgroup exec"
     assert "[uncharged]" in [row["container"] for row in snapshot(guest, prefix=inside)["rows"]]
-    powerless = "/usr/bin/setpriv --bounding-set=-sys_admin"
     # The host's tree is enough while it is mounted. A container has only its own part there.
-    rows = snapshot(guest, prefix=f"{inside} {powerless}")["rows"]
+    rows = snapshot(guest, prefix=f"{inside} {POWERLESS}")["rows"]
     assert any(row["container"].endswith("/inside") for row in rows)
     inside += (" unshare -m sh -c 'umount /sys/fs/cgroup; mount -t cgroup2 own /sys/fs/cgroup; "
-               f"exec {powerless} \"$@\"' sh")
+               f"exec {POWERLESS} \"$@\"' sh")
     report = snapshot(guest, prefix=inside)
     assert "--cgroupns=host" in warnings(report)
     assert [row["container"] for row in report["rows"]] == ["[unknown]", "/"]
@@ -129,7 +139,7 @@ def test_a_cgroup_namespace_that_it_may_not_leave_hides_the_rest(guest: Machine)
 
 
 @on_one_guest
-@pytest.mark.usefixtures("bpf")
+@pytest.mark.usefixtures("scan")
 def test_a_signal_ends_the_scan_and_leaves_what_the_files_tell(machine: Machine) -> None:
     pending = "env --block-signal=TERM sh -c 'kill $$; exec \"$@\"' sh"
     report = snapshot(machine, prefix=pending)
@@ -137,8 +147,8 @@ def test_a_signal_ends_the_scan_and_leaves_what_the_files_tell(machine: Machine)
     assert not report["summary"]["scanned"] and report["summary"]["held_bytes"] > MIB
 
 
-@pytest.mark.guest(kernels=["6.1", "newest"])
-@pytest.mark.usefixtures("bpf")
+@pytest.mark.guest(kernels=["5.10", "6.1", "newest"])
+@pytest.mark.usefixtures("scan")
 def test_counts_stay_exact_while_slabs_come_and_go(guest: Machine) -> None:
     guest.run("mkdir quiet")
     start_holder(guest, f"lookups=quiet:{LOOKUPS}")
@@ -153,7 +163,7 @@ def test_counts_stay_exact_while_slabs_come_and_go(guest: Machine) -> None:
 # A kernel at a random address may lie in the one block of memory that can go offline.
 @pytest.mark.guest(kernels=["6.1", "newest"], fresh=True, two_nodes=True,
                    boot=f"nokaslr movablecore=512M memmap=200M$256M hugepages={HUGE_PAGES}")
-@pytest.mark.usefixtures("bpf")
+@pytest.mark.usefixtures("scan")
 def test_holes_nodes_huge_pages_and_offline_memory(guest: Machine) -> None:
     before = host_lines(guest)
     guest.run("""
@@ -172,7 +182,7 @@ def test_holes_nodes_huge_pages_and_offline_memory(guest: Machine) -> None:
 
 
 @pytest.mark.guest(kernels=["6.1", "6.12", "newest"])
-@pytest.mark.usefixtures("bpf")
+@pytest.mark.usefixtures("scan")
 def test_large_kmallocs_belong_to_the_slab(guest: Machine) -> None:
     stat = figures(guest.read(f"{start_holder(guest, 'pipe-rings=100')}/memory.stat").decode())
     rows = snapshot(guest, "--sort=kind,cache --filter=container=holder")["rows"]
@@ -184,7 +194,7 @@ def test_large_kmallocs_belong_to_the_slab(guest: Machine) -> None:
 
 
 @pytest.mark.guest(kernels=["6.12"])
-@pytest.mark.usefixtures("bpf")
+@pytest.mark.usefixtures("scan")
 def test_a_merged_cache_says_so_in_snapshots_recordings_and_top(guest: Machine, kmem: Kmem) -> None:
     links = guest.run("cd /sys/kernel/slab; for name in *; do "
                       '[ "$name" -ef eventpoll_epi ] && [ -L "$name" ] && echo "$name"; done; :')
@@ -215,7 +225,7 @@ def test_a_saved_snapshot_is_private_and_keeps_the_one_before(machine: Machine) 
 
 
 @on_one_guest
-@pytest.mark.usefixtures("bpf")
+@pytest.mark.usefixtures("scan")
 def test_the_lack_of_the_scan_is_no_growth_and_no_all_clear(machine: Machine, kmem: Kmem) -> None:
     machine.run("kmem snapshot -o whole; setpriv --bounding-set=-sys_admin kmem snapshot -o less")
     whole, less = machine.fetch("whole"), machine.fetch("less")
@@ -230,3 +240,9 @@ def test_the_lack_of_the_scan_is_no_growth_and_no_all_clear(machine: Machine, km
 def test_each_option_works(machine: Machine, kmem: Kmem) -> None:
     for option in spellings(kmem, "snapshot", VALUES | {"--rootfs": "/"}):
         machine.run(f"kmem snapshot {quote(option)} >output")
+
+
+@on_one_guest
+def test_check_never_tells_root_to_run_as_root(machine: Machine) -> None:
+    said = machine.run("/usr/bin/setpriv --bounding-set=-all kmem check", check=False).stdout
+    assert "CAP_SYS_ADMIN" in said and "as root" not in said

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.cli.sample import REPOSITORY
+from tests.machine import does_not_apply
 from tests.ship.bundle import Bundle
 
 
@@ -46,3 +47,9 @@ def image(bundle: Bundle) -> Path:
     built = bundle.archive.with_name("image.tar")
     subprocess.run([REPOSITORY / "packaging/build-image", bundle.archive, built], check=True)
     return built
+
+
+@pytest.fixture
+def conda_forge() -> None:
+    if not shutil.which("micromamba"):
+        does_not_apply("Kubernetes comes through micromamba, which is not installed")

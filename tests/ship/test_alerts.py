@@ -17,7 +17,7 @@ def promtool(*arguments: str) -> str:
 
 
 def test_the_scrape_configuration_is_valid_and_loads_the_alerts() -> None:
-    assert "4 rules found" in promtool("check", "config", "packaging/prometheus/scrape.yml")
+    assert "5 rules found" in promtool("check", "config", "packaging/prometheus/scrape.yml")
 
 
 def test_each_alert_fires_for_its_trouble_alone() -> None:

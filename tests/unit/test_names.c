@@ -151,18 +151,72 @@ START_TEST(dockers_data_root_is_read_from_its_settings)
 }
 END_TEST
 
-START_TEST(the_other_engines_settings_are_read_too)
+static void mount_at(const char *point, const char *type)
 {
-	put("srv/state/" TASK, "{`annotations`:{`nerdctl/name`:`db`}}");
-	put("etc/containerd/config.toml",
-	    "# state = `/srv/state`\n[plugins.x]\nstate = `/srv/state`\n");
+	g_autofree char *text =
+		g_strdup_printf("20 1 8:1 / / rw - ext4 /dev/sda1 rw\n"
+				"31 20 0:52 / %s rw,relatime shared:9 - %s none rw\n",
+				point, type);
+
+	put("proc/1/mountinfo", text);
+}
+
+#define NAMED_TASK "{`annotations`:{`nerdctl/name`:`web`}}"
+#define NAMED_ENTRY "[{`id`:`" ID "`,`names`:[`web`]}]"
+#define NAMED_DOCKER "{`Name`:`/web`}"
+
+static const struct {
+	const char *mount_point, *file, *text;
+} moved_stores[] = {
+	{ "/run/k0s/containerd/io.containerd.runtime.v2.task/k8s.io/" ID "/rootfs",
+	  "run/k0s/containerd/" TASK, NAMED_TASK },
+	{ "/var/lib/docker/100000.100000/overlay2/7f/merged",
+	  "var/lib/docker/100000.100000/containers/" ID "/config.v2.json", NAMED_DOCKER },
+	{ "/my\\040disk/rootfs/overlayfs/" ID, "my disk/containers/" ID "/config.v2.json",
+	  NAMED_DOCKER },
+	{ "/srv/pods/overlay/7f/merged", "srv/pods/overlay-containers/containers.json",
+	  NAMED_ENTRY },
+	{ "/srv/pods/vfs-containers/" ID "/userdata/shm", "srv/pods/vfs-containers/containers.json",
+	  NAMED_ENTRY },
+};
+
+START_TEST(an_engine_is_found_from_its_mounts_unless_a_user_made_them)
+{
+	put(moved_stores[_i].file, moved_stores[_i].text);
+	mount_at(moved_stores[_i].mount_point, "fuse.sshfs");
 	expect_unknown();
-	put("srv/pods/overlay-containers/containers.json", "[{`id`:`" ID "`,`names`:[`job`]}]");
-	put("etc/containers/storage.conf", "[storage]\ngraphroot=`/srv/pods`\n");
-	expect("job", NULL, NULL);
-	put("etc/containerd/config.toml",
-	    "version = 2\r\n  state = '/srv/state' # moved\r\n[grpc]\r\n");
-	expect("db", NULL, NULL);
+	mount_at(moved_stores[_i].mount_point, "overlay");
+	expect("web", NULL, NULL);
+}
+END_TEST
+
+/* What a search complains of, or NULL. */
+static char *complaint(void)
+{
+	struct name_search *search = name_search_new(root);
+	g_autoptr(GError) error = NULL;
+
+	name_search_start(search);
+	g_hash_table_unref(name_search_collect(search, NAME_SEARCH_LONGEST_WAIT));
+	name_search_check(search, &error);
+	name_search_free(search);
+	return error ? g_strdup(error->message) : NULL;
+}
+
+START_TEST(settings_that_cannot_be_read_are_complained_of)
+{
+	g_autofree char *path = prepare("etc/docker/daemon.json");
+	g_autofree char *broken = NULL;
+	g_autofree char *directory = NULL;
+
+	put("etc/docker/daemon.json", "\n");
+	ck_assert_ptr_null(complaint());
+	put("etc/docker/daemon.json", "{\n`data-root`: /srv\n}");
+	broken = complaint();
+	ck_assert(strstr(broken, "daemon.json is not JSON, from line 2"));
+	ck_assert(remove(path) == 0 && mkdir(path, 0700) == 0);
+	directory = complaint();
+	ck_assert(strstr(directory, "daemon.json") && strstr(directory, "regular file"));
 }
 END_TEST
 
@@ -357,7 +411,9 @@ Suite *test_suite(void)
 	tcase_add_test(files, the_kubelet_log_is_the_fallback);
 	tcase_add_test(files, rootless_engines_count_but_cannot_rename);
 	tcase_add_test(files, dockers_data_root_is_read_from_its_settings);
-	tcase_add_test(files, the_other_engines_settings_are_read_too);
+	tcase_add_loop_test(files, an_engine_is_found_from_its_mounts_unless_a_user_made_them, 0,
+			    G_N_ELEMENTS(moved_stores));
+	tcase_add_test(files, settings_that_cannot_be_read_are_complained_of);
 	tcase_add_test(files, microk8s_and_kind_have_names);
 	tcase_add_test(files, links_are_resolved_inside_the_root);
 	tcase_add_test(files, one_search_finds_a_set_of_ids_in_all_stores);

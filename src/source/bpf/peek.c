@@ -128,7 +128,7 @@ struct kernel_memory *peek_open(struct layout *layout, GError **error)
 	peek->memory = (struct kernel_memory){ gather, peek_free };
 	/* BPF alone would take less, but the kernel tells page frames to nobody else. */
 	if (!access_has_capability(CAP_SYS_ADMIN))
-		fail(error, "it takes CAP_SYS_ADMIN\nRun as root.");
+		fail(error, "it takes CAP_SYS_ADMIN\n%s", access_remedy("it"));
 	else if (load(peek, layout, error))
 		return &peek->memory;
 	peek_free(&peek->memory);

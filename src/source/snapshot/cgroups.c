@@ -228,8 +228,9 @@ static void note_cgroup(struct accounts *accounts, const struct charge *charge)
 		accounts->prepaid += prepaid_bytes(&account, charge);
 	}
 	if (charge->limit)
-		sink_note(accounts->sink, NOTE(NOTE_LIMIT, limit, accounts->snapshot, charge->key,
-					       PAYER_CGROUP, charge->limit));
+		sink_note(accounts->sink,
+			  NOTE(NOTE_LIMIT, limit, accounts->snapshot, charge->key, PAYER_CGROUP,
+			       charge->limit, MAX(charge->in_use, 0)));
 	if (charge->dying > 0)
 		sink_note(accounts->sink, NOTE(NOTE_DYING, dying, accounts->snapshot, charge->key,
 					       PAYER_EXITED, charge->dying));
