@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#include "cli/report_job.h"
-#include "cli/source_lines.h"
 #include "cmd/cmd.h"
+#include "report/report_job.h"
+#include "report/source_lines.h"
 
 #define DOCUMENTS DOCUMENT_ROWS
 

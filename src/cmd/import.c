@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include <unistd.h>
 
-#include "cli/input.h"
 #include "cli/outfile.h"
 #include "cmd/cmd.h"
+#include "report/input.h"
 
 int cmd_import(char **argv, GError **error)
 {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-#include "cli/report_job.h"
 #include "cmd/cmd.h"
+#include "report/report_job.h"
 
 #define DOCUMENTS DOCUMENT_ANY
 

@@ -4,12 +4,12 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/writer.h"
-#include "cli/session.h"
 #include "cmd/cmd.h"
 #include "document/human.h"
 #include "host/confinement.h"
 #include "host/files.h"
 #include "model/catalog.h"
+#include "session/session.h"
 
 #define PROGRESS_STEP (250 * MILLISECOND)
 

@@ -4,11 +4,11 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/capture_list.h"
-#include "cli/query_options.h"
-#include "cli/report_job.h"
-#include "cli/source_lines.h"
 #include "cmd/cmd.h"
+#include "report/capture_list.h"
+#include "report/query_options.h"
+#include "report/report_job.h"
+#include "report/source_lines.h"
 
 struct report_options {
 	struct query_options query;

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "cli/outfile.h"
-#include "cli/report_job.h"
-#include "cli/source_lines.h"
 #include "cmd/cmd.h"
 #include "ledger/time_merge.h"
+#include "report/report_job.h"
+#include "report/source_lines.h"
 #include "views/listing.h"
 
 struct script {

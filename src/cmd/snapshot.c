@@ -6,12 +6,12 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/writer.h"
-#include "cli/query_options.h"
-#include "cli/report_job.h"
 #include "cli/rootfs_option.h"
 #include "cli/signals.h"
 #include "cmd/cmd.h"
 #include "host/files.h"
+#include "report/query_options.h"
+#include "report/report_job.h"
 #include "source/snapshot/take.h"
 
 #define QUIET (500 * MILLISECOND)

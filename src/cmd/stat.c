@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/units.h"
 #include "cli/printer.h"
-#include "cli/session.h"
 #include "cmd/cmd.h"
 #include "host/files.h"
 #include "ledger/prune.h"
+#include "session/session.h"
 #include "views/view.h"
 
 #define DOCUMENTS (DOCUMENT_ROWS | DOCUMENT_TOTALS)

@@ -4,13 +4,13 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "cli/live_filters.h"
 #include "cli/printer.h"
 #include "cli/screen.h"
-#include "cli/session.h"
 #include "cmd/cmd.h"
 #include "host/files.h"
 #include "ledger/prune.h"
+#include "session/live_filters.h"
+#include "session/session.h"
 
 #define DEFAULT_MAX_OBJECTS 4000000
 #define SNAPSHOT_INTERVAL (2 * SECOND)

@@ -2,16 +2,16 @@
 #include <malloc.h>
 
 #include "base/units.h"
-#include "cli/flight_recorder.h"
-#include "cli/pages.h"
 #include "cli/rootfs_option.h"
-#include "cli/session.h"
 #include "cmd/cmd.h"
 #include "host/files.h"
 #include "ledger/oom_kills.h"
 #include "ledger/prune.h"
-#include "ledger/rises.h"
 #include "model/naming.h"
+#include "session/session.h"
+#include "watch/flight_recorder.h"
+#include "watch/pages.h"
+#include "watch/rises.h"
 
 #define DEFAULT_ADDRESS "127.0.0.1:9917"
 #define DEFAULT_INTERVAL (60 * SECOND)
@@ -23,7 +23,7 @@
 #define MAX_BUCKETS 4000
 /* Past this many kills, only the last of each cgroup is kept, with a count of the others. */
 #define MAX_KILLS 2048
-#define ABOUT_WINDOWS \
+#define ABOUT_WINDOWS                                                                 \
 	"kmem watch samples in windows: allocations are of those alone, and live is " \
 	"what the last one allocated, and had not freed by its end"
 
@@ -161,7 +161,8 @@ static void run(struct watch *watch, CaptureDir *dir, GError **error)
 		sink = flight_recorder_sink(watch->recorder);
 	}
 	if (watch->rises) {
-		/* It is for the readers of the pages and the captures, and no trouble for the log. */
+		/* It is for the readers of the pages and the captures, and no trouble for the log.
+		 */
 		g_hash_table_add(watch->warned, g_strdup(ABOUT_WINDOWS));
 		sink_warn(sink, false, ABOUT_WINDOWS);
 	}

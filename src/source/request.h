@@ -4,7 +4,7 @@
 
 #include "decode/decoders.h"
 #include "host/cpus.h"
-#include "host/selection.h"
+#include "host/names/selection.h"
 #include "model/prefilter.h"
 #include "source/budget.h"
 

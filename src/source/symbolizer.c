@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/symbolizer.h"
 
-#include "host/binaries.h"
-#include "host/kallsyms.h"
+#include "host/symbols/binaries.h"
+#include "host/symbols/kallsyms.h"
 
 /* BPF programs bring new addresses for ever. Starting again only repeats some definitions. */
 #define MAX_SEEN_LIVE 32768

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What kmem stat prints: the allocations of each cgroup. */
-#include "views/labels.h"
-#include "views/report.h"
+#include "group/labels.h"
+#include "group/report.h"
 
 static GPtrArray *choose_fields(const struct report *report, bool for_people)
 {

@@ -2,7 +2,7 @@
 /* Who holds dentries, how many of them are negative, and in which directories and filesystems. */
 #include "views/dentries.h"
 
-#include "views/snapshot.h"
+#include "group/snapshot.h"
 
 #define USUAL_ROWS 8
 

@@ -2,7 +2,7 @@
 /* A snapshot's dentries, for the views that tell of them. */
 #pragma once
 
-#include "views/report.h"
+#include "group/report.h"
 
 /* Groups them by @list. A group's children are its directories, with the fullest first. */
 Grouping *dentries_group(struct report *report, const GPtrArray *list);

@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "base/units.h"
+#include "group/summary.h"
 #include "views/rollout.h"
-#include "views/summary.h"
 
 #define USUAL_ROWS 30
 /* Lengths that differ by more than this factor call for --rate. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* What removed cgroups still hold, how many the kernel has not yet freed, and what pins those. */
-#include "views/snapshot.h"
+#include "group/snapshot.h"
 
 #define USUAL_ROWS 10
 #define USUAL_PARENTS 5

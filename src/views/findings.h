@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "views/report.h"
+#include "group/report.h"
 
 struct finding_rules {
 	const char *(*trend)(const struct group *group); /* NULL leaves the group out */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Fragmentation at three levels: within objects, within slabs, and among pages. */
-#include "views/report.h"
+#include "group/report.h"
 
 #define USUAL_ROWS 8
 #define PAGE_DOMAIN "page"

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* What kmem watch gives Prometheus: the last snapshot, in tables whose size has a bound. */
+#include "group/headroom.h"
+#include "group/labels.h"
+#include "group/snapshot.h"
 #include "views/dentries.h"
-#include "views/headroom.h"
-#include "views/labels.h"
-#include "views/snapshot.h"
 
 /* The cgroups that hold the most get series of their own. The others are one, OVERFLOWED. */
 #define MAX_CGROUPS 500

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Each page of the machine in one line, and what stands behind the largest of the kernel's. */
-#include "views/snapshot.h"
+#include "group/snapshot.h"
 
 #define USUAL_DETAILS 5
 

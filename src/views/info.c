@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Where and how a capture was made. The summary says what it lacks. */
-#include "views/report.h"
-#include "views/summary.h"
+#include "group/report.h"
+#include "group/summary.h"
 
 static void add_fact(struct table *table, const char *name, const char *value)
 {

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* What is old and still held, with steady growth ahead of what has levelled off. */
 #include "base/units.h"
+#include "group/trend.h"
 #include "views/findings.h"
-#include "views/trend.h"
 
 #define LONGEST_DEFAULT_AGE (5 * SECOND)
 #define USUAL_ROWS 10

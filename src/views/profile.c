@@ -2,8 +2,8 @@
 #include "views/profile.h"
 
 #include "base/units.h"
+#include "group/labels.h"
 #include "model/wall_clock.h"
-#include "views/labels.h"
 
 static bool has_source_lines(const struct report *report)
 {

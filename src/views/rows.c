@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The plain report: a row for each combination of the keys. */
-#include "views/snapshot.h"
+#include "group/snapshot.h"
 
 #define USUAL_CACHES 10
 #define ROWS_WITH_PATHS 5

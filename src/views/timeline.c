@@ -2,7 +2,7 @@
 #include "views/timeline.h"
 
 #include "base/units.h"
-#include "views/kills.h"
+#include "group/kills.h"
 
 #define USUAL_ROWS 15
 

@@ -2,7 +2,7 @@
 /* Live bytes over time. */
 #pragma once
 
-#include "views/report.h"
+#include "group/report.h"
 
 /* Adds a table with a series for each of the @limit groups by @list that rose the highest. */
 struct table *timeline_add(struct report *report, const char *name, const GPtrArray *list,

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "views/top.h"
 
-#include "views/cgroup_names.h"
-#include "views/kills.h"
-#include "views/merged_caches.h"
+#include "group/cgroup_names.h"
+#include "group/kills.h"
+#include "group/merged_caches.h"
 
 /* The largest holder is no further down than this, even if it is idle. */
 #define HOLDERS_PLACE 2

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "views/cgroup_names.h"
-#include "views/kills.h"
-#include "views/merged_caches.h"
-#include "views/report.h"
-#include "views/summary.h"
+#include "group/cgroup_names.h"
+#include "group/kills.h"
+#include "group/merged_caches.h"
+#include "group/report.h"
+#include "group/summary.h"
 
 #define ADDRESS_OF(name) &view_##name,
 #define BAR_AND_NAME(name) "|" #name

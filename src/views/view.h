@@ -3,7 +3,7 @@
 #pragma once
 
 #include "document/document.h"
-#include "views/group.h"
+#include "group/group.h"
 
 struct view_options {
 	enum audience audience;
@@ -16,7 +16,7 @@ struct view_options {
 	bool is_part_of_time; /* by --time or --at */
 	bool per_second;      /* for the diff */
 	bool wants_lines;     /* in a profile */
-	bool wants_labels;    /* those of views/labels.h, in a profile and in kmem stat's counts */
+	bool wants_labels;    /* those of group/labels.h, in a profile and in kmem stat's counts */
 	bool wants_words;     /* an overview for programs also describes each top holder */
 	Document *overview;   /* for a view that includes it, whose document takes it */
 	const char *command;  /* how to run this report again, less its filters, for hints */

@@ -5,8 +5,8 @@
 
 #include "fuzz.h"
 #include "host/files.h"
+#include "host/memory/oom_log.h"
 #include "host/mounts.h"
-#include "host/oom_log.h"
 #include "recording.h"
 #include "report.h"
 

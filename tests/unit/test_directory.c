@@ -4,9 +4,9 @@
 #include <glib/gstdio.h>
 #include <unistd.h>
 
-#include "cli/capture_dir.h"
 #include "expect.h"
 #include "story.h"
+#include "watch/capture_dir.h"
 
 #define HOUR 3600
 #define CAPTURE_BYTES (64 * KIB)

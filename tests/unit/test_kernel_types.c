@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* Made-up BTF, for kernels that no guest runs. */
 #include "expect.h"
-#include "source/bpf/kernel_layout.h"
 #include "source/bpf/kernel_probe.h"
-#include "source/bpf/kernel_types.h"
+#include "source/kernel/kernel_layout.h"
+#include "source/kernel/kernel_types.h"
 
 #define PAGE_TYPE_OFFSET 48
 

@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "host/oom_log.h"
+#include "host/memory/oom_log.h"
 #include "suite.h"
 
 #define USAGE "6,1,1,-;memory: usage 16384kB, limit 16384kB, failcnt 9"

@@ -2,9 +2,9 @@
 /* What kmem watch serves of a made-up node. */
 #include <stdlib.h>
 
-#include "cli/pages.h"
 #include "expect.h"
 #include "recording.h"
+#include "watch/pages.h"
 
 #define MIB (UINT64_C(1) << 20)
 #define ID(digits) digits digits digits digits digits digits digits digits

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* What kmem watch keeps when it has too many buckets, and kmem stat of dead cgroups. */
-#include "cli/pages.h"
 #include "expect.h"
 #include "ledger/prune.h"
 #include "recording.h"
+#include "watch/pages.h"
 
 #define FIRST_CGROUP 10
 #define N_CGROUPS 50

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* When kmem watch opens a window, on made-up series of snapshots. */
 #include "expect.h"
-#include "ledger/rises.h"
 #include "story.h"
+#include "watch/rises.h"
 
 #define MINUTE (60 * SECOND)
 #define DAY_SECONDS 86400

@@ -2,7 +2,7 @@
 #include "source/bpf/event_types.h"
 
 #include "source/bpf/source.h"
-#include "source/scan/target.h"
+#include "source/kernel/target.h"
 
 static const char *const names[N_EVENT_SLOTS] = {
 	[SLOT_KMALLOC] = "kmem:kmalloc",

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "host/boot.h"
-#include "source/bpf/kernel_types.h"
+#include "source/kernel/kernel_types.h"
 
 /* SLAB_ACCOUNT, until Linux 6.9 made an enum of the flags. */
 #define OLD_SLAB_ACCOUNT 0x04000000U

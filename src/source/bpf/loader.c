@@ -8,8 +8,8 @@
 #include "base/error.h"
 #include "host/access.h"
 #include "source/bpf/kernel_probe.h"
-#include "source/bpf/kernel_types.h"
 #include "source/bpf/refusal.h"
+#include "source/kernel/kernel_types.h"
 
 /* The verifier's log. Only the part that it writes takes memory. */
 #define LOG_BYTES (16U << 20)

@@ -6,11 +6,11 @@
 
 #include "base/error.h"
 #include "host/access.h"
-#include "source/bpf/kernel_layout.h"
-#include "source/bpf/kernel_types.h"
 #include "source/bpf/loader.h"
 #include "source/bpf/peek_shared.h"
 #include "source/bpf/refusal.h"
+#include "source/kernel/kernel_layout.h"
+#include "source/kernel/kernel_types.h"
 
 /* After peek_shared.h, whose types it uses. */
 #include "source/bpf/peek.skel.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/live/namer.h"
 
-#include "host/names.h"
+#include "host/names/names.h"
 
 /* This is also how often the thread looks for results while names are missing. */
 #define FIRST_DELAY_US (50 * G_TIME_SPAN_MILLISECOND)

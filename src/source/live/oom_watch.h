@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "host/oom_log.h"
+#include "host/memory/oom_log.h"
 #include "model/sink.h"
 
 struct oom_watch;

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "host/selection.h"
+#include "host/names/selection.h"
 #include "model/sink.h"
 
 struct selector_setup {

@@ -4,8 +4,8 @@
 #include <stdatomic.h>
 
 #include "base/units.h"
-#include "host/details.h"
 #include "host/files.h"
+#include "host/memory/details.h"
 #include "source/snapshot/notes.h"
 
 /* An interval is at least this many times the CPU time of its snapshot. The rest of kmem takes some

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/perf/victims.h"
 
-#include "host/oom_files.h"
+#include "host/memory/oom_files.h"
 #include "host/procs.h"
 #include "model/catalog.h"
 

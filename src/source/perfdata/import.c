@@ -2,7 +2,7 @@
 #include "source/perfdata/import.h"
 
 #include "base/error.h"
-#include "host/kallsyms.h"
+#include "host/symbols/kallsyms.h"
 #include "source/perfdata/decode_pool.h"
 #include "source/perfdata/faults.h"
 #include "source/perfdata/file.h"

@@ -5,8 +5,8 @@
 #include <sys/utsname.h>
 
 #include "base/error.h"
-#include "host/binaries.h"
-#include "host/kallsyms.h"
+#include "host/symbols/binaries.h"
+#include "host/symbols/kallsyms.h"
 
 #define LANDMARK_SAMPLES 20000
 /* Every kernel has more data than this after its text. */

@@ -2,7 +2,7 @@
 /* Names the filesystems and the directories that kernel objects belong to. */
 #pragma once
 
-#include "source/scan/target.h"
+#include "source/kernel/target.h"
 
 struct filesystems;
 

@@ -9,8 +9,8 @@
  */
 #pragma once
 
+#include "source/kernel/target.h"
 #include "source/scan/lineage.h"
-#include "source/scan/target.h"
 
 enum page_use {
 	USE_RESERVED, /* no part of MemTotal */

@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "host/charges.h"
-#include "host/meminfo.h"
+#include "host/memory/charges.h"
+#include "host/memory/meminfo.h"
 #include "source/scan/scan.h"
 #include "source/snapshot/own_memory.h"
 

@@ -2,8 +2,8 @@
 /* All that a snapshot reads of the machine, before any of it is interpreted. */
 #pragma once
 
-#include "host/charges.h"
-#include "host/meminfo.h"
+#include "host/memory/charges.h"
+#include "host/memory/meminfo.h"
 #include "source/scan/scan.h"
 
 /* The way into the kernel's memory. The first scan opens it, and later ones use it again. */

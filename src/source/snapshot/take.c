@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/snapshot/take.h"
 
-#include "host/details.h"
 #include "host/files.h"
 #include "host/identity.h"
-#include "host/memory_stats.h"
-#include "host/names.h"
+#include "host/memory/details.h"
+#include "host/memory/memory_stats.h"
+#include "host/names/names.h"
 #include "model/container.h"
 #include "source/snapshot/notes.h"
 

@@ -2,7 +2,7 @@
 /* Runs a report on bytes in memory, as kmem report would on a file. */
 #pragma once
 
-#include "cli/report_job.h"
+#include "report/report_job.h"
 
 /* Opens @copies of a capture or a perf.data. The caller frees the job. */
 ReportJob *report_open(const void *data, size_t size, unsigned int copies, const char *domain,

@@ -1,0 +1,373 @@
+/* SPDX-License-Identifier: MIT */
+#include "group/group.h"
+
+static guint group_hash(const void *data)
+{
+	const struct group *group = data;
+	guint hash = 0;
+
+	for (unsigned int i = 0; i < group->n_values; i++) {
+		const struct cell *cell = &group->values[i];
+
+		hash = hash * 31 + (cell->type == CELL_TEXT ? g_str_hash(cell->text) :
+							      g_int64_hash(&cell->number));
+	}
+	return hash;
+}
+
+static int compare_values(const struct group *a, const struct group *b)
+{
+	int result = 0;
+
+	for (unsigned int i = 0; !result && i < a->n_values; i++)
+		result = cell_compare(a->values[i], b->values[i]);
+	return result;
+}
+
+static gboolean group_equal(const void *left, const void *right)
+{
+	return compare_values(left, right) == 0;
+}
+
+static struct group *group_new(unsigned int n_values)
+{
+	struct group *group = g_malloc0(sizeof(*group) + n_values * sizeof(struct cell));
+
+	group->n_values = n_values;
+	return group;
+}
+
+static void group_free(void *data)
+{
+	struct group *group = data;
+
+	g_clear_pointer(&group->children, g_ptr_array_unref);
+	g_free(group->sums.series);
+	g_free(group->sums.own);
+	g_free(group);
+}
+
+struct group *grouping_find(const Grouping *grouping, const struct cell *values)
+{
+	g_autofree struct group *wanted = group_new(grouping->keys->len);
+
+	for (unsigned int i = 0; i < wanted->n_values; i++)
+		wanted->values[i] = values[i];
+	return g_hash_table_lookup(grouping->by_values, wanted);
+}
+
+static struct group *name_group(const Grouping *grouping, const struct row_set *set,
+				const struct attribution *attribution)
+{
+	struct group *group = group_new(grouping->keys->len);
+
+	for (unsigned int i = 0; i < group->n_values; i++) {
+		struct cell *value = &group->values[i];
+
+		*value = query_value(grouping->query, grouping->keys->pdata[i], set, attribution);
+		if (value->type == CELL_TEXT)
+			value->text = g_string_chunk_insert_const(grouping->strings, value->text);
+	}
+	return group;
+}
+
+struct group *grouping_find_attribution(const Grouping *grouping, const struct row_set *set,
+					const struct attribution *attribution)
+{
+	g_autofree struct group *wanted = name_group(grouping, set, attribution);
+
+	return g_hash_table_lookup(grouping->by_values, wanted);
+}
+
+/* Takes @wanted, and returns the group that has its values. */
+static struct group *find_or_add(Grouping *grouping, const struct grouping_request *request,
+				 struct group *wanted)
+{
+	struct group *group = g_hash_table_lookup(grouping->by_values, wanted);
+
+	if (group) {
+		g_free(wanted);
+		return group;
+	}
+	wanted->rank = grouping->groups->len;
+	wanted->sums.known = KNOWN_ALL;
+	wanted->sums.own = request->own ? g_malloc0(request->own->size) : NULL;
+	g_hash_table_add(grouping->by_values, wanted);
+	g_ptr_array_add(grouping->groups, wanted);
+	return wanted;
+}
+
+/* The level of the gauges that watch exactly the groups by @list, or N_GAUGES. */
+static enum gauge_level gauge_level_for(const Query *query, const GPtrArray *list)
+{
+	for (unsigned int i = 0; i < list->len; i++)
+		if (i >= query->keys->len || list->pdata[i] != query->keys->pdata[i])
+			return N_GAUGES;
+	if (list->len <= 1)
+		return list->len ? GAUGE_FIRST_KEY : GAUGE_TOTAL;
+	return list->len == query->keys->len ? GAUGE_ALL_KEYS : N_GAUGES;
+}
+
+static void add_row(struct group *group, const struct row_set *set, const struct row *row,
+		    enum gauge_level level)
+{
+	struct sums *sums = &group->sums;
+
+	counters_add(&sums->counters, &row->counters);
+	/* A row adds nothing to the figures of the other source, and casts no doubt on them. */
+	sums->known &= row->known | (row->attribution.note ? KNOWN_OF_TRACE : KNOWN_OF_SNAPSHOT);
+	if (row->attribution.note)
+		return;
+	if (level == N_GAUGES || row->gauges[level] != group->first->gauges[level])
+		sums->known &= ~KNOWN_PEAK;
+	if (sums->known & KNOWN_PEAK)
+		sums->peak_bytes = row->gauges[level]->peak;
+	/* Addresses mean nothing from one recording to another. */
+	if (set != group->set)
+		sums->known &= ~KNOWN_PAGES;
+	sums->series_length = set->series_length;
+	if (row->series && !sums->series)
+		sums->series = g_new0(uint64_t, SERIES_LENGTH);
+	for (unsigned int i = 0; row->series && i < set->series_length; i++)
+		sums->series[i] += row->series[i];
+}
+
+/* A visit to the live objects of one set. */
+struct object_walk {
+	const struct grouping_request *request;
+	struct group **group_of; /* by row; NULL for those that are left out */
+	uint64_t page_size;
+	uint64_t *last_page; /* by the rank of the group; pages count from 1, so that 0 is none */
+};
+
+/* In order of address, a group meets each of its pages in one stretch. */
+static void count_pinned(const struct live_object *object, void *data)
+{
+	const struct object_walk *walk = data;
+	struct group *group = walk->group_of[object->row];
+	uint64_t size = walk->page_size;
+	uint64_t first = object->address / size + 1;
+	uint64_t last = first + (object->address % size + MAX(object->bytes, 1) - 1) / size;
+
+	if (!group || last <= walk->last_page[group->rank])
+		return;
+	group->sums.pinned_bytes += (last - MAX(first - 1, walk->last_page[group->rank])) * size;
+	walk->last_page[group->rank] = last;
+}
+
+static void add_to_own_sums(const struct live_object *object, void *data)
+{
+	const struct object_walk *walk = data;
+	const struct group *group = walk->group_of[object->row];
+
+	if (group)
+		walk->request->own->add_object(group->sums.own, object, walk->request->data);
+}
+
+static void add_objects(const Grouping *grouping, const struct grouping_request *request,
+			const struct row_set *set, struct group **group_of)
+{
+	g_autofree uint64_t *last_page = g_new0(uint64_t, grouping->groups->len);
+	struct object_walk walk = { request, group_of, set->catalog->recording->recording.page_size,
+				    last_page };
+
+	if (request->pinned)
+		set->visit_objects(set->producer, true, count_pinned, &walk);
+	if (request->own && request->own->add_object)
+		set->visit_objects(set->producer, false, add_to_own_sums, &walk);
+}
+
+static const struct domain *domain_of(const struct grouping_request *request,
+				      const struct row_set *set)
+{
+	return request->domain ? catalog_domain(set->catalog, request->domain) : NULL;
+}
+
+static struct group *group_of_row(Grouping *grouping, const struct grouping_request *request,
+				  const struct row_set *set, const struct row *row)
+{
+	struct group *group =
+		find_or_add(grouping, request, name_group(grouping, set, &row->attribution));
+
+	if (!group->first) {
+		group->first = row;
+		group->set = set;
+	}
+	group->merged |= set != group->set;
+	group->alive |= !row->exited;
+	group->sources |= set->snapshot_rows ? KNOWN_OF_SNAPSHOT : 0;
+	group->sources |= !row->attribution.note || domain_of(request, set) ? KNOWN_OF_TRACE : 0;
+	return group;
+}
+
+static bool tells_caches_apart(const struct grouping_request *request)
+{
+	for (unsigned int i = 0; i < request->query->filters->len; i++)
+		if (query_filter(request->query, i)->key == &keys[BY_CACHE])
+			return true;
+	return g_ptr_array_find((GPtrArray *)request->keys, &keys[BY_CACHE], NULL);
+}
+
+/* Returns the row's group, or NULL if the request rejects it. */
+static struct group *take_row(Grouping *grouping, const struct grouping_request *request,
+			      const struct row_set *set, const struct row *row,
+			      enum gauge_level level)
+{
+	struct group *group;
+
+	if (request->accept && !request->accept(set, row, request->data))
+		return NULL;
+	group = group_of_row(grouping, request, set, row);
+	add_row(group, set, row, level);
+	if (row->has_no_change_by_cache && tells_caches_apart(request))
+		group->sums.known &= ~KNOWN_CHANGE;
+	if (request->own && request->own->add_row)
+		request->own->add_row(group->sums.own, row, request->data);
+	return group;
+}
+
+static void add_snapshot(Grouping *grouping, const struct grouping_request *request,
+			 const struct row_set *set)
+{
+	for (unsigned int i = 0; i < set->snapshot_rows->len; i++) {
+		const struct row *row = &g_array_index(set->snapshot_rows, struct row, i);
+
+		if (row->attribution.note->type == request->notes)
+			take_row(grouping, request, set, row, N_GAUGES);
+	}
+}
+
+static void add_growth(Grouping *grouping, const struct grouping_request *request,
+		       const struct row_set *set, const struct row *row)
+{
+	struct group *group = group_of_row(grouping, request, set, row);
+
+	counters_add(&group->sums.counters,
+		     &(struct counters){ .growth = row->counters.growth,
+					 .explained = row->counters.explained,
+					 .passing_bytes = row->counters.passing_bytes });
+}
+
+static void add_events(Grouping *grouping, const struct grouping_request *request,
+		       const struct row_set *set, const struct domain *domain)
+{
+	g_autofree struct group **group_of = g_new0(struct group *, set->rows->len);
+	enum gauge_level level =
+		request->accept ? N_GAUGES : gauge_level_for(request->query, request->keys);
+
+	for (unsigned int i = 0; i < set->rows->len; i++) {
+		const struct row *row = set->rows->pdata[i];
+
+		if (row_is_in(row, domain))
+			group_of[i] = take_row(grouping, request, set, row, level);
+	}
+	for (unsigned int i = 0; request->growth_of_all && i < set->rows->len; i++) {
+		const struct row *row = set->rows->pdata[i];
+
+		if (row->counters.growth && !row_is_in(row, domain))
+			add_growth(grouping, request, set, row);
+	}
+	if (set->visit_objects)
+		add_objects(grouping, request, set, group_of);
+}
+
+static bool any_key_is_of_events(const GPtrArray *list)
+{
+	for (unsigned int i = 0; i < list->len; i++)
+		if (((const struct key *)list->pdata[i])->scope == OF_EVENTS)
+			return true;
+	return false;
+}
+
+Grouping *grouping_new(const struct grouping_request *request)
+{
+	Grouping *grouping = g_new(Grouping, 1);
+	unsigned int known = request->pinned ? KNOWN_ALL : KNOWN_ALL & ~KNOWN_PAGES;
+	unsigned int sources = 0;
+
+	grouping->query = request->query;
+	grouping->keys = g_ptr_array_copy((GPtrArray *)request->keys, NULL, NULL);
+	grouping->groups = g_ptr_array_new_with_free_func(group_free);
+	grouping->by_values = g_hash_table_new(group_hash, group_equal);
+	grouping->strings = g_string_chunk_new(4096);
+	/* The total stands for every capture, also for one that has no row in it. */
+	if (!request->keys->len)
+		find_or_add(grouping, request, group_new(0))->sources = KNOWN_ALL;
+	for (unsigned int i = 0; i < request->sets->len; i++) {
+		const struct row_set *set = request->sets->pdata[i];
+		const struct domain *domain = domain_of(request, set);
+
+		if (domain) {
+			sources |= KNOWN_OF_TRACE;
+			known &= set->known[domain->id] | KNOWN_OF_SNAPSHOT;
+			add_events(grouping, request, set, domain);
+		}
+		if (set->snapshot_rows) {
+			sources |= KNOWN_OF_SNAPSHOT;
+			known &= set->snapshot_known | KNOWN_OF_TRACE;
+			add_snapshot(grouping, request, set);
+		}
+	}
+	/* With neither, it is a recording in which nothing happened. */
+	known &= sources ? sources : KNOWN_OF_TRACE;
+	/* So that groups compare, none tells more than the poorest of the recordings can. */
+	for (unsigned int i = 0; i < grouping->groups->len; i++) {
+		struct group *group = grouping->groups->pdata[i];
+
+		group->sums.known &=
+			known & (group->first ? group->sources : KNOWN_ALL & ~KNOWN_PEAK);
+		/* Such a key parts the two sources, and neither knows the other's figures. */
+		if (sources == KNOWN_ALL && any_key_is_of_events(request->keys))
+			group->sums.known &=
+				group->first->attribution.note ? KNOWN_OF_SNAPSHOT : KNOWN_OF_TRACE;
+	}
+	return grouping;
+}
+
+void grouping_free(Grouping *grouping)
+{
+	if (!grouping)
+		return;
+	g_hash_table_unref(grouping->by_values);
+	g_ptr_array_unref(grouping->groups);
+	g_ptr_array_unref(grouping->keys);
+	g_string_chunk_free(grouping->strings);
+	g_free(grouping);
+}
+
+static int compare_groups(const void *left, const void *right, void *data)
+{
+	const struct group *a = *(const struct group *const *)left;
+	const struct group *b = *(const struct group *const *)right;
+	const GPtrArray *ranking = data;
+
+	for (unsigned int i = 0; i < ranking->len; i++) {
+		int result = cell_compare(metric_value(ranking->pdata[i], &b->sums),
+					  metric_value(ranking->pdata[i], &a->sums));
+
+		if (result)
+			return result;
+	}
+	return compare_values(a, b);
+}
+
+void grouping_sort(Grouping *grouping, const GPtrArray *ranking)
+{
+	g_ptr_array_sort_with_data(grouping->groups, compare_groups, (void *)ranking);
+	for (unsigned int i = 0; i < grouping->groups->len; i++)
+		((struct group *)grouping->groups->pdata[i])->rank = i;
+}
+
+void grouping_nest(Grouping *grouping, const Grouping *finer)
+{
+	for (unsigned int i = 0; i < finer->groups->len; i++) {
+		struct group *child = finer->groups->pdata[i];
+		struct group *parent = grouping_find(grouping, child->values);
+
+		if (!parent)
+			continue;
+		if (!parent->children)
+			parent->children = g_ptr_array_new();
+		g_ptr_array_add(parent->children, child);
+	}
+}

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: MIT */
+#include "group/limits.h"
+
+/* What this adds up for each group. */
+struct subtree {
+	/* The deepest cgroup that has all of the group's rows is the first @length bytes of this.
+	 */
+	const char *path;
+	size_t length;
+	bool has_strays; /* rows without a cgroup */
+	uint64_t limit;
+};
+
+static bool ends_component(char next)
+{
+	return !next || next == '/';
+}
+
+static void widen(void *own, const struct row *row, const void *data)
+{
+	const char *path = row->attribution.cgroup ? row->attribution.cgroup->path : NULL;
+	struct subtree *subtree = own;
+
+	subtree->has_strays |= !path;
+	if (path && !subtree->path)
+		*subtree = (struct subtree){ path, strlen(path), subtree->has_strays };
+	while (path && subtree->length &&
+	       !(strncmp(path, subtree->path, subtree->length) == 0 &&
+		 ends_component(path[subtree->length]) &&
+		 ends_component(subtree->path[subtree->length])))
+		subtree->length--;
+}
+
+static const struct own_sums subtrees = { sizeof(struct subtree), widen };
+
+static void apply_limit(const Grouping *grouping, const struct row_set *set, const struct row *row)
+{
+	const struct group *group = grouping_find_attribution(grouping, set, &row->attribution);
+	const char *path = row->attribution.cgroup ? row->attribution.cgroup->path : NULL;
+	struct subtree *subtree = group && group->set == set ? group->sums.own : NULL;
+	uint64_t limit = row->counters.held_bytes;
+
+	if (path && subtree && subtree->path && strlen(path) <= subtree->length &&
+	    cgroup_path_within(subtree->path, path) && (!subtree->limit || limit < subtree->limit))
+		subtree->limit = limit;
+}
+
+Grouping *limits_group_holdings(struct report *report, const GPtrArray *list,
+				const GPtrArray *ranking)
+{
+	Grouping *grouping;
+
+	report->request.own = &subtrees;
+	grouping = report_group(report, list, ranking);
+	report->request.own = NULL;
+	for (unsigned int i = 0; i < report->sets->len; i++) {
+		const struct row_set *set = report_set(report, i);
+
+		for (unsigned int j = 0; set->snapshot_rows && j < set->snapshot_rows->len; j++) {
+			const struct row *row = &g_array_index(set->snapshot_rows, struct row, j);
+
+			if (row->attribution.note->type == NOTE_LIMIT)
+				apply_limit(grouping, set, row);
+		}
+	}
+	return grouping;
+}
+
+struct cell limits_of(const struct group *group)
+{
+	const struct subtree *subtree = group->sums.own;
+
+	return subtree->limit && !subtree->has_strays && !group->merged ?
+		       NUMBER_CELL(subtree->limit) :
+		       NULL_CELL;
+}

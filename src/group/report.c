@@ -1,0 +1,321 @@
+/* SPDX-License-Identifier: MIT */
+#include "group/report.h"
+
+#include "group/kills.h"
+#include "group/snapshot.h"
+#include "group/summary.h"
+
+static GPtrArray *new_list(const struct report *report)
+{
+	return document_keep(report->document, g_ptr_array_new(),
+			     (GDestroyNotify)g_ptr_array_unref);
+}
+
+static void append_missing(GPtrArray *list, const GPtrArray *more)
+{
+	for (unsigned int i = 0; i < more->len; i++)
+		if (!g_ptr_array_find(list, more->pdata[i], NULL))
+			g_ptr_array_add(list, more->pdata[i]);
+}
+
+GPtrArray *report_keys(const struct report *report, unsigned int count, const enum key_id *more)
+{
+	GPtrArray *list = new_list(report);
+
+	for (unsigned int i = 0; i < MIN(count, report->query->keys->len); i++)
+		g_ptr_array_add(list, report->query->keys->pdata[i]);
+	keys_append(list, more);
+	return list;
+}
+
+GPtrArray *report_metrics(const struct report *report, const enum metric_id *ids)
+{
+	GPtrArray *list = new_list(report);
+
+	for (; ids && *ids != N_METRICS; ids++)
+		g_ptr_array_add(list, (void *)&metrics[*ids]);
+	return list;
+}
+
+GPtrArray *report_ranking(const struct report *report, const struct metric *preferred)
+{
+	GPtrArray *ranking = new_list(report);
+	const struct counters *total = &report->total->counters;
+
+	append_missing(ranking, report->query->ranking);
+	if (preferred && report->is_sampled && (preferred->needs & KNOWN_PEAK))
+		preferred = &metrics[METRIC_LIVE_BYTES];
+	if (!ranking->len && preferred && (report->has_frees || !(preferred->needs & KNOWN_FREES)))
+		g_ptr_array_add(ranking, (void *)preferred);
+	if (report->has_snapshot &&
+	    (report->query->wants_snapshot || !report->has_events || ranking->len))
+		append_missing(ranking, report_metrics(report, METRICS(METRIC_HELD_BYTES)));
+	append_missing(ranking,
+		       report_metrics(report, total->events && !total->allocs ?
+						      METRICS(METRIC_EVENTS) :
+						      METRICS(METRIC_BYTES_ALLOC, METRIC_EVENTS)));
+	return ranking;
+}
+
+bool report_has(const struct report *report, const struct metric *metric)
+{
+	if (metric == &metrics[METRIC_HELD_CHANGE])
+		return report->total->known & KNOWN_CHANGE;
+	if (metric == &metrics[METRIC_LIVE_BYTES_ERROR])
+		return report->is_sampled;
+	if (report->is_sampled && (metric->needs & (KNOWN_PEAK | KNOWN_PAGES)) &&
+	    report->options->audience == FOR_PEOPLE)
+		return false;
+	return metric_is_of_snapshot(metric) ? report->has_snapshot : report->has_events;
+}
+
+static bool is_worth_showing(const struct report *report, const struct metric *metric)
+{
+	const struct counters *total = &report->total->counters;
+
+	if (metric_is_of_snapshot(metric) || !report_has(report, metric))
+		return report_has(report, metric);
+	if (metric == &metrics[METRIC_FAILED])
+		return total->failed;
+	if (metric == &metrics[METRIC_EVENTS])
+		return total->events;
+	/* Only the slab rounds sizes up, and says of most objects whether they are charged. */
+	if (metric == &metrics[METRIC_WASTE] || metric == &metrics[METRIC_FRAG])
+		return total->bytes_alloc > total->bytes_req;
+	if (metric == &metrics[METRIC_CHARGED_BYTES] && !(report->total->known & KNOWN_CHARGES) &&
+	    !total->charged_bytes)
+		return false;
+	return (report->has_frees || !(metric->needs & KNOWN_FREES)) &&
+	       (total->allocs || !total->events);
+}
+
+GPtrArray *report_all_metrics(const struct report *report)
+{
+	GPtrArray *list = new_list(report);
+
+	for (const struct metric *metric = metrics; metric->name; metric++) {
+		if ((report_has(report, metric) || report->options->audience == FOR_PROGRAMS) &&
+		    !query_find_key(report->query, metric->name))
+			g_ptr_array_add(list, (void *)metric);
+	}
+	return list;
+}
+
+GPtrArray *report_add_error(const struct report *report, GPtrArray *fields)
+{
+	const struct metric *error = &metrics[METRIC_LIVE_BYTES_ERROR];
+	unsigned int index;
+
+	if (report->is_sampled && !g_ptr_array_find(fields, error, NULL) &&
+	    g_ptr_array_find(fields, &metrics[METRIC_LIVE_BYTES], &index))
+		g_ptr_array_insert(fields, (int)index + 1, (void *)error);
+	return fields;
+}
+
+GPtrArray *report_fields(const struct report *report, const enum metric_id *usual)
+{
+	enum audience audience = report->options->audience;
+	GPtrArray *fields = new_list(report);
+	GPtrArray *candidates;
+
+	if (audience != FOR_PROGRAMS && report->query->fields->len) {
+		append_missing(fields, report->query->fields);
+		return report_add_error(report, fields);
+	}
+	if (audience != FOR_PEOPLE) {
+		fields = report_all_metrics(report);
+		if (report->has_events || audience == FOR_PROGRAMS)
+			g_ptr_array_add(fields, (void *)&metric_hidden_frees);
+		return fields;
+	}
+	candidates = report_metrics(report, METRICS(METRIC_HELD_BYTES, METRIC_HELD_CHANGE,
+						    METRIC_RECLAIMABLE_BYTES, METRIC_HELD));
+	append_missing(candidates, report_metrics(report, usual));
+	append_missing(candidates, report_metrics(report, METRICS(METRIC_FAILED, METRIC_EVENTS)));
+	append_missing(fields, report->query->ranking);
+	for (unsigned int i = 0; i < candidates->len; i++)
+		if (is_worth_showing(report, candidates->pdata[i]) &&
+		    !g_ptr_array_find(fields, candidates->pdata[i], NULL))
+			g_ptr_array_add(fields, candidates->pdata[i]);
+	return report_add_error(report, fields);
+}
+
+Grouping *report_group(struct report *report, const GPtrArray *list, const GPtrArray *ranking)
+{
+	Grouping *grouping;
+
+	report->request.keys = list;
+	grouping = grouping_new(&report->request);
+	grouping_sort(grouping, ranking);
+	return document_keep(report->document, grouping, (GDestroyNotify)grouping_free);
+}
+
+static bool wants_pinned(const Query *query, const struct view_options *options)
+{
+	const struct metric *pinned = &metrics[METRIC_PINNED_BYTES];
+
+	return g_ptr_array_find(query->ranking, pinned, NULL) ||
+	       g_ptr_array_find(query->fields, pinned, NULL) || options->audience == FOR_PROGRAMS ||
+	       (options->audience == FOR_SPREADSHEETS && !query->fields->len);
+}
+
+static void explain_filters(const struct report *report)
+{
+	const struct counters *total = &report->total->counters;
+	g_autoptr(GPtrArray) misses = query_explain_misses(report->query);
+
+	for (unsigned int i = 0; i < misses->len; i++)
+		document_warn(report->document, "%s", (char *)misses->pdata[i]);
+	if (!report->query->filters->len || query_filter(report->query, 0)->regex ||
+	    total->allocs || total->failed || total->events || total->held_bytes ||
+	    total->held_change)
+		return;
+	report->document->if_empty = "Nothing passes the filters.";
+	if (!misses->len) {
+		g_autofree char *reason =
+			query_explain_emptiness(report->query, report->has_events);
+
+		document_warn(report->document, "%s", reason);
+	}
+}
+
+void report_init(struct report *report, const Query *query, const GPtrArray *sets,
+		 const struct view_options *options)
+{
+	const Grouping *whole;
+
+	*report = (struct report){
+		.document = document_new(),
+		.query = query,
+		.sets = sets,
+		.options = options,
+		.request = { query, sets, query->domain, NOTE_HOLDING,
+			     .pinned = wants_pinned(query, options) },
+	};
+	whole = report_group(report, new_list(report), new_list(report));
+	report->total = &((const struct group *)whole->groups->pdata[0])->sums;
+	report->merged_caches = new_list(report);
+	report->has_events = report->total->known & KNOWN_ALLOCS;
+	report->has_snapshot = report->total->known & KNOWN_HELD_BYTES;
+	for (unsigned int i = 0; i < sets->len; i++)
+		report->is_sampled |= catalog_is_sampled(report_set(report, i)->catalog);
+	report->has_frees = report->total->known & KNOWN_FREES;
+	report->document->weight =
+		((const struct metric *)report_ranking(report, NULL)->pdata[0])->name;
+	explain_filters(report);
+	if (report->has_events && !report_has_stacks(report) &&
+	    g_ptr_array_find(query->keys, &keys[BY_SYSCALL], NULL))
+		document_warn(
+			report->document,
+			"no stacks were recorded, so system calls are unknown\nRecord with -g.");
+	summary_add_recordings(report->document, sets, query);
+	document_summarize(report->document, "sampled", UNIT_FLAG, NUMBER_CELL(report->is_sampled));
+	summary_add_totals(report->document, report->total);
+	snapshot_summarize(report);
+	kills_summarize(report);
+}
+
+struct table *report_table(const struct report *report, const char *name, const char *title,
+			   const GPtrArray *list, const GPtrArray *fields)
+{
+	struct table *table = document_add_table(report->document, name, title);
+
+	for (unsigned int i = 0; i < list->len; i++) {
+		const struct key *key = list->pdata[i];
+
+		table_add_column(table, key->name, NULL, key->unit)->is_key = true;
+	}
+	for (unsigned int i = 0; i < fields->len; i++) {
+		const struct metric *metric = fields->pdata[i];
+
+		table_add_column(table, metric->name, metric->heading, metric->unit)->optional =
+			i >= MAX(2, report->query->ranking->len) && !report->query->fields->len &&
+			metric->unit != UNIT_SERIES;
+	}
+	return table;
+}
+
+struct table_row *report_add_row(struct table *table, const struct group *group,
+				 const GPtrArray *fields)
+{
+	struct table_row *row = table_add_row(table);
+
+	for (unsigned int i = 0; i < table->columns->len && table_column(table, i)->is_key; i++)
+		table_row_add(row, i < group->n_values ? group->values[i] : text_cell(""));
+	for (unsigned int i = 0; i < fields->len; i++)
+		table_row_add(row, metric_value(fields->pdata[i], &group->sums));
+	row->in_doubt = sums_in_doubt(&group->sums);
+	row->source = group;
+	return row;
+}
+
+void report_add_rows(struct table *table, const GPtrArray *groups, const GPtrArray *fields,
+		     unsigned int limit)
+{
+	unsigned int shown = limit ? MIN(limit, groups->len) : groups->len;
+
+	for (unsigned int i = 0; i < shown; i++)
+		report_add_row(table, groups->pdata[i], fields);
+	table->omitted += groups->len - shown;
+}
+
+void report_mark_exited(const struct report *report, const struct table *table)
+{
+	const char *key = table_column(table, 0)->name;
+
+	for (unsigned int i = 0; i < table->rows->len; i++) {
+		const struct table_row *row = table->rows->pdata[i];
+		const struct group *group = row->source;
+
+		if (!group->alive && group->values[0].type == CELL_TEXT &&
+		    !g_str_has_suffix(group->values[0].text, EXITED) &&
+		    (key == keys[BY_CONTAINER].name || key == keys[BY_CGROUP].name))
+			*table_row_cell(row, 0) = text_cell(document_text(
+				report->document, "%s" EXITED_MARK, group->values[0].text));
+	}
+}
+
+unsigned int report_limit(const struct report *report, unsigned int usual)
+{
+	if (report->options->limit)
+		return report->options->limit;
+	return report->options->audience == FOR_PEOPLE ? usual : 0;
+}
+
+void report_keep_in_sight(GPtrArray *groups, const struct group *group, unsigned int place)
+{
+	unsigned int index;
+
+	if (g_ptr_array_find(groups, group, &index) && index > place)
+		g_ptr_array_insert(groups, (int)place, g_ptr_array_steal_index(groups, index));
+}
+
+const struct group *report_largest_holder(const GPtrArray *groups)
+{
+	const struct group *largest = NULL;
+	uint64_t most = 0;
+
+	for (unsigned int i = 0; i < groups->len; i++) {
+		const struct group *group = groups->pdata[i];
+
+		if (group->first->attribution.cgroup && group->sums.counters.held_bytes > most) {
+			largest = group;
+			most = group->sums.counters.held_bytes;
+		}
+	}
+	return largest;
+}
+
+bool report_has_stacks(const struct report *report)
+{
+	/* A decoder may have asked for stacks without -g. */
+	for (unsigned int i = 0; i < report->sets->len; i++) {
+		const struct catalog *catalog = report_set(report, i)->catalog;
+
+		if ((catalog->recording->recording.flags & RECORDING_STACKS) ||
+		    (g_hash_table_size(catalog->stacks) &&
+		     domain_has(catalog_domain(catalog, report->query->domain), DOMAIN_STACKS)))
+			return true;
+	}
+	return false;
+}

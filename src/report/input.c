@@ -1,0 +1,368 @@
+/* SPDX-License-Identifier: MIT */
+#include "report/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/units.h"
+#include "capture/writer.h"
+#include "cli/filelock.h"
+#include "cli/say.h"
+#include "source/perfdata/file.h"
+#include "source/perfdata/import.h"
+
+#define MAGIC_SIZE 8
+#define SCRATCH_REMEDY "Set TMPDIR to a directory with more room."
+#define QUIET_US (500 * G_TIME_SPAN_MILLISECOND)
+#define PROGRESS_STEP_US (100 * G_TIME_SPAN_MILLISECOND)
+
+void import_options_add(Options *options, struct import_options *import)
+{
+	options_add(options,
+		    (struct option_entry[]){
+			    OPTION_TEXT("kallsyms", 0, &import->kallsyms, "FILE",
+					"perf.data: names from this kallsyms or System.map"),
+			    OPTION_LIST("event", 'e', &import->decoders.names, "DECODER",
+					"perf.data: also use this decoder, or count SYS:EVENT"),
+			    OPTION_LIST("plugin", 0, &import->decoders.files, "FILE",
+					"perf.data: also use this plugin"),
+			    { NULL },
+		    });
+}
+
+static const char *name_of(const char *path)
+{
+	return g_str_equal(path, "-") ? "standard input" : path;
+}
+
+static int open_scratch(void)
+{
+	int fd = open(g_get_tmp_dir(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+
+	return fd >= 0 ? fd : memfd_create("kmem", MFD_CLOEXEC);
+}
+
+static bool is_known_kind(int fd)
+{
+	char head[MAGIC_SIZE];
+
+	return pread(fd, head, sizeof(head), 0) < MAGIC_SIZE ||
+	       capture_recognize(head, sizeof(head)) || perf_file_recognize(head, sizeof(head));
+}
+
+/*
+ * Reading takes two passes, so a pipe is copied first. The copy stops early if its first bytes are
+ * of no known format.
+ */
+static bool spool(int from, int to, const char *name, GError **error)
+{
+	char buffer[65536];
+	ssize_t size = 0;
+
+	while (is_known_kind(to) && (size = read(from, buffer, sizeof(buffer))) > 0) {
+		errno = ENOSPC;
+		if (to < 0 || write(to, buffer, size) != size)
+			return fail_errno(error, SCRATCH_REMEDY,
+					  "cannot keep a copy of %s in TMPDIR (%s)", name,
+					  g_get_tmp_dir());
+	}
+	return size >= 0 || fail_errno(error, NULL, "cannot read %s", name);
+}
+
+static int open_seekable(const char *path, GError **error)
+{
+	int fd = g_str_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+	struct stat status;
+	int copy = -1;
+
+	if (fd < 0 || fstat(fd, &status) < 0) {
+		fail_errno(error,
+			   errno == ENOENT ?
+				   "Make a capture with `kmem record`, or name one with -i." :
+				   "A capture is readable by the user who recorded it only.",
+			   "cannot open %s", path);
+		return -1;
+	}
+	if (S_ISREG(status.st_mode))
+		return fd;
+	if (S_ISDIR(status.st_mode))
+		fail(error,
+		     "%s is a directory\nName one capture in it, or use kmem report, which reads them all. "
+		     "If `perf record --threads` made it, make one file of it: "
+		     "perf inject -i DIRECTORY -o perf.data",
+		     path);
+	else if (isatty(fd))
+		fail_usage(error, "%s is a terminal\nPipe a capture in, or name a file.",
+			   name_of(path));
+	else if (!spool(fd, copy = open_scratch(), name_of(path), error) && close(copy) <= 0)
+		copy = -1;
+	close(fd);
+	return copy;
+}
+
+/* @remedy is for a write that fails. The writer's own is meant for a live recording. */
+static bool convert(int from, const char *path, const struct import_options *import,
+		    CaptureWriter *writer, const char *remedy, GError **error)
+{
+	g_autoptr(Decoders) decoders = decoders_load(&import->decoders, false, error);
+	g_autoptr(GError) failure = NULL;
+	g_autofree char *cause = NULL;
+
+	if (!decoders)
+		return false;
+	if (!perf_import(from, decoders, import->kallsyms, capture_writer_sink(writer), error)) {
+		g_prefix_error(error, "cannot use %s: ", name_of(path));
+		return false;
+	}
+	if (capture_writer_finish(writer, &failure))
+		return true;
+	cause = error_cause(failure);
+	return fail(error, "%s\n%s", cause, remedy);
+}
+
+static int convert_to_scratch(int from, const char *path, const struct import_options *import,
+			      GError **error)
+{
+	int copy = open_scratch();
+	g_autofree char *name = g_strdup_printf("a converted copy of %s in TMPDIR (%s)",
+						name_of(path), g_get_tmp_dir());
+	g_autoptr(CaptureWriter) writer = capture_writer_new(copy, name, CAPTURE_TEMPORARY);
+
+	if (convert(from, path, import, writer, SCRATCH_REMEDY, error))
+		return copy;
+	g_clear_pointer(&writer, capture_writer_free);
+	close(copy);
+	return -1;
+}
+
+enum file_type {
+	FILE_UNKNOWN,
+	FILE_CAPTURE,
+	FILE_PERF
+};
+
+static enum file_type identify(int fd, const char *path, GError **error)
+{
+	char head[MAGIC_SIZE];
+	ssize_t size = pread(fd, head, sizeof(head), 0);
+
+	if (size > 0 && capture_recognize(head, size))
+		return FILE_CAPTURE;
+	if (size > 0 && perf_file_recognize(head, size))
+		return FILE_PERF;
+	fail(error, "%s is %s\nGive a file that `kmem record` or `perf record` wrote, unpacked.",
+	     name_of(path),
+	     size ? "not a kmem capture or a perf.data" : "empty, and so not a kmem capture");
+	return FILE_UNKNOWN;
+}
+
+bool input_convert(const char *path, const struct import_options *import, int fd, const char *name,
+		   uint64_t *events, GError **error)
+{
+	int from = open_seekable(path, error);
+	enum file_type type = from < 0 ? FILE_UNKNOWN : identify(from, path, error);
+	bool converted = false;
+
+	if (type == FILE_PERF) {
+		g_autoptr(CaptureWriter) writer = capture_writer_new(fd, name, CAPTURE_TO_KEEP);
+
+		converted = convert(from, path, import, writer,
+				    "Make room, or choose another place with -o.", error);
+		*events = capture_writer_events(writer);
+	}
+
+	if (type == FILE_CAPTURE)
+		fail(error, "%s is a kmem capture already\nRead it with: kmem report -i %s",
+		     name_of(path), path);
+	if (from >= 0)
+		close(from);
+	return converted;
+}
+
+static int open_capture(const char *path, const struct import_options *import, GError **error)
+{
+	int fd = open_seekable(path, error);
+	enum file_type type = fd < 0 ? FILE_UNKNOWN : identify(fd, path, error);
+	int copy = -1;
+
+	if (type == FILE_CAPTURE)
+		return fd;
+	if (type == FILE_PERF)
+		copy = convert_to_scratch(fd, path, import, error);
+	if (fd >= 0)
+		close(fd);
+	return copy;
+}
+
+struct dated_snapshot {
+	uint64_t number, time;
+};
+
+struct definitions {
+	struct sink sink;
+	Input *input;
+	uint64_t end;
+	struct dated_snapshot first, last; /* the only ones that are wanted, in a later pass */
+};
+
+static void take_definition(struct sink *sink, const struct note *note)
+{
+	const Input *input = ((struct definitions *)sink)->input;
+
+	catalog_apply(input->catalog, note);
+	if (note->type == NOTE_SNAPSHOT)
+		g_array_append_vals(
+			input->snapshots,
+			&(struct dated_snapshot){ note->snapshot.number, note->snapshot.time }, 1);
+}
+
+static void take_chosen_snapshot(struct sink *sink, const struct note *note)
+{
+	const struct definitions *definitions = (struct definitions *)sink;
+
+	if (note_is_of_snapshot(note) && (note->snapshot.number == definitions->first.number ||
+					  note->snapshot.number == definitions->last.number))
+		catalog_apply(definitions->input->catalog, note);
+}
+
+static void take_end(struct sink *sink, uint64_t time)
+{
+	struct definitions *definitions = (struct definitions *)sink;
+
+	definitions->end = MAX(definitions->end, time);
+}
+
+Input *input_open(const char *path, const struct import_options *import, GError **error)
+{
+	int fd = open_capture(path, import, error);
+
+	return fd < 0 ? NULL : input_adopt(fd, name_of(path), error);
+}
+
+Input *input_adopt(int fd, const char *name, GError **error)
+{
+	bool is_being_written = !filelock_check(fd, name, NULL);
+	CaptureReader *reader = capture_reader_open(fd, name, error);
+	CaptureSeries *series;
+
+	if (!reader)
+		return NULL;
+	if (is_being_written)
+		capture_reader_expect_no_end(reader);
+	series = capture_series_new();
+	capture_series_add(series, reader, false);
+	return input_of_series(series, name, error);
+}
+
+Input *input_of_series(CaptureSeries *series, const char *name, GError **error)
+{
+	g_autoptr(Input) input = g_new0(Input, 1);
+	struct definitions definitions = { { take_definition, NULL, take_end }, input };
+
+	input->name = g_strdup(name);
+	input->series = series;
+	input->catalog = catalog_new();
+	input->snapshots = g_array_new(FALSE, FALSE, sizeof(struct dated_snapshot));
+	if (!capture_series_definitions(series, &definitions.sink, error))
+		return NULL;
+	input->duration =
+		definitions.end - MIN(definitions.end, input->catalog->recording->recording.start);
+	return g_steal_pointer(&input);
+}
+
+void input_free(Input *input)
+{
+	if (!input)
+		return;
+	capture_series_free(input->series);
+	catalog_free(input->catalog);
+	g_array_unref(input->snapshots);
+	g_free(input->name);
+	g_free(input);
+}
+
+bool input_has_many_snapshots(const Input *input)
+{
+	return input->snapshots->len > 2;
+}
+
+static struct dated_snapshot snapshot_up_to(const Input *input, uint64_t time)
+{
+	unsigned int index = input->snapshots->len - 1;
+
+	while (index && g_array_index(input->snapshots, struct dated_snapshot, index).time > time)
+		index--;
+	return g_array_index(input->snapshots, struct dated_snapshot, index);
+}
+
+static double seconds_into(const Input *input, uint64_t time)
+{
+	return (double)(time - MIN(time, input->catalog->recording->recording.start)) / SECOND;
+}
+
+bool input_choose_snapshots(Input *input, uint64_t start, uint64_t end, GError **error)
+{
+	struct definitions definitions = { { take_chosen_snapshot, NULL, take_end },
+					   input,
+					   .first = snapshot_up_to(input, start),
+					   .last = snapshot_up_to(input, end) };
+	g_autofree char *text = g_strdup_printf(
+		"what is held, and its change, are of the snapshots at %.1f s and %.1f s",
+		seconds_into(input, definitions.first.time),
+		seconds_into(input, definitions.last.time));
+
+	g_clear_pointer(&input->catalog->snapshot, snapshot_free);
+	g_clear_pointer(&input->catalog->first_snapshot, snapshot_free);
+	catalog_apply(input->catalog, NOTE(NOTE_WARNING, warning, false, text));
+	return capture_series_definitions(input->series, &definitions.sink, error);
+}
+
+struct progress {
+	struct sink sink;
+	struct sink *next;
+	const Input *input;
+	gint64 due;
+	bool shown;
+};
+
+static void pass_note(struct sink *sink, const struct note *note)
+{
+	sink_note(((struct progress *)sink)->next, note);
+}
+
+static void pass_batch(struct sink *sink, struct batch *batch)
+{
+	sink_batch(((struct progress *)sink)->next, batch);
+}
+
+static void pass_watermark(struct sink *sink, uint64_t time)
+{
+	struct progress *progress = (struct progress *)sink;
+
+	sink_watermark(progress->next, time);
+	if (g_get_monotonic_time() >= progress->due) {
+		g_autofree char *line =
+			g_strdup_printf("kmem: reading, %.0f%%",
+					100 * capture_series_progress(progress->input->series));
+
+		say_progress(line);
+		progress->due = g_get_monotonic_time() + PROGRESS_STEP_US;
+		progress->shown = true;
+	}
+}
+
+bool input_read(Input *input, struct sink *sink, GError **error)
+{
+	struct progress progress = { { pass_note, pass_batch, pass_watermark },
+				     sink,
+				     input,
+				     g_get_monotonic_time() + QUIET_US };
+	bool read = capture_series_events(input->series, &progress.sink, error);
+
+	if (progress.shown)
+		say_progress(NULL);
+	return read;
+}

@@ -1,0 +1,466 @@
+/* SPDX-License-Identifier: MIT */
+#include "report/report_job.h"
+
+#include <unistd.h>
+
+#include "base/units.h"
+#include "cli/say.h"
+#include "host/allowance.h"
+#include "ledger/oom_kills.h"
+#include "model/wall_clock.h"
+#include "report/source_lines.h"
+#include "report/stretch.h"
+
+/* The lines of one OOM report lie this close to its kill, by the clock of the kernel's log. */
+#define LOG_TIME_ERROR (500 * MILLISECOND)
+
+static bool choose_domain(ReportJob *job, const char *wanted, GError **error)
+{
+	g_autoptr(GString) known = g_string_new(NULL);
+	g_autofree char *name = wanted ? g_strstrip(g_strdup(wanted)) : NULL;
+	const struct domain *chosen = NULL;
+	bool all_sampled = true;
+
+	for (unsigned int i = 0; i < job->inputs->len; i++) {
+		const struct catalog *catalog = ((const Input *)job->inputs->pdata[i])->catalog;
+
+		all_sampled &= catalog_is_sampled(catalog);
+		if (name && catalog_domain(catalog, name))
+			chosen = catalog_domain(catalog, name);
+		for (size_t id = 0; id < LIMIT_DOMAINS; id++) {
+			const struct domain *domain = catalog->domains[id];
+
+			if (!domain)
+				continue;
+			if (!name && (!chosen || domain_has(domain, DOMAIN_DEFAULT)))
+				chosen = domain;
+			if (!strstr(known->str, domain->name))
+				g_string_append_printf(known, "%s%s", known->len ? ", " : "",
+						       domain->name);
+		}
+	}
+	if (name && !chosen)
+		return fail(
+			error,
+			"the capture has no domain '%s'\nIt has: %s. Others take -e, when recording or reading a perf.data.",
+			name, known->len ? known->str : "none");
+	/* A sample is of all kinds without being asked to be, and so is its report. */
+	job->query->domain = g_strdup(!name && all_sampled ? ALL_DOMAIN :
+				      chosen		   ? chosen->name :
+							     DEFAULT_DOMAIN);
+	return true;
+}
+
+static ReportJob *job_new(Query *query)
+{
+	ReportJob *job = g_new0(ReportJob, 1);
+
+	job->inputs = g_ptr_array_new_with_free_func((GDestroyNotify)input_free);
+	job->analyses = g_ptr_array_new_with_free_func((GDestroyNotify)analysis_free);
+	job->sets = g_ptr_array_new();
+	job->query = query;
+	return job;
+}
+
+static bool learn_inputs(ReportJob *job, const char *domain, GError **error)
+{
+	if (!choose_domain(job, domain, error))
+		return false;
+	job->query->only_snapshots = true;
+	for (unsigned int i = 0; i < job->inputs->len; i++) {
+		const struct catalog *catalog = ((const Input *)job->inputs->pdata[i])->catalog;
+
+		query_add_attributes(job->query, catalog);
+		job->query->only_snapshots &= catalog_is_snapshot_only(catalog);
+	}
+	return true;
+}
+
+ReportJob *report_job_open(char **paths, const struct import_options *import, const char *domain,
+			   GError **error)
+{
+	g_autoptr(ReportJob) job = job_new(query_new());
+
+	for (char **path = paths ? paths : (char *[]){ DEFAULT_CAPTURE, NULL }; *path; path++) {
+		Input *input = input_open(*path, import, error);
+
+		if (!input)
+			return NULL;
+		g_ptr_array_add(job->inputs, input);
+	}
+	return learn_inputs(job, domain, error) ? g_steal_pointer(&job) : NULL;
+}
+
+ReportJob *report_job_open_one(char *named, char **operands, const struct import_options *import,
+			       GError **error)
+{
+	char *paths[] = { named ? named : *operands, NULL };
+
+	if (named && *operands) {
+		fail_usage(error, "both %s and %s are named\nGive one capture.", named, *operands);
+		return NULL;
+	}
+	return report_job_open(*paths ? paths : NULL, import, NULL, error);
+}
+
+ReportJob *report_job_open_stretches(char **paths, const struct import_options *import,
+				     const char *domain, GError **error)
+{
+	g_autoptr(ReportJob) job = job_new(query_new());
+
+	job->is_of_stretches = true;
+	return stretches_open(paths, import, job->inputs, error) &&
+			       learn_inputs(job, domain, error) ?
+		       g_steal_pointer(&job) :
+		       NULL;
+}
+
+ReportJob *report_job_of(Input *input)
+{
+	ReportJob *job = job_new(query_new());
+
+	g_ptr_array_add(job->inputs, input);
+	learn_inputs(job, NULL, NULL);
+	return job;
+}
+
+void report_job_free(ReportJob *job)
+{
+	if (!job)
+		return;
+	report_job_free(job->overview);
+	g_ptr_array_unref(job->sets);
+	g_ptr_array_unref(job->analyses);
+	g_ptr_array_unref(job->inputs);
+	query_free(job->query);
+	g_free(job);
+}
+
+static bool check_fits(const char *refusal, const char *name, uint64_t limit, bool machine_limits,
+		       GError **error)
+{
+	return !refusal || fail(error,
+				"the %s in %s pass this report's limit of %" G_GUINT64_FORMAT
+				" MiB, which is %s\n"
+				"Use fewer keys, a shorter --time%s.",
+				refusal, name, limit >> 20,
+				machine_limits ? "its share of the memory that kmem may use here" :
+						 "more than any real recording of its size needs",
+				machine_limits ? ", or a machine with more room" : "");
+}
+
+/* Takes over the labels that @earlier inferred, and frees it. */
+static struct analysis *analyse(const Query *query, Input *input, struct span span, uint64_t room,
+				struct analysis *earlier, GError **error)
+{
+	struct analysis *analysis = analysis_new(query, input->catalog, input->name);
+	uint64_t plausible = LIMIT_REPORT_FREE_BYTES +
+			     LIMIT_REPORT_EXPANSION * capture_series_size(input->series);
+
+	analysis_narrow(analysis, span);
+	analysis_limit_memory(analysis, MIN(room, plausible));
+	if (earlier)
+		analysis_inherit_labels(analysis, earlier);
+	analysis_free(earlier);
+	if (input_read(input, analysis_sink(analysis), error)) {
+		analysis_finish(analysis);
+		if (check_fits(analysis_refusal(analysis), input->name, MIN(room, plausible),
+			       room < plausible, error))
+			return analysis;
+	}
+	analysis_free(analysis);
+	return NULL;
+}
+
+static struct analysis *analyse_with_labels(const Query *query, Input *input, struct span span,
+					    uint64_t room, GError **error)
+{
+	struct analysis *analysis = analyse(query, input, span, room, NULL, error);
+
+	/* Filters and peaks needed the caches' names before the frees gave them away. */
+	if (analysis && analysis_infer_labels(analysis) && query_uses(query, BY_CACHE))
+		return analyse(query, input, span, room, analysis, error);
+	return analysis;
+}
+
+static uint64_t absolute(const Input *input, uint64_t offset)
+{
+	uint64_t start = input->catalog->recording->recording.start;
+
+	return start + MIN(offset, UINT64_MAX - start);
+}
+
+static bool is_earlier(const Input *a, uint64_t a_time, const Input *b, uint64_t b_time)
+{
+	return wall_clock_order(a->catalog, a_time) < wall_clock_order(b->catalog, b_time);
+}
+
+/* A mistyped filter must not read as "no such moment". Only an analysis shows what it meets. */
+static bool check_filters(const ReportJob *job, const struct span *spans, uint64_t room,
+			  GError **error)
+{
+	g_autoptr(GPtrArray) misses = NULL;
+
+	for (unsigned int i = 0; job->query->filters->len && i < job->inputs->len; i++) {
+		struct analysis *analysis = analyse_with_labels(job->query, job->inputs->pdata[i],
+								spans[i], room, error);
+
+		if (!analysis)
+			return false;
+		analysis_free(analysis);
+	}
+	misses = query_explain_misses(job->query);
+	return !misses->len || fail(error, "%s", (char *)misses->pdata[0]);
+}
+
+static bool end_at_first_kill(const ReportJob *job, struct span *spans, uint64_t room,
+			      GError **error)
+{
+	Input **inputs = (Input **)job->inputs->pdata;
+	unsigned int chosen = 0;
+	bool watched = false, is_sampled = false;
+	uint64_t first = 0;
+
+	for (unsigned int i = 0; i < job->inputs->len; i++) {
+		g_autoptr(GArray) kills = oom_kills_select(job->query, inputs[i]->catalog,
+							   absolute(inputs[i], spans[i].from),
+							   absolute(inputs[i], spans[i].to));
+		uint64_t time =
+			kills->len ?
+				g_array_index(kills, struct attribution, 0).note->oom_kill.time :
+				0;
+
+		is_sampled |= catalog_is_sampled(inputs[i]->catalog);
+		watched |=
+			(inputs[i]->catalog->recording->recording.flags & RECORDING_OOM_KILLS) != 0;
+		if (time && (!first || is_earlier(inputs[i], time, inputs[chosen], first))) {
+			chosen = i;
+			first = time;
+		}
+	}
+	if (!first)
+		return check_filters(job, spans, room, error) &&
+		       fail(error, "%s\n%s --time the time of day from a log.",
+			    watched ?
+				    "no OOM kill is among the selected rows, unless the capture was cut short" :
+				    "this capture does not keep OOM kills, so there may have been some",
+			    is_sampled ? "Give" : "Try --at peak, or give");
+	window_end_at(job->inputs, chosen, first, spans);
+	return true;
+}
+
+/* The peak is only known at the end, so this takes a pass of its own. */
+static bool end_at_peak(const ReportJob *job, struct span *spans, uint64_t room, GError **error)
+{
+	struct gauge highest = { 0 };
+	unsigned int chosen = 0;
+
+	for (unsigned int i = 0; i < job->inputs->len; i++) {
+		Input *input = job->inputs->pdata[i];
+		struct analysis *analysis;
+
+		if (catalog_is_sampled(input->catalog))
+			return fail(
+				error,
+				"%s is a sample, whose peak cannot be estimated\nFind the moment with --view=timeline, and give it to --time.",
+				input->name);
+		analysis = analyse_with_labels(job->query, input, spans[i], room, error);
+		if (!analysis)
+			return false;
+		if (analysis_total(analysis).peak > highest.peak) {
+			highest = analysis_total(analysis);
+			chosen = i;
+		}
+		analysis_free(analysis);
+	}
+	if (!highest.peak)
+		return check_filters(job, spans, room, error) &&
+		       fail(error,
+			    "nothing was ever live among the selected rows, so they have no peak\n"
+			    "Check --filter and --domain, or leave out --at.");
+	window_end_at(job->inputs, chosen, highest.peak_time, spans);
+	return true;
+}
+
+/*
+ * A log gives a kill's time only roughly, and a moment later the victim's memory is gone. So a span
+ * that ends within @before and @after of a kill ends at the kill.
+ */
+static void end_at_near_kills(const ReportJob *job, struct span *spans, uint64_t before,
+			      uint64_t after)
+{
+	for (unsigned int i = 0; i < job->inputs->len; i++) {
+		Input *input = job->inputs->pdata[i];
+		uint64_t end = absolute(input, spans[i].to);
+		g_autoptr(GArray) kills = oom_kills_select(
+			job->query, input->catalog, end - MIN(before, spans[i].to), end + after);
+
+		if (spans[i].to && kills->len)
+			spans[i].to =
+				g_array_index(kills, struct attribution, 0).note->oom_kill.time -
+				absolute(input, 0);
+	}
+}
+
+static bool find_spans(const ReportJob *job, struct span *spans, uint64_t room, GError **error)
+{
+	const struct window *window = &job->window;
+
+	if (!window_place(window, job->inputs, spans, error))
+		return false;
+	if (window->to.form == END_TIME_OF_DAY && !window->to.time.has_fraction)
+		end_at_near_kills(job, spans, 0, SECOND);
+	if (window->to.form == END_LOG_TIME)
+		end_at_near_kills(job, spans, LOG_TIME_ERROR, LOG_TIME_ERROR);
+	if ((window->at == AT_OOM && !end_at_first_kill(job, spans, room, error)) ||
+	    (window->at == AT_PEAK && !end_at_peak(job, spans, room, error)))
+		return false;
+	if (job->is_of_stretches)
+		stretches_narrow(job->inputs, window, spans);
+	return true;
+}
+
+/* With snapshots at the ends of its span, an input is as good as a whole one. */
+static bool fit_snapshots(const ReportJob *job, const struct span *spans, GError **error)
+{
+	bool all_fit = true;
+
+	for (unsigned int i = 0; job->query->is_narrowed && i < job->inputs->len; i++) {
+		Input *input = job->inputs->pdata[i];
+
+		if (!input_has_many_snapshots(input))
+			all_fit = false;
+		else if (!input_choose_snapshots(input, absolute(input, spans[i].from),
+						 absolute(input, spans[i].to), error))
+			return false;
+	}
+	job->query->is_narrowed &= !all_fit;
+	return true;
+}
+
+static uint64_t longest_span(const GPtrArray *inputs, const struct span *spans)
+{
+	uint64_t longest = 0;
+
+	for (unsigned int i = 0; i < inputs->len; i++) {
+		uint64_t end = MIN(((const Input *)inputs->pdata[i])->duration, spans[i].to);
+
+		longest = MAX(longest, end - MIN(end, spans[i].from));
+	}
+	return longest;
+}
+
+static bool check_view(const ReportJob *job, const struct view *view, GError **error)
+{
+	bool any_snapshot = false;
+
+	for (unsigned int i = 0; i < job->inputs->len; i++)
+		any_snapshot |= ((const Input *)job->inputs->pdata[i])->catalog->snapshot != NULL;
+	if (view->needs == NEEDS_SNAPSHOT && !any_snapshot)
+		return fail(error,
+			    "the view %s is of a snapshot, and this capture has none\n"
+			    "Run: sudo kmem snapshot --view=%s",
+			    view->name, view->name);
+	if (view->needs == NEEDS_EVENTS && job->query->only_snapshots)
+		return fail(error,
+			    "the view %s is of events, and a snapshot has none\n"
+			    "Use kmem record, or compare two snapshots with kmem diff.",
+			    view->name);
+	return true;
+}
+
+static void prepare_filters(const ReportJob *job)
+{
+	for (unsigned int i = 0; i < job->inputs->len; i++)
+		query_add_recorded_filters(job->query, ((Input *)job->inputs->pdata[i])->catalog);
+	for (unsigned int i = 0; i < job->inputs->len; i++)
+		query_settle_filters(job->query, ((Input *)job->inputs->pdata[i])->catalog);
+}
+
+/* Takes from @room the memory that it uses. */
+static bool analyse_all(const ReportJob *job, const struct view *view, const struct span *spans,
+			uint64_t *room, GError **error)
+{
+	if (view->series)
+		job->query->tick = longest_span(job->inputs, spans) / SERIES_LENGTH + 1;
+	for (unsigned int i = 0; i < job->inputs->len; i++) {
+		struct analysis *analysis = analyse_with_labels(job->query, job->inputs->pdata[i],
+								spans[i], *room, error);
+
+		if (!analysis)
+			return false;
+		g_ptr_array_add(job->analyses, analysis);
+		g_ptr_array_add(job->sets, (void *)analysis_rows(analysis));
+		*room -= MIN(*room - 1, analysis_bytes(analysis));
+	}
+	return true;
+}
+
+/* The overview goes by who pays, and so it takes a pass of its own. */
+static ReportJob *overview_job_new(const ReportJob *job)
+{
+	ReportJob *overview = job_new(query_new_alike(job->query));
+
+	g_ptr_array_unref(overview->inputs);
+	overview->inputs = g_ptr_array_ref(job->inputs);
+	overview->query->is_narrowed = job->query->is_narrowed;
+	view_prepare(&view_overview, overview->query);
+	return overview;
+}
+
+bool report_job_prepare(const ReportJob *job, const struct view *view, GError **error)
+{
+	if (!check_view(job, view, error))
+		return false;
+	prepare_filters(job);
+	job->query->is_narrowed = !window_is_whole(&job->window);
+	view_prepare(view, job->query);
+	return source_lines_load(job->inputs, job->query, job->vmlinux, error);
+}
+
+bool report_job_analyse(ReportJob *job, const struct view *view, GError **error)
+{
+	uint64_t room = allowance_bytes() / 4 * 3;
+	g_autofree struct span *spans = g_new(struct span, job->inputs->len);
+
+	if (!report_job_prepare(job, view, error) || !find_spans(job, spans, room, error) ||
+	    !fit_snapshots(job, spans, error) || !analyse_all(job, view, spans, &room, error))
+		return false;
+	if (view->includes_overview)
+		job->overview = overview_job_new(job);
+	return !job->overview || analyse_all(job->overview, &view_overview, spans, &room, error);
+}
+
+int report_job_print(const ReportJob *job, const struct view *view, struct view_options options,
+		     const struct format *format, const char *path, bool strict, GError **error)
+{
+	g_autoptr(Outfile) outfile = outfile_open(path, 0666, error);
+	g_autoptr(Document) document = NULL;
+	struct style style;
+
+	if (!outfile)
+		return EXIT_FAILED;
+	if (format->binary && isatty(fileno(outfile->stream)))
+		return fail_usage(
+			error,
+			"%s is not for a terminal\nRedirect it to a file, or give kmem report one with -o.",
+			format->name);
+	style = printer_style(outfile->stream, &options.height);
+	options.audience = format->audience;
+	options.is_part_of_time = !window_is_whole(&job->window);
+	options.wants_lines = format->shows_lines;
+	options.wants_labels = format->shows_labels;
+	options.wants_words = view->includes_overview;
+	if (job->overview)
+		options.overview = view_draw(&view_overview, job->overview->query,
+					     job->overview->sets, &options);
+	document = view_draw(view, job->query, job->sets, &options);
+	if ((format->check && !format->check(document, error)) ||
+	    !printer_print(outfile, format, document, &style, error) ||
+	    !outfile_publish(outfile, false, error))
+		return EXIT_FAILED;
+	if (!strict || document_figure(document, "complete").number)
+		return EXIT_DONE;
+	say("the data is incomplete, and --strict was given");
+	return EXIT_INCOMPLETE;
+}

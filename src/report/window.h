@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/* --time and --at: the part of each capture that a report is of. */
+#pragma once
+
+#include "ledger/analysis.h"
+#include "report/input.h"
+#include "report/time_of_day.h"
+
+enum window_at {
+	AT_END,
+	AT_OOM,
+	AT_PEAK,
+};
+
+struct window_end {
+	enum {
+		END_OPEN,
+		END_OFFSET,
+		END_TIME_OF_DAY,
+		END_LOG_TIME,
+	} form;
+	uint64_t offset; /* from the start, or for END_LOG_TIME from the boot */
+	struct time_of_day time;
+};
+
+/* All zeroes is the whole of each capture. */
+struct window {
+	struct window_end from, to;
+	enum window_at at;
+};
+
+/* Either text may be NULL. */
+bool window_parse(struct window *window, const char *time, const char *at, GError **error);
+
+/* What it ends at, as view_options has that. */
+const char *window_moment(const struct window *window);
+
+bool window_is_whole(const struct window *window);
+
+/* Whether it is the same time for all inputs, and not so many seconds into each. */
+bool window_is_dated(const struct window *window);
+
+/* Finds the span of --time in each of @inputs. */
+bool window_place(const struct window *window, const GPtrArray *inputs, struct span *spans,
+		  GError **error);
+
+/* Ends the span of @inputs' @chosen one at its @time, and the others' at the same moment. */
+void window_end_at(const GPtrArray *inputs, unsigned int chosen, uint64_t time, struct span *spans);
