@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "base/nearest.h"
-#include "cli/rescue.h"
+#include "cli/sudden_exit.h"
 #include "cmd/cmd.h"
 #include "config.h"
 
@@ -86,7 +86,7 @@ int main(int argc, char **argv)
 	signal(SIGXFSZ, SIG_IGN);
 	mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD);
 	mallopt(M_TRIM_THRESHOLD, TRIM_THRESHOLD);
-	rescue_catch_aborts();
+	sudden_exit_catch_aborts();
 
 	status = dispatch(argv + (argc > 0), &error);
 	if (!error && (fflush(stdout) != 0 || ferror(stdout)))

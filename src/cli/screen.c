@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "cli/rescue.h"
+#include "cli/sudden_exit.h"
 #include "output/grid.h"
 #include "output/table.h"
 
@@ -51,7 +51,7 @@ Screen *screen_open(struct top_state *state, bool utf8)
 
 	if (!terminal)
 		return NULL;
-	rescue_arm(&modes);
+	sudden_exit_arm(&modes);
 	cbreak();
 	noecho();
 	curs_set(0);
@@ -68,7 +68,7 @@ void screen_close(Screen *screen)
 	if (!screen)
 		return;
 	endwin();
-	rescue_disarm();
+	sudden_exit_disarm();
 	delscreen(screen->terminal);
 	g_free(screen);
 }

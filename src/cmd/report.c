@@ -197,7 +197,7 @@ static bool shows_only_the_end(const struct report_options *o, const ReportJob *
 	const struct metric *peak = &metrics[METRIC_PEAK_BYTES];
 
 	return o->query.view == &view_rows && o->query.format->audience == FOR_PEOPLE &&
-	       job->window.at != AT_PEAK && !g_ptr_array_find(job->query->ranking, peak, NULL) &&
+	       job->range.at != AT_PEAK && !g_ptr_array_find(job->query->ranking, peak, NULL) &&
 	       !g_ptr_array_find(job->query->fields, peak, NULL);
 }
 
@@ -214,27 +214,27 @@ int cmd_report(char **argv, GError **error)
 	g_autoptr(ReportJob) job = NULL;
 	g_autofree char *command = NULL;
 	g_auto(GStrv) inputs = NULL;
-	struct window window;
+	struct time_range range;
 
 	add_options(options, &o);
 	if (!options_parse(options, &usage, argv, error))
 		return EXIT_DONE;
 	o.inputs = inputs = list_inputs(o.named, options->operands);
 	if (!choose_view(&o, error) || !check_output(&o, error) ||
-	    !window_parse(&window, o.time, o.at, error) ||
+	    !time_range_parse(&range, o.time, o.at, error) ||
 	    !parse_time("--min-age", o.min_age, SECOND, &view_options->min_age, error))
 		return EXIT_DONE;
 	job = open_inputs(&o, error);
 	if (!job)
 		return EXIT_FAILED;
-	job->window = window;
+	job->range = range;
 	job->vmlinux = o.vmlinux;
 	if (!parse_query(&o, job->query, error))
 		return EXIT_FAILED;
 	job->query->only_the_end = shows_only_the_end(&o, job);
 	if (!report_job_analyse(job, o.query.view, error))
 		return EXIT_FAILED;
-	view_options->at = window_moment(&window);
+	view_options->at = time_range_moment(&range);
 	view_options->has_min_age = o.min_age;
 	view_options->command = command = repeat_command(&o);
 	return report_job_print(job, o.query.view, *view_options, o.query.format, o.output,

@@ -33,16 +33,16 @@ static bool passes(const struct script *script, const struct attribution *attrib
 	return true;
 }
 
-static void print_events(void *data, const struct run *run, const struct event *first,
+static void print_events(void *data, const struct pending_batch *pending, const struct event *first,
 			 const struct event *end)
 {
 	struct script *script = data;
 
 	for (const struct event *event = first; event < end; event++) {
-		const struct shape *shape = &run->batch->shapes[event->shape];
+		const struct shape *shape = &pending->batch->shapes[event->shape];
 		struct attribution attribution;
 
-		attribution_resolve(&script->rules, shape, run->batch->cpu, &attribution);
+		attribution_resolve(&script->rules, shape, pending->batch->cpu, &attribution);
 		attribution.address = event->address;
 		if (!attribution.type) {
 			script->undefined++;

@@ -5,7 +5,7 @@
 #include "ledger/pairing.h"
 #include "ledger/quirks.h"
 
-#define OWNER_POINTER_BYTES 8
+#define PAYER_POINTER_BYTES 8
 /* In events, for prefetching. */
 #define LOOK_AHEAD 6L
 
@@ -24,18 +24,18 @@ static uint64_t add_times(uint64_t a, uint64_t b)
 
 uint64_t analysis_start(const struct analysis *analysis)
 {
-	return add_times(analysis->catalog->recording->recording.start, analysis->window.from);
+	return add_times(analysis->catalog->recording->recording.start, analysis->span.from);
 }
 
-uint64_t analysis_window_end(const struct analysis *analysis)
+uint64_t analysis_span_end(const struct analysis *analysis)
 {
-	return add_times(analysis->catalog->recording->recording.start, analysis->window.to);
+	return add_times(analysis->catalog->recording->recording.start, analysis->span.to);
 }
 
 uint64_t analysis_end(const struct analysis *analysis)
 {
 	return MAX(analysis_start(analysis),
-		   MIN(time_merge_time(analysis->merge), analysis_window_end(analysis)));
+		   MIN(time_merge_time(analysis->merge), analysis_span_end(analysis)));
 }
 
 struct gauge analysis_total(const struct analysis *analysis)
@@ -59,24 +59,23 @@ static uint64_t next_tick(const struct analysis *analysis)
 			 (analysis->buckets.ticks + 1) * analysis->query->tick);
 }
 
-/* False once @time is past the window. */
+/* False once @time is past the span. */
 static bool cross_boundary(struct analysis *analysis, uint64_t time)
 {
-	bool early = !analysis->in_window && time < analysis_start(analysis);
+	bool early = !analysis->in_span && time < analysis_start(analysis);
 
-	analysis->set.counts.records_outside += early || time > analysis_window_end(analysis);
-	if (time > analysis_window_end(analysis) || analysis->refusal)
+	analysis->set.counts.records_outside += early || time > analysis_span_end(analysis);
+	if (time > analysis_span_end(analysis) || analysis->refusal)
 		return false;
-	if (!analysis->in_window && !early) {
-		analysis->in_window = true;
+	if (!analysis->in_span && !early) {
+		analysis->in_span = true;
 		memset(analysis->ledger->older_frees, 0, sizeof(analysis->ledger->older_frees));
 		analysis->ledger->duplicates = 0;
 		tasks_invalidate(analysis->tasks);
 	}
 	while (time > next_tick(analysis))
 		analysis_tick(analysis);
-	analysis->next_boundary =
-		early ? 0 : MIN(next_tick(analysis), analysis_window_end(analysis));
+	analysis->next_boundary = early ? 0 : MIN(next_tick(analysis), analysis_span_end(analysis));
 	return true;
 }
 
@@ -116,11 +115,12 @@ static void attribute(const struct analysis *analysis, const struct shape *shape
 	if (attribution->charge == KMEM_CHARGE_UNKNOWN &&
 	    domain_has(attribution->domain, DOMAIN_EVERY_PAGE) && counts_kernel_pages_alone(query))
 		attribution->charge = KMEM_CHARGE_NO;
-	/* Where the owner is asked for, -G also selects what its cgroups pay for. */
-	if (attribution->owner && (query->by_owner || query_uses(query, BY_OWNER)))
-		attribution->excluded &= !catalog_selects(analysis->catalog, attribution->owner);
-	if (query->by_owner)
-		attribution_move_to_owner(attribution);
+	/* Where the payer is asked for, -G also selects what its cgroups pay for. */
+	if (attribution->other_payer && (query->by_payer || query_uses(query, BY_OWNER)))
+		attribution->excluded &=
+			!catalog_selects(analysis->catalog, attribution->other_payer);
+	if (query->by_payer)
+		attribution_move_to_payer(attribution);
 }
 
 static void find_bucket(struct analysis *analysis, const struct shape *shape, uint64_t address,
@@ -130,12 +130,12 @@ static void find_bucket(struct analysis *analysis, const struct shape *shape, ui
 
 	attribute(analysis, shape, memo->effect.info.cpu, &attribution);
 	attribution.address = address;
-	attribution.excluded |= !analysis->in_window;
+	attribution.excluded |= !analysis->in_span;
 	memo->effect.bucket = buckets_get(&analysis->buckets, &attribution);
 	check_memory(analysis);
 	memo->effect.info.charge = attribution.charge;
 	bucket_coarsen(memo->effect.bucket, shape->allocated * thinning_grain(shape->thinning));
-	if (!analysis->in_window || !memo->effect.bucket->weight)
+	if (!analysis->in_span || !memo->effect.bucket->weight)
 		memo->doubt = NULL;
 	else if (!attribution.interrupt && !attribution.cgroup)
 		memo->doubt = &analysis->set.counts.untagged;
@@ -161,13 +161,13 @@ static void charge_late(struct analysis *analysis, const struct shape *shape, ui
 	bucket = analysis->buckets.by_index->pdata[object->bucket];
 	if (!bucket || object->info.charge == KMEM_CHARGE_YES || charger.charge != KMEM_CHARGE_YES)
 		return;
-	attribution_move_to_owner(&charger);
+	attribution_move_to_payer(&charger);
 	memcpy(&moved, &bucket->row.attribution, sizeof(moved));
 	moved.charge = KMEM_CHARGE_YES;
 	moved.payer = charger.payer;
-	moved.owner = charger.cgroup;
-	if (analysis->query->by_owner)
-		attribution_move_to_owner(&moved);
+	moved.other_payer = charger.cgroup;
+	if (analysis->query->by_payer)
+		attribution_move_to_payer(&moved);
 	ledger_charge_late(analysis->ledger, object, buckets_get(&analysis->buckets, &moved),
 			   event->time);
 }
@@ -209,19 +209,19 @@ G_GNUC_NO_INLINE static void resolve(struct analysis *analysis, const struct bat
 		.paired = type->domain->paired,
 	};
 	analysis->ledger->charge_overhead[type->domain->id] =
-		domain_has(type->domain, DOMAIN_OWNER_POINTER) ? OWNER_POINTER_BYTES : 0;
+		domain_has(type->domain, DOMAIN_PAYER_POINTER) ? PAYER_POINTER_BYTES : 0;
 	if (shape->kind != KMEM_FREE)
 		find_bucket(analysis, shape, event->address, memo);
 }
 
-static void take_events(void *data, const struct run *run, const struct event *first,
+static void take_events(void *data, const struct pending_batch *pending, const struct event *first,
 			const struct event *end)
 {
 	struct analysis *analysis = data;
 	const struct tasks *tasks = analysis->tasks;
 	struct ledger *ledger = analysis->ledger;
-	const struct event *batch_end = run->batch->events + run->batch->n_events;
-	struct memo *memos = run->memo;
+	const struct event *batch_end = pending->batch->events + pending->batch->n_events;
+	struct memo *memos = pending->memo;
 
 	analysis->set.counts.records += end - first;
 	if (G_UNLIKELY(analysis->objects_by_address))
@@ -237,12 +237,12 @@ static void take_events(void *data, const struct run *run, const struct event *f
 			continue;
 		if (G_UNLIKELY(!memo->valid ||
 			       memo->version != tasks_version(tasks, memo->effect.tid)))
-			resolve(analysis, run->batch, event, memo);
+			resolve(analysis, pending->batch, event, memo);
 		if (G_UNLIKELY(memo->doubt))
 			++*memo->doubt;
 		ledger_apply(ledger, &memo->effect, event->time, event->address);
 	}
-	/* Among many CPUs, this run's next turn is far enough away for these to arrive. */
+	/* Among many CPUs, this batch's next turn is far enough away for these to arrive. */
 	if (batch_end - end > LOOK_AHEAD) {
 		__builtin_prefetch(&memos[end->shape]);
 		__builtin_prefetch(&memos[end->shape].version);
@@ -254,7 +254,7 @@ static void change_samples(void *data, const struct note *note)
 {
 	struct analysis *analysis = data;
 
-	if (note->resumed.time > analysis_window_end(analysis))
+	if (note->resumed.time > analysis_span_end(analysis))
 		return;
 	while (note->resumed.time > next_tick(analysis))
 		analysis_tick(analysis);
@@ -289,10 +289,10 @@ struct analysis *analysis_new(const Query *query, struct catalog *catalog, const
 	return analysis;
 }
 
-void analysis_narrow(struct analysis *analysis, struct span window)
+void analysis_narrow(struct analysis *analysis, struct span span)
 {
-	analysis->window = window;
-	analysis->in_window = !window.from;
+	analysis->span = span;
+	analysis->in_span = !span.from;
 }
 
 void analysis_free(struct analysis *analysis)

@@ -29,9 +29,9 @@ struct analysis {
 	GArray *objects_by_address;  /* once someone has needed it */
 	SnapshotRows *snapshot;	     /* or NULL */
 
-	struct span window;
+	struct span span;
 	uint64_t next_boundary; /* the next time at which something is due */
-	bool in_window;
+	bool in_span;
 	uint64_t memory_limit; /* 0 is none */
 	const char *refusal;
 };
@@ -43,8 +43,8 @@ struct analysis {
 struct analysis *analysis_new(const Query *query, struct catalog *catalog, const char *name);
 void analysis_free(struct analysis *analysis);
 
-/* Leaves out what is not in @window. Comes before the first event. */
-void analysis_narrow(struct analysis *analysis, struct span window);
+/* Leaves out what is not in @span. Comes before the first event. */
+void analysis_narrow(struct analysis *analysis, struct span span);
 
 /* Past about @bytes of memory, the analysis takes no more events. */
 void analysis_limit_memory(struct analysis *analysis, uint64_t bytes);
@@ -64,8 +64,8 @@ void analysis_finish(struct analysis *analysis);
 /* The span that the figures cover so far, as absolute times. */
 uint64_t analysis_start(const struct analysis *analysis);
 uint64_t analysis_end(const struct analysis *analysis);
-/* Where the window ends that span at the latest. */
-uint64_t analysis_window_end(const struct analysis *analysis);
+/* The time at which the figures will end at the latest. */
+uint64_t analysis_span_end(const struct analysis *analysis);
 
 /* The gauge of all that the query selects. */
 struct gauge analysis_total(const struct analysis *analysis);

@@ -8,70 +8,71 @@
 
 struct account {
 	const struct cgroup *cgroup;
-	enum payer payer;
+	enum payer_type payer;
 	double rest; /* of its change, after what rows of the trace have taken */
 	double slab_rest, sock_change;
-	double first;		/* what it held at the start */
-	bool holds;		/* anything, at the end */
-	double claims;		/* on it, by rows that it may pay for or that it has inherited */
-	double share;		/* of those claims that it can meet */
-	bool is_shared;		/* by several containers, or by all */
+	double first;	/* what it held at the start */
+	bool holds;	/* anything, at the end */
+	double claims;	/* on it, by rows that it may pay for or that removed cgroups left it */
+	double share;	/* of those claims that it can meet */
+	bool is_shared; /* by several containers, or by all */
 	struct account *exited; /* of the cgroups that were removed from below it, or NULL */
 };
 
-struct books {
-	GPtrArray *accounts;
+struct account_set {
+	GPtrArray *all;
 	GHashTable *by_cgroup;
 	GHashTable *by_path; /* of the cgroups that still exist */
 	struct account *nobody;
 };
 
-/* Who holds a row's live bytes, as far as the trace can tell. */
-enum holder {
-	HELD_BY_NOBODY,
-	HELD_BY_PAYER,
-	HELD_BY_PAYER_PERHAPS, /* the kernel does not say whether the cache is accounted */
-	HELD_BY_ANY_PERHAPS,   /* the source does not see who pays in an interrupt */
-	HELD_BY_SOCKET_PERHAPS,
-	N_HOLDERS,
+/* Who pays for a row's live bytes, as far as the trace can tell. */
+enum charge_case {
+	PAID_BY_NOBODY,
+	PAID_BY_CGROUP,
+	PAID_BY_CGROUP_PERHAPS, /* the kernel does not say whether the cache is accounted */
+	PAID_BY_ANY_PERHAPS,	/* the source does not see who pays in an interrupt */
+	PAID_BY_SOCKET_PERHAPS,
+	N_CHARGE_CASES,
 };
 
-static struct account *open_account(struct books *books, const struct cgroup *cgroup,
-				    enum payer payer)
+static struct account *open_account(struct account_set *set, const struct cgroup *cgroup,
+				    enum payer_type payer)
 {
 	struct account *account = g_new0(struct account, 1);
 
 	account->cgroup = cgroup;
 	account->payer = payer;
-	g_ptr_array_add(books->accounts, account);
+	g_ptr_array_add(set->all, account);
 	return account;
 }
 
-static struct account *account_of_holding(struct books *books, const struct attribution *holding)
+static struct account *account_of_holding(struct account_set *set,
+					  const struct attribution *holding)
 {
 	const struct cgroup *cgroup = holding->cgroup;
-	struct account *account = g_hash_table_lookup(books->by_cgroup, cgroup);
+	struct account *account = g_hash_table_lookup(set->by_cgroup, cgroup);
 
 	if (!cgroup) {
-		books->nobody->payer = holding->note->paid.payer;
-		return books->nobody;
+		set->nobody->payer = holding->note->paid.payer;
+		return set->nobody;
 	}
 	if (!account) {
-		account = open_account(books, cgroup, PAYER_CGROUP);
-		g_hash_table_insert(books->by_cgroup, (void *)cgroup, account);
+		account = open_account(set, cgroup, PAYER_CGROUP);
+		g_hash_table_insert(set->by_cgroup, (void *)cgroup, account);
 		if (cgroup->path && !cgroup->gone)
-			g_hash_table_insert(books->by_path, cgroup->path, account);
+			g_hash_table_insert(set->by_path, cgroup->path, account);
 	}
 	if (holding->note->paid.payer != PAYER_EXITED)
 		return account;
 	if (!account->exited)
-		account->exited = open_account(books, cgroup, PAYER_EXITED);
+		account->exited = open_account(set, cgroup, PAYER_EXITED);
 	return account->exited;
 }
 
-static void enter_holding(struct books *books, const struct row *row)
+static void enter_holding(struct account_set *set, const struct row *row)
 {
-	struct account *account = account_of_holding(books, &row->attribution);
+	struct account *account = account_of_holding(set, &row->attribution);
 	enum kind kind = kind_from_name(row->attribution.note->holding.kind);
 	double change = (double)row->counters.held_change;
 
@@ -84,41 +85,42 @@ static void enter_holding(struct books *books, const struct row *row)
 
 /* Where the memory of @cgroup is at the end. What a removed one left has gone up the tree, unless
  * the snapshot still knew its name. */
-static struct account *account_at_end(const struct books *books, const struct cgroup *cgroup)
+static struct account *account_at_end(const struct account_set *set, const struct cgroup *cgroup)
 {
 	g_autofree char *path = cgroup ? g_strdup(cgroup->path) : NULL;
 	struct account *account = NULL;
 	char *slash;
 
 	if (!path)
-		return books->nobody;
-	account = g_hash_table_lookup(books->by_cgroup, cgroup);
+		return set->nobody;
+	account = g_hash_table_lookup(set->by_cgroup, cgroup);
 	if (account && (account->holds || !cgroup->gone))
 		return account;
 	account = NULL;
 	while (!account && (slash = strrchr(path, '/'))) {
 		*slash = '\0';
-		account = g_hash_table_lookup(books->by_path, *path ? path : "/");
+		account = g_hash_table_lookup(set->by_path, *path ? path : "/");
 	}
 	if (!account)
-		return books->nobody;
+		return set->nobody;
 	return cgroup->gone && account->exited ? account->exited : account;
 }
 
-static enum holder holder_of(const struct catalog *catalog, const struct attribution *attribution)
+static enum charge_case charge_case_of(const struct catalog *catalog,
+				       const struct attribution *attribution)
 {
 	const uint64_t sees_every_payer = RECORDING_PAYERS | RECORDING_FREES_HOOKED;
 
 	if (attribution->charge == KMEM_CHARGE_YES)
-		return HELD_BY_PAYER;
+		return PAID_BY_CGROUP;
 	if (kinds_is_packet(catalog, attribution))
-		return HELD_BY_SOCKET_PERHAPS;
+		return PAID_BY_SOCKET_PERHAPS;
 	if (attribution->charge == KMEM_CHARGE_UNKNOWN)
-		return HELD_BY_PAYER_PERHAPS;
+		return PAID_BY_CGROUP_PERHAPS;
 	if (attribution->accountable && attribution->in_interrupt &&
 	    (catalog->recording->recording.flags & sees_every_payer) != sees_every_payer)
-		return HELD_BY_ANY_PERHAPS;
-	return HELD_BY_NOBODY;
+		return PAID_BY_ANY_PERHAPS;
+	return PAID_BY_NOBODY;
 }
 
 static double share(double part, double whole)
@@ -148,38 +150,38 @@ static void take(struct account *account, const struct row *row, double bytes)
 	account->slab_rest -= row->attribution.domain->kind == KIND_SLAB ? bytes : 0;
 }
 
-static void settle_payers(const struct books *books, const GPtrArray *sure, const GPtrArray *unsure)
+static void settle_payers(const struct account_set *set, const GPtrArray *sure,
+			  const GPtrArray *unsure)
 {
 	for (unsigned int i = 0; i < sure->len; i++) {
 		const struct row *row = sure->pdata[i];
 
-		take(account_at_end(books, row->attribution.payer), row,
+		take(account_at_end(set, row->attribution.payer), row,
 		     (double)row->counters.growth);
 	}
 	for (unsigned int i = 0; i < unsure->len; i++) {
 		const struct row *row = unsure->pdata[i];
 
-		account_at_end(books, row->attribution.payer)->claims +=
-			(double)row->counters.growth;
+		account_at_end(set, row->attribution.payer)->claims += (double)row->counters.growth;
 	}
-	for (unsigned int i = 0; i < books->accounts->len; i++) {
-		struct account *account = books->accounts->pdata[i];
+	for (unsigned int i = 0; i < set->all->len; i++) {
+		struct account *account = set->all->pdata[i];
 
 		account->share = share(account->slab_rest, account->claims);
 		account->claims = 0;
 	}
 	for (unsigned int i = 0; i < unsure->len; i++) {
 		const struct row *row = unsure->pdata[i];
-		struct account *account = account_at_end(books, row->attribution.payer);
+		struct account *account = account_at_end(set, row->attribution.payer);
 
 		take(account, row, account->share * (double)row->counters.growth);
-		take(books->nobody, row, (1 - account->share) * (double)row->counters.growth);
+		take(set->nobody, row, (1 - account->share) * (double)row->counters.growth);
 	}
 }
 
 /* Up to @paid bytes of @rows are in some cgroup's change already. Returns the share that they
  * explain. */
-static double settle_unpaid(const struct books *books, const GPtrArray *rows, double paid)
+static double settle_unpaid(const struct account_set *set, const GPtrArray *rows, double paid)
 {
 	double total = 0;
 
@@ -189,69 +191,69 @@ static double settle_unpaid(const struct books *books, const GPtrArray *rows, do
 		struct row *row = rows->pdata[i];
 
 		set_growth(row, (1 - share(paid, total)) * (double)row->counters.growth);
-		take(books->nobody, row, (double)row->counters.growth);
+		take(set->nobody, row, (double)row->counters.growth);
 	}
 	return share(total, paid);
 }
 
 /* What a removed cgroup held from before, and left to its parent, has moved and has not grown. */
-static void settle_inheritance(const struct books *books)
+static void discount_moved_memory(const struct account_set *set)
 {
-	struct account **all = (struct account **)books->accounts->pdata;
+	struct account **all = (struct account **)set->all->pdata;
 	g_autoptr(GPtrArray) gone = g_ptr_array_new();
 
-	for (unsigned int i = 0; i < books->accounts->len; i++) {
+	for (unsigned int i = 0; i < set->all->len; i++) {
 		if (all[i]->cgroup && all[i]->cgroup->gone) {
 			g_ptr_array_add(gone, all[i]);
-			account_at_end(books, all[i]->cgroup)->claims += all[i]->first;
+			account_at_end(set, all[i]->cgroup)->claims += all[i]->first;
 		}
 	}
-	for (unsigned int i = 0; i < books->accounts->len; i++)
+	for (unsigned int i = 0; i < set->all->len; i++)
 		all[i]->share = share(all[i]->rest, all[i]->claims);
 	for (unsigned int i = 0; i < gone->len; i++) {
 		struct account *account = gone->pdata[i];
-		struct account *heir = account_at_end(books, account->cgroup);
+		struct account *parent = account_at_end(set, account->cgroup);
 
-		account->rest += heir->share * account->first;
-		heir->rest -= heir->share * account->first;
+		account->rest += parent->share * account->first;
+		parent->rest -= parent->share * account->first;
 	}
 }
 
 /* Returns the share of the sockets' growth that packets in the trace explain. */
-static double settle(const struct books *books, GPtrArray *const rows[N_HOLDERS])
+static double settle(const struct account_set *set, GPtrArray *const rows[N_CHARGE_CASES])
 {
 	double slab = 0;
 	double sock = 0;
 
-	settle_payers(books, rows[HELD_BY_PAYER], rows[HELD_BY_PAYER_PERHAPS]);
-	settle_unpaid(books, rows[HELD_BY_NOBODY], 0);
-	for (unsigned int i = 0; i < books->accounts->len; i++) {
-		const struct account *account = books->accounts->pdata[i];
+	settle_payers(set, rows[PAID_BY_CGROUP], rows[PAID_BY_CGROUP_PERHAPS]);
+	settle_unpaid(set, rows[PAID_BY_NOBODY], 0);
+	for (unsigned int i = 0; i < set->all->len; i++) {
+		const struct account *account = set->all->pdata[i];
 
 		slab += account->payer == PAYER_CGROUP ? MAX(account->slab_rest, 0) : 0;
 		sock += MAX(account->sock_change, 0);
 	}
-	settle_unpaid(books, rows[HELD_BY_ANY_PERHAPS], slab);
-	sock = settle_unpaid(books, rows[HELD_BY_SOCKET_PERHAPS], sock);
-	settle_inheritance(books);
+	settle_unpaid(set, rows[PAID_BY_ANY_PERHAPS], slab);
+	sock = settle_unpaid(set, rows[PAID_BY_SOCKET_PERHAPS], sock);
+	discount_moved_memory(set);
 	return sock;
 }
 
-static void balance_accounts(const struct analysis *analysis, GPtrArray *const rows[N_HOLDERS])
+static void balance_accounts(const struct analysis *analysis, GPtrArray *const rows[N_CHARGE_CASES])
 {
 	g_autoptr(GPtrArray) accounts = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GHashTable) by_cgroup = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) by_path = g_hash_table_new(g_str_hash, g_str_equal);
-	struct books books = { accounts, by_cgroup, by_path };
+	struct account_set set = { accounts, by_cgroup, by_path };
 	const GArray *holdings = analysis->snapshot->rows;
 	double sock_explained;
 
-	books.nobody = open_account(&books, NULL, PAYER_NOBODY);
-	books.nobody->is_shared = true;
+	set.nobody = open_account(&set, NULL, PAYER_NOBODY);
+	set.nobody->is_shared = true;
 	for (unsigned int i = 0; i < holdings->len; i++)
 		if (g_array_index(holdings, struct row, i).attribution.note->type == NOTE_HOLDING)
-			enter_holding(&books, &g_array_index(holdings, struct row, i));
-	sock_explained = settle(&books, rows);
+			enter_holding(&set, &g_array_index(holdings, struct row, i));
+	sock_explained = settle(&set, rows);
 	for (unsigned int i = 0; i < accounts->len; i++) {
 		const struct account *account = accounts->pdata[i];
 		struct row *row;
@@ -288,8 +290,8 @@ static uint64_t traced_bytes(const struct row_set *set, const struct row *row)
 		return 0;
 	if (!set->tells_growth)
 		return row->counters.live_bytes;
-	/* The accounts have the pointer to an object's owner with the object. */
-	if (kinds_is_owner_vector(set->catalog, &row->attribution))
+	/* The accounts have the pointer to an object's payer with the object. */
+	if (kinds_is_payer_vector(set->catalog, &row->attribution))
 		return 0;
 	return MAX(row->counters.live_bytes, row->counters.charged_bytes);
 }
@@ -297,9 +299,9 @@ static uint64_t traced_bytes(const struct row_set *set, const struct row *row)
 void growth_reckon(struct analysis *analysis)
 {
 	const GPtrArray *buckets = analysis->buckets.by_index;
-	GPtrArray *rows[N_HOLDERS];
+	GPtrArray *rows[N_CHARGE_CASES];
 
-	for (size_t i = 0; i < N_HOLDERS; i++)
+	for (size_t i = 0; i < N_CHARGE_CASES; i++)
 		rows[i] = g_ptr_array_new();
 	for (unsigned int i = 0; i < buckets->len; i++) {
 		struct row *row =
@@ -310,11 +312,12 @@ void growth_reckon(struct analysis *analysis)
 		row->counters.passing_bytes = 0;
 		set_growth(row, (double)traced_bytes(&analysis->set, row));
 		if (row->counters.growth)
-			g_ptr_array_add(rows[holder_of(analysis->catalog, &row->attribution)], row);
+			g_ptr_array_add(rows[charge_case_of(analysis->catalog, &row->attribution)],
+					row);
 	}
 	if (analysis->set.tells_growth)
 		balance_accounts(analysis, rows);
 	count_passing_bytes(analysis->ledger, analysis->set.end);
-	for (size_t i = 0; i < N_HOLDERS; i++)
+	for (size_t i = 0; i < N_CHARGE_CASES; i++)
 		g_ptr_array_unref(rows[i]);
 }

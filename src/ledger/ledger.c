@@ -116,24 +116,24 @@ void ledger_undo_repeat(struct ledger *ledger, const struct effect *effect, uint
 	}
 }
 
-void ledger_charge_late(struct ledger *ledger, struct object *object, struct bucket *heir,
+void ledger_charge_late(struct ledger *ledger, struct object *object, struct bucket *target,
 			uint64_t time)
 {
 	struct counters *from = &ledger_release(ledger, object)->row.counters;
-	struct counters *to = &heir->row.counters;
+	struct counters *to = &target->row.counters;
 	/* An object does not keep what was asked for, but a call site's are alike. */
-	uint64_t requested = from->bytes_req / MAX(from->allocs, 1) * heir->weight;
-	uint64_t bytes = heir->weight * object->info.bytes;
+	uint64_t requested = from->bytes_req / MAX(from->allocs, 1) * target->weight;
+	uint64_t bytes = target->weight * object->info.bytes;
 
-	from->allocs -= heir->weight;
+	from->allocs -= target->weight;
 	from->bytes_req -= requested;
 	from->bytes_alloc -= bytes;
-	to->allocs += heir->weight;
+	to->allocs += target->weight;
 	to->bytes_req += requested;
 	to->bytes_alloc += bytes;
-	object->bucket = heir->index;
+	object->bucket = target->index;
 	object->info.charge = KMEM_CHARGE_YES;
-	ledger_hold(ledger, heir, object->info, time);
+	ledger_hold(ledger, target, object->info, time);
 }
 
 void ledger_count_holdings(struct ledger *ledger)

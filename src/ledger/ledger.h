@@ -21,7 +21,7 @@ enum quirk {
 	/* Some kernels announce a large kmalloc twice, first from inside the allocator. */
 	QUIRK_MAY_REPEAT,    /* this may be either announcement */
 	QUIRK_MAY_BE_REPEAT, /* this can only be the second */
-	QUIRK_LATE_FREE,     /* announced after the release, so the next owner may come first */
+	QUIRK_LATE_FREE, /* announced after the release, so the next allocation may come first */
 	QUIRK_DEFERRED_FREE, /* handed to RCU: the real free may be announced as well */
 };
 
@@ -84,8 +84,9 @@ void ledger_undo_repeat(struct ledger *ledger, const struct effect *effect, uint
 bool ledger_settle_late_free(struct ledger *ledger, const struct effect *effect, uint64_t time,
 			     uint64_t address, const struct object *successor);
 
-/* A cgroup has begun to pay for @object, which moves to @heir as if it had been allocated there. */
-void ledger_charge_late(struct ledger *ledger, struct object *object, struct bucket *heir,
+/* A cgroup has begun to pay for @object, which moves to @target as if it had been allocated there.
+ */
+void ledger_charge_late(struct ledger *ledger, struct object *object, struct bucket *target,
 			uint64_t time);
 
 /* Ends defers_holdings, if it was set, by adding up the objects that are live. */

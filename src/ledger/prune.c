@@ -24,7 +24,7 @@ static void forget_unused_definitions(const struct analysis *analysis)
 
 		if (bucket) {
 			g_hash_table_add(cgroups, (void *)bucket->row.attribution.cgroup);
-			g_hash_table_add(cgroups, (void *)bucket->row.attribution.owner);
+			g_hash_table_add(cgroups, (void *)bucket->row.attribution.other_payer);
 			g_hash_table_add(cgroups, (void *)bucket->row.attribution.payer);
 			g_hash_table_add(stacks, KEY(bucket->row.attribution.stack));
 		}
@@ -53,13 +53,13 @@ static void prune(struct analysis *analysis, bucket_test can_go, void *data)
 static bool fold(struct analysis *analysis, const struct bucket *bucket,
 		 const struct attribution *attribution)
 {
-	struct bucket *heir = buckets_get(&analysis->buckets, attribution);
+	struct bucket *target = buckets_get(&analysis->buckets, attribution);
 
-	if (heir == bucket)
+	if (target == bucket)
 		return false;
-	counters_add(&heir->row.counters, &bucket->row.counters);
-	heir->allocs_at_tick += bucket->allocs_at_tick;
-	heir->bytes_at_tick += bucket->bytes_at_tick;
+	counters_add(&target->row.counters, &bucket->row.counters);
+	target->allocs_at_tick += bucket->allocs_at_tick;
+	target->bytes_at_tick += bucket->bytes_at_tick;
 	return true;
 }
 
@@ -177,7 +177,7 @@ static struct bucket *coarser_bucket(struct analysis *analysis, const struct buc
 
 	memcpy(&attribution, &bucket->row.attribution, sizeof(attribution));
 	if (!attribution.stack || (is_of_dead_cgroup(bucket) && !bucket->row.counters.live)) {
-		attribution.cgroup = attribution.owner = attribution.payer = NULL;
+		attribution.cgroup = attribution.other_payer = attribution.payer = NULL;
 		attribution.overflow = true;
 	}
 	attribution.stack = 0;
@@ -192,8 +192,8 @@ static unsigned int count_buckets(const struct analysis *analysis)
 static void coarsen_least(struct analysis *analysis, unsigned int count)
 {
 	g_autoptr(GPtrArray) ranked = g_ptr_array_new();
-	g_autoptr(GHashTable) heir_of = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) heirs = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) target_of = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) targets = g_hash_table_new(NULL, NULL);
 	const GPtrArray *buckets = analysis->buckets.by_index;
 	struct objects *objects = &analysis->ledger->objects;
 
@@ -203,26 +203,26 @@ static void coarsen_least(struct analysis *analysis, unsigned int count)
 	g_ptr_array_sort(ranked, compare_worth);
 	for (unsigned int i = 0; i < count; i++) {
 		const struct bucket *bucket = ranked->pdata[i];
-		struct bucket *heir = coarser_bucket(analysis, bucket);
+		struct bucket *target = coarser_bucket(analysis, bucket);
 
 		/* So an object moves once, and to a bucket that stays. */
-		if (heir == bucket || g_hash_table_contains(heirs, bucket) ||
-		    g_hash_table_contains(heir_of, KEY(heir->index)))
+		if (target == bucket || g_hash_table_contains(targets, bucket) ||
+		    g_hash_table_contains(target_of, KEY(target->index)))
 			continue;
-		counters_add(&heir->row.counters, &bucket->row.counters);
-		heir->unknown_charges += bucket->unknown_charges;
-		g_hash_table_insert(heir_of, KEY(bucket->index), heir);
-		g_hash_table_add(heirs, heir);
+		counters_add(&target->row.counters, &bucket->row.counters);
+		target->unknown_charges += bucket->unknown_charges;
+		g_hash_table_insert(target_of, KEY(bucket->index), target);
+		g_hash_table_add(targets, target);
 	}
 	for (uint32_t i = 1; i < objects->n_pool; i++) {
-		const struct bucket *heir =
-			g_hash_table_lookup(heir_of, KEY(objects->pool[i].bucket));
+		const struct bucket *target =
+			g_hash_table_lookup(target_of, KEY(objects->pool[i].bucket));
 
-		if (heir)
-			objects->pool[i].bucket = heir->index;
+		if (target)
+			objects->pool[i].bucket = target->index;
 	}
 	for (unsigned int i = 0; i < ranked->len; i++)
-		if (g_hash_table_contains(heir_of,
+		if (g_hash_table_contains(target_of,
 					  KEY(((const struct bucket *)ranked->pdata[i])->index)))
 			buckets_close(&analysis->buckets, ranked->pdata[i]);
 }

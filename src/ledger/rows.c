@@ -89,7 +89,7 @@ static unsigned int add_row(struct analysis *analysis, struct bucket *bucket)
 		row->known &= ~KNOWN_CHARGES;
 	if (!bucket->watched || analysis->query->only_the_end)
 		row->known &= ~KNOWN_PEAK;
-	row->exited = cgroup && cgroup->gone && cgroup->gone <= analysis_window_end(analysis);
+	row->exited = cgroup && cgroup->gone && cgroup->gone <= analysis_span_end(analysis);
 	g_ptr_array_add(analysis->set.rows, row);
 	return analysis->set.rows->len - 1;
 }
@@ -183,7 +183,7 @@ const struct row_set *analysis_rows(struct analysis *analysis)
 	g_clear_pointer(&analysis->set.oom_kills, g_array_unref);
 	analysis->set.oom_kills =
 		oom_kills_select(analysis->query, analysis->catalog, analysis->set.start,
-				 analysis_window_end(analysis));
+				 analysis_span_end(analysis));
 	return &analysis->set;
 }
 

@@ -76,8 +76,8 @@ static void add_rows(GArray *rows, const GPtrArray *notes, struct catalog *catal
 	}
 }
 
-struct row *snapshot_rows_add(SnapshotRows *snapshot, const struct cgroup *cgroup, enum payer payer,
-			      enum kind kind)
+struct row *snapshot_rows_add(SnapshotRows *snapshot, const struct cgroup *cgroup,
+			      enum payer_type payer, enum kind kind)
 {
 	struct note *note = note_copy(
 		NOTE(NOTE_HOLDING, holding, .cgroup = cgroup ? cgroup->key : 0, .payer = payer,

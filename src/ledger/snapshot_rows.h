@@ -14,8 +14,8 @@ SnapshotRows *snapshot_rows_new(const Query *query, struct catalog *catalog);
 void snapshot_rows_free(SnapshotRows *snapshot);
 
 /* Adds a row that holds nothing, for the @payer of @cgroup. It is valid until the next one. */
-struct row *snapshot_rows_add(SnapshotRows *snapshot, const struct cgroup *cgroup, enum payer payer,
-			      enum kind kind);
+struct row *snapshot_rows_add(SnapshotRows *snapshot, const struct cgroup *cgroup,
+			      enum payer_type payer, enum kind kind);
 
 /* Keeps those that pass -G and the query's filters. */
 void snapshot_rows_filter(SnapshotRows *snapshot, const Query *query,

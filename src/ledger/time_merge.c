@@ -5,8 +5,8 @@
 #define ITEM_OVERHEAD 256
 
 struct heap_entry {
-	uint64_t time; /* of the run's next event */
-	struct run *run;
+	uint64_t time; /* of the batch's next event */
+	struct pending_batch *pending;
 };
 
 struct time_merge {
@@ -23,11 +23,11 @@ struct time_merge {
 	uint64_t late;
 };
 
-static void run_free(struct run *run)
+static void pending_free(struct pending_batch *pending)
 {
-	batch_free(run->batch);
-	g_free(run->memo);
-	g_free(run);
+	batch_free(pending->batch);
+	g_free(pending->memo);
+	g_free(pending);
 }
 
 static size_t run_bytes(const struct time_merge *merge, const struct batch *batch)
@@ -42,7 +42,7 @@ static struct heap_entry *heap_of(const struct time_merge *merge)
 
 static inline bool earlier(const struct heap_entry *a, const struct heap_entry *b)
 {
-	return a->time != b->time ? a->time < b->time : a->run->serial < b->run->serial;
+	return a->time != b->time ? a->time < b->time : a->pending->serial < b->pending->serial;
 }
 
 static inline void sift_down(struct heap_entry *heap, size_t size)
@@ -59,9 +59,9 @@ static inline void sift_down(struct heap_entry *heap, size_t size)
 	heap[at] = moved;
 }
 
-static void push_run(struct time_merge *merge, struct run *run)
+static void push_pending(struct time_merge *merge, struct pending_batch *pending)
 {
-	struct heap_entry added = { run->batch->events[0].time, run };
+	struct heap_entry added = { pending->batch->events[0].time, pending };
 	size_t at = merge->heap->len;
 	struct heap_entry *heap;
 
@@ -71,11 +71,12 @@ static void push_run(struct time_merge *merge, struct run *run)
 	heap[at] = added;
 }
 
-/* Where the first run's turn ends: at the limit, or where another run has an event as old. */
+/* Where the first batch's turn ends: at the limit, or where another one has an event as old.
+ */
 static const struct event *end_of_turn(const struct heap_entry *heap, size_t size, uint64_t limit)
 {
-	const struct batch *batch = heap[0].run->batch;
-	const struct event *end = heap[0].run->next + 1;
+	const struct batch *batch = heap[0].pending->batch;
+	const struct event *end = heap[0].pending->next + 1;
 	size_t left = batch->events + batch->n_events - end;
 	uint64_t rival = size > 2 ? MIN(heap[1].time, heap[2].time) :
 			 size > 1 ? heap[1].time :
@@ -100,23 +101,23 @@ static void release_events(struct time_merge *merge, uint64_t limit)
 	struct heap_entry *heap = heap_of(merge);
 
 	while (merge->heap->len && heap[0].time <= limit) {
-		struct run *run = heap[0].run;
-		const struct batch *batch = run->batch;
+		struct pending_batch *pending = heap[0].pending;
+		const struct batch *batch = pending->batch;
 		const struct event *end = end_of_turn(heap, merge->heap->len, limit);
 
-		if (G_UNLIKELY(!run->memo))
-			run->memo = g_malloc0_n(batch->n_shapes, merge->client.memo_size);
-		for (const struct event *event = run->next;
+		if (G_UNLIKELY(!pending->memo))
+			pending->memo = g_malloc0_n(batch->n_shapes, merge->client.memo_size);
+		for (const struct event *event = pending->next;
 		     event < end && event->time < merge->released; event++)
 			merge->late++;
 		merge->released = MAX(merge->released, end[-1].time);
-		merge->client.events(merge->client.data, run, run->next, end);
-		run->next = end;
+		merge->client.events(merge->client.data, pending, pending->next, end);
+		pending->next = end;
 		if (G_LIKELY(end < batch->events + batch->n_events)) {
 			heap[0].time = end->time;
 		} else {
 			merge->pending_bytes -= run_bytes(merge, batch);
-			run_free(run);
+			pending_free(pending);
 			g_array_remove_index_fast(merge->heap, 0);
 		}
 		sift_down(heap, merge->heap->len);
@@ -157,7 +158,8 @@ static void add_pending(struct time_merge *merge, size_t bytes)
 {
 	merge->pending_bytes += bytes;
 	while (merge->pending_bytes > merge->pending_limit) {
-		const struct batch *batch = merge->heap->len ? heap_of(merge)->run->batch : NULL;
+		const struct batch *batch =
+			merge->heap->len ? heap_of(merge)->pending->batch : NULL;
 
 		release(merge, batch ? batch->events[batch->n_events - 1].time : UINT64_MAX);
 	}
@@ -178,10 +180,12 @@ static void take_note(struct sink *sink, const struct note *note)
 static void take_batch(struct sink *sink, struct batch *batch)
 {
 	struct time_merge *merge = (struct time_merge *)sink;
-	struct run *run = g_new(struct run, 1);
+	struct pending_batch *pending = g_new(struct pending_batch, 1);
 
-	*run = (struct run){ .batch = batch, .next = batch->events, .serial = merge->serial++ };
-	push_run(merge, run);
+	*pending = (struct pending_batch){ .batch = batch,
+					   .next = batch->events,
+					   .serial = merge->serial++ };
+	push_pending(merge, pending);
 	add_pending(merge, run_bytes(merge, batch));
 }
 
@@ -211,7 +215,7 @@ void time_merge_free(struct time_merge *merge)
 	if (!merge)
 		return;
 	for (unsigned int i = 0; i < merge->heap->len; i++)
-		run_free(heap_of(merge)[i].run);
+		pending_free(heap_of(merge)[i].pending);
 	g_array_unref(merge->heap);
 
 	g_sequence_free(merge->changes);

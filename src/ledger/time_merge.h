@@ -16,7 +16,7 @@
 #include "model/tasks.h"
 
 /* A batch on its way out. */
-struct run {
+struct pending_batch {
 	struct batch *batch;
 	void *memo; /* for the consumer: memo_size zeroed bytes for each shape */
 	const struct event *next;
@@ -27,8 +27,8 @@ struct time_merge_client {
 	struct catalog *catalog; /* gets the definitions */
 	struct tasks *tasks;	 /* is up to date for each event of a call */
 	size_t memo_size;
-	/* Gets the next events in order of time: those of @run from @first up to @end. */
-	void (*events)(void *data, const struct run *run, const struct event *first,
+	/* Gets the next events in order of time: those of @pending from @first up to @end. */
+	void (*events)(void *data, const struct pending_batch *pending, const struct event *first,
 		       const struct event *end);
 	void *data;
 	/* Optional. Hears of each NOTE_RESUMED and NOTE_CULLED, in step with the events. */

@@ -187,13 +187,13 @@ void attribution_resolve_payer(const struct attribution_rules *rules, const stru
 		return;
 	attribution->charge = payer && charging != CHARGING_UNKNOWN ? asked : KMEM_CHARGE_UNKNOWN;
 	attribution->payer = payer;
-	attribution->owner = payer != own ? payer : NULL;
+	attribution->other_payer = payer != own ? payer : NULL;
 }
 
-void attribution_move_to_owner(struct attribution *attribution)
+void attribution_move_to_payer(struct attribution *attribution)
 {
-	if (!attribution->owner)
+	if (!attribution->other_payer)
 		return;
-	attribution->cgroup = attribution->owner;
+	attribution->cgroup = attribution->other_payer;
 	attribution->interrupt = false;
 }

@@ -10,7 +10,8 @@ struct attribution {
 	const struct domain *domain;
 	const struct event_type *type; /* NULL in a row that does not come from events */
 	const struct cgroup *cgroup;
-	const struct cgroup *owner; /* the cgroup that pays, if that is not the running task's */
+	const struct cgroup
+		*other_payer;	    /* the cgroup that pays, if that is not the running task's */
 	const struct cgroup *payer; /* the memory cgroup that pays, or would if it were asked to */
 	const struct note *note;    /* what a snapshot's row was made from; it has no domain */
 	uint64_t site;
@@ -54,8 +55,8 @@ void attribution_resolve(const struct attribution_rules *rules, const struct sha
 void attribution_resolve_payer(const struct attribution_rules *rules, const struct shape *shape,
 			       struct attribution *attribution);
 
-/* Puts it down to its owner, in place of the task or the interrupt that made it. */
-void attribution_move_to_owner(struct attribution *attribution);
+/* Puts it down to its payer, in place of the task or the interrupt that made it. */
+void attribution_move_to_payer(struct attribution *attribution);
 
 /* The index of the innermost frame that is neither the tracer's nor the allocator's. */
 size_t attribution_first_frame(const struct catalog *catalog, const struct attribution *attribution,

@@ -2,7 +2,7 @@
 #include "model/domain.h"
 
 /*
- * Release 1 had no traits, so its captures and its plugins get theirs by name. This is also where
+ * A capture or a plugin that declares no traits gets them by its name. This is also where
  * the slab declares those that the plugin API does not offer.
  */
 static const struct {
@@ -12,7 +12,7 @@ static const struct {
 } well_known[] = {
 	{ "slab", KIND_SLAB,
 	  DOMAIN_RANGES | DOMAIN_DEFAULT | DOMAIN_KMALLOC_QUIRKS | DOMAIN_HOOKED_FREES |
-		  DOMAIN_OWNER_POINTER | DOMAIN_IN_MEMORY_STAT },
+		  DOMAIN_PAYER_POINTER | DOMAIN_IN_MEMORY_STAT },
 	{ "page", KIND_PAGES, DOMAIN_RANGES | DOMAIN_STACKS | DOMAIN_EVERY_PAGE },
 	{ "percpu", KIND_PERCPU, DOMAIN_STACKS },
 };
@@ -25,7 +25,7 @@ static void add_traits(struct domain *domain)
 			domain->traits |= well_known[i].traits;
 		}
 	}
-	/* Any other decoder of release 1 may have asked for stacks. */
+	/* Any other decoder that declares no traits may have asked for stacks. */
 	if (!domain->traits)
 		domain->traits = DOMAIN_STACKS;
 }

@@ -41,7 +41,7 @@ bool kinds_is_packet(const struct catalog *catalog, const struct attribution *at
 	       is_called_by(catalog, attribution, packet_sites);
 }
 
-bool kinds_is_owner_vector(const struct catalog *catalog, const struct attribution *attribution)
+bool kinds_is_payer_vector(const struct catalog *catalog, const struct attribution *attribution)
 {
 	return is_called_by(catalog, attribution,
 			    GLOBS("alloc_slab_obj_exts*", "memcg_alloc_slab_cgroups*",

@@ -16,5 +16,5 @@ bool kinds_counts_in_all(const struct catalog *catalog, const struct attribution
 /* Whether it holds a network packet. A socket's cgroup pays for those while they wait in it. */
 bool kinds_is_packet(const struct catalog *catalog, const struct attribution *attribution);
 
-/* Whether it is a slab's pointers to its objects' owners, which those pay for with each object. */
-bool kinds_is_owner_vector(const struct catalog *catalog, const struct attribution *attribution);
+/* Whether it is a slab's pointers to its objects' payers, which those pay for with each object. */
+bool kinds_is_payer_vector(const struct catalog *catalog, const struct attribution *attribution);

@@ -113,7 +113,7 @@ enum namespace_kind {
 #define SNAPSHOT_SOME_CGROUPS 0x2U /* the others were out of sight */
 
 /* Who pays for memory in a snapshot. */
-enum payer {
+enum payer_type {
 	PAYER_CGROUP,
 	PAYER_EXITED, /* cgroups that were removed from below the note's cgroup */
 	PAYER_NOBODY,

@@ -9,7 +9,7 @@
 #define THINNING_BITS 0x3f
 #define THINNING_MOST 40
 /* In place of k: no sample, but the news that a sampled object's address is in use again. */
-#define THINNING_GHOST THINNING_BITS
+#define THINNING_NO_SAMPLE THINNING_BITS
 /* In place of k: taken whole, but the allocations just before or after it may have been skipped. */
 #define THINNING_BESIDE_GAP 0x3e
 /* It was freed at once, and so was thinned by this many further halvings, which k includes. */

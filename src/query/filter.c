@@ -188,15 +188,16 @@ static bool is_spelt(struct term *term, const GPtrArray *names, bool exactly)
 static bool names_id(const struct filter *filter, const struct term *term,
 		     const struct attribution *attribution)
 {
-	bool by_owner = filter->key == &keys[BY_OWNER];
-	const struct cgroup *cgroup =
-		by_owner && attribution->owner ? attribution->owner : attribution->cgroup;
+	bool by_payer = filter->key == &keys[BY_OWNER];
+	const struct cgroup *cgroup = by_payer && attribution->other_payer ?
+					      attribution->other_payer :
+					      attribution->cgroup;
 
 	if (!cgroup || !cgroup->path)
 		return false;
 	if (filter->key == &keys[BY_POD])
 		return g_strcmp0(cgroup->container.pod_uid, term->text) == 0;
-	return (by_owner || filter->key == &keys[BY_CONTAINER]) && naming_is_id(cgroup, term->text);
+	return (by_payer || filter->key == &keys[BY_CONTAINER]) && naming_is_id(cgroup, term->text);
 }
 
 static bool names_ancestor(const struct term *term, const struct cgroup *cgroup)
@@ -267,8 +268,8 @@ bool filter_matches(const struct filter *filter, const struct key_formatter *for
 
 	if (match_attribution(filter, formatter, attribution, false))
 		return true;
-	if (attribution->owner && filter->key == &keys[BY_CONTAINER]) {
-		attribution_move_to_owner(&other);
+	if (attribution->other_payer && filter->key == &keys[BY_CONTAINER]) {
+		attribution_move_to_payer(&other);
 		match_attribution(filter, formatter, &other, true);
 		return false;
 	}

@@ -8,7 +8,7 @@
 #include "model/syscalls.h"
 #include "query/frames.h"
 
-#define SPAN(member)                                                                            \
+#define MEMBER(member)                                                                          \
 	{                                                                                       \
 		offsetof(struct attribution, member), sizeof(((struct attribution *)0)->member) \
 	}
@@ -27,7 +27,7 @@ static struct cell formatted(const struct key_formatter *formatter, const char *
 	return text_cell(formatter->scratch->str);
 }
 
-static bool is_paid_by(const struct attribution *attribution, enum payer payer)
+static bool is_paid_by(const struct attribution *attribution, enum payer_type payer)
 {
 	const struct note *note = attribution->note;
 
@@ -92,7 +92,7 @@ ACCESSOR(owner_value)
 {
 	struct attribution paid = *attribution;
 
-	attribution_move_to_owner(&paid);
+	attribution_move_to_payer(&paid);
 	return container_value(key, formatter, &paid);
 }
 
@@ -129,14 +129,14 @@ ACCESSOR(cgroup_namespace_value)
 			 attribution->namespaces[NS_CGROUP]);
 }
 
-/* The member that the key's first span covers, as a number. */
+/* The member that the key's first member covers, as a number. */
 ACCESSOR(member_value)
 {
-	const char *member = (const char *)attribution + key->spans[0].offset;
+	const char *member = (const char *)attribution + key->members[0].offset;
 	uint32_t narrow;
 	uint64_t wide;
 
-	if (key->spans[0].size == sizeof(wide))
+	if (key->members[0].size == sizeof(wide))
 		return NUMBER_CELL(*(uint64_t *)memcpy(&wide, member, sizeof(wide)));
 	return NUMBER_CELL(*(uint32_t *)memcpy(&narrow, member, sizeof(narrow)));
 }
@@ -318,11 +318,12 @@ ACCESSOR(attribute_value)
 		name, NULL, "inode number of the " what " namespace", UNIT_ID, OF_EVENTS, \
 			namespace_value,                                                  \
 		{                                                                         \
-			SPAN(namespaces[index])                                           \
+			MEMBER(namespaces[index])                                         \
 		}                                                                         \
 	}
 
-/* The type, the call site and whether it is an interrupt's are always kept, and need no span. */
+/* The type, the call site and whether it is an interrupt's are always kept, and need not be listed.
+ */
 const struct key keys[N_KEYS + 1] = {
 	[BY_CONTAINER] = { "container",
 			   NULL,
@@ -330,42 +331,42 @@ const struct key keys[N_KEYS + 1] = {
 			   UNIT_TEXT,
 			   OF_SNAPSHOTS_TOO,
 			   container_value,
-			   { SPAN(cgroup) } },
+			   { MEMBER(cgroup) } },
 	[BY_POD] = { "pod",
 		     NULL,
 		     "namespace/pod in Kubernetes",
 		     UNIT_TEXT,
 		     OF_SNAPSHOTS_TOO,
 		     pod_value,
-		     { SPAN(cgroup) } },
+		     { MEMBER(cgroup) } },
 	[BY_IMAGE] = { "image",
 		       NULL,
 		       "the container's image",
 		       UNIT_TEXT,
 		       OF_SNAPSHOTS_TOO,
 		       image_value,
-		       { SPAN(cgroup) } },
+		       { MEMBER(cgroup) } },
 	[BY_CGROUP] = { "cgroup",
 			NULL,
 			"path from the hierarchy's root",
 			UNIT_TEXT,
 			OF_SNAPSHOTS_TOO,
 			cgroup_value,
-			{ SPAN(cgroup) } },
+			{ MEMBER(cgroup) } },
 	[BY_CGID] = { "cgid",
 		      NULL,
 		      "the kernel's id for the cgroup",
 		      UNIT_ID,
 		      OF_SNAPSHOTS_TOO,
 		      cgid_value,
-		      { SPAN(cgroup) } },
+		      { MEMBER(cgroup) } },
 	[BY_CGROUP_ID] = { "cgroup_id",
 			   NULL,
 			   "as in perf: the cgroup namespace, dev/0xinode",
 			   UNIT_TEXT,
 			   OF_EVENTS,
 			   cgroup_namespace_value,
-			   { SPAN(ns_device), SPAN(namespaces[NS_CGROUP]) } },
+			   { MEMBER(ns_device), MEMBER(namespaces[NS_CGROUP]) } },
 	[BY_PIDNS] = NAMESPACE_KEY("pidns", NS_PID, "pid"),
 	[BY_MNTNS] = NAMESPACE_KEY("mntns", NS_MNT, "mount"),
 	[BY_NETNS] = NAMESPACE_KEY("netns", NS_NET, "network"),
@@ -385,77 +386,77 @@ const struct key keys[N_KEYS + 1] = {
 		       UNIT_STACK,
 		       OF_SNAPSHOTS_TOO,
 		       stack_value,
-		       { SPAN(stack) } },
+		       { MEMBER(stack) } },
 	[BY_CACHE] = { "cache",
 		       NULL,
 		       "slab cache, kmalloc size class, or a decoder's label",
 		       UNIT_TEXT,
 		       OF_SNAPSHOTS_TOO,
 		       cache_value,
-		       { SPAN(label), SPAN(size) } },
+		       { MEMBER(label), MEMBER(size) } },
 	[BY_SIZE] = { "size",
 		      NULL,
 		      "bytes allocated for one object",
 		      UNIT_ID,
 		      OF_EVENTS,
 		      member_value,
-		      { SPAN(size) } },
+		      { MEMBER(size) } },
 	[BY_GFP] = { "gfp",
 		     NULL,
 		     "allocation flags",
 		     UNIT_TEXT,
 		     OF_EVENTS,
 		     gfp_value,
-		     { SPAN(gfp) } },
+		     { MEMBER(gfp) } },
 	[BY_NODE] = { "node",
 		      NULL,
 		      "the NUMA node asked for, or -1 for any",
 		      UNIT_ID,
 		      OF_EVENTS,
 		      node_value,
-		      { SPAN(node) } },
+		      { MEMBER(node) } },
 	[BY_PTR] = { "ptr",
 		     NULL,
 		     "the object's address",
 		     UNIT_TEXT,
 		     OF_EVENTS,
 		     pointer_value,
-		     { SPAN(address) } },
+		     { MEMBER(address) } },
 	[BY_COMM] = { "comm",
 		      NULL,
 		      "the task's name",
 		      UNIT_TEXT,
 		      OF_EVENTS,
 		      comm_value,
-		      { SPAN(comm) } },
+		      { MEMBER(comm) } },
 	[BY_PID] = { "pid",
 		     NULL,
 		     "process id, as the host sees it",
 		     UNIT_ID,
 		     OF_EVENTS,
 		     task_id_value,
-		     { SPAN(pid) } },
+		     { MEMBER(pid) } },
 	[BY_TID] = { "tid",
 		     NULL,
 		     "thread id, as the host sees it",
 		     UNIT_ID,
 		     OF_EVENTS,
 		     task_id_value,
-		     { SPAN(tid) } },
+		     { MEMBER(tid) } },
 	[BY_CPU] = { "cpu",
 		     NULL,
 		     "the allocating CPU",
 		     UNIT_ID,
 		     OF_EVENTS,
 		     member_value,
-		     { SPAN(cpu) } },
+		     { MEMBER(cpu) } },
 	[BY_CONTEXT] = { "context",
 			 NULL,
 			 "task, softirq, hardirq or nmi",
 			 UNIT_TEXT,
 			 OF_EVENTS,
 			 context_value,
-			 { SPAN(context) } },
+			 { MEMBER(context) } },
 	[BY_EVENT] = { "event", NULL, "the tracepoint or hook", UNIT_TEXT, OF_EVENTS, event_value },
 	[BY_HOST] = { "host", NULL, "the machine that the capture is from", UNIT_TEXT,
 		      OF_SNAPSHOTS_TOO, host_value },
@@ -467,14 +468,14 @@ const struct key keys[N_KEYS + 1] = {
 		       UNIT_TEXT,
 		       OF_SNAPSHOTS_TOO,
 		       owner_value,
-		       { SPAN(cgroup), SPAN(owner) } },
+		       { MEMBER(cgroup), MEMBER(other_payer) } },
 	[BY_SYSCALL] = { "syscall",
 			 NULL,
 			 "the system call on the stack (record -g)",
 			 UNIT_TEXT,
 			 OF_EVENTS,
 			 syscall_value,
-			 { SPAN(stack) } },
+			 { MEMBER(stack) } },
 	[BY_SRCLINE] = { "srcline", NULL, "file:line of the call site, from debug information",
 			 UNIT_TEXT, OF_EVENTS, srcline_value },
 	[BY_WORKLOAD] = { "workload",
@@ -483,11 +484,11 @@ const struct key keys[N_KEYS + 1] = {
 			  UNIT_TEXT,
 			  OF_SNAPSHOTS_TOO,
 			  workload_value,
-			  { SPAN(cgroup) } },
+			  { MEMBER(cgroup) } },
 };
 
 const struct key key_lines = { "lines", .unit = UNIT_STACK, .value = lines_value,
-			       .spans = { SPAN(stack) } };
+			       .members = { MEMBER(stack) } };
 
 struct cell key_value(const struct key *key, const struct key_formatter *formatter,
 		      const struct attribution *attribution)
@@ -515,7 +516,7 @@ struct key *key_for_attribute(const char *name)
 				 UNIT_ID,
 				 OF_EVENTS,
 				 attribute_value,
-				 { SPAN(attributes) } };
+				 { MEMBER(attributes) } };
 
 	return g_memdup2(&key, sizeof(key));
 }
@@ -523,13 +524,13 @@ struct key *key_for_attribute(const char *name)
 bool key_is_about_cgroup(const struct key *key)
 {
 	return key->value == host_value ||
-	       key->spans[0].offset == offsetof(struct attribution, cgroup);
+	       key->members[0].offset == offsetof(struct attribution, cgroup);
 }
 
 void key_mark(const struct key *key, struct attribution *mask)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(key->spans); i++)
-		memset((char *)mask + key->spans[i].offset, 0xff, key->spans[i].size);
+	for (size_t i = 0; i < G_N_ELEMENTS(key->members); i++)
+		memset((char *)mask + key->members[i].offset, 0xff, key->members[i].size);
 }
 
 void keys_append(GPtrArray *list, const enum key_id *ids)

@@ -36,7 +36,7 @@ struct key {
 	struct {
 		uint16_t offset;
 		uint16_t size;
-	} spans[2];
+	} members[2];
 };
 
 enum key_id {

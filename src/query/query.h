@@ -21,7 +21,7 @@ typedef struct query {
 	bool hides_addresses; /* code without a symbol is UNKNOWN */
 	bool of_every_domain; /* so its filters may be on any domain's attributes */
 	bool is_narrowed;     /* to a part of the recording's time */
-	bool by_owner;	      /* each key goes by who pays for an object, and not by who made it */
+	bool by_payer;	      /* each key goes by who pays for an object, and not by who made it */
 	bool wants_growth;    /* see ledger/growth.h */
 	bool wants_change;    /* rows for what the first snapshot had, and the last has not */
 	bool only_the_end;    /* nobody will ask what was live before it, such as for a peak */

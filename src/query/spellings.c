@@ -80,7 +80,7 @@ static void add_pod(GPtrArray *names, const struct key *key, const struct key_fo
 	const char *pod;
 
 	if (key == &keys[BY_OWNER])
-		attribution_move_to_owner(&own);
+		attribution_move_to_payer(&own);
 	pod = key_value(&keys[BY_POD], formatter, &own).text;
 	add_tails(names, pod, pod ? strlen(pod) : 0);
 }

@@ -245,7 +245,7 @@ static bool end_at_first_kill(const ReportJob *job, struct span *spans, uint64_t
 				    "no OOM kill is among the selected rows, unless the capture was cut short" :
 				    "this capture does not keep OOM kills, so there may have been some",
 			    is_sampled ? "Give" : "Try --at peak, or give");
-	window_end_at(job->inputs, chosen, first, spans);
+	time_range_end_at(job->inputs, chosen, first, spans);
 	return true;
 }
 
@@ -278,7 +278,7 @@ static bool end_at_peak(const ReportJob *job, struct span *spans, uint64_t room,
 		       fail(error,
 			    "nothing was ever live among the selected rows, so they have no peak\n"
 			    "Check --filter and --domain, or leave out --at.");
-	window_end_at(job->inputs, chosen, highest.peak_time, spans);
+	time_range_end_at(job->inputs, chosen, highest.peak_time, spans);
 	return true;
 }
 
@@ -304,19 +304,19 @@ static void end_at_near_kills(const ReportJob *job, struct span *spans, uint64_t
 
 static bool find_spans(const ReportJob *job, struct span *spans, uint64_t room, GError **error)
 {
-	const struct window *window = &job->window;
+	const struct time_range *range = &job->range;
 
-	if (!window_place(window, job->inputs, spans, error))
+	if (!time_range_place(range, job->inputs, spans, error))
 		return false;
-	if (window->to.form == END_TIME_OF_DAY && !window->to.time.has_fraction)
+	if (range->to.form == END_TIME_OF_DAY && !range->to.time.has_fraction)
 		end_at_near_kills(job, spans, 0, SECOND);
-	if (window->to.form == END_LOG_TIME)
+	if (range->to.form == END_LOG_TIME)
 		end_at_near_kills(job, spans, LOG_TIME_ERROR, LOG_TIME_ERROR);
-	if ((window->at == AT_OOM && !end_at_first_kill(job, spans, room, error)) ||
-	    (window->at == AT_PEAK && !end_at_peak(job, spans, room, error)))
+	if ((range->at == AT_OOM && !end_at_first_kill(job, spans, room, error)) ||
+	    (range->at == AT_PEAK && !end_at_peak(job, spans, room, error)))
 		return false;
 	if (job->is_of_stretches)
-		stretches_narrow(job->inputs, window, spans);
+		stretches_narrow(job->inputs, range, spans);
 	return true;
 }
 
@@ -413,7 +413,7 @@ bool report_job_prepare(const ReportJob *job, const struct view *view, GError **
 	if (!check_view(job, view, error))
 		return false;
 	prepare_filters(job);
-	job->query->is_narrowed = !window_is_whole(&job->window);
+	job->query->is_narrowed = !time_range_is_whole(&job->range);
 	view_prepare(view, job->query);
 	return source_lines_load(job->inputs, job->query, job->vmlinux, error);
 }
@@ -447,7 +447,7 @@ int report_job_print(const ReportJob *job, const struct view *view, struct view_
 			format->name);
 	style = printer_style(outfile->stream, &options.height);
 	options.audience = format->audience;
-	options.is_part_of_time = !window_is_whole(&job->window);
+	options.is_part_of_time = !time_range_is_whole(&job->range);
 	options.wants_lines = format->shows_lines;
 	options.wants_labels = format->shows_labels;
 	options.wants_words = view->includes_overview;

@@ -4,7 +4,7 @@
 
 #include "cli/printer.h"
 #include "report/input.h"
-#include "report/window.h"
+#include "report/time_range.h"
 #include "views/view.h"
 
 typedef struct report_job {
@@ -12,8 +12,8 @@ typedef struct report_job {
 	GPtrArray *analyses;
 	GPtrArray *sets; /* their rows */
 	Query *query;
-	struct window window;
-	bool is_of_stretches;	     /* so inputs that the window has no use for drop out */
+	struct time_range range;
+	bool is_of_stretches;	     /* so inputs that the range has no use for drop out */
 	char **vmlinux;		     /* what --vmlinux gave, or NULL */
 	struct report_job *overview; /* of the same inputs, for a view that includes it; or NULL */
 } ReportJob;

@@ -180,11 +180,11 @@ static void leave_out(GPtrArray *inputs, struct span *spans, unsigned int index,
 	memmove(&spans[index], &spans[index + 1], (inputs->len - index) * sizeof(*spans));
 }
 
-void stretches_narrow(GPtrArray *inputs, const struct window *window, struct span *spans)
+void stretches_narrow(GPtrArray *inputs, const struct time_range *range, struct span *spans)
 {
 	g_autoptr(GPtrArray) left_out = g_ptr_array_new_with_free_func(g_free);
 
-	for (unsigned int i = inputs->len; window_is_dated(window) && inputs->len > 1 && i--;) {
+	for (unsigned int i = inputs->len; time_range_is_dated(range) && inputs->len > 1 && i--;) {
 		if (!spans[i].to)
 			leave_out(inputs, spans, i, "it begins after that time", left_out);
 		else if (spans[i].from > ((const Input *)inputs->pdata[i])->duration)
@@ -195,7 +195,7 @@ void stretches_narrow(GPtrArray *inputs, const struct window *window, struct spa
 
 		if (!mark_if_superseded(input, inputs))
 			continue;
-		if (window_moment(window) && window->from.form == END_OPEN)
+		if (time_range_moment(range) && range->from.form == END_OPEN)
 			leave_out(inputs, spans, i, "its host had rebooted by that time", left_out);
 		else if (!catalog_is_snapshot_only(input->catalog))
 			catalog_apply(

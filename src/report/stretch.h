@@ -2,7 +2,7 @@
 /* Opens the inputs of a report, and makes one stretch of time of a host's successive captures. */
 #pragma once
 
-#include "report/window.h"
+#include "report/time_range.h"
 
 /*
  * Adds to @inputs one for each of @paths, but only one for all that kmem watch and kmem snapshot
@@ -12,7 +12,7 @@ bool stretches_open(char **paths, const struct import_options *import, GPtrArray
 		    GError **error);
 
 /*
- * Removes the inputs that have nothing to say of @window, and their @spans with them. Of the rest,
+ * Removes the inputs that have nothing to say of @range, and their @spans with them. Of the rest,
  * an earlier one is superseded where a later one says what the same host holds.
  */
-void stretches_narrow(GPtrArray *inputs, const struct window *window, struct span *spans);
+void stretches_narrow(GPtrArray *inputs, const struct time_range *range, struct span *spans);

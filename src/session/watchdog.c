@@ -13,9 +13,9 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "cli/rescue.h"
 #include "cli/say.h"
 #include "cli/signals.h"
+#include "cli/sudden_exit.h"
 #include "host/files.h"
 #include "session/child.h"
 
@@ -54,7 +54,7 @@ static void *exit_shortly(void *unused)
 
 static void end_process(Watchdog *watchdog)
 {
-	rescue_terminal();
+	sudden_exit_restore_terminal();
 	/* Standard error may have stalled too, so another thread limits the time for messages. */
 	if (g_thread_try_new("kmem-exit", exit_shortly, NULL, NULL)) {
 		say("the output has stalled, so kmem ends without finishing it\n"

@@ -25,7 +25,7 @@ static struct cell exited_value(const struct key *key, const struct key_formatte
 static const struct key by_exited = { "exited", .unit = UNIT_TEXT, .scope = OF_SNAPSHOTS_TOO,
 				      .value = exited_value };
 
-static GPtrArray *owner_keys(const struct report *report)
+static GPtrArray *payer_keys(const struct report *report)
 {
 	return labels_append(report_keys(report, 0, KEYS(BY_CGROUP)));
 }
@@ -33,7 +33,7 @@ static GPtrArray *owner_keys(const struct report *report)
 /* A service that restarts has one name for itself and for what its predecessors left. */
 static GPtrArray *holder_keys(const struct report *report, const enum key_id *more)
 {
-	GPtrArray *list = owner_keys(report);
+	GPtrArray *list = payer_keys(report);
 
 	g_ptr_array_add(list, (void *)&by_exited);
 	keys_append(list, more);
@@ -220,7 +220,7 @@ static void add_victims(struct report *report)
 	const struct row_set *set = report_set(report, 0);
 	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct row));
 	g_autoptr(GPtrArray) sets = g_ptr_array_new();
-	const GPtrArray *list = owner_keys(report);
+	const GPtrArray *list = payer_keys(report);
 	struct table *table = add_table(report, "victims", list);
 	struct row_set kills = *set;
 	const Grouping *victims;

@@ -97,10 +97,10 @@ enum {
 };
 
 static const struct metric leak_metrics[] = {
-	[AGED_BYTES] = { "aged_bytes", .heading = "HELD", .unit = UNIT_BYTES,
+	[AGED_BYTES] = { "aged_bytes", .heading = "AGED", .unit = UNIT_BYTES,
 			 .value = aged_bytes_value },
 	[TREND] = { "trend", .unit = UNIT_TEXT, .value = trend_value },
-	[GROWTH] = { "growth", .unit = UNIT_BYTE_RATE, .value = growth_value },
+	[GROWTH] = { "growth", .heading = "RATE", .unit = UNIT_BYTE_RATE, .value = growth_value },
 	[SURVIVAL] = { "survival", .heading = "SURVIVED", .unit = UNIT_PERCENT,
 		       .value = survival_value },
 	[AGED] = { "aged", .heading = "OBJECTS", .unit = UNIT_COUNT, .value = aged_value },

@@ -22,20 +22,20 @@ static const char *find_renamed(const struct report *report, const struct key *k
 {
 	g_autoptr(Grouping) old = group_side(report, 0, key);
 	g_autoptr(Grouping) new = group_side(report, 1, key);
-	g_autoptr(GHashTable) bereft = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) lost_a_name = g_hash_table_new(g_str_hash, g_str_equal);
 
 	for (unsigned int i = 0; i < old->groups->len; i++) {
 		const struct group *group = old->groups->pdata[i];
 
 		if (!grouping_find(new, group->values) && group->values[0].text)
-			g_hash_table_add(bereft, (char *)group->values[0].text);
+			g_hash_table_add(lost_a_name, (char *)group->values[0].text);
 	}
 	for (unsigned int i = 0; i < new->groups->len; i++) {
 		const struct group *group = new->groups->pdata[i];
 		const char *workload = group->values[0].text;
 
 		if (!grouping_find(old, group->values) && workload &&
-		    g_hash_table_contains(bereft, workload))
+		    g_hash_table_contains(lost_a_name, workload))
 			return document_text(report->document, "%s", workload);
 	}
 	return NULL;

@@ -15,7 +15,7 @@ void view_prepare(const struct view *view, Query *query)
 {
 	query->wants_snapshot = view->needs == NEEDS_SNAPSHOT || query_names_snapshot(query);
 	query->wants_change = view->needs != NEEDS_SNAPSHOT;
-	query->by_owner = view->shows_growth;
+	query->by_payer = view->shows_growth;
 	query->hides_addresses |= view->hides_addresses && !query->raw_addresses;
 	query->wants_growth = view->shows_growth && !query->only_snapshots &&
 			      (g_str_equal(query->domain, DEFAULT_DOMAIN) ||

@@ -42,7 +42,7 @@ struct view {
 	bool takes_min_age;
 	bool includes_overview;
 	bool hides_addresses; /* it is made to be passed on */
-	bool shows_growth;    /* and so goes by the owner */
+	bool shows_growth;    /* and so goes by the payer */
 	bool has_own_columns; /* so that no metric can be chosen */
 	bool streams;	      /* it is printed again and again, so it has its main table only */
 	void (*draw)(struct report *report);

@@ -18,7 +18,7 @@ static Query *query_of(const char *domain)
 
 	query->domain = g_strdup(domain);
 	query->hides_addresses = true;
-	query->by_owner = true;
+	query->by_payer = true;
 	query->folds_small_caches = true;
 	return query;
 }

@@ -93,10 +93,10 @@ static bool ask(ReportJob *job, const struct choices *choices)
 	query->max_objects = choices->query & QUERY_EVICT ? 3 : 0;
 	query->raw_addresses = choices->style & STYLE_RAW;
 	if (choices->style & (STYLE_AT_OOM | STYLE_AT_PEAK))
-		job->window.at = choices->style & STYLE_AT_OOM ? AT_OOM : AT_PEAK;
+		job->range.at = choices->style & STYLE_AT_OOM ? AT_OOM : AT_PEAK;
 	if (choices->query & QUERY_WINDOW) {
-		job->window.from = (struct window_end){ END_OFFSET, 104 };
-		job->window.to = (struct window_end){ END_OFFSET, SECOND + 104 };
+		job->range.from = (struct range_end){ END_OFFSET, 104 };
+		job->range.to = (struct range_end){ END_OFFSET, SECOND + 104 };
 	}
 	return (!(choices->query & QUERY_SORT) || query_parse_sort(query, sort, NULL)) &&
 	       (!(choices->query & QUERY_FILTER) ||

@@ -45,7 +45,7 @@ static void fuzz_options(char **lines)
 		capture = recording_sample_capture("web");
 	job = report_open(capture->data, capture->len, 1, NULL, NULL);
 	if (query_parse_filters(job->query, (char *[]){ lines[0], NULL }, NULL) &&
-	    window_parse(&job->window, lines[1], NULL, NULL) &&
+	    time_range_parse(&job->range, lines[1], NULL, NULL) &&
 	    report_job_analyse(job, &view_rows, NULL))
 		g_string_free(report_print(job, &view_rows,
 					   (struct view_options){ .command = "kmem" }, "table",

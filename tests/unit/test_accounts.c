@@ -8,7 +8,7 @@
 
 #define WEB 7
 #define MIB (INT64_C(1) << 20)
-/* 500 slabs of 16 objects, each with a pointer to its owner. */
+/* 500 slabs of 16 objects, each with a pointer to its payer. */
 #define OBJECTS 8000
 #define OBJECT_BYTES (OBJECTS * INT64_C(1032))
 

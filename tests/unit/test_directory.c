@@ -112,7 +112,7 @@ static Report *report_on_directory(const char *time, const char *at)
 	Report *report;
 
 	ck_assert_msg(job, "%s", error->message);
-	ck_assert(window_parse(&job->window, time, at, NULL));
+	ck_assert(time_range_parse(&job->range, time, at, NULL));
 	report = report_of(job, &view_rows, "container,held_bytes", &error);
 	ck_assert_msg(report, "%s", error->message);
 	return report;

@@ -58,7 +58,7 @@ END_TEST
 
 START_TEST(the_watcher_pays_for_what_the_writer_allocated)
 {
-	for (int by_owner = false; by_owner <= true; by_owner++) {
+	for (int by_payer = false; by_payer <= true; by_payer++) {
 		Story story = begin(SEES_ALL);
 		g_autoptr(Report) report = NULL;
 
@@ -70,9 +70,9 @@ START_TEST(the_watcher_pays_for_what_the_writer_allocated)
 		story_allocate(&story, (struct allocation){ 1, CGROUP_WEB, "for_root", 2, CHARGED,
 							    .payer = CGROUP_ROOT });
 		gains(&story, CGROUP_DB, "slab", 15 * KIB);
-		report = by_owner ? overview(&story) :
+		report = by_payer ? overview(&story) :
 				    end_with(&story, &view_rows, "owner,container");
-		if (by_owner)
+		if (by_payer)
 			assert_rows(report, "container,live,charged_bytes",
 				    "/db 15 15360\n/web 2 0\n[uncharged] 0 0\n");
 		else

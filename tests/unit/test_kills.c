@@ -19,7 +19,7 @@ static Report *report_on(Story *story, const char *time, GError **error)
 
 	story_allocate(story, (struct allocation){ 1, CGROUP_DB, "load_msg", 1 });
 	job = story_open(story, NULL);
-	ck_assert(window_parse(&job->window, time, NULL, NULL));
+	ck_assert(time_range_parse(&job->range, time, NULL, NULL));
 	return report_of(g_steal_pointer(&job), &view_overview, "container", error);
 }
 

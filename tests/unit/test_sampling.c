@@ -85,7 +85,7 @@ static uint64_t host_allocate(struct host *host, uint64_t cgroup, uint32_t site)
 	const union sample_entry entry = { { hash >> 32, host->state.second, 0,
 					     thinning_halvings(thinning) } };
 
-	if (thinning == THINNING_GHOST)
+	if (thinning == THINNING_NO_SAMPLE)
 		return 0;
 	g_hash_table_insert(host->entries, KEY(address), KEY(entry.word));
 	host->in_table++;

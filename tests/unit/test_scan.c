@@ -24,10 +24,10 @@ static Scan *scan_of(FakeKernel *kernel)
 
 static uint64_t objects_of(const Scan *scan, uint64_t cgroup, bool exited, uint64_t cache)
 {
-	const struct owner *owner = scan_owner(scan, cgroup, exited);
+	const struct payer *payer = scan_payer(scan, cgroup, exited);
 	void *known = g_hash_table_lookup(scan->caches, KEY(cache));
 
-	return owner ? GPOINTER_TO_SIZE(g_hash_table_lookup(owner->objects, known)) : 0;
+	return payer ? GPOINTER_TO_SIZE(g_hash_table_lookup(payer->objects, known)) : 0;
 }
 
 static uint64_t dentries_in(const Scan *scan, const char *directory)
@@ -70,10 +70,10 @@ START_TEST(each_frame_of_a_block_counts_as_its_first_does)
 	assert_frames(scan->bytes[USE_PLAIN], 8 + 4 + 1 + 512);
 	assert_frames(scan->bytes[USE_HUGETLB], 4096);
 	assert_frames(scan->bytes[USE_ANON], 1);
-	assert_frames(scan_owner(scan, WEB, false)->plain_bytes, 8);
-	assert_frames(scan_owner(scan, WEB, false)->large.bytes, 4);
-	assert_frames(scan_owner(scan, WEB, false)->pagetable_bytes, 1);
-	assert_frames(scan_owner(scan, 0, false)->plain_bytes, 1);
+	assert_frames(scan_payer(scan, WEB, false)->plain_bytes, 8);
+	assert_frames(scan_payer(scan, WEB, false)->large.bytes, 4);
+	assert_frames(scan_payer(scan, WEB, false)->pagetable_bytes, 1);
+	assert_frames(scan_payer(scan, 0, false)->plain_bytes, 1);
 }
 END_TEST
 
@@ -102,7 +102,7 @@ START_TEST(objects_belong_to_their_payer_or_to_nobody)
 	fake_slab(kernel, 1, cache, 64, 50, fake_objcg(kernel, web, false));
 	fake_slab(kernel, 2, cache, 20, 20, fake_objcg(kernel, web, true));
 	fake_slab(kernel, 3, cache, 3, 3, fake_objcg(kernel, kernel->root_memcg, true));
-	/* The root's own, a stale pointer, and a slab with no owners at all. */
+	/* The root's own, a stale pointer, and a slab with no payers at all. */
 	fake_slab(kernel, 4, cache, 30, 30, fake_objcg(kernel, kernel->root_memcg, false));
 	fake_slab(kernel, 5, cache, 40, 40, cache);
 	fake_slab(kernel, 6, cache, 9, 0, 0);
@@ -140,7 +140,7 @@ START_TEST(a_removed_cgroup_keeps_its_id_if_an_earlier_scan_met_it)
 	scan_free(scan_with(kernel, lineage));
 	scan = scan_with(kernel, lineage);
 	ck_assert_uint_eq(objects_of(scan, WEB, false, cache), 50);
-	ck_assert_uint_eq(scan_owner(scan, WEB, false)->heir, DB);
+	ck_assert_uint_eq(scan_payer(scan, WEB, false)->charged_to, DB);
 	ck_assert_uint_eq(objects_of(scan, DB, true, cache), 7);
 	lineage_free(lineage);
 }
@@ -200,9 +200,9 @@ START_TEST(a_full_table_of_holdings_counts_into_the_overflow)
 	fake_slab(kernel, 3, first, 7, 7, web);
 	scan = scan_within(kernel, (struct scan_limits){ 1, 100 });
 	ck_assert_uint_eq(objects_of(scan, WEB, false, first), 12);
-	ck_assert_uint_eq(scan_owner(scan, WEB, false)->overflow.count, 6);
-	ck_assert_uint_eq(scan_owner(scan, WEB, false)->overflow.bytes, 6 * (512 + 8));
-	ck_assert_uint_eq(scan_owner(scan, WEB, false)->overflow_reclaimable, 6 * (512 + 8));
+	ck_assert_uint_eq(scan_payer(scan, WEB, false)->overflow.count, 6);
+	ck_assert_uint_eq(scan_payer(scan, WEB, false)->overflow.bytes, 6 * (512 + 8));
+	ck_assert_uint_eq(scan_payer(scan, WEB, false)->overflow_reclaimable, 6 * (512 + 8));
 }
 END_TEST
 

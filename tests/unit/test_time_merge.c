@@ -17,11 +17,11 @@ static struct time_merge *merge;
 static struct sink *sink;
 static GArray *released;
 
-static void take_events(void *data, const struct run *run, const struct event *first,
+static void take_events(void *data, const struct pending_batch *pending, const struct event *first,
 			const struct event *end)
 {
 	for (const struct event *event = first; event < end; event++) {
-		const struct batch *batch = run->batch;
+		const struct batch *batch = pending->batch;
 		struct seen seen = { event->time, event->address, batch->cpu,
 				     batch->shapes[event->shape].site };
 

@@ -83,15 +83,15 @@ static __always_inline bool choose_sample(struct event *event, bool wanted, __u6
 	__u64 hash = stratum_hash(site, cgroup);
 
 	event->stratum = hash >> 32;
-	event->thinning = wanted ? sampled_decide(event->cpu, hash) : THINNING_GHOST;
+	event->thinning = wanted ? sampled_decide(event->cpu, hash) : THINNING_NO_SAMPLE;
 	if (sampled_forget(address) != NOT_SAMPLED)
 		event->thinning |= THINNING_KEEP;
-	return event->thinning != THINNING_GHOST;
+	return event->thinning != THINNING_NO_SAMPLE;
 }
 
-static __always_inline bool is_ghost(const struct event *event)
+static __always_inline bool is_no_sample(const struct event *event)
 {
-	return config.sampling && (event->thinning & THINNING_BITS) == THINNING_GHOST;
+	return config.sampling && (event->thinning & THINNING_BITS) == THINNING_NO_SAMPLE;
 }
 
 /* False if the allocation is not to be recorded. @site is any number that stands for its caller. */
@@ -104,7 +104,7 @@ static __always_inline bool prepare_alloc(struct event *event, void *context, __
 
 	if (!(config.sampling ? choose_sample(event, wanted, site, address) : wanted))
 		return false;
-	if (is_ghost(event))
+	if (is_no_sample(event))
 		return true;
 	if (config.namespaces)
 		announce_namespaces(event);
@@ -130,7 +130,7 @@ static __always_inline void emit_alloc(const struct event *event, __u64 address)
 {
 	if (marks_pages())
 		mark_page(address);
-	if (config.sampling && address && !is_ghost(event) && !add_sample(event, address))
+	if (config.sampling && address && !is_no_sample(event) && !add_sample(event, address))
 		__sync_fetch_and_add(&event->ring->lost, 1);
 	else
 		emit(event, address);

@@ -56,7 +56,11 @@ static __always_inline bool prefilter_rejects(__u64 site, __u64 cache, __u64 siz
 				    cache ? READ_MEMBER(struct kmem_cache, cache, size) : size);
 }
 
-/* Sampling knows its own objects, and otherwise its filter is free to hold the marks. */
+/*
+ * Whether the pages of the objects that pass are marked, so that frees on other pages can be
+ * dropped. The marks are kept in the table of samples. A sample needs none, as it knows its
+ * objects.
+ */
 static __always_inline bool marks_pages(void)
 {
 	return has_prefilter() && !config.sampling;

@@ -91,5 +91,5 @@ __noinline int sampled_decide(__u32 cpu, __u64 hash)
 	struct strata_set *set = bpf_map_lookup_elem(&strata, &index);
 
 	return ring && set ? (int)sampling_decide(&ring->sampling, set, hash, &sampled_objects) :
-			     THINNING_GHOST;
+			     THINNING_NO_SAMPLE;
 }

@@ -211,7 +211,7 @@ SAMPLING_INLINE __u32 sampling_apply_bounds(struct sampling_state *state, struct
 		more = at_most(more, stratum->most_halvings);
 	state->crowded |= pace == PACE_SLOW ? more : 0;
 	if (!sampling_draw(state, more))
-		return THINNING_GHOST;
+		return THINNING_NO_SAMPLE;
 	state->spent[pace]++;
 	stratum->has_sample = 1;
 	stratum->most_halvings = at_most(
@@ -226,8 +226,8 @@ SAMPLING_INLINE __u32 sampling_apply_bounds(struct sampling_state *state, struct
 }
 
 /*
- * Returns the allocation's thinning, which is THINNING_GHOST if it is no sample. Nearly all end at
- * the first draw, so the bounds are looked at only after it. @objects is how many the table has.
+ * Returns the allocation's thinning, which is THINNING_NO_SAMPLE if it is no sample. Nearly all end
+ * at the first draw, so the bounds are looked at only after it. @objects is how many the table has.
  */
 SAMPLING_INLINE __u32 sampling_decide(struct sampling_state *state, struct strata_set *set,
 				      __u64 hash, const __u64 *objects)
@@ -235,7 +235,7 @@ SAMPLING_INLINE __u32 sampling_decide(struct sampling_state *state, struct strat
 	struct stratum *stratum = stratum_find(set, hash, state->second);
 
 	if (!sampling_draw(state, stratum_count(stratum, state->second)))
-		return THINNING_GHOST;
+		return THINNING_NO_SAMPLE;
 	if (state->spent_in != state->second)
 		sampling_pay_off(state);
 	return sampling_apply_bounds(state, stratum, (__u32)*objects);

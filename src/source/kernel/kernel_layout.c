@@ -182,13 +182,13 @@ static void read_slab(struct lookup *lookup, struct layout *layout)
 	layout->slab.cache = offset(lookup, "slab_cache");
 	layout->slab.freelist = offset(lookup, "freelist");
 	/* Up to Linux 6.9 it shared its word with a page's own charge. */
-	layout->slab.owners =
+	layout->slab.payers =
 		has(lookup, "obj_exts") ? offset(lookup, "obj_exts") : layout->page.memcg_data;
 	layout->slab.inuse = bits(lookup, "inuse");
 	layout->slab.objects = bits(lookup, "objects");
 	layout->slab.stride = optional_bits(lookup, "stride");
 	layout->slab.stride_is_object = optional_bits(lookup, "obj_exts_in_object");
-	layout->slab.has_owners = optional_bits(lookup, "obj_exts_needs_objcg");
+	layout->slab.has_payers = optional_bits(lookup, "obj_exts_needs_objcg");
 	/* The scan has only the bytes of a struct page in hand. */
 	require(lookup, (long)layout->page.size - struct_size(lookup), "size");
 
@@ -196,7 +196,7 @@ static void read_slab(struct lookup *lookup, struct layout *layout)
 	select_struct(lookup, "slabobj_ext");
 	layout->slab.slot_size = lookup->type ? struct_size(lookup) : sizeof(uint64_t);
 	if (lookup->type)
-		layout->slab.slot_owner =
+		layout->slab.slot_payer =
 			offset(lookup, has(lookup, "_objcg") ? "_objcg" : "objcg");
 
 	layout->cache.flags = offset_in(lookup, "kmem_cache", "flags");

@@ -31,10 +31,10 @@ struct layout {
 	} page;
 	/* A struct slab is a struct page, seen another way. */
 	struct {
-		uint32_t cache, freelist, owners;
+		uint32_t cache, freelist, payers;
 		struct bit_field inuse, objects;
-		struct bit_field stride, stride_is_object, has_owners;
-		uint32_t slot_size, slot_owner; /* in the vector of owners */
+		struct bit_field stride, stride_is_object, has_payers;
+		uint32_t slot_size, slot_payer; /* in the vector of payers */
 	} slab;
 	struct {
 		uint32_t flags, size, left_pad, name;

@@ -3,7 +3,7 @@
 
 #include "model/snapshot.h"
 
-#define DIRECTORIES_PER_OWNER 5
+#define DIRECTORIES_PER_PAYER 5
 #define HASH_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
 
 struct directory {
@@ -19,7 +19,7 @@ struct dentries {
 	unsigned int max_directories;
 	GHashTable *directories; /* a set of struct directory */
 	struct directory *last;	 /* neighbours mostly share one */
-	/* Sums by owner and filesystem, whose name is their place: */
+	/* Sums by payer and filesystem, whose name is their place: */
 	GHashTable *evicted; /* of the directories that had to make room */
 	GHashTable *others;  /* of those that are not among the largest */
 };
@@ -28,7 +28,7 @@ static guint directory_hash(const void *data)
 {
 	const struct directory *directory = data;
 
-	return (directory->place + (uintptr_t)directory->group.owner * 31) * HASH_MULTIPLIER >> 32;
+	return (directory->place + (uintptr_t)directory->group.payer * 31) * HASH_MULTIPLIER >> 32;
 }
 
 static gboolean directory_equal(const void *left, const void *right)
@@ -36,7 +36,7 @@ static gboolean directory_equal(const void *left, const void *right)
 	const struct directory *a = left;
 	const struct directory *b = right;
 
-	return a->place == b->place && a->group.owner == b->group.owner;
+	return a->place == b->place && a->group.payer == b->group.payer;
 }
 
 static GHashTable *directory_set_new(void)
@@ -73,7 +73,7 @@ void dentries_free(struct dentries *dentries)
 static void add_to_sums(GHashTable *sums, const struct dentry_group *group)
 {
 	const struct directory wanted = { (uintptr_t)group->filesystem,
-					  .group = { group->owner, group->filesystem } };
+					  .group = { group->payer, group->filesystem } };
 	struct directory *sum = g_hash_table_lookup(sums, &wanted);
 
 	if (!sum) {
@@ -105,10 +105,10 @@ static void make_room(struct dentries *dentries)
 }
 
 /* NULL if the superblock is none, as in an object that has never been a dentry. */
-static struct directory *find_or_add(struct dentries *dentries, const struct owner *owner,
+static struct directory *find_or_add(struct dentries *dentries, const struct payer *payer,
 				     uint64_t place, uint64_t superblock)
 {
-	struct directory wanted = { place, superblock, { owner } };
+	struct directory wanted = { place, superblock, { payer } };
 	struct directory *directory = g_hash_table_lookup(dentries->directories, &wanted);
 
 	if (directory)
@@ -123,7 +123,7 @@ static struct directory *find_or_add(struct dentries *dentries, const struct own
 	return directory;
 }
 
-void dentries_add(struct dentries *dentries, const struct owner *owner,
+void dentries_add(struct dentries *dentries, const struct payer *payer,
 		  const struct slab_cache *cache, uint64_t address, const uint8_t *object)
 {
 	const struct layout *layout = &dentries->target->layout;
@@ -134,16 +134,16 @@ void dentries_add(struct dentries *dentries, const struct owner *owner,
 	bool has_inode = load_u64(object + layout->dentry.inode);
 	struct directory *directory = dentries->last;
 
-	/* An owner proves that an object is live. A dentry that was freed has neither of these. */
-	if (!is_kernel_address(superblock) || (!owner->cgroup && !hashed && !has_inode))
+	/* A payer proves that an object is live. A dentry that was freed has neither of these. */
+	if (!is_kernel_address(superblock) || (!payer->cgroup && !hashed && !has_inode))
 		return;
-	if (!directory || directory->place != place || directory->group.owner != owner)
-		directory = dentries->last = find_or_add(dentries, owner, place, superblock);
+	if (!directory || directory->place != place || directory->group.payer != payer)
+		directory = dentries->last = find_or_add(dentries, payer, place, superblock);
 	if (!directory)
 		return;
 	directory->group.count++;
 	directory->group.negative += hashed && !has_inode;
-	directory->group.bytes += owner_object_bytes(owner, cache);
+	directory->group.bytes += payer_object_bytes(payer, cache);
 }
 
 static int largest_first(const void *left, const void *right)
@@ -186,18 +186,18 @@ GPtrArray *dentries_finish(struct dentries *dentries)
 	const struct scan_target *target = dentries->target;
 	g_autoptr(GList) all =
 		g_list_sort(g_hash_table_get_keys(dentries->directories), largest_first);
-	g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL); /* how many, by owner */
+	g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL); /* how many, by payer */
 	GPtrArray *groups = g_ptr_array_new_with_free_func(group_free);
 
 	for (const GList *item = all; item; item = item->next) {
 		const struct directory *directory = item->data;
-		void *owner = (void *)directory->group.owner;
-		size_t so_far = GPOINTER_TO_SIZE(g_hash_table_lookup(tried, owner));
+		void *payer = (void *)directory->group.payer;
+		size_t so_far = GPOINTER_TO_SIZE(g_hash_table_lookup(tried, payer));
 		char *path = NULL;
 
-		if (so_far < DIRECTORIES_PER_OWNER && directory->place != directory->superblock) {
+		if (so_far < DIRECTORIES_PER_PAYER && directory->place != directory->superblock) {
 			path = filesystems_directory_path(dentries->filesystems, directory->place);
-			g_hash_table_insert(tried, owner, GSIZE_TO_POINTER(so_far + 1));
+			g_hash_table_insert(tried, payer, GSIZE_TO_POINTER(so_far + 1));
 		}
 		if (path)
 			add_group(groups, directory, path)->device = kernel_read_number(

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Counts dentries by owner and directory, in a table of bounded size. */
+/* Counts dentries by payer and directory, in a table of bounded size. */
 #pragma once
 
 #include "source/scan/filesystems.h"
@@ -12,8 +12,8 @@ struct dentries *dentries_new(const struct scan_target *target, struct filesyste
 void dentries_free(struct dentries *dentries);
 
 /* @object is a copy of what lies at @address in a slab of @cache. It may be free. */
-void dentries_add(struct dentries *dentries, const struct owner *owner,
+void dentries_add(struct dentries *dentries, const struct payer *payer,
 		  const struct slab_cache *cache, uint64_t address, const uint8_t *object);
 
-/* Returns each owner's largest directories, and the rest by filesystem, for the caller to unref. */
+/* Returns each payer's largest directories, and the rest by filesystem, for the caller to unref. */
 GPtrArray *dentries_finish(struct dentries *dentries);

@@ -9,7 +9,7 @@
 typedef void *memo_resolver(uint64_t address, void *data);
 
 struct memo {
-	/* Neighbours mostly have one owner, so the last answer is kept at hand. */
+	/* Neighbours mostly have one payer, so the last answer is kept at hand. */
 	uint64_t last_address;
 	void *last_result;
 	GHashTable *results;

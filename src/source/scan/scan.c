@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "model/snapshot.h"
-#include "source/scan/owners.h"
+#include "source/scan/payers.h"
 #include "source/scan/slabs.h"
 
 /* A read fails as a whole at a hole, so none spans more than one page of struct pages. */
@@ -74,7 +74,7 @@ static uint64_t *pin_tally(const struct walk *walk, const uint8_t *page, enum pa
 	static const char anonymous[] = "[anon]", unknown[] = UNKNOWN;
 	const struct layout *layout = &walk->target->layout;
 	uint64_t memcg = charge_of(layout, page);
-	struct pin wanted = { owners_parent_of_dying(walk->scan->owners, memcg), anonymous };
+	struct pin wanted = { payers_parent_of_dying(walk->scan->payers, memcg), anonymous };
 	struct pin *pin;
 
 	if (!wanted.parent)
@@ -94,22 +94,22 @@ static uint64_t *pin_tally(const struct walk *walk, const uint8_t *page, enum pa
 	return &pin->bytes;
 }
 
-/* Where the bytes of a kernel page count for its owner. */
-static uint64_t *owner_tally(const struct walk *walk, const uint8_t *page, enum page_use use)
+/* Where the bytes of a kernel page count for its payer. */
+static uint64_t *payer_tally(const struct walk *walk, const uint8_t *page, enum page_use use)
 {
 	const struct layout *layout = &walk->target->layout;
-	uint64_t payer = page_has(page, layout->page.charged) ? charge_of(layout, page) : 0;
-	struct owner *owner = layout->page.charged_to_memcg ?
-				      owners_of_memcg(walk->scan->owners, payer) :
-				      owners_of_objcg(walk->scan->owners, payer);
+	uint64_t charge = page_has(page, layout->page.charged) ? charge_of(layout, page) : 0;
+	struct payer *payer = layout->page.charged_to_memcg ?
+				      payers_of_memcg(walk->scan->payers, charge) :
+				      payers_of_objcg(walk->scan->payers, charge);
 
 	if (use == USE_PAGETABLES)
-		return &owner->pagetable_bytes;
+		return &payer->pagetable_bytes;
 	if (use == USE_PLAIN &&
 	    (walk->scan->marks_large_kmallocs || !page_has(page, layout->page.head)))
-		return &owner->plain_bytes;
-	owner->large.count++;
-	return &owner->large.bytes;
+		return &payer->plain_bytes;
+	payer->large.count++;
+	return &payer->large.bytes;
 }
 
 static void end_run(struct walk *walk)
@@ -161,7 +161,7 @@ static void start_run(struct walk *walk, const uint8_t *page, enum page_use use)
 	case USE_LARGE_KMALLOC:
 	case USE_PAGETABLES:
 	case USE_PLAIN:
-		walk->run.tally = owner_tally(walk, page, use);
+		walk->run.tally = payer_tally(walk, page, use);
 		break;
 	default:
 		break;
@@ -352,7 +352,7 @@ Scan *scan_run(const struct scan_target *target, struct scan_limits limits, Line
 
 	*scan = (Scan){
 		.marks_large_kmallocs = target->layout.page.large_kmalloc.mask,
-		.owners = owners_new(target, limits.holdings, lineage),
+		.payers = payers_new(target, limits.holdings, lineage),
 		.filesystems = filesystems_new(target),
 		.caches = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)slab_cache_free),
 		.pins = g_hash_table_new_full(pin_hash, pin_equal, pin_free, NULL),
@@ -379,16 +379,16 @@ void scan_free(Scan *scan)
 	g_hash_table_unref(scan->pins);
 	g_hash_table_unref(scan->caches);
 	filesystems_free(scan->filesystems);
-	owners_free(scan->owners);
+	payers_free(scan->payers);
 	g_free(scan);
 }
 
-const struct owner *scan_owner(const Scan *scan, uint64_t cgroup, bool exited)
+const struct payer *scan_payer(const Scan *scan, uint64_t cgroup, bool exited)
 {
-	return owners_find(scan->owners, cgroup, exited);
+	return payers_find(scan->payers, cgroup, exited);
 }
 
-const GPtrArray *scan_bequests(const Scan *scan, uint64_t cgroup)
+const GPtrArray *scan_removed_below(const Scan *scan, uint64_t cgroup)
 {
-	return owners_bequests(scan->owners, cgroup);
+	return payers_removed_below(scan->payers, cgroup);
 }

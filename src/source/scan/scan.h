@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The scan reads every struct page of the machine, and the owner of every slab object.
+ * The scan reads every struct page of the machine, and the payer of every slab object.
  *
  * It takes no lock, and the kernel goes on meanwhile. Each frame is counted exactly once, as what
  * it was when the scan came by. Every pointer may be stale, so each walk has a bound, and what
@@ -41,10 +41,10 @@ struct tally {
 };
 
 /* What one cgroup holds, or all the nameless ones that were removed from below it, or nobody. */
-struct owner {
+struct payer {
 	uint64_t cgroup; /* the kernel's id; 0 for nobody */
 	bool exited;
-	uint64_t heir;	       /* if the cgroup has been removed, the id of the one that pays now */
+	uint64_t charged_to;   /* if the cgroup has been removed, the id of the one that pays now */
 	GHashTable *objects;   /* from struct slab_cache to a count */
 	struct tally overflow; /* the objects that found no room there */
 	uint64_t overflow_reclaimable;
@@ -54,9 +54,9 @@ struct owner {
 	struct tally large;
 };
 
-/* The dentries that one owner has in one directory. */
+/* The dentries that one payer has in one directory. */
 struct dentry_group {
-	const struct owner *owner;
+	const struct payer *payer;
 	const char *filesystem;
 	uint32_t device;
 	char *directory; /* from the filesystem's root; OVERFLOWED; or NULL for all the others */
@@ -72,8 +72,8 @@ struct pin {
 };
 
 struct scan_limits {
-	unsigned int holdings;	  /* pairs of an owner and a cache */
-	unsigned int directories; /* pairs of an owner and a directory */
+	unsigned int holdings;	  /* pairs of a payer and a cache */
+	unsigned int directories; /* pairs of a payer and a directory */
 };
 
 #define SCAN_LIMITS ((struct scan_limits){ 50000, 100000 })
@@ -82,7 +82,7 @@ struct scan_limits {
 typedef struct scan {
 	uint64_t bytes[N_PAGE_USES];
 	bool marks_large_kmallocs;
-	struct owners *owners;
+	struct payers *payers;
 	struct filesystems *filesystems;
 	GHashTable *caches;
 	GPtrArray *dentries; /* of struct dentry_group; NULL without the direct map */
@@ -99,13 +99,13 @@ void scan_free(Scan *scan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scan, scan_free)
 
 /* NULL if the scan met nothing of theirs. Nobody, whose @cgroup is 0, is always there. */
-const struct owner *scan_owner(const Scan *scan, uint64_t cgroup, bool exited);
+const struct payer *scan_payer(const Scan *scan, uint64_t cgroup, bool exited);
 
-/* The owners whose heir is @cgroup, or NULL. */
-const GPtrArray *scan_bequests(const Scan *scan, uint64_t cgroup);
+/* The removed cgroups that @cgroup is now charged for, or NULL. */
+const GPtrArray *scan_removed_below(const Scan *scan, uint64_t cgroup);
 
-/* What one object of @cache costs @owner. A cgroup also pays for the pointer to it. */
-static inline uint64_t owner_object_bytes(const struct owner *owner, const struct slab_cache *cache)
+/* What one object of @cache costs @payer. A cgroup also pays for the pointer to it. */
+static inline uint64_t payer_object_bytes(const struct payer *payer, const struct slab_cache *cache)
 {
-	return cache->size + (owner->cgroup ? sizeof(uint64_t) : 0);
+	return cache->size + (payer->cgroup ? sizeof(uint64_t) : 0);
 }

@@ -2,7 +2,7 @@
 #include "source/scan/slabs.h"
 
 #include "model/snapshot.h"
-#include "source/scan/owners.h"
+#include "source/scan/payers.h"
 
 #define BATCH_SLABS 64
 /* No real slab is larger, so a batch always has room for one. */
@@ -13,7 +13,7 @@
 
 /* What is read of each slab, in this order. */
 enum part {
-	PART_OWNERS,
+	PART_PAYERS,
 	PART_OBJECTS, /* of dentries only */
 	PART_PAGE,    /* once more, to prove that it was the same slab all along */
 	N_PARTS,
@@ -22,7 +22,7 @@ enum part {
 struct slab {
 	const struct slab_cache *cache;
 	uint64_t cache_address;
-	uint64_t vector; /* of owners; 0 if no object in it is charged */
+	uint64_t vector; /* of payers; 0 if no object in it is charged */
 	uint32_t stride; /* in that vector */
 	uint32_t objects;
 	uint32_t inuse;
@@ -91,9 +91,9 @@ static const struct slab_cache *find_cache(const struct slabs *slabs, uint64_t a
 
 static uint64_t vector_of(const struct layout *layout, const uint8_t *page)
 {
-	if (layout->slab.has_owners.width && !bit_field_read(page, layout->slab.has_owners))
+	if (layout->slab.has_payers.width && !bit_field_read(page, layout->slab.has_payers))
 		return 0;
-	return load_u64(page + layout->slab.owners) & ~(uint64_t)VECTOR_FLAGS;
+	return load_u64(page + layout->slab.payers) & ~(uint64_t)VECTOR_FLAGS;
 }
 
 static uint32_t stride_of(const struct layout *layout, const uint8_t *page,
@@ -136,7 +136,7 @@ void slabs_add(struct slabs *slabs, uint64_t frame, const uint8_t *page)
 	    (uint64_t)slab->objects * MAX(slab->cache->size, slab->vector ? slab->stride : 0) >
 		    LARGEST_SLAB)
 		return;
-	plan_read(slabs, PART_OWNERS, slab->vector + layout->slab.slot_owner,
+	plan_read(slabs, PART_PAYERS, slab->vector + layout->slab.slot_payer,
 		  slab->vector ? (slab->objects - 1) * slab->stride + sizeof(uint64_t) : 0);
 	plan_read(slabs, PART_OBJECTS, target->direct_map + frame * target->page_size,
 		  holds_dentries(slabs, slab->cache) ? slab->objects * slab->cache->size : 0);
@@ -152,7 +152,7 @@ static bool is_unchanged(const struct layout *layout, const struct slab *slab,
 {
 	const uint8_t *page = reads[PART_PAGE].into;
 
-	return !reads[PART_OWNERS].failed && !reads[PART_PAGE].failed &&
+	return !reads[PART_PAYERS].failed && !reads[PART_PAGE].failed &&
 	       page_has(page, layout->page.slab) &&
 	       load_u64(page + layout->slab.cache) == slab->cache_address &&
 	       vector_of(layout, page) == slab->vector;
@@ -160,31 +160,31 @@ static bool is_unchanged(const struct layout *layout, const struct slab *slab,
 
 static uint64_t objcg_of(const struct slab *slab, const struct kernel_read *reads, uint32_t index)
 {
-	const uint8_t *vector = reads[PART_OWNERS].into;
+	const uint8_t *vector = reads[PART_PAYERS].into;
 
 	return slab->vector ? load_u64(vector + index * slab->stride) : 0;
 }
 
 /* A slot that is set is a live, charged object. The others that are in use are nobody's. */
-static void count_objects(struct owners *owners, const struct slab *slab,
+static void count_objects(struct payers *payers, const struct slab *slab,
 			  const struct kernel_read *reads)
 {
 	uint32_t charged = 0;
 
 	for (uint32_t i = 0; slab->vector && i < slab->objects;) {
 		uint64_t objcg = objcg_of(slab, reads, i);
-		struct owner *owner = owners_of_objcg(owners, objcg);
+		struct payer *payer = payers_of_objcg(payers, objcg);
 		uint32_t first = i;
 
 		while (i < slab->objects && objcg_of(slab, reads, i) == objcg)
 			i++;
-		if (owner->cgroup) {
-			owners_add_objects(owners, owner, slab->cache, i - first);
+		if (payer->cgroup) {
+			payers_add_objects(payers, payer, slab->cache, i - first);
 			charged += i - first;
 		}
 	}
 	if (slab->inuse > charged)
-		owners_add_objects(owners, owners_find(owners, 0, false), slab->cache,
+		payers_add_objects(payers, payers_find(payers, 0, false), slab->cache,
 				   slab->inuse - charged);
 }
 
@@ -197,7 +197,7 @@ static void count_dentries(const struct slabs *slabs, const struct slab *slab,
 		size_t start = i * slab->cache->size + slab->cache->left_pad;
 
 		dentries_add(slabs->dentries,
-			     owners_of_objcg(slabs->scan->owners, objcg_of(slab, reads, i)),
+			     payers_of_objcg(slabs->scan->payers, objcg_of(slab, reads, i)),
 			     slab->cache, objects->address + start,
 			     (const uint8_t *)objects->into + start);
 	}
@@ -214,7 +214,7 @@ void slabs_flush(struct slabs *slabs)
 
 		if (slab->vector && !is_unchanged(&slabs->target->layout, slab, reads))
 			continue;
-		count_objects(slabs->scan->owners, slab, reads);
+		count_objects(slabs->scan->payers, slab, reads);
 		count_dentries(slabs, slab, reads);
 	}
 	slabs->count = 0;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Counts the objects of slabs by owner and cache, many slabs at a time. */
+/* Counts the objects of slabs by payer and cache, many slabs at a time. */
 #pragma once
 
 #include "source/scan/dentries.h"

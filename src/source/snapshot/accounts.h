@@ -54,23 +54,24 @@ struct holding {
 	unsigned int unknown; /* HOLDING_OBJECTS and HOLDING_RECLAIMABLE */
 };
 
-void accounts_hold(struct accounts *accounts, uint64_t cgroup, enum payer payer,
+void accounts_hold(struct accounts *accounts, uint64_t cgroup, enum payer_type paid_by,
 		   struct holding holding);
 
 /*
- * Notes @owner's objects by cache, and returns their sum. Up to @paid_for bytes of its kmallocs and
+ * Notes @payer's objects by cache, and returns their sum. Up to @paid_for bytes of its kmallocs and
  * packet buffers are in others' holdings already, and are left out.
  */
-struct holding accounts_hold_objects(struct accounts *accounts, uint64_t cgroup, enum payer payer,
-				     const struct owner *owner, int64_t paid_for);
+struct holding accounts_hold_objects(struct accounts *accounts, uint64_t cgroup,
+				     enum payer_type paid_by, const struct payer *payer,
+				     int64_t paid_for);
 
-/* Of all @owner's objects, or of those in the caches that @accepts, unless that is NULL. */
-int64_t accounts_object_bytes(const struct owner *owner,
+/* Of all @payer's objects, or of those in the caches that @accepts, unless that is NULL. */
+int64_t accounts_object_bytes(const struct payer *payer,
 			      bool (*accepts)(const struct slab_cache *));
 
 /*
- * Notes @owner's large kmallocs, and returns their bytes. Where the kernel does not mark them, they
+ * Notes @payer's large kmallocs, and returns their bytes. Where the kernel does not mark them, they
  * are as much of its compound pages as the slab's figure has @room for.
  */
-int64_t accounts_hold_large(struct accounts *accounts, uint64_t cgroup, enum payer payer,
-			    const struct owner *owner, int64_t room);
+int64_t accounts_hold_large(struct accounts *accounts, uint64_t cgroup, enum payer_type paid_by,
+			    const struct payer *payer, int64_t room);

@@ -6,11 +6,11 @@
 #define LAG_PAGES 64
 #define TOLERANCE 0.05
 
-/* An owner whose memory is in one cgroup's figures, and under which name its holdings go. */
+/* A payer whose memory is in one cgroup's figures, and under which name its holdings go. */
 struct side {
-	const struct owner *owner;
+	const struct payer *payer;
 	uint64_t key;
-	enum payer payer;
+	enum payer_type paid_by;
 	bool exited;
 };
 
@@ -29,25 +29,25 @@ static const struct side *side_at(const struct cgroup_account *account, unsigned
 
 static void add_side(const struct cgroup_account *account, struct side side)
 {
-	if (side.owner)
+	if (side.payer)
 		g_array_append_val(account->sides, side);
 }
 
 static void find_sides(const struct cgroup_account *account, const Scan *scan)
 {
 	uint64_t key = account->left.key;
-	const GPtrArray *bequests = scan_bequests(scan, CGROUP_KEY_ID(key));
+	const GPtrArray *removed_below = scan_removed_below(scan, CGROUP_KEY_ID(key));
 
-	for (unsigned int i = 0; bequests && i < bequests->len; i++) {
-		const struct owner *owner = bequests->pdata[i];
+	for (unsigned int i = 0; removed_below && i < removed_below->len; i++) {
+		const struct payer *payer = removed_below->pdata[i];
 
 		add_side(account,
-			 (struct side){ owner, CGROUP_KEY(CGROUP_KEY_HIERARCHY(key), owner->cgroup),
+			 (struct side){ payer, CGROUP_KEY(CGROUP_KEY_HIERARCHY(key), payer->cgroup),
 					PAYER_CGROUP, true });
 	}
-	add_side(account, (struct side){ scan_owner(scan, CGROUP_KEY_ID(key), true), key,
+	add_side(account, (struct side){ scan_payer(scan, CGROUP_KEY_ID(key), true), key,
 					 PAYER_EXITED, true });
-	add_side(account, (struct side){ scan_owner(scan, CGROUP_KEY_ID(key), false), key,
+	add_side(account, (struct side){ scan_payer(scan, CGROUP_KEY_ID(key), false), key,
 					 PAYER_CGROUP, false });
 }
 
@@ -78,8 +78,8 @@ static bool agrees_with_files(const struct cgroup_account *account)
 	int64_t large = 0;
 
 	for (unsigned int i = 0; i < account->sides->len; i++) {
-		objects += accounts_object_bytes(side_at(account, i)->owner, NULL);
-		large += side_at(account, i)->owner->large.bytes;
+		objects += accounts_object_bytes(side_at(account, i)->payer, NULL);
+		large += side_at(account, i)->payer->large.bytes;
 	}
 	return objects <= MAX(before, after) + slack &&
 	       (objects + large >= MIN(before, after) - slack || !charges_tell(charges, KIND_SLAB));
@@ -93,7 +93,7 @@ static void take(struct cgroup_account *account, enum kind kind, int64_t bytes)
 
 static void hold(struct cgroup_account *account, const struct side *side, struct holding holding)
 {
-	accounts_hold(account->accounts, side->key, side->payer, holding);
+	accounts_hold(account->accounts, side->key, side->paid_by, holding);
 	take(account, holding.kind, MAX(holding.bytes, 0));
 }
 
@@ -136,31 +136,31 @@ static void hold_scanned(struct cgroup_account *account)
 	for (unsigned int i = 0; i < account->sides->len; i++) {
 		const struct side *side = side_at(account, i);
 		struct holding sum =
-			accounts_hold_objects(accounts, side->key, side->payer, side->owner, 0);
+			accounts_hold_objects(accounts, side->key, side->paid_by, side->payer, 0);
 
 		take(account, KIND_SLAB, sum.bytes);
 		account->left.reclaimable -= sum.reclaimable;
 	}
 	for (unsigned int i = 0; i < account->sides->len; i++) {
 		const struct side *side = side_at(account, i);
-		const struct owner *owner = side->owner;
-		int64_t large = accounts_hold_large(accounts, side->key, side->payer, owner,
+		const struct payer *payer = side->payer;
+		int64_t large = accounts_hold_large(accounts, side->key, side->paid_by, payer,
 						    account->left.bytes[KIND_SLAB]);
 
 		take(account, KIND_SLAB, large);
 		account->large_kmallocs += large;
 		if (side->exited || !charges_tell(accounts->charges, KIND_PAGETABLES))
 			hold(account, side,
-			     (struct holding){ KIND_PAGETABLES, owner->pagetable_bytes });
+			     (struct holding){ KIND_PAGETABLES, payer->pagetable_bytes });
 		if (side->exited)
 			hold_exited_pages(account, side,
-					  owner->plain_bytes + owner->large.bytes - large);
+					  payer->plain_bytes + payer->large.bytes - large);
 	}
 }
 
 static void hold_what_is_left(struct cgroup_account *account)
 {
-	const struct side own = { .key = account->left.key, .payer = PAYER_CGROUP };
+	const struct side own = { .key = account->left.key, .paid_by = PAYER_CGROUP };
 	struct holding rest = { kind_of_rest(account), rest_of(account) };
 
 	hold(account, &own,
@@ -200,8 +200,8 @@ static int64_t prepaid_bytes(const struct cgroup_account *account, const struct 
 	if (!account->scanned || accounts->scan_is_early)
 		return pages % (int64_t)accounts->page_size;
 	for (unsigned int i = 0; i < account->sides->len; i++)
-		missing -= side_at(account, i)->owner->plain_bytes +
-			   side_at(account, i)->owner->large.bytes;
+		missing -= side_at(account, i)->payer->plain_bytes +
+			   side_at(account, i)->payer->large.bytes;
 	return CLAMP(missing + account->large_kmallocs, 0, pages);
 }
 

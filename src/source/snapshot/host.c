@@ -80,7 +80,7 @@ static int64_t charged_pages(const struct accounts *accounts, const struct lines
  * From Linux 5.17 a cgroup also pays for an 8-byte pointer to it for each 4 bytes of a percpu
  * variable, which is as much as two more CPUs would take. The pointers lie in vmalloc memory.
  */
-static int64_t percpu_owner_bytes(const struct accounts *accounts)
+static int64_t percpu_payer_bytes(const struct accounts *accounts)
 {
 	return charges_tell(accounts->charges, KIND_PAGES) ?
 		       accounts->held[KIND_PERCPU] * 2 / (accounts->n_possible_cpus + 2) :
@@ -99,7 +99,7 @@ static void take_unmarked_kinds(const struct accounts *accounts, struct lines *l
 	lines->own = take(&lines->kinds[KIND_VMALLOC], accounts->own.map_bytes) +
 		     take(plain, accounts->own.perf_bytes);
 	lines->kinds[KIND_PERCPU] = take(plain, meminfo->percpu) +
-				    take(&lines->kinds[KIND_VMALLOC], percpu_owner_bytes(accounts));
+				    take(&lines->kinds[KIND_VMALLOC], percpu_payer_bytes(accounts));
 	lines->kinds[KIND_PAGES] = take(plain, charged_pages(accounts, lines));
 }
 
@@ -123,7 +123,7 @@ static struct lines lines_from_scan(const struct accounts *accounts)
 	for (enum page_use use = USE_RESERVED + 1; use < N_PAGE_USES; use++)
 		lines.unknown -= bytes[use];
 	if (!accounts->scan->marks_large_kmallocs) {
-		int64_t compound = scan_owner(accounts->scan, 0, false)->large.bytes;
+		int64_t compound = scan_payer(accounts->scan, 0, false)->large.bytes;
 		int64_t room = accounts->meminfo->slab - lines.kinds[KIND_SLAB];
 
 		lines.kinds[KIND_SLAB] +=
@@ -220,12 +220,12 @@ static void note_lines(const struct accounts *accounts, const struct lines *line
 
 static void hold_uncharged_slab(struct accounts *accounts, const struct lines *lines)
 {
-	const struct owner *nobody = scan_owner(accounts->scan, 0, false);
+	const struct payer *nobody = scan_payer(accounts->scan, 0, false);
 	int64_t large =
 		lines->kinds[KIND_SLAB] + lines->packets_in_slab - accounts->scan->bytes[USE_SLAB];
 
 	accounts_hold_large(accounts, 0, PAYER_NOBODY, nobody, large - accounts->large_kmallocs);
-	/* Cgroups pay for their packets, and for the pointers to their objects' owners. */
+	/* Cgroups pay for their packets, and for the pointers to their objects' payers. */
 	accounts_hold_objects(accounts, 0, PAYER_NOBODY, nobody,
 			      accounts->held[KIND_SLAB] + accounts_object_bytes(nobody, NULL) -
 				      lines->kinds[KIND_SLAB]);
@@ -239,7 +239,7 @@ static void hold_uncharged_slab(struct accounts *accounts, const struct lines *l
 static void hold_uncharged(struct accounts *accounts, const struct lines *lines)
 {
 	const Charges *charges = accounts->charges;
-	enum payer payer = charges->complete ? PAYER_NOBODY : PAYER_UNKNOWN;
+	enum payer_type paid_by = charges->complete ? PAYER_NOBODY : PAYER_UNKNOWN;
 	bool any_untold = accounts->held[KIND_UNTOLD];
 	/* Where cgroups hold a sum of kinds, only the sum of those kinds can be left over. */
 	struct holding untold = { KIND_UNTOLD,
@@ -264,17 +264,17 @@ static void hold_uncharged(struct accounts *accounts, const struct lines *lines)
 			};
 		if (!any_untold || charges_tell(charges, kind) ||
 		    (accounts->scan && kind == KIND_PAGETABLES)) {
-			accounts_hold(accounts, 0, payer, left);
+			accounts_hold(accounts, 0, paid_by, left);
 			continue;
 		}
 		untold.bytes += left.bytes;
 		untold.unknown |= kind == KIND_SLAB ? HOLDING_OBJECTS | HOLDING_RECLAIMABLE : 0;
 	}
 	if (accounts->scan || charges_tell(charges, KIND_PAGES))
-		accounts_hold(accounts, 0, payer, (struct holding){ KIND_PAGES, plain });
+		accounts_hold(accounts, 0, paid_by, (struct holding){ KIND_PAGES, plain });
 	else
 		untold.bytes += MAX(plain, 0);
-	accounts_hold(accounts, 0, payer, untold);
+	accounts_hold(accounts, 0, paid_by, untold);
 }
 
 void accounts_note_host(struct accounts *accounts)

@@ -83,19 +83,20 @@ static void note_dentries(const struct accounts *accounts, GHashTable *keys)
 
 	for (unsigned int i = 0; groups && i < groups->len; i++) {
 		const struct dentry_group *group = groups->pdata[i];
-		const struct owner *owner = group->owner;
+		const struct payer *payer = group->payer;
 		uint64_t key = GPOINTER_TO_SIZE(g_hash_table_lookup(
-			keys, GSIZE_TO_POINTER(owner->heir ? owner->heir : owner->cgroup)));
-		enum payer payer = owner->exited ? PAYER_EXITED : PAYER_CGROUP;
+			keys,
+			GSIZE_TO_POINTER(payer->charged_to ? payer->charged_to : payer->cgroup)));
+		enum payer_type paid_by = payer->exited ? PAYER_EXITED : PAYER_CGROUP;
 		g_autofree char *directory =
 			group->device ? mounts_full_path(mounts, group->device, group->directory) :
 					g_strdup(group->directory);
 
-		if (key || !owner->cgroup)
+		if (key || !payer->cgroup)
 			sink_note(accounts->sink,
 				  NOTE(NOTE_DENTRIES, dentries, accounts->snapshot,
-				       CGROUP_KEY(CGROUP_KEY_HIERARCHY(key), owner->cgroup),
-				       key ? payer : PAYER_NOBODY, group->bytes, group->count,
+				       CGROUP_KEY(CGROUP_KEY_HIERARCHY(key), payer->cgroup),
+				       key ? paid_by : PAYER_NOBODY, group->bytes, group->count,
 				       group->negative, group->filesystem, directory));
 	}
 	mounts_free(mounts);

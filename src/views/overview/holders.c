@@ -52,7 +52,7 @@ static struct top top_of(const struct holders *holders, const struct group *hold
 	return top;
 }
 
-static enum payer payer_of(const struct group *holder)
+static enum payer_type payer_of(const struct group *holder)
 {
 	return holder->first->attribution.note->paid.payer;
 }

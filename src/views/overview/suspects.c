@@ -25,7 +25,7 @@ static void add_to_suspect(void *own, const struct row *row, const void *data)
 {
 	((struct suspect *)own)->exited_bytes += row->exited ? row->counters.held_bytes : 0;
 	((struct suspect *)own)->pays_for_others |=
-		row->attribution.owner && row->counters.live_bytes >= FEWEST_OTHERS_BYTES;
+		row->attribution.other_payer && row->counters.live_bytes >= FEWEST_OTHERS_BYTES;
 }
 
 static const struct own_sums suspect_sums = { sizeof(struct suspect), add_to_suspect };

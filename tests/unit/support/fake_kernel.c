@@ -60,11 +60,11 @@ static const struct layout layout = {
 		  .pins_memcg = true },
 	.slab = { .cache = 16,
 		  .freelist = 32,
-		  .owners = 56,
+		  .payers = 56,
 		  .inuse = { 320, 16 },
 		  .objects = { 336, 15 },
 		  .slot_size = 16,
-		  .slot_owner = 8 },
+		  .slot_payer = 8 },
 	.cache = { .flags = 0, .size = 4, .left_pad = 8, .name = 16, .reclaimable_flag = 0x4 },
 	.objcg = { .memcg = 0, .list = 8, .refcnt = 24 },
 	.css = { .cgroup = 0,
@@ -298,9 +298,9 @@ void fake_slab(FakeKernel *kernel, uint64_t frame, uint64_t cache, uint32_t inus
 
 	put(kernel, page, layout.slab.cache, cache, 8);
 	put(kernel, page, layout.slab.inuse.first_bit / 8, inuse | objects << 16, 4);
-	put(kernel, page, layout.slab.owners, vector ? vector | 1 : 0, 8);
+	put(kernel, page, layout.slab.payers, vector ? vector | 1 : 0, 8);
 	for (uint32_t i = 0; i < charged; i++)
-		put(kernel, vector, i * layout.slab.slot_size + layout.slab.slot_owner, objcg, 8);
+		put(kernel, vector, i * layout.slab.slot_size + layout.slab.slot_payer, objcg, 8);
 }
 
 void fake_dentry(FakeKernel *kernel, uint64_t frame, uint32_t index, uint64_t directory)

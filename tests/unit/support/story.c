@@ -105,7 +105,7 @@ void story_set_clock(const Story *story, double second, int64_t step, uint64_t l
 		       "CET"));
 }
 
-void story_hold(const Story *story, uint64_t snapshot, uint64_t cgroup, enum payer payer,
+void story_hold(const Story *story, uint64_t snapshot, uint64_t cgroup, enum payer_type payer,
 		const char *kind, uint64_t bytes)
 {
 	sink_note(story->draft.sink,

@@ -55,7 +55,7 @@ void story_touch(Story *story, uint16_t type, double second, uint64_t cgroup, ui
 void story_set_clock(const Story *story, double second, int64_t step, uint64_t log);
 
 /* Snapshot 0 is the first, and 1 the last. Each must be ended before the next begins. */
-void story_hold(const Story *story, uint64_t snapshot, uint64_t cgroup, enum payer payer,
+void story_hold(const Story *story, uint64_t snapshot, uint64_t cgroup, enum payer_type payer,
 		const char *kind, uint64_t bytes);
 void story_end_snapshot(const Story *story, uint64_t snapshot, bool scanned);
 

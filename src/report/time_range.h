@@ -6,13 +6,13 @@
 #include "report/input.h"
 #include "report/time_of_day.h"
 
-enum window_at {
+enum range_at {
 	AT_END,
 	AT_OOM,
 	AT_PEAK,
 };
 
-struct window_end {
+struct range_end {
 	enum {
 		END_OPEN,
 		END_OFFSET,
@@ -24,25 +24,26 @@ struct window_end {
 };
 
 /* All zeroes is the whole of each capture. */
-struct window {
-	struct window_end from, to;
-	enum window_at at;
+struct time_range {
+	struct range_end from, to;
+	enum range_at at;
 };
 
 /* Either text may be NULL. */
-bool window_parse(struct window *window, const char *time, const char *at, GError **error);
+bool time_range_parse(struct time_range *range, const char *time, const char *at, GError **error);
 
 /* What it ends at, as view_options has that. */
-const char *window_moment(const struct window *window);
+const char *time_range_moment(const struct time_range *range);
 
-bool window_is_whole(const struct window *window);
+bool time_range_is_whole(const struct time_range *range);
 
 /* Whether it is the same time for all inputs, and not so many seconds into each. */
-bool window_is_dated(const struct window *window);
+bool time_range_is_dated(const struct time_range *range);
 
 /* Finds the span of --time in each of @inputs. */
-bool window_place(const struct window *window, const GPtrArray *inputs, struct span *spans,
-		  GError **error);
+bool time_range_place(const struct time_range *range, const GPtrArray *inputs, struct span *spans,
+		      GError **error);
 
 /* Ends the span of @inputs' @chosen one at its @time, and the others' at the same moment. */
-void window_end_at(const GPtrArray *inputs, unsigned int chosen, uint64_t time, struct span *spans);
+void time_range_end_at(const GPtrArray *inputs, unsigned int chosen, uint64_t time,
+		       struct span *spans);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "cli/rescue.h"
+#include "cli/sudden_exit.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -24,7 +24,7 @@ static struct {
 	size_t length;
 } saved;
 
-void rescue_terminal(void)
+void sudden_exit_restore_terminal(void)
 {
 	struct pollfd output = { .fd = STDOUT_FILENO, .events = POLLOUT };
 
@@ -40,22 +40,22 @@ G_GNUC_NORETURN static void exit_out_of_memory(void)
 	static const char message[] =
 		"kmem: out of memory\n      Use fewer keys, a shorter --time, or a machine with more room.\n";
 
-	rescue_terminal();
+	sudden_exit_restore_terminal();
 	(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
 	_exit(EXIT_FAILED);
 }
 
-static void rescue_and_die(int number)
+static void sudden_exit_and_die(int number)
 {
 	/* Out of memory, GLib's slice allocator aborts without logging an error. */
 	if (number == SIGABRT && errno == ENOMEM)
 		exit_out_of_memory();
-	rescue_terminal();
+	sudden_exit_restore_terminal();
 	raise(number);
 }
 
 static const struct sigaction on_fatal_signal = {
-	.sa_handler = rescue_and_die,
+	.sa_handler = sudden_exit_and_die,
 	.sa_flags = SA_RESETHAND,
 };
 
@@ -63,12 +63,12 @@ static void on_fatal_log(const char *domain, GLogLevelFlags level, const char *m
 {
 	if (strstr(message, "failed to allocate"))
 		exit_out_of_memory();
-	rescue_terminal();
+	sudden_exit_restore_terminal();
 	fprintf(stderr, "kmem: %s\n", message);
 	_exit(EXIT_FAILED);
 }
 
-void rescue_catch_aborts(void)
+void sudden_exit_catch_aborts(void)
 {
 	g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, on_fatal_log, NULL);
 	g_log_set_handler(NULL, G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, on_fatal_log, NULL);
@@ -108,7 +108,7 @@ static int append(int byte)
 	return byte;
 }
 
-void rescue_arm(const struct termios *modes)
+void sudden_exit_arm(const struct termios *modes)
 {
 	/* tputs() skips a capability that the terminal lacks. */
 	saved.length = 0;
@@ -119,10 +119,10 @@ void rescue_arm(const struct termios *modes)
 	saved.modes = *modes;
 	saved.armed = true;
 	catch_fatal_signals();
-	atexit(rescue_terminal);
+	atexit(sudden_exit_restore_terminal);
 }
 
-void rescue_disarm(void)
+void sudden_exit_disarm(void)
 {
 	saved.armed = false;
 }

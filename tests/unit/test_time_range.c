@@ -28,7 +28,7 @@ static Report *report_at(const char *time, const char *at, const char *filter, G
 	sink_note(story.draft.sink,
 		  NOTE(NOTE_OOM_KILL, oom_kill, START + 19 * SECOND, 1, CGROUP_DB));
 	job = story_open(&story, NULL);
-	if (!window_parse(&job->window, time, at, error) ||
+	if (!time_range_parse(&job->range, time, at, error) ||
 	    !query_parse_filters(job->query, (char *[]){ (char *)filter, NULL }, error))
 		return NULL;
 	return report_of(g_steal_pointer(&job), &view_rows, "container,live", error);
@@ -157,7 +157,7 @@ START_TEST(what_is_live_is_of_the_last_window_of_sampling)
 	sink_note(story.draft.sink, NOTE(NOTE_RESUMED, resumed, START + 40 * SECOND));
 	story_allocate(&story, (struct allocation){ 45, CGROUP_WEB, "leak", 7 });
 	job = story_open(&story, NULL);
-	ck_assert(window_parse(&job->window, spans[_i], NULL, NULL));
+	ck_assert(time_range_parse(&job->range, spans[_i], NULL, NULL));
 	report = report_of(job, &view_rows, "container,live", NULL);
 	assert_rows(report, "container,live", expected[_i]);
 }
@@ -165,8 +165,8 @@ END_TEST
 
 Suite *test_suite(void)
 {
-	Suite *suite = suite_create("window");
-	TCase *cases = tcase_create("window");
+	Suite *suite = suite_create("time_range");
+	TCase *cases = tcase_create("time_range");
 
 	tcase_add_test(cases, at_oom_ends_at_the_first_kill_among_the_selected_rows);
 	tcase_add_test(cases, at_peak_ends_where_the_selected_rows_were_highest);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "report/window.h"
+#include "report/time_range.h"
 
 #include "base/error.h"
 #include "base/text.h"
@@ -14,12 +14,12 @@
 	"(?<=\\d:\\d\\d:\\d\\d),(?=(\\d{3}){1,3}($|[ ,\\]])|\\d+(Z|[-+]\\d\\d(:?\\d\\d)?)\\]?\\s*(,|$))"
 #define WEEKDAY_COMMA "(?<=Mon|Tue|Wed|Thu|Fri|Sat|Sun),"
 
-static bool is_dated(const struct window_end *end)
+static bool is_dated(const struct range_end *end)
 {
 	return end->form == END_TIME_OF_DAY || end->form == END_LOG_TIME;
 }
 
-static bool parse_end(char *text, struct window_end *end, GError **error)
+static bool parse_end(char *text, struct range_end *end, GError **error)
 {
 	if (!*g_strstrip(text))
 		return true;
@@ -37,7 +37,7 @@ static bool parse_end(char *text, struct window_end *end, GError **error)
 			  text);
 }
 
-static bool parse_span(struct window *window, const char *text, GError **error)
+static bool parse_span(struct time_range *range, const char *text, GError **error)
 {
 	g_autofree char *pointed = text_replace(text, FRACTION_COMMA, ".");
 	g_autofree char *plain = text_replace(pointed, WEEKDAY_COMMA, "");
@@ -51,47 +51,47 @@ static bool parse_span(struct window *window, const char *text, GError **error)
 			text);
 	/* One such time is that of a line in a log, and the question is what was live then. */
 	if (g_strv_length(ends) == 1 && strpbrk(text, ":["))
-		return parse_end(ends[0], &window->to, error);
+		return parse_end(ends[0], &range->to, error);
 	if (g_strv_length(ends) != 2)
 		return fail_usage(error, "--time: '%s' is no span\n" SPAN_REMEDY, text);
-	if (!parse_end(ends[0], &window->from, error) || !parse_end(ends[1], &window->to, error))
+	if (!parse_end(ends[0], &range->from, error) || !parse_end(ends[1], &range->to, error))
 		return false;
-	return window->to.form == END_OPEN || window->to.form == END_TIME_OF_DAY ||
-	       (window->from.form != END_OPEN && window->from.form != window->to.form) ||
-	       window->from.offset < window->to.offset ||
+	return range->to.form == END_OPEN || range->to.form == END_TIME_OF_DAY ||
+	       (range->from.form != END_OPEN && range->from.form != range->to.form) ||
+	       range->from.offset < range->to.offset ||
 	       fail_usage(error, "--time: '%s' stops before it starts\nWrite START,STOP.", text);
 }
 
-bool window_parse(struct window *window, const char *time, const char *at, GError **error)
+bool time_range_parse(struct time_range *range, const char *time, const char *at, GError **error)
 {
 	unsigned int choice = 0;
 
 	if (!parse_choice("--at", at, "oom|peak", &choice, error))
 		return false;
-	*window = (struct window){ .at = at ? AT_OOM + choice : AT_END };
-	return !time || parse_span(window, time, error);
+	*range = (struct time_range){ .at = at ? AT_OOM + choice : AT_END };
+	return !time || parse_span(range, time, error);
 }
 
-const char *window_moment(const struct window *window)
+const char *time_range_moment(const struct time_range *range)
 {
-	if (window->at != AT_END)
-		return window->at == AT_OOM ? "oom" : "peak";
-	return is_dated(&window->to) ? "time" : NULL;
+	if (range->at != AT_END)
+		return range->at == AT_OOM ? "oom" : "peak";
+	return is_dated(&range->to) ? "time" : NULL;
 }
 
-bool window_is_whole(const struct window *window)
+bool time_range_is_whole(const struct time_range *range)
 {
-	return window->at == AT_END && window->to.form == END_OPEN && !is_dated(&window->from) &&
-	       !window->from.offset;
+	return range->at == AT_END && range->to.form == END_OPEN && !is_dated(&range->from) &&
+	       !range->from.offset;
 }
 
-bool window_is_dated(const struct window *window)
+bool time_range_is_dated(const struct time_range *range)
 {
-	return window->at != AT_END || is_dated(&window->from) || is_dated(&window->to);
+	return range->at != AT_END || is_dated(&range->from) || is_dated(&range->to);
 }
 
 /* Leaves @offsets alone if @end is open. */
-static bool place_end(const struct window_end *end, const GPtrArray *inputs, const uint64_t *after,
+static bool place_end(const struct range_end *end, const GPtrArray *inputs, const uint64_t *after,
 		      uint64_t *offsets, GError **error)
 {
 	if (end->form == END_TIME_OF_DAY)
@@ -115,9 +115,9 @@ static void append_time(GString *text, const Input *input, uint64_t offset, bool
 		g_string_append_printf(text, "[%.1f]", (double)time / SECOND);
 }
 
-static bool fail_outside(const struct window *window, const GPtrArray *inputs, GError **error)
+static bool fail_outside(const struct time_range *range, const GPtrArray *inputs, GError **error)
 {
-	bool since_boot = window->from.form == END_LOG_TIME || window->to.form == END_LOG_TIME;
+	bool since_boot = range->from.form == END_LOG_TIME || range->to.form == END_LOG_TIME;
 	g_autoptr(GString) ranges = g_string_new(NULL);
 
 	for (unsigned int i = 0; i < inputs->len; i++) {
@@ -135,30 +135,31 @@ static bool fail_outside(const struct window *window, const GPtrArray *inputs, G
 		    ranges->str);
 }
 
-bool window_place(const struct window *window, const GPtrArray *inputs, struct span *spans,
-		  GError **error)
+bool time_range_place(const struct time_range *range, const GPtrArray *inputs, struct span *spans,
+		      GError **error)
 {
 	g_autofree uint64_t *from = g_new0(uint64_t, inputs->len);
 	g_autofree uint64_t *to = g_new0(uint64_t, inputs->len);
-	bool has_start = window->from.form != END_OPEN;
-	bool any = !is_dated(&window->from) && !is_dated(&window->to);
+	bool has_start = range->from.form != END_OPEN;
+	bool any = !is_dated(&range->from) && !is_dated(&range->to);
 
-	if (!place_end(&window->from, inputs, NULL, from, error) ||
-	    !place_end(&window->to, inputs, is_dated(&window->from) ? from : NULL, to, error))
+	if (!place_end(&range->from, inputs, NULL, from, error) ||
+	    !place_end(&range->to, inputs, is_dated(&range->from) ? from : NULL, to, error))
 		return false;
 	for (unsigned int i = 0; i < inputs->len; i++) {
 		const Input *input = inputs->pdata[i];
 
 		spans[i] = (struct span){ from[i],
-					  window->to.form == END_OPEN ? WHOLE_SPAN.to : to[i] };
+					  range->to.form == END_OPEN ? WHOLE_SPAN.to : to[i] };
 		/* A lone STOP far beyond the end is a wrong day or zone, and not a wish for all. */
 		any |= spans[i].from < MIN(spans[i].to, input->duration) &&
 		       (has_start || spans[i].to < input->duration + LATE_STOP);
 	}
-	return any || fail_outside(window, inputs, error);
+	return any || fail_outside(range, inputs, error);
 }
 
-void window_end_at(const GPtrArray *inputs, unsigned int chosen, uint64_t time, struct span *spans)
+void time_range_end_at(const GPtrArray *inputs, unsigned int chosen, uint64_t time,
+		       struct span *spans)
 {
 	const Input *input = inputs->pdata[chosen];
 	uint64_t offset = time - MIN(time, input->catalog->recording->recording.start);

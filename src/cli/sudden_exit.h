@@ -5,15 +5,16 @@
 #include <termios.h>
 
 /* Turns GLib's aborts, above all for lack of memory, into a message and EXIT_FAILED. */
-void rescue_catch_aborts(void);
+void sudden_exit_catch_aborts(void);
 
-/* Call it after newterm(). Until rescue_disarm(), exit() and all fatal signals restore @modes. */
-void rescue_arm(const struct termios *modes);
-void rescue_disarm(void);
+/* Call it after newterm(). Until sudden_exit_disarm(), exit() and all fatal signals restore @modes.
+ */
+void sudden_exit_arm(const struct termios *modes);
+void sudden_exit_disarm(void);
 
 /*
- * Restores the terminal, if the rescue is armed. Call it before _exit(), and before the last
+ * Restores the terminal, if that is armed. Call it before _exit(), and before the last
  * message. Unlike endwin(), it is safe in any thread, in a signal handler, without free memory and
  * on a stalled terminal.
  */
-void rescue_terminal(void);
+void sudden_exit_restore_terminal(void);

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-#include "cli/rescue.h"
 #include "cli/say.h"
+#include "cli/sudden_exit.h"
 #include "suite.h"
 
 /* A sanitizer's allocator does not survive a limit on memory. */
@@ -16,7 +16,7 @@
 
 static void limit_memory(void)
 {
-	rescue_catch_aborts();
+	sudden_exit_catch_aborts();
 	ck_assert_int_eq(setrlimit(RLIMIT_DATA, &(struct rlimit){ TOO_LARGE, TOO_LARGE }), 0);
 }
 
@@ -38,7 +38,7 @@ END_TEST
 
 START_TEST(any_other_abort_stays_an_abort)
 {
-	rescue_catch_aborts();
+	sudden_exit_catch_aborts();
 	errno = 0;
 	abort();
 }
@@ -46,7 +46,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-	Suite *suite = suite_create("rescue");
+	Suite *suite = suite_create("sudden_exit");
 	TCase *cases = tcase_create("aborts");
 
 #ifdef CAN_LIMIT_MEMORY
