@@ -96,7 +96,7 @@ peak.
 
 *--offsets*
 	Show call sites and frames as _function_+0x_offset_/0x_size_, which the
-	kernel's faddr2line takes. A capture of release 1 has no sizes.
+	kernel's faddr2line takes. Older captures store no sizes.
 
 *--vmlinux*=_FILE_
 	Debug information: a vmlinux, a module, or a directory into which a debug
@@ -180,7 +180,7 @@ allocator, stacks gain their inlined frames, and pprof gets files and lines.
 kmem takes a file only if it has the build id that the capture stores, which
 *kmem-info*(1) shows. It looks beside *--vmlinux*, in _/usr/lib/debug_, _/boot_,
 _/lib/modules/RELEASE/build_ and debuginfod's cache, and fetches nothing. A
-capture of release 1 has no build ids. For that, *--vmlinux* must have the
+capture may be too old to have build ids. Then *--vmlinux* must have the
 capture's functions at the same distances, and modules get no lines.
 
 # A DIAGNOSIS
@@ -191,11 +191,11 @@ who has grown. These tables lack some columns and rows.
 ```
 $ sudo kmem record -g -d 20
 $ kmem report
+timers grows steadily, by 2.1 KiB/s, in ...: kmem report --view=leaks
 CONTAINER      GROWTH  EXPLAINED       HELD  TOP HOLDER
 proxy       +26.0 MiB       2.7%   26.0 MiB  socket buffers
 timers     +144.7 KiB      48.1%  124.0 KiB  kmalloc-256 x60 ...
 Of proxy, 25.3 MiB of sock is unexplained: kmem record -e page
-timers grows steadily, by 2.1 KiB/s: kmem report --view=leaks
 ```
 
 Read the report's first line before its numbers: it should say *0 lost* and
@@ -205,7 +205,7 @@ known. Here the buffers of *proxy* take another decoder, and *timers* leaks:
 
 ```
 $ kmem report --filter container=timers --view=leaks
-CONTAINER  CALLSITE              HELD  TREND       GROWTH  SURVIVED
+CONTAINER  CALLSITE              AGED  TREND         RATE  SURVIVED
 timers     timerfd_create()  36.0 KiB  growing  2.1 KiB/s    100.0%
 ```
 

@@ -18,9 +18,11 @@ static bool check_names(const ReportJob *job, GError **error)
 		const Input *input = job->inputs->pdata[i];
 
 		for (size_t j = 0; j < G_N_ELEMENTS(code_keys); j++)
-			if (query_uses(job->query, code_keys[j]) &&
+			if (query_uses(&job->driver->plan->query, code_keys[j]) &&
 			    !g_hash_table_size(input->catalog->symbols) &&
-			    ((const struct row_set *)job->sets->pdata[i])->rows->len)
+			    !catalog_is_snapshot_only(input->catalog) &&
+			    analysis_rows(job->driver->analyses->pdata[i], job->driver->plan)
+				    ->rows->len)
 				return fail(
 					error,
 					"%s has no symbols, and kmem diff never compares addresses\n"
@@ -33,7 +35,7 @@ static bool check_names(const ReportJob *job, GError **error)
 /* What was not recorded is not zero. */
 static bool check_domain(const ReportJob *job, GError **error)
 {
-	for (unsigned int i = 0; !job->query->only_snapshots && i < job->inputs->len; i++) {
+	for (unsigned int i = 0; !job->circumstances.only_snapshots && i < job->inputs->len; i++) {
 		const Input *input = job->inputs->pdata[i];
 
 		if (catalog_is_snapshot_only(input->catalog))
@@ -58,8 +60,9 @@ static bool check_scans(const ReportJob *job, GError **error)
 	const Input *new = job->inputs->pdata[1];
 	const char *lacking;
 
-	if (!job->query->only_snapshots || snapshot_is_scanned(old->catalog->snapshot) ==
-						   snapshot_is_scanned(new->catalog->snapshot))
+	if (!job->circumstances.only_snapshots ||
+	    snapshot_is_scanned(old->catalog->snapshot) ==
+		    snapshot_is_scanned(new->catalog->snapshot))
 		return true;
 	lacking = snapshot_is_scanned(old->catalog->snapshot) ? new->name : old->name;
 	if (query_uses(job->query, BY_CACHE))
@@ -133,5 +136,5 @@ int cmd_diff(char **argv, GError **error)
 	    !check_scans(job, error) || !report_job_analyse(job, &view_diff, error) ||
 	    !check_names(job, error))
 		return EXIT_FAILED;
-	return report_job_print(job, &view_diff, view_options, format, NULL, strict, error);
+	return report_job_print(job, view_options, format, NULL, strict, error);
 }

@@ -32,6 +32,5 @@ int cmd_info(char **argv, GError **error)
 	job = report_job_open_one(input, options->operands, &import, error);
 	if (!job || !report_job_analyse(job, &view_info, error))
 		return EXIT_FAILED;
-	return report_job_print(job, &view_info, (struct view_options){ 0 }, format, NULL, strict,
-				error);
+	return report_job_print(job, (struct view_options){ 0 }, format, NULL, strict, error);
 }

@@ -191,16 +191,6 @@ static ReportJob *open_inputs(const struct report_options *o, GError **error)
 	return job;
 }
 
-/* A plain table has a peak only if it is asked for. The other formats have every metric. */
-static bool shows_only_the_end(const struct report_options *o, const ReportJob *job)
-{
-	const struct metric *peak = &metrics[METRIC_PEAK_BYTES];
-
-	return o->query.view == &view_rows && o->query.format->audience == FOR_PEOPLE &&
-	       job->range.at != AT_PEAK && !g_ptr_array_find(job->query->ranking, peak, NULL) &&
-	       !g_ptr_array_find(job->query->fields, peak, NULL);
-}
-
 int cmd_report(char **argv, GError **error)
 {
 	static const struct usage usage = {
@@ -231,12 +221,11 @@ int cmd_report(char **argv, GError **error)
 	job->vmlinux = o.vmlinux;
 	if (!parse_query(&o, job->query, error))
 		return EXIT_FAILED;
-	job->query->only_the_end = shows_only_the_end(&o, job);
+	job->circumstances.is_for_people = o.query.format->audience == FOR_PEOPLE;
 	if (!report_job_analyse(job, o.query.view, error))
 		return EXIT_FAILED;
 	view_options->at = time_range_moment(&range);
 	view_options->has_min_age = o.min_age;
 	view_options->command = command = repeat_command(&o);
-	return report_job_print(job, o.query.view, *view_options, o.query.format, o.output,
-				o.strict, error);
+	return report_job_print(job, *view_options, o.query.format, o.output, o.strict, error);
 }

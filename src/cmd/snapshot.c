@@ -134,7 +134,7 @@ static int print(const char *rootfs, struct query_options *o, GError **error)
 	    !report_job_analyse(job, o->view, error))
 		return EXIT_FAILED;
 	o->view_options.command = "sudo kmem snapshot";
-	return report_job_print(job, o->view, o->view_options, o->format, NULL, false, error);
+	return report_job_print(job, o->view_options, o->format, NULL, false, error);
 }
 
 static const char *view_choices(void)

@@ -4,8 +4,8 @@
 #include "cmd/cmd.h"
 #include "host/files.h"
 #include "ledger/prune.h"
+#include "report/driver.h"
 #include "session/session.h"
-#include "views/view.h"
 
 #define DOCUMENTS (DOCUMENT_ROWS | DOCUMENT_TOTALS)
 #define USE_REPORT \
@@ -23,7 +23,7 @@ struct stat_options {
 
 struct counting {
 	Session *session;
-	const Query *query;
+	Driver *driver;
 	struct catalog *catalog;
 	struct analysis *analysis;
 	const struct format *format;
@@ -72,20 +72,13 @@ static void summarize_interval(struct counting *counting, Document *document)
 	}
 }
 
-static Document *draw(const struct counting *counting)
-{
-	const struct view_options options = { counting->format->audience,
-					      .wants_labels = counting->format->shows_labels };
-	g_autoptr(GPtrArray) sets = g_ptr_array_new();
-
-	g_ptr_array_add(sets, (void *)analysis_rows(counting->analysis));
-	return view_draw(&view_counts, counting->query, sets, &options);
-}
-
 static bool print(struct counting *counting, GError **error)
 {
 	bool running = counting->format->kind == DOCUMENT_TOTALS;
-	g_autoptr(Document) document = draw(counting);
+	g_autoptr(Document) document = driver_draw(
+		counting->driver,
+		(struct view_options){ counting->format->audience,
+				       .wants_labels = counting->format->shows_labels });
 	uint64_t now = host_now();
 	struct style style;
 	bool printed;
@@ -202,7 +195,7 @@ int cmd_stat(char **argv, GError **error)
 	struct tracer_options settings = { .bpf = &bpf_counters,
 					   .no_tasks = true,
 					   .max_cgroups = DEFAULT_MAX_CGROUPS };
-	struct counting counting = { .query = query, .warned = warned };
+	struct counting counting = { .warned = warned };
 
 	add_options(options, &o, formats);
 	if (!options_parse(options, &usage, argv, error) ||
@@ -219,12 +212,12 @@ int cmd_stat(char **argv, GError **error)
 		return EXIT_FAILED;
 
 	query->domain = g_strdup(DEFAULT_DOMAIN);
-	view_prepare(&view_counts, query);
+	counting.driver = driver_new(&view_counts, query, (struct circumstances){ INPUT_LIVE });
 	counting.catalog = catalog_new();
-	counting.analysis = analysis_new(query, counting.catalog, NULL);
+	counting.analysis = driver_add(counting.driver, counting.catalog, NULL);
 	run(&counting, options->operands, error);
 	outfile_free(counting.outfile);
-	analysis_free(counting.analysis);
+	driver_free(counting.driver);
 	catalog_free(counting.catalog);
 	return session->status;
 }

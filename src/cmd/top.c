@@ -9,6 +9,7 @@
 #include "cmd/cmd.h"
 #include "host/files.h"
 #include "ledger/prune.h"
+#include "report/driver.h"
 #include "session/live_filters.h"
 #include "session/session.h"
 
@@ -25,6 +26,7 @@ struct top_options {
 
 struct top {
 	Session *session;
+	Driver *driver;
 	struct analysis *analysis;
 	struct top_state state;
 	Screen *screen;	    /* NULL in batch mode */
@@ -41,7 +43,9 @@ static void rebuild(struct top *top)
 {
 	document_free(top->document);
 	analysis_infer_labels(top->analysis);
-	top->document = top_draw(&top->state, analysis_rows(top->analysis), top->limit);
+	top->document =
+		driver_draw(top->driver, (struct view_options){ FOR_PEOPLE, .limit = top->limit,
+								.top = &top->state });
 }
 
 static bool tick(struct top *top, GError **error)
@@ -134,12 +138,9 @@ static bool make_query(const struct top_options *o, const Decoders *decoders, Qu
 		return fail_usage(error,
 				  "the domain '%s' is not being traced\nAdd its decoder with -e.",
 				  o->domain);
-	if ((o->sort && !query_parse_sort(query, o->sort, error)) ||
-	    !query_parse_filters(query, o->tracing.filters, error) ||
-	    !live_filters_check_keys(query, error))
-		return false;
-	top_prepare(query, !o->tracing.no_snapshot);
-	return true;
+	return (!o->sort || query_parse_sort(query, o->sort, error)) &&
+	       query_parse_filters(query, o->tracing.filters, error) &&
+	       live_filters_check_keys(query, error);
 }
 
 int cmd_top(char **argv, GError **error)
@@ -188,12 +189,15 @@ int cmd_top(char **argv, GError **error)
 		return EXIT_FAILED;
 
 	catalog = catalog_new();
-	top.analysis = analysis_new(query, catalog, NULL);
+	top.driver = driver_new(
+		&view_top, query,
+		(struct circumstances){ INPUT_LIVE, .takes_snapshots = !o.tracing.no_snapshot });
+	top.analysis = driver_add(top.driver, catalog, NULL);
 	top_state_init(&top.state, query);
 	run(&top, o.batch, error);
 	document_free(top.document);
 	top_state_clear(&top.state);
-	analysis_free(top.analysis);
+	driver_free(top.driver);
 	catalog_free(catalog);
 	return EXIT_DONE;
 }

@@ -145,12 +145,11 @@ static void await_names(const struct watch *watch)
 /* Takes @dir, which may be NULL. */
 static void run(struct watch *watch, CaptureDir *dir, GError **error)
 {
-	g_autoptr(Query) query = watch_pages_query();
 	Session *session = watch->session;
 	struct sink *sink;
 
 	watch->catalog = catalog_new();
-	watch->state.analysis = analysis_new(query, watch->catalog, NULL);
+	watch_state_start(&watch->state, watch->catalog);
 	sink = analysis_sink(watch->state.analysis);
 	if (dir) {
 		watch->recorder = flight_recorder_new(dir,
@@ -174,7 +173,7 @@ static void run(struct watch *watch, CaptureDir *dir, GError **error)
 		step(watch);
 	tracer_stop(session->tracer);
 	flight_recorder_free(watch->recorder);
-	analysis_free(watch->state.analysis);
+	watch_state_clear(&watch->state);
 	catalog_free(watch->catalog);
 }
 

@@ -188,29 +188,23 @@ int table_find_column(const struct table *table, const char *name)
 	return -1;
 }
 
-static void move_back(GArray *array, unsigned int from, unsigned int to)
+static void remove_column(struct table *table, unsigned int index)
 {
-	size_t size = g_array_get_element_size(array);
-	g_autofree void *element = g_memdup2(array->data + from * size, size);
-
-	g_array_insert_vals(g_array_remove_index(array, from), to, element, 1);
+	g_array_remove_index(table->columns, index);
+	for (unsigned int i = 0; i < table->rows->len; i++)
+		g_array_remove_index(((struct table_row *)table->rows->pdata[i])->cells, index);
 }
 
-void table_arrange(struct table *table, const char *names)
+void document_narrow(Document *document, enum audience audience)
 {
-	g_auto(GStrv) wanted = g_strsplit(names, ",", -1);
-	unsigned int placed = 0;
+	enum shown_to others = audience == FOR_PEOPLE ? TO_MACHINES : TO_PEOPLE;
 
-	for (char **name = wanted; *name; name++) {
-		int index = table_find_column(table, *name);
+	for (unsigned int i = 0; i < document->tables->len; i++) {
+		struct table *table = document->tables->pdata[i];
 
-		if (index < 0)
-			continue;
-		move_back(table->columns, index, placed);
-		for (unsigned int i = 0; i < table->rows->len; i++)
-			move_back(((struct table_row *)table->rows->pdata[i])->cells, index,
-				  placed);
-		placed++;
+		for (unsigned int j = table->columns->len; j--;)
+			if (table_column(table, j)->shown_to == others)
+				remove_column(table, j);
 	}
 }
 

@@ -11,10 +11,18 @@ enum audience {
 	FOR_PROGRAMS,	  /* flat, with every metric */
 };
 
+/* Which audiences get a column. */
+enum shown_to {
+	TO_ALL,
+	TO_PEOPLE,
+	TO_MACHINES, /* spreadsheets and programs */
+};
+
 struct column {
 	const char *name;    /* for machines */
 	const char *heading; /* for people; NULL is the name in capitals */
 	enum unit unit;
+	enum shown_to shown_to;
 	bool is_key;
 	bool is_change; /* so that a gain shows its sign */
 	bool optional;	/* a narrow terminal may go without it */
@@ -82,14 +90,15 @@ struct table *document_table(const Document *document, const char *name);
 struct table *document_take_table(Document *document, Document *other, const char *name,
 				  const char *new_name);
 
+/* Removes the columns that are not for @audience. */
+void document_narrow(Document *document, enum audience audience);
+
 /* The result is valid until the next column is added. */
 struct column *table_add_column(struct table *table, const char *name, const char *heading,
 				enum unit unit);
 struct table_row *table_add_row(struct table *table);
 /* The column's index, or -1. */
 int table_find_column(const struct table *table, const char *name);
-/* Moves the columns that @names lists, with commas, to the front in that order. */
-void table_arrange(struct table *table, const char *names);
 void table_row_add(struct table_row *row, struct cell cell);
 
 static inline struct column *table_column(const struct table *table, unsigned int index)

@@ -115,8 +115,8 @@ static void add_row(struct group *group, const struct row_set *set, const struct
 
 	counters_add(&sums->counters, &row->counters);
 	/* A row adds nothing to the figures of the other source, and casts no doubt on them. */
-	sums->known &= row->known | (row->attribution.note ? KNOWN_OF_TRACE : KNOWN_OF_SNAPSHOT);
-	if (row->attribution.note)
+	sums->known &= row->known | ~known_sources(row->known);
+	if (!(row->known & KNOWN_ALLOCS))
 		return;
 	if (level == N_GAUGES || row->gauges[level] != group->first->gauges[level])
 		sums->known &= ~KNOWN_PEAK;
@@ -177,10 +177,11 @@ static void add_objects(const Grouping *grouping, const struct grouping_request 
 		set->visit_objects(set->producer, false, add_to_own_sums, &walk);
 }
 
-static const struct domain *domain_of(const struct grouping_request *request,
-				      const struct row_set *set)
+static unsigned int known_of_set(const struct grouping_request *request, const struct row_set *set)
 {
-	return request->domain ? catalog_domain(set->catalog, request->domain) : NULL;
+	const struct domain *domain = catalog_domain(set->catalog, request->domain);
+
+	return set->known[domain ? domain->id : NO_DOMAIN_ID];
 }
 
 static struct group *group_of_row(Grouping *grouping, const struct grouping_request *request,
@@ -195,8 +196,7 @@ static struct group *group_of_row(Grouping *grouping, const struct grouping_requ
 	}
 	group->merged |= set != group->set;
 	group->alive |= !row->exited;
-	group->sources |= set->snapshot_rows ? KNOWN_OF_SNAPSHOT : 0;
-	group->sources |= !row->attribution.note || domain_of(request, set) ? KNOWN_OF_TRACE : 0;
+	group->sources |= known_sources(known_of_set(request, set));
 	return group;
 }
 
@@ -219,38 +219,17 @@ static struct group *take_row(Grouping *grouping, const struct grouping_request 
 		return NULL;
 	group = group_of_row(grouping, request, set, row);
 	add_row(group, set, row, level);
-	if (row->has_no_change_by_cache && tells_caches_apart(request))
+	if (!(group->sums.known & KNOWN_CHANGE_BY_CACHE) && tells_caches_apart(request))
 		group->sums.known &= ~KNOWN_CHANGE;
 	if (request->own && request->own->add_row)
 		request->own->add_row(group->sums.own, row, request->data);
 	return group;
 }
 
-static void add_snapshot(Grouping *grouping, const struct grouping_request *request,
-			 const struct row_set *set)
+static void add_set(Grouping *grouping, const struct grouping_request *request,
+		    const struct row_set *set)
 {
-	for (unsigned int i = 0; i < set->snapshot_rows->len; i++) {
-		const struct row *row = &g_array_index(set->snapshot_rows, struct row, i);
-
-		if (row->attribution.note->type == request->notes)
-			take_row(grouping, request, set, row, N_GAUGES);
-	}
-}
-
-static void add_growth(Grouping *grouping, const struct grouping_request *request,
-		       const struct row_set *set, const struct row *row)
-{
-	struct group *group = group_of_row(grouping, request, set, row);
-
-	counters_add(&group->sums.counters,
-		     &(struct counters){ .growth = row->counters.growth,
-					 .explained = row->counters.explained,
-					 .passing_bytes = row->counters.passing_bytes });
-}
-
-static void add_events(Grouping *grouping, const struct grouping_request *request,
-		       const struct row_set *set, const struct domain *domain)
-{
+	const struct domain *domain = catalog_domain(set->catalog, request->domain);
 	g_autofree struct group **group_of = g_new0(struct group *, set->rows->len);
 	enum gauge_level level =
 		request->accept ? N_GAUGES : gauge_level_for(request->query, request->keys);
@@ -258,16 +237,11 @@ static void add_events(Grouping *grouping, const struct grouping_request *reques
 	for (unsigned int i = 0; i < set->rows->len; i++) {
 		const struct row *row = set->rows->pdata[i];
 
-		if (row_is_in(row, domain))
+		if (row_is_in(row, domain) ||
+		    (request->part && row->attribution.part == request->part))
 			group_of[i] = take_row(grouping, request, set, row, level);
 	}
-	for (unsigned int i = 0; request->growth_of_all && i < set->rows->len; i++) {
-		const struct row *row = set->rows->pdata[i];
-
-		if (row->counters.growth && !row_is_in(row, domain))
-			add_growth(grouping, request, set, row);
-	}
-	if (set->visit_objects)
+	if (domain && set->visit_objects)
 		add_objects(grouping, request, set, group_of);
 }
 
@@ -279,8 +253,9 @@ static bool any_key_is_of_events(const GPtrArray *list)
 	return false;
 }
 
-Grouping *grouping_new(const struct grouping_request *request)
+Grouping *grouping_new(struct grouping_request wanted)
 {
+	const struct grouping_request *request = &wanted;
 	Grouping *grouping = g_new(Grouping, 1);
 	unsigned int known = request->pinned ? KNOWN_ALL : KNOWN_ALL & ~KNOWN_PAGES;
 	unsigned int sources = 0;
@@ -295,18 +270,11 @@ Grouping *grouping_new(const struct grouping_request *request)
 		find_or_add(grouping, request, group_new(0))->sources = KNOWN_ALL;
 	for (unsigned int i = 0; i < request->sets->len; i++) {
 		const struct row_set *set = request->sets->pdata[i];
-		const struct domain *domain = domain_of(request, set);
+		unsigned int of_set = known_of_set(request, set);
 
-		if (domain) {
-			sources |= KNOWN_OF_TRACE;
-			known &= set->known[domain->id] | KNOWN_OF_SNAPSHOT;
-			add_events(grouping, request, set, domain);
-		}
-		if (set->snapshot_rows) {
-			sources |= KNOWN_OF_SNAPSHOT;
-			known &= set->snapshot_known | KNOWN_OF_TRACE;
-			add_snapshot(grouping, request, set);
-		}
+		sources |= known_sources(of_set);
+		known &= of_set | ~known_sources(of_set);
+		add_set(grouping, request, set);
 	}
 	/* With neither, it is a recording in which nothing happened. */
 	known &= sources ? sources : KNOWN_OF_TRACE;
@@ -318,9 +286,10 @@ Grouping *grouping_new(const struct grouping_request *request)
 			known & (group->first ? group->sources : KNOWN_ALL & ~KNOWN_PEAK);
 		/* Such a key parts the two sources, and neither knows the other's figures. */
 		if (sources == KNOWN_ALL && any_key_is_of_events(request->keys))
-			group->sums.known &=
-				group->first->attribution.note ? KNOWN_OF_SNAPSHOT : KNOWN_OF_TRACE;
+			group->sums.known &= known_sources(group->first->known);
 	}
+	if (request->ranking)
+		grouping_sort(grouping, request->ranking);
 	return grouping;
 }
 

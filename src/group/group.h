@@ -2,7 +2,7 @@
 /* Adds rows up into groups, by the words that their keys give, across any number of recordings. */
 #pragma once
 
-#include "query/query.h"
+#include "query/plan.h"
 
 struct group {
 	struct sums sums;
@@ -30,10 +30,10 @@ struct grouping_request {
 	const Query *query;
 	const GPtrArray *sets; /* of struct row_set */
 	const char *domain;    /* of the events' rows; NULL leaves those out */
-	enum note_type notes;  /* whose rows it takes from a snapshot that joins */
+	enum part_id part;     /* whose rows it takes from a snapshot */
 	const GPtrArray *keys;
-	bool pinned;	    /* compute pinned_bytes, which takes a sort of the live objects */
-	bool growth_of_all; /* rows beyond the domain add their growth, and nothing else */
+	const GPtrArray *ranking; /* for grouping_sort(); NULL keeps the order of the rows */
+	bool pinned;		  /* compute pinned_bytes, which takes a sort of the live objects */
 	/* Optional: leaves out the rows that it rejects. */
 	bool (*accept)(const struct row_set *set, const struct row *row, const void *data);
 	const struct own_sums *own; /* or NULL */
@@ -49,7 +49,7 @@ typedef struct grouping {
 } Grouping;
 
 /* With no keys there is always exactly one group. */
-Grouping *grouping_new(const struct grouping_request *request);
+Grouping *grouping_new(struct grouping_request request);
 void grouping_free(Grouping *grouping);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Grouping, grouping_free)
 

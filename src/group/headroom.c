@@ -45,12 +45,11 @@ GHashTable *headrooms_of(const struct row_set *set)
 {
 	GHashTable *headrooms = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
 
-	for (unsigned int i = 0; i < set->snapshot_rows->len; i++) {
-		const struct row *row = &g_array_index(set->snapshot_rows, struct row, i);
+	for (unsigned int i = 0; i < set->rows->len; i++) {
+		const struct row *row = set->rows->pdata[i];
 		const struct cgroup *cgroup = row->attribution.cgroup;
 
-		if (row->attribution.note->type == NOTE_LIMIT && cgroup && cgroup->path &&
-		    !cgroup->gone)
+		if (row->attribution.part == PART_LIMITS && cgroup && cgroup->path && !cgroup->gone)
 			g_hash_table_insert(
 				headrooms, cgroup->path,
 				g_memdup2(&(struct headroom){ row }, sizeof(struct headroom)));
@@ -64,7 +63,7 @@ uint64_t headroom_lowest_limit(const struct headroom *nearest)
 	uint64_t lowest = UINT64_MAX;
 
 	for (const struct headroom *each = nearest; each; each = each->above)
-		lowest = MIN(lowest, each->row->attribution.note->limit.bytes);
+		lowest = MIN(lowest, row_figure(each->row, "limit"));
 	return lowest;
 }
 
@@ -73,9 +72,9 @@ uint64_t headroom_least_room(const struct headroom *nearest)
 	uint64_t least = UINT64_MAX;
 
 	for (const struct headroom *each = nearest; each; each = each->above) {
-		const struct note *note = each->row->attribution.note;
+		uint64_t limit = row_figure(each->row, "limit");
 
-		least = MIN(least, note->limit.bytes - MIN(note->limit.bytes, note->limit.in_use));
+		least = MIN(least, limit - MIN(limit, row_figure(each->row, "in_use")));
 	}
 	return least;
 }

@@ -6,7 +6,7 @@
 #include "model/row.h"
 
 struct headroom {
-	const struct row *row;	/* of the limit's note */
+	const struct row *row;	/* of PART_LIMITS */
 	struct headroom *above; /* the next limit on the way to the root, or NULL */
 };
 

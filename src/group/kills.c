@@ -8,9 +8,9 @@
 
 #define USUAL_ROWS 10
 
-static const struct attribution *kill_at(const struct row_set *set, unsigned int index)
+static const struct oom_kill *kill_at(const struct row_set *set, unsigned int index)
 {
-	return &g_array_index(set->oom_kills, struct attribution, index);
+	return &g_array_index(set->oom_kills, struct oom_kill, index);
 }
 
 static double seconds_into(const struct row_set *set, uint64_t time)
@@ -64,10 +64,11 @@ static const char *moment_text(const struct report *report, const struct row_set
 }
 
 static struct cell key_of(const struct report *report, const struct row_set *set,
-			  const struct attribution *kill, enum key_id id)
+			  const struct oom_kill *kill, enum key_id id)
 {
-	return text_cell(document_text(report->document, "%s",
-				       query_value(report->query, &keys[id], set, kill).text));
+	return text_cell(
+		document_text(report->document, "%s",
+			      query_value(report->query, &keys[id], set, &kill->victim).text));
 }
 
 static void summarize_moment(const struct report *report)
@@ -114,22 +115,22 @@ void kills_summarize(const struct report *report)
 		summarize_moment(report);
 }
 
-bool kills_hit_own_limit(const struct attribution *kill)
+bool kills_hit_own_limit(const struct oom_kill *kill)
 {
 	const char *path = kill->note->oom_kill.limited;
 	struct container_path limited;
 	bool is_own;
 
-	if (*path != '/' || !path[1] || !kill->cgroup)
+	if (*path != '/' || !path[1] || !kill->victim.cgroup)
 		return false;
 	container_path_parse(path, &limited);
 	is_own = g_str_equal(path, kill->note->oom_kill.path) ||
-		 g_strcmp0(limited.name, kill->cgroup->container.name) == 0;
+		 g_strcmp0(limited.name, kill->victim.cgroup->container.name) == 0;
 	container_path_clear(&limited);
 	return is_own;
 }
 
-static const char *cause_of(Document *document, const struct attribution *kill)
+static const char *cause_of(Document *document, const struct oom_kill *kill)
 {
 	const struct note *note = kill->note;
 	const char *limit = document_text(
@@ -150,22 +151,22 @@ static const char *cause_of(Document *document, const struct attribution *kill)
 /* The victims of one shortage. With memory.oom.group, those are all the tasks of a container. */
 struct shortage {
 	const struct row_set *set;
-	const struct attribution *first;
+	const struct oom_kill *first;
 	uint64_t last_time;
 	unsigned int victims;
 };
 
-static bool is_part_of(const struct shortage *shortage, const struct attribution *kill)
+static bool is_part_of(const struct shortage *shortage, const struct oom_kill *kill)
 {
-	const struct cgroup *cgroup = shortage->first->cgroup;
+	const struct cgroup *cgroup = shortage->first->victim.cgroup;
 
 	if (kill->note->oom_kill.time > shortage->last_time + GROUP_KILL_PAUSE || !cgroup ||
-	    !kill->cgroup)
+	    !kill->victim.cgroup)
 		return false;
-	return cgroup == kill->cgroup ||
-	       (cgroup->path && kill->cgroup->path &&
-		!g_str_equal(cgroup->path, kill->cgroup->path) &&
-		g_strcmp0(cgroup->container.name, kill->cgroup->container.name) == 0);
+	return cgroup == kill->victim.cgroup ||
+	       (cgroup->path && kill->victim.cgroup->path &&
+		!g_str_equal(cgroup->path, kill->victim.cgroup->path) &&
+		g_strcmp0(cgroup->container.name, kill->victim.cgroup->container.name) == 0);
 }
 
 static int compare_shortages(const void *left, const void *right)
@@ -188,7 +189,7 @@ static GArray *list_shortages(const struct report *report, bool joins_victims)
 		struct shortage *last = NULL;
 
 		for (unsigned int j = 0; j < set->oom_kills->len; j++) {
-			const struct attribution *kill = kill_at(set, j);
+			const struct oom_kill *kill = kill_at(set, j);
 
 			if (!joins_victims || !last || !is_part_of(last, kill)) {
 				g_array_append_vals(all, &(struct shortage){ set, kill }, 1);
@@ -245,9 +246,8 @@ static struct cell if_known(uint64_t bytes)
 }
 
 static void add_row(const struct report *report, struct table *table, const struct row_set *set,
-		    const struct attribution *kill, const char *format)
+		    const struct oom_kill *kill, const char *format)
 {
-	bool for_people = report->options->audience == FOR_PEOPLE;
 	const struct note *note = kill->note;
 	struct table_row *row = table_add_row(table);
 
@@ -259,8 +259,6 @@ static void add_row(const struct report *report, struct table *table, const stru
 	table_row_add(row, NUMBER_CELL(note->oom_kill.pid));
 	table_row_add(row, if_known(note->oom_kill.limit));
 	table_row_add(row, if_known(note->oom_kill.kernel_bytes));
-	if (for_people)
-		return;
 	table_row_add(row, key_of(report, set, kill, BY_CGROUP));
 	table_row_add(row, text_cell(*note->oom_kill.limited ? note->oom_kill.limited : NULL));
 	table_row_add(row, key_of(report, set, kill, BY_HOST));
@@ -281,11 +279,9 @@ void kills_add_table(const struct report *report)
 	table_add_column(table, "pid", NULL, UNIT_ID);
 	table_add_column(table, "limit", NULL, UNIT_BYTES);
 	table_add_column(table, "kernel_bytes", "KERNEL", UNIT_BYTES)->optional = true;
-	if (!for_people) {
-		table_add_column(table, "cgroup", NULL, UNIT_TEXT);
-		table_add_column(table, "limited_cgroup", NULL, UNIT_TEXT);
-		table_add_column(table, "host", NULL, UNIT_TEXT);
-	}
+	table_add_column(table, "cgroup", NULL, UNIT_TEXT)->shown_to = TO_MACHINES;
+	table_add_column(table, "limited_cgroup", NULL, UNIT_TEXT)->shown_to = TO_MACHINES;
+	table_add_column(table, "host", NULL, UNIT_TEXT)->shown_to = TO_MACHINES;
 	/* Where not all fit, the latest matter most. */
 	table->omitted = kills->len - MIN(kills->len, limit);
 	for (unsigned int i = table->omitted; i < kills->len; i++) {

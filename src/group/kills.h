@@ -8,7 +8,7 @@
 void kills_summarize(const struct report *report);
 
 /* Whether the limit that ran out is that of the victim's container alone. */
-bool kills_hit_own_limit(const struct attribution *kill);
+bool kills_hit_own_limit(const struct oom_kill *kill);
 
 /* Tells people of the first and the last, above the tables. */
 void kills_announce(const struct report *report);

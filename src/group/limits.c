@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "group/limits.h"
 
+#include "group/snapshot.h"
+
 /* What this adds up for each group. */
 struct subtree {
 	/* The deepest cgroup that has all of the group's rows is the first @length bytes of this.
@@ -38,28 +40,27 @@ static void apply_limit(const Grouping *grouping, const struct row_set *set, con
 	const struct group *group = grouping_find_attribution(grouping, set, &row->attribution);
 	const char *path = row->attribution.cgroup ? row->attribution.cgroup->path : NULL;
 	struct subtree *subtree = group && group->set == set ? group->sums.own : NULL;
-	uint64_t limit = row->counters.held_bytes;
+	uint64_t limit = row_figure(row, "limit");
 
 	if (path && subtree && subtree->path && strlen(path) <= subtree->length &&
 	    cgroup_path_within(subtree->path, path) && (!subtree->limit || limit < subtree->limit))
 		subtree->limit = limit;
 }
 
-Grouping *limits_group_holdings(struct report *report, const GPtrArray *list,
-				const GPtrArray *ranking)
+Grouping *limits_group_holdings(const struct report *report, const GPtrArray *list)
 {
+	struct grouping_request request = snapshot_request(report, PART_HOLDINGS, list, NULL);
 	Grouping *grouping;
 
-	report->request.own = &subtrees;
-	grouping = report_group(report, list, ranking);
-	report->request.own = NULL;
+	request.own = &subtrees;
+	grouping = report_group_as(report, request);
 	for (unsigned int i = 0; i < report->sets->len; i++) {
 		const struct row_set *set = report_set(report, i);
 
-		for (unsigned int j = 0; set->snapshot_rows && j < set->snapshot_rows->len; j++) {
-			const struct row *row = &g_array_index(set->snapshot_rows, struct row, j);
+		for (unsigned int j = 0; j < set->rows->len; j++) {
+			const struct row *row = set->rows->pdata[j];
 
-			if (row->attribution.note->type == NOTE_LIMIT)
+			if (row->attribution.part == PART_LIMITS)
 				apply_limit(grouping, set, row);
 		}
 	}

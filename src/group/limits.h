@@ -4,9 +4,8 @@
 
 #include "group/report.h"
 
-/* Groups a snapshot's holdings by the query's keys, ready for limits_of(). */
-Grouping *limits_group_holdings(struct report *report, const GPtrArray *list,
-				const GPtrArray *ranking);
+/* Groups a snapshot's holdings by @list, ready for limits_of(). */
+Grouping *limits_group_holdings(const struct report *report, const GPtrArray *list);
 
 /*
  * The lowest limit of those of its own cgroups that have all the others below them. Null if there

@@ -20,9 +20,9 @@ static void find_in_set(const struct report *report, const struct row_set *set, 
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
 	for (int are_gone = 0; are_gone <= 1; are_gone++) {
-		for (unsigned int i = 0; i < set->snapshot_rows->len; i++) {
+		for (unsigned int i = 0; i < set->rows->len; i++) {
 			const struct attribution *holding =
-				&g_array_index(set->snapshot_rows, struct row, i).attribution;
+				&((const struct row *)set->rows->pdata[i])->attribution;
 			const struct cgroup *oldest;
 			const char *name;
 
@@ -52,7 +52,6 @@ const struct key *predecessors_key(const struct report *report)
 			      (GDestroyNotify)g_hash_table_unref),
 	};
 	for (unsigned int i = 0; i < report->sets->len; i++)
-		if (report_set(report, i)->snapshot_rows)
-			find_in_set(report, report_set(report, i), predecessors->cgroups);
+		find_in_set(report, report_set(report, i), predecessors->cgroups);
 	return &predecessors->key;
 }

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "group/report.h"
 
-#include "group/kills.h"
-#include "group/snapshot.h"
 #include "group/summary.h"
 
 static GPtrArray *new_list(const struct report *report)
@@ -48,7 +46,7 @@ GPtrArray *report_ranking(const struct report *report, const struct metric *pref
 	if (!ranking->len && preferred && (report->has_frees || !(preferred->needs & KNOWN_FREES)))
 		g_ptr_array_add(ranking, (void *)preferred);
 	if (report->has_snapshot &&
-	    (report->query->wants_snapshot || !report->has_events || ranking->len))
+	    (report->plan->wants_snapshot || !report->has_events || ranking->len))
 		append_missing(ranking, report_metrics(report, METRICS(METRIC_HELD_BYTES)));
 	append_missing(ranking,
 		       report_metrics(report, total->events && !total->allocs ?
@@ -69,7 +67,7 @@ bool report_has(const struct report *report, const struct metric *metric)
 	return metric_is_of_snapshot(metric) ? report->has_snapshot : report->has_events;
 }
 
-static bool is_worth_showing(const struct report *report, const struct metric *metric)
+bool report_is_worth_showing(const struct report *report, const struct metric *metric)
 {
 	const struct counters *total = &report->total->counters;
 
@@ -94,8 +92,7 @@ GPtrArray *report_all_metrics(const struct report *report)
 	GPtrArray *list = new_list(report);
 
 	for (const struct metric *metric = metrics; metric->name; metric++) {
-		if ((report_has(report, metric) || report->options->audience == FOR_PROGRAMS) &&
-		    !query_find_key(report->query, metric->name))
+		if (!query_find_key(report->query, metric->name))
 			g_ptr_array_add(list, (void *)metric);
 	}
 	return list;
@@ -124,8 +121,7 @@ GPtrArray *report_fields(const struct report *report, const enum metric_id *usua
 	}
 	if (audience != FOR_PEOPLE) {
 		fields = report_all_metrics(report);
-		if (report->has_events || audience == FOR_PROGRAMS)
-			g_ptr_array_add(fields, (void *)&metric_hidden_frees);
+		g_ptr_array_add(fields, (void *)&metric_hidden_frees);
 		return fields;
 	}
 	candidates = report_metrics(report, METRICS(METRIC_HELD_BYTES, METRIC_HELD_CHANGE,
@@ -134,20 +130,10 @@ GPtrArray *report_fields(const struct report *report, const enum metric_id *usua
 	append_missing(candidates, report_metrics(report, METRICS(METRIC_FAILED, METRIC_EVENTS)));
 	append_missing(fields, report->query->ranking);
 	for (unsigned int i = 0; i < candidates->len; i++)
-		if (is_worth_showing(report, candidates->pdata[i]) &&
+		if (report_is_worth_showing(report, candidates->pdata[i]) &&
 		    !g_ptr_array_find(fields, candidates->pdata[i], NULL))
 			g_ptr_array_add(fields, candidates->pdata[i]);
 	return report_add_error(report, fields);
-}
-
-Grouping *report_group(struct report *report, const GPtrArray *list, const GPtrArray *ranking)
-{
-	Grouping *grouping;
-
-	report->request.keys = list;
-	grouping = grouping_new(&report->request);
-	grouping_sort(grouping, ranking);
-	return document_keep(report->document, grouping, (GDestroyNotify)grouping_free);
 }
 
 static bool wants_pinned(const Query *query, const struct view_options *options)
@@ -157,6 +143,50 @@ static bool wants_pinned(const Query *query, const struct view_options *options)
 	return g_ptr_array_find(query->ranking, pinned, NULL) ||
 	       g_ptr_array_find(query->fields, pinned, NULL) || options->audience == FOR_PROGRAMS ||
 	       (options->audience == FOR_SPREADSHEETS && !query->fields->len);
+}
+
+struct grouping_request report_request(const struct report *report, const GPtrArray *list,
+				       const GPtrArray *ranking)
+{
+	return (struct grouping_request){ report->query,
+					  report->sets,
+					  report->query->domain,
+					  PART_HOLDINGS,
+					  list,
+					  ranking,
+					  wants_pinned(report->query, report->options) };
+}
+
+Grouping *report_group_as(const struct report *report, struct grouping_request request)
+{
+	return document_keep(report->document, grouping_new(request),
+			     (GDestroyNotify)grouping_free);
+}
+
+Grouping *report_group(const struct report *report, const GPtrArray *list, const GPtrArray *ranking)
+{
+	return report_group_as(report, report_request(report, list, ranking));
+}
+
+GPtrArray *report_finer_keys(const struct report *report, const GPtrArray *list,
+			     const enum key_id *more)
+{
+	GPtrArray *finer = new_list(report);
+
+	g_ptr_array_extend(finer, (GPtrArray *)list, NULL, NULL);
+	for (; more && *more != N_KEYS; more++)
+		g_ptr_array_add(finer, (void *)&keys[*more]);
+	return finer;
+}
+
+const char *report_text(const struct report *report, const struct group *group, enum key_id id)
+{
+	const char *text = group ? query_value(report->query, &keys[id], group->set,
+					       &group->first->attribution)
+					   .text :
+				   NULL;
+
+	return text ? document_text(report->document, "%s", text) : NULL;
 }
 
 static void explain_filters(const struct report *report)
@@ -179,18 +209,18 @@ static void explain_filters(const struct report *report)
 	}
 }
 
-void report_init(struct report *report, const Query *query, const GPtrArray *sets,
+void report_init(struct report *report, const Plan *plan, const GPtrArray *sets,
 		 const struct view_options *options)
 {
+	const Query *query = &plan->query;
 	const Grouping *whole;
 
 	*report = (struct report){
 		.document = document_new(),
+		.plan = plan,
 		.query = query,
 		.sets = sets,
 		.options = options,
-		.request = { query, sets, query->domain, NOTE_HOLDING,
-			     .pinned = wants_pinned(query, options) },
 	};
 	whole = report_group(report, new_list(report), new_list(report));
 	report->total = &((const struct group *)whole->groups->pdata[0])->sums;
@@ -211,15 +241,11 @@ void report_init(struct report *report, const Query *query, const GPtrArray *set
 	summary_add_recordings(report->document, sets, query);
 	document_summarize(report->document, "sampled", UNIT_FLAG, NUMBER_CELL(report->is_sampled));
 	summary_add_totals(report->document, report->total);
-	snapshot_summarize(report);
-	kills_summarize(report);
 }
 
-struct table *report_table(const struct report *report, const char *name, const char *title,
-			   const GPtrArray *list, const GPtrArray *fields)
+void report_add_columns(const struct report *report, struct table *table, const GPtrArray *list,
+			const GPtrArray *fields)
 {
-	struct table *table = document_add_table(report->document, name, title);
-
 	for (unsigned int i = 0; i < list->len; i++) {
 		const struct key *key = list->pdata[i];
 
@@ -232,6 +258,14 @@ struct table *report_table(const struct report *report, const char *name, const 
 			i >= MAX(2, report->query->ranking->len) && !report->query->fields->len &&
 			metric->unit != UNIT_SERIES;
 	}
+}
+
+struct table *report_table(const struct report *report, const char *name, const char *title,
+			   const GPtrArray *list, const GPtrArray *fields)
+{
+	struct table *table = document_add_table(report->document, name, title);
+
+	report_add_columns(report, table, list, fields);
 	return table;
 }
 

@@ -2,16 +2,34 @@
 /* A report while a view draws it: groupings, and tables of them. The document owns them all. */
 #pragma once
 
-#include "views/view.h"
+#include "document/document.h"
+#include "group/group.h"
 
 #define EXITED_MARK " (exited)"
 
+struct view_options {
+	enum audience audience;
+	bool flat;
+	unsigned int limit;  /* rows at each level; 0 leaves it to the view */
+	unsigned int height; /* of the terminal; 0 if there is none */
+	bool has_min_age;
+	uint64_t min_age;
+	const char *at;	       /* where the span was made to end: "oom", "peak", "time" or NULL */
+	bool is_part_of_time;  /* by --time or --at */
+	bool per_second;       /* for the diff */
+	bool wants_lines;      /* in a profile */
+	bool wants_labels;     /* those of group/labels.h, in a profile and in kmem stat's counts */
+	Document *overview;    /* for a view that includes it, whose document takes it */
+	const char *command;   /* how to run this report again, less its filters, for hints */
+	struct top_state *top; /* what the user has done to the screen of kmem top */
+};
+
 struct report {
 	Document *document;
-	const Query *query;
+	const Plan *plan;
+	const Query *query;    /* the plan's */
 	const GPtrArray *sets; /* of struct row_set */
 	const struct view_options *options;
-	struct grouping_request request; /* what the next grouping starts from */
 	const struct sums *total;
 	bool has_events;
 	bool has_frees; /* and so figures of what is live */
@@ -27,7 +45,7 @@ static inline const struct row_set *report_set(const struct report *report, unsi
 }
 
 /* Starts a document, with its summary. */
-void report_init(struct report *report, const Query *query, const GPtrArray *sets,
+void report_init(struct report *report, const Plan *plan, const GPtrArray *sets,
 		 const struct view_options *options);
 
 /* The first @count of the query's keys, and then @more. */
@@ -38,8 +56,7 @@ GPtrArray *report_metrics(const struct report *report, const enum metric_id *ids
 /* The metrics to sort by: the user's, or else @preferred, and then what was allocated. */
 GPtrArray *report_ranking(const struct report *report, const struct metric *preferred);
 
-/* Every metric. A spreadsheet gets only those of the events, the snapshot, or both, as there are.
- */
+/* Every metric whose name no attribute of a decoder has taken. */
 GPtrArray *report_all_metrics(const struct report *report);
 
 /* Returns @fields, in which the live bytes of a sample are followed by their error. */
@@ -48,9 +65,31 @@ GPtrArray *report_add_error(const struct report *report, GPtrArray *fields);
 /* The main table's metrics: for people @usual, unless they chose, and for programs all. */
 GPtrArray *report_fields(const struct report *report, const enum metric_id *usual);
 
-Grouping *report_group(struct report *report, const GPtrArray *list, const GPtrArray *ranking);
+/* Asks for the events of the query's domain and a snapshot's holdings, by the keys of @list. */
+struct grouping_request report_request(const struct report *report, const GPtrArray *list,
+				       const GPtrArray *ranking);
 
-/* A table with a column for each of @list's keys and @fields' metrics. */
+Grouping *report_group_as(const struct report *report, struct grouping_request request);
+
+/* Those two in one. */
+Grouping *report_group(const struct report *report, const GPtrArray *list,
+		       const GPtrArray *ranking);
+
+/* A copy of @list, with the keys @more at its end even if it has them already. */
+GPtrArray *report_finer_keys(const struct report *report, const GPtrArray *list,
+			     const enum key_id *more);
+
+/* The value of a key for the first row of @group, which may be NULL. The document owns it. */
+const char *report_text(const struct report *report, const struct group *group, enum key_id id);
+
+/* Whether people who have not asked for @metric would learn anything from it. */
+bool report_is_worth_showing(const struct report *report, const struct metric *metric);
+
+/* Adds a column for each of @list's keys and @fields' metrics. */
+void report_add_columns(const struct report *report, struct table *table, const GPtrArray *list,
+			const GPtrArray *fields);
+
+/* A new table with those. */
 struct table *report_table(const struct report *report, const char *name, const char *title,
 			   const GPtrArray *list, const GPtrArray *fields);
 

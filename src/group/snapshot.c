@@ -1,103 +1,105 @@
 /* SPDX-License-Identifier: MIT */
 #include "group/snapshot.h"
 
-NOTE_KEY(by_use, "use", host_use.use);
-
-Grouping *snapshot_group(struct report *report, enum note_type type, const GPtrArray *list)
+static void *keep_copy(const struct report *report, const void *data, size_t size)
 {
-	const struct grouping_request usual = report->request;
-	Grouping *grouping;
-
-	report->request.domain = NULL;
-	report->request.notes = type;
-	grouping = report_group(report, list,
-				report_metrics(report, METRICS(METRIC_HELD_BYTES, METRIC_HELD)));
-	report->request = usual;
-	return grouping;
+	return document_keep(report->document, g_memdup2(data, size), g_free);
 }
 
-static const struct metric *renamed(const struct report *report, enum metric_id id,
-				    const char *name)
-{
-	struct metric *metric = g_memdup2(&metrics[id], sizeof(*metric));
-
-	metric->name = name;
-	metric->heading = NULL;
-	return document_keep(report->document, metric, g_free);
-}
-
-const struct metric *snapshot_bytes(const struct report *report, const char *name)
-{
-	return renamed(report, METRIC_HELD_BYTES, name);
-}
-
-const struct metric *snapshot_count(const struct report *report, const char *name)
-{
-	return renamed(report, METRIC_HELD, name);
-}
-
-struct table *snapshot_table(struct report *report, const char *name, const char *title,
-			     const Grouping *grouping, const struct metric *const *fields,
-			     unsigned int usual)
+GPtrArray *snapshot_metrics(const struct report *report, enum part_id part,
+			    const char *const *figures)
 {
 	GPtrArray *list = report_metrics(report, NULL);
-	struct table *table;
 
-	for (; *fields; fields++)
-		g_ptr_array_add(list, (void *)*fields);
-	table = report_table(report, name, title, grouping->keys, list);
-	report_add_rows(table, grouping->groups, list, report_limit(report, usual));
+	for (; *figures; figures++) {
+		const struct metric metric = metric_for_part(part, *figures);
+
+		g_ptr_array_add(list, keep_copy(report, &metric, sizeof(metric)));
+	}
+	return list;
+}
+
+struct grouping_request snapshot_request(const struct report *report, enum part_id part,
+					 const GPtrArray *list, const char *const *texts)
+{
+	GPtrArray *ranking = report_metrics(report, METRICS(METRIC_HELD_BYTES, METRIC_HELD));
+	GPtrArray *all = report_finer_keys(report, list, NULL);
+
+	for (; texts && *texts; texts++) {
+		const struct key key = key_for_part(part, *texts);
+
+		g_ptr_array_add(all, keep_copy(report, &key, sizeof(key)));
+	}
+	for (const struct part_field *field = snapshot_parts[part].fields; field->role; field++)
+		if (field->role == FIELD_FIGURE)
+			g_ptr_array_extend(ranking,
+					   snapshot_metrics(report, part, NAMES(field->name)), NULL,
+					   NULL);
+	return (struct grouping_request){ report->query, report->sets, NULL, part, all, ranking };
+}
+
+Grouping *snapshot_group(const struct report *report, enum part_id part, const GPtrArray *list,
+			 const char *const *texts)
+{
+	return report_group_as(report, snapshot_request(report, part, list, texts));
+}
+
+uint64_t snapshot_figure(const struct group *group, const char *name)
+{
+	return group->first ? group->sums.counters
+				      .figures[part_index(group->first->attribution.part, name)] :
+			      0;
+}
+
+static uint64_t sum_of(const Grouping *grouping, const char *name)
+{
+	uint64_t sum = 0;
+
+	for (unsigned int i = 0; i < grouping->groups->len; i++)
+		sum += snapshot_figure(grouping->groups->pdata[i], name);
+	return sum;
+}
+
+uint64_t snapshot_sum(const struct report *report, enum part_id part, const char *name)
+{
+	return sum_of(snapshot_group(report, part, report_keys(report, 0, NULL), NULL), name);
+}
+
+struct table *snapshot_table(const struct report *report, const char *name, const char *title,
+			     const Grouping *grouping, const GPtrArray *fields, unsigned int usual)
+{
+	struct table *table = report_table(report, name, title, grouping->keys, fields);
+
+	report_add_rows(table, grouping->groups, fields, report_limit(report, usual));
 	return table;
 }
 
 static bool is_kernels(const struct row_set *set, const struct row *row, const void *data)
 {
-	return row->attribution.note->host_use.is_kernel;
+	return row_id(row, "is_kernel");
 }
 
-Grouping *snapshot_group_uses(struct report *report, const GPtrArray *list, bool kernel_only)
+Grouping *snapshot_group_uses(const struct report *report, const GPtrArray *list, bool kernel_only)
 {
-	g_autoptr(GPtrArray) with_use = g_ptr_array_copy((GPtrArray *)list, NULL, NULL);
-	Grouping *uses;
+	struct grouping_request request = snapshot_request(report, PART_USES, list, NAMES("use"));
 
-	g_ptr_array_add(with_use, (void *)&by_use);
-	report->request.accept = kernel_only ? is_kernels : NULL;
-	uses = snapshot_group(report, NOTE_HOST_USE, with_use);
-	report->request.accept = NULL;
-	return uses;
+	request.accept = kernel_only ? is_kernels : NULL;
+	return report_group_as(report, request);
 }
 
-void snapshot_add_caches(struct report *report, const GPtrArray *list, unsigned int usual)
+void snapshot_add_caches(const struct report *report, const GPtrArray *list, unsigned int usual)
 {
-	g_autoptr(GPtrArray) with_cache = g_ptr_array_copy((GPtrArray *)list, NULL, NULL);
-
-	keys_append(with_cache, KEYS(BY_CACHE));
 	snapshot_table(report, "caches", "The largest slab caches, host-wide",
-		       snapshot_group(report, NOTE_SLAB_CACHE, with_cache),
-		       FIELDS(snapshot_bytes(report, "bytes"), snapshot_count(report, "objects")),
-		       usual);
-}
-
-static struct counters sum_of(const Grouping *grouping)
-{
-	struct counters sum = { 0 };
-
-	for (unsigned int i = 0; i < grouping->groups->len; i++)
-		counters_add(&sum,
-			     &((const struct group *)grouping->groups->pdata[i])->sums.counters);
-	return sum;
-}
-
-struct counters snapshot_sum(struct report *report, enum note_type type)
-{
-	return sum_of(snapshot_group(report, type, report_keys(report, 0, NULL)));
+		       snapshot_group(report, PART_CACHES,
+				      report_finer_keys(report, list, KEYS(BY_CACHE)), NULL),
+		       snapshot_metrics(report, PART_CACHES, NAMES("bytes", "objects")), usual);
 }
 
 static void add_warnings(const struct report *report, const struct row_set *set)
 {
 	const char *prefix =
 		report->sets->len > 1 ? document_text(report->document, "%s: ", set->name) : "";
-	const GPtrArray *notes = set->snapshot_rows ? set->catalog->snapshot->notes : NULL;
+	const GPtrArray *notes = row_set_has_snapshot(set) ? set->catalog->snapshot->notes : NULL;
 
 	if (notes && set->catalog->superseded)
 		document_warn(
@@ -134,7 +136,7 @@ static void warn_of_moments(const struct report *report, const struct row_set *s
 		document_warn(
 			report->document,
 			"the recording has no last snapshot, so what is held is of its start");
-	else if (query->is_narrowed)
+	else if (report->plan->is_narrowed)
 		document_warn(
 			report->document,
 			"what is held is of the recording's ends, whatever --time and --at say");
@@ -164,7 +166,7 @@ static void describe_lack_of_events(const struct report *report)
 
 	for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
 		document_summarize(report->document, figures[i], UNIT_COUNT, NULL_CELL);
-	if (query->is_narrowed)
+	if (report->plan->is_narrowed)
 		document_warn(report->document,
 			      "a snapshot is of one moment, so --time does nothing");
 	for (unsigned int i = 0; i < query->keys->len; i++)
@@ -192,7 +194,7 @@ void snapshot_require_scan(const struct report *report)
 	document_summarize(report->document, "missing_percent", UNIT_PERCENT, NULL_CELL);
 }
 
-void snapshot_summarize(struct report *report)
+void snapshot_summarize(const struct report *report)
 {
 	const GPtrArray *none = report_keys(report, 0, NULL);
 	Document *document = report->document;
@@ -202,12 +204,14 @@ void snapshot_summarize(struct report *report)
 	for (unsigned int i = 0; i < report->sets->len; i++) {
 		const struct row_set *set = report_set(report, i);
 
-		if (set->snapshot_rows || report->query->wants_snapshot)
+		if (row_set_has_snapshot(set) || report->plan->wants_snapshot)
 			add_warnings(report, set);
-		if (set->snapshot_rows && !catalog_is_snapshot_only(set->catalog) && set->name)
+		if (row_set_has_snapshot(set) && !catalog_is_snapshot_only(set->catalog) &&
+		    set->name)
 			warn_of_moments(report, set);
 		any_alone |= catalog_is_snapshot_only(set->catalog);
-		scanned &= !set->snapshot_rows || snapshot_is_scanned(set->catalog->snapshot);
+		scanned &=
+			!row_set_has_snapshot(set) || snapshot_is_scanned(set->catalog->snapshot);
 	}
 	if (!report->has_snapshot)
 		return;
@@ -219,9 +223,8 @@ void snapshot_summarize(struct report *report)
 	if (!report->has_events)
 		describe_lack_of_events(report);
 	document_summarize(document, "scanned", UNIT_FLAG, NUMBER_CELL(scanned));
-	document_summarize(
-		document, "mem_total", UNIT_BYTES,
-		NUMBER_CELL(sum_of(snapshot_group_uses(report, none, false)).held_bytes));
+	document_summarize(document, "mem_total", UNIT_BYTES,
+			   NUMBER_CELL(snapshot_sum(report, PART_USES, "bytes")));
 	document_summarize(document, "kernel_bytes", UNIT_BYTES,
-			   NUMBER_CELL(sum_of(snapshot_group_uses(report, none, true)).held_bytes));
+			   NUMBER_CELL(sum_of(snapshot_group_uses(report, none, true), "bytes")));
 }

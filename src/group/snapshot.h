@@ -1,48 +1,42 @@
 /* SPDX-License-Identifier: MIT */
-/* What the views of a snapshot share. */
+/* What the views of a snapshot share. Keys and figures go by their names in model/part_table.h. */
 #pragma once
 
 #include "group/report.h"
 
+#define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
 /* Adds the host's figures and the snapshots' warnings to the summary, if any snapshot joins. */
-void snapshot_summarize(struct report *report);
+void snapshot_summarize(const struct report *report);
 
 /* Marks the report as incomplete if a snapshot lacks the scan. */
 void snapshot_require_scan(const struct report *report);
 
 /*
- * Groups the rows of one type of note by @list, with the most bytes first, and then the highest
- * count. The request's own sums and test apply.
+ * Asks for the rows of one part, by the keys of @list and then by the part's own @texts, which may
+ * be NULL. The largest come first.
  */
-Grouping *snapshot_group(struct report *report, enum note_type type, const GPtrArray *list);
+struct grouping_request snapshot_request(const struct report *report, enum part_id part,
+					 const GPtrArray *list, const char *const *texts);
 
-/* A row's bytes and its count, as metrics with the names that they have in one table. */
-const struct metric *snapshot_bytes(const struct report *report, const char *name);
-const struct metric *snapshot_count(const struct report *report, const char *name);
+/* Groups them so. */
+Grouping *snapshot_group(const struct report *report, enum part_id part, const GPtrArray *list,
+			 const char *const *texts);
 
-/* Adds a table of the first @usual groups, or as many as the user wants. @fields ends with NULL. */
-struct table *snapshot_table(struct report *report, const char *name, const char *title,
-			     const Grouping *grouping, const struct metric *const *fields,
-			     unsigned int usual);
+/* One figure of a group of a part's rows, and of all of them. */
+uint64_t snapshot_figure(const struct group *group, const char *name);
+uint64_t snapshot_sum(const struct report *report, enum part_id part, const char *name);
 
-#define FIELDS(...) ((const struct metric *const[]){ __VA_ARGS__, NULL })
+/* The metrics for a part's @figures. */
+GPtrArray *snapshot_metrics(const struct report *report, enum part_id part,
+			    const char *const *figures);
 
-/* Defines a key whose value is a text of the row's note. */
-#define NOTE_KEY(variable, name, member)                                                         \
-	static struct cell variable##_value(const struct key *key,                               \
-					    const struct key_formatter *formatter,               \
-					    const struct attribution *attribution)               \
-	{                                                                                        \
-		return text_cell(attribution->note->member);                                     \
-	}                                                                                        \
-	static const struct key variable = { name, .unit = UNIT_TEXT, .value = variable##_value, \
-					     .scope = OF_SNAPSHOTS_TOO }
+/* Adds a table of the first @usual groups, or of as many as the user wants. */
+struct table *snapshot_table(const struct report *report, const char *name, const char *title,
+			     const Grouping *grouping, const GPtrArray *fields, unsigned int usual);
 
 /* The host's lines, by use. Only those of the kernel, if @kernel_only. */
-Grouping *snapshot_group_uses(struct report *report, const GPtrArray *list, bool kernel_only);
+Grouping *snapshot_group_uses(const struct report *report, const GPtrArray *list, bool kernel_only);
 
 /* Adds the table of the largest slab caches of the whole host. */
-void snapshot_add_caches(struct report *report, const GPtrArray *list, unsigned int usual);
-
-/* The sum of the rows of one type of note. */
-struct counters snapshot_sum(struct report *report, enum note_type type);
+void snapshot_add_caches(const struct report *report, const GPtrArray *list, unsigned int usual);

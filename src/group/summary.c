@@ -128,6 +128,21 @@ static void warn_of_selection(struct trust *trust, const struct catalog *catalog
 	warn(trust, "this is a selection: only allocations%s were recorded", what->str);
 }
 
+/* A capture may have this very warning stored too, and a document gives each only once. */
+static void warn_of_filters(struct trust *trust, const struct catalog *catalog)
+{
+	g_autoptr(GString) filters = g_string_new(NULL);
+
+	for (unsigned int i = 0; i < catalog->facts->len; i++) {
+		const struct note *note = catalog->facts->pdata[i];
+
+		if (g_str_equal(note->fact.name, FACT_FILTER))
+			g_string_append_printf(filters, " --filter %s", note->fact.value);
+	}
+	if (filters->len)
+		warn(trust, "this is a selection: only the allocations that pass%s", filters->str);
+}
+
 static void check_meaning(struct trust *trust, const struct row_set *set, const Query *query)
 {
 	const struct catalog *catalog = set->catalog;
@@ -142,7 +157,7 @@ static void check_meaning(struct trust *trust, const struct row_set *set, const 
 	trust->all_frees_seen &= paired && domain_has(domain, DOMAIN_HOOKED_FREES) && !hidden &&
 				 !domain_has(domain, DOMAIN_STACKS);
 	trust->document->names_domain |= domain && !domain_has(domain, DOMAIN_DEFAULT);
-	if (!domain && set->counts.records)
+	if (name && !domain && set->counts.records)
 		warn(trust, "the capture has no domain %s, and adds nothing", name);
 	if (set->start > MAX(set->recording_end, catalog->recording->recording.start))
 		warn(trust, "--time starts after the recording's end, at %.3f s",
@@ -156,7 +171,7 @@ static void check_meaning(struct trust *trust, const struct row_set *set, const 
 		     "Without frees it takes symbols to tell, and those take CAP_SYSLOG.",
 		     set->counts.duplicates);
 	if (domain && domain == catalog->all && domain_has(domain, DOMAIN_STACKS) &&
-	    set->rows->len && !g_hash_table_size(catalog->symbols))
+	    set->counts.records && !g_hash_table_size(catalog->symbols))
 		warn(trust,
 		     "without symbols, the slab's own pages cannot be told from others, and count twice");
 	if (catalog_is_sampled(catalog) && set->counts.records > set->counts.records_outside)
@@ -166,6 +181,7 @@ static void check_meaning(struct trust *trust, const struct row_set *set, const 
 		     "nothing was sampled in this time, so only the snapshots can tell who grew");
 	if (is_selection(catalog))
 		warn_of_selection(trust, catalog);
+	warn_of_filters(trust, catalog);
 	if (set->counts.untagged)
 		warn(trust,
 		     "%" PRIu64 " allocations carry no cgroup, and show as " UNKNOWN "\n"
@@ -335,8 +351,8 @@ void summary_warn_of_repeats(Document *document, const GPtrArray *sets)
 					document,
 					"%s and %s are the same recording, which counts twice",
 					a->name, b->name);
-			else if (a->snapshot_rows && b->snapshot_rows && !a->catalog->superseded &&
-				 !b->catalog->superseded)
+			else if (row_set_has_snapshot(a) && row_set_has_snapshot(b) &&
+				 !a->catalog->superseded && !b->catalog->superseded)
 				document_warn(
 					document,
 					"%s and %s have snapshots of one host, whose memory counts twice\n"

@@ -53,10 +53,10 @@ void analysis_tick(struct analysis *analysis)
 /* The last tick is left to analysis_finish(), so that it comes after every event. */
 static uint64_t next_tick(const struct analysis *analysis)
 {
-	if (!analysis->query->tick || analysis->buckets.ticks + 1 >= SERIES_LENGTH)
+	if (!analysis->plan->tick || analysis->buckets.ticks + 1 >= SERIES_LENGTH)
 		return UINT64_MAX;
 	return add_times(analysis_start(analysis),
-			 (analysis->buckets.ticks + 1) * analysis->query->tick);
+			 (analysis->buckets.ticks + 1) * analysis->plan->tick);
 }
 
 /* False once @time is past the span. */
@@ -88,7 +88,7 @@ static void check_memory(struct analysis *analysis)
 {
 	if (!analysis->memory_limit)
 		return;
-	if (analysis->ledger->evicted && !analysis->query->max_objects)
+	if (analysis->ledger->evicted && !analysis->plan->query.max_objects)
 		analysis->refusal = "live objects";
 	else if (analysis_bytes(analysis) > analysis->memory_limit)
 		analysis->refusal = "rows and call paths";
@@ -98,28 +98,28 @@ static void check_memory(struct analysis *analysis)
 
 /* User pages are charged later and out of sight, but the kernel's own only if their flags say so.
  */
-static bool counts_kernel_pages_alone(const Query *query)
+static bool counts_kernel_pages_alone(const Plan *plan)
 {
-	return query->wants_growth || g_str_equal(query->domain, ALL_DOMAIN);
+	return plan->wants_growth || g_strcmp0(plan->query.domain, ALL_DOMAIN) == 0;
 }
 
 static void attribute(const struct analysis *analysis, const struct shape *shape, uint32_t cpu,
 		      struct attribution *attribution)
 {
-	const Query *query = analysis->query;
+	const Plan *plan = analysis->plan;
 	const struct attribution_rules rules = { analysis->catalog, analysis->tasks,
-						 query->irq_to_task };
+						 plan->query.irq_to_task };
 
 	attribution_resolve(&rules, shape, cpu, attribution);
 	attribution_resolve_payer(&rules, shape, attribution);
 	if (attribution->charge == KMEM_CHARGE_UNKNOWN &&
-	    domain_has(attribution->domain, DOMAIN_EVERY_PAGE) && counts_kernel_pages_alone(query))
+	    domain_has(attribution->domain, DOMAIN_EVERY_PAGE) && counts_kernel_pages_alone(plan))
 		attribution->charge = KMEM_CHARGE_NO;
 	/* Where the payer is asked for, -G also selects what its cgroups pay for. */
-	if (attribution->other_payer && (query->by_payer || query_uses(query, BY_OWNER)))
+	if (attribution->other_payer && (plan->by_payer || query_uses(&plan->query, BY_OWNER)))
 		attribution->excluded &=
 			!catalog_selects(analysis->catalog, attribution->other_payer);
-	if (query->by_payer)
+	if (plan->by_payer)
 		attribution_move_to_payer(attribution);
 }
 
@@ -166,7 +166,7 @@ static void charge_late(struct analysis *analysis, const struct shape *shape, ui
 	moved.charge = KMEM_CHARGE_YES;
 	moved.payer = charger.payer;
 	moved.other_payer = charger.cgroup;
-	if (analysis->query->by_payer)
+	if (analysis->plan->by_payer)
 		attribution_move_to_payer(&moved);
 	ledger_charge_late(analysis->ledger, object, buckets_get(&analysis->buckets, &moved),
 			   event->time);
@@ -250,6 +250,45 @@ static void take_events(void *data, const struct pending_batch *pending, const s
 	}
 }
 
+static bool is_selected(const struct analysis *analysis, const struct attribution *attribution,
+			enum kmem_kind kind)
+{
+	const Query *query = &analysis->plan->query;
+	struct objects *objects = &analysis->ledger->objects;
+	const struct bucket *bucket;
+
+	if (kind != KMEM_FREE)
+		return !attribution->excluded &&
+		       query_accepts(query, &analysis->formatter, attribution);
+	if (!query->filters->len)
+		return true;
+	bucket = analysis->buckets.by_index
+			 ->pdata[objects->pool[*objects_find(objects, attribution->domain->id,
+							     attribution->address)]
+					 .bucket];
+	return bucket && bucket->selected;
+}
+
+static void observe_events(void *data, const struct pending_batch *pending,
+			   const struct event *first, const struct event *end)
+{
+	struct analysis *analysis = data;
+
+	for (const struct event *event = first; event < end; event++) {
+		const struct shape *shape = &pending->batch->shapes[event->shape];
+		struct attribution attribution;
+
+		attribute(analysis, shape, pending->batch->cpu, &attribution);
+		attribution.address = event->address;
+		if (attribution.type && is_selected(analysis, &attribution, shape->kind))
+			analysis->observer.see(&analysis->formatter, &attribution, shape,
+					       event->time, analysis->observer.data);
+		/* With no filter every free is shown, so no object need be remembered. */
+		if (!attribution.type || analysis->plan->query.filters->len)
+			take_events(analysis, pending, event, event + 1);
+	}
+}
+
 static void change_samples(void *data, const struct note *note)
 {
 	struct analysis *analysis = data;
@@ -268,25 +307,37 @@ static void change_samples(void *data, const struct note *note)
 	}
 }
 
-struct analysis *analysis_new(const Query *query, struct catalog *catalog, const char *name)
+static struct time_merge *merge_into(struct analysis *analysis, __typeof__(take_events) *take)
+{
+	return time_merge_new(&(struct time_merge_client){ analysis->catalog, analysis->tasks,
+							   sizeof(struct memo), take, analysis,
+							   change_samples });
+}
+
+struct analysis *analysis_new(const Plan *plan, struct catalog *catalog, const char *name)
 {
 	struct analysis *analysis = g_new0(struct analysis, 1);
 
-	analysis->query = query;
+	analysis->plan = plan;
 	analysis->catalog = catalog;
 	analysis->tasks = tasks_new();
-	analysis->merge = time_merge_new(
-		&(struct time_merge_client){ catalog, analysis->tasks, sizeof(struct memo),
-					     take_events, analysis, change_samples });
+	analysis->merge = merge_into(analysis, take_events);
 	analysis->set =
 		(struct row_set){ name, catalog, g_hash_table_new(NULL, NULL), g_ptr_array_new() };
-	analysis->formatter = query_formatter(query, &analysis->set);
-	buckets_init(&analysis->buckets, query, &analysis->formatter);
+	analysis->formatter = query_formatter(&plan->query, &analysis->set);
+	buckets_init(&analysis->buckets, plan, &analysis->formatter);
 	analysis->ledger = ledger_new(analysis->buckets.by_index);
-	analysis->ledger->max_objects = query->max_objects;
-	analysis->ledger->defers_holdings = query->only_the_end;
+	analysis->ledger->max_objects = plan->query.max_objects;
+	analysis->ledger->defers_holdings = plan->only_the_end;
 	analysis_narrow(analysis, WHOLE_SPAN);
 	return analysis;
+}
+
+void analysis_observe(struct analysis *analysis, struct event_observer observer)
+{
+	analysis->observer = observer;
+	time_merge_free(analysis->merge);
+	analysis->merge = merge_into(analysis, observe_events);
 }
 
 void analysis_narrow(struct analysis *analysis, struct span span)
@@ -307,7 +358,7 @@ void analysis_free(struct analysis *analysis)
 	g_hash_table_unref(analysis->set.inferred_labels);
 	g_ptr_array_unref(analysis->set.rows);
 	g_clear_pointer(&analysis->set.oom_kills, g_array_unref);
-	snapshot_rows_free(analysis->snapshot);
+	g_clear_pointer(&analysis->snapshot, g_array_unref);
 	g_free(analysis->row_of_bucket);
 	g_free(analysis);
 }
@@ -315,7 +366,7 @@ void analysis_free(struct analysis *analysis)
 void analysis_limit_memory(struct analysis *analysis, uint64_t bytes)
 {
 	analysis->memory_limit = bytes;
-	if (!analysis->query->max_objects)
+	if (!analysis->plan->query.max_objects)
 		analysis->ledger->max_objects = objects_that_fit(bytes / 4 * 3);
 	time_merge_limit_memory(analysis->merge, bytes / 3);
 }
@@ -343,7 +394,7 @@ void analysis_finish(struct analysis *analysis)
 	time_merge_finish(analysis->merge);
 	ledger_count_holdings(analysis->ledger);
 	check_memory(analysis);
-	while (analysis->query->tick && analysis->buckets.ticks < SERIES_LENGTH)
+	while (analysis->plan->tick && analysis->buckets.ticks < SERIES_LENGTH)
 		analysis_tick(analysis);
 }
 
@@ -368,5 +419,5 @@ void analysis_inherit_labels(struct analysis *analysis, const struct analysis *e
 {
 	g_hash_table_unref(analysis->set.inferred_labels);
 	analysis->set.inferred_labels = g_hash_table_ref(earlier->set.inferred_labels);
-	analysis->formatter = query_formatter(analysis->query, &analysis->set);
+	analysis->formatter = query_formatter(&analysis->plan->query, &analysis->set);
 }

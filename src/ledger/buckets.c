@@ -50,9 +50,9 @@ static void mark_keys(const GPtrArray *list, struct attribution *mask)
 		key_mark(list->pdata[i], mask);
 }
 
-void buckets_init(struct buckets *buckets, const Query *query,
-		  const struct key_formatter *formatter)
+void buckets_init(struct buckets *buckets, const Plan *plan, const struct key_formatter *formatter)
 {
+	const Query *query = &plan->query;
 	struct attribution *mask = &buckets->mask;
 
 	memset(buckets, 0, sizeof(*buckets));
@@ -72,14 +72,14 @@ void buckets_init(struct buckets *buckets, const Query *query,
 	mask->thinning = UINT8_MAX;
 	mask->accountable = true;
 	mask->movable = true;
-	mask->in_interrupt = query->wants_growth;
+	mask->in_interrupt = plan->wants_growth;
 	mask->interrupt = true;
 	mask->overflow = true;
 	mask->excluded = true;
-	if (query->wants_growth)
+	if (plan->wants_growth)
 		memset(&mask->payer, 0xff, sizeof(mask->payer));
 	mark_keys(query->keys, mask);
-	mark_keys(query->details, mask);
+	mark_keys(plan->details, mask);
 	for (unsigned int i = 0; i < query->filters->len; i++)
 		filter_mark(query_filter(query, i), mask);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ledger/bucket.h"
-#include "query/query.h"
+#include "query/plan.h"
 
 struct buckets {
 	GPtrArray *by_index; /* has holes, and NULL at 0 */
@@ -18,9 +18,8 @@ struct buckets {
 	const struct key_formatter *formatter;
 };
 
-/* @query and @formatter must outlive it. */
-void buckets_init(struct buckets *buckets, const Query *query,
-		  const struct key_formatter *formatter);
+/* @plan and @formatter must outlive it. */
+void buckets_init(struct buckets *buckets, const Plan *plan, const struct key_formatter *formatter);
 void buckets_clear(struct buckets *buckets);
 
 struct bucket *buckets_get(struct buckets *buckets, const struct attribution *attribution);

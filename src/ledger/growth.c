@@ -3,19 +3,15 @@
 
 #include "model/kinds.h"
 
-/* An object is passing if it is no older than this many of its call site's mean lifetimes. */
-#define PASSING_LIFETIMES 3
-
 struct account {
 	const struct cgroup *cgroup;
 	enum payer_type payer;
 	double rest; /* of its change, after what rows of the trace have taken */
 	double slab_rest, sock_change;
-	double first;	/* what it held at the start */
-	bool holds;	/* anything, at the end */
-	double claims;	/* on it, by rows that it may pay for or that removed cgroups left it */
-	double share;	/* of those claims that it can meet */
-	bool is_shared; /* by several containers, or by all */
+	double first;  /* what it held at the start */
+	bool holds;    /* anything, at the end */
+	double claims; /* on it, by rows that it may pay for or that removed cgroups left it */
+	double share;  /* of those claims that it can meet */
 	struct account *exited; /* of the cgroups that were removed from below it, or NULL */
 };
 
@@ -54,7 +50,7 @@ static struct account *account_of_holding(struct account_set *set,
 	struct account *account = g_hash_table_lookup(set->by_cgroup, cgroup);
 
 	if (!cgroup) {
-		set->nobody->payer = holding->note->paid.payer;
+		set->nobody->payer = holding->paid_by;
 		return set->nobody;
 	}
 	if (!account) {
@@ -63,7 +59,7 @@ static struct account *account_of_holding(struct account_set *set,
 		if (cgroup->path && !cgroup->gone)
 			g_hash_table_insert(set->by_path, cgroup->path, account);
 	}
-	if (holding->note->paid.payer != PAYER_EXITED)
+	if (holding->paid_by != PAYER_EXITED)
 		return account;
 	if (!account->exited)
 		account->exited = open_account(set, cgroup, PAYER_EXITED);
@@ -73,7 +69,7 @@ static struct account *account_of_holding(struct account_set *set,
 static void enter_holding(struct account_set *set, const struct row *row)
 {
 	struct account *account = account_of_holding(set, &row->attribution);
-	enum kind kind = kind_from_name(row->attribution.note->holding.kind);
+	enum kind kind = kind_from_name(row->attribution.kind);
 	double change = (double)row->counters.held_change;
 
 	account->rest += change;
@@ -141,11 +137,6 @@ static void set_growth(struct row *row, double bytes)
 
 static void take(struct account *account, const struct row *row, double bytes)
 {
-	const struct cgroup *cgroup = row->attribution.cgroup;
-
-	account->is_shared |=
-		cgroup && account->cgroup && !cgroup->gone &&
-		g_strcmp0(cgroup->container.name, account->cgroup->container.name) != 0;
 	account->rest -= bytes;
 	account->slab_rest -= row->attribution.domain->kind == KIND_SLAB ? bytes : 0;
 }
@@ -245,13 +236,12 @@ static void balance_accounts(const struct analysis *analysis, GPtrArray *const r
 	g_autoptr(GHashTable) by_cgroup = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) by_path = g_hash_table_new(g_str_hash, g_str_equal);
 	struct account_set set = { accounts, by_cgroup, by_path };
-	const GArray *holdings = analysis->snapshot->rows;
+	const GArray *holdings = analysis->snapshot;
 	double sock_explained;
 
 	set.nobody = open_account(&set, NULL, PAYER_NOBODY);
-	set.nobody->is_shared = true;
 	for (unsigned int i = 0; i < holdings->len; i++)
-		if (g_array_index(holdings, struct row, i).attribution.note->type == NOTE_HOLDING)
+		if (g_array_index(holdings, struct row, i).attribution.part == PART_HOLDINGS)
 			enter_holding(&set, &g_array_index(holdings, struct row, i));
 	sock_explained = settle(&set, rows);
 	for (unsigned int i = 0; i < accounts->len; i++) {
@@ -263,30 +253,16 @@ static void balance_accounts(const struct analysis *analysis, GPtrArray *const r
 		row = snapshot_rows_add(analysis->snapshot, account->cgroup, account->payer,
 					KIND_UNTOLD);
 		row->counters.growth = whole_bytes(account->rest);
-		row->counters.shared_growth = account->is_shared ? row->counters.growth : 0;
 		row->counters.explained =
 			whole_bytes(sock_explained * MAX(account->sock_change, 0));
 	}
 }
 
-/* A call site that frees more than it holds will soon free its young objects too. */
-static void count_passing_bytes(const struct ledger *ledger, uint64_t end)
+static uint64_t traced_bytes(const struct row_set *set, const struct domain *domain,
+			     const struct row *row)
 {
-	for (uint32_t i = 1; i < ledger->objects.n_pool; i++) {
-		const struct object *object = &ledger->objects.pool[i];
-		struct bucket *bucket = ledger->buckets->pdata[object->bucket];
-		struct counters *counters = bucket ? &bucket->row.counters : NULL;
-
-		if (counters && counters->growth && counters->frees >= counters->live &&
-		    (double)(end - MIN(end, object->time)) * (double)counters->frees <=
-			    PASSING_LIFETIMES * counters->lifetimes)
-			counters->passing_bytes += bucket->weight * object->info.bytes;
-	}
-}
-
-static uint64_t traced_bytes(const struct row_set *set, const struct row *row)
-{
-	if (!row->in_all || row->attribution.excluded || row->counters.doubtful_bytes)
+	if (!row_is_in(row, domain) || !row->in_all || row->attribution.excluded ||
+	    row->counters.doubtful_bytes)
 		return 0;
 	if (!set->tells_growth)
 		return row->counters.live_bytes;
@@ -299,6 +275,8 @@ static uint64_t traced_bytes(const struct row_set *set, const struct row *row)
 void growth_reckon(struct analysis *analysis)
 {
 	const GPtrArray *buckets = analysis->buckets.by_index;
+	const struct domain *domain =
+		catalog_domain(analysis->catalog, analysis->plan->query.domain);
 	GPtrArray *rows[N_CHARGE_CASES];
 
 	for (size_t i = 0; i < N_CHARGE_CASES; i++)
@@ -309,15 +287,13 @@ void growth_reckon(struct analysis *analysis)
 
 		if (!row)
 			continue;
-		row->counters.passing_bytes = 0;
-		set_growth(row, (double)traced_bytes(&analysis->set, row));
+		set_growth(row, (double)traced_bytes(&analysis->set, domain, row));
 		if (row->counters.growth)
 			g_ptr_array_add(rows[charge_case_of(analysis->catalog, &row->attribution)],
 					row);
 	}
 	if (analysis->set.tells_growth)
 		balance_accounts(analysis, rows);
-	count_passing_bytes(analysis->ledger, analysis->set.end);
 	for (size_t i = 0; i < N_CHARGE_CASES; i++)
 		g_ptr_array_unref(rows[i]);
 }

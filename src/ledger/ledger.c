@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "ledger/pairing.h"
+#include "ledger/ledger.h"
 
 #include "base/units.h"
 

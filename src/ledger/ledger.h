@@ -97,3 +97,80 @@ void ledger_forget_objects(struct ledger *ledger);
 
 /* Must be called before a bucket that holds nothing is freed. */
 void ledger_forget_history(struct ledger *ledger);
+
+/* The steps that the rare cases share with ledger_apply(). */
+
+static inline uint64_t ledger_charge_of(const struct ledger *ledger, struct object_info info)
+{
+	return info.charge == KMEM_CHARGE_YES ?
+		       (uint64_t)info.bytes + ledger->charge_overhead[info.domain] :
+		       0;
+}
+
+/* A sample of weight w and b bytes adds w (w - 1) b^2 to the variance of the estimate. */
+static inline double ledger_variance_of(const struct bucket *bucket, struct object_info info)
+{
+	return (double)bucket->weight * (double)(bucket->weight - 1) * (double)info.bytes *
+	       (double)info.bytes;
+}
+
+static inline void ledger_hold(const struct ledger *ledger, struct bucket *bucket,
+			       struct object_info info, uint64_t time)
+{
+	uint64_t bytes = bucket->weight * info.bytes;
+
+	if (ledger->defers_holdings)
+		return;
+	bucket->row.counters.live += bucket->weight;
+	bucket->row.counters.live_bytes += bytes;
+	bucket->row.counters.charged_bytes += bucket->weight * ledger_charge_of(ledger, info);
+	bucket->unknown_charges += info.charge == KMEM_CHARGE_UNKNOWN;
+	if (G_UNLIKELY(bucket->weight > 1))
+		bucket->row.counters.live_variance += ledger_variance_of(bucket, info);
+#pragma GCC unroll 3
+	for (size_t level = 0; level < N_GAUGES; level++) {
+		struct gauge *gauge = bucket->row.gauges[level];
+
+		gauge->bytes += bytes;
+		if (G_UNLIKELY(gauge->bytes > gauge->peak)) {
+			gauge->peak = gauge->bytes;
+			gauge->peak_time = time;
+		}
+	}
+}
+
+/* Returns the bucket that held the object. */
+static inline struct bucket *ledger_release(const struct ledger *ledger,
+					    const struct object *object)
+{
+	struct bucket *bucket = ledger->buckets->pdata[object->bucket];
+	struct object_info info = object->info;
+	uint64_t bytes = bucket->weight * info.bytes;
+
+	if (ledger->defers_holdings)
+		return bucket;
+	bucket->row.counters.live -= bucket->weight;
+	bucket->row.counters.live_bytes -= bytes;
+	bucket->row.counters.charged_bytes -= bucket->weight * ledger_charge_of(ledger, info);
+	if (G_UNLIKELY(bucket->weight > 1))
+		bucket->row.counters.live_variance =
+			bucket->row.counters.live ? bucket->row.counters.live_variance -
+							    ledger_variance_of(bucket, info) :
+						    0;
+	bucket->unknown_charges -= info.charge == KMEM_CHARGE_UNKNOWN;
+#pragma GCC unroll 3
+	for (size_t level = 0; level < N_GAUGES; level++)
+		bucket->row.gauges[level]->bytes -= bytes;
+	return bucket;
+}
+
+static inline void ledger_credit_free(struct bucket *bucket, const struct object *object,
+				      const struct effect *free, uint64_t time)
+{
+	bucket->row.counters.frees += bucket->weight;
+	bucket->row.counters.pingpong += object->info.cpu != free->info.cpu ? bucket->weight : 0;
+	bucket->row.counters.lifetimes +=
+		(double)(int64_t)bucket->weight * (double)(time - MIN(time, object->time));
+	if (free->label && G_UNLIKELY(free->label != bucket->freed_label))
+		bucket->freed_label = bucket->freed_label ? SEVERAL_LABELS : free->label;
+}

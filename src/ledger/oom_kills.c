@@ -44,8 +44,8 @@ static const struct cgroup *victims_cgroup(struct catalog *catalog, GHashTable *
 
 static int compare_times(const void *left, const void *right)
 {
-	uint64_t a = ((const struct attribution *)left)->note->oom_kill.time;
-	uint64_t b = ((const struct attribution *)right)->note->oom_kill.time;
+	uint64_t a = ((const struct oom_kill *)left)->note->oom_kill.time;
+	uint64_t b = ((const struct oom_kill *)right)->note->oom_kill.time;
 
 	return (a > b) - (a < b);
 }
@@ -55,17 +55,17 @@ GArray *oom_kills_select(const Query *query, struct catalog *catalog, uint64_t s
 	const struct key_formatter formatter =
 		query_formatter(query, &(struct row_set){ .catalog = catalog });
 	g_autoptr(GHashTable) by_path = NULL;
-	GArray *kills = g_array_new(FALSE, FALSE, sizeof(struct attribution));
+	GArray *kills = g_array_new(FALSE, FALSE, sizeof(struct oom_kill));
 
 	for (unsigned int i = 0; i < catalog->oom_kills->len; i++) {
 		const struct note *note = catalog->oom_kills->pdata[i];
-		struct attribution kill = { .note = note };
+		struct oom_kill kill = { note, { .part = PART_KILLS } };
 
 		if (note->oom_kill.time < start || note->oom_kill.time > end)
 			continue;
-		kill.cgroup = victims_cgroup(catalog, &by_path, note);
-		if (catalog_selects(catalog, kill.cgroup) &&
-		    query_accepts(query, &formatter, &kill))
+		kill.victim.cgroup = victims_cgroup(catalog, &by_path, note);
+		if (catalog_selects(catalog, kill.victim.cgroup) &&
+		    query_accepts(query, &formatter, &kill.victim))
 			g_array_append_val(kills, kill);
 	}
 	g_array_sort(kills, compare_times);

@@ -5,7 +5,7 @@
 #include "query/query.h"
 
 /*
- * Returns a struct attribution, with its note, for each kill from @start to @end that passes -G and
+ * Returns a struct oom_kill for each kill from @start to @end that passes -G and
  * the query's filters. They are in order of time, and the caller frees the array.
  */
 GArray *oom_kills_select(const Query *query, struct catalog *catalog, uint64_t start, uint64_t end);

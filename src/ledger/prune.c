@@ -71,7 +71,7 @@ static bool fold_stack(struct analysis *analysis, const struct bucket *bucket)
 	memcpy(&attribution, &bucket->row.attribution, sizeof(attribution));
 	/* Where stacks are the rows, one stays for as long as it may come up again. */
 	if (!attribution.stack ||
-	    (query_uses(analysis->query, BY_STACK) &&
+	    (query_uses(&analysis->plan->query, BY_STACK) &&
 	     !g_hash_table_contains(analysis->catalog->unused_stacks, KEY(attribution.stack))))
 		return false;
 	attribution.stack = 0;

@@ -87,7 +87,7 @@ static unsigned int add_row(struct analysis *analysis, struct bucket *bucket)
 	row->known = known_of_domain(analysis->catalog, row->attribution.domain);
 	if (bucket->unknown_charges)
 		row->known &= ~KNOWN_CHARGES;
-	if (!bucket->watched || analysis->query->only_the_end)
+	if (!bucket->watched || analysis->plan->only_the_end)
 		row->known &= ~KNOWN_PEAK;
 	row->exited = cgroup && cgroup->gone && cgroup->gone <= analysis_span_end(analysis);
 	g_ptr_array_add(analysis->set.rows, row);
@@ -143,56 +143,46 @@ static void describe_set(struct analysis *analysis)
 	set->producer = analysis;
 }
 
-static void add_snapshot_and_growth(struct analysis *analysis)
+/* Returns the figures that the snapshot can tell. */
+static unsigned int add_snapshot_and_growth(struct analysis *analysis, const Plan *plan)
 {
-	const Query *query = analysis->query;
 	struct row_set *set = &analysis->set;
-	bool tells_change = query->wants_change && catalog_tells_change(analysis->catalog);
+	bool tells_change = plan->wants_change && catalog_tells_change(analysis->catalog);
 
-	snapshot_rows_free(analysis->snapshot);
-	analysis->snapshot = snapshot_rows_new(query, analysis->catalog);
-	set->snapshot_rows = analysis->snapshot ? analysis->snapshot->rows : NULL;
-	set->snapshot_known = KNOWN_OF_SNAPSHOT & ~(tells_change ? 0 : KNOWN_CHANGE);
-	set->tells_growth = query_frames_growth(query) && tells_change;
-	if (query->wants_growth)
+	g_clear_pointer(&analysis->snapshot, g_array_unref);
+	analysis->snapshot = snapshot_rows_new(plan, analysis->catalog, set->oom_kills);
+	set->tells_growth = plan->frames_growth && tells_change;
+	if (plan->wants_growth)
 		growth_reckon(analysis);
-	if (analysis->snapshot)
-		snapshot_rows_filter(analysis->snapshot, query, &analysis->formatter);
+	snapshot_rows_select(analysis->snapshot, &plan->query, &analysis->formatter, set->rows);
+	if (!snapshot_rows_join(plan, analysis->catalog))
+		return 0;
+	return KNOWN_OF_SNAPSHOT & ~(tells_change ? 0 : KNOWN_CHANGE);
 }
 
-const struct row_set *analysis_rows(struct analysis *analysis)
+const struct row_set *analysis_rows(struct analysis *analysis, const Plan *plan)
 {
 	const GPtrArray *buckets = analysis->buckets.by_index;
+	struct catalog *catalog = analysis->catalog;
+	struct row_set *set = &analysis->set;
 
 	describe_set(analysis);
-	g_ptr_array_set_size(analysis->set.rows, 0);
+	g_ptr_array_set_size(set->rows, 0);
 	analysis->row_of_bucket = g_renew(unsigned int, analysis->row_of_bucket, buckets->len);
 	for (unsigned int i = 0; i < buckets->len; i++)
 		analysis->row_of_bucket[i] =
 			buckets->pdata[i] ? add_row(analysis, buckets->pdata[i]) : NO_ROW;
-	for (size_t id = 0; id < LIMIT_DOMAINS; id++) {
-		const struct domain *domain = analysis->catalog->domains[id];
-
-		analysis->set.known[id] = known_of_domain(analysis->catalog, domain);
-		if (analysis->set.known[id] & KNOWN_FREES)
-			mark_doubtful_bytes(analysis, domain);
-	}
-	analysis->set.known[ALL_DOMAIN_ID] =
-		known_of_domain(analysis->catalog, analysis->catalog->all);
-	add_snapshot_and_growth(analysis);
-	g_clear_pointer(&analysis->set.oom_kills, g_array_unref);
-	analysis->set.oom_kills =
-		oom_kills_select(analysis->query, analysis->catalog, analysis->set.start,
-				 analysis_span_end(analysis));
-	return &analysis->set;
-}
-
-const struct row_set *analysis_rows_for(struct analysis *analysis, const Query *query)
-{
-	const Query *own = analysis->query;
-
-	analysis->query = query;
-	analysis_rows(analysis);
-	analysis->query = own;
-	return &analysis->set;
+	for (size_t id = 0; id < LIMIT_DOMAINS; id++)
+		if (known_of_domain(catalog, catalog->domains[id]) & KNOWN_FREES)
+			mark_doubtful_bytes(analysis, catalog->domains[id]);
+	g_clear_pointer(&set->oom_kills, g_array_unref);
+	set->oom_kills =
+		oom_kills_select(&plan->query, catalog, set->start, analysis_span_end(analysis));
+	set->known[NO_DOMAIN_ID] = add_snapshot_and_growth(analysis, plan);
+	for (size_t id = 0; id <= ALL_DOMAIN_ID; id++)
+		set->known[id] =
+			set->known[NO_DOMAIN_ID] |
+			known_of_domain(catalog,
+					id < LIMIT_DOMAINS ? catalog->domains[id] : catalog->all);
+	return set;
 }

@@ -5,88 +5,91 @@
 #define KEPT_CACHES 3
 #define KEPT_BYTES (256 << 10)
 
-static struct counters held(uint64_t bytes, uint64_t count)
+static struct row *last_row(GArray *rows)
 {
-	return (struct counters){ .held_bytes = bytes, .held = count };
+	return &g_array_index(rows, struct row, rows->len - 1);
 }
 
-/* False for a note that makes no row. */
-static bool count(const struct note *note, struct row *row)
+static struct row *add_row(GArray *rows, enum part_id part, const struct cgroup *cgroup,
+			   enum payer_type paid_by)
 {
-	switch (note->type) {
-	case NOTE_HOLDING:
-		row->counters = held(note->holding.bytes, note->holding.objects);
-		row->counters.reclaimable_bytes = note->holding.reclaimable_bytes;
-		if (!(note->holding.known & HOLDING_OBJECTS))
-			row->known &= ~KNOWN_HELD;
-		if (!(note->holding.known & HOLDING_RECLAIMABLE))
-			row->known &= ~KNOWN_RECLAIMABLE;
-		return true;
-	case NOTE_LIMIT:
-		row->counters = held(note->limit.bytes, 0);
-		return true;
-	case NOTE_DENTRIES:
-		row->counters = held(note->dentries.bytes, note->dentries.count);
-		return true;
-	case NOTE_DYING:
-		row->counters = held(0, note->dying.count);
-		return true;
-	case NOTE_PIN:
-		row->counters = held(note->pin.bytes, note->pin.cgroups);
-		return true;
-	case NOTE_SNAPSHOT:
-		row->counters.reclaimable_bytes = note->snapshot.reclaimable_bytes;
-		return true;
-	case NOTE_HOST_USE:
-		row->counters = held(note->host_use.bytes, 0);
-		return true;
-	case NOTE_HOST_DETAIL:
-		row->counters = held(note->host_detail.bytes, note->host_detail.count);
-		return true;
-	case NOTE_SLAB_CACHE:
-		row->counters =
-			held(note->slab_cache.total_bytes,
-			     note->slab_cache.used_bytes / MAX(note->slab_cache.object_size, 1));
-		return note->slab_cache.phase == PHASE_END;
-	default:
-		return false;
-	}
-}
-
-static struct row row_of(const struct note *note, const struct cgroup *cgroup)
-{
-	return (struct row){
-		.known = KNOWN_OF_SNAPSHOT,
-		.exited = note_has_payer(note) &&
-			  (note->paid.payer == PAYER_EXITED || (cgroup && cgroup->gone)),
-		.attribution = { .note = note, .cgroup = cgroup },
+	const struct row row = {
+		.known = part == PART_HOLDINGS ? KNOWN_OF_SNAPSHOT : 0,
+		.exited = paid_by == PAYER_EXITED || (cgroup && cgroup->gone),
+		.attribution = { .cgroup = cgroup,
+				 .kind = snapshot_parts[part].kind,
+				 .cache = snapshot_parts[part].cache,
+				 .part = part,
+				 .paid_by = MIN(paid_by, PAYER_UNKNOWN) },
 	};
+
+	return last_row(g_array_append_val(rows, row));
 }
 
-static void add_rows(GArray *rows, const GPtrArray *notes, struct catalog *catalog)
+static const char *unless_empty(const char *text)
 {
-	for (unsigned int i = 0; i < notes->len; i++) {
-		const struct note *note = notes->pdata[i];
-		struct row row = row_of(note, note_has_payer(note) ?
-						      catalog_cgroup(catalog, note->paid.cgroup) :
-						      NULL);
+	return *text ? text : NULL;
+}
 
-		if (count(note, &row))
-			g_array_append_val(rows, row);
+static struct row *add_note(GArray *rows, const struct note *note, struct catalog *catalog)
+{
+	enum part_id part = part_of_note(note->type);
+	struct row *row = part_has_payer(part) ?
+				  add_row(rows, part, catalog_cgroup(catalog, note->paid.cgroup),
+					  note->paid.payer) :
+				  add_row(rows, part, NULL, PAYER_CGROUP);
+	const union note_field *value = &note->fields[1];
+	uint64_t *figure = row->counters.figures;
+	uint64_t *id = row->attribution.ids;
+	const char **text = row->attribution.texts;
+
+	for (const struct part_field *field = snapshot_parts[part].fields; field->role;
+	     field++, value++) {
+		switch (field->role) {
+		case FIELD_HELD_BYTES:
+			row->counters.held_bytes = value->number;
+			break;
+		case FIELD_HELD:
+			row->counters.held = value->number;
+			break;
+		case FIELD_RECLAIMABLE:
+			row->counters.reclaimable_bytes = value->number;
+			break;
+		case FIELD_KNOWN:
+			row->known &=
+				~((value->number & HOLDING_OBJECTS ? 0 : KNOWN_HELD) |
+				  (value->number & HOLDING_RECLAIMABLE ? 0 : KNOWN_RECLAIMABLE));
+			break;
+		case FIELD_FIGURE:
+			*figure++ = value->number;
+			break;
+		case FIELD_ID:
+			*id++ = value->number;
+			break;
+		case FIELD_TEXT:
+			*text++ = value->text;
+			break;
+		case FIELD_KIND:
+			row->attribution.kind = unless_empty(value->text);
+			break;
+		case FIELD_CACHE:
+			row->attribution.cache = unless_empty(value->text);
+			break;
+		default:
+			break;
+		}
 	}
+	return row;
 }
 
-struct row *snapshot_rows_add(SnapshotRows *snapshot, const struct cgroup *cgroup,
-			      enum payer_type payer, enum kind kind)
+struct row *snapshot_rows_add(GArray *rows, const struct cgroup *cgroup, enum payer_type paid_by,
+			      enum kind kind)
 {
-	struct note *note = note_copy(
-		NOTE(NOTE_HOLDING, holding, .cgroup = cgroup ? cgroup->key : 0, .payer = payer,
-		     .kind = kind_names[kind], .cache = kind == KIND_SLAB ? UNKNOWN : NULL));
-	const struct row row = row_of(note, cgroup);
+	struct row *row = add_row(rows, PART_HOLDINGS, cgroup, paid_by);
 
-	g_ptr_array_add(snapshot->notes, note);
-	g_array_append_val(snapshot->rows, row);
-	return &g_array_index(snapshot->rows, struct row, snapshot->rows->len - 1);
+	row->attribution.kind = unless_empty(kind_names[kind]);
+	row->attribution.cache = kind == KIND_SLAB ? UNKNOWN : NULL;
+	return row;
 }
 
 /* One cgroup's bytes of one kind, in the snapshot without the scan and in the one with it. */
@@ -120,7 +123,7 @@ static void add_to_divisions(GHashTable *divisions, const struct snapshot *snaps
  * Without the scan, what removed cgroups left is among their parent's own. It would seem to have
  * moved between the snapshots, so as much is moved back as leaves the parent's own unchanged.
  */
-static void even_out_scans(SnapshotRows *snapshot, struct catalog *catalog)
+static void even_out_scans(GArray *rows, struct catalog *catalog)
 {
 	g_autoptr(GHashTable) divisions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	bool last_is_scanned = snapshot_is_scanned(catalog->snapshot);
@@ -143,36 +146,37 @@ static void even_out_scans(SnapshotRows *snapshot, struct catalog *catalog)
 			if (!hidden)
 				continue;
 			hidden = last_is_scanned ? hidden : -hidden;
-			snapshot_rows_add(snapshot, cgroup, PAYER_CGROUP, kind)
-				->counters.held_change = (int64_t)hidden;
-			snapshot_rows_add(snapshot, cgroup, PAYER_EXITED, kind)
-				->counters.held_change = (int64_t)-hidden;
+			snapshot_rows_add(rows, cgroup, PAYER_CGROUP, kind)->counters.held_change =
+				(int64_t)hidden;
+			snapshot_rows_add(rows, cgroup, PAYER_EXITED, kind)->counters.held_change =
+				(int64_t)-hidden;
 		}
 	}
 }
 
 /* Each holding of the last snapshot adds to the change, and each of the first takes from it. */
-static void add_change(SnapshotRows *snapshot, struct catalog *catalog)
+static void add_change(GArray *rows, struct catalog *catalog)
 {
 	const GPtrArray *first = catalog->first_snapshot->notes;
 
-	for (unsigned int i = 0; i < snapshot->rows->len; i++) {
-		struct counters *counters = &g_array_index(snapshot->rows, struct row, i).counters;
+	for (unsigned int i = 0; i < rows->len; i++) {
+		struct counters *counters = &g_array_index(rows, struct row, i).counters;
 
 		counters->held_change = (int64_t)counters->held_bytes;
 	}
 	for (unsigned int i = 0; i < first->len; i++) {
 		const struct note *note = first->pdata[i];
-		struct row row;
+		struct row *row = note->type == NOTE_HOLDING ? add_note(rows, note, catalog) : NULL;
 
-		if (note->type != NOTE_HOLDING)
-			continue;
-		row = row_of(note, catalog_cgroup(catalog, note->paid.cgroup));
-		row.counters.held_change = (int64_t)-note->holding.bytes;
-		g_array_append_val(snapshot->rows, row);
+		if (row) {
+			row->known = KNOWN_OF_SNAPSHOT;
+			row->counters =
+				(struct counters){ .held_change =
+							   (int64_t)-row->counters.held_bytes };
+		}
 	}
 	if (snapshot_is_scanned(catalog->first_snapshot) != snapshot_is_scanned(catalog->snapshot))
-		even_out_scans(snapshot, catalog);
+		even_out_scans(rows, catalog);
 }
 
 /* The keys of the cgroups whose slab @snapshot gives as one sum, with 0 for nobody. */
@@ -190,29 +194,28 @@ static GHashTable *undivided_payers(const struct snapshot *snapshot)
 }
 
 /* A cache's change cannot be told where only one of the snapshots divides the slab by cache. */
-static void doubt_changes_by_cache(const SnapshotRows *snapshot, const struct catalog *catalog)
+static void doubt_changes_by_cache(GArray *rows, const struct catalog *catalog)
 {
 	g_autoptr(GHashTable) first = undivided_payers(catalog->first_snapshot);
 	g_autoptr(GHashTable) last = undivided_payers(catalog->snapshot);
 
-	for (unsigned int i = 0; i < snapshot->rows->len; i++) {
-		struct row *row = &g_array_index(snapshot->rows, struct row, i);
-		const struct note *note = row->attribution.note;
+	for (unsigned int i = 0; i < rows->len; i++) {
+		struct row *row = &g_array_index(rows, struct row, i);
+		const struct attribution *holding = &row->attribution;
+		void *key = KEY(holding->cgroup ? holding->cgroup->key : 0);
 
-		if (note->type != NOTE_HOLDING || !note_cache(note))
-			continue;
-		row->has_no_change_by_cache =
-			g_hash_table_contains(first, KEY(note->paid.cgroup)) !=
-				g_hash_table_contains(last, KEY(note->paid.cgroup)) ||
-			(note->paid.payer == PAYER_EXITED &&
-			 snapshot_is_scanned(catalog->first_snapshot) !=
-				 snapshot_is_scanned(catalog->snapshot));
+		if (holding->cache &&
+		    (g_hash_table_contains(first, key) != g_hash_table_contains(last, key) ||
+		     (holding->paid_by == PAYER_EXITED &&
+		      snapshot_is_scanned(catalog->first_snapshot) !=
+			      snapshot_is_scanned(catalog->snapshot))))
+			row->known &= ~KNOWN_CHANGE_BY_CACHE;
 	}
 }
 
 static bool is_small_cache(const struct note *note)
 {
-	return note->type == NOTE_HOLDING && note_cache(note) && *note_cache(note) != '[' &&
+	return note->type == NOTE_HOLDING && *note->holding.cache && *note->holding.cache != '[' &&
 	       note->holding.bytes < KEPT_BYTES;
 }
 
@@ -228,100 +231,122 @@ static int compare_by_payer(const void *left, const void *right)
 	return (a->holding.bytes < b->holding.bytes) - (a->holding.bytes > b->holding.bytes);
 }
 
-/* The notes of the last snapshot, with one in place of each payer's small caches. */
-static GPtrArray *fold_small_caches(SnapshotRows *snapshot, const GPtrArray *notes)
+/* Adds the rows of the holdings @small, with one in place of all but each payer's largest. */
+static void fold_small_caches(GArray *rows, GPtrArray *small, struct catalog *catalog)
 {
-	g_autoptr(GPtrArray) small = g_ptr_array_new();
-	GPtrArray *folded = g_ptr_array_new();
 	const struct note *last = NULL;
-	struct note *rest = NULL;
 	unsigned int place = 0;
 
-	for (unsigned int i = 0; i < notes->len; i++)
-		g_ptr_array_add(is_small_cache(notes->pdata[i]) ? small : folded, notes->pdata[i]);
 	g_ptr_array_sort(small, compare_by_payer);
 	for (unsigned int i = 0; i < small->len; last = small->pdata[i++]) {
-		struct note note = *(const struct note *)small->pdata[i];
+		const struct note *note = small->pdata[i];
+		bool has_same_payer = last && last->paid.cgroup == note->paid.cgroup &&
+				      last->paid.payer == note->paid.payer;
+		struct row *row = add_note(rows, note, catalog);
 
-		place = last && last->paid.cgroup == note.paid.cgroup &&
-					last->paid.payer == note.paid.payer ?
-				place + 1 :
-				0;
-		if (place < KEPT_CACHES) {
-			g_ptr_array_add(folded, small->pdata[i]);
-		} else if (place == KEPT_CACHES) {
-			note.holding.cache = OVERFLOWED;
-			g_ptr_array_add(folded, rest = note_copy(&note));
-			g_ptr_array_add(snapshot->notes, rest);
-		} else {
-			rest->holding.bytes += note.holding.bytes;
-			rest->holding.objects += note.holding.objects;
-			rest->holding.reclaimable_bytes += note.holding.reclaimable_bytes;
+		place = has_same_payer ? place + 1 : 0;
+		if (place == KEPT_CACHES)
+			row->attribution.cache = OVERFLOWED;
+		if (place > KEPT_CACHES) {
+			counters_add(&row[-1].counters, &row->counters);
+			g_array_set_size(rows, rows->len - 1);
 		}
 	}
-	return folded;
 }
 
-static bool joins(const Query *query, const struct catalog *catalog)
+static void add_caches(GArray *rows, const struct catalog *catalog)
 {
-	if (query_frames_growth(query) && catalog_tells_change(catalog))
-		return true;
-	return catalog->snapshot && (query->wants_snapshot || catalog_is_snapshot_only(catalog));
-}
+	for (unsigned int i = 0; i < catalog->memory_stats->len; i++) {
+		const struct note *note = catalog->memory_stats->pdata[i];
+		struct row *row;
 
-SnapshotRows *snapshot_rows_new(const Query *query, struct catalog *catalog)
-{
-	g_autoptr(GPtrArray) notes = NULL;
-	SnapshotRows *snapshot;
-
-	if (!joins(query, catalog))
-		return NULL;
-	snapshot = g_new(SnapshotRows, 1);
-	snapshot->rows = g_array_new(FALSE, FALSE, sizeof(struct row));
-	snapshot->notes = g_ptr_array_new_with_free_func(g_free);
-	notes = query->folds_small_caches ? fold_small_caches(snapshot, catalog->snapshot->notes) :
-					    g_ptr_array_ref(catalog->snapshot->notes);
-	add_rows(snapshot->rows, notes, catalog);
-	add_rows(snapshot->rows, catalog->memory_stats, catalog);
-	if (query->wants_change && catalog_tells_change(catalog)) {
-		add_change(snapshot, catalog);
-		doubt_changes_by_cache(snapshot, catalog);
+		if (note->type != NOTE_SLAB_CACHE || note->slab_cache.phase != PHASE_END)
+			continue;
+		row = add_row(rows, PART_CACHES, NULL, PAYER_CGROUP);
+		row->attribution.cache = note->slab_cache.name;
+		row->counters.figures[0] = note->slab_cache.total_bytes;
+		row->counters.figures[1] =
+			note->slab_cache.used_bytes / MAX(note->slab_cache.object_size, 1);
 	}
-	return snapshot;
 }
 
-void snapshot_rows_free(SnapshotRows *snapshot)
+/* The latest comes first. */
+static void add_kills(GArray *rows, const GArray *kills)
 {
-	if (!snapshot)
-		return;
-	g_array_unref(snapshot->rows);
-	g_ptr_array_unref(snapshot->notes);
-	g_free(snapshot);
+	for (unsigned int i = kills->len; i--;) {
+		const struct oom_kill *kill = &g_array_index(kills, struct oom_kill, i);
+
+		add_row(rows, PART_KILLS, kill->victim.cgroup, PAYER_CGROUP)->counters.figures[0] =
+			1 + kill->note->oom_kill.earlier;
+	}
+}
+
+static void add_slab_changes(GArray *rows, struct catalog *catalog)
+{
+	for (unsigned int i = 0; i < catalog->slab_changes->len; i++) {
+		const struct note *note = catalog->slab_changes->pdata[i];
+
+		add_row(rows, PART_SLAB_CHANGES, catalog_cgroup(catalog, note->slab_change.cgroup),
+			PAYER_CGROUP)
+			->counters.held_change = note->slab_change.bytes;
+	}
+}
+
+bool snapshot_rows_join(const Plan *plan, const struct catalog *catalog)
+{
+	if (plan->frames_growth && catalog_tells_change(catalog))
+		return true;
+	return catalog->snapshot && (plan->wants_snapshot || catalog_is_snapshot_only(catalog));
+}
+
+GArray *snapshot_rows_new(const Plan *plan, struct catalog *catalog, const GArray *kills)
+{
+	GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct row));
+	g_autoptr(GPtrArray) small = g_ptr_array_new();
+
+	if (!snapshot_rows_join(plan, catalog)) {
+		if (plan->frames_growth &&
+		    !(catalog->recording->recording.flags & RECORDING_SOME_CPUS))
+			add_slab_changes(rows, catalog);
+		return rows;
+	}
+	for (unsigned int i = 0; i < catalog->snapshot->notes->len; i++) {
+		struct note *note = catalog->snapshot->notes->pdata[i];
+
+		if (plan->folds_small_caches && is_small_cache(note))
+			g_ptr_array_add(small, note);
+		else
+			add_note(rows, note, catalog);
+	}
+	fold_small_caches(rows, small, catalog);
+	if (plan->wants_change && catalog_tells_change(catalog)) {
+		add_change(rows, catalog);
+		doubt_changes_by_cache(rows, catalog);
+	}
+	add_caches(rows, catalog);
+	add_kills(rows, kills);
+	return rows;
 }
 
 /* False if nothing is left of the row. */
 static bool keep_change_alone(struct row *row)
 {
 	row->counters.held_bytes = row->counters.held = row->counters.reclaimable_bytes = 0;
-	return row->attribution.note->type == NOTE_HOLDING &&
-	       (row->counters.held_change || row->counters.growth);
+	return row->counters.held_change || row->counters.growth;
 }
 
-void snapshot_rows_filter(SnapshotRows *snapshot, const Query *query,
-			  const struct key_formatter *formatter)
+void snapshot_rows_select(GArray *rows, const Query *query, const struct key_formatter *formatter,
+			  GPtrArray *selected)
 {
-	struct row *rows = (struct row *)(void *)snapshot->rows->data;
-	unsigned int kept = 0;
+	for (unsigned int i = 0; i < rows->len; i++) {
+		struct row *row = &g_array_index(rows, struct row, i);
+		const struct attribution *attribution = &row->attribution;
 
-	for (unsigned int i = 0; i < snapshot->rows->len; i++) {
-		const struct attribution *attribution = &rows[i].attribution;
-
-		if (formatter->catalog->superseded && !keep_change_alone(&rows[i]))
+		if (formatter->catalog->superseded && !keep_change_alone(row))
 			continue;
-		if ((!note_has_payer(attribution->note) ||
+		if ((snapshot_parts[attribution->part].extent < OF_CGROUPS ||
 		     catalog_selects(formatter->catalog, attribution->cgroup)) &&
 		    query_accepts(query, formatter, attribution))
-			rows[kept++] = rows[i];
+			g_ptr_array_add(selected, row);
 	}
-	g_array_set_size(snapshot->rows, kept);
 }

@@ -2,21 +2,18 @@
 /* Makes rows of a capture's last snapshot, with the change since its first. */
 #pragma once
 
-#include "query/query.h"
+#include "query/plan.h"
 
-typedef struct snapshot_rows {
-	GArray *rows;
-	GPtrArray *notes; /* of the rows that no note of the capture stands for */
-} SnapshotRows;
+/* False if the capture has no snapshot, or if the plan leaves it out. */
+bool snapshot_rows_join(const Plan *plan, const struct catalog *catalog);
 
-/* NULL if the capture has no snapshot, or if the query leaves it out. */
-SnapshotRows *snapshot_rows_new(const Query *query, struct catalog *catalog);
-void snapshot_rows_free(SnapshotRows *snapshot);
+/* Returns an array of struct row, which borrows from @catalog. @kills holds struct oom_kill. */
+GArray *snapshot_rows_new(const Plan *plan, struct catalog *catalog, const GArray *kills);
 
-/* Adds a row that holds nothing, for the @payer of @cgroup. It is valid until the next one. */
-struct row *snapshot_rows_add(SnapshotRows *snapshot, const struct cgroup *cgroup,
-			      enum payer_type payer, enum kind kind);
+/* Adds a holding of nothing, for @cgroup. It is valid until the next row is added. */
+struct row *snapshot_rows_add(GArray *rows, const struct cgroup *cgroup, enum payer_type paid_by,
+			      enum kind kind);
 
-/* Keeps those that pass -G and the query's filters. */
-void snapshot_rows_filter(SnapshotRows *snapshot, const Query *query,
-			  const struct key_formatter *formatter);
+/* Adds to @selected a pointer to each of @rows that passes -G and the query's filters. */
+void snapshot_rows_select(GArray *rows, const Query *query, const struct key_formatter *formatter,
+			  GPtrArray *selected);

@@ -13,7 +13,10 @@ struct attribution {
 	const struct cgroup
 		*other_payer;	    /* the cgroup that pays, if that is not the running task's */
 	const struct cgroup *payer; /* the memory cgroup that pays, or would if it were asked to */
-	const struct note *note;    /* what a snapshot's row was made from; it has no domain */
+	/* A row of a snapshot has a part in place of a domain, and these in place of code. */
+	const char *kind, *cache;
+	const char *texts[PART_TEXTS];
+	uint64_t ids[PART_IDS];
 	uint64_t site;
 	uint64_t wrapper; /* the call site that the kernel gave, where site is its caller */
 	uint64_t address;
@@ -29,6 +32,8 @@ struct attribution {
 	uint32_t pid;
 	uint32_t tid;
 	int32_t node;
+	uint8_t part;	 /* enum part_id */
+	uint8_t paid_by; /* enum payer_type, in a row of a snapshot */
 	uint8_t context;
 	uint8_t thinning;
 	uint8_t charge;	  /* whether a memory cgroup pays: KMEM_CHARGE_YES, _NO or _UNKNOWN */

@@ -27,6 +27,7 @@ struct catalog *catalog_new(void)
 	catalog->selections = g_ptr_array_new_with_free_func(g_free);
 	catalog->gaps = g_ptr_array_new_with_free_func(g_free);
 	catalog->memory_stats = g_ptr_array_new_with_free_func(g_free);
+	catalog->slab_changes = g_ptr_array_new_with_free_func(g_free);
 	catalog->oom_kills = g_ptr_array_new_with_free_func(g_free);
 	catalog->clocks = g_ptr_array_new_with_free_func(g_free);
 	catalog->labels = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -63,6 +64,7 @@ void catalog_free(struct catalog *catalog)
 	g_ptr_array_unref(catalog->selections);
 	g_ptr_array_unref(catalog->gaps);
 	g_ptr_array_unref(catalog->memory_stats);
+	g_ptr_array_unref(catalog->slab_changes);
 	g_ptr_array_unref(catalog->oom_kills);
 	g_ptr_array_unref(catalog->clocks);
 	g_hash_table_unref(catalog->labels);
@@ -236,12 +238,6 @@ static void add_memory_stat(struct catalog *catalog, const struct note *note)
 	if (note->type == NOTE_SLAB_CACHE && *copy->slab_cache.aliases)
 		g_hash_table_insert(catalog->merged_caches, (char *)copy->slab_cache.name,
 				    (char *)copy->slab_cache.aliases);
-	/*
-	 * Release 1 says nothing of the controller, but a figure proves it. v1's has the number 1.
-	 */
-	if (note->type == NOTE_MEMORY && catalog->charging == CHARGING_UNTOLD)
-		define_charging(catalog, NOTE(NOTE_MEMORY_CONTROLLER, memory_controller, true,
-					      note->memory.legacy != 0));
 }
 
 static void add_to_snapshot(struct catalog *catalog, const struct note *note)
@@ -339,7 +335,9 @@ void catalog_apply(struct catalog *catalog, const struct note *note)
 	case NOTE_CLOCK:
 		define_clock(catalog, note);
 		break;
-	case NOTE_MEMORY:
+	case NOTE_SLAB_CHANGE:
+		g_ptr_array_add(catalog->slab_changes, note_copy(note));
+		break;
 	case NOTE_SLAB_CACHE:
 	case NOTE_FREE_PAGES:
 		add_memory_stat(catalog, note);
@@ -352,6 +350,8 @@ void catalog_apply(struct catalog *catalog, const struct note *note)
 
 const struct domain *catalog_domain(const struct catalog *catalog, const char *name)
 {
+	if (!name)
+		return NULL;
 	for (size_t i = 0; i < LIMIT_DOMAINS; i++)
 		if (catalog->domains[i] && g_ascii_strcasecmp(catalog->domains[i]->name, name) == 0)
 			return catalog->domains[i];
@@ -543,7 +543,7 @@ char *catalog_lossy_cpus(const struct catalog *catalog)
 
 enum charging catalog_charging(const struct catalog *catalog)
 {
-	/* Release 1 looked for the cgroups' figures and found none. */
+	/* This capture says nothing of the controller, and has figures but none of a cgroup. */
 	if (catalog->charging == CHARGING_UNTOLD && catalog->memory_stats->len)
 		return CHARGING_UNKNOWN;
 	return catalog->charging;

@@ -62,6 +62,7 @@ struct catalog {
 	uint64_t loss[N_LOSS_CAUSES];
 	/* These hold notes, in the order of their arrival. */
 	GPtrArray *facts, *warnings, *gfp_flags, *selections, *gaps, *memory_stats, *oom_kills;
+	GPtrArray *slab_changes;
 	GPtrArray *clocks; /* one note for each setting, in order of time */
 	/* These hold notes too, except that cgroups holds struct cgroup. */
 	GHashTable *labels, *stacks, *symbols, *containers, *losses, *cgroups;

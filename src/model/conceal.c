@@ -13,14 +13,8 @@ struct text {
 
 /* The kernel or kmem chooses these, or they are the paths of cgroups. */
 static const struct text public_texts[] = {
-	TEXT_OF(NOTE_MEMORY, memory.path),
 	TEXT_OF(NOTE_SLAB_CACHE, slab_cache.name),
 	TEXT_OF(NOTE_SLAB_CACHE, slab_cache.aliases),
-	TEXT_OF(NOTE_HOST_USE, host_use.use),
-	TEXT_OF(NOTE_HOLDING, holding.kind),
-	TEXT_OF(NOTE_HOLDING, holding.cache),
-	TEXT_OF(NOTE_DENTRIES, dentries.filesystem),
-	TEXT_OF(NOTE_PIN, pin.filesystem),
 	TEXT_OF(NOTE_OOM_KILL, oom_kill.path),
 	TEXT_OF(NOTE_OOM_KILL, oom_kill.limited),
 	TEXT_OF(NOTE_FACT, fact.name),
@@ -56,7 +50,7 @@ char *conceal_in_message(const char *message)
 				       "[the rest is in kmem's log only]", 0, NULL);
 }
 
-static bool is_among(const struct text *texts, const struct note *note, const char **field)
+static bool is_among(const struct text *texts, const struct note *note, const char *const *field)
 {
 	for (; texts->type; texts++)
 		if (texts->type == note->type && G_STRUCT_MEMBER_P(note, texts->offset) == field)
@@ -76,15 +70,21 @@ static void conceal_text(Concealment *concealment, const struct note *note, cons
 	}
 }
 
+static bool is_public(const struct note *note, size_t index)
+{
+	enum part_id part = part_of_note(note->type);
+
+	return part ? !snapshot_parts[part].fields[index - 1].is_private :
+		      is_among(public_texts, note, &note->fields[index].text);
+}
+
 static void conceal_notes(Concealment *concealment, const GPtrArray *notes)
 {
 	for (unsigned int i = 0; i < notes->len; i++) {
 		struct note *note = notes->pdata[i];
-		const char *schema = note_schema(note->type);
 
-		for (size_t j = 0; schema[j]; j++)
-			if (schema[j] == 's' &&
-			    !is_among(public_texts, note, &note->fields[j].text))
+		for (size_t j = 0; note_field_type(note->type, j); j++)
+			if (note_field_type(note->type, j) == 's' && !is_public(note, j))
 				conceal_text(concealment, note, &note->fields[j].text);
 	}
 }

@@ -25,7 +25,7 @@ enum domain_trait {
 	DOMAIN_HOOKED_FREES = 0x40000, /* some frees fire no tracepoint, and the hooks see those */
 	DOMAIN_PAYER_POINTER =
 		0x80000, /* a cgroup also pays for a pointer to it, for each object */
-	DOMAIN_IN_MEMORY_STAT = 0x100000, /* NOTE_MEMORY is the kernel's count of these objects */
+	DOMAIN_IN_MEMORY_STAT = 0x100000, /* memory.stat's slab is the count of these objects */
 	DOMAIN_EVERY_PAGE = 0x200000, /* user memory too, and what the other domains are cut from */
 };
 

@@ -28,24 +28,23 @@ enum note_type {
 	NOTE_SELECTION,
 	NOTE_LOSS,
 	NOTE_GAP,
-	NOTE_MEMORY,
+	NOTE_MEMORY, /* no longer written; capture/old_figures.c converts it */
 	NOTE_SLAB_CACHE,
 	NOTE_FREE_PAGES,
 	NOTE_MEMORY_CONTROLLER,
-	/* The parts of a snapshot. The first member of each is the snapshot's number. */
+	/* Parts of a snapshot. model/part_table.h has these, and the numbers that are left out. */
 	NOTE_SNAPSHOT,
 	NOTE_SNAPSHOT_WARNING,
 	NOTE_HOST_USE,
 	NOTE_HOST_DETAIL,
 	NOTE_HOLDING,
 	NOTE_LIMIT,
-	NOTE_DENTRIES,
-	NOTE_DYING,
-	NOTE_PIN,
-	NOTE_OOM_KILL,
+	NOTE_DYING = 27,
+	NOTE_OOM_KILL = 29,
 	NOTE_BINARY,
 	NOTE_CLOCK,
-	NOTE_STACK_UNUSED = 63, /* lets kmem top forget a stack; never stored */
+	NOTE_SLAB_CHANGE = 62, /* what NOTE_MEMORY becomes; never stored */
+	NOTE_STACK_UNUSED,     /* lets kmem top forget a stack; never stored */
 
 	NOTE_FORK = 64,
 	NOTE_COMM,
@@ -240,7 +239,7 @@ struct note {
 			uint64_t snapshot, sort, bytes, count;
 			const char *name;
 		} host_detail;
-		/* Each note from NOTE_HOLDING to NOTE_PIN begins with these. */
+		/* Each part of a snapshot that has a payer begins with these. */
 		struct {
 			uint64_t snapshot, cgroup, payer;
 		} paid;
@@ -253,16 +252,12 @@ struct note {
 			uint64_t in_use; /* of @bytes, by what the kernel cannot drop */
 		} limit;
 		struct {
-			uint64_t snapshot, cgroup, payer, bytes, count, negative;
-			const char *filesystem, *directory; /* "" stands for all the others */
-		} dentries;
-		struct {
 			uint64_t snapshot, cgroup, payer, count;
 		} dying;
 		struct {
-			uint64_t snapshot, cgroup, payer, bytes, cgroups;
-			const char *filesystem;
-		} pin;
+			uint64_t cgroup;
+			int64_t bytes;
+		} slab_change;
 		/* What is not known of it is 0 or "". */
 		struct {
 			uint64_t time, pid, cgroup;
@@ -304,12 +299,6 @@ struct note {
 /* NOTE(NOTE_LABEL, label, id, text) is a pointer to a note that lives to the end of the block. */
 #define NOTE(kind, member, ...) (&(struct note){ .type = (kind), .member = { __VA_ARGS__ } })
 
-/*
- * One letter for each of a type's fields: 'n' is a number, 's' a string, and 'l' a list whose
- * length is the field before it. NULL for a type that this version does not know.
- */
-const char *note_schema(uint64_t type);
-
 static inline bool note_is_timed(const struct note *note)
 {
 	return note->type >= NOTE_FORK;
@@ -319,8 +308,3 @@ static inline bool note_changes_task(const struct note *note)
 {
 	return note_is_timed(note) && note->type != NOTE_RESUMED && note->type != NOTE_CULLED;
 }
-
-/* A deep copy in one block, in which a NULL string becomes "". Release it with g_free(). */
-struct note *note_copy(const struct note *note);
-/* The memory that note_copy() would take. */
-size_t note_bytes(const struct note *note);

@@ -18,12 +18,12 @@ void counters_add(struct counters *sum, const struct counters *more)
 	sum->doubtful_bytes += more->doubtful_bytes;
 	sum->live_variance += more->live_variance;
 	sum->grain = MAX(sum->grain, more->grain);
-	sum->passing_bytes += more->passing_bytes;
 	sum->growth = change_add(sum->growth, more->growth);
 	sum->explained = change_add(sum->explained, more->explained);
-	sum->shared_growth = change_add(sum->shared_growth, more->shared_growth);
 	sum->held_change = change_add(sum->held_change, more->held_change);
 	sum->held_bytes += more->held_bytes;
 	sum->held += more->held;
 	sum->reclaimable_bytes += more->reclaimable_bytes;
+	for (size_t i = 0; i < PART_FIGURES; i++)
+		sum->figures[i] += more->figures[i];
 }

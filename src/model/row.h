@@ -29,14 +29,13 @@ struct counters {
 			   sum */
 	/* These are known where the query wants growth. */
 	int64_t growth;
-	int64_t explained;	/* the part of it that the trace saw */
-	int64_t shared_growth;	/* the part that may be any of several containers' doing */
-	uint64_t passing_bytes; /* the part that is about to be freed */
+	int64_t explained; /* the part of it that the trace saw */
 	/* These come from a snapshot. */
 	uint64_t held_bytes;
 	uint64_t held;
 	uint64_t reclaimable_bytes;
 	int64_t held_change;
+	uint64_t figures[PART_FIGURES]; /* as model/part_table.h names them for the row's part */
 };
 
 /* What a row can tell. A metric that needs more than that is null. */
@@ -51,7 +50,8 @@ enum known {
 	KNOWN_HELD = 0x40,
 	KNOWN_RECLAIMABLE = 0x80,
 	KNOWN_CHANGE = 0x100,
-	KNOWN_OF_SNAPSHOT = 0x1e0,
+	KNOWN_CHANGE_BY_CACHE = 0x200, /* else it is right only in a sum over all caches */
+	KNOWN_OF_SNAPSHOT = 0x3e0,
 	KNOWN_ALL = KNOWN_OF_TRACE | KNOWN_OF_SNAPSHOT,
 };
 
@@ -78,10 +78,9 @@ struct row {
 	struct counters counters;
 	struct gauge *gauges[N_GAUGES]; /* valid with KNOWN_PEAK */
 	unsigned int known;
-	bool has_no_change_by_cache; /* its held_change is right only in a sum over all caches */
-	bool exited;		     /* its cgroup was removed within the span */
-	bool in_all;		     /* it counts in ALL_DOMAIN */
-	uint64_t *series;	     /* live bytes at each tick; NULL while they were all 0 */
+	bool exited;	  /* its cgroup was removed within the span */
+	bool in_all;	  /* it counts in ALL_DOMAIN */
+	uint64_t *series; /* live bytes at each tick; NULL while they were all 0 */
 	uint64_t recent_allocs, recent_bytes; /* between the last two ticks */
 	struct attribution attribution;	      /* with only the members that the query needs */
 };
@@ -111,17 +110,23 @@ struct live_object {
 
 typedef void (*object_visitor)(const struct live_object *object, void *data);
 
+struct oom_kill {
+	const struct note *note;
+	struct attribution victim;
+};
+
+/* For the figures that a set of rows can tell without any domain. */
+#define NO_DOMAIN_ID (ALL_DOMAIN_ID + 1)
+
 /* The rows of one recording. Their producer owns all that this points to. */
 struct row_set {
 	const char *name; /* for messages */
 	const struct catalog *catalog;
 	GHashTable *inferred_labels; /* see key_infer_label(); may be NULL */
 	GPtrArray *rows;	     /* those that pass the query's filters */
-	GArray *snapshot_rows;	     /* likewise, of struct row; NULL if no snapshot joins */
-	GArray *oom_kills; /* likewise, of struct attribution, for those in the span, by time */
-	/* The most that any row of each domain can tell. */
-	unsigned int known[ALL_DOMAIN_ID + 1];
-	unsigned int snapshot_known; /* likewise, of the snapshot's */
+	GArray *oom_kills; /* likewise, of struct oom_kill, for those in the span, by time */
+	/* The most that the rows of each domain can tell, together with a snapshot that joins. */
+	unsigned int known[NO_DOMAIN_ID + 1];
 	bool tells_growth;   /* the rows' growth is of all kinds, and not only of what was traced */
 	uint64_t start, end; /* the span that the figures cover, as absolute times */
 	uint64_t recording_end;
@@ -140,9 +145,39 @@ static inline int64_t change_add(int64_t change, uint64_t more)
 
 void counters_add(struct counters *sum, const struct counters *more);
 
+/* All the figures of the sources that @known has any of: events, a snapshot, or both. */
+static inline unsigned int known_sources(unsigned int known)
+{
+	return (known & KNOWN_OF_TRACE ? KNOWN_OF_TRACE : 0) |
+	       (known & KNOWN_OF_SNAPSHOT ? KNOWN_OF_SNAPSHOT : 0);
+}
+
+/* False for a @domain of NULL. */
 static inline bool row_is_in(const struct row *row, const struct domain *domain)
 {
-	return domain->id == ALL_DOMAIN_ID ? row->in_all : row->attribution.domain == domain;
+	return domain &&
+	       (domain->id == ALL_DOMAIN_ID ? row->in_all : row->attribution.domain == domain);
+}
+
+/* A text of the row's part, by its name in model/part_table.h. */
+static inline const char *row_text(const struct row *row, const char *name)
+{
+	return row->attribution.texts[part_index(row->attribution.part, name)];
+}
+
+static inline uint64_t row_id(const struct row *row, const char *name)
+{
+	return row->attribution.ids[part_index(row->attribution.part, name)];
+}
+
+static inline uint64_t row_figure(const struct row *row, const char *name)
+{
+	return row->counters.figures[part_index(row->attribution.part, name)];
+}
+
+static inline bool row_set_has_snapshot(const struct row_set *set)
+{
+	return set->known[NO_DOMAIN_ID];
 }
 
 static inline uint64_t row_set_duration(const struct row_set *set)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "model/event.h"
-#include "model/note.h"
+#include "model/schema.h"
 
 struct sink {
 	/* The note is only lent. */

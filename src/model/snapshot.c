@@ -45,19 +45,3 @@ bool snapshot_is_scanned(const struct snapshot *snapshot)
 {
 	return snapshot->header && (snapshot->header->snapshot.flags & SNAPSHOT_SCANNED);
 }
-
-const char *note_kind(const struct note *note)
-{
-	if (note->type == NOTE_DENTRIES)
-		return kind_names[KIND_SLAB];
-	return note->type == NOTE_HOLDING && *note->holding.kind ? note->holding.kind : NULL;
-}
-
-const char *note_cache(const struct note *note)
-{
-	if (note->type == NOTE_DENTRIES)
-		return CACHE_DENTRY;
-	if (note->type == NOTE_SLAB_CACHE)
-		return note->slab_cache.name;
-	return note->type == NOTE_HOLDING && *note->holding.cache ? note->holding.cache : NULL;
-}

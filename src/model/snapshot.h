@@ -2,7 +2,7 @@
 /* A snapshot: the notes that say who held the kernel's memory at one moment. */
 #pragma once
 
-#include "model/note.h"
+#include "model/schema.h"
 
 /* These stand where a name would. */
 #define UNKNOWN "[unknown]"
@@ -11,7 +11,6 @@
 #define UNCHARGED "[uncharged]"
 #define UNUSED_ROOM "[unused]" /* the part of the slab's pages that holds no object */
 
-#define CACHE_DENTRY "dentry"
 #define CACHE_LARGE_KMALLOC "kmalloc-large"
 
 /* A snapshot may name a removed cgroup only if one of this many before it has. */
@@ -52,15 +51,11 @@ bool snapshot_is_scanned(const struct snapshot *snapshot);
 
 static inline bool note_is_of_snapshot(const struct note *note)
 {
-	return note->type >= NOTE_SNAPSHOT && note->type <= NOTE_PIN;
+	return part_of_note(note->type) != NO_PART;
 }
 
-/* Whether note->paid is valid. The other notes of a snapshot are about the whole host. */
+/* Whether note->paid is valid. */
 static inline bool note_has_payer(const struct note *note)
 {
-	return note->type >= NOTE_HOLDING && note->type <= NOTE_PIN;
+	return part_has_payer(part_of_note(note->type));
 }
-
-/* The kind and the cache of the memory that @note is about, or NULL. */
-const char *note_kind(const struct note *note);
-const char *note_cache(const struct note *note);

@@ -27,16 +27,9 @@ static struct cell formatted(const struct key_formatter *formatter, const char *
 	return text_cell(formatter->scratch->str);
 }
 
-static bool is_paid_by(const struct attribution *attribution, enum payer_type payer)
-{
-	const struct note *note = attribution->note;
-
-	return note && note_has_payer(note) && note->paid.payer == payer;
-}
-
 static struct cell untagged(const struct attribution *attribution)
 {
-	if (is_paid_by(attribution, PAYER_NOBODY))
+	if (attribution->paid_by == PAYER_NOBODY)
 		return text_cell(UNCHARGED);
 	if (attribution->overflow)
 		return text_cell(OVERFLOWED);
@@ -61,7 +54,7 @@ ACCESSOR(cgroup_value)
 
 	if (!cgroup || !cgroup->path)
 		return untagged(attribution);
-	if (!is_paid_by(attribution, PAYER_EXITED))
+	if (attribution->paid_by != PAYER_EXITED)
 		return rolled_up(formatter, cgroup->path);
 	below = g_build_filename(cgroup->path, EXITED, NULL);
 	return formatter->depth < 0 ? formatted(formatter, "%s", below) :
@@ -70,7 +63,7 @@ ACCESSOR(cgroup_value)
 
 ACCESSOR(cgid_value)
 {
-	if (!attribution->cgroup || is_paid_by(attribution, PAYER_EXITED))
+	if (!attribution->cgroup || attribution->paid_by == PAYER_EXITED)
 		return NULL_CELL;
 	return NUMBER_CELL(CGROUP_KEY_ID(attribution->cgroup->key));
 }
@@ -79,7 +72,7 @@ ACCESSOR(container_value)
 {
 	const struct cgroup *cgroup = attribution->cgroup;
 
-	if (is_paid_by(attribution, PAYER_EXITED))
+	if (attribution->paid_by == PAYER_EXITED)
 		return text_cell(EXITED);
 	if (!cgroup || !cgroup->path ||
 	    (cgroup->container.kind == CONTAINER_PLAIN &&
@@ -106,7 +99,7 @@ ACCESSOR(pod_value)
 
 ACCESSOR(image_value)
 {
-	if (!attribution->cgroup || is_paid_by(attribution, PAYER_EXITED))
+	if (!attribution->cgroup || attribution->paid_by == PAYER_EXITED)
 		return NULL_CELL;
 	return text_cell(naming_image(formatter->catalog, attribution->cgroup));
 }
@@ -115,7 +108,7 @@ ACCESSOR(workload_value)
 {
 	const char *workload = NULL;
 
-	if (attribution->cgroup && !is_paid_by(attribution, PAYER_EXITED))
+	if (attribution->cgroup && attribution->paid_by != PAYER_EXITED)
 		workload = naming_workload(formatter->catalog, attribution->cgroup,
 					   formatter->scratch);
 	return workload ? text_cell(workload) : container_value(key, formatter, attribution);
@@ -180,19 +173,15 @@ ACCESSOR(module_value)
 	return text_cell(*symbol->symbol.module ? symbol->symbol.module : "[kernel]");
 }
 
-static struct cell kind_and_cache(const struct key_formatter *formatter, const struct note *note)
-{
-	const char *kind = note_kind(note) ? note_kind(note) : UNKNOWN;
-
-	return note_cache(note) ? formatted(formatter, "%s;%s", kind, note_cache(note)) :
-				  text_cell(kind);
-}
-
 /* A snapshot has no code, and its kinds and caches make the frames of a flame graph. */
 ACCESSOR(stack_value)
 {
-	if (attribution->note)
-		return kind_and_cache(formatter, attribution->note);
+	const char *kind = attribution->kind ? attribution->kind : UNKNOWN;
+
+	if (attribution->part)
+		return attribution->cache ?
+			       formatted(formatter, "%s;%s", kind, attribution->cache) :
+			       text_cell(kind);
 	frames_append_stack(formatter, attribution, false);
 	return text_cell(formatter->scratch->str);
 }
@@ -226,8 +215,8 @@ ACCESSOR(cache_value)
 	uint32_t id = attribution->label;
 	const char *label;
 
-	if (attribution->note)
-		return text_cell(note_cache(attribution->note));
+	if (attribution->part)
+		return text_cell(attribution->cache);
 	if (!id && formatter->inferred_labels)
 		id = GPOINTER_TO_UINT(g_hash_table_lookup(formatter->inferred_labels,
 							  site_and_size(attribution)));
@@ -293,8 +282,8 @@ ACCESSOR(kind_value)
 {
 	enum kind kind = kinds_find(formatter->catalog, attribution);
 
-	if (attribution->note)
-		return text_cell(note_kind(attribution->note));
+	if (attribution->part)
+		return text_cell(attribution->kind);
 	return text_cell(kind == KIND_UNTOLD ? NULL : kind_names[kind]);
 }
 
@@ -493,7 +482,7 @@ const struct key key_lines = { "lines", .unit = UNIT_STACK, .value = lines_value
 struct cell key_value(const struct key *key, const struct key_formatter *formatter,
 		      const struct attribution *attribution)
 {
-	if (attribution->note && key->scope == OF_EVENTS)
+	if (attribution->part && key->scope == OF_EVENTS)
 		return NULL_CELL;
 	g_string_truncate(formatter->scratch, 0);
 	return key->value(key, formatter, attribution);
@@ -519,6 +508,20 @@ struct key *key_for_attribute(const char *name)
 				 { MEMBER(attributes) } };
 
 	return g_memdup2(&key, sizeof(key));
+}
+
+ACCESSOR(text_value)
+{
+	return text_cell(G_STRUCT_MEMBER(const char *, attribution, key->members[0].offset));
+}
+
+struct key key_for_part(enum part_id part, const char *name)
+{
+	struct key key = { name, .unit = UNIT_TEXT, .scope = OF_SNAPSHOTS_TOO, .value = text_value,
+			   .members = { MEMBER(texts[0]) } };
+
+	key.members[0].offset += part_index(part, name) * sizeof(const char *);
+	return key;
 }
 
 bool key_is_about_cgroup(const struct key *key)

@@ -99,6 +99,9 @@ const struct key *key_find(const char *name);
 /* A key for a decoder's attribute. It borrows @name, and the caller frees it with g_free(). */
 struct key *key_for_attribute(const char *name);
 
+/* The key for one of a part's own texts. */
+struct key key_for_part(enum part_id part, const char *name);
+
 /* Whether the cgroup, or the host, is all that @key depends on. */
 bool key_is_about_cgroup(const struct key *key);
 

@@ -145,9 +145,30 @@ const struct metric *metric_find(const char *name)
 	return NULL;
 }
 
+struct metric metric_for_part(enum part_id part, const char *name)
+{
+	struct metric metric = { name, .adds_up = true };
+
+	metric.unit =
+		part_find_field(part, name, &metric.figure)->is_bytes ? UNIT_BYTES : UNIT_COUNT;
+	return metric;
+}
+
 struct cell metric_value(const struct metric *metric, const struct sums *sums)
 {
-	return metric->needs & ~sums->known ? NULL_CELL : metric->value(sums);
+	if (metric->needs & ~sums->known)
+		return NULL_CELL;
+	return metric->value ? metric->value(sums) :
+			       NUMBER_CELL(sums->counters.figures[metric->figure]);
+}
+
+uint64_t sums_highest(const struct sums *sums)
+{
+	uint64_t highest = metric_value(&metrics[METRIC_PEAK_BYTES], sums).number;
+
+	for (unsigned int i = 0; sums->series && i < sums->series_length; i++)
+		highest = MAX(highest, sums->series[i]);
+	return highest;
 }
 
 bool sums_in_doubt(const struct sums *sums)

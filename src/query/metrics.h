@@ -22,10 +22,11 @@ struct metric {
 	const char *heading;
 	const char *help;
 	enum unit unit;
-	unsigned int needs; /* enum known */
-	struct cell (*value)(const struct sums *sums);
-	bool adds_up;	  /* a row's value is the sum of the values of its parts */
-	bool counts_live; /* so frees that go unseen make it too high */
+	unsigned int needs;			       /* enum known */
+	struct cell (*value)(const struct sums *sums); /* NULL for a part's own figure */
+	bool adds_up;	     /* a row's value is the sum of the values of its parts */
+	bool counts_live;    /* so frees that go unseen make it too high */
+	unsigned int figure; /* which of those it is */
 };
 
 enum metric_id {
@@ -62,6 +63,9 @@ extern const struct metric metrics[N_METRICS + 1];
 /* By name or alias, in any case. NULL if there is none. */
 const struct metric *metric_find(const char *name);
 
+/* The metric for one of a part's own figures. */
+struct metric metric_for_part(enum part_id part, const char *name);
+
 /* Null unless all that the metric needs is known. */
 struct cell metric_value(const struct metric *metric, const struct sums *sums);
 
@@ -69,6 +73,9 @@ static inline bool metric_is_of_snapshot(const struct metric *metric)
 {
 	return metric->needs & KNOWN_OF_SNAPSHOT;
 }
+
+/* The most that was ever live. It also serves a sample and several captures, which have no peak. */
+uint64_t sums_highest(const struct sums *sums);
 
 /* Whether enough of the row's live bytes are in doubt to mark it. */
 bool sums_in_doubt(const struct sums *sums);

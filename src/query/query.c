@@ -20,7 +20,6 @@ Query *query_new(void)
 		.keys = g_ptr_array_new(),
 		.ranking = g_ptr_array_new(),
 		.fields = g_ptr_array_new(),
-		.details = g_ptr_array_new(),
 		.filters = g_ptr_array_new_with_free_func((GDestroyNotify)filter_free),
 		.attributes = g_ptr_array_new_with_free_func(attribute_free),
 		.foreign = g_ptr_array_new_with_free_func(attribute_free),
@@ -30,21 +29,6 @@ Query *query_new(void)
 	return query;
 }
 
-Query *query_new_alike(const Query *query)
-{
-	Query *alike = query_new();
-
-	g_ptr_array_unref(alike->filters);
-	alike->filters = g_ptr_array_ref(query->filters);
-	alike->domain = g_strdup(query->domain);
-	alike->depth = query->depth;
-	alike->irq_to_task = query->irq_to_task;
-	alike->raw_addresses = query->raw_addresses;
-	alike->hides_addresses = query->hides_addresses;
-	alike->only_snapshots = query->only_snapshots;
-	return alike;
-}
-
 void query_free(Query *query)
 {
 	if (!query)
@@ -52,7 +36,6 @@ void query_free(Query *query)
 	g_ptr_array_unref(query->keys);
 	g_ptr_array_unref(query->ranking);
 	g_ptr_array_unref(query->fields);
-	g_ptr_array_unref(query->details);
 	g_ptr_array_unref(query->filters);
 	g_ptr_array_unref(query->attributes);
 	g_ptr_array_unref(query->foreign);
@@ -184,7 +167,7 @@ static bool parse_filter(Query *query, const char *text, const struct catalog *r
 	negated = equals[-1] == '!';
 	name = g_strstrip(g_strndup(text, equals - text - negated));
 	key = query_find_key(query, name);
-	if (!key && (recorded_in || query->of_every_domain))
+	if (!key && recorded_in)
 		key = find_among(query->foreign, name);
 	if (!key)
 		return fail_unknown(query, name, false, error);
@@ -276,21 +259,19 @@ char *query_explain_emptiness(const Query *query, bool has_other_domains)
 			       has_other_domains ? ", or try another --domain" : "");
 }
 
+/* A filter leaves alone the rows that are about something larger than its key tells apart. */
 static bool applies(const struct filter *filter, const struct attribution *attribution)
 {
-	const struct note *note = attribution->note;
+	enum part_extent extent =
+		attribution->part ? snapshot_parts[attribution->part].extent : OF_OBJECTS;
 
 	/* The overflow may hide cgroups that would pass. */
 	if (attribution->overflow)
 		return !key_is_about_cgroup(filter->key);
-	if (!note || note->type == NOTE_HOLDING || note->type == NOTE_DENTRIES)
-		return true;
-	/* The rest of a snapshot is about whole cgroups, whole caches, or the whole host. */
-	if (note->type == NOTE_OOM_KILL ||
-	    (note_has_payer(note) && note->paid.payer != PAYER_UNKNOWN))
+	if (extent == OF_CGROUPS && attribution->paid_by != PAYER_UNKNOWN)
 		return key_is_about_cgroup(filter->key);
-	return filter->key == &keys[BY_HOST] ||
-	       (filter->key == &keys[BY_CACHE] && note->type == NOTE_SLAB_CACHE);
+	return extent == OF_OBJECTS || filter->key == &keys[BY_HOST] ||
+	       (extent == OF_CACHES && filter->key == &keys[BY_CACHE]);
 }
 
 static bool are_alternatives(const struct filter *a, const struct filter *b)
@@ -356,11 +337,6 @@ bool query_is_about_cgroups(const Query *query)
 		if (!key_is_about_cgroup(query_filter(query, i)->key))
 			return false;
 	return true;
-}
-
-bool query_frames_growth(const Query *query)
-{
-	return query->wants_growth && !query->is_narrowed && query_is_about_cgroups(query);
 }
 
 struct key_formatter query_formatter(const Query *query, const struct row_set *set)

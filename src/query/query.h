@@ -9,28 +9,17 @@ typedef struct query {
 	GPtrArray *keys;    /* that group the rows */
 	GPtrArray *ranking; /* metrics to sort by; may be empty */
 	GPtrArray *fields;  /* metrics to show; may be empty */
-	GPtrArray *details; /* further keys that a view will group by */
 	GPtrArray *filters;
 	GPtrArray *attributes; /* the keys of the decoders' attributes */
 	GPtrArray *foreign;    /* those of the other domains, which only views can use */
-	char *domain;
-	int depth; /* of cgroup paths; -1 is all */
+	char *domain;	       /* NULL leaves out all events */
+	int depth;	       /* of cgroup paths; -1 is all */
 	bool irq_to_task;
 	bool raw_addresses;
 	bool offsets;	      /* see struct key_formatter */
 	bool hides_addresses; /* code without a symbol is UNKNOWN */
-	bool of_every_domain; /* so its filters may be on any domain's attributes */
-	bool is_narrowed;     /* to a part of the recording's time */
-	bool by_payer;	      /* each key goes by who pays for an object, and not by who made it */
-	bool wants_growth;    /* see ledger/growth.h */
-	bool wants_change;    /* rows for what the first snapshot had, and the last has not */
-	bool only_the_end;    /* nobody will ask what was live before it, such as for a peak */
-	bool only_snapshots;  /* none of the captures has events */
-	bool wants_snapshot;  /* a snapshot's rows join those of the events beside it */
-	bool folds_small_caches; /* of a snapshot, into OVERFLOWED */
-	uint64_t tick;		 /* the step of the series of live bytes, or 0 for none */
-	uint32_t max_objects;	 /* past this, objects are evicted; 0 is no limit */
-	GString *scratch;	 /* holds the text of the last value of a key */
+	uint32_t max_objects; /* past this, objects are evicted; 0 is no limit */
+	GString *scratch;     /* holds the text of the last value of a key */
 } Query;
 
 Query *query_new(void);
@@ -71,9 +60,6 @@ static inline struct filter *query_filter(const Query *query, unsigned int index
 	return query->filters->pdata[index];
 }
 
-/* A query with no keys, for the same events. @query must outlive it. */
-Query *query_new_alike(const Query *query);
-
 /* Accepts the values of a key in which @regex is found. */
 void query_add_regex(Query *query, enum key_id id, GRegex *regex);
 
@@ -89,9 +75,6 @@ bool query_uses(const Query *query, enum key_id id);
 
 /* Whether each of the keys and the filters depends on the cgroup or the host alone. */
 bool query_is_about_cgroups(const Query *query);
-
-/* Whether its rows are of all that their cgroups did, so that the snapshots can frame them. */
-bool query_frames_growth(const Query *query);
 
 /* For putting the attributions of @set into words, as the query asks. */
 struct key_formatter query_formatter(const Query *query, const struct row_set *set);

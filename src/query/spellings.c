@@ -155,7 +155,7 @@ static void add_caches(struct spellings *spellings, const char *cache,
 
 	for (char **name = each; *name; name++)
 		g_ptr_array_add(spellings->exact_names, *name);
-	if (size && !attribution->note)
+	if (size && !attribution->part)
 		add_families(spellings->names, size, catalog, attribution);
 	/* Before Linux 4.20, kmalloc-4k was kmalloc-4096. */
 	if (size && g_ascii_isdigit(*size) && g_str_has_suffix(size, "k"))

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "capture/old_figures.h"
 #include "capture/writer.h"
 #include "cli/filelock.h"
 #include "cli/say.h"
@@ -206,13 +207,17 @@ struct definitions {
 	Input *input;
 	uint64_t end;
 	struct dated_snapshot first, last; /* the only ones that are wanted, in a later pass */
+	GPtrArray *old_figures;
 };
 
 static void take_definition(struct sink *sink, const struct note *note)
 {
-	const Input *input = ((struct definitions *)sink)->input;
+	const struct definitions *definitions = (struct definitions *)sink;
+	const Input *input = definitions->input;
 
 	catalog_apply(input->catalog, note);
+	if (note->type == NOTE_MEMORY)
+		g_ptr_array_add(definitions->old_figures, note_copy(note));
 	if (note->type == NOTE_SNAPSHOT)
 		g_array_append_vals(
 			input->snapshots,
@@ -260,7 +265,10 @@ Input *input_adopt(int fd, const char *name, GError **error)
 Input *input_of_series(CaptureSeries *series, const char *name, GError **error)
 {
 	g_autoptr(Input) input = g_new0(Input, 1);
-	struct definitions definitions = { { take_definition, NULL, take_end }, input };
+	g_autoptr(GPtrArray) old_figures = g_ptr_array_new_with_free_func(g_free);
+	struct definitions definitions = { { take_definition, NULL, take_end },
+					   input,
+					   .old_figures = old_figures };
 
 	input->name = g_strdup(name);
 	input->series = series;
@@ -268,6 +276,7 @@ Input *input_of_series(CaptureSeries *series, const char *name, GError **error)
 	input->snapshots = g_array_new(FALSE, FALSE, sizeof(struct dated_snapshot));
 	if (!capture_series_definitions(series, &definitions.sink, error))
 		return NULL;
+	old_figures_convert(old_figures, input->catalog);
 	input->duration =
 		definitions.end - MIN(definitions.end, input->catalog->recording->recording.start);
 	return g_steal_pointer(&input);

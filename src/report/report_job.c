@@ -20,6 +20,7 @@ static bool choose_domain(ReportJob *job, const char *wanted, GError **error)
 	g_autofree char *name = wanted ? g_strstrip(g_strdup(wanted)) : NULL;
 	const struct domain *chosen = NULL;
 	bool all_sampled = true;
+	unsigned int n_kinds = 0;
 
 	for (unsigned int i = 0; i < job->inputs->len; i++) {
 		const struct catalog *catalog = ((const Input *)job->inputs->pdata[i])->catalog;
@@ -34,9 +35,10 @@ static bool choose_domain(ReportJob *job, const char *wanted, GError **error)
 				continue;
 			if (!name && (!chosen || domain_has(domain, DOMAIN_DEFAULT)))
 				chosen = domain;
-			if (!strstr(known->str, domain->name))
-				g_string_append_printf(known, "%s%s", known->len ? ", " : "",
-						       domain->name);
+			if (strstr(known->str, domain->name))
+				continue;
+			g_string_append_printf(known, "%s%s", known->len ? ", " : "", domain->name);
+			n_kinds += domain->kind != KIND_UNTOLD;
 		}
 	}
 	if (name && !chosen)
@@ -48,17 +50,16 @@ static bool choose_domain(ReportJob *job, const char *wanted, GError **error)
 	job->query->domain = g_strdup(!name && all_sampled ? ALL_DOMAIN :
 				      chosen		   ? chosen->name :
 							     DEFAULT_DOMAIN);
+	job->circumstances.has_more_kinds = !name && !all_sampled && n_kinds > 1;
 	return true;
 }
 
-static ReportJob *job_new(Query *query)
+static ReportJob *job_new(void)
 {
 	ReportJob *job = g_new0(ReportJob, 1);
 
 	job->inputs = g_ptr_array_new_with_free_func((GDestroyNotify)input_free);
-	job->analyses = g_ptr_array_new_with_free_func((GDestroyNotify)analysis_free);
-	job->sets = g_ptr_array_new();
-	job->query = query;
+	job->query = query_new();
 	return job;
 }
 
@@ -66,12 +67,12 @@ static bool learn_inputs(ReportJob *job, const char *domain, GError **error)
 {
 	if (!choose_domain(job, domain, error))
 		return false;
-	job->query->only_snapshots = true;
+	job->circumstances.only_snapshots = true;
 	for (unsigned int i = 0; i < job->inputs->len; i++) {
 		const struct catalog *catalog = ((const Input *)job->inputs->pdata[i])->catalog;
 
 		query_add_attributes(job->query, catalog);
-		job->query->only_snapshots &= catalog_is_snapshot_only(catalog);
+		job->circumstances.only_snapshots &= catalog_is_snapshot_only(catalog);
 	}
 	return true;
 }
@@ -79,7 +80,7 @@ static bool learn_inputs(ReportJob *job, const char *domain, GError **error)
 ReportJob *report_job_open(char **paths, const struct import_options *import, const char *domain,
 			   GError **error)
 {
-	g_autoptr(ReportJob) job = job_new(query_new());
+	g_autoptr(ReportJob) job = job_new();
 
 	for (char **path = paths ? paths : (char *[]){ DEFAULT_CAPTURE, NULL }; *path; path++) {
 		Input *input = input_open(*path, import, error);
@@ -106,7 +107,7 @@ ReportJob *report_job_open_one(char *named, char **operands, const struct import
 ReportJob *report_job_open_stretches(char **paths, const struct import_options *import,
 				     const char *domain, GError **error)
 {
-	g_autoptr(ReportJob) job = job_new(query_new());
+	g_autoptr(ReportJob) job = job_new();
 
 	job->is_of_stretches = true;
 	return stretches_open(paths, import, job->inputs, error) &&
@@ -117,7 +118,7 @@ ReportJob *report_job_open_stretches(char **paths, const struct import_options *
 
 ReportJob *report_job_of(Input *input)
 {
-	ReportJob *job = job_new(query_new());
+	ReportJob *job = job_new();
 
 	g_ptr_array_add(job->inputs, input);
 	learn_inputs(job, NULL, NULL);
@@ -128,9 +129,7 @@ void report_job_free(ReportJob *job)
 {
 	if (!job)
 		return;
-	report_job_free(job->overview);
-	g_ptr_array_unref(job->sets);
-	g_ptr_array_unref(job->analyses);
+	driver_free(job->driver);
 	g_ptr_array_unref(job->inputs);
 	query_free(job->query);
 	g_free(job);
@@ -149,37 +148,65 @@ static bool check_fits(const char *refusal, const char *name, uint64_t limit, bo
 				machine_limits ? ", or a machine with more room" : "");
 }
 
-/* Takes over the labels that @earlier inferred, and frees it. */
-static struct analysis *analyse(const Query *query, Input *input, struct span span, uint64_t room,
-				struct analysis *earlier, GError **error)
-{
-	struct analysis *analysis = analysis_new(query, input->catalog, input->name);
-	uint64_t plausible = LIMIT_REPORT_FREE_BYTES +
-			     LIMIT_REPORT_EXPANSION * capture_series_size(input->series);
+/* One reading of an input's events. */
+struct pass {
+	Input *input;
+	struct span span;
+	uint64_t room; /* for the analysis, in bytes */
+};
 
-	analysis_narrow(analysis, span);
-	analysis_limit_memory(analysis, MIN(room, plausible));
-	if (earlier)
-		analysis_inherit_labels(analysis, earlier);
-	analysis_free(earlier);
-	if (input_read(input, analysis_sink(analysis), error)) {
-		analysis_finish(analysis);
-		if (check_fits(analysis_refusal(analysis), input->name, MIN(room, plausible),
-			       room < plausible, error))
-			return analysis;
-	}
-	analysis_free(analysis);
-	return NULL;
+static bool read_into(struct analysis *analysis, struct pass pass, GError **error)
+{
+	uint64_t plausible = LIMIT_REPORT_FREE_BYTES +
+			     LIMIT_REPORT_EXPANSION * capture_series_size(pass.input->series);
+	uint64_t limit = MIN(pass.room, plausible);
+
+	analysis_narrow(analysis, pass.span);
+	analysis_limit_memory(analysis, limit);
+	if (!input_read(pass.input, analysis_sink(analysis), error))
+		return false;
+	analysis_finish(analysis);
+	return check_fits(analysis_refusal(analysis), pass.input->name, limit,
+			  pass.room < plausible, error);
 }
 
-static struct analysis *analyse_with_labels(const Query *query, Input *input, struct span span,
-					    uint64_t room, GError **error)
+/* Filters and peaks need the caches' names before the frees give them away, in a second pass. */
+static struct analysis *analyse(const Driver *driver, struct pass pass,
+				struct event_observer observer, GError **error)
 {
-	struct analysis *analysis = analyse(query, input, span, room, NULL, error);
+	bool uses_caches = query_uses(&driver->plan->query, BY_CACHE);
+	struct analysis *analysis = driver_add(driver, pass.input->catalog, pass.input->name);
 
-	/* Filters and peaks needed the caches' names before the frees gave them away. */
-	if (analysis && analysis_infer_labels(analysis) && query_uses(query, BY_CACHE))
-		return analyse(query, input, span, room, analysis, error);
+	if (!observer.see || uses_caches) {
+		struct analysis *first = analysis;
+
+		if (!read_into(first, pass, error))
+			return NULL;
+		if (!(analysis_infer_labels(first) && uses_caches) && !observer.see)
+			return first;
+		analysis = driver_add(driver, pass.input->catalog, pass.input->name);
+		analysis_inherit_labels(analysis, first);
+		g_ptr_array_remove(driver->analyses, first);
+	}
+	if (observer.see)
+		analysis_observe(analysis, observer);
+	return read_into(analysis, pass, error) ? analysis : NULL;
+}
+
+/* Analyses one input ahead of the report, to find its span. @total gets the gauge of all rows. */
+static bool look_ahead(const ReportJob *job, const struct view *view, struct pass pass,
+		       struct gauge *total, GError **error)
+{
+	struct circumstances circumstances = job->circumstances;
+	g_autoptr(Driver) driver = NULL;
+	const struct analysis *analysis;
+
+	circumstances.is_for_people = false;
+	circumstances.duration = pass.input->duration;
+	driver = driver_new(view, job->query, circumstances);
+	analysis = analyse(driver, pass, (struct event_observer){ 0 }, error);
+	if (analysis)
+		*total = analysis_total(analysis);
 	return analysis;
 }
 
@@ -196,25 +223,21 @@ static bool is_earlier(const Input *a, uint64_t a_time, const Input *b, uint64_t
 }
 
 /* A mistyped filter must not read as "no such moment". Only an analysis shows what it meets. */
-static bool check_filters(const ReportJob *job, const struct span *spans, uint64_t room,
-			  GError **error)
+static bool check_filters(const ReportJob *job, const struct view *view, const struct span *spans,
+			  uint64_t room, GError **error)
 {
 	g_autoptr(GPtrArray) misses = NULL;
 
-	for (unsigned int i = 0; job->query->filters->len && i < job->inputs->len; i++) {
-		struct analysis *analysis = analyse_with_labels(job->query, job->inputs->pdata[i],
-								spans[i], room, error);
-
-		if (!analysis)
+	for (unsigned int i = 0; job->query->filters->len && i < job->inputs->len; i++)
+		if (!look_ahead(job, view, (struct pass){ job->inputs->pdata[i], spans[i], room },
+				&(struct gauge){ 0 }, error))
 			return false;
-		analysis_free(analysis);
-	}
 	misses = query_explain_misses(job->query);
 	return !misses->len || fail(error, "%s", (char *)misses->pdata[0]);
 }
 
-static bool end_at_first_kill(const ReportJob *job, struct span *spans, uint64_t room,
-			      GError **error)
+static bool end_at_first_kill(const ReportJob *job, const struct view *view, struct span *spans,
+			      uint64_t room, GError **error)
 {
 	Input **inputs = (Input **)job->inputs->pdata;
 	unsigned int chosen = 0;
@@ -226,9 +249,8 @@ static bool end_at_first_kill(const ReportJob *job, struct span *spans, uint64_t
 							   absolute(inputs[i], spans[i].from),
 							   absolute(inputs[i], spans[i].to));
 		uint64_t time =
-			kills->len ?
-				g_array_index(kills, struct attribution, 0).note->oom_kill.time :
-				0;
+			kills->len ? g_array_index(kills, struct oom_kill, 0).note->oom_kill.time :
+				     0;
 
 		is_sampled |= catalog_is_sampled(inputs[i]->catalog);
 		watched |=
@@ -239,7 +261,7 @@ static bool end_at_first_kill(const ReportJob *job, struct span *spans, uint64_t
 		}
 	}
 	if (!first)
-		return check_filters(job, spans, room, error) &&
+		return check_filters(job, view, spans, room, error) &&
 		       fail(error, "%s\n%s --time the time of day from a log.",
 			    watched ?
 				    "no OOM kill is among the selected rows, unless the capture was cut short" :
@@ -250,31 +272,30 @@ static bool end_at_first_kill(const ReportJob *job, struct span *spans, uint64_t
 }
 
 /* The peak is only known at the end, so this takes a pass of its own. */
-static bool end_at_peak(const ReportJob *job, struct span *spans, uint64_t room, GError **error)
+static bool end_at_peak(const ReportJob *job, const struct view *view, struct span *spans,
+			uint64_t room, GError **error)
 {
 	struct gauge highest = { 0 };
 	unsigned int chosen = 0;
 
 	for (unsigned int i = 0; i < job->inputs->len; i++) {
 		Input *input = job->inputs->pdata[i];
-		struct analysis *analysis;
+		struct gauge total;
 
 		if (catalog_is_sampled(input->catalog))
 			return fail(
 				error,
 				"%s is a sample, whose peak cannot be estimated\nFind the moment with --view=timeline, and give it to --time.",
 				input->name);
-		analysis = analyse_with_labels(job->query, input, spans[i], room, error);
-		if (!analysis)
+		if (!look_ahead(job, view, (struct pass){ input, spans[i], room }, &total, error))
 			return false;
-		if (analysis_total(analysis).peak > highest.peak) {
-			highest = analysis_total(analysis);
+		if (total.peak > highest.peak) {
+			highest = total;
 			chosen = i;
 		}
-		analysis_free(analysis);
 	}
 	if (!highest.peak)
-		return check_filters(job, spans, room, error) &&
+		return check_filters(job, view, spans, room, error) &&
 		       fail(error,
 			    "nothing was ever live among the selected rows, so they have no peak\n"
 			    "Check --filter and --domain, or leave out --at.");
@@ -296,13 +317,13 @@ static void end_at_near_kills(const ReportJob *job, struct span *spans, uint64_t
 			job->query, input->catalog, end - MIN(before, spans[i].to), end + after);
 
 		if (spans[i].to && kills->len)
-			spans[i].to =
-				g_array_index(kills, struct attribution, 0).note->oom_kill.time -
-				absolute(input, 0);
+			spans[i].to = g_array_index(kills, struct oom_kill, 0).note->oom_kill.time -
+				      absolute(input, 0);
 	}
 }
 
-static bool find_spans(const ReportJob *job, struct span *spans, uint64_t room, GError **error)
+static bool find_spans(const ReportJob *job, const struct view *view, struct span *spans,
+		       uint64_t room, GError **error)
 {
 	const struct time_range *range = &job->range;
 
@@ -312,8 +333,8 @@ static bool find_spans(const ReportJob *job, struct span *spans, uint64_t room, 
 		end_at_near_kills(job, spans, 0, SECOND);
 	if (range->to.form == END_LOG_TIME)
 		end_at_near_kills(job, spans, LOG_TIME_ERROR, LOG_TIME_ERROR);
-	if ((range->at == AT_OOM && !end_at_first_kill(job, spans, room, error)) ||
-	    (range->at == AT_PEAK && !end_at_peak(job, spans, room, error)))
+	if ((range->at == AT_OOM && !end_at_first_kill(job, view, spans, room, error)) ||
+	    (range->at == AT_PEAK && !end_at_peak(job, view, spans, room, error)))
 		return false;
 	if (job->is_of_stretches)
 		stretches_narrow(job->inputs, range, spans);
@@ -321,11 +342,11 @@ static bool find_spans(const ReportJob *job, struct span *spans, uint64_t room, 
 }
 
 /* With snapshots at the ends of its span, an input is as good as a whole one. */
-static bool fit_snapshots(const ReportJob *job, const struct span *spans, GError **error)
+static bool fit_snapshots(ReportJob *job, const struct span *spans, GError **error)
 {
 	bool all_fit = true;
 
-	for (unsigned int i = 0; job->query->is_narrowed && i < job->inputs->len; i++) {
+	for (unsigned int i = 0; job->circumstances.is_narrowed && i < job->inputs->len; i++) {
 		Input *input = job->inputs->pdata[i];
 
 		if (!input_has_many_snapshots(input))
@@ -334,7 +355,7 @@ static bool fit_snapshots(const ReportJob *job, const struct span *spans, GError
 						 absolute(input, spans[i].to), error))
 			return false;
 	}
-	job->query->is_narrowed &= !all_fit;
+	job->circumstances.is_narrowed &= !all_fit;
 	return true;
 }
 
@@ -361,7 +382,7 @@ static bool check_view(const ReportJob *job, const struct view *view, GError **e
 			    "the view %s is of a snapshot, and this capture has none\n"
 			    "Run: sudo kmem snapshot --view=%s",
 			    view->name, view->name);
-	if (view->needs == NEEDS_EVENTS && job->query->only_snapshots)
+	if (view->needs == NEEDS_EVENTS && job->circumstances.only_snapshots)
 		return fail(error,
 			    "the view %s is of events, and a snapshot has none\n"
 			    "Use kmem record, or compare two snapshots with kmem diff.",
@@ -377,45 +398,28 @@ static void prepare_filters(const ReportJob *job)
 		query_settle_filters(job->query, ((Input *)job->inputs->pdata[i])->catalog);
 }
 
-/* Takes from @room the memory that it uses. */
-static bool analyse_all(const ReportJob *job, const struct view *view, const struct span *spans,
-			uint64_t *room, GError **error)
+static bool load_source_lines(const ReportJob *job, const struct view *view, GError **error)
 {
-	if (view->series)
-		job->query->tick = longest_span(job->inputs, spans) / SERIES_LENGTH + 1;
-	for (unsigned int i = 0; i < job->inputs->len; i++) {
-		struct analysis *analysis = analyse_with_labels(job->query, job->inputs->pdata[i],
-								spans[i], *room, error);
+	g_autoptr(Plan) plan = plan_new(view, job->query, job->circumstances);
 
-		if (!analysis)
-			return false;
-		g_ptr_array_add(job->analyses, analysis);
-		g_ptr_array_add(job->sets, (void *)analysis_rows(analysis));
-		*room -= MIN(*room - 1, analysis_bytes(analysis));
+	return source_lines_load(job->inputs, plan, job->vmlinux, error);
+}
+
+static bool analyse_all(const ReportJob *job, const struct span *spans, uint64_t room,
+			GError **error)
+{
+	for (const Driver *driver = job->driver; driver; driver = driver->overview) {
+		for (unsigned int i = 0; i < job->inputs->len; i++) {
+			const struct analysis *analysis = analyse(
+				driver, (struct pass){ job->inputs->pdata[i], spans[i], room },
+				job->observer, error);
+
+			if (!analysis)
+				return false;
+			room -= MIN(room - 1, analysis_bytes(analysis));
+		}
 	}
 	return true;
-}
-
-/* The overview goes by who pays, and so it takes a pass of its own. */
-static ReportJob *overview_job_new(const ReportJob *job)
-{
-	ReportJob *overview = job_new(query_new_alike(job->query));
-
-	g_ptr_array_unref(overview->inputs);
-	overview->inputs = g_ptr_array_ref(job->inputs);
-	overview->query->is_narrowed = job->query->is_narrowed;
-	view_prepare(&view_overview, overview->query);
-	return overview;
-}
-
-bool report_job_prepare(const ReportJob *job, const struct view *view, GError **error)
-{
-	if (!check_view(job, view, error))
-		return false;
-	prepare_filters(job);
-	job->query->is_narrowed = !time_range_is_whole(&job->range);
-	view_prepare(view, job->query);
-	return source_lines_load(job->inputs, job->query, job->vmlinux, error);
 }
 
 bool report_job_analyse(ReportJob *job, const struct view *view, GError **error)
@@ -423,16 +427,20 @@ bool report_job_analyse(ReportJob *job, const struct view *view, GError **error)
 	uint64_t room = allowance_bytes() / 4 * 3;
 	g_autofree struct span *spans = g_new(struct span, job->inputs->len);
 
-	if (!report_job_prepare(job, view, error) || !find_spans(job, spans, room, error) ||
-	    !fit_snapshots(job, spans, error) || !analyse_all(job, view, spans, &room, error))
+	if (!check_view(job, view, error))
 		return false;
-	if (view->includes_overview)
-		job->overview = overview_job_new(job);
-	return !job->overview || analyse_all(job->overview, &view_overview, spans, &room, error);
+	prepare_filters(job);
+	job->circumstances.is_narrowed = !time_range_is_whole(&job->range);
+	if (!load_source_lines(job, view, error) || !find_spans(job, view, spans, room, error) ||
+	    !fit_snapshots(job, spans, error))
+		return false;
+	job->circumstances.duration = longest_span(job->inputs, spans);
+	job->driver = driver_new(view, job->query, job->circumstances);
+	return analyse_all(job, spans, room, error);
 }
 
-int report_job_print(const ReportJob *job, const struct view *view, struct view_options options,
-		     const struct format *format, const char *path, bool strict, GError **error)
+int report_job_print(const ReportJob *job, struct view_options options, const struct format *format,
+		     const char *path, bool strict, GError **error)
 {
 	g_autoptr(Outfile) outfile = outfile_open(path, 0666, error);
 	g_autoptr(Document) document = NULL;
@@ -450,11 +458,7 @@ int report_job_print(const ReportJob *job, const struct view *view, struct view_
 	options.is_part_of_time = !time_range_is_whole(&job->range);
 	options.wants_lines = format->shows_lines;
 	options.wants_labels = format->shows_labels;
-	options.wants_words = view->includes_overview;
-	if (job->overview)
-		options.overview = view_draw(&view_overview, job->overview->query,
-					     job->overview->sets, &options);
-	document = view_draw(view, job->query, job->sets, &options);
+	document = driver_draw(job->driver, options);
 	if ((format->check && !format->check(document, error)) ||
 	    !printer_print(outfile, format, document, &style, error) ||
 	    !outfile_publish(outfile, false, error))

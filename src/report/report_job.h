@@ -1,21 +1,22 @@
 /* SPDX-License-Identifier: MIT */
-/* Takes captures through their analyses to a printed document, for report, diff and info. */
+/* Finds the span of each capture, has the driver analyse them, and prints the document. */
 #pragma once
 
 #include "cli/printer.h"
+#include "report/driver.h"
 #include "report/input.h"
 #include "report/time_range.h"
-#include "views/view.h"
 
 typedef struct report_job {
 	GPtrArray *inputs;
-	GPtrArray *analyses;
-	GPtrArray *sets; /* their rows */
+	struct circumstances circumstances;
+	bool is_of_stretches; /* so inputs that the range has no use for drop out */
+	/* The caller sets these, and is_for_people, before the analysis. */
 	Query *query;
 	struct time_range range;
-	bool is_of_stretches;	     /* so inputs that the range has no use for drop out */
-	char **vmlinux;		     /* what --vmlinux gave, or NULL */
-	struct report_job *overview; /* of the same inputs, for a view that includes it; or NULL */
+	char **vmlinux;			/* what --vmlinux gave, or NULL */
+	struct event_observer observer; /* optional */
+	Driver *driver;			/* from the analysis on */
 } ReportJob;
 
 /* Reads the definitions, and chooses @domain, or else the default or the first there is. */
@@ -32,12 +33,9 @@ ReportJob *report_job_of(Input *input);
 void report_job_free(ReportJob *job);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ReportJob, report_job_free)
 
-/* Completes the query, once that says what the user wants, and loads what it needs. */
-bool report_job_prepare(const ReportJob *job, const struct view *view, GError **error);
-
-/* Does that, and then reads the events. */
+/* Plans @view, and reads the events. */
 bool report_job_analyse(ReportJob *job, const struct view *view, GError **error);
 
 /* Returns the exit status. @path may be NULL. */
-int report_job_print(const ReportJob *job, const struct view *view, struct view_options options,
-		     const struct format *format, const char *path, bool strict, GError **error);
+int report_job_print(const ReportJob *job, struct view_options options, const struct format *format,
+		     const char *path, bool strict, GError **error);

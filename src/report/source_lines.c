@@ -173,18 +173,18 @@ static bool fail_without_lines(const Input *input, GError **error)
 		    input->catalog->recording->recording.kernel, id ? "or" : "and");
 }
 
-static bool shows_stacks(const Query *query, const struct catalog *catalog)
+static bool shows_stacks(const Plan *plan, const struct catalog *catalog)
 {
-	return query_uses(query, BY_STACK) ||
+	return query_uses(&plan->query, BY_STACK) ||
 	       (g_hash_table_size(catalog->stacks) &&
-		g_ptr_array_find(query->details, &keys[BY_STACK], NULL));
+		g_ptr_array_find(plan->details, &keys[BY_STACK], NULL));
 }
 
-bool source_lines_load(const GPtrArray *inputs, const Query *query, char **given, GError **error)
+bool source_lines_load(const GPtrArray *inputs, const Plan *plan, char **given, GError **error)
 {
 	g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(struct given_file));
 	g_autoptr(GPtrArray) roots = g_ptr_array_new_with_free_func(g_free);
-	const struct loader loader = { files, roots, query_uses(query, BY_SRCLINE) };
+	const struct loader loader = { files, roots, query_uses(&plan->query, BY_SRCLINE) };
 	const Input *with_symbols = NULL, *lacking = NULL;
 
 	g_array_set_clear_func(files, given_clear);
@@ -203,7 +203,7 @@ bool source_lines_load(const GPtrArray *inputs, const Query *query, char **given
 		const Input *input = inputs->pdata[i];
 
 		if (catalog_is_snapshot_only(input->catalog) ||
-		    !(given || loader.needs_lines || shows_stacks(query, input->catalog)))
+		    !(given || loader.needs_lines || shows_stacks(plan, input->catalog)))
 			continue;
 		if (g_hash_table_size(input->catalog->symbols))
 			with_symbols = input;

@@ -123,7 +123,8 @@ static bool choose_caches(const Query *query, bool is_slab_alone, struct prefilt
 		bool has_size = passes(query, BY_SIZE, size, NULL, NULL);
 
 		if (passes(query, BY_CACHE, NULL, &formatter,
-			   &(struct attribution){ .note = cache }) &&
+			   &(struct attribution){ .cache = cache->slab_cache.name,
+						  .part = PART_CACHES }) &&
 		    has_size)
 			add_cache(entries, cache, selects_by(query, BY_CACHE));
 	}

@@ -2,6 +2,7 @@
 /* What kmem stat prints: the allocations of each cgroup. */
 #include "group/labels.h"
 #include "group/report.h"
+#include "views/view.h"
 
 static GPtrArray *choose_fields(const struct report *report, bool for_people)
 {
@@ -12,26 +13,26 @@ static GPtrArray *choose_fields(const struct report *report, bool for_people)
 	return report_all_metrics(report);
 }
 
-static GPtrArray *choose_keys(const struct report *report, bool for_people)
+static GPtrArray *choose_keys(const struct report *report)
 {
 	if (report->options->wants_labels)
 		return labels_append(report_keys(report, 0, KEYS(BY_CGROUP)));
-	return report_keys(report, 0,
-			   for_people ? KEYS(BY_CGROUP, BY_CONTAINER) :
-					KEYS(BY_CGROUP, BY_CONTAINER, BY_POD, BY_IMAGE));
+	return report_keys(report, 0, KEYS(BY_CGROUP, BY_CONTAINER, BY_POD, BY_IMAGE));
 }
 
 static void draw(struct report *report)
 {
 	bool for_people = report->options->audience == FOR_PEOPLE;
-	GPtrArray *list = choose_keys(report, for_people);
+	GPtrArray *list = choose_keys(report);
 	GPtrArray *fields = choose_fields(report, for_people);
 	const Grouping *rows =
 		report_group(report, list, report_metrics(report, METRICS(METRIC_BYTES_ALLOC)));
 	struct table *table = report_table(report, "rows", NULL, list, fields);
 
-	for (unsigned int i = 0; i < table->columns->len; i++)
+	for (unsigned int i = 0; i < table->columns->len; i++) {
 		table_column(table, i)->optional = false;
+		table_column(table, i)->shown_to = i >= 2 && i < list->len ? TO_MACHINES : TO_ALL;
+	}
 	for (unsigned int i = 0; i < rows->groups->len; i++) {
 		const struct group *group = rows->groups->pdata[i];
 		const struct table_row *row = report_add_row(table, group, fields);

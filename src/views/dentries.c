@@ -3,65 +3,35 @@
 #include "views/dentries.h"
 
 #include "group/snapshot.h"
+#include "views/view.h"
 
 #define USUAL_ROWS 8
 
-NOTE_KEY(by_directory, "directory", dentries.directory);
-NOTE_KEY(by_filesystem, "filesystem", dentries.filesystem);
-
-static void add_negative(void *negative, const struct row *row, const void *data)
-{
-	*(uint64_t *)negative += row->attribution.note->dentries.negative;
-}
-
-static struct cell negative_value(const struct sums *sums)
-{
-	return NUMBER_CELL(*(const uint64_t *)sums->own);
-}
-
-static const struct own_sums negatives = { sizeof(uint64_t), add_negative };
-static const struct metric negative = { "negative", .unit = UNIT_COUNT, .value = negative_value };
-
 static bool has_directory(const struct row_set *set, const struct row *row, const void *data)
 {
-	return *row->attribution.note->dentries.directory;
+	return *row_text(row, "directory");
 }
 
-/* By @list, and then by the directory and the filesystem, if they are wanted. */
-static Grouping *group_by(struct report *report, const GPtrArray *list, bool directory,
-			  bool filesystem)
+static Grouping *group_directories(const struct report *report, const GPtrArray *list)
 {
-	g_autoptr(GPtrArray) all = g_ptr_array_copy((GPtrArray *)list, NULL, NULL);
-	const struct grouping_request usual = report->request;
-	Grouping *grouping;
+	struct grouping_request request =
+		snapshot_request(report, PART_DENTRIES, list, NAMES("directory", "filesystem"));
 
-	if (directory)
-		g_ptr_array_add(all, (void *)&by_directory);
-	if (filesystem)
-		g_ptr_array_add(all, (void *)&by_filesystem);
-	report->request.accept = directory ? has_directory : NULL;
-	report->request.own = &negatives;
-	grouping = snapshot_group(report, NOTE_DENTRIES, all);
-	report->request = usual;
-	return grouping;
+	request.accept = has_directory;
+	return report_group_as(report, request);
 }
 
-Grouping *dentries_group(struct report *report, const GPtrArray *list)
+Grouping *dentries_group(const struct report *report, const GPtrArray *list)
 {
-	Grouping *holders = group_by(report, list, false, false);
+	Grouping *payers = snapshot_group(report, PART_DENTRIES, list, NULL);
 
-	grouping_nest(holders, group_by(report, list, true, true));
-	return holders;
-}
-
-uint64_t dentries_negative(const struct group *group)
-{
-	return negative_value(&group->sums).number;
+	grouping_nest(payers, group_directories(report, list));
+	return payers;
 }
 
 const char *dentries_directory(const struct group *top)
 {
-	return top ? top->first->attribution.note->dentries.directory : NULL;
+	return top ? row_text(top->first, "directory") : NULL;
 }
 
 const struct group *dentries_top(const struct group *group)
@@ -84,28 +54,26 @@ static void warn_of_overflow(const struct report *report, const Grouping *direct
 
 static void draw(struct report *report)
 {
-	bool for_people = report->options->audience == FOR_PEOPLE;
 	const GPtrArray *list = report->query->keys;
-	const struct metric *const *fields = FIELDS(snapshot_count(report, "dentries"), &negative,
-						    snapshot_bytes(report, "bytes"));
-	const Grouping *directories = group_by(report, list, true, true);
+	const GPtrArray *fields =
+		snapshot_metrics(report, PART_DENTRIES, NAMES("dentries", "negative", "bytes"));
+	const Grouping *directories = group_directories(report, list);
 	struct table *table = snapshot_table(report, "rows", NULL, dentries_group(report, list),
 					     fields, USUAL_ROWS);
 
 	/* People have the table of directories right below. */
-	if (!for_people) {
-		table_add_column(table, "top_directory", NULL, UNIT_TEXT);
-		for (unsigned int i = 0; i < table->rows->len; i++) {
-			struct table_row *row = table->rows->pdata[i];
+	table_add_column(table, "top_directory", NULL, UNIT_TEXT)->shown_to = TO_MACHINES;
+	for (unsigned int i = 0; i < table->rows->len; i++) {
+		struct table_row *row = table->rows->pdata[i];
 
-			table_row_add(row,
-				      text_cell(dentries_directory(dentries_top(row->source))));
-		}
+		table_row_add(row, text_cell(dentries_directory(dentries_top(row->source))));
 	}
-	snapshot_table(report, "directories", "The fullest directories", directories,
-		       for_people ? FIELDS(fields[0], fields[1]) : fields, USUAL_ROWS);
-	snapshot_table(report, "filesystems", "By filesystem", group_by(report, list, false, true),
-		       fields, USUAL_ROWS);
+	table = snapshot_table(report, "directories", "The fullest directories", directories,
+			       fields, USUAL_ROWS);
+	table_column(table, table->columns->len - 1)->shown_to = TO_MACHINES;
+	snapshot_table(report, "filesystems", "By filesystem",
+		       snapshot_group(report, PART_DENTRIES, list, NAMES("filesystem")), fields,
+		       USUAL_ROWS);
 	snapshot_require_scan(report);
 	warn_of_overflow(report, directories);
 	document_hint(report->document,

@@ -5,11 +5,9 @@
 #include "group/report.h"
 
 /* Groups them by @list. A group's children are its directories, with the fullest first. */
-Grouping *dentries_group(struct report *report, const GPtrArray *list);
+Grouping *dentries_group(const struct report *report, const GPtrArray *list);
 
-/* These take a group of that grouping. */
-uint64_t dentries_negative(const struct group *group);
-/* NULL if no directory of it is known. */
+/* Of a group of that grouping. NULL if no directory of it is known. */
 const struct group *dentries_top(const struct group *group);
 
 /* The path of a group that dentries_top() gave, or NULL for NULL. */

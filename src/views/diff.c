@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "group/summary.h"
 #include "views/rollout.h"
+#include "views/view.h"
 
 #define USUAL_ROWS 30
 /* Lengths that differ by more than this factor call for --rate. */
@@ -98,8 +99,7 @@ static GArray *pair_up(const struct report *report, Grouping *const sides[N_SIDE
 	return pairs;
 }
 
-static void add_columns(const struct report *report, struct table *table, const GPtrArray *fields,
-			bool for_people)
+static void add_columns(const struct report *report, struct table *table, const GPtrArray *fields)
 {
 	Document *document = report->document;
 
@@ -116,17 +116,16 @@ static void add_columns(const struct report *report, struct table *table, const 
 
 		change->optional = i;
 		change->is_change = is_change;
-		if (for_people && i)
-			continue;
 		table_add_column(table, document_text(document, "old_%s", metric->name), "OLD",
-				 unit);
+				 unit)
+			->shown_to = i ? TO_MACHINES : TO_ALL;
 		table_add_column(table, document_text(document, "new_%s", metric->name), "NEW",
-				 unit);
+				 unit)
+			->shown_to = i ? TO_MACHINES : TO_ALL;
 	}
 }
 
-static void add_row(struct table *table, const struct pair *pair, const GPtrArray *fields,
-		    bool for_people)
+static void add_row(struct table *table, const struct pair *pair, const GPtrArray *fields)
 {
 	struct table_row *row = table_add_row(table);
 
@@ -134,25 +133,22 @@ static void add_row(struct table *table, const struct pair *pair, const GPtrArra
 		table_row_add(row, pair->named->values[i]);
 	for (unsigned int i = 0; i < fields->len; i++) {
 		table_row_add(row, change_of(fields->pdata[i], pair));
-		for (int side = 0; side < N_SIDES && !(for_people && i); side++)
+		for (int side = 0; side < N_SIDES; side++)
 			table_row_add(row, value_of(fields->pdata[i], pair, side));
 	}
 	row->in_doubt = sums_in_doubt(pair->sides[OLD]) || sums_in_doubt(pair->sides[NEW]);
-	if (!for_people)
-		table_row_add(row, NUMBER_CELL(row->in_doubt));
+	table_row_add(row, NUMBER_CELL(row->in_doubt));
 }
 
 static Grouping *group_side(struct report *report, int side, const GPtrArray *list,
 			    const GPtrArray *ranking)
 {
 	g_autoptr(GPtrArray) alone = g_ptr_array_new();
-	Grouping *grouping;
+	struct grouping_request request = report_request(report, list, ranking);
 
 	g_ptr_array_add(alone, report->sets->pdata[side]);
-	report->request.sets = alone;
-	grouping = report_group(report, list, ranking);
-	report->request.sets = report->sets;
-	return grouping;
+	request.sets = alone;
+	return report_group_as(report, request);
 }
 
 static void describe_snapshots(const struct report *report)
@@ -214,7 +210,6 @@ static void summarize(struct report *report, const GPtrArray *ranking)
 
 static void draw(struct report *report)
 {
-	bool for_people = report->options->audience == FOR_PEOPLE;
 	const struct sums nothing = { .known = (report->has_frees ? KNOWN_OF_TRACE : 0) |
 					       (report->has_events ? KNOWN_ALLOCS : 0) |
 					       (report->has_snapshot ? KNOWN_OF_SNAPSHOT : 0) };
@@ -231,11 +226,10 @@ static void draw(struct report *report)
 
 	g_ptr_array_remove(fields, (void *)&metric_hidden_frees);
 	g_array_sort_with_data(pairs, compare_pairs, ranking);
-	add_columns(report, table, fields, for_people);
+	add_columns(report, table, fields);
 	for (unsigned int i = 0; i < (limit ? MIN(limit, pairs->len) : pairs->len); i++)
-		add_row(table, &g_array_index(pairs, struct pair, i), fields, for_people);
-	if (!for_people)
-		table_add_column(table, metric_hidden_frees.name, NULL, UNIT_FLAG);
+		add_row(table, &g_array_index(pairs, struct pair, i), fields);
+	table_add_column(table, metric_hidden_frees.name, NULL, UNIT_FLAG)->shown_to = TO_MACHINES;
 	table->omitted = pairs->len - table->rows->len;
 	summarize(report, ranking);
 	rollout_suggest(report);

@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* What removed cgroups still hold, how many the kernel has not yet freed, and what pins those. */
 #include "group/snapshot.h"
+#include "views/view.h"
 
 #define USUAL_ROWS 10
 #define USUAL_PARENTS 5
-
-NOTE_KEY(by_filesystem, "filesystem", pin.filesystem);
 
 static bool has_exited(const struct row_set *set, const struct row *row, const void *data)
 {
@@ -15,20 +14,20 @@ static bool has_exited(const struct row_set *set, const struct row *row, const v
 static void add_holdings(struct report *report)
 {
 	GPtrArray *fields = report_fields(report, NULL);
-	const struct grouping_request usual = report->request;
+	struct grouping_request request =
+		report_request(report, report->query->keys, report_ranking(report, NULL));
 	const Grouping *rows;
 
-	report->request.domain = NULL;
-	report->request.accept = has_exited;
-	rows = report_group(report, report->query->keys, report_ranking(report, NULL));
-	report->request = usual;
+	request.domain = NULL;
+	request.accept = has_exited;
+	rows = report_group_as(report, request);
 	report_add_rows(
 		report_table(report, "rows", "What removed cgroups still hold", rows->keys, fields),
 		rows->groups, fields, report_limit(report, USUAL_ROWS));
 }
 
-/* Those of the query's keys that a whole cgroup has, and then @more. */
-static GPtrArray *parent_keys(const struct report *report, const struct key *more)
+/* Those of the query's keys that a whole cgroup has. */
+static GPtrArray *parent_keys(const struct report *report)
 {
 	GPtrArray *list = report_keys(report, G_MAXUINT, NULL);
 
@@ -37,8 +36,6 @@ static GPtrArray *parent_keys(const struct report *report, const struct key *mor
 			g_ptr_array_remove_index(list, i);
 	if (!list->len)
 		keys_append(list, KEYS(BY_CGROUP));
-	if (more)
-		g_ptr_array_add(list, (void *)more);
 	return list;
 }
 
@@ -56,7 +53,7 @@ static bool sees_all_cgroups(const struct report *report)
 
 static void draw(struct report *report)
 {
-	uint64_t dying = snapshot_sum(report, NOTE_DYING).held;
+	uint64_t dying = snapshot_sum(report, PART_DYING, "dying");
 	const struct table *pins;
 
 	add_holdings(report);
@@ -64,13 +61,12 @@ static void draw(struct report *report)
 	document_summarize(report->document, "dying", UNIT_COUNT,
 			   sees_all_cgroups(report) ? NUMBER_CELL(dying) : NULL_CELL);
 	snapshot_table(report, "dying", "Dying: removed, and not yet freed",
-		       snapshot_group(report, NOTE_DYING, parent_keys(report, NULL)),
-		       FIELDS(snapshot_count(report, "dying")), USUAL_PARENTS);
+		       snapshot_group(report, PART_DYING, parent_keys(report), NULL),
+		       snapshot_metrics(report, PART_DYING, NAMES("dying")), USUAL_PARENTS);
 	pins = snapshot_table(
 		report, "pins", "The pages that keep them dying, by filesystem",
-		snapshot_group(report, NOTE_PIN, parent_keys(report, &by_filesystem)),
-		FIELDS(snapshot_count(report, "cgroups"), snapshot_bytes(report, "bytes")),
-		USUAL_PARENTS);
+		snapshot_group(report, PART_PINS, parent_keys(report), NAMES("filesystem")),
+		snapshot_metrics(report, PART_PINS, NAMES("cgroups", "bytes")), USUAL_PARENTS);
 	if (!dying && sees_all_cgroups(report))
 		document_hint(report->document, "No removed cgroup%s is still dying.",
 			      report->query->filters->len ? " that passes the filters" : "");

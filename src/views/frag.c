@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Fragmentation at three levels: within objects, within slabs, and among pages. */
 #include "group/report.h"
+#include "views/view.h"
 
 #define USUAL_ROWS 8
 #define PAGE_DOMAIN "page"
@@ -38,18 +39,24 @@ static const struct metric density = { "density", .unit = UNIT_PERCENT,
 				       .needs = KNOWN_FREES | KNOWN_PAGES, .value = pinning_value };
 
 /* Leaves out the rows whose first metric is 0. */
-static void add_ranking(struct report *report, const char *name, const char *title,
-			const GPtrArray *list, const GPtrArray *ranking, const GPtrArray *fields)
+static void add_ranking(const struct report *report, const char *name, const char *title,
+			struct grouping_request request, const GPtrArray *fields)
 {
-	const Grouping *rows = report_group(report, list, ranking);
+	const Grouping *rows = report_group_as(report, request);
 	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
 
 	for (unsigned int i = 0; i < rows->groups->len; i++)
-		if (cell_real(metric_value(ranking->pdata[0],
+		if (cell_real(metric_value(request.ranking->pdata[0],
 					   &((struct group *)rows->groups->pdata[i])->sums)) > 0)
 			g_ptr_array_add(chosen, rows->groups->pdata[i]);
-	report_add_rows(report_table(report, name, title, list, fields), chosen, fields,
+	report_add_rows(report_table(report, name, title, request.keys, fields), chosen, fields,
 			report_limit(report, USUAL_ROWS));
+}
+
+static struct grouping_request with_pages(struct grouping_request request)
+{
+	request.pinned = true;
+	return request;
 }
 
 static void add_objects(struct report *report)
@@ -59,16 +66,19 @@ static void add_objects(struct report *report)
 		report, METRICS(METRIC_WASTE, METRIC_FRAG, METRIC_LIVE_BYTES, METRIC_PINNED_BYTES));
 	GPtrArray *ranking = report_ranking(report, &metrics[METRIC_WASTE]);
 
-	report_add_rows(report_table(report, "rows", NULL, list, fields),
-			report_group(report, list, ranking)->groups, fields,
-			report_limit(report, USUAL_ROWS));
+	report_add_rows(
+		report_table(report, "rows", NULL, list, fields),
+		report_group_as(report, with_pages(report_request(report, list, ranking)))->groups,
+		fields, report_limit(report, USUAL_ROWS));
 
 	fields = report_metrics(report, METRICS(METRIC_WASTE, METRIC_FRAG, METRIC_ALLOCS));
 	g_ptr_array_insert(fields, 0, (void *)&mean_request);
 	add_ranking(report, "rounding",
 		    "Rounding: the SIZE class, and the mean REQUEST that lands in it",
-		    report_keys(report, G_MAXUINT, KEYS(BY_CALLSITE, BY_SIZE)),
-		    report_metrics(report, METRICS(METRIC_WASTE)), fields);
+		    report_request(report,
+				   report_keys(report, G_MAXUINT, KEYS(BY_CALLSITE, BY_SIZE)),
+				   report_metrics(report, METRICS(METRIC_WASTE))),
+		    fields);
 
 	fields = report_metrics(report,
 				METRICS(METRIC_PINNED_BYTES, METRIC_LIVE_BYTES, METRIC_LIVE));
@@ -76,7 +86,10 @@ static void add_objects(struct report *report)
 	ranking = report_metrics(report, NULL);
 	g_ptr_array_add(ranking, (void *)&slack);
 	add_ranking(report, "pinning", "Slabs: who keeps many pages alive with few objects",
-		    report_keys(report, G_MAXUINT, KEYS(BY_CALLSITE, BY_CACHE)), ranking, fields);
+		    with_pages(report_request(
+			    report, report_keys(report, G_MAXUINT, KEYS(BY_CALLSITE, BY_CACHE)),
+			    ranking)),
+		    fields);
 }
 
 struct cache {
@@ -120,9 +133,10 @@ static void collect_caches(const struct catalog *catalog, GArray *caches)
 	}
 }
 
-static bool names_hosts(const struct report *report)
+static void add_host_column(const struct report *report, struct table *table)
 {
-	return report->sets->len > 1 || report->options->audience != FOR_PEOPLE;
+	table_add_column(table, "host", NULL, UNIT_TEXT)->shown_to =
+		report->sets->len > 1 ? TO_ALL : TO_MACHINES;
 }
 
 static void add_caches(const struct report *report)
@@ -136,8 +150,7 @@ static void add_caches(const struct report *report)
 	for (unsigned int i = 0; i < report->sets->len; i++)
 		collect_caches(report_set(report, i)->catalog, caches);
 	g_array_sort(caches, compare_caches);
-	if (names_hosts(report))
-		table_add_column(table, "host", NULL, UNIT_TEXT);
+	add_host_column(report, table);
 	table_add_column(table, "cache", NULL, UNIT_TEXT);
 	table_add_column(table, "used_start", "USED, START", UNIT_BYTES);
 	table_add_column(table, "total_start", "OF", UNIT_BYTES);
@@ -150,8 +163,7 @@ static void add_caches(const struct report *report)
 			cache->at[PHASE_END] ? cache->at[PHASE_END] : cache->at[PHASE_START];
 		struct table_row *row = table_add_row(table);
 
-		if (names_hosts(report))
-			table_row_add(row, text_cell(cache->host));
+		table_row_add(row, text_cell(cache->host));
 		table_row_add(row, text_cell(any->slab_cache.name));
 		for (size_t phase = 0; phase < N_PHASES; phase++) {
 			table_row_add(row,
@@ -171,8 +183,7 @@ static void add_caches(const struct report *report)
 			"This capture has no snapshots of /proc/slabinfo: kmem record takes them, as root.");
 }
 
-static void add_free_pages(const struct report *report, struct table *table,
-			   const struct catalog *catalog)
+static void add_free_pages(struct table *table, const struct catalog *catalog)
 {
 	const struct note *at[N_PHASES] = { NULL };
 	uint64_t n_orders = 0;
@@ -188,8 +199,7 @@ static void add_free_pages(const struct report *report, struct table *table,
 	for (uint64_t order = 0; order < n_orders; order++) {
 		struct table_row *row = table_add_row(table);
 
-		if (names_hosts(report))
-			table_row_add(row, text_cell(catalog->recording->recording.host));
+		table_row_add(row, text_cell(catalog->recording->recording.host));
 		table_row_add(row, NUMBER_CELL(order));
 		table_row_add(row, NUMBER_CELL(catalog->recording->recording.page_size << order));
 		for (size_t phase = 0; phase < N_PHASES; phase++)
@@ -200,13 +210,18 @@ static void add_free_pages(const struct report *report, struct table *table,
 	}
 }
 
-/* The user's keys, the call site, and some of the page decoder's attributes. */
-static GPtrArray *page_keys(const struct report *report, const char *const *attributes)
+/* Ranks the page domain by one metric: by the user's keys, the call site, and some @attributes. */
+static void add_page_ranking(const struct report *report, const char *name, const char *title,
+			     const char *const *attributes, enum metric_id id)
 {
 	GPtrArray *list = report_keys(report, G_MAXUINT, KEYS(BY_CALLSITE));
+	const GPtrArray *ranking = report_metrics(report, METRICS(id));
 
 	query_append_attributes(report->query, list, attributes);
-	return list;
+	add_ranking(report, name, title,
+		    (struct grouping_request){ report->query, report->sets, PAGE_DOMAIN, NO_PART,
+					       list, ranking },
+		    ranking);
 }
 
 static void add_pages(struct report *report)
@@ -215,8 +230,7 @@ static void add_pages(struct report *report)
 						 "Pages: free blocks by order, host-wide");
 	bool traced = false;
 
-	if (names_hosts(report))
-		table_add_column(table, "host", NULL, UNIT_TEXT);
+	add_host_column(report, table);
 	table_add_column(table, "order", NULL, UNIT_ID);
 	table_add_column(table, "block_bytes", "BLOCK", UNIT_BYTES);
 	table_add_column(table, "start", "FREE, START", UNIT_COUNT);
@@ -224,19 +238,14 @@ static void add_pages(struct report *report)
 	for (unsigned int i = 0; i < report->sets->len; i++) {
 		const struct catalog *catalog = report_set(report, i)->catalog;
 
-		add_free_pages(report, table, catalog);
+		add_free_pages(table, catalog);
 		traced |= catalog_domain(catalog, PAGE_DOMAIN) != NULL;
 	}
-	report->request.domain = PAGE_DOMAIN;
-	report->request.pinned = false;
-	add_ranking(report, "fallbacks", "Pages: who took blocks from another migrate type",
-		    page_keys(report,
-			      (const char *[]){ "order", "migratetype", "fallback_type", NULL }),
-		    report_metrics(report, METRICS(METRIC_EVENTS)),
-		    report_metrics(report, METRICS(METRIC_EVENTS)));
-	add_ranking(report, "failures", "Pages: whose allocations failed",
-		    page_keys(report, page_order), report_metrics(report, METRICS(METRIC_FAILED)),
-		    report_metrics(report, METRICS(METRIC_FAILED)));
+	add_page_ranking(report, "fallbacks", "Pages: who took blocks from another migrate type",
+			 (const char *[]){ "order", "migratetype", "fallback_type", NULL },
+			 METRIC_EVENTS);
+	add_page_ranking(report, "failures", "Pages: whose allocations failed", page_order,
+			 METRIC_FAILED);
 	if (!traced)
 		document_hint(
 			report->document,
@@ -245,7 +254,6 @@ static void add_pages(struct report *report)
 
 static void draw(struct report *report)
 {
-	report->request.pinned = true;
 	add_objects(report);
 	add_caches(report);
 	add_pages(report);

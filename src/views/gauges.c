@@ -3,7 +3,7 @@
 #include "group/headroom.h"
 #include "group/labels.h"
 #include "group/snapshot.h"
-#include "views/dentries.h"
+#include "views/view.h"
 
 /* The cgroups that hold the most get series of their own. The others are one, OVERFLOWED. */
 #define MAX_CGROUPS 500
@@ -17,7 +17,7 @@ static struct cell exited_value(const struct key *key, const struct key_formatte
 {
 	const struct cgroup *cgroup = attribution->cgroup;
 
-	return attribution->note->paid.payer == PAYER_EXITED || (cgroup && cgroup->gone) ?
+	return attribution->paid_by == PAYER_EXITED || (cgroup && cgroup->gone) ?
 		       text_cell("true") :
 		       NULL_CELL;
 }
@@ -31,7 +31,7 @@ static GPtrArray *payer_keys(const struct report *report)
 }
 
 /* A service that restarts has one name for itself and for what its predecessors left. */
-static GPtrArray *holder_keys(const struct report *report, const enum key_id *more)
+static GPtrArray *series_keys(const struct report *report, const enum key_id *more)
 {
 	GPtrArray *list = payer_keys(report);
 
@@ -66,13 +66,13 @@ static void add_row(struct table *table, const struct group *group, struct cell 
 }
 
 /* The last of the keys of @kind is the kind. One that overflows has no other. */
-static void add_holder_and_kind(const struct table *table, struct table_row *row,
-				const struct group *kind)
+static void add_payer_and_kind(const struct table *table, struct table_row *row,
+			       const struct group *kind)
 {
-	unsigned int n_holder_keys = table_find_column(table, "kind");
+	unsigned int n_payer_keys = table_find_column(table, "kind");
 	struct cell name = kind->values[kind->n_values - 1];
 
-	for (unsigned int i = 0; i < n_holder_keys; i++) {
+	for (unsigned int i = 0; i < n_payer_keys; i++) {
 		const char *label = table_column(table, i)->name;
 		bool is_name = g_str_equal(label, "cgroup") || g_str_equal(label, "container");
 
@@ -93,7 +93,7 @@ static void add_held(struct table *table, const struct group *kind)
 		if (!bytes.number)
 			continue;
 		row = table_add_row(table);
-		add_holder_and_kind(table, row, kind);
+		add_payer_and_kind(table, row, kind);
 		table_row_add(row, text_cell(reclaimable ? "true" :
 					     is_known	 ? "false" :
 							   "unknown"));
@@ -115,7 +115,7 @@ static bool is_not_listed(const struct row_set *set, const struct row *row, cons
 
 static bool is_listed_cache(const struct row_set *set, const struct row *row, const void *cgroups)
 {
-	const char *cache = note_cache(row->attribution.note);
+	const char *cache = row->attribution.cache;
 
 	return cache && *cache != '[' && is_listed(set, row, cgroups);
 }
@@ -125,19 +125,17 @@ static Grouping *group_holdings(struct report *report, const Grouping *cgroups,
 					       const void *),
 				const GPtrArray *list)
 {
-	Grouping *grouping;
+	struct grouping_request request = snapshot_request(report, PART_HOLDINGS, list, NULL);
 
-	report->request.accept = accept;
-	report->request.data = cgroups;
-	grouping = snapshot_group(report, NOTE_HOLDING, list);
-	report->request.accept = NULL;
-	return grouping;
+	request.accept = accept;
+	request.data = cgroups;
+	return report_group_as(report, request);
 }
 
 static void add_kinds(struct report *report, const Grouping *cgroups)
 {
 	const Grouping *listed =
-		group_holdings(report, cgroups, is_listed, holder_keys(report, KEYS(BY_KIND)));
+		group_holdings(report, cgroups, is_listed, series_keys(report, KEYS(BY_KIND)));
 	const Grouping *others = group_holdings(report, cgroups, is_not_listed,
 						report_keys(report, 0, KEYS(BY_KIND)));
 	struct table *table =
@@ -154,7 +152,7 @@ static void add_kinds(struct report *report, const Grouping *cgroups)
 static void add_caches(struct report *report, Grouping *cgroups)
 {
 	const Grouping *caches = group_holdings(report, cgroups, is_listed_cache,
-						holder_keys(report, KEYS(BY_CACHE)));
+						series_keys(report, KEYS(BY_CACHE)));
 	struct table *table = add_table(report, "caches", caches->keys);
 
 	grouping_nest(cgroups, caches);
@@ -189,76 +187,49 @@ static void add_limits(struct report *report, const Grouping *cgroups, GHashTabl
 	}
 }
 
-static void add_negative_dentries(struct report *report)
+/* A table of one figure of a part, for the first @most groups that @request gives. */
+static void add_figure(struct report *report, const char *name, struct grouping_request request,
+		       const char *figure, unsigned int most)
 {
-	const Grouping *holders = dentries_group(report, holder_keys(report, NULL));
-	struct table *table = add_table(report, "negative_dentries", holders->keys);
+	const GPtrArray *groups = report_group_as(report, request)->groups;
+	struct table *table = add_table(report, name, request.keys);
 
-	for (unsigned int i = 0; i < MIN(holders->groups->len, MAX_CGROUPS); i++)
-		add_row(table, holders->groups->pdata[i],
-			NUMBER_CELL(dentries_negative(holders->groups->pdata[i])));
+	for (unsigned int i = 0; i < MIN(groups->len, most); i++)
+		add_row(table, groups->pdata[i],
+			NUMBER_CELL(snapshot_figure(groups->pdata[i], figure)));
 }
 
-static void add_dying(struct report *report)
+static void add_other_parts(struct report *report)
 {
-	const Grouping *parents =
-		snapshot_group(report, NOTE_DYING, report_keys(report, 0, KEYS(BY_CGROUP)));
-	struct table *table = add_table(report, "dying", parents->keys);
+	struct grouping_request victims =
+		snapshot_request(report, PART_KILLS, payer_keys(report), NULL);
 
-	for (unsigned int i = 0; i < MIN(parents->groups->len, MAX_PARENTS); i++) {
-		const struct group *parent = parents->groups->pdata[i];
-
-		add_row(table, parent, NUMBER_CELL(parent->sums.counters.held));
-	}
+	add_figure(report, "negative_dentries",
+		   snapshot_request(report, PART_DENTRIES, series_keys(report, NULL), NULL),
+		   "negative", MAX_CGROUPS);
+	add_figure(
+		report, "dying",
+		snapshot_request(report, PART_DYING, report_keys(report, 0, KEYS(BY_CGROUP)), NULL),
+		"dying", MAX_PARENTS);
 	document_summarize(report->document, "dying", UNIT_COUNT,
-			   NUMBER_CELL(snapshot_sum(report, NOTE_DYING).held));
-}
-
-/* The latest victims come first. */
-static void add_victims(struct report *report)
-{
-	const struct row_set *set = report_set(report, 0);
-	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct row));
-	g_autoptr(GPtrArray) sets = g_ptr_array_new();
-	const GPtrArray *list = payer_keys(report);
-	struct table *table = add_table(report, "victims", list);
-	struct row_set kills = *set;
-	const Grouping *victims;
-
-	for (unsigned int i = set->oom_kills->len; i--;) {
-		struct row row = { .attribution =
-					   g_array_index(set->oom_kills, struct attribution, i) };
-
-		row.counters.held = 1 + row.attribution.note->oom_kill.earlier;
-		g_array_append_val(rows, row);
-	}
-	kills.snapshot_rows = rows;
-	g_ptr_array_add(sets, &kills);
-	victims = document_keep(report->document,
-				grouping_new(&(struct grouping_request){ report->query, sets, NULL,
-									 NOTE_OOM_KILL, list }),
-				(GDestroyNotify)grouping_free);
-	for (unsigned int i = 0; i < MIN(victims->groups->len, MAX_VICTIMS); i++) {
-		const struct group *victim = victims->groups->pdata[i];
-
-		add_row(table, victim, NUMBER_CELL(victim->sums.counters.held));
-	}
+			   NUMBER_CELL(snapshot_sum(report, PART_DYING, "dying")));
+	/* The latest victims come first, as their rows do. */
+	victims.ranking = NULL;
+	add_figure(report, "victims", victims, "kills", MAX_VICTIMS);
+	add_figure(report, "host",
+		   snapshot_request(report, PART_USES, report_keys(report, 0, NULL), NAMES("use")),
+		   "bytes", G_MAXUINT);
 }
 
 static void draw(struct report *report)
 {
-	Grouping *cgroups = snapshot_group(report, NOTE_HOLDING, holder_keys(report, NULL));
+	Grouping *cgroups = snapshot_group(report, PART_HOLDINGS, series_keys(report, NULL), NULL);
 	g_autoptr(GHashTable) headrooms = headrooms_of(report_set(report, 0));
 
 	add_kinds(report, cgroups);
 	add_caches(report, cgroups);
 	add_limits(report, cgroups, headrooms);
-	add_negative_dentries(report);
-	add_dying(report);
-	add_victims(report);
-	snapshot_table(report, "host", NULL,
-		       snapshot_group_uses(report, report_keys(report, 0, NULL), false),
-		       FIELDS(snapshot_bytes(report, "value")), 0);
+	add_other_parts(report);
 }
 
 const struct view view_gauges = {

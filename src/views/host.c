@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* Each page of the machine in one line, and what stands behind the largest of the kernel's. */
 #include "group/snapshot.h"
+#include "views/view.h"
 
 #define USUAL_DETAILS 5
-
-NOTE_KEY(by_caller, "caller", host_detail.name);
-NOTE_KEY(by_map, "map", host_detail.name);
 
 static const struct {
 	const char *use, *meaning;
@@ -34,39 +32,35 @@ static const char *meaning_of(const char *use)
 	return "";
 }
 
-static void add_line(const struct report *report, struct table *table, const struct group *host,
-		     const struct group *use, const GPtrArray *fields)
+static void add_line(struct table *table, const struct group *host, const struct group *use,
+		     const GPtrArray *fields)
 {
 	struct table_row *row = report_add_row(table, use, fields);
 
-	if (report->options->audience != FOR_PEOPLE)
-		return;
-	table_row_add(row, REAL_CELL(100 * (double)use->sums.counters.held_bytes /
-				     (double)MAX(host->sums.counters.held_bytes, 1)));
+	table_row_add(row, REAL_CELL(100 * (double)snapshot_figure(use, "bytes") /
+				     (double)MAX(snapshot_figure(host, "bytes"), 1)));
 	table_row_add(row, text_cell(meaning_of(use->values[host->n_values].text)));
 }
 
 /* All of them whatever --limit says, or they would not add up. */
 static void add_lines(struct report *report, const GPtrArray *list)
 {
-	Grouping *hosts = snapshot_group(report, NOTE_HOST_USE, list);
+	Grouping *hosts = snapshot_group(report, PART_USES, list, NULL);
 	const Grouping *uses = snapshot_group_uses(report, list, false);
-	GPtrArray *fields = report_metrics(report, NULL);
+	GPtrArray *fields = snapshot_metrics(report, PART_USES, NAMES("bytes"));
 	Document *document = report->document;
 	struct table *table;
 
-	g_ptr_array_add(fields, (void *)snapshot_bytes(report, "bytes"));
 	table = report_table(report, "rows", NULL, uses->keys, fields);
-	if (report->options->audience == FOR_PEOPLE) {
-		table_add_column(table, "share", NULL, UNIT_PERCENT);
-		table_add_column(table, "meaning", "", UNIT_TEXT)->optional = true;
-	}
+	table_add_column(table, "share", NULL, UNIT_PERCENT)->shown_to = TO_PEOPLE;
+	*table_add_column(table, NULL, NULL, UNIT_TEXT) =
+		(struct column){ "meaning", "", UNIT_TEXT, TO_PEOPLE, .optional = true };
 	grouping_nest(hosts, uses);
 	for (unsigned int i = 0; i < hosts->groups->len; i++) {
 		const struct group *host = hosts->groups->pdata[i];
 
 		for (unsigned int j = 0; host->children && j < host->children->len; j++)
-			add_line(report, table, host, host->children->pdata[j], fields);
+			add_line(table, host, host->children->pdata[j], fields);
 	}
 	g_ptr_array_add(
 		document->preamble,
@@ -78,22 +72,28 @@ static void add_lines(struct report *report, const GPtrArray *list)
 
 static bool is_of_sort(const struct row_set *set, const struct row *row, const void *sort)
 {
-	return row->attribution.note->host_detail.sort == *(const enum host_detail *)sort;
+	return row_id(row, "sort") == *(const enum host_detail *)sort;
 }
 
-static const Grouping *group_details(struct report *report, const GPtrArray *list,
-				     const struct key *key, enum host_detail sort)
+/* The table's last key is called @key, and its count @count, unless that is NULL. */
+static const struct table *add_details(const struct report *report, const char *name,
+				       const char *title, const GPtrArray *list,
+				       enum host_detail sort, const char *key, const char *count)
 {
-	g_autoptr(GPtrArray) with_name = g_ptr_array_copy((GPtrArray *)list, NULL, NULL);
-	const struct grouping_request usual = report->request;
-	const Grouping *details;
+	struct grouping_request request =
+		snapshot_request(report, PART_DETAILS, list, NAMES("name"));
+	struct table *table;
 
-	g_ptr_array_add(with_name, (void *)key);
-	report->request.accept = is_of_sort;
-	report->request.data = &sort;
-	details = snapshot_group(report, NOTE_HOST_DETAIL, with_name);
-	report->request = usual;
-	return details;
+	request.accept = is_of_sort;
+	request.data = &sort;
+	table = snapshot_table(
+		report, name, title, report_group_as(report, request),
+		snapshot_metrics(report, PART_DETAILS, NAMES("bytes", count ? "count" : NULL)),
+		USUAL_DETAILS);
+	table_column(table, list->len)->name = key;
+	if (count)
+		table_column(table, table->columns->len - 1)->name = count;
+	return table;
 }
 
 static void draw(struct report *report)
@@ -103,17 +103,16 @@ static void draw(struct report *report)
 	/* A map's id means nothing on another host. */
 	const GPtrArray *map_list =
 		report_keys(report, 0, by_host || report->sets->len > 1 ? KEYS(BY_HOST) : NULL);
-	const struct metric *bytes = snapshot_bytes(report, "bytes");
-	const Grouping *callers = group_details(report, list, &by_caller, DETAIL_VMALLOC_CALLER);
+	const struct table *callers;
 
 	add_lines(report, list);
 	snapshot_add_caches(report, list, USUAL_DETAILS);
-	snapshot_table(report, "vmalloc", "The largest callers of vmalloc, stacks among them",
-		       callers, FIELDS(bytes, snapshot_count(report, "areas")), USUAL_DETAILS);
-	snapshot_table(report, "bpf_maps", "The largest BPF maps",
-		       group_details(report, map_list, &by_map, DETAIL_BPF_MAP), FIELDS(bytes),
-		       USUAL_DETAILS);
-	if (!callers->groups->len && !report->query->filters->len)
+	callers =
+		add_details(report, "vmalloc", "The largest callers of vmalloc, stacks among them",
+			    list, DETAIL_VMALLOC_CALLER, "caller", "areas");
+	add_details(report, "bpf_maps", "The largest BPF maps", map_list, DETAIL_BPF_MAP, "map",
+		    NULL);
+	if (!callers->rows->len && !report->query->filters->len)
 		document_hint(report->document,
 			      "For the caches, vmalloc's callers and the BPF maps, run as root.");
 	if (report->query->keys->len > by_host ||

@@ -2,6 +2,7 @@
 /* Where and how a capture was made. The summary says what it lacks. */
 #include "group/report.h"
 #include "group/summary.h"
+#include "views/view.h"
 
 static void add_fact(struct table *table, const char *name, const char *value)
 {

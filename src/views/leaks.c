@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "group/trend.h"
 #include "views/findings.h"
+#include "views/view.h"
 
 #define LONGEST_DEFAULT_AGE (5 * SECOND)
 #define USUAL_ROWS 10
@@ -197,7 +198,7 @@ static void rank(const struct report *report, Grouping *rows, const GPtrArray *r
 		struct holding *holding =
 			holding_of(&((struct group *)rows->groups->pdata[i])->sums);
 
-		holding->tick_seconds = (double)report->query->tick / SECOND;
+		holding->tick_seconds = (double)report->plan->tick / SECOND;
 		holding->negligible = holding->aged_bytes < noise;
 	}
 	grouping_sort(rows, ranking);
@@ -244,14 +245,15 @@ static void draw(struct report *report)
 				   options->min_age :
 				   MIN(shortest / TREND_PERIODS, LONGEST_DEFAULT_AGE);
 	GPtrArray *ranking = report_ranking(report, &leak_metrics[STEADY_GROWTH]);
-	Grouping *rows;
-
-	report->request.own = &holdings;
-	report->request.data = &min_age;
-	rows = report_group(
+	struct grouping_request request = report_request(
 		report,
 		report_keys(report, G_MAXUINT, report_has_stacks(report) ? KEYS(BY_STACK) : NULL),
-		report_metrics(report, NULL));
+		NULL);
+	Grouping *rows;
+
+	request.own = &holdings;
+	request.data = &min_age;
+	rows = report_group_as(report, request);
 	g_ptr_array_insert(ranking, 1, (void *)&leak_metrics[AGED_BYTES]);
 	rank(report, rows, ranking);
 	document_summarize(report->document, "min_age", UNIT_SECONDS,
@@ -261,7 +263,7 @@ static void draw(struct report *report)
 				 (double)min_age / SECOND));
 	hint_at_the_young(report, rows);
 	if (report->sets->len > 1 &&
-	    shortest < report->query->tick * SERIES_LENGTH / TREND_PERIODS * (TREND_PERIODS - 1))
+	    shortest < report->plan->tick * SERIES_LENGTH / TREND_PERIODS * (TREND_PERIODS - 1))
 		document_warn(
 			report->document,
 			"the captures differ in length, so growth in the shorter ones looks as if it had stopped\n"

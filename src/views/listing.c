@@ -54,3 +54,9 @@ void listing_write(FILE *out, const struct key_formatter *formatter,
 		append_text(line, attributes[i], NUMBER_CELL(shape->attributes[i]));
 	fprintf(out, "%s\n", line->str);
 }
+
+const struct view view_listing = {
+	.name = "listing",
+	.default_keys = KEYS(BY_HOST),
+	.details = KEYS(BY_STACK),
+};

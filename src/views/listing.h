@@ -4,7 +4,10 @@
 
 #include <stdio.h>
 
-#include "query/keys.h"
+#include "views/view.h"
+
+/* It plans the analysis whose events are listed, and draws nothing. */
+extern const struct view view_listing;
 
 /* @attribution has its address. */
 void listing_write(FILE *out, const struct key_formatter *formatter,

@@ -4,6 +4,7 @@
 #include "model/wall_clock.h"
 #include "views/profile.h"
 #include "views/timeline.h"
+#include "views/view.h"
 
 #define SERIES 8
 

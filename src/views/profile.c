@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "group/labels.h"
 #include "model/wall_clock.h"
+#include "views/view.h"
 
 static bool has_source_lines(const struct report *report)
 {

@@ -6,15 +6,14 @@ static Grouping *group_side(const struct report *report, unsigned int side, cons
 {
 	g_autoptr(GPtrArray) sets = g_ptr_array_new();
 	g_autoptr(GPtrArray) list = g_ptr_array_new();
-	struct grouping_request request = report->request;
+	struct grouping_request request = report_request(report, list, NULL);
 
 	g_ptr_array_add(sets, report->sets->pdata[side]);
 	keys_append(list, KEYS(BY_WORKLOAD));
 	g_ptr_array_add(list, (void *)key);
 	request.sets = sets;
-	request.keys = list;
 	request.pinned = false;
-	return grouping_new(&request);
+	return grouping_new(request);
 }
 
 /* The first workload that has lost one value of @key and gained another, or NULL. */

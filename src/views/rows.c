@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The plain report: a row for each combination of the keys. */
 #include "group/snapshot.h"
+#include "views/view.h"
 
 #define USUAL_CACHES 10
 #define ROWS_WITH_PATHS 5
@@ -32,16 +33,16 @@ static void add_paths(struct report *report, const struct table *table, Grouping
 {
 	const struct metric *weight = ranking->pdata[0];
 	unsigned int n_keys = rows->keys->len;
+	struct grouping_request request;
 
 	/* A snapshot has no paths. */
 	if (metric_is_of_snapshot(weight)) {
 		weight = &metrics[METRIC_LIVE_BYTES];
 		ranking = report_metrics(report, METRICS(METRIC_LIVE_BYTES));
 	}
-	report->request.notes = 0;
-	grouping_nest(rows,
-		      report_group(report, report_keys(report, n_keys, KEYS(BY_STACK)), ranking));
-	report->request.notes = NOTE_HOLDING;
+	request = report_request(report, report_keys(report, n_keys, KEYS(BY_STACK)), ranking);
+	request.part = NO_PART;
+	grouping_nest(rows, report_group_as(report, request));
 	for (unsigned int i = 0; i < table->rows->len; i++) {
 		struct table_row *row = table->rows->pdata[i];
 		const struct group *group = row->source;

@@ -3,17 +3,13 @@
 
 #include "base/units.h"
 #include "group/kills.h"
+#include "views/view.h"
 
 #define USUAL_ROWS 15
 
-/* A sample has no peak, and neither has a group that several captures add to. */
 static struct cell highest_value(const struct sums *sums)
 {
-	uint64_t highest = metric_value(&metrics[METRIC_PEAK_BYTES], sums).number;
-
-	for (unsigned int i = 0; sums->series && i < sums->series_length; i++)
-		highest = MAX(highest, sums->series[i]);
-	return NUMBER_CELL(highest);
+	return NUMBER_CELL(sums_highest(sums));
 }
 
 static const struct metric metric_highest = { "highest", .needs = KNOWN_FREES,
@@ -47,7 +43,7 @@ struct table *timeline_add(struct report *report, const char *name, const GPtrAr
 	if (report->has_frees)
 		report_add_rows(table, rows->groups, fields, limit);
 	document_summarize(report->document, "step", UNIT_SECONDS,
-			   REAL_CELL((double)report->query->tick / SECOND));
+			   REAL_CELL((double)report->plan->tick / SECOND));
 	return table;
 }
 

@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "views/top.h"
 
-#include "group/cgroup_names.h"
 #include "group/kills.h"
-#include "group/merged_caches.h"
 
 /* The largest holder is no further down than this, even if it is idle. */
 #define HOLDERS_PLACE 2
@@ -71,16 +69,6 @@ void top_state_clear(struct top_state *state)
 	g_ptr_array_unref(state->opened_values);
 	g_array_unref(state->levels);
 	g_string_free(state->filter, TRUE);
-}
-
-void top_prepare(Query *query, bool has_snapshots)
-{
-	if (!query->keys->len)
-		keys_append(query->keys, KEYS(BY_CONTAINER));
-	query->wants_snapshot =
-		query_names_snapshot(query) || (has_snapshots && query_is_about_cgroups(query));
-	query->wants_change = g_ptr_array_find(query->ranking, &metrics[METRIC_HELD_CHANGE], NULL);
-	keys_append(query->details, KEYS(BY_CGROUP, BY_CACHE, BY_STACK));
 }
 
 static const enum key_id *way_down(const GPtrArray *used)
@@ -176,49 +164,48 @@ static GPtrArray *choose_fields(const struct report *report)
 	return fields;
 }
 
-Document *top_draw(struct top_state *state, const struct row_set *set, unsigned int limit)
+static void draw(struct report *report)
 {
-	static const struct view_options options = { .audience = FOR_PEOPLE };
-	g_autoptr(GPtrArray) sets = g_ptr_array_new();
+	struct top_state *state = report->options->top;
 	g_autoptr(GPtrArray) shown = g_ptr_array_new();
-	const GPtrArray *list = state->query->keys;
-	GPtrArray *fields, *ranking;
+	GPtrArray *fields = choose_fields(report);
+	GPtrArray *ranking = report_ranking(report, &metric_certain_bytes);
+	struct grouping_request request = report_request(report, report->query->keys, ranking);
 	const Grouping *rows;
-	struct report report;
 	struct table *table;
 
-	g_ptr_array_add(sets, (void *)set);
-	report_init(&report, state->query, sets, &options);
-	report.request.own = &recent_sums;
-	report.request.data = state;
+	request.own = &recent_sums;
+	request.data = state;
 	if (state->levels->len) {
-		list = report_keys(&report, 0, way_down(state->opened_keys));
-		report.request.accept = is_in_opened_row;
+		request.keys = report_keys(report, 0, way_down(state->opened_keys));
+		request.accept = is_in_opened_row;
 	}
-	fields = choose_fields(&report);
-	ranking = report_ranking(&report, &metric_certain_bytes);
-	state->n_sortable = fields->len - report.has_frees;
+	state->n_sortable = fields->len - report->has_frees;
 	if (state->sort_column >= 0 && state->sort_column < (int)state->n_sortable)
 		g_ptr_array_insert(ranking, 0, fields->pdata[state->sort_column]);
-	report.document->weight = ranking->pdata[0] == &metric_certain_bytes ?
-					  metrics[METRIC_LIVE_BYTES].name :
-					  ((const struct metric *)ranking->pdata[0])->name;
+	report->document->weight = ranking->pdata[0] == &metric_certain_bytes ?
+					   metrics[METRIC_LIVE_BYTES].name :
+					   ((const struct metric *)ranking->pdata[0])->name;
 
-	rows = report_group(&report, list, ranking);
+	rows = report_group_as(report, request);
 	for (unsigned int i = 0; i < rows->groups->len; i++)
 		if (passes_filter(rows->groups->pdata[i], state->filter->str))
 			g_ptr_array_add(shown, rows->groups->pdata[i]);
 	if (ranking->pdata[0] == &metric_certain_bytes)
 		report_keep_in_sight(shown, report_largest_holder(shown), HOLDERS_PLACE);
-	table = report_table(&report, "rows", NULL, list, fields);
-	report_add_rows(table, shown, fields, limit);
-	report_mark_exited(&report, table);
-	cgroup_names_add(&report);
-	merged_caches_explain(&report);
-	kills_announce(&report);
+	table = report_table(report, "rows", NULL, request.keys, fields);
+	report_add_rows(table, shown, fields, report->options->limit);
+	report_mark_exited(report, table);
+	kills_announce(report);
 	for (unsigned int i = 0; i < table->columns->len; i++)
-		if (g_str_equal(table_column(table, i)->name, report.document->weight) ||
+		if (g_str_equal(table_column(table, i)->name, report->document->weight) ||
 		    table_column(table, i)->name == metrics[METRIC_HELD_BYTES].name)
 			table_column(table, i)->optional = false;
-	return report.document;
 }
+
+const struct view view_top = {
+	.name = "top",
+	.default_keys = KEYS(BY_CONTAINER),
+	.details = KEYS(BY_CGROUP, BY_CACHE, BY_STACK),
+	.draw = draw,
+};

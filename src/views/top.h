@@ -20,12 +20,6 @@ struct top_state {
 void top_state_init(struct top_state *state, const Query *query);
 void top_state_clear(struct top_state *state);
 
-/* Completes @query. Comes before any row is made. */
-void top_prepare(Query *query, bool has_snapshots);
-
-/* The document borrows from @set and its catalog. */
-Document *top_draw(struct top_state *state, const struct row_set *set, unsigned int limit);
-
 /* Goes down into a row of the document's table, if there is anything below it, and back up. */
 bool top_open(struct top_state *state, const struct table *table, const struct table_row *row);
 bool top_close(struct top_state *state);

@@ -7,40 +7,36 @@
 #include "host/own_cost.h"
 #include "model/conceal.h"
 #include "output/output.h"
-#include "views/view.h"
 
-/* No domain has this name, so a query with it has no events, and its analysis tracks no peaks. */
-#define NO_DOMAIN ""
-
-static Query *query_of(const char *domain)
+void watch_state_start(struct watch_state *state, struct catalog *catalog)
 {
-	Query *query = query_new();
-
-	query->domain = g_strdup(domain);
-	query->hides_addresses = true;
-	query->by_payer = true;
-	query->folds_small_caches = true;
-	return query;
+	/* It has no domain, so that it tracks no peaks, and its buckets can be pruned. */
+	state->query = query_new();
+	keys_append(state->query->keys, KEYS(BY_CGROUP, BY_STACK, BY_KIND));
+	state->driver = driver_new(&view_rows, state->query, (struct circumstances){ INPUT_WATCH });
+	state->analysis = driver_add(state->driver, catalog, NULL);
 }
 
-Query *watch_pages_query(void)
+void watch_state_clear(struct watch_state *state)
 {
-	Query *query = query_of(NO_DOMAIN);
-
-	keys_append(query->keys, KEYS(BY_CGROUP, BY_STACK, BY_KIND));
-	return query;
+	driver_free(state->driver);
+	query_free(state->query);
 }
 
-static Document *draw(const struct watch_state *state, const struct view *view, const Query *query,
-		      Document *overview)
+/* Takes @query, which has the samples if it has a domain. */
+static Document *draw(const struct watch_state *state, const struct view *view, Query *query)
 {
-	const struct view_options options = { FOR_PROGRAMS, .wants_words = true,
-					      .wants_labels = view == &view_profile,
-					      .overview = overview };
-	g_autoptr(GPtrArray) sets = g_ptr_array_new();
+	Driver *driver =
+		driver_new(view, query, (struct circumstances){ INPUT_WATCH, !query->domain });
+	Document *document;
 
-	g_ptr_array_add(sets, (void *)analysis_rows_for(state->analysis, query));
-	return view_draw(view, query, sets, &options);
+	driver_borrow(driver, state->driver);
+	document =
+		driver_draw(driver, (struct view_options){ FOR_PROGRAMS,
+							   .wants_labels = view == &view_profile });
+	document_keep(document, driver, (GDestroyNotify)driver_free);
+	document_keep(document, query, (GDestroyNotify)query_free);
+	return document;
 }
 
 static const struct note *last_snapshot(const struct watch_state *state, GError **error)
@@ -83,13 +79,11 @@ static bool write_metrics(FILE *out, const struct watch_state *state, GError **e
 {
 	const struct note *snapshot = last_snapshot(state, error);
 	const struct catalog *catalog = state->analysis->catalog;
-	g_autoptr(Query) query = query_of(NO_DOMAIN);
 	g_autoptr(Document) document = NULL;
 
 	if (!snapshot)
 		return false;
-	view_prepare(&view_gauges, query);
-	document = draw(state, &view_gauges, query, NULL);
+	document = draw(state, &view_gauges, query_new());
 	document_summarize(document, "lost", UNIT_COUNT,
 			   NUMBER_CELL(catalog->loss[LOSS_RING_FULL]));
 	document_summarize(document, "missed", UNIT_COUNT,
@@ -105,16 +99,17 @@ static char *why_never_sampled(const struct watch_state *state)
 }
 
 static Document *draw_profile(const struct watch_state *state, const struct view *view,
-			      Query *query, Document *overview)
+			      const enum key_id *ids, enum metric_id shown)
 {
 	g_autofree char *refusal = why_never_sampled(state);
+	Query *query = query_new();
 	Document *document;
 
-	view_prepare(view, query);
-	query->wants_change = false;
-	/* A profile has the four values that collectors expect, and so none of the snapshot. */
-	query->wants_snapshot &= view != &view_profile;
-	document = draw(state, view, query, overview);
+	if (state->sampling_time || view == &view_profile)
+		query->domain = g_strdup(ALL_DOMAIN);
+	keys_append(query->keys, ids);
+	g_ptr_array_add(query->ranking, (void *)&metrics[shown]);
+	document = draw(state, view, query);
 	if (refusal)
 		document_warn(document, "there are no call paths: %s", refusal);
 	else if (!state->sampling_time)
@@ -127,15 +122,12 @@ static Document *draw_profile(const struct watch_state *state, const struct view
 static bool write_profile(FILE *out, const struct watch_state *state, enum metric_id shown,
 			  GError **error)
 {
-	g_autoptr(Query) query = query_of(ALL_DOMAIN);
 	g_autoptr(Document) document = NULL;
 	g_autofree char *refusal = why_never_sampled(state);
 
 	if (refusal)
 		return fail(error, "There is no profile: %s.", refusal);
-	keys_append(query->keys, KEYS(BY_CGROUP, BY_KIND));
-	g_ptr_array_add(query->ranking, (void *)&metrics[shown]);
-	document = draw_profile(state, &view_profile, query, NULL);
+	document = draw_profile(state, &view_profile, KEYS(BY_CGROUP, BY_KIND), shown);
 	/* Collectors file running totals under the time at which they were read. */
 	document_summarize(document, "unix_time", UNIT_NANOSECONDS,
 			   NUMBER_CELL(g_get_real_time() * MICROSECOND));
@@ -157,20 +149,11 @@ static bool write_heap(FILE *out, const struct watch_state *state, GError **erro
 /* It is of the snapshot, with the samples beside it once there are any. */
 static bool write_report(FILE *out, const struct watch_state *state, GError **error)
 {
-	g_autoptr(Query) query = query_of(state->sampling_time ? ALL_DOMAIN : NO_DOMAIN);
-	g_autoptr(Query) holders = query_of(NO_DOMAIN);
 	g_autoptr(Document) document = NULL;
 
 	if (!last_snapshot(state, error))
 		return false;
-	query->only_snapshots = !state->sampling_time;
-	g_ptr_array_add(query->ranking, (void *)&metrics[METRIC_HELD_BYTES]);
-	holders->only_snapshots = true;
-	view_prepare(&view_overview, holders);
-	holders->wants_snapshot = true;
-	holders->wants_change = false;
-	document =
-		draw_profile(state, &view_page, query, draw(state, &view_overview, holders, NULL));
+	document = draw_profile(state, &view_page, NULL, METRIC_HELD_BYTES);
 	format_html.write(out, document, &(struct style){ 0 });
 	return true;
 }

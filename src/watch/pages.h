@@ -2,12 +2,14 @@
 /* The pages of kmem watch. Each is a view of its analysis, in one of the formats. */
 #pragma once
 
-#include "ledger/analysis.h"
+#include "report/driver.h"
 #include "watch/http.h"
 
 /* What the pages tell beside the rows. Its owner keeps it up to date. */
 struct watch_state {
-	struct analysis *analysis;
+	Query *query;
+	Driver *driver;
+	struct analysis *analysis; /* the driver's */
 	const char *never_samples; /* why, or NULL */
 	bool is_sampling;
 	uint64_t sampling_time;
@@ -18,5 +20,6 @@ struct watch_state {
 /* Their data is a struct watch_state. */
 extern const struct http_page watch_pages[];
 
-/* The query of an analysis that has what every page needs. */
-Query *watch_pages_query(void);
+/* Starts an analysis that has what every page needs. @catalog must outlive it. */
+void watch_state_start(struct watch_state *state, struct catalog *catalog);
+void watch_state_clear(struct watch_state *state);

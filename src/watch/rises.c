@@ -71,7 +71,7 @@ static void add_holding(const struct rises *rises, struct catalog *catalog, cons
 {
 	const struct cgroup *cgroup = catalog_cgroup(catalog, note->paid.cgroup);
 	g_autoptr(GString) scratch = g_string_new(NULL);
-	const char *cache = note_cache(note);
+	const char *cache = note->holding.cache;
 	const char *name = UNCHARGED;
 
 	if (note->paid.payer == PAYER_EXITED)
@@ -79,7 +79,7 @@ static void add_holding(const struct rises *rises, struct catalog *catalog, cons
 	else if (cgroup)
 		name = cgroup->path ? naming_container(catalog, cgroup, scratch) : UNKNOWN;
 	add_to_subject(rises, "the container ", name, note->holding.bytes);
-	if (cache && *cache != '[')
+	if (*cache && *cache != '[')
 		add_to_subject(rises, "the cache ", cache, note->holding.bytes);
 }
 

@@ -1,5 +1,7 @@
 """Fixtures for the tests of the command line."""
 
+import lzma
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,7 +11,7 @@ pytest.register_assert_rewrite("tests.cli.sample")
 
 from tests.browser import CHROMIUM, Browser  # noqa: E402
 from tests.cli.page import Page  # noqa: E402
-from tests.cli.release import unpack_inputs  # noqa: E402
+from tests.cli.sample import DATA  # noqa: E402
 from tests.machine import Kmem  # noqa: E402
 
 
@@ -17,7 +19,11 @@ from tests.machine import Kmem  # noqa: E402
 def perf_files(tmp_path_factory: pytest.TempPathFactory) -> Path:
     """Real perf.data files with known answers, their kallsyms, and the captures."""
     directory = tmp_path_factory.mktemp("perf")
-    unpack_inputs(directory)
+    for path in (*DATA.glob("*.kmem"), *(DATA / "perf/linux-6.12").iterdir()):
+        if path.suffix == ".xz":
+            (directory / path.stem).write_bytes(lzma.decompress(path.read_bytes()))
+        else:
+            shutil.copy(path, directory)
     return directory
 
 

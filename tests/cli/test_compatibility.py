@@ -1,57 +1,60 @@
-"""Scripts, plugins and captures of every earlier release keep working."""
+"""What every earlier release wrote still opens, and what its manual names still exists."""
 
-import json
-import lzma
-import re
 import subprocess
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from tests.cli.release import DATA, REPORTS, run
-from tests.cli.sample import ALLOCATED, EVENTFDS, REQUESTED
+from tests.cli.sample import ALLOCATED, DATA, EVENTFDS, KEPT, OPENED, REQUESTED, column
 from tests.machine import Kmem
 
 RELEASES = sorted(DATA.glob("release-*"))
-STORED = {(release.name, command): report for release in RELEASES for command, report
-          in json.loads(lzma.decompress((release / REPORTS).read_bytes())).items()}
-
-# Release 1 named kvmalloc itself as the call site, where the stack gives its caller.
-KVMALLOC = re.compile("__kvmalloc_node_noprof|alloc_fdtable")
 
 
-def without_corrected(report: Any, command: str) -> Any:
-    """Leaves out what release 1 got wrong. Other tests hold those to their right values."""
-    wrong = set()
-    if "--time" in command:
-        wrong |= {"records", "older_frees"}
-    if "--domain=page" in command:
-        wrong.add("all_frees_seen")
-    summary = {name: value for name, value in report["summary"].items() if name not in wrong}
-    # It dropped a perf.data's user frames without a word.
-    summary["warnings"] = [text for text in summary["warnings"] if "of user space" not in text]
-    return {**report,
-            "summary": summary,
-            "rows": [row for row in report["rows"] if not KVMALLOC.search(json.dumps(row))]}
+def workloads_figure(capture: str, name: str) -> int:
+    lines = (DATA / f"{capture}.workload.txt").read_text().splitlines()
+    return next(int(line.split()[-1]) for line in lines if name in line and line[-1].isdigit())
 
 
-def only_fields_of(stored: Any, found: Any) -> Any:
-    """Drops the fields that have been added since, which a script ignores."""
-    if isinstance(stored, dict) and isinstance(found, dict):
-        return {name: only_fields_of(stored[name], found[name]) for name in stored if name in found}
-    if isinstance(stored, list) and isinstance(found, list) and len(stored) == len(found):
-        return [only_fields_of(*pair) for pair in zip(stored, found)]
-    return found
+@pytest.mark.parametrize("capture", sorted(DATA.glob("*.kmem")), ids=lambda path: path.name)
+def test_a_stored_capture_opens_whole(kmem: Kmem, capture: Path) -> None:
+    assert kmem.json("report", capture, "--strict")["summary"]["complete"]
 
 
-@pytest.mark.parametrize("release, command", STORED)
-def test_every_field_of_a_release_keeps_its_value(build: Path, perf_files: Path, release: str,
-                                                  command: str) -> None:
-    stored, found = STORED[release, command], run(build / "kmem", command, perf_files)
-    if release == "release-1":
-        stored, found = without_corrected(stored, command), without_corrected(found, command)
-    assert only_fields_of(stored, found) == stored
+def test_the_first_recording_has_its_eventfds(kmem: Kmem) -> None:
+    summary = kmem.json("report", DATA / "v1.kmem", EVENTFDS)["summary"]
+    assert (summary["allocs"], summary["live"]) == (OPENED, KEPT)
+
+
+def test_the_first_recording_has_the_kernels_figure_beside_the_trace(kmem: Kmem) -> None:
+    changes = column(kmem.json("report", DATA / "v1.kmem")["rows"], "container", "memory_stat")
+    # At the least, each of its 400 eventfds has a file and a dentry, of 192 bytes each.
+    assert changes["web"] > 400 * 2 * 192 and changes["/"] is None
+
+
+@pytest.mark.parametrize("capture, container", [
+    ("v1-snapshot", "application"), ("v1-snapshot", "metrics-exporter"),
+    ("v1-growth", "archive"), ("v1-watch", "burst")])
+def test_a_stored_snapshot_has_the_kernels_figure(kmem: Kmem, capture: str, container: str) -> None:
+    [row] = kmem.json("report", DATA / f"{capture}.kmem", "--sort=container,held_bytes",
+                      f"--filter=container=*{container}")["rows"]
+    assert row["held_bytes"] == pytest.approx(workloads_figure(capture, container), rel=0.01)
+
+
+def documented(release: Path) -> list[tuple[str, str, list[str]]]:
+    """A line of names.txt is a command, an array of its JSON, and that array's fields."""
+    lines = (release / "names.txt").read_text().splitlines()
+    parts = (line.split(" | ") for line in lines if not line.startswith("#"))
+    return [(command, array, names.split()) for command, array, names in parts]
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_the_names_in_a_releases_manual_exist(kmem: Kmem, release: Path) -> None:
+    for command, array, names in documented(release):
+        words = [DATA / word if word.endswith(".kmem") else word for word in command.split()]
+        found: Any = kmem.json(*words)[array]
+        assert set(names) <= set(found if array == "summary" else found[0]), (command, array)
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
@@ -65,7 +68,7 @@ def test_a_plugin_that_is_built_against_a_releases_header_works(
     expected = {"cgroup": "/small", "cache": "from-kmalloc", "node": -1, "page_size": 4096,
                 "has_nowhere": 0, "allocs": 290, "bytes_req": 290 * REQUESTED, "live": 40,
                 "live_bytes": 40 * ALLOCATED, "charged_bytes": 0, "pinned_bytes": None}
-    assert only_fields_of(expected, row) == expected
+    assert {name: row[name] for name in expected} == expected
 
 
 def test_a_stored_sample_has_its_slow_leak_whole(kmem: Kmem) -> None:

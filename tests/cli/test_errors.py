@@ -144,5 +144,5 @@ def test_tracing_without_privileges_says_what_it_takes(kmem: Kmem, tmp_path: Pat
         pytest.skip("this machine lets anyone trace")
     result = kmem.run(*command.split(), check=False)
     assert_refused(result, 1, "")
-    assert "root" in result.stderr or "host" in result.stderr
+    assert "CAP_PERFMON" in result.stderr or "host" in result.stderr
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [SAMPLE.read_bytes()]

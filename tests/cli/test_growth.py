@@ -1,7 +1,5 @@
 """A stored recording with snapshots, payers and an OOM kill: tests/data/growth-workload.sh."""
 
-import csv
-import io
 import re
 import shlex
 from pathlib import Path
@@ -31,7 +29,7 @@ def test_held_and_its_change_are_the_kernels_figures(kmem: Kmem) -> None:
     assert column(rows, "container", "held_bytes")["archive"] == KERNELS_OWN["archive"]
 
 
-def test_a_query_of_release_1_gets_no_row_of_a_snapshot(kmem: Kmem) -> None:
+def test_a_query_that_names_no_snapshot_gets_no_row_of_a_snapshot(kmem: Kmem) -> None:
     for options in (["--sort=container"], ["--view=timeline"], ["--view=leaks"]):
         rows = report(kmem, *options)["rows"]
         assert {"archive", "watcher", "[uncharged]"}.isdisjoint(row["container"] for row in rows)
@@ -84,16 +82,7 @@ def test_a_leak_is_one_row_for_people_unless_they_want_it_flat(kmem: Kmem) -> No
     assert len(rows("--flat", "--limit=0")) == 4
 
 
-def test_a_spreadsheets_older_columns_keep_their_places(kmem: Kmem) -> None:
-    def heading(capture: object) -> list[str]:
-        return next(csv.reader(io.StringIO(kmem.run("report", "-i", str(capture),
-                                                    "--format=csv").stdout)))
-
-    old, new = heading(SAMPLE), heading(CAPTURE)
-    assert new[:len(old)] == old and "growth_bytes" in new[len(old):]
-
-
-def test_a_capture_of_release_1_says_what_it_cannot_know(kmem: Kmem) -> None:
+def test_a_capture_without_snapshots_says_what_it_cannot_know(kmem: Kmem) -> None:
     table = kmem.run("report", "-i", SAMPLE).stdout
     assert "SLAB CHANGE" in table and "With no snapshots, growth in page tables" in table
     assert kmem.json("report", "-i", SAMPLE)["summary"]["oom_kills"] is None

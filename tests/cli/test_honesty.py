@@ -31,7 +31,8 @@ def test_a_container_that_exits_later_has_not_exited_within_a_span(kmem: Kmem) -
 
 
 def test_only_the_slab_is_known_to_show_all_its_frees(kmem: Kmem) -> None:
-    assert "all frees seen" in text(kmem) and "all frees seen" not in text(kmem, "--domain=page")
+    assert "all frees seen" in text(kmem, "--domain=slab")
+    assert "all frees seen" not in text(kmem, "--domain=page")
 
 
 def test_folded_stacks_own_up_to_weights_that_are_unknown(kmem: Kmem) -> None:

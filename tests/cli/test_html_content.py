@@ -21,7 +21,7 @@ def in_bytes(text: str) -> float:
 
 
 def test_a_whole_capture_claims_no_selection(page: Page) -> None:
-    page.make(SAMPLE)
+    page.make(SAMPLE, "--domain=slab")
     assert page.texts("#scope, #warnings, #unready, #kills") == []
 
 
@@ -31,7 +31,7 @@ def test_it_names_its_filters_its_time_and_its_captures(page: Page) -> None:
                                        "Only the time from 20.0 s to 30.0 s of the recording"]
     ticks = [text for text in page.texts("#timeline text") if text.endswith(" s")]
     assert (ticks[0], ticks[-1]) == ("20 s", "30 s")
-    page.make(SAMPLE, SAMPLE)
+    page.make(SAMPLE, SAMPLE, "--domain=slab")
     assert page.texts("#scope li") == [f"Added together {SAMPLE}, of guest"] * 2
     assert "counts twice" in page.texts("#warnings")[0]
 

@@ -6,11 +6,17 @@ import shutil
 import subprocess
 import threading
 from pathlib import Path
+from typing import Any
 
 import pytest
 
 from tests.cli.sample import EVENTFDS, OPENED, SAMPLE, WEB_CGROUP, eventfds_by, report
 from tests.machine import Kmem
+
+
+def without_commands(found: Any) -> Any:
+    """The advice repeats the command line as it was typed."""
+    return {**found, "advice": [line["text"] for line in found.get("advice", [])]}
 
 
 @pytest.mark.parametrize("typed, plain", [
@@ -29,7 +35,7 @@ from tests.machine import Kmem
     (["--time", ".5,"], "--time=0.5,"),
 ], ids=str)
 def test_spellings_give_the_same_report(kmem: Kmem, typed: list[str], plain: str) -> None:
-    assert report(kmem, *typed) == report(kmem, plain)
+    assert without_commands(report(kmem, *typed)) == without_commands(report(kmem, plain))
 
 
 @pytest.mark.parametrize("path", [f"{WEB_CGROUP}/", WEB_CGROUP[1:], f"/sys/fs/cgroup{WEB_CGROUP}",
@@ -50,7 +56,7 @@ def test_record_accepts_sizes_and_times(kmem: Kmem, option: str) -> None:
 @pytest.mark.parametrize("name", ["-", "/dev/stdin"])
 def test_a_capture_reads_through_a_pipe(kmem: Kmem, name: str) -> None:
     piped = kmem.run("report", "-i", name, "--format=json", stdin=SAMPLE.read_bytes())
-    assert json.loads(piped.stdout) == report(kmem)
+    assert without_commands(json.loads(piped.stdout)) == without_commands(report(kmem))
 
 
 def test_a_capture_reads_through_a_fifo(kmem: Kmem, tmp_path: Path) -> None:

@@ -1,12 +1,13 @@
 """Each key and each metric, against what the sample's workload did."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 import pytest
 
-from tests.cli.sample import (ALLOCATED, DB, EVENTFDS, EVIL_IMAGE, OPENED, REQUESTED, TENANTS,
-                              WEB_CGROUP, WEB_TASK, column, eventfds_by, listed, report)
+from tests.cli.sample import (ALLOCATED, DATA, DB, EVENTFDS, EVIL_IMAGE, OPENED, REQUESTED, SAMPLE,
+                              TENANTS, WEB_CGROUP, WEB_TASK, column, eventfds_by, listed, report)
 from tests.machine import Kmem
 
 WEB = "--filter=container=web"
@@ -129,11 +130,22 @@ def test_a_peak_lies_between_what_is_live_and_what_was_allocated(kmem: Kmem) -> 
         assert row["live_bytes"] <= row["peak_bytes"] <= row["bytes_alloc"], row
 
 
-def test_every_metric_orders_rows_with_the_largest_first(kmem: Kmem) -> None:
-    for metric in listed(kmem, "metrics"):
-        values = [row[metric] for row in report(kmem, f"--sort=function,{metric}")["rows"]]
-        assert len(values) > 50
-        assert values == sorted(values, key=lambda value: value or 0, reverse=True), metric
+def test_every_metric_orders_rows_with_the_largest_first(kmem: Kmem, perf_files: Path) -> None:
+    """No one capture has them all, so each metric needs one that gives it several values."""
+    queries = [(DATA / "v1-growth.kmem", "--sort=container,cache"),
+               (DATA / "v1-sample.kmem", "--sort=function"),
+               (SAMPLE, "--sort=function"),
+               (perf_files / "containers.perf.data", "--sort=function")]
+    # No stored capture has a decoder's other events. tests/live/test_frag.py makes some.
+    for metric in set(listed(kmem, "metrics")) - {"events"}:
+        for query in queries:
+            rows = kmem.json("report", *query, f"--sort={metric}")["rows"]
+            values = [row[metric] for row in rows if row[metric] is not None]
+            assert values == sorted(values, reverse=True), metric
+            if len(set(values)) > 1:
+                break
+        else:
+            pytest.fail(f"no capture tells rows apart by {metric}")
 
 
 def test_a_decoders_attribute_is_a_key_of_its_domain(kmem: Kmem) -> None:

@@ -128,7 +128,8 @@ def test_output_goes_to_a_file_instead(kmem: Kmem, tmp_path: Path, name: str) ->
 
 def test_the_overview_leads_with_the_holders(kmem: Kmem) -> None:
     table = text(kmem)
-    assert re.search(rf"^CONTAINER .*\nweb +nginx:1.27 .*dentry.*\n{DB} +postgres:16 ", table, re.M)
+    assert re.search(rf"^CONTAINER .*\nweb .* nginx:1.27 +dentry.*\n{DB} .* postgres:16 ",
+                     table, re.M)
     assert "job.service (exited)" in table
     assert re.search(r"--domain.*page", table)
 

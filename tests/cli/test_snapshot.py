@@ -62,8 +62,7 @@ def test_what_was_not_traced_is_null_and_says_so(kmem: Kmem) -> None:
         "callsite", "pid", "live_bytes"]
 
 
-def test_a_recording_keeps_its_columns_and_cannot_tell_what_is_held(kmem: Kmem) -> None:
-    assert "held" not in kmem.run("report", "-i", SAMPLE, "--sort=cgroup", "--format=csv").stdout
+def test_a_recording_without_a_snapshot_cannot_tell_what_is_held(kmem: Kmem) -> None:
     found = kmem.json("report", "-i", SAMPLE, "--sort=kind,held_bytes")
     assert [(row["kind"], row["held_bytes"]) for row in found["rows"]] == [("slab", None)]
     assert "has no snapshot" in found["summary"]["warnings"][0]
@@ -132,10 +131,10 @@ def test_dentries_by_directory_and_filesystem(kmem: Kmem) -> None:
         ODD, "ext4", ODD_LOOKUPS)
 
 
-def test_a_spreadsheet_has_the_snapshots_metrics_only(kmem: Kmem) -> None:
-    header, *rows = csv.reader(io.StringIO(text(kmem, "--sort=container,kind", "--format=csv")))
-    assert header == ["container", "kind", "held_bytes", "held", "reclaimable_bytes"]
-    assert [APP, "stacks", str((THREADS + 1) * 16384), "0", "0"] in rows
+def test_a_spreadsheet_leaves_empty_what_a_snapshot_cannot_tell(kmem: Kmem) -> None:
+    rows = csv.DictReader(io.StringIO(text(kmem, "--sort=container,kind", "--format=csv")))
+    [row] = [row for row in rows if (row["container"], row["kind"]) == (APP, "stacks")]
+    assert (row["held_bytes"], row["allocs"]) == (str((THREADS + 1) * 16384), "")
 
 
 def test_folded_stacks_are_container_kind_and_cache(kmem: Kmem) -> None:

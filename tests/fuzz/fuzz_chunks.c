@@ -115,7 +115,7 @@ static void print(const ReportJob *job, const struct view *view, const struct ch
 	};
 	const struct style style = { choices->width, choices->style & STYLE_COLOUR,
 				     choices->style & STYLE_UTF8 };
-	g_autoptr(GString) text = report_print(job, view, options, format, &style);
+	g_autoptr(GString) text = report_print(job, options, format, &style);
 
 	/* Whatever the capture holds, text stays text, and cannot steer a terminal. */
 	if (!g_str_equal(format, "pprof")) {

@@ -4,6 +4,7 @@
 #include "base/cursor.h"
 #include "fake_kernel.h"
 #include "fuzz.h"
+#include "source/snapshot/collector.h"
 
 /* The parts of the made-up kernel that populate() uses. */
 #define USED_FRAMES 32
@@ -56,7 +57,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	populate(kernel);
 	while (cursor_left(&input) && !input.failed)
 		meddle(kernel, &input);
-	scan = scan_run(&kernel->target, SCAN_LIMITS, NULL, NULL, NULL, NULL);
+	scan = scan_run(&kernel->target, (struct scan_request){ SCAN_LIMITS, collector_visitors },
+			NULL, NULL, NULL);
 	for (size_t use = 0; scan && use < N_PAGE_USES; use++)
 		bytes += scan->bytes[use];
 	g_assert(!scan || bytes == FAKE_FRAMES * FAKE_PAGE);

@@ -47,8 +47,7 @@ static void fuzz_options(char **lines)
 	if (query_parse_filters(job->query, (char *[]){ lines[0], NULL }, NULL) &&
 	    time_range_parse(&job->range, lines[1], NULL, NULL) &&
 	    report_job_analyse(job, &view_rows, NULL))
-		g_string_free(report_print(job, &view_rows,
-					   (struct view_options){ .command = "kmem" }, "table",
+		g_string_free(report_print(job, (struct view_options){ .command = "kmem" }, "table",
 					   &(struct style){ 80 }),
 			      TRUE);
 }

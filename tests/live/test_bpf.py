@@ -116,10 +116,11 @@ def test_learning_namespaces_adds_nothing_to_a_fork(machine: Machine, kmem: Kmem
         cgroup = machine.cgroup(source)
         with recording(machine, kmem, [source], "-g") as scene:
             machine.run(f"kmem-workload {cgroup.join} forks=20")
-        return sum(row["allocs"] for row in scene.captures[source].rows("stack", cgroup=cgroup.path)
-                   if "perf_event_namespaces" in row["stack"])
+        rows = scene.captures[source].rows("stack", cgroup=cgroup.path)
+        assert sum(row["allocs"] for row in rows if "copy_process" in row["stack"]) >= 20
+        return sum(row["allocs"] for row in rows if "perf_event_namespaces" in row["stack"])
 
-    assert caused_by_kmem("perf") >= 20 and caused_by_kmem("bpf") == 0
+    assert caused_by_kmem("perf") == caused_by_kmem("bpf") == 0
 
 
 def test_the_payer_is_read_in_a_task_and_in_an_interrupt(guest: Machine, kmem: Kmem) -> None:

@@ -12,7 +12,7 @@ from tests.machine import Kmem, Machine
 pytestmark = on_the_host
 VALUES = {
     "--count": "1", "--cpu": "0", "--domain": "slab", "--duration": "0.1", "--event": "percpu",
-    "--for-each-cgroup": ".", "--interval": "50", "--limit": "3", "--max-cgroups": "99",
+    "--for-each-cgroup": ".", "--interval": "50ms", "--limit": "3", "--max-cgroups": "99",
     "--max-objects": "99", "--max-size": "1M", "--output": "written", "--ring-size": "1M",
     "--rootfs": "/", "--sort": "cgroup", "--filter": "function=do_eventfd",
 }

@@ -78,7 +78,11 @@ def test_with_fentry_all_frees_are_seen_unless_some_were_missed(hooked: Capture)
     assert "upper bound" not in hooked.warnings
     assert hooked.summary["all_frees_seen"] == (hooked.summary["missed"] == 0)
     # A missed free shows when its address is reused, and nothing else may earn a row its mark.
-    assert all(row["unseen_frees"] for row in hooked.rows("function") if row["hidden_frees"])
+    rows = hooked.rows("function")
+    marked = {row["function"] for row in rows if row["hidden_frees"]}
+    unmarked = {row["function"] for row in rows if not row["unseen_frees"]}
+    assert any("timerfd_create" in function for function in unmarked)
+    assert marked.isdisjoint(unmarked)
 
 
 @with_fentry

@@ -1,4 +1,4 @@
-"""After a plain recording of an incident, the first row of a plain report names its container."""
+"""After a plain recording of an incident, the first finding or row of a report names its container."""
 
 import re
 from dataclasses import dataclass
@@ -72,6 +72,10 @@ class Incident:
         lines = screen_lines(on_terminal([kmem.path, "report", "-i", self.capture, *options]))
         assert max(map(width, lines[:-1])) <= 80 and len(lines) < 24, "\n".join(lines)
         return "\n".join(lines)
+
+
+def first_finding(report: Any) -> tuple[str, str]:
+    return report["advice"][0]["container"], report["advice"][0]["finding"]
 
 
 def stage(guest: Machine, name: str, options: str) -> Incident:
@@ -193,7 +197,7 @@ def test_an_oom_kill_is_kept_with_what_the_victim_held(staged: Staged, kmem: Kme
     assert (kill["container"], kill["pid"], kill["comm"], kill["limit"]) == (
         "victim", incident.victim, "kmem-workload", LIMIT)
     assert kill["limited_cgroup"] == kill["cgroup"] and kill["cgroup"].endswith(".victim")
-    assert report["rows"][0]["container"] == "victim"
+    assert first_finding(report) == ("victim", "oom kill")
     assert re.search(r"^OOM kill in victim (.*\n)*Next: .* --at oom$", incident.screen(kmem), re.M)
     assert "OOM kills" in incident.screen(kmem, "--view=timeline")
     for moment in ("--at=oom", "--at=peak", f"--time={kill['wall_time']}"):
@@ -202,10 +206,10 @@ def test_an_oom_kill_is_kept_with_what_the_victim_held(staged: Staged, kmem: Kme
         assert first["live_bytes"] == pytest.approx(LIMIT, rel=0.05)
 
 
-def test_a_slow_leak_leads_and_is_one_finding(staged: Staged, kmem: Kmem) -> None:
+def test_a_slow_leak_comes_first_and_is_one_finding(staged: Staged, kmem: Kmem) -> None:
     incident = staged("leaker", "-g")
     report = incident.report(kmem)
-    assert report["rows"][0]["container"] == "leaker"
+    assert first_finding(report) == ("leaker", "steady growth")
     assert report["advice"][0]["command"].endswith("--view=leaks")
     findings = incident.report(kmem, "--view=leaks", "--min-age=0")["findings"]
     finding = only(findings, container="leaker", trend="growing")
@@ -247,5 +251,6 @@ def test_older_kernels_give_growth_and_kills_too(staged: Staged, kmem: Kmem) -> 
     [kill] = report["oom_kills"]
     assert (kill["container"], kill["pid"], kill["comm"], kill["limit"]) == (
         "victim", incident.victim, "kmem-workload", LIMIT)
-    assert [row["container"] for row in report["rows"][:2]] == ["victim", "bystander"]
-    assert report["rows"][1]["growth_bytes"] == pytest.approx(MIB, rel=0.5)
+    assert first_finding(report) == ("victim", "oom kill")
+    bystander = only(report["rows"], container="bystander")
+    assert bystander["growth_bytes"] == pytest.approx(MIB, rel=0.5)

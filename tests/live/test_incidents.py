@@ -133,10 +133,9 @@ def test_the_hosts_lines_add_up_and_agree_with_meminfo(scene: Aftermath, kmem: K
 
 
 def test_missing_memory_is_a_drivers(scene: Aftermath, kmem: Kmem) -> None:
-    # The stalled readers' buffers are there too, less the part of them that is slab.
+    # The stalled readers' buffers are plain pages too, but a container pays for those.
     grown = uses(kmem, scene.capture)["driver"] - uses(kmem, scene.before)["driver"]
-    expected = incidents.RING_MIB * MIB + scene.stats["stalled"]["sock"]
-    assert grown == pytest.approx(expected, rel=0.04)
+    assert grown == pytest.approx(incidents.RING_MIB * MIB, rel=0.04)
     first = scene.report(kmem)["rows"][0]
     assert (first["container"], first["top_kind"]) == ("[uncharged]", "pages")
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* How a scan and the kernel's files become holdings, above all where the two disagree. */
-#include "collector.h"
 #include "expect.h"
 #include "fake_kernel.h"
 #include "host/mounts.h"
+#include "memory_sink.h"
 #include "source/snapshot/accounts.h"
 
 #define WEB 7
@@ -48,25 +48,26 @@ static Charges *charges_of(int64_t slab, int64_t vmalloc)
 static char *holdings(int64_t before, int64_t after, bool *doubted)
 {
 	g_autoptr(FakeKernel) kernel = kernel_with_a_holder();
-	g_autoptr(Scan) scan = scan_run(&kernel->target, SCAN_LIMITS, NULL, NULL, NULL, NULL);
+	g_autoptr(Scan) scan =
+		scan_run(&kernel->target, (struct scan_request){ SCAN_LIMITS }, NULL, NULL, NULL);
 	g_autoptr(Charges) earlier = charges_of(before, 3 * MIB);
 	g_autoptr(Charges) charges = charges_of(after, 3 * MIB);
-	g_autoptr(Collector) collector = collector_new();
+	g_autoptr(MemorySink) kept = memory_sink_new();
 	g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
 	GString *text = g_string_new(NULL);
 
-	accounts_note_cgroups(&(struct accounts){ 0, &collector->sink, NULL, charges, earlier, scan,
+	accounts_note_cgroups(&(struct accounts){ 0, &kept->sink, NULL, charges, earlier, scan,
 						  .page_size = FAKE_PAGE, .n_cpus = 1,
-						  .doubted = ids });
-	for (unsigned int i = 0; i < collector->notes->len; i++) {
-		const struct note *note = collector->notes->pdata[i];
+						  .trusted = ids });
+	for (unsigned int i = 0; i < kept->notes->len; i++) {
+		const struct note *note = kept->notes->pdata[i];
 
 		g_string_append_printf(text, "%s%s:%s %" G_GUINT64_FORMAT "\n",
 				       note->paid.payer == PAYER_EXITED ? "exited " : "",
 				       note->holding.kind, note->holding.cache,
 				       note->holding.bytes);
 	}
-	*doubted = g_hash_table_contains(ids, KEY(WEB));
+	*doubted = !g_hash_table_contains(ids, KEY(WEB));
 	return g_string_free(text, FALSE);
 }
 
@@ -107,7 +108,8 @@ static const struct {
 START_TEST(a_scan_that_is_far_from_meminfo_is_not_trusted)
 {
 	g_autoptr(FakeKernel) kernel = kernel_with_a_holder();
-	g_autoptr(Scan) scan = scan_run(&kernel->target, SCAN_LIMITS, NULL, NULL, NULL, NULL);
+	g_autoptr(Scan) scan =
+		scan_run(&kernel->target, (struct scan_request){ SCAN_LIMITS }, NULL, NULL, NULL);
 	g_autoptr(GError) error = NULL;
 
 	ck_assert_int_eq(accounts_check_scan(scan, &hosts[_i].meminfo, &hosts[_i].meminfo, &error),

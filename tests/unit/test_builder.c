@@ -1,21 +1,21 @@
 /* SPDX-License-Identifier: MIT */
-#include "collector.h"
 #include "expect.h"
+#include "memory_sink.h"
 #include "model/builder.h"
 
-static Collector *got;
+static MemorySink *got;
 static struct builder *builder;
 
 static void set_up(void)
 {
-	got = collector_new();
+	got = memory_sink_new();
 	builder = builder_new(0, &got->sink);
 }
 
 static void tear_down(void)
 {
 	builder_free(builder);
-	collector_free(got);
+	memory_sink_free(got);
 }
 
 START_TEST(shapes_that_differ_in_any_one_member_stay_apart)

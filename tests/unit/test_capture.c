@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "capture/codec.h"
-#include "collector.h"
 #include "expect.h"
 #include "files.h"
+#include "memory_sink.h"
 #include "model/limits.h"
 #include "recording.h"
 
@@ -28,14 +28,13 @@ static char *any_text(GRand *random)
 static struct note *any_note(GRand *random, enum note_type type)
 {
 	g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
-	const char *schema = note_schema(type);
 	struct note note = { .type = type };
 	uint64_t list[LIMIT_STACK_DEPTH];
 
-	for (size_t i = 0; schema[i]; i++) {
-		if (schema[i] == 'n') {
+	for (size_t i = 0; note_field_type(type, i); i++) {
+		if (note_field_type(type, i) == 'n') {
 			note.fields[i].number = any_number(random);
-		} else if (schema[i] == 's') {
+		} else if (note_field_type(type, i) == 's') {
 			g_ptr_array_add(texts, any_text(random));
 			note.fields[i].text = texts->pdata[texts->len - 1];
 		} else {
@@ -52,13 +51,11 @@ static struct note *any_note(GRand *random, enum note_type type)
 
 static void assert_same_note(const struct note *got, const struct note *put)
 {
-	const char *schema = note_schema(put->type);
-
 	ck_assert_int_eq(got->type, put->type);
-	for (size_t i = 0; schema[i]; i++) {
-		if (schema[i] == 'n')
+	for (size_t i = 0; note_field_type(put->type, i); i++) {
+		if (note_field_type(put->type, i) == 'n')
 			ck_assert_uint_eq(got->fields[i].number, put->fields[i].number);
-		else if (schema[i] == 's')
+		else if (note_field_type(put->type, i) == 's')
 			ck_assert(g_str_equal(got->fields[i].text, put->fields[i].text));
 		else if (put->fields[i - 1].number)
 			ck_assert_mem_eq(got->fields[i].list, put->fields[i].list,
@@ -111,7 +108,7 @@ static void assert_same_batch(const struct batch *got, const struct batch *put)
 	ck_assert_uint_eq(same, put->n_events);
 }
 
-static void read_back(const GByteArray *capture, Collector *first, Collector *second)
+static void read_back(const GByteArray *capture, MemorySink *first, MemorySink *second)
 {
 	g_autoptr(CaptureReader) reader =
 		capture_reader_open(memory_file(capture->data, capture->len), "it", NULL);
@@ -125,13 +122,13 @@ START_TEST(notes_of_every_type_come_back_once_and_in_order)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(_i);
 	g_autoptr(GPtrArray) put = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(Collector) definitions = collector_new();
-	g_autoptr(Collector) changes = collector_new();
+	g_autoptr(MemorySink) definitions = memory_sink_new();
+	g_autoptr(MemorySink) changes = memory_sink_new();
 	g_autoptr(GByteArray) capture = NULL;
 	struct draft draft = draft_begin();
 
 	for (unsigned int i = 0; i < 20 * 128; i++) {
-		if (!note_schema(i % 128) || i % 128 == NOTE_STACK_UNUSED)
+		if (!note_type_is_stored(i % 128))
 			continue;
 		g_ptr_array_add(put, any_note(random, i % 128));
 		sink_note(draft.sink, put->pdata[put->len - 1]);
@@ -155,8 +152,8 @@ START_TEST(batches_and_watermarks_come_back_unchanged)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(_i);
 	g_autoptr(GRand) again = g_rand_new_with_seed(_i);
-	g_autoptr(Collector) definitions = collector_new();
-	g_autoptr(Collector) got = collector_new();
+	g_autoptr(MemorySink) definitions = memory_sink_new();
+	g_autoptr(MemorySink) got = memory_sink_new();
 	g_autoptr(GByteArray) capture = NULL;
 	struct draft draft = draft_begin();
 	const unsigned int count = 50;
@@ -187,7 +184,7 @@ START_TEST(unknown_note_types_and_extra_fields_are_skipped)
 				    "\xff\x7f\0\0\0\0"
 				    "\7\x08\0\0\0\5filp\0\1\2"
 				    "\7\1\0\0\0\6";
-	g_autoptr(Collector) got = collector_new();
+	g_autoptr(MemorySink) got = memory_sink_new();
 
 	ck_assert(codec_get_notes(cursor_over(notes, sizeof(notes) - 1), &got->sink));
 	ck_assert_uint_eq(got->notes->len, 2);
@@ -221,7 +218,7 @@ END_TEST
 START_TEST(unknown_chunk_types_are_skipped_without_a_warning)
 {
 	g_autoptr(GByteArray) capture = capture_begin(CAPTURE_VERSION);
-	g_autoptr(Collector) got = collector_new();
+	g_autoptr(MemorySink) got = memory_sink_new();
 	uint64_t time = htole64(42);
 
 	capture_add_chunk(capture, (struct chunk_header){ 999, 0, 0 }, "new", 3);
@@ -238,7 +235,7 @@ START_TEST(the_writer_cuts_a_string_that_the_reader_would_refuse)
 {
 	g_autofree char *text = g_strnfill(LIMIT_STRING + 1, 'x');
 	g_autoptr(GByteArray) bytes = g_byte_array_new();
-	g_autoptr(Collector) got = collector_new();
+	g_autoptr(MemorySink) got = memory_sink_new();
 
 	codec_put_note(bytes, NOTE(NOTE_LABEL, label, 1, text));
 	ck_assert(codec_get_notes(cursor_over(bytes->data, bytes->len), &got->sink));

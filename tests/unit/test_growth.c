@@ -36,6 +36,9 @@ static Report *overview(Story *story)
 #define assert_advice(report, expected) \
 	assert_table(document_table((report)->document, "advice"), "container,command", expected)
 
+#define assert_findings(report, expected) \
+	assert_table(document_table((report)->document, "advice"), "container,finding", expected)
+
 START_TEST(growth_is_the_kernels_change_and_what_nobody_pays_for)
 {
 	Story story = begin(SEES_ALL);
@@ -110,9 +113,6 @@ START_TEST(without_payers_the_kernels_figure_decides_and_a_warning_says_so)
 		       (struct allocation){ 1, CGROUP_WEB, "entry", 1024, .gfp = GFP_ACCOUNT,
 					    .context = CONTEXT_HARDIRQ });
 	gains(&story, CGROUP_DB, "slab", 3 * MIB);
-	for (uint64_t phase = 0; phase < N_PHASES; phase++)
-		sink_note(story.draft.sink,
-			  NOTE(NOTE_MEMORY, memory, phase, phase * 3 * MIB, false, "/db"));
 	/* The writer has an account, in which nothing has changed. */
 	gains(&story, CGROUP_WEB, "stacks", 0);
 	report = overview(&story);
@@ -185,17 +185,17 @@ START_TEST(a_cgroup_without_the_controller_is_not_counted_in_its_parent_again)
 }
 END_TEST
 
-START_TEST(the_hosts_own_noise_does_not_lead_but_a_drivers_ring_does)
+START_TEST(rows_rank_by_growth_and_the_next_step_passes_over_the_hosts_noise)
 {
 	for (int is_ring = false; is_ring <= true; is_ring++) {
 		Story story = begin(SEES_ALL);
 		g_autoptr(Report) report = NULL;
 
-		gains(&story, CGROUP_WEB, "percpu", 100 * KIB);
+		gains(&story, CGROUP_WEB, "percpu", MIB);
 		gains(&story, 0, "pages", is_ring ? 128 * MIB : 3 * MIB);
 		report = overview(&story);
-		assert_rows(report, "container",
-			    is_ring ? "[uncharged]\n/web\n" : "/web\n[uncharged]\n");
+		assert_rows(report, "container", "[uncharged]\n/web\n");
+		assert_contains(report->document->next_command, is_ring ? "[uncharged]" : "=/web ");
 	}
 }
 END_TEST
@@ -217,25 +217,18 @@ static void leak_beside_churn(Story *story)
 	}
 }
 
-START_TEST(a_steady_leak_outranks_a_churner_and_a_small_step_but_not_a_large_one)
+START_TEST(a_steady_leak_is_the_first_finding_beside_a_churner_and_a_step)
 {
-	for (int is_large = false; is_large <= true; is_large++) {
-		Story story = begin(SEES_ALL);
-		g_autoptr(Report) report = NULL;
-		g_autofree char *advice = NULL;
+	Story story = begin(SEES_ALL);
+	g_autoptr(Report) report = NULL;
 
-		leak_beside_churn(&story);
-		gains(&story, CGROUP_JOBS, "stacks", is_large ? 128 * MIB : MIB);
-		gains(&story, 0, "slab", 20 * MIB + 180 * KIB);
-		report = overview(&story);
-		assert_rows(report, "container,growth_bytes",
-			    is_large ?
-				    "/jobs 134217728\n/web 184320\n[uncharged] 0\n/db 20971520\n" :
-				    "/web 184320\n/jobs 1048576\n[uncharged] 0\n/db 20971520\n");
-		advice =
-			table_text(document_table(report->document, "advice"), "container,command");
-		assert_contains(advice, "/web kmem report --view=leaks\n");
-	}
+	leak_beside_churn(&story);
+	gains(&story, CGROUP_JOBS, "stacks", MIB);
+	gains(&story, 0, "slab", 20 * MIB + 180 * KIB);
+	report = overview(&story);
+	assert_rows(report, "container,growth_bytes",
+		    "/db 20971520\n/jobs 1048576\n/web 184320\n[uncharged] 0\n");
+	assert_findings(report, "/web steady growth\n/jobs \n");
 }
 END_TEST
 
@@ -252,7 +245,7 @@ START_TEST(interrupts_that_lead_get_the_option_that_names_a_task)
 }
 END_TEST
 
-START_TEST(an_oom_kill_leads_if_the_kernel_held_the_memory)
+START_TEST(an_oom_kill_is_a_finding_if_the_kernel_held_the_memory)
 {
 	for (int kernels = false; kernels <= true; kernels++) {
 		Story story = begin(SEES_ALL);
@@ -265,9 +258,7 @@ START_TEST(an_oom_kill_leads_if_the_kernel_held_the_memory)
 		gains(&story, CGROUP_WEB, "slab", MIB);
 		gains(&story, 0, "slab", KIB);
 		report = overview(&story);
-		assert_rows(report, "container",
-			    kernels ? "/jobs/one\n/web\n[uncharged]\n" :
-				      "/web\n/jobs/one\n[uncharged]\n");
+		assert_findings(report, kernels ? "/jobs/one oom kill\n/web \n" : "/web \n");
 		assert_table(
 			document_table(report->document, "oom_kills"),
 			"time,wall_time,cgroup,comm,pid,limit,limited_cgroup",
@@ -276,7 +267,7 @@ START_TEST(an_oom_kill_leads_if_the_kernel_held_the_memory)
 }
 END_TEST
 
-START_TEST(under_a_shared_limit_the_one_that_filled_it_leads_and_not_the_victim)
+START_TEST(under_a_shared_limit_the_one_that_filled_it_is_the_finding_and_not_the_victim)
 {
 	Story story = begin(SEES_ALL);
 	uint64_t first =
@@ -291,7 +282,7 @@ START_TEST(under_a_shared_limit_the_one_that_filled_it_leads_and_not_the_victim)
 	gains(&story, CGROUP_WEB, "slab", MIB);
 	gains(&story, 0, "slab", KIB);
 	report = overview(&story);
-	assert_rows(report, "container", "/db/leaf\n/web\n/jobs/one\n[uncharged]\n");
+	assert_findings(report, "/db/leaf oom kill\n/web \n");
 	ck_assert_str_eq(report->document->next_command, "kmem report --at oom");
 }
 END_TEST
@@ -329,8 +320,7 @@ START_TEST(the_largest_holder_is_on_the_screen_though_it_was_idle)
 	}
 	job = story_open(&story, NULL);
 	ck_assert(report_job_analyse(job, &view_overview, NULL));
-	screen = report_print(job, &view_overview,
-			      (struct view_options){ .height = 24, .command = "kmem report" },
+	screen = report_print(job, (struct view_options){ .height = 24, .command = "kmem report" },
 			      "table", &(struct style){ .width = 80 });
 	ck_assert_msg(g_regex_match_simple("^/db +0 B +- +900.0 MiB .* page tables$", screen->str,
 					   G_REGEX_MULTILINE, 0),
@@ -375,12 +365,13 @@ Suite *test_suite(void)
 	tcase_add_test(cases, packets_that_wait_in_no_socket_count_for_their_sender);
 	tcase_add_test(cases, an_exited_job_keeps_its_growth_and_what_it_held_before_is_none);
 	tcase_add_test(cases, a_cgroup_without_the_controller_is_not_counted_in_its_parent_again);
-	tcase_add_test(cases, the_hosts_own_noise_does_not_lead_but_a_drivers_ring_does);
-	tcase_add_test(cases,
-		       a_steady_leak_outranks_a_churner_and_a_small_step_but_not_a_large_one);
+	tcase_add_test(cases, rows_rank_by_growth_and_the_next_step_passes_over_the_hosts_noise);
+	tcase_add_test(cases, a_steady_leak_is_the_first_finding_beside_a_churner_and_a_step);
 	tcase_add_test(cases, interrupts_that_lead_get_the_option_that_names_a_task);
-	tcase_add_test(cases, an_oom_kill_leads_if_the_kernel_held_the_memory);
-	tcase_add_test(cases, under_a_shared_limit_the_one_that_filled_it_leads_and_not_the_victim);
+	tcase_add_test(cases, an_oom_kill_is_a_finding_if_the_kernel_held_the_memory);
+	tcase_add_test(
+		cases,
+		under_a_shared_limit_the_one_that_filled_it_is_the_finding_and_not_the_victim);
 	tcase_add_test(cases, a_recording_that_was_cut_has_no_change_and_says_so);
 	tcase_add_test(cases, the_largest_holder_is_on_the_screen_though_it_was_idle);
 	tcase_add_loop_test(

@@ -28,7 +28,7 @@ static char *screen_of(Story *story)
 {
 	g_autoptr(Report) report = report_on(story, NULL, NULL);
 
-	return g_string_free(report_print(report->job, &view_overview,
+	return g_string_free(report_print(report->job,
 					  (struct view_options){ .command = "kmem report" },
 					  "table", &(struct style){ 0 }),
 			     FALSE);

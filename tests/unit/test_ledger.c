@@ -202,6 +202,7 @@ START_TEST(rows_subtotals_and_totals_equal_a_naive_model)
 	g_autofree struct history *history = g_new(struct history, 1);
 	g_autoptr(GByteArray) capture = NULL;
 	g_autoptr(Report) report = NULL;
+	g_autoptr(ReportJob) job = NULL;
 	g_autoptr(Document) nested = NULL;
 	const struct table *summary;
 
@@ -212,10 +213,12 @@ START_TEST(rows_subtotals_and_totals_equal_a_naive_model)
 	assert_row(summary, summary->rows->pdata[0], count_by_hand(history, ANY, ANY));
 	assert_table_matches(document_table(report->document, "rows"), history, false);
 
+	job = report_open(capture->data, capture->len, 1, NULL, NULL);
 	for (const struct metric *metric = metrics; metric->name; metric++)
-		g_ptr_array_add(report->job->query->fields, (void *)metric);
-	nested = view_draw(&view_rows, report->job->query, report->job->sets,
-			   &(struct view_options){ .audience = FOR_PEOPLE });
+		g_ptr_array_add(job->query->fields, (void *)metric);
+	ck_assert(query_parse_sort(job->query, "cgroup,size", NULL) &&
+		  report_job_analyse(job, &view_rows, NULL));
+	nested = driver_draw(job->driver, (struct view_options){ .audience = FOR_PEOPLE });
 	assert_table_matches(document_table(nested, "rows"), history, true);
 }
 END_TEST

@@ -21,7 +21,6 @@ enum {
 	CGROUP_ANOTHER,
 };
 
-static Query *query;
 static struct watch_state state;
 static struct sink *sink;
 
@@ -32,8 +31,8 @@ static void add_cgroup(uint64_t key, const char *path)
 
 static void start_node(void)
 {
-	query = watch_pages_query();
-	state = (struct watch_state){ analysis_new(query, catalog_new(), NULL) };
+	state = (struct watch_state){ 0 };
+	watch_state_start(&state, catalog_new());
 	sink = analysis_sink(state.analysis);
 	recording_define(sink, "6.12.0");
 	add_cgroup(CGROUP_PODS, "/kubepods");
@@ -48,9 +47,8 @@ static void stop_node(void)
 {
 	struct catalog *catalog = state.analysis->catalog;
 
-	analysis_free(state.analysis);
+	watch_state_clear(&state);
 	catalog_free(catalog);
-	query_free(query);
 }
 
 static void hold(uint64_t cgroup, uint64_t bytes, uint64_t reclaimable)
@@ -90,8 +88,8 @@ START_TEST(no_page_has_a_directory_a_task_or_an_address)
 	const struct catalog *catalog = state.analysis->catalog;
 
 	hold(CGROUP_API, MIB, MIB);
-	sink_note(sink, NOTE(NOTE_DENTRIES, dentries, 0, CGROUP_API, PAYER_CGROUP, MIB, 10, 9,
-			     "ext4", "/srv/" SECRET));
+	sink_note(sink, PART_NOTE(PART_DENTRIES, { 0 }, { CGROUP_API }, { PAYER_CGROUP }, { MIB },
+				  { 10 }, { 9 }, { .text = "ext4" }, { .text = "/srv/" SECRET }));
 	sink_note(sink, NOTE(NOTE_OOM_KILL, oom_kill, START + 7, 10, CGROUP_API, 8192, 4096, SECRET,
 			     API, API));
 	sink_note(sink, NOTE(NOTE_SNAPSHOT_WARNING, snapshot_warning, 0,

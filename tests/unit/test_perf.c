@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#include "collector.h"
 #include "expect.h"
 #include "files.h"
+#include "memory_sink.h"
 #include "perf_data.h"
 #include "source/perf/records.h"
 #include "source/perfdata/cmdline.h"
@@ -122,7 +122,7 @@ START_TEST(a_fork_names_the_thread_that_forked_and_its_time)
 				 0, true);
 	const uint64_t words[] = { PAIR(20, 10), PAIR(21, 11), 500, PAIR(10, 11), 500, 3, NOISE };
 	const struct record record = { PERF_RECORD_FORK, 0, cursor_over(words, sizeof(words)) };
-	g_autoptr(Collector) got = collector_new();
+	g_autoptr(MemorySink) got = memory_sink_new();
 	const struct note *note;
 
 	ck_assert(record_to_note(&format, &record, &got->sink));
@@ -210,7 +210,7 @@ START_TEST(options_are_told_from_their_values_and_from_the_command)
 {
 	g_auto(GStrv) words = g_strsplit(cmdlines[_i].words, " ", 0);
 	g_autoptr(GByteArray) section = g_byte_array_new();
-	g_autoptr(Collector) got = collector_new();
+	g_autoptr(MemorySink) got = memory_sink_new();
 	struct perf_cmdline cmdline = { 0 };
 
 	put_integer(section, g_strv_length(words), 4);

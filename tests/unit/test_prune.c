@@ -70,7 +70,7 @@ static void release(struct sink *sink, uint64_t time, uint32_t pair, struct coun
 
 static void assert_sums(struct analysis *analysis, const struct counters *truth)
 {
-	const GPtrArray *rows = analysis_rows(analysis)->rows;
+	const GPtrArray *rows = analysis_rows(analysis, analysis->plan)->rows;
 	struct counters sum = { 0 };
 
 	for (unsigned int i = 0; i < rows->len; i++) {
@@ -91,7 +91,7 @@ static void assert_sums(struct analysis *analysis, const struct counters *truth)
 
 static uint64_t live_bytes_of(struct analysis *analysis, uint32_t pair)
 {
-	const GPtrArray *rows = analysis_rows(analysis)->rows;
+	const GPtrArray *rows = analysis_rows(analysis, analysis->plan)->rows;
 
 	for (unsigned int i = 0; i < rows->len; i++) {
 		const struct row *row = rows->pdata[i];
@@ -103,13 +103,19 @@ static uint64_t live_bytes_of(struct analysis *analysis, uint32_t pair)
 	return 0;
 }
 
+static struct analysis *start(struct watch_state *state, struct catalog *catalog)
+{
+	watch_state_start(state, catalog);
+	return state->analysis;
+}
+
 /* The first size takes only stacks, and the last leaves no room for each cgroup either. */
 START_TEST(pruning_to_a_size_keeps_the_sums_the_largest_stack_and_the_pairing)
 {
 	static const unsigned int sizes[] = { 1000, 200, 20 };
-	g_autoptr(Query) query = watch_pages_query();
+	struct watch_state state;
 	struct catalog *catalog = catalog_new();
-	struct analysis *analysis = analysis_new(query, catalog, NULL);
+	struct analysis *analysis = start(&state, catalog);
 	struct sink *sink = analysis_sink(analysis);
 	struct counters truth = { 0 };
 	uint64_t time = START;
@@ -122,10 +128,10 @@ START_TEST(pruning_to_a_size_keeps_the_sums_the_largest_stack_and_the_pairing)
 		for (uint32_t pair = 0; pair < N_PAIRS; pair += 2)
 			release(sink, ++time, pair, &truth);
 		sink_watermark(sink, ++time);
-		ck_assert_uint_ge(analysis_rows(analysis)->rows->len, N_PAIRS);
+		ck_assert_uint_ge(analysis_rows(analysis, analysis->plan)->rows->len, N_PAIRS);
 
 		prune_to_size(analysis, sizes[_i]);
-		ck_assert_uint_le(analysis_rows(analysis)->rows->len, sizes[_i]);
+		ck_assert_uint_le(analysis_rows(analysis, analysis->plan)->rows->len, sizes[_i]);
 		ck_assert_uint_eq(live_bytes_of(analysis, LARGEST),
 				  bytes_of(LARGEST) << thinning_of(LARGEST));
 		assert_sums(analysis, &truth);
@@ -135,16 +141,16 @@ START_TEST(pruning_to_a_size_keeps_the_sums_the_largest_stack_and_the_pairing)
 		sink_watermark(sink, ++time);
 		assert_sums(analysis, &truth);
 	}
-	analysis_free(analysis);
+	watch_state_clear(&state);
 	catalog_free(catalog);
 }
 END_TEST
 
 START_TEST(a_dead_cgroups_counts_stay_for_two_minutes)
 {
-	g_autoptr(Query) query = watch_pages_query();
+	struct watch_state state;
 	struct catalog *catalog = catalog_new();
-	struct analysis *analysis = analysis_new(query, catalog, NULL);
+	struct analysis *analysis = start(&state, catalog);
 	struct sink *sink = analysis_sink(analysis);
 	struct counters truth = { 0 };
 
@@ -157,8 +163,8 @@ START_TEST(a_dead_cgroups_counts_stay_for_two_minutes)
 	assert_sums(analysis, &truth);
 	sink_watermark(sink, START + 122 * SECOND);
 	prune_exited(analysis);
-	ck_assert_uint_eq(analysis_rows(analysis)->rows->len, 0);
-	analysis_free(analysis);
+	ck_assert_uint_eq(analysis_rows(analysis, analysis->plan)->rows->len, 0);
+	watch_state_clear(&state);
 	catalog_free(catalog);
 }
 END_TEST

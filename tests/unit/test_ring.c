@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The reader of a BPF ring, on slots that no kernel wrote. */
-#include "collector.h"
 #include "expect.h"
+#include "memory_sink.h"
 #include "source/bpf/ring.h"
 
 #define N_SLOTS (1U << 16)
@@ -12,20 +12,20 @@ static const struct event_types types = { { [SLOT_KMALLOC] = 10, [SLOT_CACHE_ALL
 static struct slot *slots;
 static struct ring_state *state;
 static struct interner *interner;
-static Collector *got;
+static MemorySink *got;
 
 static void set_up(void)
 {
 	slots = g_new0(struct slot, N_SLOTS);
 	state = g_new0(struct ring_state, 1);
-	got = collector_new();
+	got = memory_sink_new();
 	interner = interner_new(&got->sink);
 }
 
 static void tear_down(void)
 {
 	interner_free(interner);
-	collector_free(got);
+	memory_sink_free(got);
 	g_free(state);
 	g_free(slots);
 }

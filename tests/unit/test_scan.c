@@ -2,14 +2,16 @@
 /* The scan, on memory that no test machine has, and that changes when the test wants it to. */
 #include "expect.h"
 #include "fake_kernel.h"
-#include "model/snapshot.h"
+#include "memory_sink.h"
+#include "source/snapshot/collector.h"
 
 #define WEB 7
 #define DB 9
 
 static Scan *scan_within(FakeKernel *kernel, struct scan_limits limits)
 {
-	Scan *scan = scan_run(&kernel->target, limits, NULL, NULL, NULL, NULL);
+	Scan *scan = scan_run(&kernel->target, (struct scan_request){ limits, collector_visitors },
+			      NULL, NULL, NULL);
 
 	ck_assert_ptr_nonnull(scan);
 	return scan;
@@ -30,15 +32,35 @@ static uint64_t objects_of(const Scan *scan, uint64_t cgroup, bool exited, uint6
 	return payer ? GPOINTER_TO_SIZE(g_hash_table_lookup(payer->objects, known)) : 0;
 }
 
+/* The notes that @collector makes of @scan, with every cgroup trusted. */
+static MemorySink *notes_of(const Scan *scan, const struct collector *collector)
+{
+	g_autoptr(GHashTable) trusted = g_hash_table_new(NULL, NULL);
+	MemorySink *kept = memory_sink_new();
+
+	for (size_t id = 1; id <= DB; id++)
+		g_hash_table_insert(trusted, KEY(id), KEY(id));
+	collector->note(scan_state(scan, &collector->visitor),
+			&(struct accounts){ .sink = &kept->sink, .trusted = trusted });
+	return kept;
+}
+
+static union note_field field_of(const struct note *note, const char *name)
+{
+	enum part_id part = part_of_note(note->type);
+	unsigned int unused;
+
+	return note->fields[part_find_field(part, name, &unused) - snapshot_parts[part].fields + 1];
+}
+
 static uint64_t dentries_in(const Scan *scan, const char *directory)
 {
+	g_autoptr(MemorySink) kept = notes_of(scan, &collector_dentries);
 	uint64_t count = 0;
 
-	for (unsigned int i = 0; i < scan->dentries->len; i++) {
-		const struct dentry_group *group = scan->dentries->pdata[i];
-
-		count += g_strcmp0(group->directory, directory) == 0 ? group->negative : 0;
-	}
+	for (unsigned int i = 0; i < kept->notes->len; i++)
+		if (g_str_equal(field_of(kept->notes->pdata[i], "directory").text, directory))
+			count += field_of(kept->notes->pdata[i], "negative").number;
 	return count;
 }
 
@@ -117,7 +139,9 @@ END_TEST
 
 static Scan *scan_with(FakeKernel *kernel, Lineage *lineage)
 {
-	Scan *scan = scan_run(&kernel->target, SCAN_LIMITS, lineage, NULL, NULL, NULL);
+	Scan *scan =
+		scan_run(&kernel->target, (struct scan_request){ SCAN_LIMITS, .lineage = lineage },
+			 NULL, NULL, NULL);
 
 	ck_assert_ptr_nonnull(scan);
 	return scan;
@@ -226,7 +250,7 @@ START_TEST(a_large_directory_stays_exact_in_a_full_table)
 	ck_assert_uint_eq(dentries_in(scan, "/etc/pki"), 50 * 60);
 	ck_assert_uint_gt(dentries_in(scan, OVERFLOWED), 150);
 	ck_assert_uint_eq(dentries_in(scan, OVERFLOWED) + dentries_in(scan, "/small") +
-				  dentries_in(scan, NULL),
+				  dentries_in(scan, ""),
 			  50 * 4);
 }
 END_TEST
@@ -242,8 +266,8 @@ START_TEST(what_is_no_directory_any_more_is_not_named)
 	fake_dentry(kernel, 1, 0, file);
 	memset(kernel->heap + (uint32_t)inode, 0, 2);
 	scan = scan_of(kernel);
-	ck_assert_uint_eq(scan->dentries->len, 1);
-	ck_assert_uint_eq(dentries_in(scan, NULL), 1);
+	ck_assert_uint_eq(dentries_in(scan, "/secret.txt"), 0);
+	ck_assert_uint_eq(dentries_in(scan, ""), 1);
 }
 END_TEST
 
@@ -251,21 +275,21 @@ START_TEST(user_pages_pin_only_the_cgroups_that_are_gone)
 {
 	g_autoptr(FakeKernel) kernel = fake_kernel_new();
 	g_autoptr(Scan) scan = NULL;
-	g_autoptr(GList) pins = NULL;
+	g_autoptr(MemorySink) pins = NULL;
 	uint64_t dying = fake_memcg(kernel, DB, false);
-	const struct pin *pin;
+	const struct note *pin;
 
 	fake_block(kernel, 1, 0, FAKE_ANON, dying);
 	fake_block(kernel, 2, 0, FAKE_ANON, fake_memcg(kernel, WEB, true));
 	fake_block(kernel, 3, 0, FAKE_ANON, dying);
 	fake_block(kernel, 4, 0, FAKE_ANON, fake_memcg(kernel, DB + 1, false));
 	scan = scan_of(kernel);
-	pins = g_hash_table_get_keys(scan->pins);
-	ck_assert_uint_eq(g_list_length(pins), 1);
-	pin = pins->data;
-	ck_assert_uint_eq(pin->parent, FAKE_ROOT_ID);
-	ck_assert_uint_eq(g_hash_table_size(pin->cgroups), 2);
-	assert_frames(pin->bytes, 3);
+	pins = notes_of(scan, &collector_pins);
+	ck_assert_uint_eq(pins->notes->len, 1);
+	pin = pins->notes->pdata[0];
+	ck_assert_uint_eq(pin->paid.cgroup, FAKE_ROOT_ID);
+	ck_assert_uint_eq(field_of(pin, "cgroups").number, 2);
+	assert_frames(field_of(pin, "bytes").number, 3);
 }
 END_TEST
 
@@ -282,8 +306,9 @@ START_TEST(the_scan_tells_its_progress_and_can_be_ended)
 	g_autoptr(GError) error = NULL;
 	double last = 0;
 
-	ck_assert_ptr_null(
-		scan_run(&kernel->target, SCAN_LIMITS, NULL, stop_halfway, &last, &error));
+	ck_assert_ptr_null(scan_run(&kernel->target,
+				    (struct scan_request){ SCAN_LIMITS, collector_visitors },
+				    stop_halfway, &last, &error));
 	ck_assert_double_eq(last, 0.5);
 	assert_contains(error->message, "interrupted");
 }

@@ -51,7 +51,7 @@ static char *print(const char *name, const struct view *view, const char *sort, 
 	g_autoptr(Report) report = report_of(
 		report_open(capture->data, capture->len, 1, NULL, NULL), view, sort, NULL);
 
-	return g_string_free(report_print(report->job, view,
+	return g_string_free(report_print(report->job,
 					  (struct view_options){ .command = "kmem report" }, format,
 					  &(struct style){ .utf8 = utf8 }),
 			     FALSE);

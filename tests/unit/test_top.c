@@ -4,13 +4,14 @@
 #include "host/files.h"
 #include "ledger/prune.h"
 #include "recording.h"
+#include "report/driver.h"
 #include "source/intern.h"
-#include "views/top.h"
 
 #define VISITORS 1000
 
 static struct catalog *catalog;
 static Query *query;
+static Driver *driver;
 static struct analysis *analysis;
 static struct sink *sink;
 static uint64_t now;
@@ -20,8 +21,8 @@ static void set_up(void)
 	catalog = catalog_new();
 	query = query_new();
 	query->domain = g_strdup("slab");
-	top_prepare(query, false);
-	analysis = analysis_new(query, catalog, NULL);
+	driver = driver_new(&view_top, query, (struct circumstances){ INPUT_LIVE });
+	analysis = driver_add(driver, catalog, NULL);
 	sink = analysis_sink(analysis);
 	now = START;
 	recording_define(sink, "6.12.0");
@@ -29,7 +30,7 @@ static void set_up(void)
 
 static void tear_down(void)
 {
-	analysis_free(analysis);
+	driver_free(driver);
 	query_free(query);
 	catalog_free(catalog);
 }

@@ -79,9 +79,8 @@ static Report *compare(int old, int new, const char *sort, bool per_second)
 	Report *report = report_of(job, &view_diff, sort, NULL);
 
 	document_free(report->document);
-	report->document =
-		view_draw(&view_diff, job->query, job->sets,
-			  &(struct view_options){ FOR_PROGRAMS, .per_second = per_second });
+	report->document = driver_draw(
+		job->driver, (struct view_options){ FOR_PROGRAMS, .per_second = per_second });
 	close(old);
 	close(new);
 	return report;

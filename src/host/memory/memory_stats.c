@@ -9,32 +9,6 @@
 
 #define MAX_ORDERS 32
 
-struct reading {
-	const char *mount;
-	bool legacy;
-	enum phase phase;
-	struct sink *sink;
-};
-
-static void read_cgroup(uint64_t key, const char *path, void *data)
-{
-	const struct reading *reading = data;
-	g_autofree char *text = NULL;
-	const char *figure;
-
-	/* Nothing is charged to the root. */
-	if (g_str_equal(path, "/"))
-		return;
-	text = host_read("%s%s/%s", reading->mount, path,
-			 reading->legacy ? "memory.kmem.usage_in_bytes" : "memory.stat");
-	figure = !text || reading->legacy ? text : strstr(text, "\nslab ");
-	if (figure)
-		sink_note(reading->sink,
-			  NOTE(NOTE_MEMORY, memory, reading->phase,
-			       g_ascii_strtoull(figure + strcspn(figure, "0123456789"), NULL, 10),
-			       reading->legacy, path));
-}
-
 /* Merged caches are links to one directory. Maps each name to the list of them all. */
 static GHashTable *read_aliases(GHashTable *by_target)
 {
@@ -117,18 +91,4 @@ void memory_stats_note_host(enum phase phase, struct sink *sink)
 {
 	read_slab_caches(phase, sink);
 	read_free_pages(phase, sink);
-}
-
-void memory_stats_note(const struct hierarchies *hierarchies, enum phase phase, struct sink *sink)
-{
-	unsigned int hierarchy = hierarchies->memory_hierarchy;
-	struct reading reading = { hierarchies->all[hierarchy].mount,
-				   hierarchy != HIERARCHY_UNIFIED, phase, sink };
-
-	/* The cgroups are compared with the events, so they are read closest to them. */
-	if (phase == PHASE_END)
-		hierarchies_walk(hierarchies, hierarchy, read_cgroup, &reading);
-	memory_stats_note_host(phase, sink);
-	if (phase == PHASE_START)
-		hierarchies_walk(hierarchies, hierarchy, read_cgroup, &reading);
 }

@@ -16,7 +16,7 @@ function showContainers(containers, advice, summary) {
     ...row,
     container: row.exited && row.container !== "[exited]"
       ? `${row.container} (exited)` : row.container,
-    top_holder: [row.top_holder, row.top_directory].filter(Boolean).join(" ") || null,
+    description: [row.description, row.top_directory].filter(Boolean).join(" ") || null,
   }));
   const byKernel = "by the kernel's own count";
   const isLegacy = summary.memory_stat_source === "memory.kmem.usage_in_bytes";
@@ -37,7 +37,7 @@ function showContainers(containers, advice, summary) {
     textColumn("image"),
     ...(hasSnapshot ? withSnapshot : without),
     { ...LIVE_BYTES, label: "live", help: "allocated in this domain, and not yet freed" },
-    textColumn("top_holder", "top holder"),
+    textColumn("description", "top holder"),
   ]), summary.omitted_containers).draw();
   byId("advice").append(...advice.map(({ text, command }) =>
     element("li", "", text, command ? ": " : "", element("code", "", command || ""))));

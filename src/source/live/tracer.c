@@ -398,17 +398,6 @@ static void describe_charging(const Tracer *tracer, struct sink *sink)
 			     hierarchies->memory_hierarchy));
 }
 
-/* The warning also reaches readers that know nothing of filters. */
-static void describe_filters(char **filters, struct sink *sink)
-{
-	g_autofree char *all = g_strjoinv(" --filter ", filters);
-
-	for (; *filters; filters++)
-		sink_fact(sink, FACT_FILTER, "%s", *filters);
-	sink_warn(sink, false, "this is a selection: only the allocations that pass --filter %s",
-		  all);
-}
-
 static void describe_setup(const Tracer *tracer, struct sink *sink)
 {
 	const char *layout = hierarchies_layout(&tracer->hierarchies);
@@ -422,8 +411,8 @@ static void describe_setup(const Tracer *tracer, struct sink *sink)
 	sink_fact(sink, "ring size", "%zu KiB a CPU", tracer->request.budget.ring_bytes >> 10);
 	if (tracer->options.cpus)
 		sink_fact(sink, FACT_CPUS, "%s", tracer->options.cpus);
-	if (tracer->options.filters)
-		describe_filters(tracer->options.filters, sink);
+	for (char **filter = tracer->options.filters; filter && *filter; filter++)
+		sink_fact(sink, FACT_FILTER, "%s", *filter);
 	if (tracer->fallback_reason)
 		sink_fact(sink, "not BPF because", "%s", tracer->fallback_reason);
 	if (tracer->bindings && tracer_no_hooks_reason(tracer))
@@ -528,9 +517,7 @@ void tracer_start(Tracer *tracer, struct sink *sink)
 	span_filter = span_filter_sink(tracer->span_filter);
 	describe_setup(tracer, span_filter);
 	drainer_start(tracer->drainers->pdata[0]);
-	if (tracer->options.memory_stats)
-		memory_stats_note(&tracer->hierarchies, PHASE_START, tracer->notes);
-	else if (shows_call_sites(tracer) || tracer->snapshotter)
+	if (tracer->options.memory_stats || shows_call_sites(tracer) || tracer->snapshotter)
 		memory_stats_note_host(PHASE_START, tracer->notes);
 	snapshotter_start(tracer->snapshotter, own_memory(tracer));
 	for (unsigned int i = 1; i < tracer->drainers->len; i++)
@@ -626,7 +613,7 @@ void tracer_stop(Tracer *tracer)
 	for (unsigned int i = 0; i < tracer->drainers->len; i++)
 		drainer_stop(tracer->drainers->pdata[i]);
 	if (tracer->options.memory_stats)
-		memory_stats_note(&tracer->hierarchies, PHASE_END, tracer->notes);
+		memory_stats_note_host(PHASE_END, tracer->notes);
 	snapshotter_stop(tracer->snapshotter);
 	describe_charging(tracer, tracer->notes);
 	report_misses(tracer);

@@ -28,7 +28,7 @@ struct tracer_options {
 	const char *cpus;		   /* -C, or NULL */
 	char **filters;			   /* --filter, or NULL */
 	const struct prefilter *prefilter; /* or NULL */
-	bool memory_stats;		   /* note the kernel's own figures at both ends */
+	bool memory_stats;		   /* note the caches and the free pages at the end too */
 	bool no_tasks;			   /* leave out the tasks' names and namespaces */
 	unsigned int max_cgroups;	   /* for bpf_counters */
 	enum snapshot_plan snapshots;

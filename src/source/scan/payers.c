@@ -18,6 +18,12 @@ struct payers {
 	unsigned int room;	   /* for more holdings */
 };
 
+void slab_cache_free(struct slab_cache *cache)
+{
+	g_free(cache->name);
+	g_free(cache);
+}
+
 static void *payer_key(uint64_t cgroup, bool exited)
 {
 	return GSIZE_TO_POINTER(cgroup << 1 | exited);

@@ -2,7 +2,42 @@
 /* Follows the kernel's pointers from a page or an object to the cgroup that pays for it. */
 #pragma once
 
-#include "source/scan/scan.h"
+#include "source/kernel/target.h"
+#include "source/scan/lineage.h"
+
+struct slab_cache {
+	char *name;
+	uint32_t size;	   /* from one object to the next */
+	uint32_t left_pad; /* before the first */
+	bool reclaimable;
+};
+
+void slab_cache_free(struct slab_cache *cache);
+
+struct tally {
+	uint64_t bytes;
+	uint64_t count;
+};
+
+/* What one cgroup holds, or all the nameless ones that were removed from below it, or nobody. */
+struct payer {
+	uint64_t cgroup; /* the kernel's id; 0 for nobody */
+	bool exited;
+	uint64_t charged_to;   /* if the cgroup has been removed, the id of the one that pays now */
+	GHashTable *objects;   /* from struct slab_cache to a count */
+	struct tally overflow; /* the objects that found no room there */
+	uint64_t overflow_reclaimable;
+	uint64_t pagetable_bytes;
+	uint64_t plain_bytes; /* of pages that are not compound */
+	/* Where the kernel marks no large kmallocs, these are all the plain compound pages. */
+	struct tally large;
+};
+
+/* What one object of @cache costs @payer. A cgroup also pays for the pointer to it. */
+static inline uint64_t payer_object_bytes(const struct payer *payer, const struct slab_cache *cache)
+{
+	return cache->size + (payer->cgroup ? sizeof(uint64_t) : 0);
+}
 
 struct payers;
 

@@ -9,8 +9,7 @@
  */
 #pragma once
 
-#include "source/kernel/target.h"
-#include "source/scan/lineage.h"
+#include "source/scan/payers.h"
 
 enum page_use {
 	USE_RESERVED, /* no part of MemTotal */
@@ -28,84 +27,79 @@ enum page_use {
 	N_PAGE_USES,
 };
 
-struct slab_cache {
-	char *name;
-	uint32_t size;	   /* from one object to the next */
-	uint32_t left_pad; /* before the first */
-	bool reclaimable;
-};
-
-struct tally {
-	uint64_t bytes;
-	uint64_t count;
-};
-
-/* What one cgroup holds, or all the nameless ones that were removed from below it, or nobody. */
-struct payer {
-	uint64_t cgroup; /* the kernel's id; 0 for nobody */
-	bool exited;
-	uint64_t charged_to;   /* if the cgroup has been removed, the id of the one that pays now */
-	GHashTable *objects;   /* from struct slab_cache to a count */
-	struct tally overflow; /* the objects that found no room there */
-	uint64_t overflow_reclaimable;
-	uint64_t pagetable_bytes;
-	uint64_t plain_bytes; /* of pages that are not compound */
-	/* Where the kernel marks no large kmallocs, these are all the plain compound pages. */
-	struct tally large;
-};
-
-/* The dentries that one payer has in one directory. */
-struct dentry_group {
-	const struct payer *payer;
-	const char *filesystem;
-	uint32_t device;
-	char *directory; /* from the filesystem's root; OVERFLOWED; or NULL for all the others */
-	uint64_t count, negative, bytes;
-};
-
-/* User pages of one filesystem that keep removed cgroups from being freed. */
-struct pin {
-	uint64_t parent; /* the id of the cgroup that they were removed from */
-	const char *filesystem;
-	uint64_t bytes;
-	GHashTable *cgroups; /* a set */
-};
-
 struct scan_limits {
-	unsigned int holdings;	  /* pairs of a payer and a cache */
-	unsigned int directories; /* pairs of a payer and a directory */
+	unsigned int holdings; /* pairs of a payer and a cache */
+	unsigned int entries;  /* in each table of a visitor */
 };
 
 #define SCAN_LIMITS ((struct scan_limits){ 50000, 100000 })
 
-/* It owns all that it points to. */
-typedef struct scan {
+/* A block of frames that have one use. */
+struct page_run {
+	enum page_use use;
+	uint64_t first;
+	uint64_t bytes;
+	/* Of its first struct page: */
+	uint64_t charge; /* the address of the memcg or of the obj_cgroup that pays, or 0 */
+	uint64_t mapping;
+};
+
+/* A place for an object in a slab. It may be free. */
+struct slab_object {
+	const struct payer *payer;
+	const struct slab_cache *cache;
+	uint64_t address;
+	const uint8_t *bytes; /* a copy of what lies there */
+};
+
+typedef struct scan Scan;
+
+/* Is shown what the scan comes by. Each function may be NULL, and gets what begin() returned. */
+struct scan_visitor {
+	void *(*begin)(Scan *scan);
+	void (*visit_run)(void *state, const struct page_run *run);
+	/* The objects of a cache are only read if a visitor wants them. */
+	bool (*wants_objects)(void *state, const struct slab_cache *cache);
+	void (*visit_object)(void *state, const struct slab_object *object);
+	/* Comes after the last page, and is the last that may read the kernel's memory. */
+	void (*finish)(void *state);
+	void (*free)(void *state);
+};
+
+struct scan_visit {
+	const struct scan_visitor *visitor;
+	void *state;
+};
+
+struct scan_request {
+	struct scan_limits limits;
+	const struct scan_visitor *const *visitors; /* up to a NULL; or NULL */
+	Lineage *lineage; /* with it, a removed cgroup that an earlier scan has met keeps its id */
+};
+
+/* It owns all that it points to, except the target. */
+struct scan {
+	const struct scan_target *target;
+	struct scan_limits limits;
 	uint64_t bytes[N_PAGE_USES];
 	bool marks_large_kmallocs;
+	bool has_objects; /* visitors get none without the direct map */
 	struct payers *payers;
 	struct filesystems *filesystems;
 	GHashTable *caches;
-	GPtrArray *dentries; /* of struct dentry_group; NULL without the direct map */
-	GHashTable *pins;    /* a set of struct pin */
-} Scan;
+	struct scan_visit *visits; /* up to one with no visitor */
+};
 
-/* It is told how much is done, from 0 to 1, and returns false to end the scan. */
-typedef bool scan_progress(double done, void *data);
-
-/* With @lineage, which may be NULL, a removed cgroup that an earlier scan has met keeps its id. */
-Scan *scan_run(const struct scan_target *target, struct scan_limits limits, Lineage *lineage,
-	       scan_progress *progress, void *data, GError **error);
+/* One that has found nothing yet. scan_run() fills it. */
+Scan *scan_new(const struct scan_target *target, struct scan_request request);
 void scan_free(Scan *scan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scan, scan_free)
+
+/* What @visitor's begin() returned, or NULL if it was not one of this scan's. */
+void *scan_state(const Scan *scan, const struct scan_visitor *visitor);
 
 /* NULL if the scan met nothing of theirs. Nobody, whose @cgroup is 0, is always there. */
 const struct payer *scan_payer(const Scan *scan, uint64_t cgroup, bool exited);
 
 /* The removed cgroups that @cgroup is now charged for, or NULL. */
 const GPtrArray *scan_removed_below(const Scan *scan, uint64_t cgroup);
-
-/* What one object of @cache costs @payer. A cgroup also pays for the pointer to it. */
-static inline uint64_t payer_object_bytes(const struct payer *payer, const struct slab_cache *cache)
-{
-	return cache->size + (payer->cgroup ? sizeof(uint64_t) : 0);
-}

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/scan/slabs.h"
 
-#include "model/snapshot.h"
 #include "source/scan/payers.h"
 
 #define BATCH_SLABS 64
@@ -12,11 +11,11 @@
 #define MAX_CACHES 16384
 
 /* What is read of each slab, in this order. */
-enum part {
-	PART_PAYERS,
-	PART_OBJECTS, /* of dentries only */
-	PART_PAGE,    /* once more, to prove that it was the same slab all along */
-	N_PARTS,
+enum piece {
+	PIECE_PAYERS,
+	PIECE_OBJECTS, /* if a visitor wants them */
+	PIECE_PAGE,    /* once more, to prove that it was the same slab all along */
+	N_PIECES,
 };
 
 struct slab {
@@ -31,21 +30,20 @@ struct slab {
 struct slabs {
 	const struct scan_target *target;
 	Scan *scan;
-	struct dentries *dentries;
 	struct slab batch[BATCH_SLABS];
-	struct kernel_read reads[BATCH_SLABS * N_PARTS];
+	struct kernel_read reads[BATCH_SLABS * N_PIECES];
 	unsigned int count;
 	uint8_t *buffer;
 	size_t used;
 };
 
-struct slabs *slabs_new(const struct scan_target *target, Scan *scan, struct dentries *dentries)
+struct slabs *slabs_new(Scan *scan)
 {
+	const struct scan_target *target = scan->target;
 	struct slabs *slabs = g_new0(struct slabs, 1);
 
 	slabs->target = target;
 	slabs->scan = scan;
-	slabs->dentries = dentries;
 	slabs->buffer = g_malloc(BATCH_BYTES + 2 * LARGEST_SLAB + target->layout.page.size);
 	return slabs;
 }
@@ -54,12 +52,6 @@ void slabs_free(struct slabs *slabs)
 {
 	g_free(slabs->buffer);
 	g_free(slabs);
-}
-
-void slab_cache_free(struct slab_cache *cache)
-{
-	g_free(cache->name);
-	g_free(cache);
 }
 
 /* NULL for what is no cache, as in a page that was just becoming a slab. */
@@ -105,15 +97,22 @@ static uint32_t stride_of(const struct layout *layout, const uint8_t *page,
 								     layout->slab.slot_size;
 }
 
-static bool holds_dentries(const struct slabs *slabs, const struct slab_cache *cache)
+static bool wants(const struct scan_visit *visit, const struct slab_cache *cache)
 {
-	return slabs->dentries && g_str_equal(cache->name, CACHE_DENTRY) &&
-	       cache->size - cache->left_pad >= slabs->target->layout.dentry.size;
+	return visit->visitor->wants_objects && visit->visitor->wants_objects(visit->state, cache);
 }
 
-static void plan_read(struct slabs *slabs, enum part part, uint64_t address, size_t size)
+static bool is_wanted(const Scan *scan, const struct slab_cache *cache)
 {
-	slabs->reads[slabs->count * N_PARTS + part] =
+	for (const struct scan_visit *visit = scan->visits; visit->visitor; visit++)
+		if (wants(visit, cache))
+			return scan->has_objects;
+	return false;
+}
+
+static void plan_read(struct slabs *slabs, enum piece piece, uint64_t address, size_t size)
+{
+	slabs->reads[slabs->count * N_PIECES + piece] =
 		(struct kernel_read){ address, size, slabs->buffer + slabs->used };
 	slabs->used += size;
 }
@@ -136,11 +135,11 @@ void slabs_add(struct slabs *slabs, uint64_t frame, const uint8_t *page)
 	    (uint64_t)slab->objects * MAX(slab->cache->size, slab->vector ? slab->stride : 0) >
 		    LARGEST_SLAB)
 		return;
-	plan_read(slabs, PART_PAYERS, slab->vector + layout->slab.slot_payer,
+	plan_read(slabs, PIECE_PAYERS, slab->vector + layout->slab.slot_payer,
 		  slab->vector ? (slab->objects - 1) * slab->stride + sizeof(uint64_t) : 0);
-	plan_read(slabs, PART_OBJECTS, target->direct_map + frame * target->page_size,
-		  holds_dentries(slabs, slab->cache) ? slab->objects * slab->cache->size : 0);
-	plan_read(slabs, PART_PAGE, target->page_array + frame * layout->page.size,
+	plan_read(slabs, PIECE_OBJECTS, target->direct_map + frame * target->page_size,
+		  is_wanted(slabs->scan, slab->cache) ? slab->objects * slab->cache->size : 0);
+	plan_read(slabs, PIECE_PAGE, target->page_array + frame * layout->page.size,
 		  slab->vector ? layout->page.size : 0);
 	if (++slabs->count == BATCH_SLABS || slabs->used >= BATCH_BYTES)
 		slabs_flush(slabs);
@@ -150,9 +149,9 @@ void slabs_add(struct slabs *slabs, uint64_t frame, const uint8_t *page)
 static bool is_unchanged(const struct layout *layout, const struct slab *slab,
 			 const struct kernel_read *reads)
 {
-	const uint8_t *page = reads[PART_PAGE].into;
+	const uint8_t *page = reads[PIECE_PAGE].into;
 
-	return !reads[PART_PAYERS].failed && !reads[PART_PAGE].failed &&
+	return !reads[PIECE_PAYERS].failed && !reads[PIECE_PAGE].failed &&
 	       page_has(page, layout->page.slab) &&
 	       load_u64(page + layout->slab.cache) == slab->cache_address &&
 	       vector_of(layout, page) == slab->vector;
@@ -160,7 +159,7 @@ static bool is_unchanged(const struct layout *layout, const struct slab *slab,
 
 static uint64_t objcg_of(const struct slab *slab, const struct kernel_read *reads, uint32_t index)
 {
-	const uint8_t *vector = reads[PART_PAYERS].into;
+	const uint8_t *vector = reads[PIECE_PAYERS].into;
 
 	return slab->vector ? load_u64(vector + index * slab->stride) : 0;
 }
@@ -188,18 +187,21 @@ static void count_objects(struct payers *payers, const struct slab *slab,
 				   slab->inuse - charged);
 }
 
-static void count_dentries(const struct slabs *slabs, const struct slab *slab,
-			   const struct kernel_read *reads)
+static void show_objects(const Scan *scan, const struct scan_visit *visit, const struct slab *slab,
+			 const struct kernel_read *reads)
 {
-	const struct kernel_read *objects = &reads[PART_OBJECTS];
+	const struct kernel_read *objects = &reads[PIECE_OBJECTS];
 
-	for (uint32_t i = 0; objects->size && !objects->failed && i < slab->objects; i++) {
+	if (!objects->size || objects->failed || !wants(visit, slab->cache))
+		return;
+	for (uint32_t i = 0; i < slab->objects; i++) {
 		size_t start = i * slab->cache->size + slab->cache->left_pad;
+		const struct slab_object object = {
+			payers_of_objcg(scan->payers, objcg_of(slab, reads, i)), slab->cache,
+			objects->address + start, (const uint8_t *)objects->into + start
+		};
 
-		dentries_add(slabs->dentries,
-			     payers_of_objcg(slabs->scan->payers, objcg_of(slab, reads, i)),
-			     slab->cache, objects->address + start,
-			     (const uint8_t *)objects->into + start);
+		visit->visitor->visit_object(visit->state, &object);
 	}
 }
 
@@ -207,15 +209,16 @@ void slabs_flush(struct slabs *slabs)
 {
 	struct kernel_memory *memory = slabs->target->memory;
 
-	memory->gather(memory, slabs->reads, slabs->count * N_PARTS);
+	memory->gather(memory, slabs->reads, slabs->count * N_PIECES);
 	for (unsigned int i = 0; i < slabs->count; i++) {
-		const struct kernel_read *reads = &slabs->reads[i * N_PARTS];
+		const struct kernel_read *reads = &slabs->reads[i * N_PIECES];
 		const struct slab *slab = &slabs->batch[i];
 
 		if (slab->vector && !is_unchanged(&slabs->target->layout, slab, reads))
 			continue;
 		count_objects(slabs->scan->payers, slab, reads);
-		count_dentries(slabs, slab, reads);
+		for (const struct scan_visit *visit = slabs->scan->visits; visit->visitor; visit++)
+			show_objects(slabs->scan, visit, slab, reads);
 	}
 	slabs->count = 0;
 	slabs->used = 0;

@@ -2,12 +2,12 @@
 /* Counts the objects of slabs by payer and cache, many slabs at a time. */
 #pragma once
 
-#include "source/scan/dentries.h"
+#include "source/scan/scan.h"
 
 struct slabs;
 
-/* Counts into @scan, and into @dentries unless that is NULL. */
-struct slabs *slabs_new(const struct scan_target *target, Scan *scan, struct dentries *dentries);
+/* Counts into @scan, and shows its visitors the objects that they want. */
+struct slabs *slabs_new(Scan *scan);
 void slabs_free(struct slabs *slabs);
 
 /* @page is a copy of the struct page of a slab's first @frame. */
@@ -15,5 +15,3 @@ void slabs_add(struct slabs *slabs, uint64_t frame, const uint8_t *page);
 
 /* Counts the slabs that still wait. */
 void slabs_flush(struct slabs *slabs);
-
-void slab_cache_free(struct slab_cache *cache);

@@ -89,3 +89,21 @@ int64_t accounts_hold_large(struct accounts *accounts, uint64_t cgroup, enum pay
 	accounts->large_kmallocs += bytes;
 	return bytes;
 }
+
+uint64_t accounts_trusted_key(const struct accounts *accounts, uint64_t id)
+{
+	return GPOINTER_TO_SIZE(g_hash_table_lookup(accounts->trusted, GSIZE_TO_POINTER(id)));
+}
+
+bool accounts_identify(const struct accounts *accounts, const struct payer *payer, uint64_t *key,
+		       enum payer_type *paid_by)
+{
+	uint64_t charged = accounts_trusted_key(accounts, payer->charged_to ? payer->charged_to :
+									      payer->cgroup);
+
+	*key = CGROUP_KEY(CGROUP_KEY_HIERARCHY(charged), payer->cgroup);
+	*paid_by = payer->exited ? PAYER_EXITED : PAYER_CGROUP;
+	if (!payer->cgroup)
+		*paid_by = PAYER_NOBODY;
+	return charged || !payer->cgroup;
+}

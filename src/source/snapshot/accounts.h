@@ -30,8 +30,7 @@ struct accounts {
 	int64_t large_kmallocs;
 	int64_t prepaid; /* the part of KIND_PAGES that cgroups are charged for, and do not use yet
 			  */
-	GHashTable
-		*doubted; /* the ids of the cgroups about which the scan and the files disagree */
+	GHashTable *trusted; /* by id, the keys of the cgroups on which scan and files agree */
 };
 
 /* Notes the holdings, the limit and the dying children of each cgroup. */
@@ -39,6 +38,14 @@ void accounts_note_cgroups(struct accounts *accounts);
 
 /* Notes what each page of the host is used for, and what no cgroup pays for. Comes second. */
 void accounts_note_host(struct accounts *accounts);
+
+/* The key of the cgroup with the kernel's @id. 0 if the files lack it, or disagree with the scan.
+ */
+uint64_t accounts_trusted_key(const struct accounts *accounts, uint64_t id);
+
+/* How a note names @payer. False if what the scan found of it is not to be trusted. */
+bool accounts_identify(const struct accounts *accounts, const struct payer *payer, uint64_t *key,
+		       enum payer_type *paid_by);
 
 /* Whether the scan's sums are near enough to meminfo's to trust it at all. */
 bool accounts_check_scan(const Scan *scan, const struct meminfo *before,

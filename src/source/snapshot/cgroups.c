@@ -208,21 +208,19 @@ static int64_t prepaid_bytes(const struct cgroup_account *account, const struct 
 static void note_cgroup(struct accounts *accounts, const struct charge *charge)
 {
 	g_autoptr(GArray) sides = g_array_new(FALSE, FALSE, sizeof(struct side));
-	struct cgroup_account account = { accounts, sides, .scanned = accounts->scan,
-					  .left = *charge };
-	uint64_t id = CGROUP_KEY_ID(charge->key);
+	struct cgroup_account account = { accounts, sides, .left = *charge };
 
 	if (charge == accounts->own_cgroup)
 		leave_out_own_maps(&account);
 	if (accounts->scan)
 		find_sides(&account, accounts->scan);
 	/* Kernels differ in what they count for the root, which pays for nothing itself. */
-	if (accounts->scan && !is_root(&account) && !agrees_with_files(&account)) {
-		g_hash_table_add(accounts->doubted, GSIZE_TO_POINTER(id));
-		account.scanned = false;
-	}
-	if (account.scanned)
+	account.scanned = accounts->scan && (is_root(&account) || agrees_with_files(&account));
+	if (account.scanned) {
+		g_hash_table_insert(accounts->trusted, GSIZE_TO_POINTER(CGROUP_KEY_ID(charge->key)),
+				    GSIZE_TO_POINTER(charge->key));
 		hold_scanned(&account);
+	}
 	if (!is_root(&account)) {
 		hold_what_is_left(&account);
 		accounts->prepaid += prepaid_bytes(&account, charge);

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "host/files.h"
-#include "source/snapshot/accounts.h"
+#include "source/snapshot/collector.h"
 
 void scanner_clear(Scanner *scanner)
 {
@@ -54,8 +54,10 @@ void readings_scan(Readings *readings, Scanner *scanner, scan_progress *progress
 	if (!readings->charges->complete)
 		fail(error, "it needs the host's cgroup tree");
 	else if (scanner_open(scanner, error))
-		scan = scan_run(&scanner->target, SCAN_LIMITS, scanner->lineage, progress, data,
-				error);
+		scan = scan_run(
+			&scanner->target,
+			(struct scan_request){ SCAN_LIMITS, collector_visitors, scanner->lineage },
+			progress, data, error);
 	if (scan && meminfo_read(&after, error) &&
 	    accounts_check_scan(scan, &readings->meminfo, &after, error))
 		readings->scan = g_steal_pointer(&scan);

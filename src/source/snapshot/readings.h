@@ -4,7 +4,7 @@
 
 #include "host/memory/charges.h"
 #include "host/memory/meminfo.h"
-#include "source/scan/scan.h"
+#include "source/scan/page_walk.h"
 
 /* The way into the kernel's memory. The first scan opens it, and later ones use it again. */
 typedef struct scanner {

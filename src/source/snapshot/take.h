@@ -3,7 +3,7 @@
 #pragma once
 
 #include "model/sink.h"
-#include "source/scan/scan.h"
+#include "source/scan/page_walk.h"
 
 /*
  * Gives @sink a whole capture's notes. Lacking the scan is no failure, but a warning among them.

@@ -1,20 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 #include "views/overview/advice.h"
 
-#include "base/text.h"
-#include "views/overview/cgroup_change.h"
-#include "views/overview/holders.h"
+#include "group/kills.h"
+#include "views/overview/next_step.h"
 
-/* People are advised about this many of the first rows, and about the first leak. */
-#define LEADING_ROWS 2
+/* People get this many findings of one type, and hints about this many of the first rows. */
+#define MOST_SHOWN 2
+#define MOST_STUDIED_KILLS 64
 /* The kernel's figures lag by up to about this much. */
 #define SMALLEST_GAP (512 << 10)
 #define TELLING_SHARE 4
-/* A few are always on their way out. */
-#define FEWEST_DYING 20
 
 struct adviser {
-	const struct report *report;
+	const struct overview *overview;
+	struct report *report;
 	struct table *table; /* NULL for people */
 };
 
@@ -26,21 +25,160 @@ static const char *name_of(const struct report *report, const struct group *row)
 	return document_text(report->document, "%s", name->str);
 }
 
-static void advise(const struct adviser *adviser, const struct group *row, const char *text,
-		   const char *command)
+/* @finding is its type, or NULL for a hint. @subject is the value of the first key. */
+static void advise(const struct adviser *adviser, const char *finding, struct cell subject,
+		   const char *text, const char *command)
 {
 	Document *document = adviser->report->document;
 	struct table_row *line;
 
 	if (!adviser->table) {
-		document_hint(document, "%s%s%s", text, command ? ": " : ".",
-			      command ? command : "");
+		g_ptr_array_add(finding ? document->preamble : document->hints,
+				(char *)document_text(document, "%s%s%s", text,
+						      command ? ": " : ".",
+						      command ? command : ""));
 		return;
 	}
 	line = table_add_row(adviser->table);
-	table_row_add(line, row->values[0]);
+	table_row_add(line, subject);
+	table_row_add(line, text_cell(finding));
 	table_row_add(line, text_cell(text));
 	table_row_add(line, text_cell(command));
+}
+
+/* Of the rows under the limit at @path, the one that had the most live at any time. */
+static const struct group *highest_under(const Grouping *rows, const char *path)
+{
+	const struct group *highest = NULL;
+
+	for (unsigned int i = 0; *path && i < rows->groups->len; i++) {
+		const struct group *row = rows->groups->pdata[i];
+		const struct cgroup *cgroup = row->first->attribution.cgroup;
+
+		if (cgroup && cgroup->path && cgroup_path_within(cgroup->path, path) &&
+		    sums_highest(&row->sums) > (highest ? sums_highest(&highest->sums) : 0))
+			highest = row;
+	}
+	return highest;
+}
+
+/* The victim has the most user memory, and so need not be the one that filled a shared limit. */
+static const char *find_kill(const struct adviser *adviser, const struct row_set *set,
+			     const struct oom_kill *kill, GHashTable *found)
+{
+	const struct report *report = adviser->report;
+	const struct note *note = kill->note;
+	bool is_shared = !kills_hit_own_limit(kill) && *note->oom_kill.limited;
+	const struct group *row =
+		is_shared ? highest_under(adviser->overview->rows, note->oom_kill.limited) :
+			    grouping_find_attribution(adviser->overview->rows, set, &kill->victim);
+	const char *command;
+
+	if (!row ||
+	    (note->oom_kill.kernel_bytes &&
+	     note->oom_kill.kernel_bytes < note->oom_kill.limit / TELLING_SHARE) ||
+	    !g_hash_table_add(found, (void *)row))
+		return NULL;
+	command = report->options->at ?
+			  NULL :
+			  next_step_for_kill(adviser->overview, is_shared ? NULL : row);
+	/* People have been told of the kill itself. */
+	if (is_shared && (adviser->table || g_hash_table_size(found) <= MOST_SHOWN))
+		advise(adviser, "oom kill", row->values[0],
+		       document_text(report->document,
+				     "Under the limit that ran out, %s had the most live, %s",
+				     name_of(report, row),
+				     document_human(report->document, sums_highest(&row->sums),
+						    UNIT_BYTES)),
+		       adviser->table ? command : NULL);
+	else if (adviser->table)
+		advise(adviser, "oom kill", row->values[0],
+		       document_text(report->document, "%s had an OOM kill", name_of(report, row)),
+		       command);
+	return command;
+}
+
+static const char *find_kills(const struct adviser *adviser)
+{
+	g_autoptr(GHashTable) found = g_hash_table_new(NULL, NULL);
+	const char *first = NULL;
+
+	kills_announce(adviser->report);
+	for (unsigned int i = 0; i < adviser->report->sets->len; i++) {
+		const struct row_set *set = report_set(adviser->report, i);
+
+		for (unsigned int j = 0; j < MIN(set->oom_kills->len, MOST_STUDIED_KILLS); j++) {
+			const char *command = find_kill(
+				adviser, set, &g_array_index(set->oom_kills, struct oom_kill, j),
+				found);
+
+			first = first ? first : command;
+		}
+	}
+	return first;
+}
+
+static int fastest_first(const void *left, const void *right)
+{
+	double a = study_of(*(const struct group *const *)left)->steady_rate;
+	double b = study_of(*(const struct group *const *)right)->steady_rate;
+
+	return (a < b) - (a > b);
+}
+
+static void find_leaks(const struct adviser *adviser)
+{
+	const GPtrArray *rows = adviser->overview->rows->groups;
+	g_autoptr(GPtrArray) steady = g_ptr_array_new();
+	struct report *report = adviser->report;
+
+	for (unsigned int i = 0; i < rows->len; i++) {
+		const struct group *row = rows->pdata[i];
+		const struct cgroup *cgroup = row->first->attribution.cgroup;
+
+		/* Something always grows a little in the root and in interrupts, for everybody. */
+		if (study_of(row)->steady_rate > 0 &&
+		    (!i || (cgroup && cgroup->container.kind != CONTAINER_ROOT)))
+			g_ptr_array_add(steady, (void *)row);
+	}
+	g_ptr_array_sort(steady, fastest_first);
+	for (unsigned int i = 0; i < steady->len && (adviser->table || i < MOST_SHOWN); i++) {
+		const struct group *row = steady->pdata[i];
+		const struct study *study = study_of(row);
+
+		advise(adviser, "steady growth", row->values[0],
+		       document_text(report->document, "%s grows steadily, by %s, in %s",
+				     name_of(report, row),
+				     document_human(report->document, (uint64_t)study->steady_rate,
+						    UNIT_BYTE_RATE),
+				     report_text(report, study->steady_site, BY_FUNCTION)),
+		       document_text(report->document, "%s --view=leaks%s%s",
+				     report->options->command, next_step_domain(report),
+				     study->pays_for_others ? " --sort=owner,callsite" : ""));
+	}
+}
+
+static void find_failures(const struct adviser *adviser)
+{
+	const GPtrArray *rows = adviser->overview->rows->groups;
+	const struct report *report = adviser->report;
+
+	for (unsigned int i = 0, shown = 0; i < rows->len && (adviser->table || shown < MOST_SHOWN);
+	     i++) {
+		const struct group *row = rows->pdata[i];
+		const struct group *site = study_of(row)->failed_site;
+
+		if (!site)
+			continue;
+		advise(adviser, "failed allocations", row->values[0],
+		       document_text(report->document, "%s of %s's allocations failed, most in %s",
+				     document_human(report->document, row->sums.counters.failed,
+						    UNIT_COUNT),
+				     name_of(report, row), report_text(report, site, BY_FUNCTION)),
+		       document_text(report->document, "%s%s --sort=container,callsite,failed",
+				     report->options->command, next_step_domain(report)));
+		shown++;
+	}
 }
 
 static bool knows_payers(const struct catalog *catalog)
@@ -51,7 +189,7 @@ static bool knows_payers(const struct catalog *catalog)
 /* NULL where no option would show more of @kind than the recording has. */
 static const char *options_to_see(const struct catalog *catalog, const char *kind)
 {
-	const char *decoder = holders_decoder_for(kind);
+	const char *decoder = next_step_decoder(kind);
 	enum kind traced = kind_from_name(kind) == KIND_PERCPU ? KIND_PERCPU : KIND_PAGES;
 
 	if (*decoder || !kind)
@@ -64,64 +202,43 @@ static const char *options_to_see(const struct catalog *catalog, const char *kin
 static void advise_of_gap(const struct adviser *adviser, const struct group *row)
 {
 	const struct report *report = adviser->report;
-	const struct group *gap = suspect_of(row)->gap;
+	const struct group *gap = study_of(row)->gap;
 	Document *document = report->document;
-	double bytes =
-		gap ? MIN(suspects_gap(row, gap), suspect_of(row)->weight * TELLING_SHARE) : 0;
+	double bytes = gap ? study_gap(row, gap) : 0;
 	const char *kind, *options, *text;
 
 	if (bytes < MAX(SMALLEST_GAP, (double)row->sums.counters.growth / TELLING_SHARE))
 		return;
-	kind = suspects_text(report, gap, BY_KIND);
+	kind = report_text(report, gap, BY_KIND);
 	options = options_to_see(row->set->catalog, kind);
 	text = document_text(document, "Of %s, %s of %s is unexplained", name_of(report, row),
-			     document_human(document, (uint64_t)suspects_gap(row, gap), UNIT_BYTES),
+			     document_human(document, (uint64_t)study_gap(row, gap), UNIT_BYTES),
 			     kind ? kind : "untold kinds");
 	if (kind_from_name(kind) == KIND_STACKS)
-		advise(adviser, row, document_text(document, "%s. For their threads", text),
+		advise(adviser, NULL, row->values[0],
+		       document_text(document, "%s. For their threads", text),
 		       document_text(document, "%s --sort=owner,comm --filter cache=task_struct",
 				     report->options->command));
 	else
-		advise(adviser, row, text,
+		advise(adviser, NULL, row->values[0], text,
 		       options ? document_text(document, "kmem record%s", options) : NULL);
-}
-
-static void advise_of_row(const struct adviser *adviser, const struct group *row)
-{
-	const struct report *report = adviser->report;
-	const struct suspect *suspect = suspect_of(row);
-	const char *command = report->options->command;
-	Document *document = report->document;
-
-	if (!row->rank && row->first->attribution.interrupt && suspect->weight > 0)
-		advise(adviser, row,
-		       "Interrupts lead. To see whom they interrupted, such as a packet's sender",
-		       document_text(document, "%s --irq=task", command));
-	if (suspect->steady_rate > 0)
-		advise(adviser, row,
-		       document_text(document, "%s grows steadily, by %s", name_of(report, row),
-				     document_human(document, (uint64_t)suspect->steady_rate,
-						    UNIT_BYTE_RATE)),
-		       document_text(document, "%s --view=leaks%s", command,
-				     suspect->pays_for_others ? " --sort=owner,callsite" : ""));
-	advise_of_gap(adviser, row);
 }
 
 /* Where the source cannot see who pays, the kernel's figure for the slab is the check. */
 static void warn_of_disagreement(const struct report *report, const Grouping *rows)
 {
-	g_autofree struct cgroup_change *changes = cgroup_changes_by_group(report->sets, rows);
 	const struct group *worst = NULL;
 	double widest = SMALLEST_GAP;
 
 	for (unsigned int i = 0; i < rows->groups->len; i++) {
 		const struct group *row = rows->groups->pdata[i];
-		double kernel = MAX((double)changes[i].change, 0);
+		const struct group *slab = study_of(row)->slab;
+		double kernel = slab ? (double)slab->sums.counters.held_change : 0;
 		double traced = (double)row->sums.counters.charged_bytes;
 
 		/* Above the trace, as the frees of older objects can explain a figure below it. */
-		if (changes[i].known && !changes[i].legacy && !knows_payers(row->set->catalog) &&
-		    (row->sums.known & KNOWN_CHARGES) && kernel - traced > MAX(widest, traced)) {
+		if (!knows_payers(row->set->catalog) && (row->sums.known & KNOWN_CHARGES) &&
+		    kernel - traced > MAX(widest, traced)) {
 			worst = row;
 			widest = kernel - traced;
 		}
@@ -135,155 +252,36 @@ static void warn_of_disagreement(const struct report *report, const Grouping *ro
 			document_human(report->document, (uint64_t)widest, UNIT_BYTES));
 }
 
-static uint64_t count_dying(const struct snapshot *snapshot)
+const char *advice_give(const struct overview *overview)
 {
-	uint64_t count = 0;
-
-	for (unsigned int i = 0; i < snapshot->notes->len; i++) {
-		const struct note *note = snapshot->notes->pdata[i];
-
-		count += note->type == NOTE_DYING ? note->dying.count : 0;
-	}
-	return count;
-}
-
-static void hint_at_the_dying(const struct report *report)
-{
-	const struct row_set *set = report_set(report, 0);
-	uint64_t before, after;
-
-	if (!set->tells_growth)
-		return;
-	before = count_dying(set->catalog->first_snapshot);
-	after = count_dying(set->catalog->snapshot);
-	if (after - MIN(before, after) >= FEWEST_DYING)
-		document_hint(report->document,
-			      "%s more removed cgroups are still dying: %s --view=exited",
-			      document_human(report->document, after - before, UNIT_COUNT),
-			      report->options->command);
-}
-
-static void hint_at_domains(const struct report *report)
-{
-	const struct catalog *catalog = report_set(report, 0)->catalog;
-	g_autoptr(GString) others = g_string_new(NULL);
-
-	for (size_t i = 0; i < LIMIT_DOMAINS; i++)
-		if (catalog->domains[i] &&
-		    !g_str_equal(catalog->domains[i]->name, report->query->domain))
-			g_string_append_printf(others, "%s%s", others->len ? ", " : "",
-					       catalog->domains[i]->name);
-	if (others->len)
-		document_hint(report->document, "Also in this capture, for --domain: %s.",
-			      others->str);
-	else if (!report->document->names_domain)
-		document_hint(
-			report->document,
-			"Slab only: page and percpu memory were not recorded (record -e page,percpu).");
-}
-
-static void append_filter(GString *command, const struct key *key, bool negated, const char *glob)
-{
-	g_autofree char *filter = g_strconcat(key->name, negated ? "!=" : "=", glob, NULL);
-	g_autofree char *quoted = text_quote_for_shell(filter);
-
-	g_string_append_printf(command, " --filter %s", quoted);
-}
-
-/* Filters see whole paths, so a row that --depth has rolled up also takes one for all below it. */
-static bool is_rolled_up(const Query *query, const struct key *key, const char *value)
-{
-	int depth = 0;
-
-	for (const char *at = value; *at; at++)
-		depth += at[0] == '/' && at[1];
-	return (key == &keys[BY_CGROUP] || key == &keys[BY_CONTAINER] || key == &keys[BY_OWNER]) &&
-	       *value == '/' && depth == query->depth;
-}
-
-/* The last words of the command that says most about @row. */
-static const char *closer_look(const struct report *report, const struct suspects *suspects,
-			       const struct group *row)
-{
-	const struct suspect *suspect = suspect_of(row);
-	const struct group *site = suspect->site;
-	const struct counters *counters = &row->sums.counters;
-	bool is_slab = !site || domain_has(site->first->attribution.domain, DOMAIN_DEFAULT);
-
-	if (suspect->hit_own_limit && !report->options->at)
-		return "--at oom";
-	if (suspects->tells_growth && suspect->steady_rate <= 0 &&
-	    counters->explained <= counters->growth / TELLING_SHARE)
-		return suspect->grown ? "--sort=kind,cache,held_change" : "--sort=kind,held_change";
-	return document_text(report->document, "%s--sort=%s%s",
-			     is_slab || report->document->names_domain ? "" : "--domain all ",
-			     row->first->attribution.site ? "callsite" : "comm",
-			     report->has_frees ? ",live_bytes" : "");
-}
-
-static void hint_at_next_step(const struct report *report, const struct suspects *suspects)
-{
-	const Grouping *rows = suspects->rows;
-	const struct group *first = rows->groups->len ? rows->groups->pdata[0] : NULL;
-	const struct key *key = rows->keys->pdata[0];
-	g_autoptr(GString) command = g_string_new(report->options->command);
-	g_autoptr(GString) value = g_string_new(NULL);
-
-	if (!first)
-		return;
-	/* Under a limit that several share, any of them may have filled it. */
-	if (!report->options->at && !suspect_of(first)->hit_own_limit &&
-	    (suspect_of(first)->kill || suspect_of(first)->shares_a_kill)) {
-		report->document->next_command =
-			document_text(report->document, "%s --at oom", command->str);
-		return;
-	}
-	/* Filters on one key are alternatives, so the user's would widen the new one. */
-	for (unsigned int i = 0; i < report->query->filters->len; i++) {
-		const struct filter *filter = query_filter(report->query, i);
-
-		if (!filter->recorded_in && (filter->key != key || filter->negated))
-			append_filter(command, filter->key, filter->negated, filter->glob);
-	}
-	cell_append(value, first->values[0]);
-	if (key == &keys[BY_CONTAINER] && suspect_of(first)->pays_for_others)
-		key = &keys[BY_OWNER];
-	append_filter(command, key, false, value->str);
-	if (is_rolled_up(report->query, key, value->str)) {
-		g_string_replace(value, "\\", "\\\\", 0);
-		append_filter(command, key, false,
-			      g_string_append(value, value->len > 1 ? "/*" : "*")->str);
-	}
-	report->document->next_command = document_text(report->document, "%s %s", command->str,
-						       closer_look(report, suspects, first));
-}
-
-void advice_give(const struct report *report, const struct suspects *suspects)
-{
-	const GPtrArray *rows = suspects->rows->groups;
-	struct adviser adviser = { report };
-	unsigned int hints = report->document->hints->len;
-	bool told_of_leak = false;
+	struct report *report = overview->report;
+	const GPtrArray *rows = overview->rows->groups;
+	const struct group *first = rows->len ? rows->pdata[0] : NULL;
+	struct adviser adviser = { overview, report };
+	const char *command;
 
 	if (report->options->audience == FOR_PROGRAMS) {
 		const struct key *key = report->query->keys->pdata[0];
 
 		adviser.table = document_add_table(report->document, "advice", NULL);
 		table_add_column(adviser.table, key->name, NULL, key->unit);
+		table_add_column(adviser.table, "finding", NULL, UNIT_TEXT);
 		table_add_column(adviser.table, "text", NULL, UNIT_TEXT);
 		table_add_column(adviser.table, "command", NULL, UNIT_TEXT);
 	}
-	for (unsigned int i = 0; i < rows->len; i++) {
-		const struct group *row = rows->pdata[i];
-
-		if (adviser.table || i < LEADING_ROWS || (!told_of_leak && suspects_is_leak(row)))
-			advise_of_row(&adviser, row);
-		told_of_leak |= suspects_is_leak(row);
-	}
-	hint_at_the_dying(report);
-	if (report->query->wants_growth)
-		warn_of_disagreement(report, suspects->rows);
-	if (!suspects->tells_growth || hints == report->document->hints->len)
-		hint_at_domains(report);
-	hint_at_next_step(report, suspects);
+	command = find_kills(&adviser);
+	find_leaks(&adviser);
+	find_failures(&adviser);
+	if (first && first->first->attribution.interrupt &&
+	    cell_real(metric_value(overview->rank, &first->sums)) > 0)
+		advise(&adviser, NULL, first->values[0],
+		       "Interrupts lead. To see whom they interrupted, such as a packet's sender",
+		       document_text(report->document, "%s --irq=task", report->options->command));
+	/* What nobody pays for always wanders a little, so its gap only counts if it leads. */
+	for (unsigned int i = 0; i < rows->len && (adviser.table || i < MOST_SHOWN); i++)
+		if (!i || ((const struct group *)rows->pdata[i])->first->attribution.cgroup)
+			advise_of_gap(&adviser, rows->pdata[i]);
+	if (!overview_is_legacy(overview))
+		warn_of_disagreement(report, overview->rows);
+	return command;
 }

@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* What the overview of a recording leaves unexplained, and the commands that would explain it. */
+/* What a reader of the overview must not miss, and what its figures leave unexplained. */
 #pragma once
 
-#include "views/overview/suspects.h"
+#include "views/overview/study.h"
 
-/* Gives people hints and the next command. Programs get the table "advice". */
-void advice_give(const struct report *report, const struct suspects *suspects);
+/*
+ * People get findings above the table, and hints below it. Programs get both in the table "advice".
+ * Returns the command that looks into an OOM kill which kernel memory may have caused, or NULL.
+ */
+const char *advice_give(const struct overview *overview);

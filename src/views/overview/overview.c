@@ -1,19 +1,25 @@
 /* SPDX-License-Identifier: MIT */
-/* The first screen: who has grown, and the call sites that hold, allocate and waste the most. */
-#include "group/kills.h"
+/* The first screen: who holds kernel memory or has grown, and the call sites that matter most. */
+#include "group/merged_caches.h"
 #include "group/room.h"
+#include "group/snapshot.h"
 #include "views/overview/advice.h"
-#include "views/overview/holders.h"
-#include "views/overview/suspect_table.h"
+#include "views/overview/columns.h"
+#include "views/overview/next_step.h"
+#include "views/overview/remarks.h"
+#include "views/overview/words.h"
+#include "views/view.h"
 
-#define LARGEST_HEIGHT 200
-/* The main table's gap, heading and count of further rows, and a headline that wraps. */
-#define TABLE_LINES 4
+#define LARGEST_HEIGHT 60
+/* The main table's gap, heading and count of further rows. */
+#define TABLE_LINES 3
 /* A list's gap and heading. */
 #define LIST_LINES 2
-#define FEWEST_ROWS 4
+#define FEWEST_ROWS 3
 #define ROWS_IN_A_PIPE 10
 #define MOST_SITES 5
+#define MOST_REMARKS 2
+#define CACHES_WITHOUT_SCAN 3
 
 static const struct {
 	const char *name, *title;
@@ -28,47 +34,95 @@ static const struct {
 	  METRICS(METRIC_WASTE, METRIC_FRAG) },
 };
 
-/* How much of each table people get. */
-struct plan {
-	unsigned int rows, lists, sites;
+/* How the lines of the screen are shared out. */
+struct layout {
+	int room; /* for the main table's rows */
+	unsigned int lists, sites;
 };
 
-static struct plan plan_screen(const struct report *report)
+static struct layout lay_out(const struct report *report)
 {
-	unsigned int height = CLAMP(report->options->height, ROOM_SMALLEST_HEIGHT, LARGEST_HEIGHT);
-	/* The marks of merged caches and of unseen frees each take a line to explain. */
-	int marks = (g_hash_table_size(report_set(report, 0)->catalog->merged_caches) > 0) +
-		    (report->total->counters.doubtful_bytes > 0);
-	int room = (int)height - TABLE_LINES - (int)room_taken(report->document) - marks;
-	int count = CLAMP((room - FEWEST_ROWS) / (LIST_LINES + 1), 1, (int)G_N_ELEMENTS(lists));
-	int sites = CLAMP((room - LIST_LINES * count) / (count + 1), 1, MOST_SITES);
+	const struct table *caches = document_table(report->document, "caches");
+	int room = CLAMP((int)report->options->height, ROOM_SMALLEST_HEIGHT, LARGEST_HEIGHT) -
+		   TABLE_LINES - (int)room_taken(report->document) -
+		   (caches ? (int)caches->rows->len + 4 : 0);
+	int count, sites;
 
+	if (!report->has_events)
+		return (struct layout){ room };
 	if (!report->options->height)
-		return (struct plan){ ROWS_IN_A_PIPE, G_N_ELEMENTS(lists), MOST_SITES };
-	return (struct plan){ MAX(room - count * (LIST_LINES + sites), FEWEST_ROWS), count, sites };
+		return (struct layout){ ROWS_IN_A_PIPE, G_N_ELEMENTS(lists), MOST_SITES };
+	/* The headline wraps, and the marks of merged caches and of unseen frees each take a line.
+	 */
+	room -= 1 + (g_hash_table_size(report_set(report, 0)->catalog->merged_caches) > 0) +
+		(report->total->counters.doubtful_bytes > 0);
+	count = CLAMP((room - FEWEST_ROWS - 1) / (LIST_LINES + 1), 1, (int)G_N_ELEMENTS(lists));
+	sites = CLAMP((room - LIST_LINES * count) / (count + 1), 1, MOST_SITES);
+	return (struct layout){ room - count * (LIST_LINES + sites), count, sites };
 }
 
-static void add_sites(struct report *report, const char *domain, size_t which, unsigned int limit)
+/* A row may take more lines than its own: a remark, and the other names of a merged cache. */
+static unsigned int rows_that_fit(const struct overview *overview, int room)
 {
-	const struct grouping_request usual = report->request;
+	g_autoptr(GHashTable) caches = g_hash_table_new(g_str_hash, g_str_equal);
+	const struct report *report = overview->report;
+	const GPtrArray *rows = overview->rows->groups;
+	unsigned int count = 0, remarks = 0;
+
+	for (; count < rows->len; count++) {
+		const char *cache =
+			report_text(report, study_of(rows->pdata[count])->largest, BY_CACHE);
+
+		room -= 1 + (words_remark(report, rows->pdata[count]) && remarks++ < MOST_REMARKS);
+		if (cache && !report->is_crowded && g_hash_table_add(caches, (char *)cache))
+			room -= (int)room_lines(merged_caches_hint(report, cache));
+		if (room < 0 && count >= FEWEST_ROWS)
+			break;
+	}
+	return count;
+}
+
+static void add_rows(const struct overview *overview, struct table *table, int room)
+{
+	const struct report *report = overview->report;
+	g_autoptr(GPtrArray) rows = g_ptr_array_new();
+	unsigned int limit = report_limit(report, MAX(rows_that_fit(overview, room), 1));
+	unsigned int remarks = 0;
+
+	g_ptr_array_extend(rows, overview->rows->groups, NULL, NULL);
+	if (limit && limit < rows->len) {
+		if (overview->tells_growth && !report->options->limit)
+			report_keep_in_sight(rows, report_largest_holder(rows), limit - 1);
+		table->omitted = rows->len - limit;
+		g_ptr_array_set_size(rows, (int)limit);
+	}
+	columns_fill(overview, table, rows);
+	for (unsigned int i = 0; i < rows->len && remarks < MOST_REMARKS; i++) {
+		struct table_row *row = table->rows->pdata[i];
+
+		row->remark = words_remark(report, rows->pdata[i]);
+		remarks += row->remark != NULL;
+	}
+}
+
+static void add_sites(const struct report *report, size_t which, unsigned int limit)
+{
+	bool for_people = report->options->audience == FOR_PEOPLE;
 	GPtrArray *list = report_keys(report, 0, KEYS(BY_CALLSITE));
 	GPtrArray *ranking = report_metrics(report, lists[which].shown);
 	GPtrArray *fields =
-		report->options->audience == FOR_PEOPLE ?
-			report_add_error(report, report_metrics(report, lists[which].shown)) :
-			report_fields(report, NULL);
+		for_people ? report_add_error(report, report_metrics(report, lists[which].shown)) :
+			     report_fields(report, NULL);
+	struct grouping_request request = report_request(report, list, ranking);
 	const Grouping *sites;
 	struct table *table;
 
 	if (report->query->keys->pdata[0] != list->pdata[0])
 		g_ptr_array_add(list, report->query->keys->pdata[0]);
-	if (report->options->audience == FOR_PROGRAMS && g_str_equal(domain, ALL_DOMAIN))
-		keys_append(list, KEYS(BY_KIND));
+	keys_append(list, for_people ? NULL : KEYS(BY_KIND));
 	g_ptr_array_insert(ranking, 0, (void *)lists[which].weight);
-	report->request.domain = domain;
-	report->request.notes = 0;
-	sites = report_group(report, list, ranking);
-	report->request = usual;
+	request.part = NO_PART;
+	sites = report_group_as(report, request);
 	table = report_table(report, lists[which].name, NULL, list, fields);
 	table_column(table, 0)->heading = lists[which].title;
 	for (unsigned int i = 0; i < MIN(limit, sites->groups->len); i++) {
@@ -79,29 +133,44 @@ static void add_sites(struct report *report, const char *domain, size_t which, u
 	}
 }
 
-static void draw_events(struct report *report)
+static void summarize(const struct overview *overview)
 {
-	const struct suspects suspects = suspects_find(report);
-	struct table *table = suspect_table_begin(report, &suspects);
-	struct plan plan = { 0, G_N_ELEMENTS(lists), MOST_SITES };
+	Document *document = overview->report->document;
+	const char *file = NULL;
 
-	document_summarize(report->document, "sites_domain", UNIT_TEXT, text_cell(suspects.domain));
-	kills_announce(report);
-	advice_give(report, &suspects);
-	if (report->options->audience == FOR_PEOPLE)
-		plan = plan_screen(report);
-	suspect_table_fill(report, &suspects, table, plan.rows);
-	for (size_t i = !report->has_frees; i < G_N_ELEMENTS(lists) && plan.lists--; i++)
-		add_sites(report, suspects.domain, i, plan.sites);
+	for (unsigned int i = 0; i < overview->rows->groups->len; i++)
+		if (study_of(overview->rows->groups->pdata[i])->slab)
+			file = overview_is_legacy(overview) ? "memory.kmem.usage_in_bytes" :
+							      "memory.stat";
+	document_summarize(document, "memory_stat_source", UNIT_TEXT, text_cell(file));
+	document_summarize(document, "sites_domain", UNIT_TEXT,
+			   document_figure(document, "domain"));
 }
 
 static void draw(struct report *report)
 {
-	report->is_crowded = report->has_events;
-	if (report->has_events)
-		draw_events(report);
-	else
-		holders_draw(report);
+	bool for_people = report->options->audience == FOR_PEOPLE;
+	bool lacks_caches =
+		!report->has_events && !document_figure(report->document, "scanned").number;
+	struct table *table = document_add_table(report->document, "rows", NULL);
+	const struct overview overview = overview_study(report);
+	const char *for_kill = advice_give(&overview);
+	struct layout layout;
+
+	report->is_crowded = report->has_events || lacks_caches;
+	report->document->next_command = for_kill ? for_kill : next_step(&overview);
+	summarize(&overview);
+	remarks_add(&overview);
+	if (lacks_caches)
+		snapshot_add_caches(report, report_keys(report, 0, NULL), CACHES_WITHOUT_SCAN);
+	layout = for_people || !report->has_events ?
+			 lay_out(report) :
+			 (struct layout){ 0, G_N_ELEMENTS(lists), MOST_SITES };
+	add_rows(&overview, table, layout.room);
+	if (for_people)
+		report_mark_exited(report, table);
+	for (size_t i = !report->has_frees; i < G_N_ELEMENTS(lists) && layout.lists--; i++)
+		add_sites(report, i, layout.sites);
 }
 
 const struct view view_overview = {

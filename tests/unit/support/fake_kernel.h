@@ -2,7 +2,7 @@
 /* A made-up kernel for the scan to read, with a layout of its own and pages of 16 KiB. */
 #pragma once
 
-#include "source/scan/scan.h"
+#include "source/scan/page_walk.h"
 
 #define FAKE_PAGE UINT64_C(16384)
 #define FAKE_FRAMES 8192

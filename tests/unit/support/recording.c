@@ -149,7 +149,8 @@ void recording_snapshot(struct sink *sink, const char *name)
 	sink_note(sink, NOTE(NOTE_HOST_USE, host_use, 0, 1 << 20, true, name));
 	sink_note(sink, NOTE(NOTE_LIMIT, limit, 0, CGROUP_WEB, PAYER_CGROUP, 1 << 20));
 	sink_note(sink, NOTE(NOTE_DYING, dying, 0, CGROUP_WEB, PAYER_EXITED, 3));
-	sink_note(sink, NOTE(NOTE_PIN, pin, 0, CGROUP_WEB, PAYER_EXITED, 4096, 3, name));
+	sink_note(sink, PART_NOTE(PART_PINS, { 0 }, { CGROUP_WEB }, { PAYER_EXITED }, { 4096 },
+				  { 3 }, { .text = name }));
 	for (uint64_t sort = DETAIL_VMALLOC_CALLER; sort <= DETAIL_BPF_MAP; sort++)
 		sink_note(sink, NOTE(NOTE_HOST_DETAIL, host_detail, 0, sort, 4096, 1, name));
 	for (uint64_t payer = PAYER_CGROUP; payer <= PAYER_NOBODY; payer++) {
@@ -158,8 +159,8 @@ void recording_snapshot(struct sink *sink, const char *name)
 		sink_note(sink, NOTE(NOTE_HOLDING, holding, 0, cgroup, payer, 2000, 10, 2000,
 				     HOLDING_OBJECTS | HOLDING_RECLAIMABLE, "slab", "dentry"));
 		sink_note(sink, NOTE(NOTE_HOLDING, holding, 0, cgroup, payer, 1000, .kind = name));
-		sink_note(sink,
-			  NOTE(NOTE_DENTRIES, dentries, 0, cgroup, payer, 2000, 10, 9, name, name));
+		sink_note(sink, PART_NOTE(PART_DENTRIES, { 0 }, { cgroup }, { payer }, { 2000 },
+					  { 10 }, { 9 }, { .text = name }, { .text = name }));
 	}
 }
 

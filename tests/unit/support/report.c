@@ -21,8 +21,8 @@ ReportJob *report_open(const void *data, size_t size, unsigned int copies, const
 	return job;
 }
 
-GString *report_print(const ReportJob *job, const struct view *view, struct view_options options,
-		      const char *format_name, const struct style *style)
+GString *report_print(const ReportJob *job, struct view_options options, const char *format_name,
+		      const struct style *style)
 {
 	g_autoptr(Document) document = NULL;
 	const struct format *format = NULL;
@@ -33,7 +33,7 @@ GString *report_print(const ReportJob *job, const struct view *view, struct view
 	if (!printer_parse_format(format_name, UINT_MAX, &format, NULL) || !format)
 		abort();
 	options.audience = format->audience;
-	document = view_draw(view, job->query, job->sets, &options);
+	document = driver_draw(job->driver, options);
 	format->write(out, document, style);
 	fclose(out);
 	return g_string_new_len(text, (gssize)size);
@@ -48,9 +48,9 @@ Report *report_of(ReportJob *opened, const struct view *view, const char *sort, 
 	    !report_job_analyse(job, view, error))
 		return NULL;
 	report = g_new(Report, 1);
-	report->document = view_draw(
-		view, job->query, job->sets,
-		&(struct view_options){ .audience = FOR_PROGRAMS, .command = "kmem report" });
+	report->document =
+		driver_draw(job->driver, (struct view_options){ .audience = FOR_PROGRAMS,
+								.command = "kmem report" });
 	report->job = g_steal_pointer(&job);
 	return report;
 }

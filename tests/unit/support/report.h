@@ -9,8 +9,8 @@ ReportJob *report_open(const void *data, size_t size, unsigned int copies, const
 		       GError **error);
 
 /* The caller frees the result. */
-GString *report_print(const ReportJob *job, const struct view *view, struct view_options options,
-		      const char *format_name, const struct style *style);
+GString *report_print(const ReportJob *job, struct view_options options, const char *format_name,
+		      const struct style *style);
 
 /* A document for programs, with what it borrows from. */
 typedef struct test_report {

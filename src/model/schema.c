@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "model/note.h"
+#include "model/schema.h"
 
 G_STATIC_ASSERT(sizeof(union note_field) == sizeof(const char *));
 
@@ -31,30 +31,31 @@ static const char *const schemas[] = {
 	[NOTE_CULLED] = "nnnl",
 	[NOTE_OWN_WORK] = "nnnn",
 	[NOTE_MEMORY_CONTROLLER] = "nn",
-	[NOTE_SNAPSHOT] = "nnnn",
-	[NOTE_SNAPSHOT_WARNING] = "ns",
-	[NOTE_HOST_USE] = "nnns",
-	[NOTE_HOST_DETAIL] = "nnnns",
-	[NOTE_HOLDING] = "nnnnnnnss",
-	[NOTE_LIMIT] = "nnnnn",
-	[NOTE_DENTRIES] = "nnnnnnss",
-	[NOTE_DYING] = "nnnn",
-	[NOTE_PIN] = "nnnnns",
 	[NOTE_OOM_KILL] = "nnnnnsss",
 	[NOTE_BINARY] = "nss",
 	[NOTE_CLOCK] = "nnnns",
+	[NOTE_SLAB_CHANGE] = "nn",
 	[NOTE_STACK_UNUSED] = "nn",
 };
 
-const char *note_schema(uint64_t type)
+char note_field_type(uint64_t type, size_t index)
 {
-	return type < G_N_ELEMENTS(schemas) ? schemas[type] : NULL;
+	enum field_role role;
+
+	if (type < G_N_ELEMENTS(schemas) && schemas[type])
+		return schemas[type][index];
+	if (!part_of_note(type))
+		return 0;
+	role = index ? snapshot_parts[part_of_note(type)].fields[index - 1].role : FIELD_UNUSED;
+	if (role == FIELD_END)
+		return 0;
+	return role >= FIELD_TEXT ? 's' : 'n';
 }
 
 /* What field @i points to, and how many bytes that is. */
 static size_t field_data(const struct note *note, size_t i, const void **data)
 {
-	switch (schemas[note->type][i]) {
+	switch (note_field_type(note->type, i)) {
 	case 's':
 		*data = note->fields[i].text ? note->fields[i].text : "";
 		return strlen(*data) + 1;
@@ -76,7 +77,7 @@ size_t note_bytes(const struct note *note)
 	size_t total = sizeof(*note);
 	const void *data;
 
-	for (size_t i = 0; schemas[note->type][i]; i++)
+	for (size_t i = 0; note_field_type(note->type, i); i++)
 		total += aligned(field_data(note, i, &data));
 	return total;
 }
@@ -87,7 +88,7 @@ struct note *note_copy(const struct note *note)
 	char *spare = (char *)(copy + 1);
 
 	*copy = *note;
-	for (size_t i = 0; schemas[note->type][i]; i++) {
+	for (size_t i = 0; note_field_type(note->type, i); i++) {
 		const void *data = NULL;
 		size_t size = field_data(note, i, &data);
 

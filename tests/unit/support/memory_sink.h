@@ -4,13 +4,13 @@
 
 #include "model/sink.h"
 
-typedef struct collector {
+typedef struct memory_sink {
 	struct sink sink;
 	GPtrArray *notes;
 	GPtrArray *batches;
 	GArray *watermarks; /* of uint64_t */
-} Collector;
+} MemorySink;
 
-Collector *collector_new(void);
-void collector_free(Collector *collector);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Collector, collector_free)
+MemorySink *memory_sink_new(void);
+void memory_sink_free(MemorySink *kept);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MemorySink, memory_sink_free)

@@ -1,10 +1,21 @@
 /* SPDX-License-Identifier: MIT */
-#include "source/scan/dentries.h"
-
-#include "model/snapshot.h"
+/* Counts dentries by payer and directory, in a table of bounded size. */
+#include "host/files.h"
+#include "host/mounts.h"
+#include "source/scan/filesystems.h"
+#include "source/snapshot/collector.h"
 
 #define DIRECTORIES_PER_PAYER 5
 #define HASH_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
+
+/* The dentries that one payer has in one directory. */
+struct dentry_group {
+	const struct payer *payer;
+	const char *filesystem;
+	uint32_t device;
+	char *directory; /* from the filesystem's root; OVERFLOWED; or NULL for all the others */
+	uint64_t count, negative, bytes;
+};
 
 struct directory {
 	/* A directory's dentry. For those that lie in none, such as a pipe's, their superblock. */
@@ -22,6 +33,7 @@ struct dentries {
 	/* Sums by payer and filesystem, whose name is their place: */
 	GHashTable *evicted; /* of the directories that had to make room */
 	GHashTable *others;  /* of those that are not among the largest */
+	GPtrArray *groups;   /* the result, of struct dentry_group */
 };
 
 static guint directory_hash(const void *data)
@@ -44,15 +56,14 @@ static GHashTable *directory_set_new(void)
 	return g_hash_table_new_full(directory_hash, directory_equal, g_free, NULL);
 }
 
-struct dentries *dentries_new(const struct scan_target *target, struct filesystems *filesystems,
-			      unsigned int max_directories)
+static void *begin(Scan *scan)
 {
 	struct dentries *dentries = g_new(struct dentries, 1);
 
 	*dentries = (struct dentries){
-		.target = target,
-		.filesystems = filesystems,
-		.max_directories = max_directories,
+		.target = scan->target,
+		.filesystems = scan->filesystems,
+		.max_directories = scan->limits.entries,
 		.directories = directory_set_new(),
 		.evicted = directory_set_new(),
 		.others = directory_set_new(),
@@ -60,10 +71,11 @@ struct dentries *dentries_new(const struct scan_target *target, struct filesyste
 	return dentries;
 }
 
-void dentries_free(struct dentries *dentries)
+static void dentries_free(void *state)
 {
-	if (!dentries)
-		return;
+	struct dentries *dentries = state;
+
+	g_clear_pointer(&dentries->groups, g_ptr_array_unref);
 	g_hash_table_unref(dentries->directories);
 	g_hash_table_unref(dentries->evicted);
 	g_hash_table_unref(dentries->others);
@@ -123,15 +135,23 @@ static struct directory *find_or_add(struct dentries *dentries, const struct pay
 	return directory;
 }
 
-void dentries_add(struct dentries *dentries, const struct payer *payer,
-		  const struct slab_cache *cache, uint64_t address, const uint8_t *object)
+static bool wants_objects(void *state, const struct slab_cache *cache)
 {
+	return g_str_equal(cache->name, CACHE_DENTRY) &&
+	       cache->size - cache->left_pad >=
+		       ((struct dentries *)state)->target->layout.dentry.size;
+}
+
+static void visit_object(void *state, const struct slab_object *object)
+{
+	struct dentries *dentries = state;
+	const struct payer *payer = object->payer;
 	const struct layout *layout = &dentries->target->layout;
-	uint64_t superblock = load_u64(object + layout->dentry.superblock);
-	uint64_t parent = load_u64(object + layout->dentry.parent);
-	uint64_t place = parent == address ? superblock : parent;
-	bool hashed = load_u64(object + layout->dentry.hashed);
-	bool has_inode = load_u64(object + layout->dentry.inode);
+	uint64_t superblock = load_u64(object->bytes + layout->dentry.superblock);
+	uint64_t parent = load_u64(object->bytes + layout->dentry.parent);
+	uint64_t place = parent == object->address ? superblock : parent;
+	bool hashed = load_u64(object->bytes + layout->dentry.hashed);
+	bool has_inode = load_u64(object->bytes + layout->dentry.inode);
 	struct directory *directory = dentries->last;
 
 	/* A payer proves that an object is live. A dentry that was freed has neither of these. */
@@ -143,7 +163,7 @@ void dentries_add(struct dentries *dentries, const struct payer *payer,
 		return;
 	directory->group.count++;
 	directory->group.negative += hashed && !has_inode;
-	directory->group.bytes += payer_object_bytes(payer, cache);
+	directory->group.bytes += payer_object_bytes(payer, object->cache);
 }
 
 static int largest_first(const void *left, const void *right)
@@ -181,8 +201,10 @@ static void add_sums(GPtrArray *groups, GHashTable *sums, const char *name)
 		add_group(groups, sum, g_strdup(name));
 }
 
-GPtrArray *dentries_finish(struct dentries *dentries)
+/* Keeps each payer's largest directories, and adds the rest up by filesystem. */
+static void finish(void *state)
 {
+	struct dentries *dentries = state;
 	const struct scan_target *target = dentries->target;
 	g_autoptr(GList) all =
 		g_list_sort(g_hash_table_get_keys(dentries->directories), largest_first);
@@ -207,5 +229,41 @@ GPtrArray *dentries_finish(struct dentries *dentries)
 	}
 	add_sums(groups, dentries->others, NULL);
 	add_sums(groups, dentries->evicted, OVERFLOWED);
-	return groups;
+	dentries->groups = groups;
 }
+
+static void note_group(const struct dentry_group *group, struct mounts *mounts,
+		       const struct accounts *accounts)
+{
+	g_autofree char *directory =
+		group->device ? mounts_full_path(mounts, group->device, group->directory) :
+				g_strdup(group->directory);
+	enum payer_type paid_by;
+	uint64_t key;
+
+	if (accounts_identify(accounts, group->payer, &key, &paid_by))
+		sink_note(accounts->sink,
+			  PART_NOTE(PART_DENTRIES, { accounts->snapshot }, { key }, { paid_by },
+				    { group->bytes }, { group->count }, { group->negative },
+				    { .text = group->filesystem }, { .text = directory }));
+}
+
+static void note(void *state, struct accounts *accounts)
+{
+	const struct dentries *dentries = state;
+	g_auto(GStrv) lines = NULL;
+	struct mounts *mounts;
+
+	if (!dentries)
+		return;
+	/* Process 1 has the host's own paths, where a container would have them under /host. */
+	lines = host_read_lines("/proc/1/mountinfo");
+	mounts = mounts_new(lines);
+	for (unsigned int i = 0; i < dentries->groups->len; i++)
+		note_group(dentries->groups->pdata[i], mounts, accounts);
+	mounts_free(mounts);
+}
+
+const struct collector collector_dentries = {
+	{ begin, NULL, wants_objects, visit_object, finish, dentries_free }, note
+};

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The parts of a snapshot. Whoever includes this defines PART() and COLLECTOR() first.
+ *
+ * An entry gives the note in which a part is stored, and what each field of that note is in a row.
+ * The first field of every such note is the snapshot's number, and is not listed. The numbers and
+ * the order of the fields are part of the capture format, so add fields at the end only.
+ *
+ * The notes of a COLLECTOR(ID, name) are made by collector_name, in source/collectors/name.c.
+ */
+
+PART(HEADER, NOTE_SNAPSHOT, .fields = { UNUSED, UNUSED, BYTES("reclaimable_bytes") })
+
+PART(WARNINGS, NOTE_SNAPSHOT_WARNING, .fields = { PRIVATE_TEXT("text") })
+
+/* These two are of the whole host. */
+PART(USES, NOTE_HOST_USE, .fields = { BYTES("bytes"), ID("is_kernel"), TEXT("use") })
+
+PART(DETAILS, NOTE_HOST_DETAIL,
+     .fields = { ID("sort"), BYTES("bytes"), COUNT("count"), PRIVATE_TEXT("name") })
+
+COLLECTOR(HOLDINGS, holdings, NOTE_HOLDING, .extent = OF_OBJECTS,
+	  .fields = { PAYER, ROLE(HELD_BYTES), ROLE(HELD), ROLE(RECLAIMABLE), ROLE(KNOWN),
+		      ROLE(KIND), ROLE(CACHE) })
+
+PART(LIMITS, NOTE_LIMIT, .extent = OF_CGROUPS, .fields = { PAYER, BYTES("limit"), BYTES("in_use") })
+
+PART(DYING, NOTE_DYING, .extent = OF_CGROUPS, .fields = { PAYER, COUNT("dying") })
+
+/* A directory of "" stands for all the others. */
+COLLECTOR(DENTRIES, dentries, 26, .extent = OF_OBJECTS, .kind = "slab", .cache = CACHE_DENTRY,
+	  .fields = { PAYER, BYTES("bytes"), COUNT("dentries"), COUNT("negative"),
+		      TEXT("filesystem"), PRIVATE_TEXT("directory") })
+
+COLLECTOR(PINS, pins, 28, .extent = OF_CGROUPS,
+	  .fields = { PAYER, BYTES("bytes"), COUNT("cgroups"), TEXT("filesystem") })
+
+/* The rest have no note of their own. ledger/snapshot_rows.c makes their rows. */
+PART(CACHES, 0, .extent = OF_CACHES, .fields = { BYTES("bytes"), COUNT("objects") })
+
+PART(KILLS, 0, .extent = OF_CGROUPS, .fields = { COUNT("kills") })
+
+/* The held_change of each cgroup's slab, in a capture that has that and no snapshots. */
+PART(SLAB_CHANGES, 0, .extent = OF_CGROUPS)

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+/* The fields of each type of note, and what follows from them. */
+#pragma once
+
+#include "model/parts.h"
+
+/*
+ * A letter for a type's field: 'n' is a number, 's' a string, and 'l' a list whose length is the
+ * field before it. It is 0 after the last field, and for a type that this version does not know.
+ */
+char note_field_type(uint64_t type, size_t index);
+
+/* Whether a capture may have it. The others only pass from one stage of kmem to the next. */
+static inline bool note_type_is_stored(uint64_t type)
+{
+	return note_field_type(type, 0) && type != NOTE_SLAB_CHANGE && type != NOTE_STACK_UNUSED;
+}
+
+/* A deep copy in one block, in which a NULL string becomes "". Release it with g_free(). */
+struct note *note_copy(const struct note *note);
+/* The memory that note_copy() would take. */
+size_t note_bytes(const struct note *note);

@@ -1,0 +1,233 @@
+/* SPDX-License-Identifier: MIT */
+#include "views/overview/columns.h"
+
+#include "group/limits.h"
+#include "views/dentries.h"
+#include "views/overview/words.h"
+
+#define VALUE(name) \
+	static struct cell name(const struct overview *overview, const struct group *row)
+
+VALUE(growth_value)
+{
+	return overview->report->plan->wants_growth ? metric_value(&metric_growth, &row->sums) :
+						      NULL_CELL;
+}
+
+/* The trace can see more than the kernel's figure has gained, as older objects are freed too. */
+VALUE(explained_value)
+{
+	const struct counters *counters = &row->sums.counters;
+
+	return overview->tells_growth ?
+		       CHANGE_CELL(CLAMP(counters->explained, 0, MAX(counters->growth, 0))) :
+		       NULL_CELL;
+}
+
+VALUE(explained_share_value)
+{
+	if (!overview->tells_growth || row->sums.counters.growth <= 0)
+		return NULL_CELL;
+	return REAL_CELL(100 * cell_real(explained_value(overview, row)) /
+			 (double)row->sums.counters.growth);
+}
+
+VALUE(steady_value)
+{
+	return growth_value(overview, row).type == CELL_NULL ?
+		       NULL_CELL :
+		       REAL_CELL(study_of(row)->steady_rate);
+}
+
+VALUE(limit_value)
+{
+	return study_of(row)->holdings ? limits_of(study_of(row)->holdings) : NULL_CELL;
+}
+
+VALUE(slab_change_value)
+{
+	const struct group *slab = study_of(row)->slab;
+
+	return slab ? CHANGE_CELL(slab->sums.counters.held_change) : NULL_CELL;
+}
+
+VALUE(exited_value)
+{
+	return overview_is_by_container(overview->report) ? NUMBER_CELL(!row->alive) : NULL_CELL;
+}
+
+VALUE(exited_bytes_value)
+{
+	return row->sums.known & KNOWN_HELD_BYTES ? NUMBER_CELL(study_of(row)->exited_bytes) :
+						    NULL_CELL;
+}
+
+VALUE(image_value)
+{
+	const struct report *report = overview->report;
+
+	return text_cell(overview_is_by_container(report) ? report_text(report, row, BY_IMAGE) :
+							    NULL);
+}
+
+/* The call site where most is live, or without events the largest holding. */
+static const struct group *top_of(const struct overview *overview, const struct group *row)
+{
+	const struct study *study = study_of(row);
+
+	if (!overview->report->has_events)
+		return study->largest;
+	return study->site && study->site->sums.counters.live ? study->site : NULL;
+}
+
+VALUE(top_kind_value)
+{
+	const struct group *grown = study_of(row)->kind;
+
+	return text_cell(
+		report_text(overview->report, grown ? grown : top_of(overview, row), BY_KIND));
+}
+
+VALUE(top_cache_value)
+{
+	return text_cell(report_text(overview->report, top_of(overview, row), BY_CACHE));
+}
+
+VALUE(top_function_value)
+{
+	return text_cell(report_text(overview->report, top_of(overview, row), BY_FUNCTION));
+}
+
+VALUE(top_live_value)
+{
+	const struct group *top = top_of(overview, row);
+
+	return overview->report->has_frees ? NUMBER_CELL(top ? top->sums.counters.live : 0) :
+					     NULL_CELL;
+}
+
+VALUE(top_held_value)
+{
+	const struct group *top = top_of(overview, row);
+
+	return top && top->first->attribution.cache ?
+		       metric_value(&metrics[METRIC_HELD], &top->sums) :
+		       NULL_CELL;
+}
+
+VALUE(top_directory_value)
+{
+	const struct group *dentries = study_of(row)->dentries;
+
+	return text_cell(dentries ? dentries_directory(dentries_top(dentries)) : NULL);
+}
+
+VALUE(description_value)
+{
+	return text_cell(words_for_row(overview->report, row));
+}
+
+/* When people get a column. */
+enum occasion {
+	ALWAYS,
+	BY_GROWTH, /* if that orders the rows */
+	WITHOUT_GROWTH,
+	WITHOUT_FREES,
+};
+
+/* Each is a metric, or else has a function of its own. Machines get all metrics before these. */
+static const struct entry {
+	struct column column;
+	struct cell (*value)(const struct overview *overview, const struct group *row);
+	enum metric_id metric;
+	enum occasion occasion;
+} entries[] = {
+	{ { "growth_bytes", "GROWTH", UNIT_BYTES }, growth_value, .occasion = BY_GROWTH },
+	{ { "explained", NULL, UNIT_PERCENT, TO_PEOPLE, .optional = true }, explained_share_value },
+	{ .metric = METRIC_HELD_BYTES },
+	{ { .optional = true }, .metric = METRIC_RECLAIMABLE_BYTES, .occasion = WITHOUT_GROWTH },
+	{ { "limit", NULL, UNIT_BYTES }, limit_value, .occasion = WITHOUT_GROWTH },
+	{ { .optional = true }, .metric = METRIC_LIVE_BYTES },
+	{ { .optional = true }, .metric = METRIC_LIVE_BYTES_ERROR },
+	{ { .optional = true }, .metric = METRIC_CHARGED_BYTES, .occasion = WITHOUT_GROWTH },
+	{ { "memory_stat", "SLAB CHANGE", UNIT_BYTES },
+	  slab_change_value,
+	  .occasion = WITHOUT_GROWTH },
+	{ { .optional = true }, .metric = METRIC_BYTES_ALLOC },
+	{ { .optional = true }, .metric = METRIC_ALLOCS, .occasion = WITHOUT_FREES },
+	{ { .optional = true }, .metric = METRIC_FRAG },
+	{ { .optional = true }, .metric = METRIC_FAILED },
+	{ { .optional = true }, .metric = METRIC_EVENTS },
+	{ { "image", NULL, UNIT_TEXT, .optional = true }, image_value },
+	{ { "description", "TOP HOLDER", UNIT_TEXT, .is_wordy = true }, description_value },
+	{ { "explained_bytes", NULL, UNIT_BYTES, TO_MACHINES }, explained_value },
+	{ { "steady_growth", NULL, UNIT_BYTE_RATE, TO_MACHINES }, steady_value },
+	{ { "exited", NULL, UNIT_FLAG, TO_MACHINES }, exited_value },
+	{ { "exited_bytes", NULL, UNIT_BYTES, TO_MACHINES }, exited_bytes_value },
+	{ { "top_kind", NULL, UNIT_TEXT, TO_MACHINES }, top_kind_value },
+	{ { "top_cache", NULL, UNIT_TEXT, TO_MACHINES }, top_cache_value },
+	{ { "top_function", NULL, UNIT_TEXT, TO_MACHINES }, top_function_value },
+	{ { "top_live", NULL, UNIT_COUNT, TO_MACHINES }, top_live_value },
+	{ { "top_held", NULL, UNIT_COUNT, TO_MACHINES }, top_held_value },
+	{ { "top_directory", NULL, UNIT_TEXT, TO_MACHINES }, top_directory_value },
+};
+
+static struct cell value_of(const struct overview *overview, const struct entry *entry,
+			    const struct group *row)
+{
+	return entry->value ? entry->value(overview, row) :
+			      metric_value(&metrics[entry->metric], &row->sums);
+}
+
+static bool is_for_people(const struct overview *overview, const struct entry *entry,
+			  const GPtrArray *rows)
+{
+	const struct report *report = overview->report;
+	const bool occasions[] = { [ALWAYS] = true,
+				   [BY_GROWTH] = overview->rank == &metric_growth,
+				   [WITHOUT_GROWTH] = !overview->tells_growth,
+				   [WITHOUT_FREES] = !report->has_frees };
+
+	if (!occasions[entry->occasion] || entry->column.shown_to == TO_MACHINES)
+		return false;
+	if (!entry->value)
+		return report_is_worth_showing(report, &metrics[entry->metric]);
+	for (unsigned int i = 0; i < rows->len; i++)
+		if (entry->value(overview, rows->pdata[i]).type != CELL_NULL)
+			return true;
+	return false;
+}
+
+static void add_column(const struct overview *overview, const struct entry *entry,
+		       struct table *table, const GPtrArray *rows)
+{
+	const struct metric *metric = &metrics[entry->metric];
+	struct column column = entry->column;
+
+	if (!entry->value)
+		column = (struct column){ metric->name, metric->heading, metric->unit,
+					  .optional = column.optional && metric != overview->rank };
+	if (entry->value == slab_change_value && overview_is_legacy(overview))
+		column.heading = "kmem.usage(v1)";
+	if (table_find_column(table, column.name) >= 0)
+		return;
+	g_array_append_val(table->columns, column);
+	for (unsigned int i = 0; i < rows->len; i++)
+		table_row_add(table->rows->pdata[i], value_of(overview, entry, rows->pdata[i]));
+}
+
+void columns_fill(const struct overview *overview, struct table *table, const GPtrArray *rows)
+{
+	const struct report *report = overview->report;
+	bool for_people = report->options->audience == FOR_PEOPLE;
+	bool adds_metrics = for_people && !report->query->fields->len;
+	const GPtrArray *fields =
+		adds_metrics ? report->query->ranking : report_fields(report, NULL);
+
+	report_add_columns(report, table, report->query->keys, fields);
+	report_add_rows(table, rows, fields, 0);
+	for (const struct entry *entry = entries; entry < entries + G_N_ELEMENTS(entries); entry++)
+		if ((entry->value || adds_metrics) &&
+		    (!for_people || is_for_people(overview, entry, rows)))
+			add_column(overview, entry, table, rows);
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/* The commands that look closer at the overview's rows. The document owns them. */
+#pragma once
+
+#include "views/overview/study.h"
+
+/* For the row that most needs a look. NULL if there are no rows. */
+const char *next_step(const struct overview *overview);
+
+/* For the moment of the first OOM kill in @row, or in any if that is NULL. */
+const char *next_step_for_kill(const struct overview *overview, const struct group *row);
+
+/* These return an option with a space before it, or "" if none is needed. */
+
+/* For another view of this report to have the same domain. */
+const char *next_step_domain(const struct report *report);
+
+/* For kmem record to trace a @kind of memory. */
+const char *next_step_decoder(const char *kind);

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/* The overview's rows in their order, and what finer groupings tell about each. */
+#pragma once
+
+#include "group/report.h"
+
+/* Each group here is a part of the row, or NULL if the captures cannot give it. */
+struct study {
+	/* From the last snapshot: */
+	const struct group *holdings; /* all of them, for limits_of() */
+	const struct group *largest;  /* the largest cache of the largest kind */
+	const struct group *dentries; /* if those are that cache; see views/dentries.h */
+	uint64_t exited_bytes;	      /* what removed cgroups have left */
+	/* From its change since the first: */
+	const struct group *slab;  /* what memory.stat calls so */
+	const struct group *kind;  /* that grew the most */
+	const struct group *grown; /* the cache of that kind that did */
+	const struct group *gap;   /* the kind of which the trace misses the most */
+	/* From the trace, by kind, cache and function: */
+	const struct group *site;	 /* where most is live */
+	const struct group *steady_site; /* the largest that grows steadily */
+	const struct group *failed_site; /* where most allocations failed */
+	double steady_rate;		 /* in bytes a second; 0 if it does not grow steadily */
+	uint64_t steady_objects;
+	bool pays_for_others;
+};
+
+struct overview {
+	struct report *report;
+	Grouping *rows;
+	const struct metric *rank; /* the column that orders them */
+	bool tells_growth;	   /* the snapshots frame the figures */
+};
+
+struct overview overview_study(struct report *report);
+
+static inline struct study *study_of(const struct group *row)
+{
+	return row->sums.own;
+}
+
+/* The bytes of @kind's change that the trace does not explain. */
+double study_gap(const struct group *row, const struct group *kind);
+
+/* Whether the memory controller is on cgroup v1, which has one figure for all kinds. */
+bool overview_is_legacy(const struct overview *overview);
+
+static inline bool overview_is_by_container(const struct report *report)
+{
+	return report->query->keys->len == 1 &&
+	       report->query->keys->pdata[0] == &keys[BY_CONTAINER];
+}

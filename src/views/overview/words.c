@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: MIT */
+#include "views/overview/words.h"
+
+#include "group/merged_caches.h"
+#include "group/snapshot.h"
+#include "views/dentries.h"
+
+/* A part of a row is too small to describe it below one part in this many. */
+#define TELLING_SHARE 8
+#define TELLING_BYTES (256 << 10)
+#define TELLING_PERCENT 5
+
+static unsigned int percent(uint64_t part, uint64_t whole)
+{
+	return (unsigned int)MIN(100 * (double)part / (double)MAX(whole, 1), 100);
+}
+
+static const char *words_for_kind(const char *kind)
+{
+	static const char *const words[N_KINDS] = {
+		[KIND_STACKS] = "kernel stacks",
+		[KIND_PAGETABLES] = "page tables",
+		[KIND_SOCK] = "socket buffers",
+	};
+
+	if (!kind)
+		return "kind unknown";
+	return words[kind_from_name(kind)] ? words[kind_from_name(kind)] : kind;
+}
+
+static const char *words_for_holding(struct report *report, const struct group *holding)
+{
+	const struct attribution *what = &holding->first->attribution;
+
+	if (kind_from_name(what->kind) == KIND_PAGES && what->paid_by == PAYER_NOBODY &&
+	    snapshot_is_scanned(holding->set->catalog->snapshot))
+		return "drivers' pages";
+	if (!what->cache || g_str_equal(what->cache, UNKNOWN))
+		return words_for_kind(what->kind);
+	if (g_str_equal(what->cache, UNUSED_ROOM))
+		return "unused room in slabs";
+	return document_text(
+		report->document, "%s x%s", merged_caches_mark(report, what->cache),
+		document_human(report->document, holding->sums.counters.held, UNIT_COUNT));
+}
+
+static const char *words_for_largest(struct report *report, const struct study *study)
+{
+	const char *text = words_for_holding(report, study->largest);
+	unsigned int negative = study->dentries ?
+					percent(snapshot_figure(study->dentries, "negative"),
+						snapshot_figure(study->dentries, "dentries")) :
+					0;
+
+	return negative < TELLING_PERCENT ?
+		       text :
+		       document_text(report->document, "%s, %u%% negative", text, negative);
+}
+
+static const char *words_for_site(struct report *report, const struct group *site)
+{
+	const char *kind = report_text(report, site, BY_KIND);
+	const char *what = report_text(report, site, BY_CACHE);
+
+	if (kind && kind_from_name(kind) != KIND_SLAB &&
+	    g_str_equal(report->query->domain, ALL_DOMAIN))
+		what = words_for_kind(kind);
+	else
+		what = g_str_equal(what, UNKNOWN) ? "objects" : merged_caches_mark(report, what);
+	return document_text(report->document, "%s x%" G_GUINT64_FORMAT " %s", what,
+			     site->sums.counters.live, report_text(report, site, BY_FUNCTION));
+}
+
+/* Whether it has gained so little that what it holds says more about it. */
+static bool is_idle(const struct group *row)
+{
+	const struct counters *counters = &row->sums.counters;
+
+	return study_of(row)->largest && study_of(row)->steady_rate <= 0 &&
+	       counters->growth < TELLING_BYTES &&
+	       MAX(counters->growth, counters->explained) <=
+		       (int64_t)(counters->held_bytes / TELLING_SHARE);
+}
+
+static bool site_tells(const struct report *report, const struct study *study)
+{
+	return study->site &&
+	       study->site->sums.counters.growth >=
+		       study->kind->sums.counters.held_change / TELLING_SHARE &&
+	       g_strcmp0(report_text(report, study->site, BY_KIND),
+			 report_text(report, study->kind, BY_KIND)) == 0;
+}
+
+const char *words_for_row(struct report *report, const struct group *row)
+{
+	const struct study *study = study_of(row);
+
+	if (is_idle(row))
+		return words_for_largest(report, study);
+	if (study->grown && study->steady_rate <= 0 && !site_tells(report, study))
+		return words_for_holding(report, study->grown);
+	return study->site && study->site->sums.counters.live ?
+		       words_for_site(report, study->site) :
+		       NULL;
+}
+
+const char *words_remark(const struct report *report, const struct group *row)
+{
+	const struct study *study = study_of(row);
+	const struct group *directory =
+		study->dentries && is_idle(row) ? dentries_top(study->dentries) : NULL;
+	unsigned int share = directory ? percent(snapshot_figure(directory, "dentries"),
+						 snapshot_figure(study->dentries, "dentries")) :
+					 0;
+
+	if (row->alive &&
+	    study->exited_bytes > MAX(TELLING_BYTES, row->sums.counters.held_bytes / TELLING_SHARE))
+		return document_text(
+			report->document, "%s of HELD was left by cgroups that have exited",
+			document_human(report->document, study->exited_bytes, UNIT_BYTES));
+	if (share < TELLING_PERCENT)
+		return NULL;
+	return document_text(report->document, "%u%% of its dentries are in %s", share,
+			     dentries_directory(directory));
+}

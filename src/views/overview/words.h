@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: MIT */
+/* Says in people's words what a row of the overview is made of. The document owns the texts. */
+#pragma once
+
+#include "views/overview/study.h"
+
+/* What @row has gained the most of, or else what it holds the most of. NULL if it has nothing. */
+const char *words_for_row(struct report *report, const struct group *row);
+
+/* One more line for beneath @row, or NULL. */
+const char *words_remark(const struct report *report, const struct group *row);
