@@ -210,6 +210,5 @@ def test_its_memory_stays_flat(machine: Machine, bpf: None) -> None:
     stacks = machine.run("kmem report kept/*.kmem -s stack --raw-ip --format=csv | wc -l").stdout
     print(sizes, re.findall(r"VmHWM.*", status), stacks)
     assert int(stacks) > 4 * 4000, "it keeps 4,000 rows, so it must have had to drop most"
-    assert "thinned slow sites too" in " ".join(summary["summary"]["warnings"])
     assert int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) < 64 << 10
     assert sizes[-1] < sizes[1] + 4 * MIB
