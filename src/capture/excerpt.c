@@ -10,7 +10,6 @@
 
 struct excerpt {
 	struct sink sink;
-	struct sink *next;
 	struct excerpt_source source;
 	GHashTable *stacks, *symbols; /* those that it has defined */
 	GHashTable *lost_before;      /* by the catalog's keys */
@@ -30,7 +29,7 @@ static void define_symbol(const struct excerpt *excerpt, uint64_t address)
 	const struct note *symbol = catalog_symbol(excerpt->source.catalog, address);
 
 	if (symbol && g_hash_table_add(excerpt->symbols, KEY(address)))
-		sink_note(excerpt->next, symbol);
+		sink_note(excerpt->sink.next, symbol);
 }
 
 static void define_stack(const struct excerpt *excerpt, uint32_t id)
@@ -41,7 +40,7 @@ static void define_stack(const struct excerpt *excerpt, uint32_t id)
 		return;
 	for (size_t i = 0; i < stack->stack.depth; i++)
 		define_symbol(excerpt, stack->stack.frames[i]);
-	sink_note(excerpt->next, stack);
+	sink_note(excerpt->sink.next, stack);
 }
 
 static void pass_loss(const struct excerpt *excerpt, const struct note *note)
@@ -52,7 +51,7 @@ static void pass_loss(const struct excerpt *excerpt, const struct note *note)
 		MIN(own.loss.count,
 		    GPOINTER_TO_SIZE(g_hash_table_lookup(excerpt->lost_before, loss_key(note))));
 	if (own.loss.count)
-		sink_note(excerpt->next, &own);
+		sink_note(excerpt->sink.next, &own);
 }
 
 static void take_note(struct sink *sink, const struct note *note)
@@ -68,7 +67,7 @@ static void take_note(struct sink *sink, const struct note *note)
 	else if (note_changes_task(note) ? excerpt->follows_tasks :
 					   note->type != NOTE_STACK && note->type != NOTE_SYMBOL &&
 						   note->type != NOTE_STACK_UNUSED)
-		sink_note(excerpt->next, note);
+		sink_note(sink->next, note);
 }
 
 static void take_batch(struct sink *sink, struct batch *batch)
@@ -76,7 +75,7 @@ static void take_batch(struct sink *sink, struct batch *batch)
 	struct excerpt *excerpt = (struct excerpt *)sink;
 
 	if (!excerpt->follows_tasks)
-		excerpt->source.describe_tasks(excerpt->next, excerpt->source.data);
+		excerpt->source.describe_tasks(sink->next, excerpt->source.data);
 	excerpt->follows_tasks = true;
 	for (uint32_t i = 0; i < batch->n_shapes; i++) {
 		define_symbol(excerpt, batch->shapes[i].site);
@@ -84,7 +83,7 @@ static void take_batch(struct sink *sink, struct batch *batch)
 	}
 	excerpt->last_event = MAX(excerpt->last_event, batch->events[batch->n_events - 1].time);
 	excerpt->youngest = MAX(excerpt->youngest, excerpt->last_event);
-	sink_batch(excerpt->next, batch);
+	sink_batch(sink->next, batch);
 }
 
 static void take_watermark(struct sink *sink, uint64_t time)
@@ -94,7 +93,7 @@ static void take_watermark(struct sink *sink, uint64_t time)
 	if (g_hash_table_size(excerpt->stacks) > MAX_STACKS)
 		g_hash_table_remove_all(excerpt->stacks);
 	excerpt->follows_tasks &= time < excerpt->last_event + TASKS_LINGER;
-	sink_watermark(excerpt->next, time);
+	sink_watermark(sink->next, time);
 }
 
 /* The excerpt starts by the clocks as they are set at @start, which may not be as at first. */
@@ -108,11 +107,11 @@ static void pass_recording(const struct excerpt *excerpt, struct note note, uint
 	note.recording.wall_seconds = clock.clock.wall / SECOND;
 	note.recording.wall_nanoseconds = clock.clock.wall % SECOND;
 	note.recording.utc_offset = clock.clock.utc_offset;
-	sink_note(excerpt->next, &note);
-	sink_note(excerpt->next, &clock);
+	sink_note(excerpt->sink.next, &note);
+	sink_note(excerpt->sink.next, &clock);
 	for (unsigned int i = 0; i < settings->len; i++)
 		if (((const struct note *)settings->pdata[i])->clock.time > start)
-			sink_note(excerpt->next, settings->pdata[i]);
+			sink_note(excerpt->sink.next, settings->pdata[i]);
 }
 
 static void pass_setup(const struct excerpt *excerpt, uint64_t start)
@@ -123,7 +122,7 @@ static void pass_setup(const struct excerpt *excerpt, uint64_t start)
 		if (note->type == NOTE_RECORDING)
 			pass_recording(excerpt, *note, MAX(start, note->recording.start));
 		else
-			sink_note(excerpt->next, note);
+			sink_note(excerpt->sink.next, note);
 	}
 }
 
@@ -153,8 +152,7 @@ struct excerpt *excerpt_new(const struct excerpt_source *source, uint64_t start,
 	const struct catalog *catalog = source->catalog;
 
 	*excerpt = (struct excerpt){
-		.sink = { take_note, take_batch, take_watermark },
-		.next = next,
+		.sink = { take_note, take_batch, take_watermark, next },
 		.source = *source,
 		.stacks = g_hash_table_new(NULL, NULL),
 		.symbols = g_hash_table_new(NULL, NULL),

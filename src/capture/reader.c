@@ -50,8 +50,7 @@ struct chunk {
 };
 
 struct capture_reader {
-	struct sink meter; /* measures notes on their way to the caller's sink */
-	struct sink *sink;
+	struct sink meter; /* measures notes, and passes all on to the caller's sink */
 	int fd;
 	char *name;
 	uint64_t size;
@@ -112,7 +111,7 @@ static void meter_note(struct sink *sink, const struct note *note)
 
 	reader->note_bytes += note_bytes(note) + NOTE_OVERHEAD;
 	if (!over_budget(reader))
-		sink_note(reader->sink, note);
+		sink_note(sink->next, note);
 }
 
 CaptureReader *capture_reader_open(int fd, const char *name, GError **error)
@@ -184,11 +183,6 @@ static void load_ahead(void *chunk, void **unpacker, void *reader)
 	load_chunk(chunk, *unpacker);
 }
 
-static void free_unpacker(void *unpacker)
-{
-	unpacker_free(unpacker);
-}
-
 static bool deliver_notes(CaptureReader *reader, const struct chunk_header *header,
 			  struct cursor contents)
 {
@@ -222,12 +216,12 @@ static bool deliver_chunk(CaptureReader *reader, struct chunk *chunk)
 		if (!chunk->batch)
 			return false;
 		faults->events_read += chunk->batch->n_events;
-		sink_batch(reader->sink, g_steal_pointer(&chunk->batch));
+		sink_batch(&reader->meter, g_steal_pointer(&chunk->batch));
 		return true;
 	case CHUNK_WATERMARK:
 		time = cursor_u64(&chunk->contents);
 		if (!chunk->contents.failed)
-			sink_watermark(reader->sink, time);
+			sink_watermark(&reader->meter, time);
 		return !chunk->contents.failed;
 	case CHUNK_END:
 		faults->events_written = cursor_u64(&chunk->contents);
@@ -314,18 +308,16 @@ static bool check_chunk_header(const CaptureReader *reader, const struct chunk_h
 static bool read_pass(CaptureReader *reader, enum pass pass, struct sink *sink, GError **error)
 {
 	struct thread_pool *thread_pool = thread_pool_new(&(struct thread_pool_client){
-		load_ahead, retire_chunk, free_unpacker, reader, 1, CHUNKS_AHEAD });
+		load_ahead, retire_chunk, (GDestroyNotify)unpacker_free, reader, 1, CHUNKS_AHEAD });
 	struct chunk chunk = { 0 };
-	bool readable = true;
 
 	reader->faults[pass] = (struct faults){ 0 };
 	reader->pass = pass;
-	reader->sink = sink;
+	reader->meter.next = sink;
 	reader->offset = CAPTURE_HEADER_SIZE;
 	reader->note_bytes = 0;
 	g_hash_table_remove_all(reader->originals);
-	while (readable && !reader->error &&
-	       find_chunk(reader, &chunk.header, &reader->faults[pass])) {
+	while (!reader->error && find_chunk(reader, &chunk.header, &reader->faults[pass])) {
 		chunk.offset = reader->offset;
 		chunk.size = MIN(CHUNK_HEADER_SIZE + (uint64_t)chunk.header.stored_size,
 				 reader->size - reader->offset);
@@ -333,18 +325,15 @@ static bool read_pass(CaptureReader *reader, enum pass pass, struct sink *sink, 
 		if (reader->expects_no_end &&
 		    chunk.size < CHUNK_HEADER_SIZE + (uint64_t)chunk.header.stored_size)
 			break;
-		readable = check_chunk_header(reader, &chunk.header, error);
-		if (readable)
+		if (check_chunk_header(reader, &chunk.header, &reader->error))
 			queue_chunk(reader, thread_pool, &chunk);
 		reader->offset += chunk.size;
 	}
 	thread_pool_free(thread_pool);
-	if (readable && reader->error) {
-		g_propagate_error(error, g_steal_pointer(&reader->error));
-		return false;
-	}
-	g_clear_error(&reader->error);
-	return readable;
+	if (!reader->error)
+		return true;
+	g_propagate_error(error, g_steal_pointer(&reader->error));
+	return false;
 }
 
 bool capture_reader_definitions(CaptureReader *reader, struct sink *sink, GError **error)

@@ -18,7 +18,6 @@ struct capture_series {
 /* Passes on what one part has, in the terms of the whole. */
 struct splice {
 	struct sink sink;
-	struct sink *next;
 	const CaptureSeries *series;
 	struct part *part;
 	struct note *recording; /* the first part's */
@@ -36,11 +35,12 @@ static struct part *part_at(const CaptureSeries *series, unsigned int index)
 	return &g_array_index(series->parts, struct part, index);
 }
 
-CaptureSeries *capture_series_new(void)
+CaptureSeries *capture_series_new(CaptureReader *reader)
 {
 	CaptureSeries *series = g_new0(CaptureSeries, 1);
 
 	series->parts = g_array_new(FALSE, FALSE, sizeof(struct part));
+	g_array_append_vals(series->parts, &(struct part){ reader }, 1);
 	return series;
 }
 
@@ -54,16 +54,11 @@ void capture_series_free(CaptureSeries *series)
 	g_free(series);
 }
 
-void capture_series_add(CaptureSeries *series, CaptureReader *reader, bool continues_run)
-{
-	const struct part part = { reader, continues_run };
-
-	g_array_append_val(series->parts, part);
-}
-
 void capture_series_append(CaptureSeries *series, CaptureSeries *single, bool continues_run)
 {
-	capture_series_add(series, g_steal_pointer(&part_at(single, 0)->reader), continues_run);
+	const struct part part = { g_steal_pointer(&part_at(single, 0)->reader), continues_run };
+
+	g_array_append_val(series->parts, part);
 	capture_series_free(single);
 }
 
@@ -82,7 +77,7 @@ static bool adapt_recording(struct splice *splice, struct note *note)
 		splice->recording = note_copy(note);
 		return true;
 	}
-	sink_note(splice->next, &clock);
+	sink_note(splice->sink.next, &clock);
 	note->recording.start = splice->recording->recording.start;
 	note->recording.wall_seconds = splice->recording->recording.wall_seconds;
 	note->recording.wall_nanoseconds = splice->recording->recording.wall_nanoseconds;
@@ -149,7 +144,7 @@ static void take_definition(struct sink *sink, const struct note *note)
 	struct note adapted = *note;
 
 	if (adapt(splice, &adapted))
-		sink_note(splice->next, &adapted);
+		sink_note(sink->next, &adapted);
 }
 
 static void take_watermark(struct sink *sink, uint64_t time)
@@ -157,7 +152,7 @@ static void take_watermark(struct sink *sink, uint64_t time)
 	struct splice *splice = (struct splice *)sink;
 
 	splice->part->end = MAX(splice->part->end, time);
-	sink_watermark(splice->next, time);
+	sink_watermark(sink->next, time);
 }
 
 static void copy_entry(void *key, void *value, void *table)
@@ -184,7 +179,7 @@ static void end_cgroup(void *key, void *last_seen_in, void *data)
 	const struct part *part = last_seen_in;
 
 	if (part != splice->part)
-		sink_note(splice->next,
+		sink_note(splice->sink.next,
 			  NOTE(NOTE_CGROUP_GONE, cgroup, GPOINTER_TO_SIZE(key), part->end, ""));
 }
 
@@ -196,8 +191,7 @@ bool capture_series_definitions(CaptureSeries *series, struct sink *sink, GError
 	g_autoptr(GHashTable) warnings =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	struct splice splice = {
-		.sink = { take_definition, NULL, take_watermark },
-		.next = sink,
+		.sink = { take_definition, NULL, take_watermark, sink },
 		.series = series,
 		.lost_before = lost_before,
 		.lost = lost,
@@ -224,10 +218,10 @@ static void take_change(struct sink *sink, const struct note *note)
 	const struct splice *splice = (struct splice *)sink;
 
 	if (note->type == NOTE_WARNING)
-		sink_warn(splice->next, note->warning.incomplete, "%s: %s",
+		sink_warn(sink->next, note->warning.incomplete, "%s: %s",
 			  capture_reader_name(splice->part->reader), note->warning.text);
 	else
-		sink_note(splice->next, note);
+		sink_note(sink->next, note);
 }
 
 static void take_batch(struct sink *sink, struct batch *batch)
@@ -240,12 +234,12 @@ static void take_batch(struct sink *sink, struct batch *batch)
 		shape->label += shape->label ? splice->part->id_offset : 0;
 		shape->stack += shape->stack ? splice->part->id_offset : 0;
 	}
-	sink_batch(splice->next, batch);
+	sink_batch(sink->next, batch);
 }
 
 bool capture_series_events(CaptureSeries *series, struct sink *sink, GError **error)
 {
-	struct splice splice = { { take_change, take_batch, take_watermark }, sink };
+	struct splice splice = { { take_change, take_batch, take_watermark, sink } };
 
 	for (unsigned int i = 0; i < series->parts->len; i++) {
 		series->reading = i;

@@ -9,12 +9,11 @@
 
 typedef struct capture_series CaptureSeries;
 
-CaptureSeries *capture_series_new(void);
+/* Takes @reader, its first capture. */
+CaptureSeries *capture_series_new(CaptureReader *reader);
 void capture_series_free(CaptureSeries *series);
 
-/* Takes @reader. @continues_run says that the run which wrote the one before wrote it too. */
-void capture_series_add(CaptureSeries *series, CaptureReader *reader, bool continues_run);
-/* Likewise for the one capture in @single, which it frees. */
+/* Takes the one capture in @single. With @continues_run, one run wrote it and the one before. */
 void capture_series_append(CaptureSeries *series, CaptureSeries *single, bool continues_run);
 
 /* These are as for a single reader. The definitions come first. */

@@ -32,17 +32,7 @@ static void take_note(struct sink *sink, const struct note *note)
 		say_progress(NULL);
 		say("warning: %s", note->warning.text);
 	}
-	sink_note(capture_writer_sink(recorder->writer), note);
-}
-
-static void take_batch(struct sink *sink, struct batch *batch)
-{
-	sink_batch(capture_writer_sink(((struct recorder *)sink)->writer), batch);
-}
-
-static void take_watermark(struct sink *sink, uint64_t time)
-{
-	sink_watermark(capture_writer_sink(((struct recorder *)sink)->writer), time);
+	sink_note(sink->next, note);
 }
 
 static void append_totals(GString *line, const struct recorder *recorder)
@@ -157,7 +147,7 @@ int cmd_record(char **argv, GError **error)
 	g_autoptr(Options) options = options_new();
 	g_autoptr(Session) session = NULL;
 	g_autoptr(Outfile) outfile = NULL;
-	struct recorder recorder = { { take_note, take_batch, take_watermark } };
+	struct recorder recorder = { { take_note } };
 	uint64_t max_size = UINT64_MAX;
 
 	options_add(options, (struct option_entry[]){
@@ -183,6 +173,7 @@ int cmd_record(char **argv, GError **error)
 		return EXIT_FAILED;
 	recorder.writer =
 		capture_writer_new(fileno(outfile->stream), outfile->name, CAPTURE_TO_KEEP);
+	recorder.sink.next = capture_writer_sink(recorder.writer);
 	recorder.faults = catalog_new();
 	run(&recorder, session, outfile, options->operands, max_size, error);
 	capture_writer_free(recorder.writer);

@@ -16,10 +16,16 @@ static void cgroup_free(void *data)
 	g_free(cgroup);
 }
 
+static void take_note(struct sink *sink, const struct note *note)
+{
+	catalog_apply((struct catalog *)sink, note);
+}
+
 struct catalog *catalog_new(void)
 {
 	struct catalog *catalog = g_new0(struct catalog, 1);
 
+	catalog->sink.note = take_note;
 	catalog->recording = note_copy(NOTE(NOTE_RECORDING, recording, .page_size = 4096));
 	catalog->facts = g_ptr_array_new_with_free_func(g_free);
 	catalog->warnings = g_ptr_array_new_with_free_func(g_free);
@@ -197,10 +203,8 @@ static void count_loss(struct catalog *catalog, const struct note *note)
 	uint64_t before = known ? known->loss.count : 0;
 
 	if (note->loss.cause >= N_LOSS_CAUSES)
-		add_warning(
-			catalog,
-			NOTE(NOTE_WARNING, warning, true,
-			     "events are missing, for a cause that only a newer kmem can name"));
+		sink_warn(&catalog->sink, true,
+			  "events are missing, for a cause that only a newer kmem can name");
 	if (note->loss.cause >= N_LOSS_CAUSES || note->loss.count <= before)
 		return;
 	catalog->loss[note->loss.cause] += note->loss.count - before;
@@ -402,6 +406,13 @@ const GArray *catalog_source_lines(const struct catalog *catalog, uint64_t addre
 const char *catalog_aliases(const struct catalog *catalog, const char *cache)
 {
 	return cache ? g_hash_table_lookup(catalog->merged_caches, cache) : NULL;
+}
+
+bool catalog_is_of_same_boot(const struct catalog *catalog, const struct catalog *other)
+{
+	const char *boot = catalog_fact(catalog, FACT_BOOT);
+
+	return boot && g_strcmp0(boot, catalog_fact(other, FACT_BOOT)) == 0;
 }
 
 bool catalog_tells_change(const struct catalog *catalog)

@@ -8,6 +8,7 @@
 #include "model/event.h"
 #include "model/gfp_masks.h"
 #include "model/limits.h"
+#include "model/sink.h"
 #include "model/snapshot.h"
 
 /* The tables hold 64-bit keys in place of pointers. */
@@ -52,6 +53,7 @@ enum charging {
 };
 
 struct catalog {
+	struct sink sink;	/* for notes alone, which it applies */
 	struct note *recording; /* never NULL */
 	struct domain *domains[LIMIT_DOMAINS];
 	struct domain *all; /* NULL until one of them has a kind */
@@ -106,6 +108,9 @@ static inline bool catalog_is_sampled(const struct catalog *catalog)
 {
 	return catalog->recording->recording.flags & RECORDING_SAMPLED;
 }
+
+/* Whether both have one boot id. */
+bool catalog_is_of_same_boot(const struct catalog *catalog, const struct catalog *other);
 
 /* Whether it has two whole snapshots to compare. */
 bool catalog_tells_change(const struct catalog *catalog);

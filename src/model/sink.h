@@ -12,20 +12,28 @@ struct sink {
 	void (*batch)(struct sink *sink, struct batch *batch);
 	/* A promise that no later batch or note is older than @time. */
 	void (*watermark)(struct sink *sink, uint64_t time);
+	/* Where a stage sends its output. What it has no function for goes there as it is. */
+	struct sink *next;
 };
 
 static inline void sink_note(struct sink *sink, const struct note *note)
 {
+	while (!sink->note)
+		sink = sink->next;
 	sink->note(sink, note);
 }
 
 static inline void sink_batch(struct sink *sink, struct batch *batch)
 {
+	while (!sink->batch)
+		sink = sink->next;
 	sink->batch(sink, batch);
 }
 
 static inline void sink_watermark(struct sink *sink, uint64_t time)
 {
+	while (!sink->watermark)
+		sink = sink->next;
 	sink->watermark(sink, time);
 }
 

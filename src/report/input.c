@@ -139,62 +139,58 @@ static int convert_to_scratch(int from, const char *path, const struct import_op
 	return -1;
 }
 
-enum file_type {
-	FILE_UNKNOWN,
-	FILE_CAPTURE,
-	FILE_PERF
-};
-
-static enum file_type identify(int fd, const char *path, GError **error)
+/* Returns a seekable descriptor of a capture or of a perf.data, or -1. */
+static int open_known(const char *path, bool *is_capture, GError **error)
 {
+	int fd = open_seekable(path, error);
 	char head[MAGIC_SIZE];
-	ssize_t size = pread(fd, head, sizeof(head), 0);
+	ssize_t size;
 
-	if (size > 0 && capture_recognize(head, size))
-		return FILE_CAPTURE;
-	if (size > 0 && perf_file_recognize(head, size))
-		return FILE_PERF;
+	if (fd < 0)
+		return -1;
+	size = pread(fd, head, sizeof(head), 0);
+	*is_capture = size > 0 && capture_recognize(head, size);
+	if (*is_capture || (size > 0 && perf_file_recognize(head, size)))
+		return fd;
 	fail(error, "%s is %s\nGive a file that `kmem record` or `perf record` wrote, unpacked.",
 	     name_of(path),
 	     size ? "not a kmem capture or a perf.data" : "empty, and so not a kmem capture");
-	return FILE_UNKNOWN;
+	close(fd);
+	return -1;
 }
 
 bool input_convert(const char *path, const struct import_options *import, int fd, const char *name,
 		   uint64_t *events, GError **error)
 {
-	int from = open_seekable(path, error);
-	enum file_type type = from < 0 ? FILE_UNKNOWN : identify(from, path, error);
-	bool converted = false;
+	bool is_capture, converted = false;
+	int from = open_known(path, &is_capture, error);
 
-	if (type == FILE_PERF) {
+	if (from < 0)
+		return false;
+	if (is_capture) {
+		fail(error, "%s is a kmem capture already\nRead it with: kmem report -i %s",
+		     name_of(path), path);
+	} else {
 		g_autoptr(CaptureWriter) writer = capture_writer_new(fd, name, CAPTURE_TO_KEEP);
 
 		converted = convert(from, path, import, writer,
 				    "Make room, or choose another place with -o.", error);
 		*events = capture_writer_events(writer);
 	}
-
-	if (type == FILE_CAPTURE)
-		fail(error, "%s is a kmem capture already\nRead it with: kmem report -i %s",
-		     name_of(path), path);
-	if (from >= 0)
-		close(from);
+	close(from);
 	return converted;
 }
 
 static int open_capture(const char *path, const struct import_options *import, GError **error)
 {
-	int fd = open_seekable(path, error);
-	enum file_type type = fd < 0 ? FILE_UNKNOWN : identify(fd, path, error);
-	int copy = -1;
+	bool is_capture;
+	int fd = open_known(path, &is_capture, error);
+	int copy;
 
-	if (type == FILE_CAPTURE)
+	if (fd < 0 || is_capture)
 		return fd;
-	if (type == FILE_PERF)
-		copy = convert_to_scratch(fd, path, import, error);
-	if (fd >= 0)
-		close(fd);
+	copy = convert_to_scratch(fd, path, import, error);
+	close(fd);
 	return copy;
 }
 
@@ -251,15 +247,12 @@ Input *input_adopt(int fd, const char *name, GError **error)
 {
 	bool is_being_written = !filelock_check(fd, name, NULL);
 	CaptureReader *reader = capture_reader_open(fd, name, error);
-	CaptureSeries *series;
 
 	if (!reader)
 		return NULL;
 	if (is_being_written)
 		capture_reader_expect_no_end(reader);
-	series = capture_series_new();
-	capture_series_add(series, reader, false);
-	return input_of_series(series, name, error);
+	return input_of_series(capture_series_new(reader), name, error);
 }
 
 Input *input_of_series(CaptureSeries *series, const char *name, GError **error)
@@ -277,8 +270,8 @@ Input *input_of_series(CaptureSeries *series, const char *name, GError **error)
 	if (!capture_series_definitions(series, &definitions.sink, error))
 		return NULL;
 	old_figures_convert(old_figures, input->catalog);
-	input->duration =
-		definitions.end - MIN(definitions.end, input->catalog->recording->recording.start);
+	input->start = input->catalog->recording->recording.start;
+	input->duration = input_offset(input, definitions.end);
 	return g_steal_pointer(&input);
 }
 
@@ -298,8 +291,9 @@ bool input_has_many_snapshots(const Input *input)
 	return input->snapshots->len > 2;
 }
 
-static struct dated_snapshot snapshot_up_to(const Input *input, uint64_t time)
+static struct dated_snapshot snapshot_up_to(const Input *input, uint64_t offset)
 {
+	uint64_t time = input_time(input, offset);
 	unsigned int index = input->snapshots->len - 1;
 
 	while (index && g_array_index(input->snapshots, struct dated_snapshot, index).time > time)
@@ -307,51 +301,34 @@ static struct dated_snapshot snapshot_up_to(const Input *input, uint64_t time)
 	return g_array_index(input->snapshots, struct dated_snapshot, index);
 }
 
-static double seconds_into(const Input *input, uint64_t time)
-{
-	return (double)(time - MIN(time, input->catalog->recording->recording.start)) / SECOND;
-}
-
-bool input_choose_snapshots(Input *input, uint64_t start, uint64_t end, GError **error)
+bool input_choose_snapshots(Input *input, GError **error)
 {
 	struct definitions definitions = { { take_chosen_snapshot, NULL, take_end },
 					   input,
-					   .first = snapshot_up_to(input, start),
-					   .last = snapshot_up_to(input, end) };
-	g_autofree char *text = g_strdup_printf(
-		"what is held, and its change, are of the snapshots at %.1f s and %.1f s",
-		seconds_into(input, definitions.first.time),
-		seconds_into(input, definitions.last.time));
+					   .first = snapshot_up_to(input, input->span.from),
+					   .last = snapshot_up_to(input, input->span.to) };
 
 	g_clear_pointer(&input->catalog->snapshot, snapshot_free);
 	g_clear_pointer(&input->catalog->first_snapshot, snapshot_free);
-	catalog_apply(input->catalog, NOTE(NOTE_WARNING, warning, false, text));
+	sink_warn(&input->catalog->sink, false,
+		  "what is held, and its change, are of the snapshots at %.1f s and %.1f s",
+		  (double)input_offset(input, definitions.first.time) / SECOND,
+		  (double)input_offset(input, definitions.last.time) / SECOND);
 	return capture_series_definitions(input->series, &definitions.sink, error);
 }
 
 struct progress {
 	struct sink sink;
-	struct sink *next;
 	const Input *input;
 	gint64 due;
 	bool shown;
 };
 
-static void pass_note(struct sink *sink, const struct note *note)
-{
-	sink_note(((struct progress *)sink)->next, note);
-}
-
-static void pass_batch(struct sink *sink, struct batch *batch)
-{
-	sink_batch(((struct progress *)sink)->next, batch);
-}
-
 static void pass_watermark(struct sink *sink, uint64_t time)
 {
 	struct progress *progress = (struct progress *)sink;
 
-	sink_watermark(progress->next, time);
+	sink_watermark(sink->next, time);
 	if (g_get_monotonic_time() >= progress->due) {
 		g_autofree char *line =
 			g_strdup_printf("kmem: reading, %.0f%%",
@@ -365,8 +342,7 @@ static void pass_watermark(struct sink *sink, uint64_t time)
 
 bool input_read(Input *input, struct sink *sink, GError **error)
 {
-	struct progress progress = { { pass_note, pass_batch, pass_watermark },
-				     sink,
+	struct progress progress = { { .watermark = pass_watermark, .next = sink },
 				     input,
 				     g_get_monotonic_time() + QUIET_US };
 	bool read = capture_series_events(input->series, &progress.sink, error);

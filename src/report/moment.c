@@ -21,22 +21,17 @@ struct match {
 	uint64_t other_offset; /* at which it showed it again, or 0 */
 };
 
-static uint64_t start_of(const Input *input)
-{
-	return input->catalog->recording->recording.start;
-}
-
 static struct period period_at(const Input *input, unsigned int index)
 {
 	const GPtrArray *clocks = input->catalog->clocks;
 	const struct note *const *settings = (const struct note *const *)clocks->pdata;
-	uint64_t end = start_of(input) + input->duration;
+	uint64_t end = input->start + input->duration;
 
 	return (struct period){
 		settings[index],
-		CLAMP(index ? settings[index]->clock.time : 0, start_of(input), end),
-		CLAMP(index + 1 < clocks->len ? settings[index + 1]->clock.time : end,
-		      start_of(input), end),
+		CLAMP(index ? settings[index]->clock.time : 0, input->start, end),
+		CLAMP(index + 1 < clocks->len ? settings[index + 1]->clock.time : end, input->start,
+		      end),
 	};
 }
 
@@ -45,9 +40,9 @@ static void consider(struct match *match, const Input *input, struct period peri
 		     double nanoseconds)
 {
 	double within = CLAMP(nanoseconds, 0, (double)(period.end - period.start));
-	bool is_last = period.end == start_of(input) + input->duration;
+	bool is_last = period.end == input->start + input->duration;
 	uint64_t distance = (uint64_t)MIN(ABS(nanoseconds - within), 0x1p62);
-	uint64_t offset = period.start - start_of(input) + (uint64_t)within +
+	uint64_t offset = period.start - input->start + (uint64_t)within +
 			  (is_last && nanoseconds > within ? distance : 0);
 
 	if (!distance && !match->distance && offset > match->offset + SECOND)
@@ -241,10 +236,9 @@ static struct match match_log_time(const Input *input, uint64_t log)
 	struct match match = { .distance = UINT64_MAX };
 
 	if (!knows_log_clock(input))
-		consider(
-			&match, input,
-			(struct period){ NULL, start_of(input), start_of(input) + input->duration },
-			(double)log - (double)start_of(input));
+		consider(&match, input,
+			 (struct period){ NULL, input->start, input->start + input->duration },
+			 (double)log - (double)input->start);
 	for (unsigned int i = 0; i < input->catalog->clocks->len; i++) {
 		const struct period period = period_at(input, i);
 
@@ -257,13 +251,6 @@ static struct match match_log_time(const Input *input, uint64_t log)
 	return match;
 }
 
-static bool are_of_one_boot(const Input *a, const Input *b)
-{
-	const char *boot = catalog_fact(a->catalog, FACT_BOOT);
-
-	return a == b || (boot && g_strcmp0(boot, catalog_fact(b->catalog, FACT_BOOT)) == 0);
-}
-
 bool moment_of_log_time(const GPtrArray *inputs, uint64_t log, uint64_t *offsets, GError **error)
 {
 	const Input *chosen = inputs->pdata[0];
@@ -273,7 +260,8 @@ bool moment_of_log_time(const GPtrArray *inputs, uint64_t log, uint64_t *offsets
 		const Input *input = inputs->pdata[i];
 		const struct match match = match_log_time(input, log);
 
-		if (!match.distance && !best.distance && !are_of_one_boot(input, chosen))
+		if (!match.distance && !best.distance &&
+		    !catalog_is_of_same_boot(input->catalog, chosen->catalog))
 			return fail_usage(
 				error,
 				"--time: both %s and %s were recorded %.1f s after a boot\n"
@@ -285,11 +273,10 @@ bool moment_of_log_time(const GPtrArray *inputs, uint64_t log, uint64_t *offsets
 		}
 	}
 	if (!knows_log_clock(chosen))
-		catalog_apply(
-			chosen->catalog,
-			NOTE(NOTE_WARNING, warning, false,
-			     "the capture does not say how far the clock of the kernel's log had drifted, "
-			     "so --time may be off by seconds"));
+		sink_warn(
+			&chosen->catalog->sink, false,
+			"the capture does not say how far the clock of the kernel's log had drifted, "
+			"so --time may be off by seconds");
 	for (unsigned int i = 0; i < inputs->len; i++)
 		offsets[i] = moment_in_other(chosen, best.offset, inputs->pdata[i]);
 	return true;
@@ -297,10 +284,10 @@ bool moment_of_log_time(const GPtrArray *inputs, uint64_t log, uint64_t *offsets
 
 uint64_t moment_in_other(const Input *input, uint64_t offset, const Input *other)
 {
-	uint64_t moment = start_of(input) + offset;
-	uint64_t start = start_of(other);
+	uint64_t moment = input->start + offset;
+	uint64_t start = other->start;
 
-	if (!are_of_one_boot(input, other)) {
+	if (input != other && !catalog_is_of_same_boot(input->catalog, other->catalog)) {
 		moment = wall_clock_order(input->catalog, moment);
 		start = wall_clock_order(other->catalog, start);
 		if (!moment || !start)

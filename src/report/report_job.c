@@ -135,148 +135,117 @@ void report_job_free(ReportJob *job)
 	g_free(job);
 }
 
-static bool check_fits(const char *refusal, const char *name, uint64_t limit, bool machine_limits,
-		       GError **error)
-{
-	return !refusal || fail(error,
-				"the %s in %s pass this report's limit of %" G_GUINT64_FORMAT
-				" MiB, which is %s\n"
-				"Use fewer keys, a shorter --time%s.",
-				refusal, name, limit >> 20,
-				machine_limits ? "its share of the memory that kmem may use here" :
-						 "more than any real recording of its size needs",
-				machine_limits ? ", or a machine with more room" : "");
-}
-
-/* One reading of an input's events. */
-struct pass {
-	Input *input;
-	struct span span;
-	uint64_t room; /* for the analysis, in bytes */
-};
-
-static bool read_into(struct analysis *analysis, struct pass pass, GError **error)
+static bool read_into(struct analysis *analysis, Input *input, uint64_t room, GError **error)
 {
 	uint64_t plausible = LIMIT_REPORT_FREE_BYTES +
-			     LIMIT_REPORT_EXPANSION * capture_series_size(pass.input->series);
-	uint64_t limit = MIN(pass.room, plausible);
+			     LIMIT_REPORT_EXPANSION * capture_series_size(input->series);
+	uint64_t limit = MIN(room, plausible);
 
-	analysis_narrow(analysis, pass.span);
+	analysis_narrow(analysis, input->span);
 	analysis_limit_memory(analysis, limit);
-	if (!input_read(pass.input, analysis_sink(analysis), error))
+	if (!input_read(input, analysis_sink(analysis), error))
 		return false;
 	analysis_finish(analysis);
-	return check_fits(analysis_refusal(analysis), pass.input->name, limit,
-			  pass.room < plausible, error);
+	return !analysis_refusal(analysis) ||
+	       fail(error,
+		    "the %s in %s pass this report's limit of %" G_GUINT64_FORMAT
+		    " MiB, which is %s\nUse fewer keys, a shorter --time%s.",
+		    analysis_refusal(analysis), input->name, limit >> 20,
+		    room < plausible ? "its share of the memory that kmem may use here" :
+				       "more than any real recording of its size needs",
+		    room < plausible ? ", or a machine with more room" : "");
 }
 
 /* Filters and peaks need the caches' names before the frees give them away, in a second pass. */
-static struct analysis *analyse(const Driver *driver, struct pass pass,
+static struct analysis *analyse(const Driver *driver, Input *input, uint64_t room,
 				struct event_observer observer, GError **error)
 {
 	bool uses_caches = query_uses(&driver->plan->query, BY_CACHE);
-	struct analysis *analysis = driver_add(driver, pass.input->catalog, pass.input->name);
+	struct analysis *analysis = driver_add(driver, input->catalog, input->name);
 
 	if (!observer.see || uses_caches) {
 		struct analysis *first = analysis;
 
-		if (!read_into(first, pass, error))
+		if (!read_into(first, input, room, error))
 			return NULL;
 		if (!(analysis_infer_labels(first) && uses_caches) && !observer.see)
 			return first;
-		analysis = driver_add(driver, pass.input->catalog, pass.input->name);
+		analysis = driver_add(driver, input->catalog, input->name);
 		analysis_inherit_labels(analysis, first);
 		g_ptr_array_remove(driver->analyses, first);
 	}
 	if (observer.see)
 		analysis_observe(analysis, observer);
-	return read_into(analysis, pass, error) ? analysis : NULL;
+	return read_into(analysis, input, room, error) ? analysis : NULL;
 }
 
 /* Analyses one input ahead of the report, to find its span. @total gets the gauge of all rows. */
-static bool look_ahead(const ReportJob *job, const struct view *view, struct pass pass,
-		       struct gauge *total, GError **error)
+static bool look_ahead(const ReportJob *job, Input *input, struct gauge *total, GError **error)
 {
 	struct circumstances circumstances = job->circumstances;
 	g_autoptr(Driver) driver = NULL;
 	const struct analysis *analysis;
 
 	circumstances.is_for_people = false;
-	circumstances.duration = pass.input->duration;
-	driver = driver_new(view, job->query, circumstances);
-	analysis = analyse(driver, pass, (struct event_observer){ 0 }, error);
+	circumstances.duration = input->duration;
+	driver = driver_new(job->view, job->query, circumstances);
+	analysis = analyse(driver, input, job->room, (struct event_observer){ 0 }, error);
 	if (analysis)
 		*total = analysis_total(analysis);
 	return analysis;
 }
 
-static uint64_t absolute(const Input *input, uint64_t offset)
-{
-	uint64_t start = input->catalog->recording->recording.start;
-
-	return start + MIN(offset, UINT64_MAX - start);
-}
-
-static bool is_earlier(const Input *a, uint64_t a_time, const Input *b, uint64_t b_time)
-{
-	return wall_clock_order(a->catalog, a_time) < wall_clock_order(b->catalog, b_time);
-}
-
 /* A mistyped filter must not read as "no such moment". Only an analysis shows what it meets. */
-static bool check_filters(const ReportJob *job, const struct view *view, const struct span *spans,
-			  uint64_t room, GError **error)
+static bool check_filters(const ReportJob *job, GError **error)
 {
 	g_autoptr(GPtrArray) misses = NULL;
 
 	for (unsigned int i = 0; job->query->filters->len && i < job->inputs->len; i++)
-		if (!look_ahead(job, view, (struct pass){ job->inputs->pdata[i], spans[i], room },
-				&(struct gauge){ 0 }, error))
+		if (!look_ahead(job, job->inputs->pdata[i], &(struct gauge){ 0 }, error))
 			return false;
 	misses = query_explain_misses(job->query);
 	return !misses->len || fail(error, "%s", (char *)misses->pdata[0]);
 }
 
-static bool end_at_first_kill(const ReportJob *job, const struct view *view, struct span *spans,
-			      uint64_t room, GError **error)
+static bool end_at_first_kill(const ReportJob *job, GError **error)
 {
-	Input **inputs = (Input **)job->inputs->pdata;
-	unsigned int chosen = 0;
+	const Input *chosen = NULL;
 	bool watched = false, is_sampled = false;
 	uint64_t first = 0;
 
 	for (unsigned int i = 0; i < job->inputs->len; i++) {
-		g_autoptr(GArray) kills = oom_kills_select(job->query, inputs[i]->catalog,
-							   absolute(inputs[i], spans[i].from),
-							   absolute(inputs[i], spans[i].to));
+		const Input *input = job->inputs->pdata[i];
+		g_autoptr(GArray) kills = oom_kills_select(job->query, input->catalog,
+							   input_time(input, input->span.from),
+							   input_time(input, input->span.to));
 		uint64_t time =
 			kills->len ? g_array_index(kills, struct oom_kill, 0).note->oom_kill.time :
 				     0;
 
-		is_sampled |= catalog_is_sampled(inputs[i]->catalog);
-		watched |=
-			(inputs[i]->catalog->recording->recording.flags & RECORDING_OOM_KILLS) != 0;
-		if (time && (!first || is_earlier(inputs[i], time, inputs[chosen], first))) {
-			chosen = i;
+		is_sampled |= catalog_is_sampled(input->catalog);
+		watched |= (input->catalog->recording->recording.flags & RECORDING_OOM_KILLS) != 0;
+		if (time && (!chosen || wall_clock_order(input->catalog, time) <
+						wall_clock_order(chosen->catalog, first))) {
+			chosen = input;
 			first = time;
 		}
 	}
-	if (!first)
-		return check_filters(job, view, spans, room, error) &&
+	if (!chosen)
+		return check_filters(job, error) &&
 		       fail(error, "%s\n%s --time the time of day from a log.",
 			    watched ?
 				    "no OOM kill is among the selected rows, unless the capture was cut short" :
 				    "this capture does not keep OOM kills, so there may have been some",
 			    is_sampled ? "Give" : "Try --at peak, or give");
-	time_range_end_at(job->inputs, chosen, first, spans);
+	time_range_end_at(job->inputs, chosen, first);
 	return true;
 }
 
 /* The peak is only known at the end, so this takes a pass of its own. */
-static bool end_at_peak(const ReportJob *job, const struct view *view, struct span *spans,
-			uint64_t room, GError **error)
+static bool end_at_peak(const ReportJob *job, GError **error)
 {
 	struct gauge highest = { 0 };
-	unsigned int chosen = 0;
+	const Input *chosen = NULL;
 
 	for (unsigned int i = 0; i < job->inputs->len; i++) {
 		Input *input = job->inputs->pdata[i];
@@ -287,19 +256,19 @@ static bool end_at_peak(const ReportJob *job, const struct view *view, struct sp
 				error,
 				"%s is a sample, whose peak cannot be estimated\nFind the moment with --view=timeline, and give it to --time.",
 				input->name);
-		if (!look_ahead(job, view, (struct pass){ input, spans[i], room }, &total, error))
+		if (!look_ahead(job, input, &total, error))
 			return false;
 		if (total.peak > highest.peak) {
 			highest = total;
-			chosen = i;
+			chosen = input;
 		}
 	}
-	if (!highest.peak)
-		return check_filters(job, view, spans, room, error) &&
+	if (!chosen)
+		return check_filters(job, error) &&
 		       fail(error,
 			    "nothing was ever live among the selected rows, so they have no peak\n"
 			    "Check --filter and --domain, or leave out --at.");
-	time_range_end_at(job->inputs, chosen, highest.peak_time, spans);
+	time_range_end_at(job->inputs, chosen, highest.peak_time);
 	return true;
 }
 
@@ -307,42 +276,41 @@ static bool end_at_peak(const ReportJob *job, const struct view *view, struct sp
  * A log gives a kill's time only roughly, and a moment later the victim's memory is gone. So a span
  * that ends within @before and @after of a kill ends at the kill.
  */
-static void end_at_near_kills(const ReportJob *job, struct span *spans, uint64_t before,
-			      uint64_t after)
+static void end_at_near_kills(const ReportJob *job, uint64_t before, uint64_t after)
 {
 	for (unsigned int i = 0; i < job->inputs->len; i++) {
 		Input *input = job->inputs->pdata[i];
-		uint64_t end = absolute(input, spans[i].to);
+		uint64_t end = input_time(input, input->span.to);
 		g_autoptr(GArray) kills = oom_kills_select(
-			job->query, input->catalog, end - MIN(before, spans[i].to), end + after);
+			job->query, input->catalog, end - MIN(before, input->span.to), end + after);
 
-		if (spans[i].to && kills->len)
-			spans[i].to = g_array_index(kills, struct oom_kill, 0).note->oom_kill.time -
-				      absolute(input, 0);
+		if (input->span.to && kills->len)
+			input->span.to =
+				g_array_index(kills, struct oom_kill, 0).note->oom_kill.time -
+				input->start;
 	}
 }
 
-static bool find_spans(const ReportJob *job, const struct view *view, struct span *spans,
-		       uint64_t room, GError **error)
+static bool find_spans(const ReportJob *job, GError **error)
 {
 	const struct time_range *range = &job->range;
 
-	if (!time_range_place(range, job->inputs, spans, error))
+	if (!time_range_place(range, job->inputs, error))
 		return false;
 	if (range->to.form == END_TIME_OF_DAY && !range->to.time.has_fraction)
-		end_at_near_kills(job, spans, 0, SECOND);
+		end_at_near_kills(job, 0, SECOND);
 	if (range->to.form == END_LOG_TIME)
-		end_at_near_kills(job, spans, LOG_TIME_ERROR, LOG_TIME_ERROR);
-	if ((range->at == AT_OOM && !end_at_first_kill(job, view, spans, room, error)) ||
-	    (range->at == AT_PEAK && !end_at_peak(job, view, spans, room, error)))
+		end_at_near_kills(job, LOG_TIME_ERROR, LOG_TIME_ERROR);
+	if ((range->at == AT_OOM && !end_at_first_kill(job, error)) ||
+	    (range->at == AT_PEAK && !end_at_peak(job, error)))
 		return false;
 	if (job->is_of_stretches)
-		stretches_narrow(job->inputs, range, spans);
+		stretches_narrow(job->inputs, range);
 	return true;
 }
 
 /* With snapshots at the ends of its span, an input is as good as a whole one. */
-static bool fit_snapshots(ReportJob *job, const struct span *spans, GError **error)
+static bool fit_snapshots(ReportJob *job, GError **error)
 {
 	bool all_fit = true;
 
@@ -351,22 +319,22 @@ static bool fit_snapshots(ReportJob *job, const struct span *spans, GError **err
 
 		if (!input_has_many_snapshots(input))
 			all_fit = false;
-		else if (!input_choose_snapshots(input, absolute(input, spans[i].from),
-						 absolute(input, spans[i].to), error))
+		else if (!input_choose_snapshots(input, error))
 			return false;
 	}
 	job->circumstances.is_narrowed &= !all_fit;
 	return true;
 }
 
-static uint64_t longest_span(const GPtrArray *inputs, const struct span *spans)
+static uint64_t longest_span(const GPtrArray *inputs)
 {
 	uint64_t longest = 0;
 
 	for (unsigned int i = 0; i < inputs->len; i++) {
-		uint64_t end = MIN(((const Input *)inputs->pdata[i])->duration, spans[i].to);
+		const Input *input = inputs->pdata[i];
+		uint64_t end = MIN(input->duration, input->span.to);
 
-		longest = MAX(longest, end - MIN(end, spans[i].from));
+		longest = MAX(longest, end - MIN(end, input->span.from));
 	}
 	return longest;
 }
@@ -398,25 +366,23 @@ static void prepare_filters(const ReportJob *job)
 		query_settle_filters(job->query, ((Input *)job->inputs->pdata[i])->catalog);
 }
 
-static bool load_source_lines(const ReportJob *job, const struct view *view, GError **error)
+static bool load_source_lines(const ReportJob *job, GError **error)
 {
-	g_autoptr(Plan) plan = plan_new(view, job->query, job->circumstances);
+	g_autoptr(Plan) plan = plan_new(job->view, job->query, job->circumstances);
 
 	return source_lines_load(job->inputs, plan, job->vmlinux, error);
 }
 
-static bool analyse_all(const ReportJob *job, const struct span *spans, uint64_t room,
-			GError **error)
+static bool analyse_all(ReportJob *job, GError **error)
 {
 	for (const Driver *driver = job->driver; driver; driver = driver->overview) {
 		for (unsigned int i = 0; i < job->inputs->len; i++) {
-			const struct analysis *analysis = analyse(
-				driver, (struct pass){ job->inputs->pdata[i], spans[i], room },
-				job->observer, error);
+			const struct analysis *analysis = analyse(driver, job->inputs->pdata[i],
+								  job->room, job->observer, error);
 
 			if (!analysis)
 				return false;
-			room -= MIN(room - 1, analysis_bytes(analysis));
+			job->room -= MIN(job->room - 1, analysis_bytes(analysis));
 		}
 	}
 	return true;
@@ -424,19 +390,17 @@ static bool analyse_all(const ReportJob *job, const struct span *spans, uint64_t
 
 bool report_job_analyse(ReportJob *job, const struct view *view, GError **error)
 {
-	uint64_t room = allowance_bytes() / 4 * 3;
-	g_autofree struct span *spans = g_new(struct span, job->inputs->len);
-
+	job->view = view;
+	job->room = allowance_bytes() / 4 * 3;
 	if (!check_view(job, view, error))
 		return false;
 	prepare_filters(job);
 	job->circumstances.is_narrowed = !time_range_is_whole(&job->range);
-	if (!load_source_lines(job, view, error) || !find_spans(job, view, spans, room, error) ||
-	    !fit_snapshots(job, spans, error))
+	if (!load_source_lines(job, error) || !find_spans(job, error) || !fit_snapshots(job, error))
 		return false;
-	job->circumstances.duration = longest_span(job->inputs, spans);
+	job->circumstances.duration = longest_span(job->inputs);
 	job->driver = driver_new(view, job->query, job->circumstances);
-	return analyse_all(job, spans, room, error);
+	return analyse_all(job, error);
 }
 
 int report_job_print(const ReportJob *job, struct view_options options, const struct format *format,

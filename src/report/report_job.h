@@ -16,7 +16,11 @@ typedef struct report_job {
 	struct time_range range;
 	char **vmlinux;			/* what --vmlinux gave, or NULL */
 	struct event_observer observer; /* optional */
-	Driver *driver;			/* from the analysis on */
+
+	/* The analysis sets these. */
+	const struct view *view;
+	uint64_t room; /* the bytes that further analyses may take */
+	Driver *driver;
 } ReportJob;
 
 /* Reads the definitions, and chooses @domain, or else the default or the first there is. */

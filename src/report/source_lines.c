@@ -76,11 +76,6 @@ static const char *build_id_of(const struct catalog *catalog, const char *module
 	return binary && *binary->binary.build_id ? binary->binary.build_id : NULL;
 }
 
-static void warn(struct catalog *catalog, const char *text)
-{
-	catalog_apply(catalog, NOTE(NOTE_WARNING, warning, false, text));
-}
-
 /* False if there is no debug information for @module. */
 static bool place(const struct loader *loader, struct catalog *catalog, const char *module,
 		  const GPtrArray *symbols)
@@ -95,8 +90,9 @@ static bool place(const struct loader *loader, struct catalog *catalog, const ch
 			 *module || !debug_file_fits(given->file, symbols))
 			continue;
 		if (!id)
-			warn(catalog,
-			     "the capture has no build id, so --vmlinux was only checked against the addresses of its functions");
+			sink_warn(
+				&catalog->sink, false,
+				"the capture has no build id, so --vmlinux was only checked against the addresses of its functions");
 		debug_file_place(given->file, symbols, catalog);
 		return given->is_used = true;
 	}
@@ -129,11 +125,9 @@ static bool place_all(const struct loader *loader, struct catalog *catalog)
 			g_string_append_printf(lacking, "%s%s", lacking->len ? ", " : "", module);
 	}
 	if (lacking->len && loader->needs_lines)
-		warn(catalog,
-		     g_string_prepend(
-			     lacking,
-			     "modules without debug information show functions in place of lines: ")
-			     ->str);
+		sink_warn(&catalog->sink, false,
+			  "modules without debug information show functions in place of lines: %s",
+			  lacking->str);
 	return has_kernel;
 }
 

@@ -49,8 +49,8 @@ static struct link *link_of(Input *input)
 		g_strdup(catalog_fact(catalog, FACT_BOOT)),
 		g_strdup(catalog_fact(catalog, FACT_RUN)),
 		g_string_free(types, FALSE),
-		catalog->recording->recording.start,
-		catalog->recording->recording.start + input->duration,
+		input->start,
+		input->start + input->duration,
 		g_steal_pointer(&input->series),
 	};
 	return link;
@@ -82,16 +82,6 @@ static unsigned int end_of_stretch(const GPtrArray *links, unsigned int first)
 	return end;
 }
 
-static void warn_of_breaks(const Input *input, unsigned int breaks, uint64_t unrecorded)
-{
-	g_autofree char *text = g_strdup_printf(
-		"the captures leave out %.1f s (breaks: %u), and what was freed then may look live",
-		(double)unrecorded / SECOND, breaks);
-
-	if (breaks && !catalog_is_snapshot_only(input->catalog))
-		catalog_apply(input->catalog, NOTE(NOTE_WARNING, warning, true, text));
-}
-
 static Input *join(struct link **links, unsigned int count, GError **error)
 {
 	g_autofree char *name =
@@ -110,28 +100,18 @@ static Input *join(struct link **links, unsigned int count, GError **error)
 		unrecorded += links[i]->start - links[i - 1]->end;
 	}
 	input = input_of_series(series, name, error);
-	if (input)
-		warn_of_breaks(input, breaks, unrecorded);
+	if (input && breaks && !catalog_is_snapshot_only(input->catalog))
+		sink_warn(
+			&input->catalog->sink, true,
+			"the captures leave out %.1f s (breaks: %u), and what was freed then may look live",
+			(double)unrecorded / SECOND, breaks);
 	return input;
-}
-
-static uint64_t wall_time(const Input *input, uint64_t offset)
-{
-	return wall_clock_order(input->catalog,
-				input->catalog->recording->recording.start + offset);
-}
-
-static bool are_of_one_boot(const struct catalog *a, const struct catalog *b)
-{
-	const char *boot = catalog_fact(a, FACT_BOOT);
-
-	return boot && g_strcmp0(boot, catalog_fact(b, FACT_BOOT)) == 0;
 }
 
 /* Many machines are called localhost, so a name alone counts only for kmem watch's directories. */
 static bool are_of_one_host(const struct catalog *a, const struct catalog *b)
 {
-	return are_of_one_boot(a, b) ||
+	return catalog_is_of_same_boot(a, b) ||
 	       (catalog_fact(a, FACT_RUN) && catalog_fact(b, FACT_RUN) &&
 		g_str_equal(a->recording->recording.host, b->recording->recording.host));
 }
@@ -140,10 +120,10 @@ static bool supersedes(const Input *later, const Input *earlier)
 {
 	if (!later->catalog->snapshot || !are_of_one_host(later->catalog, earlier->catalog))
 		return false;
-	if (are_of_one_boot(later->catalog, earlier->catalog))
-		return later->catalog->recording->recording.start >
-		       earlier->catalog->recording->recording.start + earlier->duration;
-	return wall_time(later, 0) > wall_time(earlier, earlier->duration);
+	if (catalog_is_of_same_boot(later->catalog, earlier->catalog))
+		return later->start > earlier->start + earlier->duration;
+	return wall_clock_order(later->catalog, later->start) >
+	       wall_clock_order(earlier->catalog, earlier->start + earlier->duration);
 }
 
 /* Returns whether its host has rebooted since. */
@@ -157,7 +137,7 @@ static bool mark_if_superseded(const Input *input, const GPtrArray *inputs)
 		if (!supersedes(later, input))
 			continue;
 		input->catalog->superseded = true;
-		has_rebooted |= !are_of_one_boot(input->catalog, later->catalog);
+		has_rebooted |= !catalog_is_of_same_boot(input->catalog, later->catalog);
 	}
 	return has_rebooted;
 }
@@ -166,29 +146,29 @@ static bool mark_if_superseded(const Input *input, const GPtrArray *inputs)
 static void warn_of_all(const GPtrArray *inputs, const GPtrArray *texts, bool incomplete)
 {
 	for (unsigned int i = 0; i < texts->len; i++)
-		catalog_apply(((const Input *)inputs->pdata[0])->catalog,
-			      NOTE(NOTE_WARNING, warning, incomplete, texts->pdata[i]));
+		sink_warn(&((const Input *)inputs->pdata[0])->catalog->sink, incomplete, "%s",
+			  (char *)texts->pdata[i]);
 }
 
-static void leave_out(GPtrArray *inputs, struct span *spans, unsigned int index, const char *cause,
-		      GPtrArray *warnings)
+static void leave_out(GPtrArray *inputs, unsigned int index, const char *cause, GPtrArray *warnings)
 {
 	g_ptr_array_add(warnings,
 			g_strdup_printf("%s is left out, because %s",
 					((const Input *)inputs->pdata[index])->name, cause));
 	g_ptr_array_remove_index(inputs, index);
-	memmove(&spans[index], &spans[index + 1], (inputs->len - index) * sizeof(*spans));
 }
 
-void stretches_narrow(GPtrArray *inputs, const struct time_range *range, struct span *spans)
+void stretches_narrow(GPtrArray *inputs, const struct time_range *range)
 {
 	g_autoptr(GPtrArray) left_out = g_ptr_array_new_with_free_func(g_free);
 
 	for (unsigned int i = inputs->len; time_range_is_dated(range) && inputs->len > 1 && i--;) {
-		if (!spans[i].to)
-			leave_out(inputs, spans, i, "it begins after that time", left_out);
-		else if (spans[i].from > ((const Input *)inputs->pdata[i])->duration)
-			leave_out(inputs, spans, i, "it ends before that time", left_out);
+		const Input *input = inputs->pdata[i];
+
+		if (!input->span.to)
+			leave_out(inputs, i, "it begins after that time", left_out);
+		else if (input->span.from > input->duration)
+			leave_out(inputs, i, "it ends before that time", left_out);
 	}
 	for (unsigned int i = inputs->len; i--;) {
 		const Input *input = inputs->pdata[i];
@@ -196,12 +176,11 @@ void stretches_narrow(GPtrArray *inputs, const struct time_range *range, struct 
 		if (!mark_if_superseded(input, inputs))
 			continue;
 		if (time_range_moment(range) && range->from.form == END_OPEN)
-			leave_out(inputs, spans, i, "its host had rebooted by that time", left_out);
+			leave_out(inputs, i, "its host had rebooted by that time", left_out);
 		else if (!catalog_is_snapshot_only(input->catalog))
-			catalog_apply(
-				input->catalog,
-				NOTE(NOTE_WARNING, warning, false,
-				     "the host has rebooted since, so what shows as live from here is no longer held"));
+			sink_warn(
+				&input->catalog->sink, false,
+				"the host has rebooted since, so what shows as live from here is no longer held");
 	}
 	warn_of_all(inputs, left_out, false);
 }

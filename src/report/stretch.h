@@ -12,7 +12,7 @@ bool stretches_open(char **paths, const struct import_options *import, GPtrArray
 		    GError **error);
 
 /*
- * Removes the inputs that have nothing to say of @range, and their @spans with them. Of the rest,
- * an earlier one is superseded where a later one says what the same host holds.
+ * Removes the inputs that have nothing to say of @range. Of the rest, an earlier one is superseded
+ * where a later one says what the same host holds.
  */
-void stretches_narrow(GPtrArray *inputs, const struct time_range *range, struct span *spans);
+void stretches_narrow(GPtrArray *inputs, const struct time_range *range);

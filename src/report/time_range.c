@@ -105,7 +105,7 @@ static bool place_end(const struct range_end *end, const GPtrArray *inputs, cons
 
 static void append_time(GString *text, const Input *input, uint64_t offset, bool since_boot)
 {
-	uint64_t time = input->catalog->recording->recording.start + offset;
+	uint64_t time = input->start + offset;
 	g_autoptr(GDateTime) moment = since_boot ? NULL : wall_clock_at(input->catalog, time);
 	g_autofree char *date = moment ? g_date_time_format(moment, DATE_FORMAT) : NULL;
 
@@ -135,8 +135,7 @@ static bool fail_outside(const struct time_range *range, const GPtrArray *inputs
 		    ranges->str);
 }
 
-bool time_range_place(const struct time_range *range, const GPtrArray *inputs, struct span *spans,
-		      GError **error)
+bool time_range_place(const struct time_range *range, const GPtrArray *inputs, GError **error)
 {
 	g_autofree uint64_t *from = g_new0(uint64_t, inputs->len);
 	g_autofree uint64_t *to = g_new0(uint64_t, inputs->len);
@@ -147,23 +146,23 @@ bool time_range_place(const struct time_range *range, const GPtrArray *inputs, s
 	    !place_end(&range->to, inputs, is_dated(&range->from) ? from : NULL, to, error))
 		return false;
 	for (unsigned int i = 0; i < inputs->len; i++) {
-		const Input *input = inputs->pdata[i];
+		Input *input = inputs->pdata[i];
 
-		spans[i] = (struct span){ from[i],
-					  range->to.form == END_OPEN ? WHOLE_SPAN.to : to[i] };
+		input->span = (struct span){ from[i],
+					     range->to.form == END_OPEN ? WHOLE_SPAN.to : to[i] };
 		/* A lone STOP far beyond the end is a wrong day or zone, and not a wish for all. */
-		any |= spans[i].from < MIN(spans[i].to, input->duration) &&
-		       (has_start || spans[i].to < input->duration + LATE_STOP);
+		any |= input->span.from < MIN(input->span.to, input->duration) &&
+		       (has_start || input->span.to < input->duration + LATE_STOP);
 	}
 	return any || fail_outside(range, inputs, error);
 }
 
-void time_range_end_at(const GPtrArray *inputs, unsigned int chosen, uint64_t time,
-		       struct span *spans)
+void time_range_end_at(const GPtrArray *inputs, const Input *chosen, uint64_t time)
 {
-	const Input *input = inputs->pdata[chosen];
-	uint64_t offset = time - MIN(time, input->catalog->recording->recording.start);
+	for (unsigned int i = 0; i < inputs->len; i++) {
+		Input *input = inputs->pdata[i];
+		uint64_t end = moment_in_other(chosen, input_offset(chosen, time), input);
 
-	for (unsigned int i = 0; i < inputs->len; i++)
-		spans[i].to = MIN(spans[i].to, moment_in_other(input, offset, inputs->pdata[i]));
+		input->span.to = MIN(input->span.to, end);
+	}
 }

@@ -2,7 +2,6 @@
 /* --time and --at: the part of each capture that a report is of. */
 #pragma once
 
-#include "ledger/analysis.h"
 #include "report/input.h"
 #include "report/time_of_day.h"
 
@@ -40,10 +39,8 @@ bool time_range_is_whole(const struct time_range *range);
 /* Whether it is the same time for all inputs, and not so many seconds into each. */
 bool time_range_is_dated(const struct time_range *range);
 
-/* Finds the span of --time in each of @inputs. */
-bool time_range_place(const struct time_range *range, const GPtrArray *inputs, struct span *spans,
-		      GError **error);
+/* Sets the span of each of @inputs to that of --time. */
+bool time_range_place(const struct time_range *range, const GPtrArray *inputs, GError **error);
 
-/* Ends the span of @inputs' @chosen one at its @time, and the others' at the same moment. */
-void time_range_end_at(const GPtrArray *inputs, unsigned int chosen, uint64_t time,
-		       struct span *spans);
+/* Ends the span of @chosen, one of @inputs, at its @time, and the others' at the same moment. */
+void time_range_end_at(const GPtrArray *inputs, const Input *chosen, uint64_t time);

@@ -14,11 +14,6 @@
 #define MOST_PAGES 8192
 #define LONGEST_FILTER 1024
 
-struct cache_list {
-	struct sink sink;
-	struct catalog *catalog;
-};
-
 /* Whether one of the filters on @id accepts @value or @attribution, or there are none. */
 static bool passes(const Query *query, enum key_id id, const char *value,
 		   const struct key_formatter *formatter, const struct attribution *attribution)
@@ -90,20 +85,20 @@ static void add_cache(GArray *entries, const struct note *cache, bool by_name)
 static void take_cache(struct sink *sink, const struct note *note)
 {
 	if (note->type == NOTE_SLAB_CACHE)
-		catalog_apply(((struct cache_list *)sink)->catalog, note);
+		sink_note(sink->next, note);
 }
 
 /* Empty if the kernel does not tell. */
 static struct catalog *list_caches(void)
 {
-	struct cache_list list = { { take_cache }, catalog_new() };
+	struct catalog *catalog = catalog_new();
 
-	memory_stats_note_host(PHASE_START, &list.sink);
-	for (uint64_t pages = 4; list.catalog->memory_stats->len && pages <= MOST_PAGES; pages *= 2)
-		take_cache(&list.sink,
-			   NOTE(NOTE_SLAB_CACHE, slab_cache, .object_size = pages * getpagesize(),
-				.name = LARGE_KMALLOC));
-	return list.catalog;
+	memory_stats_note_host(PHASE_START, &(struct sink){ take_cache, .next = &catalog->sink });
+	for (uint64_t pages = 4; catalog->memory_stats->len && pages <= MOST_PAGES; pages *= 2)
+		catalog_apply(catalog,
+			      NOTE(NOTE_SLAB_CACHE, slab_cache,
+				   .object_size = pages * getpagesize(), .name = LARGE_KMALLOC));
+	return catalog;
 }
 
 /* The other decoders have labels and sizes of their own, which only @is_slab_alone rules out. */

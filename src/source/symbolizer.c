@@ -9,7 +9,6 @@
 
 struct symbolizer {
 	struct sink sink;
-	struct sink *next;
 	Symbols *symbols;
 	GHashTable *seen;
 	/* For the running kernel only. */
@@ -35,7 +34,7 @@ static void follow_modules(struct symbolizer *symbolizer)
 	symbolizer->symbols = symbols;
 	g_free(symbolizer->module_state);
 	symbolizer->module_state = g_steal_pointer(&state);
-	binaries_note(symbolizer->text_start, symbolizer->next);
+	binaries_note(symbolizer->text_start, symbolizer->sink.next);
 }
 
 /* The last function of a module ends with the module's code, which kallsyms does not mark. */
@@ -55,7 +54,7 @@ static bool define_symbol(const struct symbolizer *symbolizer, uint64_t address)
 	const struct symbol *symbol = symbols_find(symbolizer->symbols, address - 1);
 
 	if (symbol)
-		sink_note(symbolizer->next,
+		sink_note(symbolizer->sink.next,
 			  NOTE(NOTE_SYMBOL, symbol, address, address - symbol->address,
 			       symbol->name, symbol->module, size_of(symbolizer->symbols, symbol)));
 	return symbol;
@@ -78,7 +77,7 @@ static void take_note(struct sink *sink, const struct note *note)
 
 	for (size_t i = 0; note->type == NOTE_STACK && i < note->stack.depth; i++)
 		see(symbolizer, note->stack.frames[i]);
-	sink_note(symbolizer->next, note);
+	sink_note(sink->next, note);
 }
 
 static void take_batch(struct sink *sink, struct batch *batch)
@@ -87,7 +86,7 @@ static void take_batch(struct sink *sink, struct batch *batch)
 
 	for (uint32_t i = 0; i < batch->n_shapes; i++)
 		see(symbolizer, batch->shapes[i].site);
-	sink_batch(symbolizer->next, batch);
+	sink_batch(sink->next, batch);
 }
 
 static void take_watermark(struct sink *sink, uint64_t time)
@@ -97,15 +96,14 @@ static void take_watermark(struct sink *sink, uint64_t time)
 	symbolizer->modules_checked = false;
 	if (symbolizer->is_live && g_hash_table_size(symbolizer->seen) > MAX_SEEN_LIVE)
 		g_hash_table_remove_all(symbolizer->seen);
-	sink_watermark(symbolizer->next, time);
+	sink_watermark(sink->next, time);
 }
 
 struct symbolizer *symbolizer_new(Symbols *symbols, bool follow_modules, struct sink *next)
 {
 	struct symbolizer *symbolizer = g_new0(struct symbolizer, 1);
 
-	symbolizer->sink = (struct sink){ take_note, take_batch, take_watermark };
-	symbolizer->next = next;
+	symbolizer->sink = (struct sink){ take_note, take_batch, take_watermark, next };
 	symbolizer->is_live = follow_modules;
 	symbolizer->symbols = symbols;
 	symbolizer->seen = g_hash_table_new(NULL, NULL);

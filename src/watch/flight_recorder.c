@@ -16,7 +16,6 @@
 
 struct flight_recorder {
 	struct sink sink;
-	struct sink *next;
 	CaptureDir *dir;
 	struct excerpt_source source;
 	GPtrArray *setup;
@@ -111,7 +110,7 @@ static void take_note(struct sink *sink, const struct note *note)
 {
 	FlightRecorder *recorder = (FlightRecorder *)sink;
 
-	sink_note(recorder->next, note);
+	sink_note(sink->next, note);
 	if (excerpt_is_setup(note) && recorder->setup->len < MAX_SETUP_NOTES)
 		g_ptr_array_add(recorder->setup, note_copy(note));
 	recorder->has_new_snapshot |= note->type == NOTE_SNAPSHOT;
@@ -133,7 +132,7 @@ static void take_batch(struct sink *sink, struct batch *batch)
 
 	if (recorder->writer)
 		sink_batch(excerpt_sink(recorder->excerpt), batch_copy(batch));
-	sink_batch(recorder->next, batch);
+	sink_batch(sink->next, batch);
 }
 
 static bool was_removed(const FlightRecorder *recorder)
@@ -161,7 +160,7 @@ static void take_watermark(struct sink *sink, uint64_t time)
 	if (is_due)
 		begin_capture(recorder, recorder->now);
 	recorder->has_new_snapshot = false;
-	sink_watermark(recorder->next, time);
+	sink_watermark(sink->next, time);
 }
 
 FlightRecorder *flight_recorder_new(CaptureDir *dir, struct excerpt_source source,
@@ -170,8 +169,7 @@ FlightRecorder *flight_recorder_new(CaptureDir *dir, struct excerpt_source sourc
 	FlightRecorder *recorder = g_new0(FlightRecorder, 1);
 	g_autofree char *run = g_uuid_string_random();
 
-	recorder->sink = (struct sink){ take_note, take_batch, take_watermark };
-	recorder->next = next;
+	recorder->sink = (struct sink){ take_note, take_batch, take_watermark, next };
 	recorder->dir = dir;
 	recorder->source = source;
 	recorder->source.setup = recorder->setup = g_ptr_array_new_with_free_func(g_free);

@@ -9,7 +9,6 @@
 
 struct oom_watch {
 	struct sink sink;
-	struct sink *next;
 	struct oom_log *log; /* or NULL */
 	bool are_traced;
 	GQueue waiting;	   /* of notes */
@@ -44,7 +43,7 @@ static void pass_on(struct oom_watch *watch, struct note kill)
 	if (shares_cause(&kill, last))
 		take_cause(&kill, last);
 	watch->last = note_copy(&kill);
-	sink_note(watch->next, watch->last);
+	sink_note(watch->sink.next, watch->last);
 }
 
 static void complete(struct oom_watch *watch, struct note kill)
@@ -95,12 +94,7 @@ static void take_note(struct sink *sink, const struct note *note)
 	if (note->type == NOTE_OOM_KILL)
 		g_queue_insert_sorted(&watch->waiting, note_copy(note), compare_times, NULL);
 	else
-		sink_note(watch->next, note);
-}
-
-static void take_batch(struct sink *sink, struct batch *batch)
-{
-	sink_batch(((struct oom_watch *)sink)->next, batch);
+		sink_note(sink->next, note);
 }
 
 /*
@@ -116,16 +110,14 @@ static void take_watermark(struct sink *sink, uint64_t time)
 		pass_on_logged(watch, time);
 	release(watch, time);
 	waiting = g_queue_peek_head(&watch->waiting);
-	sink_watermark(watch->next, waiting ? MIN(time, waiting->oom_kill.time) : time);
+	sink_watermark(sink->next, waiting ? MIN(time, waiting->oom_kill.time) : time);
 }
 
 struct oom_watch *oom_watch_new(struct oom_log *log, bool are_traced, struct sink *next)
 {
 	struct oom_watch *watch = g_new(struct oom_watch, 1);
 
-	*watch = (struct oom_watch){
-		{ take_note, take_batch, take_watermark }, next, log, are_traced
-	};
+	*watch = (struct oom_watch){ { take_note, NULL, take_watermark, next }, log, are_traced };
 	return watch;
 }
 

@@ -12,7 +12,6 @@
 
 struct selector {
 	struct sink sink;
-	struct sink *next;
 	struct selector_setup setup;
 	struct catalog *catalog; /* of cgroups, their names and the selection alone */
 	GHashTable *undecided;	 /* the new cgroups that wait for a name, and since when */
@@ -26,7 +25,7 @@ static void select_path(const struct selector *selector, const char *path)
 	const struct note *note = NOTE(NOTE_SELECTION, selection, path);
 
 	catalog_apply(selector->catalog, note);
-	sink_note(selector->next, note);
+	sink_note(selector->sink.next, note);
 }
 
 /* False if it takes a name that is not known yet. */
@@ -65,7 +64,7 @@ static void take_note(struct sink *sink, const struct note *note)
 {
 	struct selector *selector = (struct selector *)sink;
 
-	sink_note(selector->next, note);
+	sink_note(sink->next, note);
 	if (note->type == NOTE_CGROUP || note->type == NOTE_CGROUP_GONE ||
 	    note->type == NOTE_CONTAINER)
 		catalog_apply(selector->catalog, note);
@@ -96,7 +95,7 @@ static void take_batch(struct sink *sink, struct batch *batch)
 
 	batch_filter(batch, 0, UINT64_MAX, may_be_selected, selector);
 	if (batch->n_events)
-		sink_batch(selector->next, batch);
+		sink_batch(sink->next, batch);
 	else
 		batch_free(batch);
 }
@@ -105,7 +104,7 @@ static void give_up_on(struct selector *selector, const struct cgroup *cgroup)
 {
 	if (!selector->warned)
 		sink_warn(
-			selector->next, false,
+			selector->sink.next, false,
 			"-G cannot tell whether the new container %s is a restart, because its name "
 			"was not found, and leaves out any such\n"
 			"Give -G the path of the parent cgroup.",
@@ -138,7 +137,7 @@ static void take_watermark(struct sink *sink, uint64_t time)
 		selector->last_forgotten = time;
 	}
 	selector->watermark = time;
-	sink_watermark(selector->next, held);
+	sink_watermark(sink->next, held);
 }
 
 struct selector *selector_new(const struct selector_setup *setup, struct sink *next)
@@ -147,8 +146,7 @@ struct selector *selector_new(const struct selector_setup *setup, struct sink *n
 	const GArray *cgroups = setup->selection->cgroups;
 
 	*selector = (struct selector){
-		.sink = { take_note, take_batch, take_watermark },
-		.next = next,
+		.sink = { take_note, take_batch, take_watermark, next },
 		.setup = *setup,
 		.catalog = catalog_new(),
 		.undecided = g_hash_table_new(NULL, NULL),

@@ -9,7 +9,6 @@
 
 struct span_filter {
 	struct sink sink;
-	struct sink *next;
 	struct catalog *catalog; /* of cgroups alone */
 	struct namer *namer;
 	uint64_t start;
@@ -32,7 +31,7 @@ static void take_note(struct sink *sink, const struct note *note)
 		catalog_apply(filter->catalog, note);
 	if (cgroup && cgroup->container.id && filter->namer)
 		namer_request(filter->namer, cgroup->container.id);
-	sink_note(filter->next, note);
+	sink_note(sink->next, note);
 }
 
 static void take_batch(struct sink *sink, struct batch *batch)
@@ -43,7 +42,7 @@ static void take_batch(struct sink *sink, struct batch *batch)
 	    batch->events[batch->n_events - 1].time > filter->stop)
 		batch_filter(batch, filter->start, filter->stop, NULL, NULL);
 	if (batch->n_events)
-		sink_batch(filter->next, batch);
+		sink_batch(sink->next, batch);
 	else
 		batch_free(batch);
 }
@@ -56,7 +55,7 @@ static void take_watermark(struct sink *sink, uint64_t time)
 		catalog_forget_cgroups(filter->catalog, filter->last_forgotten, NULL);
 		filter->last_forgotten = time;
 	}
-	sink_watermark(filter->next, CLAMP(time, filter->start, filter->stop));
+	sink_watermark(sink->next, CLAMP(time, filter->start, filter->stop));
 }
 
 struct span_filter *span_filter_new(struct sink *next, struct sink *notes, const char *rootfs)
@@ -64,8 +63,7 @@ struct span_filter *span_filter_new(struct sink *next, struct sink *notes, const
 	struct span_filter *filter = g_new(struct span_filter, 1);
 
 	*filter = (struct span_filter){
-		.sink = { take_note, take_batch, take_watermark },
-		.next = next,
+		.sink = { take_note, take_batch, take_watermark, next },
 		.catalog = catalog_new(),
 		.namer = namer_new(rootfs, notes),
 		.stop = UINT64_MAX,

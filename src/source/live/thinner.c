@@ -11,7 +11,6 @@ enum fate {
 
 struct thinner {
 	struct sink sink;
-	struct sink *next;
 	GRand *random;
 };
 
@@ -46,7 +45,7 @@ static void take_batch(struct sink *sink, struct batch *batch)
 {
 	struct thinner *thinner = (struct thinner *)sink;
 	g_autofree uint8_t *fates = g_new0(uint8_t, batch->n_events);
-	struct builder *builder = builder_new(batch->cpu, thinner->next);
+	struct builder *builder = builder_new(batch->cpu, sink->next);
 
 	decide(thinner, batch, fates);
 	for (uint32_t i = 0; i < batch->n_events; i++) {
@@ -64,22 +63,11 @@ static void take_batch(struct sink *sink, struct batch *batch)
 	batch_free(batch);
 }
 
-static void take_note(struct sink *sink, const struct note *note)
-{
-	sink_note(((struct thinner *)sink)->next, note);
-}
-
-static void take_watermark(struct sink *sink, uint64_t time)
-{
-	sink_watermark(((struct thinner *)sink)->next, time);
-}
-
 struct thinner *thinner_new(uint32_t seed, struct sink *next)
 {
 	struct thinner *thinner = g_new(struct thinner, 1);
 
-	*thinner = (struct thinner){ { take_note, take_batch, take_watermark },
-				     next,
+	*thinner = (struct thinner){ { .batch = take_batch, .next = next },
 				     g_rand_new_with_seed(seed) };
 	return thinner;
 }

@@ -12,7 +12,7 @@ static void take_note(struct sink *sink, const struct note *note)
 	struct own_work *work = (struct own_work *)sink;
 	struct recent_fork *fork = &work->forks[note->task.tid % RECENT_FORKS];
 
-	sink_note(work->next, note);
+	sink_note(sink->next, note);
 	if (note->type != NOTE_FORK && note->type != NOTE_NAMESPACES)
 		return;
 	if (fork->tid != note->task.tid)
@@ -25,13 +25,13 @@ static void take_note(struct sink *sink, const struct note *note)
 	}
 	if (!fork->start || fork->end - fork->start > LONGEST_SPAN)
 		return;
-	sink_note(work->next, NOTE(NOTE_OWN_WORK, task, fork->start, 0, fork->parent_tid,
+	sink_note(sink->next, NOTE(NOTE_OWN_WORK, task, fork->start, 0, fork->parent_tid,
 				   .works_for_kmem = true));
-	sink_note(work->next, NOTE(NOTE_OWN_WORK, task, fork->end, 0, fork->parent_tid));
+	sink_note(sink->next, NOTE(NOTE_OWN_WORK, task, fork->end, 0, fork->parent_tid));
 	*fork = (struct recent_fork){ 0 };
 }
 
 void own_work_init(struct own_work *work, struct sink *next)
 {
-	*work = (struct own_work){ .sink.note = take_note, .next = next };
+	*work = (struct own_work){ .sink = { take_note, .next = next } };
 }

@@ -11,8 +11,7 @@
 #define RECENT_FORKS 256
 
 struct own_work {
-	struct sink sink; /* for notes alone */
-	struct sink *next;
+	struct sink sink;
 	struct recent_fork {
 		uint32_t tid, parent_tid;
 		uint64_t start, end;
