@@ -61,15 +61,14 @@ static void fuzz_path(const char *text, size_t size)
 static void fuzz_state_file(const char *file, const char *text, size_t size)
 {
 	g_autofree char *path = g_build_filename(root, file, NULL);
-	struct container_names names;
+	g_autoptr(GHashTable) found = NULL;
+	const struct container_names *names;
 
 	if (!g_file_set_contents_full(path, text, size, G_FILE_SET_CONTENTS_NONE, 0600, NULL))
 		abort();
-	if (container_names_find(root, ID, &names))
-		g_assert(*names.name && g_utf8_validate(names.name, -1, NULL));
-	else
-		g_assert(!names.name && !names.pod && !names.image);
-	container_names_clear(&names);
+	found = container_names_find_all(root, (const char *[]){ ID, NULL });
+	names = g_hash_table_lookup(found, ID);
+	g_assert(!names || (*names->name && g_utf8_validate(names->name, -1, NULL)));
 	remove(path);
 }
 

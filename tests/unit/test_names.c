@@ -59,13 +59,15 @@ static void put(const char *relative, const char *text)
 
 static void expect(const char *name, const char *pod, const char *image)
 {
-	struct container_names names;
+	g_autoptr(GHashTable) found = container_names_find_all(root, (const char *[]){ ID, NULL });
+	const struct container_names *names = g_hash_table_lookup(found, ID);
 
-	ck_assert_int_eq(container_names_find(root, ID, &names), name != NULL);
-	ck_assert_pstr_eq(names.name, name);
-	ck_assert_pstr_eq(names.pod, pod);
-	ck_assert_pstr_eq(names.image, image);
-	container_names_clear(&names);
+	ck_assert_int_eq(names != NULL, name != NULL);
+	if (!names)
+		return;
+	ck_assert_pstr_eq(names->name, name);
+	ck_assert_pstr_eq(names->pod, pod);
+	ck_assert_pstr_eq(names->image, image);
 }
 
 static void expect_unknown(void)
@@ -272,12 +274,12 @@ END_TEST
 START_TEST(an_id_cannot_steer_the_path)
 {
 	static const char *const ids[] = { "", ".", ID "/", "../containers/" ID, NULL };
-	struct container_names names;
+	g_autoptr(GHashTable) found = NULL;
 
 	put(DOCKER, "{`Name`:`/web`}");
 	put("var/lib/docker/containers/config.v2.json", "{`Name`:`/web`}");
-	for (size_t i = 0; i < G_N_ELEMENTS(ids); i++)
-		ck_assert(!container_names_find(root, ids[i], &names));
+	found = container_names_find_all(root, ids);
+	ck_assert_uint_eq(g_hash_table_size(found), 0);
 }
 END_TEST
 

@@ -11,7 +11,6 @@
 #include "base/error.h"
 #include "host/access.h"
 #include "host/confinement.h"
-#include "host/names/stores.h"
 #include "host/rootfs.h"
 
 /* The other homes are still read as long as fewer than this many are stuck. */
@@ -49,15 +48,10 @@ struct name_search {
 	bool abandoned;
 };
 
-static void names_free(void *names)
-{
-	container_names_clear(names);
-	g_free(names);
-}
-
 static GHashTable *names_table_new(void)
 {
-	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, names_free);
+	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+				     (GDestroyNotify)container_names_free);
 }
 
 static void search_clear(void *data)
@@ -148,10 +142,10 @@ static void keep_names(const char *id, struct container_names *names, void *data
 	LOCK_UNTIL_RETURN(search);
 
 	if (!g_hash_table_remove(search->missing, id)) {
-		container_names_clear(names);
+		container_names_free(names);
 		return;
 	}
-	g_hash_table_insert(search->found, g_strdup(id), g_memdup2(names, sizeof(*names)));
+	g_hash_table_insert(search->found, g_strdup(id), names);
 	search->last_progress = g_get_monotonic_time();
 	g_cond_signal(&search->changed);
 }
@@ -353,24 +347,4 @@ GHashTable *container_names_find_all(const char *root, const char *const *ids)
 	found = name_search_collect(search, NAME_SEARCH_LONGEST_WAIT);
 	name_search_free(search);
 	return found;
-}
-
-bool container_names_find(const char *root, const char *id, struct container_names *names)
-{
-	g_autoptr(GHashTable) all = container_names_find_all(root, (const char *[]){ id, NULL });
-	struct container_names *found = id ? g_hash_table_lookup(all, id) : NULL;
-
-	*names = (struct container_names){ 0 };
-	if (found) {
-		*names = *found;
-		*found = (struct container_names){ 0 };
-	}
-	return found;
-}
-
-void container_names_clear(struct container_names *names)
-{
-	g_clear_pointer(&names->name, g_free);
-	g_clear_pointer(&names->pod, g_free);
-	g_clear_pointer(&names->image, g_free);
 }

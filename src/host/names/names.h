@@ -5,17 +5,10 @@
  */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "host/names/stores.h"
 
 /* The longest that a search is waited for, however steadily it advances. */
 #define NAME_SEARCH_LONGEST_WAIT (5 * G_TIME_SPAN_SECOND)
-
-struct container_names {
-	char *name;  /* "namespace/pod/name" in Kubernetes */
-	char *pod;   /* "namespace/pod", or NULL */
-	char *image; /* or NULL */
-};
 
 /*
  * Looks for the full ids in @ids, which ends with NULL, in one pass under @root ("/" on a real
@@ -23,13 +16,6 @@ struct container_names {
  * to unref.
  */
 GHashTable *container_names_find_all(const char *root, const char *const *ids);
-
-/*
- * The same for one id, at the same cost. Returns false if no engine knows it yet. The caller
- * releases @names with container_names_clear().
- */
-bool container_names_find(const char *root, const char *id, struct container_names *names);
-void container_names_clear(struct container_names *names);
 
 /* A search that lasts for many passes, while the ids that it looks for come and go. */
 struct name_search;

@@ -22,6 +22,14 @@ struct store_scan {
 	bool denied;
 };
 
+void container_names_free(struct container_names *names)
+{
+	g_free(names->name);
+	g_free(names->pod);
+	g_free(names->image);
+	g_free(names);
+}
+
 static char *copy_name(const char *name)
 {
 	return name ? g_utf8_make_valid(name, strnlen(name, MAX_NAME_BYTES)) : NULL;
@@ -32,36 +40,40 @@ static const char *member_string(const json_t *object, const char *name)
 	return untrusted_json_string(json_object_get(object, name));
 }
 
-static void set_pod_names(struct container_names *names, const char *pod_namespace, const char *pod,
-			  const char *container)
+/* @pod and @image may be NULL. */
+static void report(const struct store_scan *scan, const char *id, const char *name, const char *pod,
+		   const char *image)
+{
+	struct container_names *names = g_new(struct container_names, 1);
+
+	*names = (struct container_names){ copy_name(name), copy_name(pod), copy_name(image) };
+	scan->visitor->found(id, names, scan->visitor->data);
+}
+
+static void report_in_pod(const struct store_scan *scan, const char *id, const char *pod_namespace,
+			  const char *pod, const char *container, const char *image)
 {
 	g_autofree char *full_pod = g_strjoin("/", pod_namespace, pod, NULL);
 	g_autofree char *full_name = g_strjoin("/", full_pod, container, NULL);
 
-	names->pod = copy_name(full_pod);
-	names->name = copy_name(full_name);
+	report(scan, id, full_name, full_pod, image);
 }
 
 /* Under Kubernetes, Docker and CRI-O say "k8s_CONTAINER_POD_NAMESPACE_UID_ATTEMPT". */
-static void set_engine_names(struct container_names *names, const char *name, const char *image)
+static void report_engine_name(const struct store_scan *scan, const char *id, const char *name,
+			       const char *image)
 {
 	g_auto(GStrv) parts = g_strsplit(name, "_", 7);
 
 	if (g_strv_length(parts) == 6 && g_str_equal(parts[0], "k8s"))
-		set_pod_names(names, parts[3], parts[2], parts[1]);
+		report_in_pod(scan, id, parts[3], parts[2], parts[1], image);
 	else
-		names->name = copy_name(name);
-	names->image = copy_name(image);
+		report(scan, id, name, NULL, image);
 }
 
 static bool is_wanted(const struct store_scan *scan, const char *id)
 {
 	return id && scan->visitor->wants(id, scan->visitor->data);
-}
-
-static void report(const struct store_scan *scan, const char *id, struct container_names *names)
-{
-	scan->visitor->found(id, names, scan->visitor->data);
 }
 
 static GDir *open_directory(struct store_scan *scan, const char *path)
@@ -86,14 +98,12 @@ static void read_docker_container(struct store_scan *scan, const char *directory
 {
 	json_auto_t *config = load_file(scan, directory, id, "config.v2.json");
 	const char *name = member_string(config, "Name");
-	struct container_names names = { 0 };
 
 	if (name && *name == '/')
 		name++;
-	if (!name || !*name)
-		return;
-	set_engine_names(&names, name, member_string(json_object_get(config, "Config"), "Image"));
-	report(scan, id, &names);
+	if (name && *name)
+		report_engine_name(scan, id, name,
+				   member_string(json_object_get(config, "Config"), "Image"));
 }
 
 static void read_docker(struct store_scan *scan, const char *directory, GDir *ids)
@@ -112,18 +122,14 @@ static void read_containerd_task(struct store_scan *scan, const char *directory,
 	const char *type = member_string(notes, "io.kubernetes.cri.container-type");
 	const char *container = member_string(notes, "io.kubernetes.cri.container-name");
 	const char *nerdctl_name = member_string(notes, "nerdctl/name");
-	struct container_names names = { 0 };
+	const char *image = member_string(notes, "io.kubernetes.cri.image-name");
 
 	if (!g_strcmp0(type, "sandbox"))
 		container = SANDBOX_NAME;
 	if (pod_namespace && pod && container)
-		set_pod_names(&names, pod_namespace, pod, container);
+		report_in_pod(scan, id, pod_namespace, pod, container, image);
 	else if (nerdctl_name)
-		names.name = copy_name(nerdctl_name);
-	else
-		return;
-	names.image = copy_name(member_string(notes, "io.kubernetes.cri.image-name"));
-	report(scan, id, &names);
+		report(scan, id, nerdctl_name, NULL, image);
 }
 
 static void read_containerd(struct store_scan *scan, const char *directory, GDir *namespaces)
@@ -144,13 +150,11 @@ static void read_storage_entry(struct store_scan *scan, const json_t *entry)
 	const json_t *aliases = json_object_get(entry, "names");
 	const char *name = untrusted_json_string(json_array_get(aliases, 0));
 	json_auto_t *metadata = NULL;
-	struct container_names names = { 0 };
 
 	if (!name || !is_wanted(scan, id))
 		return;
 	metadata = json_loads(member_string(entry, "metadata"), 0, NULL);
-	set_engine_names(&names, name, member_string(metadata, "image-name"));
-	report(scan, id, &names);
+	report_engine_name(scan, id, name, member_string(metadata, "image-name"));
 }
 
 static void read_storage_list(struct store_scan *scan, const char *directory, const char *driver,
@@ -180,7 +184,6 @@ static void read_storage(struct store_scan *scan, const char *directory, GDir *e
 static void read_kubelet_log(struct store_scan *scan, const char *file)
 {
 	const char *dash = strrchr(file, '-');
-	struct container_names names = { 0 };
 	g_autofree char *stem = NULL;
 	g_autofree char *id = NULL;
 	g_auto(GStrv) parts = NULL;
@@ -190,10 +193,8 @@ static void read_kubelet_log(struct store_scan *scan, const char *file)
 	stem = g_strndup(file, dash - file);
 	id = g_strndup(dash + 1, strlen(dash + 1) - strlen(".log"));
 	parts = g_strsplit(stem, "_", 0);
-	if (g_strv_length(parts) != 3 || !is_wanted(scan, id))
-		return;
-	set_pod_names(&names, parts[1], parts[0], parts[2]);
-	report(scan, id, &names);
+	if (g_strv_length(parts) == 3 && is_wanted(scan, id))
+		report_in_pod(scan, id, parts[1], parts[0], parts[2], NULL);
 }
 
 static void read_kubelet_logs(struct store_scan *scan, const char *directory, GDir *files)

@@ -7,12 +7,19 @@
 #pragma once
 
 #include "host/names/engine_directories.h"
-#include "host/names/names.h"
+
+struct container_names {
+	char *name;  /* "namespace/pod/name" in Kubernetes */
+	char *pod;   /* "namespace/pod", or NULL */
+	char *image; /* or NULL */
+};
+
+void container_names_free(struct container_names *names);
 
 struct store_visitor {
 	/* Says whether the container's file is worth reading. */
 	bool (*wants)(const char *id, void *data);
-	/* Takes over what @names holds. */
+	/* Takes @names. */
 	void (*found)(const char *id, struct container_names *names, void *data);
 	void *data;
 };
