@@ -124,7 +124,7 @@ static bool fail_unknown(const Options *options, const char *subcommand, const c
 			  spelling, guess, subcommand);
 }
 
-static void append_word(char ***list, const char *word)
+void options_append(char ***list, const char *word)
 {
 	unsigned int length = *list ? g_strv_length(*list) : 0;
 
@@ -160,7 +160,7 @@ static bool take_option(const Options *options, const char *subcommand, const ch
 	if (!is_long && *value == '=' && value == strchr(word, '='))
 		value++;
 	if (entry->kind == OPTION_IS_LIST) {
-		append_word(entry->place, value);
+		options_append(entry->place, value);
 	} else {
 		g_free(*(char **)entry->place);
 		*(char **)entry->place = g_strdup(value);
@@ -185,12 +185,12 @@ static bool take_words(Options *options, const struct usage *usage, char **argv,
 				return false;
 			continue;
 		}
-		append_word(&options->operands, word);
+		options_append(&options->operands, word);
 		if (usage->max_operands == G_MAXUINT)
 			break;
 	}
 	for (int i = optind; i < argc; i++)
-		append_word(&options->operands, argv[i]);
+		options_append(&options->operands, argv[i]);
 	return true;
 }
 

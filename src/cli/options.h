@@ -67,6 +67,9 @@ void options_add(Options *options, const struct option_entry *entries);
 /* False without an error if the help was asked for, and has been printed. */
 bool options_parse(Options *options, const struct usage *usage, char **argv, GError **error);
 
+/* Adds a copy of @word to the value of an OPTION_LIST, which may still be NULL. */
+void options_append(char ***list, const char *word);
+
 /* Each leaves its result alone if @text is NULL. @option is for messages. */
 bool parse_size(const char *option, const char *text, uint64_t *bytes, GError **error);
 /* A bare number counts in @unit nanoseconds. */

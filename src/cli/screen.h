@@ -14,10 +14,7 @@ enum screen_action {
 
 typedef struct screen Screen;
 
-/*
- * Takes over the terminal, or returns NULL if its type is unknown. @state and @query must outlive
- * it.
- */
+/* Takes over the terminal, or returns NULL if its type is unknown. @state must outlive it. */
 Screen *screen_open(struct top_state *state, bool utf8);
 /* Gives the terminal back. */
 void screen_close(Screen *screen);

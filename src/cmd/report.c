@@ -12,8 +12,7 @@
 
 struct report_options {
 	struct query_options query;
-	char **named;  /* by -i */
-	char **inputs; /* those, and the operands; or NULL */
+	char **inputs; /* those of -i, and then the operands */
 	char **vmlinux;
 	char *domain, *time, *at, *min_age, *irq, *output;
 	gboolean strict, caller, alloc, page, raw_ip, offsets, ignored;
@@ -26,7 +25,7 @@ static void add_options(Options *options, struct report_options *o)
 		options,
 		(struct option_entry[]){
 			OPTION_LIST(
-				"input", 'i', &o->named, "FILE",
+				"input", 'i', &o->inputs, "FILE",
 				"a capture, a directory of them, or a perf.data (" DEFAULT_CAPTURE
 				")"),
 			{ NULL },
@@ -92,7 +91,7 @@ static bool check_output(const struct report_options *o, GError **error)
 
 	if (!o->output || stat(o->output, &output) < 0)
 		return true;
-	files = capture_list(o->inputs ? o->inputs : (char *[]){ DEFAULT_CAPTURE, NULL }, NULL);
+	files = capture_list(o->inputs, NULL);
 	for (unsigned int i = 0; files && i < files->len; i++) {
 		const char *path = ((const struct listed_capture *)files->pdata[i])->path;
 
@@ -132,19 +131,6 @@ static void append_inputs(GString *command, char **inputs)
 	globfree(&found);
 }
 
-static char **list_inputs(char **named, char **operands)
-{
-	g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
-
-	if (!named && !*operands)
-		return NULL;
-	for (char **path = named; path && *path; path++)
-		g_strv_builder_add(paths, *path);
-	for (char **path = operands; *path; path++)
-		g_strv_builder_add(paths, *path);
-	return g_strv_builder_end(paths);
-}
-
 static char *repeat_command(const struct report_options *o)
 {
 	GString *command = g_string_new(o->page ? "kmem report --page" : "kmem report");
@@ -167,21 +153,11 @@ static char *repeat_command(const struct report_options *o)
 
 static ReportJob *open_inputs(const struct report_options *o, GError **error)
 {
-	g_autoptr(GStrvBuilder) names = g_strv_builder_new();
-	g_auto(GStrv) decoders = NULL;
-	struct import_options import = o->import;
 	g_autoptr(Query) bare = query_new();
 	g_autoptr(GError) failure = NULL;
-	ReportJob *job;
+	ReportJob *job = report_job_open_stretches(o->inputs, &o->import,
+						   o->page ? "page" : o->domain, &failure);
 
-	if (o->page) {
-		g_strv_builder_add(names, "page");
-		for (char **name = import.decoders.names; name && *name; name++)
-			g_strv_builder_add(names, *name);
-		import.decoders.names = decoders = g_strv_builder_end(names);
-	}
-	job = report_job_open_stretches(o->inputs ? o->inputs : (char *[]){ DEFAULT_CAPTURE, NULL },
-					&import, o->page ? "page" : o->domain, &failure);
 	/*
 	 * Keys are checked late, as a capture may bring its own. But wrong usage is the first thing
 	 * to say.
@@ -203,13 +179,19 @@ int cmd_report(char **argv, GError **error)
 	g_autoptr(Options) options = options_new();
 	g_autoptr(ReportJob) job = NULL;
 	g_autofree char *command = NULL;
-	g_auto(GStrv) inputs = NULL;
 	struct time_range range;
 
 	add_options(options, &o);
 	if (!options_parse(options, &usage, argv, error))
 		return EXIT_DONE;
-	o.inputs = inputs = list_inputs(o.named, options->operands);
+	for (char **operand = options->operands; *operand; operand++)
+		options_append(&o.inputs, *operand);
+	/* The command repeats what was typed, so it comes before what that implies. */
+	view_options->command = command = repeat_command(&o);
+	if (!o.inputs)
+		options_append(&o.inputs, DEFAULT_CAPTURE);
+	if (o.page)
+		options_append(&o.import.decoders.names, "page");
 	if (!choose_view(&o, error) || !check_output(&o, error) ||
 	    !time_range_parse(&range, o.time, o.at, error) ||
 	    !parse_time("--min-age", o.min_age, SECOND, &view_options->min_age, error))
@@ -226,6 +208,5 @@ int cmd_report(char **argv, GError **error)
 		return EXIT_FAILED;
 	view_options->at = time_range_moment(&range);
 	view_options->has_min_age = o.min_age;
-	view_options->command = command = repeat_command(&o);
 	return report_job_print(job, *view_options, o.query.format, o.output, o.strict, error);
 }

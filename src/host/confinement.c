@@ -94,7 +94,7 @@ void confinement_leave(const char *rootfs)
 }
 
 /* Returns the remedy for all that is lacking, and adds what tracing lacks to @essentials. */
-static GString *find_lacks(const char *rootfs, GPtrArray *essentials)
+static GString *find_lacks(const char *rootfs, GString *essentials)
 {
 	const struct need needs[] = {
 		{ is_the_hosts(&user), true, "the host's user namespace", "--userns=host",
@@ -120,14 +120,15 @@ static GString *find_lacks(const char *rootfs, GPtrArray *essentials)
 				       remedy->len ? "\n" : "", needs[i].what, needs[i].docker,
 				       needs[i].kubernetes);
 		if (needs[i].is_essential)
-			g_ptr_array_add(essentials, (void *)needs[i].what);
+			g_string_append_printf(essentials, "%s%s", essentials->len ? ", " : "",
+					       needs[i].what);
 	}
 	return remedy;
 }
 
 char *confinement_remedy(const char *rootfs)
 {
-	g_autoptr(GPtrArray) essentials = g_ptr_array_new();
+	g_autoptr(GString) essentials = g_string_new(NULL);
 
 	return g_string_free(find_lacks(rootfs, essentials), FALSE);
 }
@@ -143,19 +144,15 @@ static bool clock_is_shifted(void)
 
 bool confinement_check(const char *rootfs, GError **error)
 {
-	g_autoptr(GPtrArray) essentials = g_ptr_array_new();
+	g_autoptr(GString) essentials = g_string_new(NULL);
 	g_autoptr(GString) remedy = find_lacks(rootfs, essentials);
-	g_autofree char *list = NULL;
 
 	if (access("/proc/self/ns", F_OK) < 0)
 		return fail_errno(error, "Mount the /proc of the host's pid namespace.",
 				  "cannot read /proc/self");
-	if (essentials->len) {
-		g_ptr_array_add(essentials, NULL);
-		list = g_strjoinv(", ", (char **)essentials->pdata);
-		return fail(error, "this container lacks what tracing needs: %s\n%s", list,
-			    remedy->str);
-	}
+	if (essentials->len)
+		return fail(error, "this container lacks what tracing needs: %s\n%s",
+			    essentials->str, remedy->str);
 	return !clock_is_shifted() ||
 	       fail(error,
 		    "kmem needs the host's time namespace, and is in one with a shifted clock\n"

@@ -4,6 +4,7 @@
 
 #include <glib.h>
 #include <stdint.h>
+#include <time.h>
 
 /* The whole file, which the caller frees, or NULL with errno set. */
 char *host_read(const char *format, ...) G_GNUC_PRINTF(1, 2);
@@ -16,6 +17,8 @@ char **host_read_lines(const char *path);
  * -1 if there is no such line, or if @text is NULL.
  */
 int64_t host_figure(const char *text, const char *name);
+
+uint64_t host_clock(clockid_t clock);
 
 /* CLOCK_MONOTONIC, which both sources stamp events with. */
 uint64_t host_now(void);

@@ -12,7 +12,6 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-#include "base/units.h"
 #include "cli/say.h"
 #include "cli/signals.h"
 #include "cli/sudden_exit.h"
@@ -30,14 +29,6 @@ struct watchdog {
 	_Atomic uint64_t deadline;
 	_Atomic GPid child;
 };
-
-static uint64_t cpu_time(const Watchdog *watchdog)
-{
-	struct timespec used = { 0 };
-
-	clock_gettime(watchdog->cpu_clock, &used);
-	return used.tv_sec * SECOND + used.tv_nsec;
-}
 
 static bool should_be_over(Watchdog *watchdog)
 {
@@ -71,7 +62,7 @@ static void *watch(void *data)
 	uint64_t last_used = 0;
 
 	while (!g_async_queue_timeout_pop(watchdog->stop, G_TIME_SPAN_SECOND)) {
-		uint64_t used = cpu_time(watchdog);
+		uint64_t used = host_clock(watchdog->cpu_clock);
 		bool blocked = used == last_used && should_be_over(watchdog);
 
 		last_used = used;
