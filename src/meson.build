@@ -125,6 +125,7 @@ sources = files(
   'model/attribution.c',
   'model/builder.c',
   'model/catalog.c',
+  'model/clock_setting.c',
   'model/conceal.c',
   'model/container.c',
   'model/domain.c',

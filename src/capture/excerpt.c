@@ -101,7 +101,8 @@ static void pass_recording(const struct excerpt *excerpt, struct note note, uint
 {
 	const GPtrArray *settings = excerpt->source.catalog->clocks;
 	const struct note *setting = wall_clock_setting(excerpt->source.catalog, start);
-	struct note clock = setting ? wall_clock_advance(setting, start) : *NOTE(NOTE_CLOCK, clock);
+	struct note clock =
+		setting ? clock_setting_advance(setting, start) : *NOTE(NOTE_CLOCK, clock);
 
 	note.recording.start = start;
 	note.recording.wall_seconds = clock.clock.wall / SECOND;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "capture/series.h"
 
-#include "model/wall_clock.h"
+#include "model/catalog.h"
+#include "model/clock_setting.h"
 
 struct part {
 	CaptureReader *reader;
@@ -71,7 +72,7 @@ static uint64_t renumber(struct splice *splice, uint64_t id)
 /* The whole starts when its first part does, and is a sample if any part is. */
 static bool adapt_recording(struct splice *splice, struct note *note)
 {
-	const struct note clock = wall_clock_of_recording(note);
+	const struct note clock = clock_setting_of_recording(note);
 
 	if (!splice->recording) {
 		splice->recording = note_copy(note);

@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "config.h"
-#include "decode/plugin.h"
 #include "model/limits.h"
 #include "slab.h"
 

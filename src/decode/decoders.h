@@ -2,19 +2,7 @@
 /* Finds and checks the decoders: the slab's, the installed plugins, and those the user names. */
 #pragma once
 
-#include <glib.h>
-#include <kmem/plugin.h>
-#include <stdbool.h>
-
-struct decoder {
-	struct kmem_plugin plugin; /* a copy in this version's layout, with a domain */
-	char *loaded_from;	   /* the file, or "built in" */
-	bool shipped;		   /* see plugins/shipped.c */
-	bool enabled;
-	bool by_default; /* enabled without having been asked for */
-	bool no_frees;	 /* the tracepoints of its frees are left out */
-	void *module;
-};
+#include "decode/plugin.h"
 
 struct decoder_choice {
 	char **names; /* -e: decoders, or tracepoints to count */

@@ -2,7 +2,19 @@
 /* Makes one decoder out of a plugin, whichever version of the API that was built against. */
 #pragma once
 
-#include "decode/decoders.h"
+#include <glib.h>
+#include <kmem/plugin.h>
+#include <stdbool.h>
+
+struct decoder {
+	struct kmem_plugin plugin; /* a copy in this version's layout, with a domain */
+	char *loaded_from;	   /* the file, or "built in" */
+	bool shipped;		   /* see plugins/shipped.c */
+	bool enabled;
+	bool by_default; /* enabled without having been asked for */
+	bool no_frees;	 /* the tracepoints of its frees are left out */
+	void *module;
+};
 
 struct decoder *decoder_from_descriptor(const struct kmem_plugin *plugin, const char *loaded_from,
 					GError **error);

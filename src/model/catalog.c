@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "model/catalog.h"
 
-#include "model/wall_clock.h"
+#include "model/clock_setting.h"
 
 /* More of these than a real recording has would only slow each lookup. */
 #define MAX_LIST_LENGTH 4096
@@ -95,19 +95,20 @@ void catalog_free(struct catalog *catalog)
 
 static void define_clock(const struct catalog *catalog, const struct note *note)
 {
-	const struct note *last = wall_clock_setting(catalog, UINT64_MAX);
+	unsigned int count = catalog->clocks->len;
+	const struct note *last = count ? catalog->clocks->pdata[count - 1] : NULL;
 
 	if (!note->clock.wall ||
-	    (last && (note->clock.time < last->clock.time || !wall_clock_was_set(last, note))))
+	    (last && (note->clock.time < last->clock.time || !clock_setting_was_set(last, note))))
 		return;
 	if (last && note->clock.time == last->clock.time)
-		g_ptr_array_set_size(catalog->clocks, (int)catalog->clocks->len - 1);
+		g_ptr_array_set_size(catalog->clocks, (int)count - 1);
 	g_ptr_array_add(catalog->clocks, note_copy(note));
 }
 
 static void define_recording(struct catalog *catalog, const struct note *note)
 {
-	const struct note clock = wall_clock_of_recording(note);
+	const struct note clock = clock_setting_of_recording(note);
 	uint64_t page_size = note->recording.page_size;
 
 	define_clock(catalog, &clock);

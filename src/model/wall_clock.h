@@ -6,15 +6,10 @@
 #pragma once
 
 #include "model/catalog.h"
+#include "model/clock_setting.h"
 
 /* The setting that holds at @time. NULL if the capture has no date. */
 const struct note *wall_clock_setting(const struct catalog *catalog, uint64_t time);
-
-/* What the clocks show at @time, if they keep to @setting. */
-struct note wall_clock_advance(const struct note *setting, uint64_t time);
-
-/* Whether the clocks, left to themselves, do not get from @setting to @later. */
-bool wall_clock_was_set(const struct note *setting, const struct note *later);
 
 /* In seconds, and less than a day even if the capture is damaged. */
 int32_t wall_clock_utc_offset(const struct note *setting);
@@ -30,6 +25,3 @@ GDateTime *wall_clock_at(const struct catalog *catalog, uint64_t time);
  * times of several boots or hosts. It is 0 if the capture has no date.
  */
 uint64_t wall_clock_order(const struct catalog *catalog, uint64_t time);
-
-/* The setting that a NOTE_RECORDING has in it. Its wall is 0 if there is none. */
-struct note wall_clock_of_recording(const struct note *recording);

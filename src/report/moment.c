@@ -245,7 +245,7 @@ static struct match match_log_time(const Input *input, uint64_t log)
 		if (period.setting->clock.log)
 			consider(&match, input, period,
 				 (double)log -
-					 (double)wall_clock_advance(period.setting, period.start)
+					 (double)clock_setting_advance(period.setting, period.start)
 						 .clock.log);
 	}
 	return match;

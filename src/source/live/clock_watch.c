@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/live/clock_watch.h"
 
+#include "base/units.h"
 #include "host/files.h"
 #include "host/identity.h"
-#include "model/wall_clock.h"
+#include "model/clock_setting.h"
 #include "source/perf/log_clock.h"
 
 #define LOG_INTERVAL (600 * SECOND)
@@ -20,8 +21,9 @@ void clock_watch_look(struct clock_watch *watch, struct sink *sink)
 		watch->log_due = watch->last_look + (shown.clock.log ? LOG_INTERVAL : LOG_RETRY);
 	}
 	if (!is_first && !shown.clock.log)
-		shown.clock.log = wall_clock_advance(&watch->setting, watch->last_look).clock.log;
-	if (is_first || wall_clock_was_set(&watch->setting, &shown)) {
+		shown.clock.log =
+			clock_setting_advance(&watch->setting, watch->last_look).clock.log;
+	if (is_first || clock_setting_was_set(&watch->setting, &shown)) {
 		watch->setting = shown;
 		sink_note(sink, &shown);
 	}
