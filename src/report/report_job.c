@@ -16,6 +16,7 @@
 
 static bool choose_domain(ReportJob *job, const char *wanted, GError **error)
 {
+	g_autoptr(GPtrArray) seen = g_ptr_array_new();
 	g_autoptr(GString) known = g_string_new(NULL);
 	g_autofree char *name = wanted ? g_strstrip(g_strdup(wanted)) : NULL;
 	const struct domain *chosen = NULL;
@@ -35,8 +36,9 @@ static bool choose_domain(ReportJob *job, const char *wanted, GError **error)
 				continue;
 			if (!name && (!chosen || domain_has(domain, DOMAIN_DEFAULT)))
 				chosen = domain;
-			if (strstr(known->str, domain->name))
+			if (g_ptr_array_find_with_equal_func(seen, domain->name, g_str_equal, NULL))
 				continue;
+			g_ptr_array_add(seen, domain->name);
 			g_string_append_printf(known, "%s%s", known->len ? ", " : "", domain->name);
 			n_kinds += domain->kind != KIND_UNTOLD;
 		}

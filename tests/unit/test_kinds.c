@@ -114,6 +114,19 @@ START_TEST(rows_that_grow_together_under_one_system_call_are_one_finding)
 }
 END_TEST
 
+START_TEST(a_domain_is_offered_even_if_its_name_is_part_of_another)
+{
+	Story story = story_begin(0);
+	g_autoptr(GByteArray) capture = NULL;
+	g_autoptr(GError) error = NULL;
+
+	sink_note(story.draft.sink, NOTE(NOTE_DOMAIN, domain, 3, true, "cpu", "", ""));
+	capture = story_finish(&story);
+	ck_assert_ptr_null(report_open(capture->data, capture->len, 2, "none", &error));
+	assert_contains(error->message, "It has: slab, page, percpu, cpu.");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("kinds");
@@ -123,6 +136,7 @@ Suite *test_suite(void)
 	tcase_add_test(cases, the_page_domain_has_every_page_and_says_so);
 	tcase_add_test(cases, a_system_call_is_named_without_its_prefix);
 	tcase_add_test(cases, rows_that_grow_together_under_one_system_call_are_one_finding);
+	tcase_add_test(cases, a_domain_is_offered_even_if_its_name_is_part_of_another);
 	suite_add_tcase(suite, cases);
 	return suite;
 }
