@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/printer.h"
 #include "cmd/cmd.h"
@@ -54,8 +55,7 @@ static void drop_repeated_warnings(const struct counting *counting, Document *do
 {
 	for (unsigned int i = document->warnings->len; i--;)
 		if (!g_hash_table_add(counting->warned,
-				      g_strdelimit(g_strdup(document->warnings->pdata[i]),
-						   "0123456789", ' ')))
+				      text_replace(document->warnings->pdata[i], "\\d+", "")))
 			g_ptr_array_remove_index(document->warnings, i);
 }
 
