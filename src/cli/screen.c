@@ -30,7 +30,8 @@ struct screen {
 
 static const char *const help[] = {
 	"Up, Down, PgUp, PgDn, Home, End   move (also k and j)",
-	"Enter, Right                      open a row: its call sites, then its stacks (with -g)",
+	"Enter, Right                      open a row: its call sites, then its stacks",
+	"o                                 open a row's holders, such as processes",
 	"Left, Backspace, Esc              go back",
 	"<, >                              sort by another column (also s)",
 	"/                                 show only the rows that contain some text",
@@ -145,7 +146,7 @@ static int draw_footer(const Screen *screen, const Document *document, const str
 	int y = LINES - 1;
 
 	put_line(screen, y, A_DIM,
-		 "q quit  ? help  Enter open  Left back  <> sort  / filter  p pause");
+		 "q quit  ? help  Enter open  o holders  Left back  <> sort  / filter  p pause");
 	if (table->rows->len) {
 		g_autoptr(GPtrArray) path =
 			grid_path_lines(table, table->rows->pdata[screen->cursor], style);
@@ -179,7 +180,7 @@ static void draw_rows(Screen *screen, const Document *document, const struct sty
 	room = MAX(1, draw_footer(screen, document, style) - TOP_LINES);
 	screen->first = CLAMP(screen->first, screen->cursor - room + 1, screen->cursor);
 	put_line(screen, TOP_LINES - 1, A_BOLD | A_UNDERLINE,
-		 count ? lines[0] : "Nothing to show yet.");
+		 count ? lines[0] : document->if_empty);
 	for (int i = screen->first; i < MIN(count, screen->first + room); i++)
 		put_line(screen, TOP_LINES + i - screen->first,
 			 i == screen->cursor ? A_REVERSE : A_NORMAL, lines[i + 1]);
@@ -259,11 +260,12 @@ static enum screen_action command(Screen *screen, const struct table *table, int
 		state->sort_column =
 			(MAX(state->sort_column, 0) + (key == '<' ? columns - 1 : 1)) % columns;
 		break;
+	case 'o':
 	case '\n':
 	case KEY_ENTER:
 	case KEY_RIGHT:
 		if (!table->rows->len ||
-		    !top_open(state, table, table->rows->pdata[screen->cursor]))
+		    !top_open(state, table, table->rows->pdata[screen->cursor], key == 'o'))
 			return SCREEN_REDRAW;
 		break;
 	case KEY_LEFT:

@@ -132,6 +132,20 @@ static void check_names(const char *rootfs, const struct hierarchies *hierarchie
 	name_search_free(search);
 }
 
+static void check_scan(void)
+{
+	g_autoptr(GPtrArray) lacking = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GString) problem = g_string_new("--view=holders leaves these unexplained:");
+	GError *error = NULL;
+
+	snapshot_check_scan(lacking, &error);
+	if (!show_error("the snapshot's scan", false, &error))
+		return;
+	for (unsigned int i = 0; i < lacking->len; i++)
+		g_string_append_printf(problem, "\n%s", (char *)lacking->pdata[i]);
+	show("every kind of holder", false, lacking->len ? problem->str : NULL);
+}
+
 static void check_comforts(const char *rootfs)
 {
 	GError *error = NULL;
@@ -139,8 +153,7 @@ static void check_comforts(const char *rootfs)
 	g_autofree char *layout = NULL;
 	const char *problem = NULL;
 
-	snapshot_check_scan(&error);
-	show_error("the snapshot's scan", false, &error);
+	check_scan();
 	symbols_free(kallsyms_load(KALLSYMS_PATH, &error));
 	show_error("symbols", false, &error);
 	show("large perf rings", false,

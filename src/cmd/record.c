@@ -149,12 +149,15 @@ int cmd_record(char **argv, GError **error)
 	g_autoptr(Outfile) outfile = NULL;
 	struct recorder recorder = { { take_note } };
 	uint64_t max_size = UINT64_MAX;
+	gboolean details = FALSE;
 
 	options_add(options, (struct option_entry[]){
 				     OPTION_TEXT("output", 'o', &output, "FILE",
 						 "the capture to write (" DEFAULT_CAPTURE ")"),
 				     OPTION_TEXT("max-size", 0, &max_size_text, "SIZE",
 						 "end once the capture is this large"),
+				     OPTION_FLAG("details", 0, &details,
+						 "also save file names and socket addresses"),
 				     { NULL },
 			     });
 	tracing_options_add(options, &tracing, true);
@@ -165,6 +168,7 @@ int cmd_record(char **argv, GError **error)
 			      (struct tracer_options){ .bpf = &bpf_events,
 						       .memory_stats = true,
 						       .only_stores = true,
+						       .details = details,
 						       .snapshots = SNAPSHOTS_AT_ENDS },
 			      options->operands, error);
 	if (session && session_attach(session, error) && (output || check_default_output(error)))

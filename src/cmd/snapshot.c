@@ -44,7 +44,6 @@ static bool show_progress(double done, void *data)
 /* Passes a snapshot to the writer. A report shows its warnings, so only -o says them here. */
 struct saver {
 	struct sink sink;
-	struct sink *next;
 	GPtrArray *warnings;
 };
 
@@ -54,29 +53,28 @@ static void save_note(struct sink *sink, const struct note *note)
 
 	if (note->type == NOTE_SNAPSHOT_WARNING && saver->warnings)
 		g_ptr_array_add(saver->warnings, g_strdup(note->snapshot_warning.text));
-	sink_note(saver->next, note);
-}
-
-static void save_watermark(struct sink *sink, uint64_t time)
-{
-	sink_watermark(((struct saver *)sink)->next, time);
+	sink_note(sink->next, note);
 }
 
 /* A signal ends the scan and no more, so that even a host in trouble gives something. */
-static bool write_snapshot(const char *rootfs, int fd, const char *name, GPtrArray *warnings,
-			   GError **error)
+static bool write_snapshot(const char *rootfs, bool details, int fd, const char *name,
+			   GPtrArray *warnings, GError **error)
 {
 	struct progress progress = { host_now() };
 	g_autoptr(CaptureWriter) writer = NULL;
 	struct signalfd_siginfo signal_info;
 	int signals = signals_open();
-	struct saver saver = { { save_note, NULL, save_watermark }, .warnings = warnings };
+	struct saver saver = { { save_note }, warnings };
 	bool written;
 
 	signals_block();
 	writer = capture_writer_new(fd, name, CAPTURE_TO_KEEP);
-	saver.next = capture_writer_sink(writer);
-	written = snapshot_take(rootfs, show_progress, &progress, &saver.sink, error);
+	saver.sink.next = capture_writer_sink(writer);
+	written = snapshot_take(rootfs,
+				(struct scan_request){ .details = details,
+						       .progress = show_progress,
+						       .data = &progress },
+				&saver.sink, error);
 	if (progress.shown)
 		say_progress(NULL);
 	while (read(signals, &signal_info, sizeof(signal_info)) > 0)
@@ -86,14 +84,15 @@ static bool write_snapshot(const char *rootfs, int fd, const char *name, GPtrArr
 	return written && capture_writer_finish(writer, error);
 }
 
-static int save(const char *rootfs, const char *path, GError **error)
+static int save(const char *rootfs, bool details, const char *path, GError **error)
 {
 	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(Outfile) outfile = outfile_open_capture(path, error);
 	g_autofree char *quoted = NULL;
 
 	if (!outfile ||
-	    !write_snapshot(rootfs, fileno(outfile->stream), outfile->name, warnings, error) ||
+	    !write_snapshot(rootfs, details, fileno(outfile->stream), outfile->name, warnings,
+			    error) ||
 	    !outfile_publish(outfile, true, error))
 		return EXIT_FAILED;
 	for (unsigned int i = 0; i < warnings->len; i++)
@@ -105,7 +104,7 @@ static int save(const char *rootfs, const char *path, GError **error)
 }
 
 /* Through a capture in memory, so that it is the very report that a saved one gives. */
-static int print(const char *rootfs, struct query_options *o, GError **error)
+static int print(const char *rootfs, bool details, struct query_options *o, GError **error)
 {
 	static const char name[] = "the snapshot";
 	g_autoptr(Query) bare = query_new();
@@ -121,10 +120,12 @@ static int print(const char *rootfs, struct query_options *o, GError **error)
 				  "the view %s is of events, and a snapshot has none\n"
 				  "Use kmem record, and then kmem report --view=%s.",
 				  o->view->name, o->view->name);
+	/* A page is a file that is passed on, as a capture is. */
+	details |= o->view != &view_page;
 	fd = memfd_create("kmem", MFD_CLOEXEC);
 	if (fd < 0)
 		return fail_errno(error, NULL, "cannot make room for %s", name);
-	if (!write_snapshot(rootfs, fd, name, NULL, error)) {
+	if (!write_snapshot(rootfs, details, fd, name, NULL, error)) {
 		close(fd);
 		return EXIT_FAILED;
 	}
@@ -154,12 +155,15 @@ int cmd_snapshot(char **argv, GError **error)
 	};
 	struct query_options o = { 0 };
 	char *output = NULL, *given_rootfs = NULL;
+	gboolean details = FALSE;
 	const char *rootfs;
 	g_autoptr(Options) options = options_new();
 
 	options_add(options, (struct option_entry[]){
 				     OPTION_TEXT("output", 'o', &output, "FILE",
 						 "save a capture, in place of the report"),
+				     OPTION_FLAG("details", 0, &details,
+						 "also save file names and socket addresses"),
 				     OPTION_ROOTFS(&given_rootfs),
 				     { NULL },
 			     });
@@ -169,10 +173,10 @@ int cmd_snapshot(char **argv, GError **error)
 	if (output && query_options_are_given(&o))
 		return fail_usage(
 			error,
-			"-o saves the whole snapshot as a capture, and takes no other option\n"
+			"-o saves the whole snapshot as a capture, and takes no option of a report\n"
 			"Give those to kmem report, or leave out -o and redirect the output.");
 	rootfs = rootfs_option_apply(given_rootfs, error);
 	if (!rootfs)
 		return EXIT_FAILED;
-	return output ? save(rootfs, output, error) : print(rootfs, &o, error);
+	return output ? save(rootfs, details, output, error) : print(rootfs, details, &o, error);
 }

@@ -181,6 +181,7 @@ int cmd_top(char **argv, GError **error)
 	top.session = session =
 		session_new(&o.tracing,
 			    (struct tracer_options){ .bpf = &bpf_events,
+						     .details = true,
 						     .snapshots = SNAPSHOTS_OFTEN,
 						     .snapshot_interval = SNAPSHOT_INTERVAL },
 			    options->operands, error);

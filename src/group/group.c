@@ -245,10 +245,10 @@ static void add_set(Grouping *grouping, const struct grouping_request *request,
 		add_objects(grouping, request, set, group_of);
 }
 
-static bool any_key_is_of_events(const GPtrArray *list)
+static bool any_key_parts_sources(const GPtrArray *list)
 {
 	for (unsigned int i = 0; i < list->len; i++)
-		if (((const struct key *)list->pdata[i])->scope == OF_EVENTS)
+		if (((const struct key *)list->pdata[i])->scope != OF_SNAPSHOTS_TOO)
 			return true;
 	return false;
 }
@@ -285,7 +285,7 @@ Grouping *grouping_new(struct grouping_request wanted)
 		group->sums.known &=
 			known & (group->first ? group->sources : KNOWN_ALL & ~KNOWN_PEAK);
 		/* Such a key parts the two sources, and neither knows the other's figures. */
-		if (sources == KNOWN_ALL && any_key_is_of_events(request->keys))
+		if (sources == KNOWN_ALL && any_key_parts_sources(request->keys))
 			group->sums.known &= known_sources(group->first->known);
 	}
 	if (request->ranking)

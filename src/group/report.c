@@ -151,7 +151,7 @@ struct grouping_request report_request(const struct report *report, const GPtrAr
 	return (struct grouping_request){ report->query,
 					  report->sets,
 					  report->query->domain,
-					  PART_HOLDINGS,
+					  report->plan->part,
 					  list,
 					  ranking,
 					  wants_pinned(report->query, report->options) };
@@ -198,7 +198,7 @@ static void explain_filters(const struct report *report)
 		document_warn(report->document, "%s", (char *)misses->pdata[i]);
 	if (!report->query->filters->len || query_filter(report->query, 0)->regex ||
 	    total->allocs || total->failed || total->events || total->held_bytes ||
-	    total->held_change)
+	    total->held_change || total->held)
 		return;
 	report->document->if_empty = "Nothing passes the filters.";
 	if (!misses->len) {
@@ -207,6 +207,18 @@ static void explain_filters(const struct report *report)
 
 		document_warn(report->document, "%s", reason);
 	}
+}
+
+/* The holders divide the holdings, which have more figures, unless a filter picks among them. */
+static struct grouping_request total_request(const struct report *report)
+{
+	struct grouping_request request = report_request(report, new_list(report), NULL);
+
+	request.part = PART_HOLDINGS;
+	for (unsigned int i = 0; i < report->query->filters->len; i++)
+		if (query_filter(report->query, i)->key->scope == OF_HOLDERS)
+			request.part = PART_HOLDERS;
+	return request;
 }
 
 void report_init(struct report *report, const Plan *plan, const GPtrArray *sets,
@@ -222,13 +234,14 @@ void report_init(struct report *report, const Plan *plan, const GPtrArray *sets,
 		.sets = sets,
 		.options = options,
 	};
-	whole = report_group(report, new_list(report), new_list(report));
+	whole = report_group_as(report, total_request(report));
 	report->total = &((const struct group *)whole->groups->pdata[0])->sums;
 	report->merged_caches = new_list(report);
 	report->has_events = report->total->known & KNOWN_ALLOCS;
-	report->has_snapshot = report->total->known & KNOWN_HELD_BYTES;
-	for (unsigned int i = 0; i < sets->len; i++)
+	for (unsigned int i = 0; i < sets->len; i++) {
 		report->is_sampled |= catalog_is_sampled(report_set(report, i)->catalog);
+		report->has_snapshot |= row_set_has_snapshot(report_set(report, i));
+	}
 	report->has_frees = report->total->known & KNOWN_FREES;
 	report->document->weight =
 		((const struct metric *)report_ranking(report, NULL)->pdata[0])->name;

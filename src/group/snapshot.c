@@ -111,6 +111,12 @@ static void add_warnings(const struct report *report, const struct row_set *set)
 			      "%sthe capture has no snapshot, so it cannot tell what is held\n"
 			      "Take one with kmem snapshot.",
 			      prefix);
+	if (notes && report->plan->part == PART_HOLDERS &&
+	    !snapshot_has(set->catalog->snapshot, SNAPSHOT_HOLDERS))
+		document_warn(report->document,
+			      "%sthe snapshot has no holders, so all is " UNEXPLAINED
+			      "\nTake a new one with kmem snapshot.",
+			      prefix);
 	for (unsigned int i = 0; notes && i < notes->len; i++) {
 		const struct note *note = notes->pdata[i];
 

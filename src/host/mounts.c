@@ -10,6 +10,7 @@
 struct mount {
 	char *root; /* the directory of the filesystem that it shows */
 	char *point;
+	char *overlay; /* its options, if it is one; else NULL */
 };
 
 struct mounts {
@@ -20,6 +21,7 @@ static void mount_clear(void *data)
 {
 	g_free(((struct mount *)data)->root);
 	g_free(((struct mount *)data)->point);
+	g_free(((struct mount *)data)->overlay);
 }
 
 /* "36 25 8:1 /srv /mnt/with\040space rw shared:9 - ext4 /dev/sda1 rw" */
@@ -29,9 +31,7 @@ static void add_line(const struct mounts *mounts, const char *line)
 	unsigned int major, minor;
 	GArray *list;
 
-	/* An overlay is a container's root, whose paths say more as the container sees them. */
-	if (g_strv_length(fields) != 6 || sscanf(fields[2], "%u:%u", &major, &minor) != 2 ||
-	    strstr(fields[5], " - overlay "))
+	if (g_strv_length(fields) != 6 || sscanf(fields[2], "%u:%u", &major, &minor) != 2)
 		return;
 	list = g_hash_table_lookup(mounts->by_device, KEY(major << MINOR_BITS | minor));
 	if (!list) {
@@ -39,8 +39,10 @@ static void add_line(const struct mounts *mounts, const char *line)
 		g_array_set_clear_func(list, mount_clear);
 		g_hash_table_insert(mounts->by_device, KEY(major << MINOR_BITS | minor), list);
 	}
-	g_array_append_vals(
-		list, &(struct mount){ g_strcompress(fields[3]), g_strcompress(fields[4]) }, 1);
+	g_array_append_vals(list,
+			    &(struct mount){ g_strcompress(fields[3]), g_strcompress(fields[4]),
+					     g_strdup(strstr(fields[5], " - overlay ")) },
+			    1);
 }
 
 struct mounts *mounts_new(char **lines)
@@ -59,7 +61,8 @@ void mounts_free(struct mounts *mounts)
 	g_free(mounts);
 }
 
-char *mounts_full_path(const struct mounts *mounts, uint32_t device, const char *path)
+char *mounts_full_path(const struct mounts *mounts, uint32_t device, const char *path,
+		       const char **point)
 {
 	const GArray *list = g_hash_table_lookup(mounts->by_device, KEY(device));
 	const struct mount *widest = NULL;
@@ -74,7 +77,34 @@ char *mounts_full_path(const struct mounts *mounts, uint32_t device, const char 
 			widest = mount;
 	}
 	if (!widest)
-		return g_strdup(path);
+		return NULL;
+	if (point)
+		*point = widest->point;
 	below = path + strlen(widest->root);
 	return g_build_filename(widest->point, *below ? below : NULL, NULL);
+}
+
+/* " - overlay overlay rw,lowerdir=/a:/b,upperdir=/c,workdir=/d", or with "lowerdir+=" for each. */
+char **mounts_layers(const struct mounts *mounts, uint32_t device)
+{
+	const GArray *list = g_hash_table_lookup(mounts->by_device, KEY(device));
+	const char *overlay = list ? g_array_index(list, struct mount, 0).overlay : NULL;
+	g_auto(GStrv) options = overlay ? g_strsplit(overlay, ",", -1) : NULL;
+	g_autoptr(GStrvBuilder) layers = g_strv_builder_new();
+
+	for (char **option = options; option && *option; option++) {
+		const char *value = strchr(*option, '=');
+		g_auto(GStrv) paths = NULL;
+
+		if (!value || !(g_str_has_prefix(*option, "lowerdir") ||
+				g_str_has_prefix(*option, "upperdir")))
+			continue;
+		paths = g_strsplit(value + 1, ":", -1);
+		for (char **path = paths; *path; path++) {
+			g_autofree char *plain = g_strcompress(*path);
+
+			g_strv_builder_add(layers, plain);
+		}
+	}
+	return overlay ? g_strv_builder_end(layers) : NULL;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Where filesystems are mounted. */
+/* Where filesystems are mounted. A device is the kernel's own dev_t. */
 #pragma once
 
 #include <glib.h>
@@ -12,7 +12,12 @@ struct mounts *mounts_new(char **lines);
 void mounts_free(struct mounts *mounts);
 
 /*
- * The full path of what lies at @path within the filesystem on @device, the kernel's own dev_t. It
- * is @path itself where no mount shows it. The caller frees the result.
+ * The full path of what lies at @path within the filesystem on @device, which the caller frees.
+ * NULL if no mount shows it. Unless it is NULL, @point gets that mount's place, which @mounts owns.
  */
-char *mounts_full_path(const struct mounts *mounts, uint32_t device, const char *path);
+char *mounts_full_path(const struct mounts *mounts, uint32_t device, const char *path,
+		       const char **point);
+
+/* The directories that the overlay on @device is made of, which the caller frees. NULL if it is
+ * none. */
+char **mounts_layers(const struct mounts *mounts, uint32_t device);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "ledger/snapshot_rows.h"
 
+#include "ledger/unexplained.h"
+
 /* Where caches are folded, a payer keeps this many, and any other of at least this size. */
 #define KEPT_CACHES 3
 #define KEPT_BYTES (256 << 10)
@@ -13,8 +15,11 @@ static struct row *last_row(GArray *rows)
 static struct row *add_row(GArray *rows, enum part_id part, const struct cgroup *cgroup,
 			   enum payer_type paid_by)
 {
+	static const unsigned int known[N_PARTS] = {
+		[PART_HOLDINGS] = KNOWN_OF_SNAPSHOT, [PART_HOLDERS] = KNOWN_HELD_BYTES | KNOWN_HELD
+	};
 	const struct row row = {
-		.known = part == PART_HOLDINGS ? KNOWN_OF_SNAPSHOT : 0,
+		.known = known[part],
 		.exited = paid_by == PAYER_EXITED || (cgroup && cgroup->gone),
 		.attribution = { .cgroup = cgroup,
 				 .kind = snapshot_parts[part].kind,
@@ -46,6 +51,9 @@ static struct row *add_note(GArray *rows, const struct note *note, struct catalo
 	for (const struct part_field *field = snapshot_parts[part].fields; field->role;
 	     field++, value++) {
 		switch (field->role) {
+		case FIELD_HOLDER_CGROUP:
+			row->attribution.holder_cgroup = catalog_cgroup(catalog, value->number);
+			break;
 		case FIELD_HELD_BYTES:
 			row->counters.held_bytes = value->number;
 			break;
@@ -58,7 +66,8 @@ static struct row *add_note(GArray *rows, const struct note *note, struct catalo
 		case FIELD_KNOWN:
 			row->known &=
 				~((value->number & HOLDING_OBJECTS ? 0 : KNOWN_HELD) |
-				  (value->number & HOLDING_RECLAIMABLE ? 0 : KNOWN_RECLAIMABLE));
+				  (value->number & HOLDING_RECLAIMABLE ? 0 : KNOWN_RECLAIMABLE) |
+				  (value->number & HOLDING_NO_BYTES ? KNOWN_HELD_BYTES : 0));
 			break;
 		case FIELD_FIGURE:
 			*figure++ = value->number;
@@ -160,9 +169,10 @@ static void add_change(GArray *rows, struct catalog *catalog)
 	const GPtrArray *first = catalog->first_snapshot->notes;
 
 	for (unsigned int i = 0; i < rows->len; i++) {
-		struct counters *counters = &g_array_index(rows, struct row, i).counters;
+		struct row *row = &g_array_index(rows, struct row, i);
 
-		counters->held_change = (int64_t)counters->held_bytes;
+		if (row->known & KNOWN_CHANGE)
+			row->counters.held_change = (int64_t)row->counters.held_bytes;
 	}
 	for (unsigned int i = 0; i < first->len; i++) {
 		const struct note *note = first->pdata[i];
@@ -296,6 +306,8 @@ bool snapshot_rows_join(const Plan *plan, const struct catalog *catalog)
 {
 	if (plan->frames_growth && catalog_tells_change(catalog))
 		return true;
+	if (plan->adds_holders && snapshot_has(catalog->snapshot, SNAPSHOT_HOLDERS))
+		return true;
 	return catalog->snapshot && (plan->wants_snapshot || catalog_is_snapshot_only(catalog));
 }
 
@@ -315,10 +327,12 @@ GArray *snapshot_rows_new(const Plan *plan, struct catalog *catalog, const GArra
 
 		if (plan->folds_small_caches && is_small_cache(note))
 			g_ptr_array_add(small, note);
-		else
+		else if (plan->wants_holders || part_of_note(note->type) != PART_HOLDERS)
 			add_note(rows, note, catalog);
 	}
 	fold_small_caches(rows, small, catalog);
+	if (plan->wants_holders)
+		unexplained_add(rows);
 	if (plan->wants_change && catalog_tells_change(catalog)) {
 		add_change(rows, catalog);
 		doubt_changes_by_cache(rows, catalog);
@@ -345,7 +359,8 @@ void snapshot_rows_select(GArray *rows, const Query *query, const struct key_for
 		if (formatter->catalog->superseded && !keep_change_alone(row))
 			continue;
 		if ((snapshot_parts[attribution->part].extent < OF_CGROUPS ||
-		     catalog_selects(formatter->catalog, attribution->cgroup)) &&
+		     catalog_selects(formatter->catalog, attribution->cgroup) ||
+		     catalog_selects(formatter->catalog, attribution->holder_cgroup)) &&
 		    query_accepts(query, formatter, attribution))
 			g_ptr_array_add(selected, row);
 	}

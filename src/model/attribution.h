@@ -15,6 +15,7 @@ struct attribution {
 	const struct cgroup *payer; /* the memory cgroup that pays, or would if it were asked to */
 	/* A row of a snapshot has a part in place of a domain, and these in place of code. */
 	const char *kind, *cache;
+	const struct cgroup *holder_cgroup; /* of whoever keeps it alive */
 	const char *texts[PART_TEXTS];
 	uint64_t ids[PART_IDS];
 	uint64_t site;

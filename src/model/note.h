@@ -110,6 +110,7 @@ enum namespace_kind {
 
 #define SNAPSHOT_SCANNED 0x1U
 #define SNAPSHOT_SOME_CGROUPS 0x2U /* the others were out of sight */
+#define SNAPSHOT_HOLDERS 0x4U
 
 /* Who pays for memory in a snapshot. */
 enum payer_type {
@@ -122,13 +123,14 @@ enum payer_type {
 /* What a holding tells beyond its bytes. */
 #define HOLDING_OBJECTS 0x1U
 #define HOLDING_RECLAIMABLE 0x2U
+#define HOLDING_NO_BYTES 0x4U /* not even those are known */
 
 enum host_detail {
 	DETAIL_VMALLOC_CALLER,
 	DETAIL_BPF_MAP,
 };
 
-#define NOTE_MAX_FIELDS 10
+#define NOTE_MAX_FIELDS 12
 
 union note_field {
 	uint64_t number;

@@ -35,6 +35,12 @@ COLLECTOR(DENTRIES, dentries, 26, .extent = OF_OBJECTS, .kind = "slab", .cache =
 COLLECTOR(PINS, pins, 28, .extent = OF_CGROUPS,
 	  .fields = { PAYER, BYTES("bytes"), COUNT("cgroups"), TEXT("filesystem") })
 
+/* A pid of 0, and a text of "", is none. */
+COLLECTOR(HOLDERS, holders, 32, .extent = OF_OBJECTS,
+	  .fields = { PAYER, ROLE(HELD_BYTES), ROLE(HELD), ROLE(KNOWN), ROLE(HOLDER_CGROUP),
+		      ID("pid"), ID("inner_pid"), PRIVATE_TEXT("holder"), TEXT("object"),
+		      PRIVATE_TEXT("example") })
+
 /* The rest have no note of their own. ledger/snapshot_rows.c makes their rows. */
 PART(CACHES, 0, .extent = OF_CACHES, .fields = { BYTES("bytes"), COUNT("objects") })
 

@@ -18,8 +18,8 @@ enum part_id {
 
 /* The most that a part may have of each. */
 #define PART_FIGURES 3
-#define PART_IDS 1
-#define PART_TEXTS 2
+#define PART_IDS 2
+#define PART_TEXTS 3
 
 /* What a field of a note is in a row. */
 enum field_role {
@@ -27,10 +27,11 @@ enum field_role {
 	FIELD_UNUSED,
 	FIELD_CGROUP, /* the key of the one that pays */
 	FIELD_PAID_BY,
+	FIELD_HOLDER_CGROUP,
 	FIELD_HELD_BYTES,
 	FIELD_HELD,
 	FIELD_RECLAIMABLE,
-	FIELD_KNOWN,  /* HOLDING_OBJECTS and HOLDING_RECLAIMABLE */
+	FIELD_KNOWN,  /* HOLDING_OBJECTS and its like */
 	FIELD_FIGURE, /* a metric of this part alone */
 	FIELD_ID,     /* a key of this part alone */
 	/* From here on they are strings. */

@@ -9,6 +9,8 @@
 #define OVERFLOWED "[overflow]"
 #define EXITED "[exited]"
 #define UNCHARGED "[uncharged]"
+#define UNEXPLAINED "[unexplained]"
+#define HOST_HOLDER "[host]"   /* the kernel's threads, and the host's own namespaces */
 #define UNUSED_ROOM "[unused]" /* the part of the slab's pages that holds no object */
 
 #define CACHE_LARGE_KMALLOC "kmalloc-large"
@@ -48,6 +50,11 @@ void snapshot_add(struct snapshot *snapshot, const struct note *note);
 
 /* Whether it has what only the scan can tell, such as the caches of each container. */
 bool snapshot_is_scanned(const struct snapshot *snapshot);
+
+static inline bool snapshot_has(const struct snapshot *snapshot, uint64_t flag)
+{
+	return snapshot && snapshot->header && (snapshot->header->snapshot.flags & flag);
+}
 
 static inline bool note_is_of_snapshot(const struct note *note)
 {

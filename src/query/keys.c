@@ -302,6 +302,27 @@ ACCESSOR(attribute_value)
 	return NULL_CELL;
 }
 
+ACCESSOR(holder_text_value)
+{
+	const char *text = attribution->texts[part_index(PART_HOLDERS, key->name)];
+
+	return text_cell(*text ? text : NULL);
+}
+
+ACCESSOR(holder_pid_value)
+{
+	uint64_t pid = attribution->ids[part_index(PART_HOLDERS, "pid")];
+
+	return pid ? NUMBER_CELL(pid) : NULL_CELL;
+}
+
+ACCESSOR(holder_container_value)
+{
+	const struct attribution holder = { .cgroup = attribution->holder_cgroup };
+
+	return holder.cgroup ? container_value(key, formatter, &holder) : NULL_CELL;
+}
+
 #define NAMESPACE_KEY(name, index, what)                                                  \
 	{                                                                                 \
 		name, NULL, "inode number of the " what " namespace", UNIT_ID, OF_EVENTS, \
@@ -474,6 +495,14 @@ const struct key keys[N_KEYS + 1] = {
 			  OF_SNAPSHOTS_TOO,
 			  workload_value,
 			  { MEMBER(cgroup) } },
+	[BY_HOLDER] = { "holder", NULL, "the process or the mount point that keeps it alive",
+			UNIT_TEXT, OF_HOLDERS, holder_text_value },
+	[BY_HOLDER_PID] = { "holder_pid", NULL, "that process's id, as the host sees it", UNIT_ID,
+			    OF_HOLDERS, holder_pid_value },
+	[BY_HOLDER_CONTAINER] = { "holder_container", NULL, "the container that the holder is in",
+				  UNIT_TEXT, OF_HOLDERS, holder_container_value },
+	[BY_OBJECT] = { "object", NULL, "what the holder has, such as eventfd or tcp socket",
+			UNIT_TEXT, OF_HOLDERS, holder_text_value },
 };
 
 const struct key key_lines = { "lines", .unit = UNIT_STACK, .value = lines_value,
@@ -482,7 +511,8 @@ const struct key key_lines = { "lines", .unit = UNIT_STACK, .value = lines_value
 struct cell key_value(const struct key *key, const struct key_formatter *formatter,
 		      const struct attribution *attribution)
 {
-	if (attribution->part && key->scope == OF_EVENTS)
+	if ((key->scope == OF_EVENTS && attribution->part) ||
+	    (key->scope == OF_HOLDERS && attribution->part != PART_HOLDERS))
 		return NULL_CELL;
 	g_string_truncate(formatter->scratch, 0);
 	return key->value(key, formatter, attribution);

@@ -22,6 +22,7 @@ struct key_formatter {
 enum key_scope {
 	OF_EVENTS,
 	OF_SNAPSHOTS_TOO,
+	OF_HOLDERS,
 };
 
 struct key {
@@ -74,6 +75,10 @@ enum key_id {
 	BY_SYSCALL,
 	BY_SRCLINE,
 	BY_WORKLOAD,
+	BY_HOLDER,
+	BY_HOLDER_PID,
+	BY_HOLDER_CONTAINER,
+	BY_OBJECT,
 	N_KEYS,
 };
 

@@ -10,6 +10,7 @@
 typedef struct plan {
 	Query query;	     /* the user's, with the view's defaults filled in */
 	GPtrArray *details;  /* further keys that the view will group by */
+	enum part_id part;   /* whose rows stand for the snapshot: its holdings, or its holders */
 	uint64_t tick;	     /* the step of the series of live bytes, or 0 for none */
 	bool is_narrowed;    /* to a part of the recording's time, which its snapshots do not fit */
 	bool widens_domain;  /* to ALL_DOMAIN, from the one that other views would show */
@@ -18,6 +19,8 @@ typedef struct plan {
 	bool wants_growth;   /* see ledger/growth.h */
 	bool frames_growth;  /* its rows are of all that their cgroups did, as the snapshots are */
 	bool wants_snapshot; /* a snapshot's rows join those of the events beside it */
+	bool wants_holders;  /* with the holders among them */
+	bool adds_holders;   /* it also joins for their sake, if it has them */
 	bool wants_change;   /* rows for what the first snapshot had, and the last has not */
 	bool folds_small_caches; /* of a snapshot, into OVERFLOWED */
 } Plan;

@@ -274,6 +274,17 @@ static bool applies(const struct filter *filter, const struct attribution *attri
 	       (extent == OF_CACHES && filter->key == &keys[BY_CACHE]);
 }
 
+/* -G selects a container as the payer, and as the holder too. */
+static bool matches(const struct filter *filter, const struct key_formatter *formatter,
+		    const struct attribution *attribution)
+{
+	return filter_matches(filter, formatter, attribution) ||
+	       (filter->takes_subtrees && attribution->holder_cgroup &&
+		filter_matches(filter, formatter,
+			       &(struct attribution){ .cgroup = attribution->holder_cgroup,
+						      .part = PART_HOLDERS }));
+}
+
 static bool are_alternatives(const struct filter *a, const struct filter *b)
 {
 	return a == b ||
@@ -293,7 +304,7 @@ bool query_accepts(const Query *query, const struct key_formatter *formatter,
 
 		holds[i] = (filter->recorded_in && filter->recorded_in != formatter->catalog) ||
 			   !applies(filter, attribution) ||
-			   filter_matches(filter, formatter, attribution) != filter->negated;
+			   matches(filter, formatter, attribution) != filter->negated;
 	}
 	for (unsigned int i = 0; accepted && i < count; i++) {
 		accepted = false;
@@ -312,9 +323,18 @@ static bool any_of_snapshot(const GPtrArray *list)
 	return false;
 }
 
+bool query_names_holders(const Query *query)
+{
+	for (enum key_id id = 0; id < N_KEYS; id++)
+		if (keys[id].scope == OF_HOLDERS && query_uses(query, id))
+			return true;
+	return false;
+}
+
 bool query_names_snapshot(const Query *query)
 {
-	return any_of_snapshot(query->ranking) || any_of_snapshot(query->fields) ||
+	return query_names_holders(query) || any_of_snapshot(query->ranking) ||
+	       any_of_snapshot(query->fields) ||
 	       g_ptr_array_find(query->keys, &keys[BY_KIND], NULL);
 }
 

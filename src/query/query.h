@@ -70,6 +70,9 @@ bool query_accepts(const Query *query, const struct key_formatter *formatter,
 /* Whether the keys or the metrics name something that only a snapshot has. */
 bool query_names_snapshot(const Query *query);
 
+/* Whether a key or a filter is about the holders. */
+bool query_names_holders(const Query *query);
+
 /* Whether the rows or the filters depend on a key. */
 bool query_uses(const Query *query, enum key_id id);
 

@@ -12,8 +12,12 @@ static Driver *driver_of(const struct view *view, Plan *plan)
 
 Driver *driver_new(const struct view *view, const Query *query, struct circumstances circumstances)
 {
-	Driver *driver = driver_of(view, plan_new(view, query, circumstances));
+	Driver *driver;
 
+	/* The overview divides the holdings, which a filter on holders cannot pick from. */
+	if (view == &view_overview && query_names_holders(query))
+		view = &view_holders;
+	driver = driver_of(view, plan_new(view, query, circumstances));
 	/* The overview goes by who pays, and so it takes a plan of its own. */
 	if (view->includes_overview)
 		driver->overview =

@@ -30,6 +30,10 @@ static void plan_snapshot(Plan *plan, const struct view *view, struct circumstan
 {
 	const Query *query = &plan->query;
 
+	plan->part = query_names_holders(query) ? PART_HOLDERS : PART_HOLDINGS;
+	plan->adds_holders = view->adds_holders && !given.is_narrowed;
+	plan->wants_holders =
+		view->shows_holders || plan->adds_holders || plan->part == PART_HOLDERS;
 	plan->wants_snapshot = view->needs == NEEDS_SNAPSHOT || query_names_snapshot(query);
 	switch (given.input) {
 	case INPUT_CAPTURES:

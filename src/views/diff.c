@@ -3,11 +3,13 @@
 #include <math.h>
 
 #include "base/units.h"
+#include "group/snapshot.h"
 #include "group/summary.h"
 #include "views/rollout.h"
 #include "views/view.h"
 
 #define USUAL_ROWS 30
+#define USUAL_HOLDERS 8
 /* Lengths that differ by more than this factor call for --rate. */
 #define ALIKE_LENGTHS 1.2
 
@@ -140,11 +142,9 @@ static void add_row(struct table *table, const struct pair *pair, const GPtrArra
 	table_row_add(row, NUMBER_CELL(row->in_doubt));
 }
 
-static Grouping *group_side(struct report *report, int side, const GPtrArray *list,
-			    const GPtrArray *ranking)
+static Grouping *group_side(const struct report *report, int side, struct grouping_request request)
 {
 	g_autoptr(GPtrArray) alone = g_ptr_array_new();
-	struct grouping_request request = report_request(report, list, ranking);
 
 	g_ptr_array_add(alone, report->sets->pdata[side]);
 	request.sets = alone;
@@ -187,7 +187,8 @@ static void summarize(struct report *report, const GPtrArray *ranking)
 	for (int side = 0; side < N_SIDES; side++) {
 		const struct row_set *set = report->sets->pdata[side];
 		const Grouping *whole =
-			group_side(report, side, report_keys(report, 0, NULL), ranking);
+			group_side(report, side,
+				   report_request(report, report_keys(report, 0, NULL), ranking));
 
 		totals.sides[side] = &((const struct group *)whole->groups->pdata[0])->sums;
 		document_summarize(document, document_text(document, "%s_duration", prefixes[side]),
@@ -208,29 +209,63 @@ static void summarize(struct report *report, const GPtrArray *ranking)
 		describe_snapshots(report);
 }
 
-static void draw(struct report *report)
+static void add_table(const struct report *report, const char *name, const char *title,
+		      struct grouping_request request, const GPtrArray *fields, unsigned int usual)
 {
 	const struct sums nothing = { .known = (report->has_frees ? KNOWN_OF_TRACE : 0) |
 					       (report->has_events ? KNOWN_ALLOCS : 0) |
 					       (report->has_snapshot ? KNOWN_OF_SNAPSHOT : 0) };
-	const GPtrArray *list = report->query->keys;
-	GPtrArray *ranking = report_ranking(report, &metrics[METRIC_LIVE_BYTES]);
-	GPtrArray *fields = report_fields(
-		report, METRICS(METRIC_LIVE_BYTES, METRIC_BYTES_ALLOC, METRIC_ALLOCS));
-	Grouping *const sides[N_SIDES] = { group_side(report, OLD, list, ranking),
-					   group_side(report, NEW, list, ranking) };
+	Grouping *const sides[N_SIDES] = { group_side(report, OLD, request),
+					   group_side(report, NEW, request) };
 	g_autoptr(GArray) pairs = pair_up(report, sides, &nothing);
 	struct table *table =
-		report_table(report, "rows", NULL, list, report_metrics(report, NULL));
-	unsigned int limit = report_limit(report, USUAL_ROWS);
+		report_table(report, name, title, request.keys, report_metrics(report, NULL));
+	unsigned int limit = report_limit(report, usual);
 
-	g_ptr_array_remove(fields, (void *)&metric_hidden_frees);
-	g_array_sort_with_data(pairs, compare_pairs, ranking);
+	g_array_sort_with_data(pairs, compare_pairs, (void *)request.ranking);
 	add_columns(report, table, fields);
 	for (unsigned int i = 0; i < (limit ? MIN(limit, pairs->len) : pairs->len); i++)
 		add_row(table, &g_array_index(pairs, struct pair, i), fields);
 	table_add_column(table, metric_hidden_frees.name, NULL, UNIT_FLAG)->shown_to = TO_MACHINES;
 	table->omitted = pairs->len - table->rows->len;
+}
+
+static bool is_explained(const struct row_set *set, const struct row *row, const void *data)
+{
+	return !g_str_equal(row_text(row, "object"), UNEXPLAINED);
+}
+
+static bool compares_holders(const struct report *report)
+{
+	return !report->has_events && report->plan->part != PART_HOLDERS &&
+	       snapshot_has(report_set(report, OLD)->catalog->snapshot, SNAPSHOT_HOLDERS) &&
+	       snapshot_has(report_set(report, NEW)->catalog->snapshot, SNAPSHOT_HOLDERS);
+}
+
+static void add_holders(const struct report *report)
+{
+	struct grouping_request request = snapshot_request(
+		report, PART_HOLDERS,
+		report_keys(report, 0, KEYS(BY_CONTAINER, BY_HOLDER, BY_HOLDER_PID, BY_OBJECT)),
+		NULL);
+
+	request.accept = is_explained;
+	add_table(report, "holders", "Whose objects changed the most", request, request.ranking,
+		  USUAL_HOLDERS);
+}
+
+static void draw(struct report *report)
+{
+	GPtrArray *ranking = report_ranking(report, &metrics[METRIC_LIVE_BYTES]);
+	GPtrArray *fields = report_fields(
+		report, METRICS(METRIC_LIVE_BYTES, METRIC_BYTES_ALLOC, METRIC_ALLOCS));
+	bool has_holders = compares_holders(report);
+
+	g_ptr_array_remove(fields, (void *)&metric_hidden_frees);
+	add_table(report, "rows", NULL, report_request(report, report->query->keys, ranking),
+		  fields, has_holders ? USUAL_HOLDERS : USUAL_ROWS);
+	if (has_holders)
+		add_holders(report);
 	summarize(report, ranking);
 	rollout_suggest(report);
 }
@@ -239,5 +274,6 @@ const struct view view_diff = {
 	.name = "diff",
 	.default_keys = KEYS(BY_CONTAINER, BY_FUNCTION),
 	.snapshot_keys = KEYS(BY_CONTAINER, BY_KIND, BY_CACHE),
+	.shows_holders = true,
 	.draw = draw,
 };

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /* What is old and still held, with steady growth ahead of what has levelled off. */
 #include "base/units.h"
+#include "group/holders.h"
 #include "group/trend.h"
 #include "views/findings.h"
 #include "views/view.h"
 
 #define LONGEST_DEFAULT_AGE (5 * SECOND)
 #define USUAL_ROWS 10
+#define ROWS_WITH_HOLDERS 3
 /* A row that is below this, and below one part in this many of all live bytes, does not lead. */
 #define NOISE_BYTES 65536
 #define NOISE_SHARE 200
@@ -152,6 +154,19 @@ static GPtrArray *choose_fields(const struct report *report)
 	return fields;
 }
 
+/* A process may have passed on what it allocated, so these keys do not say who holds it. */
+static void name_allocators(const struct table *table)
+{
+	static const char *const headings[][2] = { { "pid", "ALLOCATED BY PID" },
+						   { "tid", "ALLOCATED BY TID" },
+						   { "comm", "ALLOCATED BY" } };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
+		if (table_find_column(table, headings[i][0]) >= 0)
+			table_column(table, table_find_column(table, headings[i][0]))->heading =
+				headings[i][1];
+}
+
 static struct table *add_table(const struct report *report, const char *name, const char *title,
 			       const Grouping *rows, bool in_doubt)
 {
@@ -168,6 +183,7 @@ static struct table *add_table(const struct report *report, const char *name, co
 	}
 	table = report_table(report, name, title, rows->keys, fields);
 	table->continues_main = in_doubt;
+	name_allocators(table);
 	if (limit && !report->options->limit && !report->query->ranking->len)
 		table->omitted = make_room_for_holders(chosen, limit);
 	report_add_rows(table, chosen, fields, limit);
@@ -228,6 +244,35 @@ static void add_tables(struct report *report, const Grouping *rows, const GPtrAr
 					    add_table(report, "findings", NULL, findings, false));
 }
 
+static const struct cgroup *payer_of(const struct group *group)
+{
+	const struct attribution *attribution = &group->first->attribution;
+
+	return attribution->other_payer ? attribution->other_payer : attribution->cgroup;
+}
+
+/* For the containers that pay for the first rows. */
+static void add_holders(const struct report *report, const struct table *leaks)
+{
+	const GPtrArray *list = report_keys(report, 0, KEYS(BY_CONTAINER));
+	Grouping *payers = holders_group(report, list);
+	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+
+	grouping_nest(payers, holders_group_alike(report, list));
+	for (unsigned int i = 0; i < MIN(leaks->rows->len, ROWS_WITH_HOLDERS); i++) {
+		const struct group *leak =
+			((const struct table_row *)leaks->rows->pdata[i])->source;
+		const struct group *payer = grouping_find_attribution(
+			payers, leak->set,
+			&(struct attribution){ .cgroup = payer_of(leak), .part = PART_HOLDERS });
+		const struct group *top = payer && payer_of(leak) ? holders_top(payer) : NULL;
+
+		if (top && !g_ptr_array_find(chosen, top, NULL))
+			g_ptr_array_add(chosen, (void *)top);
+	}
+	holders_add_table(report, "Who held the most in those containers at the end", chosen);
+}
+
 static uint64_t shortest_duration(const struct report *report)
 {
 	uint64_t shortest = UINT64_MAX;
@@ -251,6 +296,7 @@ static void draw(struct report *report)
 		NULL);
 	Grouping *rows;
 
+	request.part = NO_PART;
 	request.own = &holdings;
 	request.data = &min_age;
 	rows = report_group_as(report, request);
@@ -259,8 +305,10 @@ static void draw(struct report *report)
 	document_summarize(report->document, "min_age", UNIT_SECONDS,
 			   REAL_CELL((double)min_age / SECOND));
 	add_tables(report, rows, ranking,
-		   document_text(report->document, "Still held, and at least %.2f s old",
+		   document_text(report->document, "Still allocated, and at least %.2f s old",
 				 (double)min_age / SECOND));
+	if (report->has_snapshot)
+		add_holders(report, report->document->tables->pdata[0]);
 	hint_at_the_young(report, rows);
 	if (report->sets->len > 1 &&
 	    shortest < report->plan->tick * SERIES_LENGTH / TREND_PERIODS * (TREND_PERIODS - 1))
@@ -283,5 +331,6 @@ const struct view view_leaks = {
 	.details = KEYS(BY_STACK),
 	.takes_min_age = true,
 	.series = true,
+	.adds_holders = true,
 	.draw = draw,
 };

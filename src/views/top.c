@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "views/top.h"
 
+#include "group/holders.h"
 #include "group/kills.h"
 
 /* The largest holder is no further down than this, even if it is idle. */
@@ -87,20 +88,35 @@ static char *cell_text(struct cell cell)
 	return g_string_free(text, FALSE);
 }
 
-bool top_open(struct top_state *state, const struct table *table, const struct table_row *row)
+static bool can_open(const struct top_state *state, bool by_holder)
 {
+	for (unsigned int i = 0; by_holder && i < state->opened_keys->len; i++)
+		if (!key_is_about_cgroup(state->opened_keys->pdata[i]))
+			return false;
+	return by_holder || way_down(state->opened_keys);
+}
+
+bool top_open(struct top_state *state, const struct table *table, const struct table_row *row,
+	      bool by_holder)
+{
+	const struct group *group = row->source;
+	const struct cgroup *cgroup = group->first->attribution.cgroup;
 	unsigned int count = 0;
 
+	if (state->shows_holders)
+		return false;
 	for (; count < table->columns->len && table_column(table, count)->is_key; count++) {
 		g_ptr_array_add(
 			state->opened_keys,
 			(void *)query_find_key(state->query, table_column(table, count)->name));
-		g_ptr_array_add(state->opened_values,
-				cell_text(((const struct group *)row->source)->values[count]));
+		g_ptr_array_add(state->opened_values, cell_text(group->values[count]));
 	}
+	if (!state->levels->len)
+		state->opened_cgroup = cgroup ? cgroup->key : 0;
 	g_array_append_val(state->levels, count);
-	if (!way_down(state->opened_keys))
+	if (!can_open(state, by_holder))
 		return !top_close(state);
+	state->shows_holders = by_holder;
 	g_string_truncate(state->filter, 0);
 	return true;
 }
@@ -116,7 +132,26 @@ bool top_close(struct top_state *state)
 	g_array_set_size(state->levels, state->levels->len - 1);
 	g_ptr_array_set_size(state->opened_keys, (int)left);
 	g_ptr_array_set_size(state->opened_values, (int)left);
+	state->shows_holders = false;
 	return true;
+}
+
+/* A container goes by its id until its name has been found, which may be after it was opened. */
+static void follow_name(const struct top_state *state, const struct row_set *set)
+{
+	const struct attribution opened = {
+		.cgroup = g_hash_table_lookup(set->catalog->cgroups, KEY(state->opened_cgroup))
+	};
+
+	for (unsigned int i = 0; opened.cgroup && i < state->opened_keys->len; i++) {
+		const struct key *key = state->opened_keys->pdata[i];
+
+		if (key != &keys[BY_CONTAINER] && key != &keys[BY_POD] && key != &keys[BY_IMAGE])
+			continue;
+		g_free(state->opened_values->pdata[i]);
+		state->opened_values->pdata[i] =
+			cell_text(query_value(state->query, key, set, &opened));
+	}
 }
 
 static bool is_in_opened_row(const struct row_set *set, const struct row *row, const void *data)
@@ -164,7 +199,28 @@ static GPtrArray *choose_fields(const struct report *report)
 	return fields;
 }
 
-static void draw(struct report *report)
+static void draw_holders(const struct report *report)
+{
+	const struct top_state *state = report->options->top;
+	const GPtrArray *fields = report_metrics(report, METRICS(METRIC_HELD_BYTES, METRIC_HELD));
+	struct grouping_request request = holders_request(
+		report, report_keys(report, 0, KEYS(BY_HOLDER, BY_HOLDER_PID, BY_OBJECT)));
+	struct table *table = report_table(report, "rows", NULL, request.keys, fields);
+	const GPtrArray *groups;
+
+	request.accept = is_in_opened_row;
+	request.data = state;
+	groups = report_group_as(report, request)->groups;
+	table_add_column(table, "example", NULL, UNIT_TEXT)->is_wordy = true;
+	for (unsigned int i = 0; i < groups->len && table->rows->len < report->options->limit; i++)
+		if (passes_filter(groups->pdata[i], state->filter->str))
+			table_row_add(report_add_row(table, groups->pdata[i], fields),
+				      text_cell(holders_example(groups->pdata[i])));
+	report->document->weight = metrics[METRIC_HELD_BYTES].name;
+	report->document->if_empty = "No snapshot has the holders of this row yet.";
+}
+
+static void draw_events(struct report *report)
 {
 	struct top_state *state = report->options->top;
 	g_autoptr(GPtrArray) shown = g_ptr_array_new();
@@ -174,6 +230,7 @@ static void draw(struct report *report)
 	const Grouping *rows;
 	struct table *table;
 
+	report->document->if_empty = "Nothing to show yet.";
 	request.own = &recent_sums;
 	request.data = state;
 	if (state->levels->len) {
@@ -203,9 +260,19 @@ static void draw(struct report *report)
 			table_column(table, i)->optional = false;
 }
 
+static void draw(struct report *report)
+{
+	follow_name(report->options->top, report_set(report, 0));
+	if (report->options->top->shows_holders)
+		draw_holders(report);
+	else
+		draw_events(report);
+}
+
 const struct view view_top = {
 	.name = "top",
 	.default_keys = KEYS(BY_CONTAINER),
 	.details = KEYS(BY_CGROUP, BY_CACHE, BY_STACK),
+	.shows_holders = true,
 	.draw = draw,
 };

@@ -23,13 +23,16 @@ struct view {
 	bool includes_overview;
 	bool hides_addresses; /* it is made to be passed on */
 	bool shows_growth;    /* and so goes by the payer */
+	bool shows_holders;
+	bool adds_holders;    /* beside its events, where the last snapshot has them */
 	bool has_own_columns; /* so that no metric can be chosen */
 	bool streams;	      /* it is printed again and again, so it has its main table only */
 	void (*draw)(struct report *report);
 };
 
 /* The table of views that --view offers. The file views/NAME.c defines view_NAME. */
-#define EACH_VIEW(X) X(overview) X(leaks) X(frag) X(timeline) X(host) X(exited) X(dentries)
+#define EACH_VIEW(X) \
+	X(overview) X(leaks) X(frag) X(timeline) X(holders) X(host) X(exited) X(dentries)
 
 #define DECLARE_VIEW(name) extern const struct view view_##name;
 EACH_VIEW(DECLARE_VIEW)

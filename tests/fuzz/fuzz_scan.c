@@ -58,7 +58,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	while (cursor_left(&input) && !input.failed)
 		meddle(kernel, &input);
 	scan = scan_run(&kernel->target, (struct scan_request){ SCAN_LIMITS, collector_visitors },
-			NULL, NULL, NULL);
+			NULL);
 	for (size_t use = 0; scan && use < N_PAGE_USES; use++)
 		bytes += scan->bytes[use];
 	g_assert(!scan || bytes == FAKE_FRAMES * FAKE_PAGE);

@@ -29,9 +29,11 @@ static void fuzz_log(char **lines)
 static void fuzz_mounts(char **lines)
 {
 	struct mounts *mounts = mounts_new(lines);
-	g_autofree char *path = mounts_full_path(mounts, 1, "/a/b");
+	const char *point = NULL;
+	g_autofree char *path = mounts_full_path(mounts, 1, "/a/b", &point);
 
-	g_assert(path);
+	g_assert(!path == !point);
+	g_strfreev(mounts_layers(mounts, 1));
 	mounts_free(mounts);
 }
 

@@ -18,7 +18,6 @@
 #include <unistd.h>
 
 enum {
-	MIB = 1 << 20,
 	THREAD_STACK_BYTES = 64 << 10,
 	HASH_VALUE_BYTES = 400,
 	RING_BLOCK_BYTES = 64 << 10,
@@ -31,13 +30,6 @@ static void *wait_forever(void *unused)
 	for (;;)
 		pause();
 	return unused;
-}
-
-/* A fork keeps neither threads nor page tables, so these steps move into the child of `hold`. */
-static void become_holder(struct workload *workload)
-{
-	if (!workload->parent)
-		continue_in_child(workload);
 }
 
 void step_threads(struct workload *workload, char *argument)
@@ -73,7 +65,7 @@ static int make_map(enum bpf_map_type type, size_t value_size, size_t entries, i
 
 	memset(&map, 0, sizeof(map));
 	map.map_type = type;
-	map.key_size = sizeof(uint32_t);
+	map.key_size = value_size ? sizeof(uint32_t) : 0;
 	map.value_size = value_size;
 	map.max_entries = entries;
 	map.map_flags = flags;
@@ -85,6 +77,12 @@ void step_bpf_array(struct workload *workload, char *argument)
 {
 	keep_descriptor(workload,
 			make_map(BPF_MAP_TYPE_ARRAY, 1024, take_count(&argument) * 1024, 0));
+}
+
+void step_bpf_ring(struct workload *workload, char *argument)
+{
+	keep_descriptor(workload,
+			make_map(BPF_MAP_TYPE_RINGBUF, 0, take_count(&argument) * MIB, 0));
 }
 
 static int fill_hash_map(enum bpf_map_type type, size_t count)

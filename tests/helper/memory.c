@@ -5,7 +5,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <sys/xattr.h>
@@ -26,6 +28,29 @@ void *map_anonymous(size_t size, int protection)
 	if (memory == MAP_FAILED)
 		err(1, "cannot map %zu bytes", size);
 	return memory;
+}
+
+void *map_shared(int file, size_t size, off_t offset)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, offset);
+
+	if (memory == MAP_FAILED)
+		err(1, "cannot map %zu bytes of a file", size);
+	return memory;
+}
+
+/* Half of each page is random, so that it compresses to about a half. */
+void step_anonymous(struct workload *workload, char *argument)
+{
+	size_t size = take_count(&argument) * MIB;
+	size_t half = getpagesize() / 2;
+	char *memory;
+
+	become_holder(workload);
+	memory = map_anonymous(size, PROT_READ | PROT_WRITE);
+	must(getrandom(memory, half, GRND_INSECURE), "make noise");
+	for (size_t offset = 2 * half; offset < size; offset += 2 * half)
+		memcpy(memory + offset, memory, half);
 }
 
 void step_touch_pages(struct workload *workload, char *argument)

@@ -13,6 +13,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -80,8 +81,7 @@ void step_hold(struct workload *workload, char *argument)
 	int null = must(open("/dev/null", O_RDWR), "open /dev/null");
 
 	/* After unshare=pid this is a child already, and its exit would end the namespace. */
-	if (!workload->parent)
-		continue_in_child(workload);
+	become_holder(workload);
 	signal(SIGTERM, end_hold);
 	signal(SIGALRM, end_hold);
 	alarm(HOLD_SECONDS);
@@ -138,4 +138,70 @@ void step_forks(struct workload *workload, char *argument)
 		if (wait_for_exit(child) != 0)
 			errx(1, "a child failed");
 	}
+}
+
+void become_holder(struct workload *workload)
+{
+	if (!workload->parent)
+		continue_in_child(workload);
+}
+
+bool become_child_with(int descriptor, const char *name)
+{
+	if (must(fork(), "fork")) {
+		close(descriptor);
+		return false;
+	}
+	close_range(0, descriptor - 1, 0);
+	close_range(descriptor + 1, ~0U, 0);
+	must(prctl(PR_SET_NAME, name), "rename the task");
+	return true;
+}
+
+void leave_to_child(int descriptor, const char *name)
+{
+	if (become_child_with(descriptor, name)) {
+		sleep(HOLD_SECONDS);
+		_exit(0);
+	}
+}
+
+void step_zombies(struct workload *workload, char *argument)
+{
+	siginfo_t ended;
+
+	become_holder(workload);
+	for (size_t left = take_count(&argument); left; left--) {
+		pid_t child = must(fork(), "fork");
+
+		if (child == 0)
+			_exit(0);
+		must(waitid(P_PID, child, &ended, WEXITED | WNOWAIT), "wait for a child");
+	}
+}
+
+void step_posix_timers(struct workload *workload, char *argument)
+{
+	timer_t timer;
+
+	become_holder(workload);
+	for (size_t left = take_count(&argument); left; left--)
+		must(timer_create(CLOCK_MONOTONIC, NULL, &timer), "make a timer");
+}
+
+void step_filters(struct workload *workload, char *argument)
+{
+	struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+
+	become_holder(workload);
+	for (size_t left = take_count(&argument); left; left--)
+		must(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 1, &allow }),
+		     "install a seccomp filter");
+}
+
+void step_mappings(struct workload *workload, char *argument)
+{
+	become_holder(workload);
+	for (size_t left = take_count(&argument); left; left--)
+		map_anonymous(getpagesize(), left % 2 ? PROT_READ : PROT_NONE);
 }

@@ -3,12 +3,14 @@
 
 #include <limits.h>
 #include <netinet/in.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <sys/types.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define MIB (1UL << 20)
 #define HOLD_SECONDS 600
 #define NANOSECONDS_PER_SECOND 1000000000ULL
 
@@ -31,9 +33,13 @@ int open_eventfd(void);
 int open_timerfd(void);
 void keep_descriptor(struct workload *workload, int descriptor);
 
+/* files.c */
+step_function step_files, step_open, step_deleted, step_fill, step_parts, step_mapped;
+step_function step_watches, step_fanotify;
+
 /* incidents.c */
 step_function step_threads, step_page_tables, step_bpf_array, step_bpf_hash, step_bpf_percpu,
-	step_watch, step_opens;
+	step_bpf_ring, step_watch, step_opens;
 step_function step_pipes, step_pipe_rings, step_epoll, step_packet_ring, step_messages;
 
 /* interrupts.c */
@@ -41,8 +47,12 @@ step_function step_connections, step_timer_allocs;
 
 /* memory.c */
 step_function step_touch_pages, step_mmaps, step_kvmallocs, step_vmallocs, step_failures;
-step_function step_large_pairs, step_fallbacks;
+step_function step_large_pairs, step_fallbacks, step_anonymous;
 void *map_anonymous(size_t size, int protection);
+void *map_shared(int file, size_t size, off_t offset);
+
+/* namespaces.c */
+step_function step_networks, step_bound_networks, step_mounts, step_semaphores, step_posix_queues;
 
 /* placement.c */
 step_function step_cgroup, step_cgroups, step_rmdir, step_unshare, step_print_ns, step_pin;
@@ -51,9 +61,23 @@ step_function step_passing;
 
 /* process.c */
 step_function step_comm, step_no_vmsplice, step_hold, step_meet, step_forks;
+step_function step_zombies, step_posix_timers, step_filters, step_mappings;
 void continue_in_child(struct workload *workload);
+/* Moves into the child of `hold` now, for the steps whose work a fork would not keep. */
+void become_holder(struct workload *workload);
+/* Forks. The child, which gets true, has @descriptor alone, and the parent no longer has it. */
+bool become_child_with(int descriptor, const char *name);
+/* The same with a child that only sleeps. */
+void leave_to_child(int descriptor, const char *name);
 /* The pid in the namespace that /proc belongs to, which unshare=pid does not change. */
 pid_t visible_pid(void);
+
+/* queues.c */
+step_function step_stall_peer, step_idle_connections, step_unix_queue, step_udp_queue;
+step_function step_in_flight, step_pass_on, step_subscribe, step_link_events;
+
+/* rings.c */
+step_function step_perf_ring, step_io_uring;
 
 /* sockets.c */
 step_function step_stall, step_serve, step_flows;

@@ -49,7 +49,7 @@ static char *holdings(int64_t before, int64_t after, bool *doubted)
 {
 	g_autoptr(FakeKernel) kernel = kernel_with_a_holder();
 	g_autoptr(Scan) scan =
-		scan_run(&kernel->target, (struct scan_request){ SCAN_LIMITS }, NULL, NULL, NULL);
+		scan_run(&kernel->target, (struct scan_request){ SCAN_LIMITS }, NULL);
 	g_autoptr(Charges) earlier = charges_of(before, 3 * MIB);
 	g_autoptr(Charges) charges = charges_of(after, 3 * MIB);
 	g_autoptr(MemorySink) kept = memory_sink_new();
@@ -109,7 +109,7 @@ START_TEST(a_scan_that_is_far_from_meminfo_is_not_trusted)
 {
 	g_autoptr(FakeKernel) kernel = kernel_with_a_holder();
 	g_autoptr(Scan) scan =
-		scan_run(&kernel->target, (struct scan_request){ SCAN_LIMITS }, NULL, NULL, NULL);
+		scan_run(&kernel->target, (struct scan_request){ SCAN_LIMITS }, NULL);
 	g_autoptr(GError) error = NULL;
 
 	ck_assert_int_eq(accounts_check_scan(scan, &hosts[_i].meminfo, &hosts[_i].meminfo, &error),
@@ -127,9 +127,9 @@ static const struct {
 	{ 8 << 20 | 1, "/srv/data", "/srv/data" },
 	{ 8 << 20 | 2, "/home/a", "/my disk/a" },
 	{ 8 << 20 | 2, "/home", "/my disk" },
-	{ 8 << 20 | 2, "/homeless", "/homeless" },
-	{ 40, "/etc/pki", "/etc/pki" },
-	{ 41, "/unmounted", "/unmounted" },
+	{ 8 << 20 | 2, "/homeless", NULL },
+	{ 40, "/etc/pki", "/var/lib/docker/overlay2/x/merged/etc/pki" },
+	{ 41, "/unmounted", NULL },
 };
 
 START_TEST(a_directory_is_named_through_the_widest_mount)
@@ -140,10 +140,10 @@ START_TEST(a_directory_is_named_through_the_widest_mount)
 			    "31 1 8:2 /home /my\\040disk rw shared:2 - btrfs /dev/sda2 rw",
 			    "32 1 0:40 / /var/lib/docker/overlay2/x/merged rw - overlay overlay rw",
 			    "", NULL });
-	g_autofree char *found = mounts_full_path(mounts, paths[_i].device, paths[_i].path);
+	g_autofree char *found = mounts_full_path(mounts, paths[_i].device, paths[_i].path, NULL);
 
 	mounts_free(mounts);
-	ck_assert_str_eq(found, paths[_i].expected);
+	ck_assert_pstr_eq(found, paths[_i].expected);
 }
 END_TEST
 

@@ -4,6 +4,7 @@
 #include "fake_kernel.h"
 #include "memory_sink.h"
 #include "source/snapshot/collector.h"
+#include "source/snapshot/places.h"
 
 #define WEB 7
 #define DB 9
@@ -11,7 +12,7 @@
 static Scan *scan_within(FakeKernel *kernel, struct scan_limits limits)
 {
 	Scan *scan = scan_run(&kernel->target, (struct scan_request){ limits, collector_visitors },
-			      NULL, NULL, NULL);
+			      NULL);
 
 	ck_assert_ptr_nonnull(scan);
 	return scan;
@@ -35,13 +36,18 @@ static uint64_t objects_of(const Scan *scan, uint64_t cgroup, bool exited, uint6
 /* The notes that @collector makes of @scan, with every cgroup trusted. */
 static MemorySink *notes_of(const Scan *scan, const struct collector *collector)
 {
-	g_autoptr(GHashTable) trusted = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) trusted = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	MemorySink *kept = memory_sink_new();
+	struct accounts accounts = { .sink = &kept->sink,
+				     .charges = &(Charges){ .mount = "" },
+				     .trusted = trusted };
 
 	for (size_t id = 1; id <= DB; id++)
-		g_hash_table_insert(trusted, KEY(id), KEY(id));
-	collector->note(scan_state(scan, &collector->visitor),
-			&(struct accounts){ .sink = &kept->sink, .trusted = trusted });
+		g_hash_table_insert(
+			trusted, KEY(id),
+			g_memdup2(&(struct charge){ id, "/none" }, sizeof(struct charge)));
+	collector->note(scan_state(scan, &collector->visitor), &accounts);
+	places_free(accounts.places);
 	return kept;
 }
 
@@ -139,9 +145,8 @@ END_TEST
 
 static Scan *scan_with(FakeKernel *kernel, Lineage *lineage)
 {
-	Scan *scan =
-		scan_run(&kernel->target, (struct scan_request){ SCAN_LIMITS, .lineage = lineage },
-			 NULL, NULL, NULL);
+	Scan *scan = scan_run(&kernel->target,
+			      (struct scan_request){ SCAN_LIMITS, .lineage = lineage }, NULL);
 
 	ck_assert_ptr_nonnull(scan);
 	return scan;
@@ -306,9 +311,11 @@ START_TEST(the_scan_tells_its_progress_and_can_be_ended)
 	g_autoptr(GError) error = NULL;
 	double last = 0;
 
-	ck_assert_ptr_null(scan_run(&kernel->target,
-				    (struct scan_request){ SCAN_LIMITS, collector_visitors },
-				    stop_halfway, &last, &error));
+	ck_assert_ptr_null(
+		scan_run(&kernel->target,
+			 (struct scan_request){ SCAN_LIMITS, collector_visitors,
+						.progress = stop_halfway, .data = &last },
+			 &error));
 	ck_assert_double_eq(last, 0.5);
 	assert_contains(error->message, "interrupted");
 }

@@ -155,6 +155,8 @@ Charges *charges_read(const struct hierarchies *hierarchies)
 	*charges = (Charges){
 		.all = g_ptr_array_new_with_free_func(charge_free),
 		.by_path = g_hash_table_new(g_str_hash, g_str_equal),
+		.hierarchy = hierarchy,
+		.mount = reading.mount,
 		.legacy = hierarchy != HIERARCHY_UNIFIED,
 		.complete = hierarchies->all[hierarchy].is_whole,
 	};

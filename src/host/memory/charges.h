@@ -20,8 +20,10 @@ struct charge {
 };
 
 typedef struct charges {
-	GPtrArray *all;		 /* of struct charge, parents first */
-	GHashTable *by_path;	 /* the same */
+	GPtrArray *all;	     /* of struct charge, parents first */
+	GHashTable *by_path; /* the same */
+	unsigned int hierarchy;
+	const char *mount;	 /* of their hierarchy, which owns it; or NULL */
 	int64_t dying_somewhere; /* cgroups whose parents the files do not tell */
 	unsigned int told;	 /* a bit for each kind that the files tell apart */
 	bool legacy;		 /* the memory controller is on cgroup v1 */

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /* Counts dentries by payer and directory, in a table of bounded size. */
-#include "host/files.h"
-#include "host/mounts.h"
 #include "source/scan/filesystems.h"
 #include "source/snapshot/collector.h"
+#include "source/snapshot/places.h"
 
 #define DIRECTORIES_PER_PAYER 5
+#define DEEPEST_DIRECTORY 64
+/* A directory is named if it has one part in this many of its payer's dentries. */
+#define TELLING_SHARE 20
 #define HASH_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
 
 /* The dentries that one payer has in one directory. */
@@ -22,6 +24,8 @@ struct directory {
 	uint64_t place;
 	uint64_t superblock;
 	struct dentry_group group;
+	uint64_t parent;    /* its dentry, once that has been read */
+	unsigned int depth; /* below the root, once it is known */
 };
 
 struct dentries {
@@ -63,7 +67,7 @@ static void *begin(Scan *scan)
 	*dentries = (struct dentries){
 		.target = scan->target,
 		.filesystems = scan->filesystems,
-		.max_directories = scan->limits.entries,
+		.max_directories = scan->request.limits.entries,
 		.directories = directory_set_new(),
 		.evicted = directory_set_new(),
 		.others = directory_set_new(),
@@ -82,6 +86,13 @@ static void dentries_free(void *state)
 	g_free(dentries);
 }
 
+static void add_counts(struct dentry_group *sum, const struct dentry_group *more)
+{
+	sum->count += more->count;
+	sum->negative += more->negative;
+	sum->bytes += more->bytes;
+}
+
 static void add_to_sums(GHashTable *sums, const struct dentry_group *group)
 {
 	const struct directory wanted = { (uintptr_t)group->filesystem,
@@ -92,26 +103,53 @@ static void add_to_sums(GHashTable *sums, const struct dentry_group *group)
 		sum = g_memdup2(&wanted, sizeof(wanted));
 		g_hash_table_add(sums, sum);
 	}
-	sum->group.count += group->count;
-	sum->group.negative += group->negative;
-	sum->group.bytes += group->bytes;
+	add_counts(&sum->group, group);
 }
 
-/* Drops the smallest until half of the table is free, so that a large directory stays. */
+/* The entry of the directory that @child lies in, for the same payer. NULL for a filesystem's root.
+ */
+static struct directory *parent_of(const struct dentries *dentries, struct directory *child)
+{
+	const struct scan_target *target = dentries->target;
+	struct directory wanted = { child->parent,
+				    child->superblock,
+				    { child->group.payer, child->group.filesystem } };
+	struct directory *parent;
+
+	if (!wanted.place && child->place != child->superblock)
+		wanted.place = child->parent =
+			kernel_follow(target->memory, child->place, target->layout.dentry.parent);
+	if (!is_kernel_address(wanted.place) || wanted.place == child->place)
+		return NULL;
+	parent = g_hash_table_lookup(dentries->directories, &wanted);
+	if (!parent) {
+		parent = g_memdup2(&wanted, sizeof(wanted));
+		g_hash_table_add(dentries->directories, parent);
+	}
+	return parent;
+}
+
+/* The smallest count for their parents until half of the table is free, so that a large one stays.
+ */
 static void make_room(struct dentries *dentries)
 {
-	struct directory *directory;
-	GHashTableIter iter;
-
-	for (uint64_t smallest = 1;
+	for (uint64_t smallest = 1, round = 0;
 	     g_hash_table_size(dentries->directories) > dentries->max_directories / 2;
-	     smallest *= 2) {
-		g_hash_table_iter_init(&iter, dentries->directories);
-		while (g_hash_table_iter_next(&iter, (void **)&directory, NULL)) {
+	     smallest += MIN(smallest, UINT32_MAX), round++) {
+		g_autoptr(GList) all = g_hash_table_get_keys(dentries->directories);
+
+		for (const GList *item = all; item; item = item->next) {
+			struct directory *directory = item->data;
+			struct directory *parent;
+
 			if (directory->group.count > smallest)
 				continue;
-			add_to_sums(dentries->evicted, &directory->group);
-			g_hash_table_iter_remove(&iter);
+			parent = round < DEEPEST_DIRECTORY ? parent_of(dentries, directory) : NULL;
+			if (parent)
+				add_counts(&parent->group, &directory->group);
+			else
+				add_to_sums(dentries->evicted, &directory->group);
+			g_hash_table_remove(dentries->directories, directory);
 		}
 	}
 }
@@ -137,9 +175,8 @@ static struct directory *find_or_add(struct dentries *dentries, const struct pay
 
 static bool wants_objects(void *state, const struct slab_cache *cache)
 {
-	return g_str_equal(cache->name, CACHE_DENTRY) &&
-	       cache->size - cache->left_pad >=
-		       ((struct dentries *)state)->target->layout.dentry.size;
+	return filesystems_are_dentries(&((struct dentries *)state)->target->layout, cache->name,
+					cache->size - cache->left_pad);
 }
 
 static void visit_object(void *state, const struct slab_object *object)
@@ -154,8 +191,7 @@ static void visit_object(void *state, const struct slab_object *object)
 	bool has_inode = load_u64(object->bytes + layout->dentry.inode);
 	struct directory *directory = dentries->last;
 
-	/* A payer proves that an object is live. A dentry that was freed has neither of these. */
-	if (!is_kernel_address(superblock) || (!payer->cgroup && !hashed && !has_inode))
+	if (!filesystems_dentry_is_live(layout, object->bytes, payer->cgroup))
 		return;
 	if (!directory || directory->place != place || directory->group.payer != payer)
 		directory = dentries->last = find_or_add(dentries, payer, place, superblock);
@@ -201,22 +237,75 @@ static void add_sums(GPtrArray *groups, GHashTable *sums, const char *name)
 		add_group(groups, sum, g_strdup(name));
 }
 
+static unsigned int depth_of(const struct dentries *dentries, struct directory *directory,
+			     unsigned int most)
+{
+	struct directory *parent =
+		!directory->depth && most ? parent_of(dentries, directory) : NULL;
+
+	if (!directory->depth)
+		directory->depth = parent ? depth_of(dentries, parent, most - 1) + 1 : 1;
+	return directory->depth;
+}
+
+static int deepest_first(const void *left, const void *right)
+{
+	return (int)((const struct directory *)right)->depth -
+	       (int)((const struct directory *)left)->depth;
+}
+
+/* A directory that is too small to be named counts for the one above, so that a subtree adds up. */
+static void add_up_subtrees(const struct dentries *dentries)
+{
+	g_autoptr(GHashTable) totals = g_hash_table_new(NULL, NULL); /* by payer */
+	GList *all = g_hash_table_get_keys(dentries->directories);
+
+	for (const GList *item = all; item; item = item->next) {
+		const struct dentry_group *group = &((struct directory *)item->data)->group;
+
+		g_hash_table_insert(totals, (void *)group->payer,
+				    GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(
+							     totals, group->payer)) +
+						     group->count));
+		depth_of(dentries, item->data, DEEPEST_DIRECTORY);
+	}
+	g_list_free(all);
+	all = g_list_sort(g_hash_table_get_keys(dentries->directories), deepest_first);
+	for (const GList *item = all; item; item = item->next) {
+		struct directory *directory = item->data;
+		size_t total =
+			GPOINTER_TO_SIZE(g_hash_table_lookup(totals, directory->group.payer));
+		struct directory *parent =
+			directory->depth > 1 ? parent_of(dentries, directory) : NULL;
+
+		if (parent && parent->depth < directory->depth &&
+		    directory->group.count < total / TELLING_SHARE) {
+			add_counts(&parent->group, &directory->group);
+			g_hash_table_remove(dentries->directories, directory);
+		}
+	}
+	g_list_free(all);
+}
+
 /* Keeps each payer's largest directories, and adds the rest up by filesystem. */
 static void finish(void *state)
 {
 	struct dentries *dentries = state;
 	const struct scan_target *target = dentries->target;
-	g_autoptr(GList) all =
-		g_list_sort(g_hash_table_get_keys(dentries->directories), largest_first);
+	g_autoptr(GList) all = NULL;
 	g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL); /* how many, by payer */
 	GPtrArray *groups = g_ptr_array_new_with_free_func(group_free);
 
+	add_up_subtrees(dentries);
+	all = g_list_sort(g_hash_table_get_keys(dentries->directories), largest_first);
 	for (const GList *item = all; item; item = item->next) {
 		const struct directory *directory = item->data;
 		void *payer = (void *)directory->group.payer;
 		size_t so_far = GPOINTER_TO_SIZE(g_hash_table_lookup(tried, payer));
 		char *path = NULL;
 
+		if (!directory->group.count)
+			break;
 		if (so_far < DIRECTORIES_PER_PAYER && directory->place != directory->superblock) {
 			path = filesystems_directory_path(dentries->filesystems, directory->place);
 			g_hash_table_insert(tried, payer, GSIZE_TO_POINTER(so_far + 1));
@@ -232,36 +321,36 @@ static void finish(void *state)
 	dentries->groups = groups;
 }
 
-static void note_group(const struct dentry_group *group, struct mounts *mounts,
-		       const struct accounts *accounts)
+static void note_group(const struct dentry_group *group, struct accounts *accounts)
 {
-	g_autofree char *directory =
-		group->device ? mounts_full_path(mounts, group->device, group->directory) :
-				g_strdup(group->directory);
+	struct place place = { 0 };
 	enum payer_type paid_by;
 	uint64_t key;
 
-	if (accounts_identify(accounts, group->payer, &key, &paid_by))
-		sink_note(accounts->sink,
-			  PART_NOTE(PART_DENTRIES, { accounts->snapshot }, { key }, { paid_by },
-				    { group->bytes }, { group->count }, { group->negative },
-				    { .text = group->filesystem }, { .text = directory }));
+	if (!accounts_identify(accounts, group->payer, &key, &paid_by))
+		return;
+	if (group->device)
+		place = places_find(accounts, group->payer, group->device, group->directory);
+	sink_note(accounts->sink,
+		  PART_NOTE(PART_DENTRIES, { accounts->snapshot }, { key }, { paid_by },
+			    { group->bytes }, { group->count }, { group->negative },
+			    { .text = place.is_in_layer ? "overlay" : group->filesystem },
+			    { .text = place.path ? place.path : group->directory }));
+	g_free(place.path);
 }
 
-static void note(void *state, struct accounts *accounts)
+static void note(void *dentries, struct accounts *accounts)
 {
-	const struct dentries *dentries = state;
-	g_auto(GStrv) lines = NULL;
-	struct mounts *mounts;
+	const GPtrArray *groups = dentries ? ((struct dentries *)dentries)->groups : NULL;
 
-	if (!dentries)
-		return;
-	/* Process 1 has the host's own paths, where a container would have them under /host. */
-	lines = host_read_lines("/proc/1/mountinfo");
-	mounts = mounts_new(lines);
-	for (unsigned int i = 0; i < dentries->groups->len; i++)
-		note_group(dentries->groups->pdata[i], mounts, accounts);
-	mounts_free(mounts);
+	for (unsigned int i = 0; groups && i < groups->len; i++) {
+		const struct dentry_group *group = groups->pdata[i];
+
+		if (group->device)
+			places_add_use(accounts, group->payer, group->device);
+	}
+	for (unsigned int i = 0; groups && i < groups->len; i++)
+		note_group(groups->pdata[i], accounts);
 }
 
 const struct collector collector_dentries = {

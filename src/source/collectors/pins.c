@@ -84,11 +84,11 @@ static void note(void *pins, struct accounts *accounts)
 
 	for (const GList *item = all; item; item = item->next) {
 		const struct pin *pin = item->data;
-		uint64_t key = accounts_trusted_key(accounts, pin->parent);
+		const struct charge *parent = accounts_trusted(accounts, pin->parent);
 
-		if (key)
+		if (parent)
 			sink_note(accounts->sink,
-				  PART_NOTE(PART_PINS, { accounts->snapshot }, { key },
+				  PART_NOTE(PART_PINS, { accounts->snapshot }, { parent->key },
 					    { PAYER_EXITED }, { pin->bytes },
 					    { g_hash_table_size(pin->cgroups) },
 					    { .text = pin->filesystem }));

@@ -250,6 +250,40 @@ static void read_files(struct lookup *lookup, struct layout *layout)
 	layout->pipe.buffer_page = offset_in(lookup, "pipe_buffer", "page");
 }
 
+static void find_members(const struct btf *btf, const struct btf_type *type, const char *name,
+			 struct member *members)
+{
+	for (size_t i = 0; i < N_MEMBERS; i++) {
+		unsigned int width = 0;
+		long first;
+
+		if (members[i].exists || !g_str_equal(member_names[i].type, name))
+			continue;
+		first = kernel_member_bits(btf, type, member_names[i].name, &width);
+		if (first >= 0)
+			members[i] = (struct member){ true, first / 8, width / 8, type->size };
+	}
+}
+
+/* There are many structures to find, so this takes one pass over the types for them all. */
+static void read_members(const struct btf *btf, struct layout *layout)
+{
+	g_autoptr(GHashTable) wanted = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (size_t i = 0; i < N_MEMBERS; i++)
+		g_hash_table_add(wanted, (char *)member_names[i].type);
+	for (__u32 id = 1; id < btf__type_cnt(btf); id++) {
+		const struct btf_type *type = btf__type_by_id(btf, id);
+		const char *name =
+			btf_is_struct(type) ? btf__name_by_offset(btf, type->name_off) : NULL;
+
+		if (name && g_hash_table_contains(wanted, name))
+			find_members(btf, type, name, layout->members);
+	}
+	layout->memory_subsystem =
+		kernel_enum_value(btf, kernel_enum(btf, "cgroup_subsys_id"), "memory_cgrp_id");
+}
+
 bool kernel_layout_read(const struct btf *btf, struct layout *layout, GError **error)
 {
 	struct lookup lookup = { btf };
@@ -260,6 +294,7 @@ bool kernel_layout_read(const struct btf *btf, struct layout *layout, GError **e
 	read_slab(&lookup, layout);
 	read_cgroups(&lookup, layout);
 	read_files(&lookup, layout);
+	read_members(btf, layout);
 	missing = lookup.missing;
 	return !missing ||
 	       fail(error,

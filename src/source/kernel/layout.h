@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "source/kernel/members.h"
 
 /* A page has a mark if the 32 bits at the offset in its struct page match. */
 struct page_mark {
@@ -59,6 +60,8 @@ struct layout {
 	struct {
 		uint32_t task_files, files_table, table_files, file_pipe, buffers, buffer_page;
 	} pipe;
+	struct member members[N_MEMBERS];
+	uint32_t memory_subsystem; /* the memory controller's place in a css_set */
 };
 
 static inline bool page_has(const uint8_t *page, struct page_mark mark)

@@ -48,7 +48,7 @@ static void *scan(void *data)
 	struct snapshotter *snapshotter = data;
 
 	if (readings_read_files(&snapshotter->readings, NULL))
-		readings_scan(&snapshotter->readings, &snapshotter->scanner, goes_on, snapshotter);
+		readings_scan(&snapshotter->readings, &snapshotter->scanner);
 	return NULL;
 }
 
@@ -78,11 +78,12 @@ static void finish(struct snapshotter *snapshotter)
 		snapshot_note(readings, *setting, &snapshotter->sink);
 		if (setting->number && snapshotter->plan == SNAPSHOTS_AT_ENDS)
 			details_note(setting->number, &snapshotter->sink);
-		if (snapshotter->scanner.lineage)
-			forget_unnamed(snapshotter->scanner.lineage, snapshotter->growing);
+		if (snapshotter->scanner.request.lineage)
+			forget_unnamed(snapshotter->scanner.request.lineage, snapshotter->growing);
 		g_async_queue_push(snapshotter->finished, g_steal_pointer(&snapshotter->growing));
 	}
 	setting->number++;
+	snapshotter->scanner.request.is_brief = false;
 	snapshotter->had_scan = readings->scan;
 	readings_clear(readings);
 }
@@ -129,8 +130,13 @@ static void end_thread(struct snapshotter *snapshotter)
 	snapshotter->cancelled = false;
 }
 
+static bool has_no_hurry(const struct snapshotter *snapshotter)
+{
+	return snapshotter->plan == SNAPSHOTS_CHEAPLY || snapshotter->plan == SNAPSHOTS_ON_TIME;
+}
+
 struct snapshotter *snapshotter_new(const char *rootfs, enum snapshot_plan plan, uint64_t interval,
-				    bool (*wants_end)(void))
+				    bool details, bool (*wants_end)(void))
 {
 	struct snapshotter *snapshotter;
 
@@ -142,7 +148,14 @@ struct snapshotter *snapshotter_new(const char *rootfs, enum snapshot_plan plan,
 	snapshotter->plan = plan;
 	snapshotter->interval = interval;
 	snapshotter->wants_end = wants_end;
-	snapshotter->scanner.lineage = plan == SNAPSHOTS_AT_ENDS ? NULL : lineage_new();
+	/* A recording does not wait for its first scan, and wants the holders of its end only. */
+	snapshotter->scanner.request =
+		(struct scan_request){ .lineage = plan == SNAPSHOTS_AT_ENDS ? NULL : lineage_new(),
+				       .is_brief = !has_no_hurry(snapshotter),
+				       .details = details,
+				       .progress = goes_on,
+				       .data = snapshotter };
+	snapshotter->setting.few_holders = has_no_hurry(snapshotter);
 	snapshotter->finished = g_async_queue_new_full((GDestroyNotify)snapshot_free);
 	snapshotter->wake = g_async_queue_new();
 	snapshotter->thread = g_thread_new("kmem-scan", scan, snapshotter);
@@ -159,11 +172,6 @@ void snapshotter_free(struct snapshotter *snapshotter)
 	g_async_queue_unref(snapshotter->finished);
 	g_async_queue_unref(snapshotter->wake);
 	g_free(snapshotter);
-}
-
-static bool has_no_hurry(const struct snapshotter *snapshotter)
-{
-	return snapshotter->plan == SNAPSHOTS_CHEAPLY || snapshotter->plan == SNAPSHOTS_ON_TIME;
 }
 
 void snapshotter_start(struct snapshotter *snapshotter, struct own_memory own)

@@ -26,7 +26,7 @@ struct snapshotter;
  * scan short. Each of the other functions accepts NULL.
  */
 struct snapshotter *snapshotter_new(const char *rootfs, enum snapshot_plan plan, uint64_t interval,
-				    bool (*wants_end)(void));
+				    bool details, bool (*wants_end)(void));
 void snapshotter_free(struct snapshotter *snapshotter);
 
 /* Comes just before the recording starts. */

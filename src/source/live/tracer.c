@@ -326,8 +326,9 @@ Tracer *tracer_open(const struct tracer_options *options, GError **error)
 	    !check_tracing(tracer, error))
 		return NULL;
 	merge_queue_limit(tracer->queue, tracer->request.budget.queue_bytes);
-	tracer->snapshotter = snapshotter_new(options->rootfs, options->snapshots,
-					      options->snapshot_interval, options->wants_end);
+	tracer->snapshotter =
+		snapshotter_new(options->rootfs, options->snapshots, options->snapshot_interval,
+				options->details, options->wants_end);
 	if (options->bpf && !open_sources(tracer, error))
 		return NULL;
 	return open_drainers(tracer, error) ? g_steal_pointer(&tracer) : NULL;

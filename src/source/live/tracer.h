@@ -29,6 +29,7 @@ struct tracer_options {
 	char **filters;			   /* --filter, or NULL */
 	const struct prefilter *prefilter; /* or NULL */
 	bool memory_stats;		   /* note the caches and the free pages at the end too */
+	bool details;			   /* the holders' examples have file names and addresses */
 	bool no_tasks;			   /* leave out the tasks' names and namespaces */
 	unsigned int max_cgroups;	   /* for bpf_counters */
 	enum snapshot_plan snapshots;

@@ -93,3 +93,10 @@ char *filesystems_directory_path(const struct filesystems *filesystems, uint64_t
 	}
 	return NULL;
 }
+
+bool filesystems_is_in_memory(const char *type)
+{
+	return g_strv_contains((const char *[]){ "tmpfs", "devtmpfs", "ramfs", "rootfs",
+						 "hugetlbfs", "mqueue", NULL },
+			       type);
+}

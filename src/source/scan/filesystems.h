@@ -2,6 +2,7 @@
 /* Names the filesystems and the directories that kernel objects belong to. */
 #pragma once
 
+#include "model/parts.h"
 #include "source/kernel/target.h"
 
 struct filesystems;
@@ -22,3 +23,23 @@ const char *filesystems_of_mapping(struct filesystems *filesystems, uint64_t map
  * directory by now, so that no file's name is ever given.
  */
 char *filesystems_directory_path(const struct filesystems *filesystems, uint64_t dentry);
+
+/* Whether the files of this type of filesystem are nowhere else, and so cannot be dropped. */
+bool filesystems_is_in_memory(const char *type);
+
+/* Whether the objects of a cache with this @name and @size, less its padding, are dentries. */
+static inline bool filesystems_are_dentries(const struct layout *layout, const char *name,
+					    uint32_t size)
+{
+	return g_str_equal(name, CACHE_DENTRY) && size >= layout->dentry.size;
+}
+
+/* Of a copy of a slab's object. A payer proves that it is live. A freed one has no hash and no
+ * inode. */
+static inline bool filesystems_dentry_is_live(const struct layout *layout, const uint8_t *dentry,
+					      bool has_payer)
+{
+	return is_kernel_address(load_u64(dentry + layout->dentry.superblock)) &&
+	       (has_payer || load_u64(dentry + layout->dentry.hashed) ||
+		load_u64(dentry + layout->dentry.inode));
+}

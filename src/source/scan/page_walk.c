@@ -6,18 +6,13 @@
 #include "source/scan/page_walk.h"
 
 #include "base/error.h"
+#include "source/scan/pages.h"
 #include "source/scan/slabs.h"
 
 /* A read fails as a whole at a hole, so none spans more than one page of struct pages. */
 #define FRAMES_PER_READ 64
 #define READS_AT_ONCE 32
 #define FRAMES_AT_ONCE (FRAMES_PER_READ * READS_AT_ONCE)
-
-/* The low bits of three words of a struct page. */
-#define LINK_IS_TAIL 0x1
-#define MAPPING_IS_ANON 0x1
-#define MAPPING_IS_MOVABLE 0x2
-#define MEMCG_DATA_FLAGS 0x7
 
 #define LARGEST_FREE_ORDER 15
 #define LARGE_FREE_BLOCK 256
@@ -38,20 +33,11 @@ struct walk {
 	uint64_t next;	  /* the first frame that is in no run yet */
 };
 
-/* The address of the memcg or of the obj_cgroup that pays for @page, or 0. */
-static uint64_t charge_of(const struct layout *layout, const uint8_t *page)
-{
-	return load_u64(page + layout->page.memcg_data) & ~(uint64_t)MEMCG_DATA_FLAGS;
-}
-
 /* Where the bytes of a kernel page count for its payer. */
 static uint64_t *payer_tally(const struct walk *walk, const uint8_t *page, enum page_use use)
 {
 	const struct layout *layout = &walk->target->layout;
-	uint64_t charge = page_has(page, layout->page.charged) ? charge_of(layout, page) : 0;
-	struct payer *payer = layout->page.charged_to_memcg ?
-				      payers_of_memcg(walk->scan->payers, charge) :
-				      payers_of_objcg(walk->scan->payers, charge);
+	struct payer *payer = page_payer(walk->scan, page);
 
 	if (use == USE_PAGETABLES)
 		return &payer->pagetable_bytes;
@@ -100,7 +86,7 @@ static void start_run(struct walk *walk, const uint8_t *page, enum page_use use)
 	uint64_t alignment = frame ? frame & -frame : UINT64_C(1) << 32;
 
 	end_run(walk);
-	walk->run = (struct run){ { use, frame, 0, charge_of(layout, page),
+	walk->run = (struct run){ { use, frame, 0, page_charge(layout, page),
 				    load_u64(page + layout->page.mapping) },
 				  frame + alignment };
 	walk->skipped = use == USE_FREE ? MIN(free_frames(layout, page), alignment) : 0;
@@ -140,28 +126,6 @@ static enum page_use marked_use(const struct layout *layout, const uint8_t *page
 	return typed_use(layout, page);
 }
 
-/* For a page that somebody holds, and that has no mark. */
-static enum page_use held_use(const struct layout *layout, const uint8_t *page)
-{
-	uint64_t mapping = load_u64(page + layout->page.mapping);
-	bool swap_backed = page_has(page, layout->page.swap_backed);
-
-	if (!is_kernel_address(mapping)) {
-		if (!page_has(page, layout->page.lru))
-			return USE_PLAIN;
-		return swap_backed ? USE_ANON : USE_CACHE;
-	}
-	if (mapping & MAPPING_IS_ANON)
-		return USE_ANON;
-	/* This told zsmalloc's pages before they had a type. */
-	if (mapping & MAPPING_IS_MOVABLE)
-		return USE_ZSMALLOC;
-	/* Some drivers, and perf, give a page of theirs a mapping once a process touches it. */
-	if (!page_has(page, layout->page.lru) && !load_u64(page + layout->page.memcg_data))
-		return USE_PLAIN;
-	return swap_backed ? USE_SHMEM : USE_CACHE;
-}
-
 /*
  * An unmarked page that nobody holds is a later frame of its block, unless it is on a list. Then it
  * is free, and waits in one of a CPU's own lists.
@@ -183,7 +147,7 @@ static void visit(struct walk *walk, const uint8_t *page, bool has_next)
 	if (use != N_PAGE_USES)
 		start_run(walk, page, use);
 	else if (load_u32(page + layout->page.refcount))
-		start_run(walk, page, held_use(layout, page));
+		start_run(walk, page, page_unmarked_use(layout, page));
 	else if (!fits_run || walk->run.pages.use == USE_RESERVED || walk->skipped ||
 		 (is_kernel_address(link) && link != own_link))
 		start_run(walk, page, USE_FREE);
@@ -286,15 +250,14 @@ static bool walk_ram(struct walk *walk, scan_progress *progress, void *data)
 	return true;
 }
 
-Scan *scan_run(const struct scan_target *target, struct scan_request request,
-	       scan_progress *progress, void *data, GError **error)
+Scan *scan_run(const struct scan_target *target, struct scan_request request, GError **error)
 {
 	g_autoptr(Scan) scan = scan_new(target, request);
 	struct walk walk = { target, scan };
 	bool is_whole;
 
 	walk.slabs = slabs_new(scan);
-	is_whole = walk_ram(&walk, progress, data);
+	is_whole = walk_ram(&walk, request.progress, request.data);
 	slabs_free(walk.slabs);
 	if (!is_whole) {
 		fail(error, "it was interrupted");

@@ -187,6 +187,16 @@ struct payer *payers_of_memcg(struct payers *payers, uint64_t memcg)
 	return memo_get(&payers->by_memcg, memcg);
 }
 
+struct payer *payers_living(struct payers *payers, const struct payer *payer)
+{
+	return find_or_add(payers, payer->charged_to ? payer->charged_to : payer->cgroup, false);
+}
+
+uint64_t payers_cgroup_id(const struct payers *payers, uint64_t memcg)
+{
+	return cgroup_id(payers->target, first_online(payers->target, memcg));
+}
+
 uint64_t payers_parent_of_dying(struct payers *payers, uint64_t memcg)
 {
 	return GPOINTER_TO_SIZE(memo_get(&payers->dying_parents, memcg));

@@ -55,6 +55,12 @@ const GPtrArray *payers_removed_below(const struct payers *payers, uint64_t char
 struct payer *payers_of_objcg(struct payers *payers, uint64_t objcg);
 struct payer *payers_of_memcg(struct payers *payers, uint64_t memcg);
 
+/* The cgroup in whose own figures the memory of @payer is, where the scan cannot tell it apart. */
+struct payer *payers_living(struct payers *payers, const struct payer *payer);
+
+/* The id of the cgroup of @memcg, or of the nearest above it that has not been removed. */
+uint64_t payers_cgroup_id(const struct payers *payers, uint64_t memcg);
+
 /* If @memcg has been removed, the id of the nearest cgroup above it that has not. Else 0. */
 uint64_t payers_parent_of_dying(struct payers *payers, uint64_t memcg);
 

@@ -10,10 +10,12 @@ static void begin_visits(Scan *scan, const struct scan_visitor *const *visitors)
 	while (visitors && visitors[count])
 		count++;
 	scan->visits = g_new0(struct scan_visit, count + 1);
-	for (size_t i = 0; i < count; i++)
-		scan->visits[i] =
-			(struct scan_visit){ visitors[i],
-					     visitors[i]->begin ? visitors[i]->begin(scan) : NULL };
+	for (size_t i = 0, used = 0; i < count; i++) {
+		void *state = visitors[i]->begin ? visitors[i]->begin(scan) : NULL;
+
+		if (state)
+			scan->visits[used++] = (struct scan_visit){ visitors[i], state };
+	}
 }
 
 Scan *scan_new(const struct scan_target *target, struct scan_request request)
@@ -22,7 +24,7 @@ Scan *scan_new(const struct scan_target *target, struct scan_request request)
 
 	*scan = (Scan){
 		.target = target,
-		.limits = request.limits,
+		.request = request,
 		.marks_large_kmallocs = target->layout.page.large_kmalloc.mask,
 		.has_objects = target->direct_map,
 		.payers = payers_new(target, request.limits.holdings, request.lineage),

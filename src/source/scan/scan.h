@@ -56,7 +56,7 @@ typedef struct scan Scan;
 
 /* Is shown what the scan comes by. Each function may be NULL, and gets what begin() returned. */
 struct scan_visitor {
-	void *(*begin)(Scan *scan);
+	void *(*begin)(Scan *scan); /* with NULL, it takes no part in this scan */
 	void (*visit_run)(void *state, const struct page_run *run);
 	/* The objects of a cache are only read if a visitor wants them. */
 	bool (*wants_objects)(void *state, const struct slab_cache *cache);
@@ -71,16 +71,23 @@ struct scan_visit {
 	void *state;
 };
 
+/* It is told how much is done, from 0 to 1, and returns false to end the scan. */
+typedef bool scan_progress(double done, void *data);
+
 struct scan_request {
 	struct scan_limits limits;
 	const struct scan_visitor *const *visitors; /* up to a NULL; or NULL */
 	Lineage *lineage; /* with it, a removed cgroup that an earlier scan has met keeps its id */
+	bool is_brief;	  /* it is in a hurry, so visitors do only what the holdings need */
+	bool details;	  /* visitors may keep the names of files, and the addresses of sockets */
+	scan_progress *progress; /* or NULL */
+	void *data;
 };
 
 /* It owns all that it points to, except the target. */
 struct scan {
 	const struct scan_target *target;
-	struct scan_limits limits;
+	struct scan_request request;
 	uint64_t bytes[N_PAGE_USES];
 	bool marks_large_kmallocs;
 	bool has_objects; /* visitors get none without the direct map */

@@ -18,15 +18,6 @@ enum piece {
 	N_PIECES,
 };
 
-struct slab {
-	const struct slab_cache *cache;
-	uint64_t cache_address;
-	uint64_t vector; /* of payers; 0 if no object in it is charged */
-	uint32_t stride; /* in that vector */
-	uint32_t objects;
-	uint32_t inuse;
-};
-
 struct slabs {
 	const struct scan_target *target;
 	Scan *scan;
@@ -55,14 +46,13 @@ void slabs_free(struct slabs *slabs)
 }
 
 /* NULL for what is no cache, as in a page that was just becoming a slab. */
-static const struct slab_cache *find_cache(const struct slabs *slabs, uint64_t address)
+static const struct slab_cache *find_cache(Scan *scan, uint64_t address)
 {
-	struct slab_cache *cache =
-		g_hash_table_lookup(slabs->scan->caches, GSIZE_TO_POINTER(address));
-	const struct layout *layout = &slabs->target->layout;
-	struct kernel_memory *memory = slabs->target->memory;
+	struct slab_cache *cache = g_hash_table_lookup(scan->caches, GSIZE_TO_POINTER(address));
+	const struct layout *layout = &scan->target->layout;
+	struct kernel_memory *memory = scan->target->memory;
 
-	if (cache || g_hash_table_size(slabs->scan->caches) == MAX_CACHES)
+	if (cache || g_hash_table_size(scan->caches) == MAX_CACHES)
 		return cache;
 	cache = g_new(struct slab_cache, 1);
 	*cache = (struct slab_cache){
@@ -77,7 +67,7 @@ static const struct slab_cache *find_cache(const struct slabs *slabs, uint64_t a
 		slab_cache_free(cache);
 		return NULL;
 	}
-	g_hash_table_insert(slabs->scan->caches, GSIZE_TO_POINTER(address), cache);
+	g_hash_table_insert(scan->caches, GSIZE_TO_POINTER(address), cache);
 	return cache;
 }
 
@@ -117,23 +107,30 @@ static void plan_read(struct slabs *slabs, enum piece piece, uint64_t address, s
 	slabs->used += size;
 }
 
+bool slabs_describe(Scan *scan, const uint8_t *page, struct slab *slab)
+{
+	const struct layout *layout = &scan->target->layout;
+
+	slab->cache_address = load_u64(page + layout->slab.cache);
+	slab->cache = find_cache(scan, slab->cache_address);
+	if (!slab->cache)
+		return false;
+	slab->vector = vector_of(layout, page);
+	slab->stride = stride_of(layout, page, slab->cache);
+	slab->objects = bit_field_read(page, layout->slab.objects);
+	slab->inuse = MIN(bit_field_read(page, layout->slab.inuse), slab->objects);
+	return slab->objects &&
+	       (uint64_t)slab->objects * MAX(slab->cache->size, slab->vector ? slab->stride : 0) <=
+		       LARGEST_SLAB;
+}
+
 void slabs_add(struct slabs *slabs, uint64_t frame, const uint8_t *page)
 {
 	const struct scan_target *target = slabs->target;
 	const struct layout *layout = &target->layout;
 	struct slab *slab = &slabs->batch[slabs->count];
 
-	slab->cache_address = load_u64(page + layout->slab.cache);
-	slab->cache = find_cache(slabs, slab->cache_address);
-	if (!slab->cache)
-		return;
-	slab->vector = vector_of(layout, page);
-	slab->stride = stride_of(layout, page, slab->cache);
-	slab->objects = bit_field_read(page, layout->slab.objects);
-	slab->inuse = MIN(bit_field_read(page, layout->slab.inuse), slab->objects);
-	if (!slab->objects ||
-	    (uint64_t)slab->objects * MAX(slab->cache->size, slab->vector ? slab->stride : 0) >
-		    LARGEST_SLAB)
+	if (!slabs_describe(slabs->scan, page, slab))
 		return;
 	plan_read(slabs, PIECE_PAYERS, slab->vector + layout->slab.slot_payer,
 		  slab->vector ? (slab->objects - 1) * slab->stride + sizeof(uint64_t) : 0);

@@ -4,6 +4,18 @@
 
 #include "source/scan/scan.h"
 
+struct slab {
+	const struct slab_cache *cache;
+	uint64_t cache_address;
+	uint64_t vector; /* of payers; 0 if no object in it is charged */
+	uint32_t stride; /* in that vector */
+	uint32_t objects;
+	uint32_t inuse;
+};
+
+/* From a copy of its first struct page. False for what is no slab, or no longer one. */
+bool slabs_describe(Scan *scan, const uint8_t *page, struct slab *slab);
+
 struct slabs;
 
 /* Counts into @scan, and shows its visitors the objects that they want. */

@@ -90,20 +90,32 @@ int64_t accounts_hold_large(struct accounts *accounts, uint64_t cgroup, enum pay
 	return bytes;
 }
 
-uint64_t accounts_trusted_key(const struct accounts *accounts, uint64_t id)
+const struct charge *accounts_trusted(const struct accounts *accounts, uint64_t id)
 {
-	return GPOINTER_TO_SIZE(g_hash_table_lookup(accounts->trusted, GSIZE_TO_POINTER(id)));
+	return g_hash_table_lookup(accounts->trusted, GSIZE_TO_POINTER(id));
 }
 
 bool accounts_identify(const struct accounts *accounts, const struct payer *payer, uint64_t *key,
 		       enum payer_type *paid_by)
 {
-	uint64_t charged = accounts_trusted_key(accounts, payer->charged_to ? payer->charged_to :
-									      payer->cgroup);
+	const struct charge *charged =
+		accounts_trusted(accounts, payer->charged_to ? payer->charged_to : payer->cgroup);
 
-	*key = CGROUP_KEY(CGROUP_KEY_HIERARCHY(charged), payer->cgroup);
+	*key = charged ? CGROUP_KEY(CGROUP_KEY_HIERARCHY(charged->key), payer->cgroup) : 0;
 	*paid_by = payer->exited ? PAYER_EXITED : PAYER_CGROUP;
 	if (!payer->cgroup)
 		*paid_by = PAYER_NOBODY;
 	return charged || !payer->cgroup;
+}
+
+void accounts_warn(const struct accounts *accounts, const char *format, ...)
+{
+	g_autofree char *text = NULL;
+	va_list arguments;
+
+	va_start(arguments, format);
+	text = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	sink_note(accounts->sink,
+		  NOTE(NOTE_SNAPSHOT_WARNING, snapshot_warning, accounts->snapshot, text));
 }

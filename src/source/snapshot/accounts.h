@@ -16,21 +16,25 @@ struct accounts {
 	struct sink *sink;
 	const struct meminfo *meminfo;
 	const Charges *charges;
-	const Charges *earlier;		 /* from before the scan, to tell churn from disagreement */
-	const Scan *scan;		 /* or NULL */
-	bool scan_is_early;		 /* so the host's lines come from the files */
-	const struct charge *own_cgroup; /* kmem's, or NULL */
+	const Charges *earlier; /* from before the scan, to tell churn from disagreement */
+	const Scan *scan;	/* or NULL */
+	const struct process_list *processes; /* in place of the scan, or NULL */
+	bool few_holders;		      /* only the largest are worth their room */
+	bool scan_is_early;		      /* so the host's lines come from the files */
+	const struct charge *own_cgroup;      /* kmem's, or NULL */
 	struct own_memory own;
 	uint64_t page_size;
 	unsigned int n_cpus, n_possible_cpus;
 
 	/* The sums of the holdings so far. */
 	int64_t held[N_KINDS];
+	uint64_t flags; /* for the snapshot's header */
 	int64_t reclaimable;
 	int64_t large_kmallocs;
 	int64_t prepaid; /* the part of KIND_PAGES that cgroups are charged for, and do not use yet
 			  */
-	GHashTable *trusted; /* by id, the keys of the cgroups on which scan and files agree */
+	GHashTable *trusted;   /* by id, the charges on which the scan and the files agree */
+	struct places *places; /* once a collector has needed them */
 };
 
 /* Notes the holdings, the limit and the dying children of each cgroup. */
@@ -39,9 +43,11 @@ void accounts_note_cgroups(struct accounts *accounts);
 /* Notes what each page of the host is used for, and what no cgroup pays for. Comes second. */
 void accounts_note_host(struct accounts *accounts);
 
-/* The key of the cgroup with the kernel's @id. 0 if the files lack it, or disagree with the scan.
- */
-uint64_t accounts_trusted_key(const struct accounts *accounts, uint64_t id);
+/* The cgroup with the kernel's @id. NULL if the files lack it, or disagree with the scan. */
+const struct charge *accounts_trusted(const struct accounts *accounts, uint64_t id);
+
+G_GNUC_PRINTF(2, 3)
+void accounts_warn(const struct accounts *accounts, const char *format, ...);
 
 /* How a note names @payer. False if what the scan found of it is not to be trusted. */
 bool accounts_identify(const struct accounts *accounts, const struct payer *payer, uint64_t *key,

@@ -218,7 +218,7 @@ static void note_cgroup(struct accounts *accounts, const struct charge *charge)
 	account.scanned = accounts->scan && (is_root(&account) || agrees_with_files(&account));
 	if (account.scanned) {
 		g_hash_table_insert(accounts->trusted, GSIZE_TO_POINTER(CGROUP_KEY_ID(charge->key)),
-				    GSIZE_TO_POINTER(charge->key));
+				    (void *)charge);
 		hold_scanned(&account);
 	}
 	if (!is_root(&account)) {

@@ -5,19 +5,7 @@
 
 #include "host/confinement.h"
 #include "source/snapshot/collector.h"
-
-G_GNUC_PRINTF(2, 3)
-static void warn(const struct accounts *accounts, const char *format, ...)
-{
-	g_autofree char *text = NULL;
-	va_list arguments;
-
-	va_start(arguments, format);
-	text = g_strdup_vprintf(format, arguments);
-	va_end(arguments);
-	sink_note(accounts->sink,
-		  NOTE(NOTE_SNAPSHOT_WARNING, snapshot_warning, accounts->snapshot, text));
-}
+#include "source/snapshot/places.h"
 
 static void warn_of_gaps(const struct accounts *accounts, const Readings *readings,
 			 const char *rootfs)
@@ -28,34 +16,39 @@ static void warn_of_gaps(const struct accounts *accounts, const Readings *readin
 	bool has_remedy = remedy && *remedy;
 
 	if (!charges->complete)
-		warn(accounts,
-		     "the host's cgroups are out of sight, so their memory is " UNKNOWN "%s",
-		     has_remedy ? "" : "\nMount the host's /sys/fs/cgroup.");
+		accounts_warn(accounts,
+			      "the host's cgroups are out of sight, so their memory is " UNKNOWN
+			      "%s",
+			      has_remedy ? "" : "\nMount the host's /sys/fs/cgroup.");
 	else if (!hierarchies_charge_kernel_memory(&readings->hierarchies))
-		warn(accounts,
-		     "no cgroup pays for kernel memory here\n"
-		     "Enable the memory controller, or see who allocates with kmem record.");
+		accounts_warn(
+			accounts,
+			"no cgroup pays for kernel memory here\n"
+			"Enable the memory controller, or see who allocates with kmem record.");
 	else if (charges->legacy)
-		warn(accounts, "cgroup v1 gives each container one sum, without its sockets%s",
-		     readings->scan ? "; the scan finds its slab and page tables" : "");
+		accounts_warn(accounts,
+			      "cgroup v1 gives each container one sum, without its sockets%s",
+			      readings->scan ? "; the scan finds its slab and page tables" : "");
 	else if (!charges_tell(charges, KIND_PAGES))
-		warn(accounts,
-		     "this kernel's memory.stat lacks some kinds, so their sum has the kind unknown");
+		accounts_warn(
+			accounts,
+			"this kernel's memory.stat lacks some kinds, so their sum has the kind unknown");
 	if (!readings->scan)
-		warn(accounts,
-		     "caches by container, dentries, exited containers and drivers are "
-		     "missing, as the scan failed: %s",
-		     readings->no_scan->message);
+		accounts_warn(accounts,
+			      "caches by container, dentries, exited containers and drivers are "
+			      "missing, as the scan failed: %s",
+			      readings->no_scan->message);
 	else if (!readings->scan->has_objects)
-		warn(accounts,
-		     "no directories, because the scan did not find the kernel's direct map");
+		accounts_warn(
+			accounts,
+			"no directories, because the scan did not find the kernel's direct map");
 	if (has_remedy)
-		warn(accounts, "this container hides a part of the host\n%s", remedy);
+		accounts_warn(accounts, "this container hides a part of the host\n%s", remedy);
 	if (readings->scan && doubted)
-		warn(accounts,
-		     "the scan and the kernel's files disagree about %u of %u cgroups, "
-		     "whose slab is " UNKNOWN "\nIf they are changing fast, try again.",
-		     doubted, charges->all->len);
+		accounts_warn(accounts,
+			      "the scan and the kernel's files disagree about %u of %u cgroups, "
+			      "whose slab is " UNKNOWN "\nIf they are changing fast, try again.",
+			      doubted, charges->all->len);
 }
 
 void snapshot_note(const Readings *readings, struct snapshot_setting setting, struct sink *sink)
@@ -68,6 +61,8 @@ void snapshot_note(const Readings *readings, struct snapshot_setting setting, st
 		.charges = readings->charges,
 		.earlier = readings->earlier,
 		.scan = readings->scan,
+		.processes = readings->processes,
+		.few_holders = setting.few_holders,
 		.scan_is_early = setting.scan_is_early,
 		.own_cgroup = charges_own(readings->charges, &readings->hierarchies),
 		.own = setting.own,
@@ -78,9 +73,10 @@ void snapshot_note(const Readings *readings, struct snapshot_setting setting, st
 	};
 
 	collectors_note(&accounts);
+	places_free(accounts.places);
 	warn_of_gaps(&accounts, readings, setting.rootfs);
 	sink_note(sink, NOTE(NOTE_SNAPSHOT, snapshot, setting.number, readings->time,
-			     (readings->scan ? SNAPSHOT_SCANNED : 0) |
+			     accounts.flags | (readings->scan ? SNAPSHOT_SCANNED : 0) |
 				     (readings->charges->complete ? 0 : SNAPSHOT_SOME_CGROUPS),
 			     accounts.reclaimable));
 }

@@ -10,6 +10,7 @@ struct snapshot_setting {
 	uint64_t number;
 	/* The scan came by well before the files were read, and only tells the slab's caches. */
 	bool scan_is_early;
+	bool few_holders; /* as in struct accounts */
 	struct own_memory own;
 };
 

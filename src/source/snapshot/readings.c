@@ -8,7 +8,7 @@
 void scanner_clear(Scanner *scanner)
 {
 	scan_target_clear(&scanner->target);
-	g_clear_pointer(&scanner->lineage, lineage_free);
+	g_clear_pointer(&scanner->request.lineage, lineage_free);
 	g_clear_error(&scanner->refusal);
 }
 
@@ -26,6 +26,7 @@ void readings_clear(Readings *readings)
 	charges_free(readings->earlier);
 	charges_free(readings->charges);
 	scan_free(readings->scan);
+	process_list_free(readings->processes);
 	g_clear_error(&readings->no_scan);
 	*readings = (Readings){ 0 };
 }
@@ -45,20 +46,24 @@ bool readings_read_files(Readings *readings, GError **error)
 	return true;
 }
 
-void readings_scan(Readings *readings, Scanner *scanner, scan_progress *progress, void *data)
+void readings_scan(Readings *readings, Scanner *scanner)
 {
+	struct scan_request request = scanner->request;
 	GError **error = &readings->no_scan;
 	g_autoptr(Scan) scan = NULL;
 	struct meminfo after;
 
+	request.limits = SCAN_LIMITS;
+	request.visitors = collector_visitors;
 	if (!readings->charges->complete)
 		fail(error, "it needs the host's cgroup tree");
 	else if (scanner_open(scanner, error))
-		scan = scan_run(
-			&scanner->target,
-			(struct scan_request){ SCAN_LIMITS, collector_visitors, scanner->lineage },
-			progress, data, error);
+		scan = scan_run(&scanner->target, request, error);
 	if (scan && meminfo_read(&after, error) &&
 	    accounts_check_scan(scan, &readings->meminfo, &after, error))
 		readings->scan = g_steal_pointer(&scan);
+	/* Repeated snapshots would pay too much for so little. */
+	else if (!request.is_brief && !request.lineage)
+		readings->processes =
+			process_list_read(&readings->hierarchies, request.progress, request.data);
 }

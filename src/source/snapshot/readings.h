@@ -4,13 +4,14 @@
 
 #include "host/memory/charges.h"
 #include "host/memory/meminfo.h"
+#include "host/memory/process_list.h"
 #include "source/scan/page_walk.h"
 
 /* The way into the kernel's memory. The first scan opens it, and later ones use it again. */
 typedef struct scanner {
 	struct scan_target target;
-	Lineage *lineage; /* or NULL */
-	GError *refusal;  /* why it cannot be opened */
+	struct scan_request request; /* for the next scan, less its limits and its visitors */
+	GError *refusal;	     /* why it cannot be opened */
 } Scanner;
 
 void scanner_clear(Scanner *scanner);
@@ -23,7 +24,8 @@ typedef struct readings {
 	Charges *earlier; /* from the reading before the last */
 	Charges *charges;
 	Scan *scan;
-	GError *no_scan; /* why there is none */
+	struct process_list *processes; /* where the scan cannot run */
+	GError *no_scan;		/* why there is none */
 } Readings;
 
 void readings_clear(Readings *readings);
@@ -32,5 +34,5 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Readings, readings_clear)
 /* Comes before the scan, and after it once more, so that churn can be told from disagreement. */
 bool readings_read_files(Readings *readings, GError **error);
 
-/* Sets either the scan or the reason. @progress may be NULL. */
-void readings_scan(Readings *readings, Scanner *scanner, scan_progress *progress, void *data);
+/* Sets either the scan or the reason. */
+void readings_scan(Readings *readings, Scanner *scanner);

@@ -64,11 +64,11 @@ static void note_all(const char *rootfs, const Readings *readings, uint64_t star
 	sink_watermark(sink, host_now());
 }
 
-bool snapshot_take(const char *rootfs, scan_progress *progress, void *data, struct sink *sink,
+bool snapshot_take(const char *rootfs, struct scan_request request, struct sink *sink,
 		   GError **error)
 {
 	g_auto(Readings) readings = { 0 };
-	g_auto(Scanner) scanner = { 0 };
+	g_auto(Scanner) scanner = { .request = request };
 	uint64_t start = host_now();
 	struct name_search *search;
 	bool read;
@@ -78,7 +78,7 @@ bool snapshot_take(const char *rootfs, scan_progress *progress, void *data, stru
 	if (!readings_read_files(&readings, error))
 		return false;
 	search = search_for_names(rootfs, readings.charges);
-	readings_scan(&readings, &scanner, progress, data);
+	readings_scan(&readings, &scanner);
 	read = !readings.scan || readings_read_files(&readings, error);
 	if (read)
 		note_all(rootfs, &readings, start, search, sink);
@@ -86,14 +86,23 @@ bool snapshot_take(const char *rootfs, scan_progress *progress, void *data, stru
 	return read;
 }
 
-bool snapshot_check_scan(GError **error)
+bool snapshot_check_scan(GPtrArray *lacking, GError **error)
 {
 	g_auto(Readings) readings = { 0 };
-	g_auto(Scanner) scanner = { 0 };
+	g_auto(Scanner) scanner = { .request.is_brief = true };
 
 	if (!readings_read_files(&readings, error))
 		return false;
-	readings_scan(&readings, &scanner, NULL, NULL);
+	readings_scan(&readings, &scanner);
+	for (enum object_class class = 0; readings.scan && class < N_CLASSES; class ++) {
+		const struct member_name *member =
+			members_lacking(scanner.target.layout.members, class);
+
+		if (member)
+			g_ptr_array_add(lacking, g_strdup_printf("%s, as this kernel has no %s.%s",
+								 class_words[class], member->type,
+								 member->name));
+	}
 	if (!readings.scan)
 		g_propagate_error(error, g_steal_pointer(&readings.no_scan));
 	return readings.scan;

@@ -7,10 +7,12 @@
 
 /*
  * Gives @sink a whole capture's notes. Lacking the scan is no failure, but a warning among them.
- * @progress may be NULL.
  */
-bool snapshot_take(const char *rootfs, scan_progress *progress, void *data, struct sink *sink,
+bool snapshot_take(const char *rootfs, struct scan_request request, struct sink *sink,
 		   GError **error);
 
-/* Runs the scan and its checks, and fails with the reason if a snapshot would lack it. */
-bool snapshot_check_scan(GError **error);
+/*
+ * Runs the scan and its checks, and fails with the reason if a snapshot would lack it. @lacking
+ * gets a sentence for each class of holders that this kernel lacks a member for.
+ */
+bool snapshot_check_scan(GPtrArray *lacking, GError **error);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "views/overview/columns.h"
 
+#include "group/holders.h"
 #include "group/limits.h"
 #include "views/dentries.h"
 #include "views/overview/words.h"
@@ -122,6 +123,21 @@ VALUE(top_directory_value)
 	return text_cell(dentries ? dentries_directory(dentries_top(dentries)) : NULL);
 }
 
+VALUE(top_holder_value)
+{
+	return text_cell(report_text(overview->report, study_of(row)->holder, BY_HOLDER));
+}
+
+VALUE(top_holder_pid_value)
+{
+	return holders_pid(study_of(row)->holder);
+}
+
+VALUE(top_object_value)
+{
+	return text_cell(report_text(overview->report, study_of(row)->holder, BY_OBJECT));
+}
+
 VALUE(description_value)
 {
 	return text_cell(words_for_row(overview->report, row));
@@ -170,6 +186,9 @@ static const struct entry {
 	{ { "top_live", NULL, UNIT_COUNT, TO_MACHINES }, top_live_value },
 	{ { "top_held", NULL, UNIT_COUNT, TO_MACHINES }, top_held_value },
 	{ { "top_directory", NULL, UNIT_TEXT, TO_MACHINES }, top_directory_value },
+	{ { "top_holder", NULL, UNIT_TEXT, TO_MACHINES }, top_holder_value },
+	{ { "top_holder_pid", NULL, UNIT_ID, TO_MACHINES }, top_holder_pid_value },
+	{ { "top_object", NULL, UNIT_TEXT, TO_MACHINES }, top_object_value },
 };
 
 static struct cell value_of(const struct overview *overview, const struct entry *entry,

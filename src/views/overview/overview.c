@@ -74,7 +74,8 @@ static unsigned int rows_that_fit(const struct overview *overview, int room)
 			report_text(report, study_of(rows->pdata[count])->largest, BY_CACHE);
 
 		room -= 1 + (words_remark(report, rows->pdata[count]) && remarks++ < MOST_REMARKS);
-		if (cache && !report->is_crowded && g_hash_table_add(caches, (char *)cache))
+		if (cache && !report->is_crowded && !study_of(rows->pdata[count])->holder &&
+		    g_hash_table_add(caches, (char *)cache))
 			room -= (int)room_lines(merged_caches_hint(report, cache));
 		if (room < 0 && count >= FEWEST_ROWS)
 			break;
@@ -179,5 +180,6 @@ const struct view view_overview = {
 	.details = KEYS(BY_CACHE, BY_OWNER),
 	.series = true,
 	.shows_growth = true,
+	.shows_holders = true,
 	.draw = draw,
 };

@@ -2,6 +2,7 @@
 #include "views/overview/study.h"
 
 #include "base/units.h"
+#include "group/holders.h"
 #include "group/limits.h"
 #include "group/predecessors.h"
 #include "group/snapshot.h"
@@ -12,6 +13,10 @@
 #define SHORTEST_STEADY (4 * SECOND)
 /* Every container pays for a few buffers that another has allocated. */
 #define FEWEST_OTHERS_BYTES 4096
+/* A holder describes a row if it has one part in this many of it. */
+#define TELLING_SHARE 4
+/* The walk finds about one part in this many of a network namespace. */
+#define NAMESPACE_FACTOR 20
 
 static void add_to_study(void *own, const struct row *row, const void *data)
 {
@@ -160,6 +165,29 @@ static void study_holdings(const struct overview *overview)
 	}
 }
 
+static uint64_t likely_bytes(const struct group *alike)
+{
+	bool is_network = g_str_equal(row_text(alike->first, "object"), "network namespace");
+
+	return alike->sums.counters.held_bytes * (is_network ? NAMESPACE_FACTOR : 1);
+}
+
+static void study_holders(const struct overview *overview)
+{
+	const GPtrArray *all = holders_group_alike(overview->report, overview->rows->keys)->groups;
+
+	for (unsigned int i = 0; i < all->len; i++) {
+		const struct group *alike = all->pdata[i];
+		const struct group *row = grouping_find(overview->rows, alike->values);
+
+		if (row && *row_text(alike->first, "object") != '[' &&
+		    likely_bytes(alike) > (study_of(row)->holder ?
+						   likely_bytes(study_of(row)->holder) :
+						   row->sums.counters.held_bytes / TELLING_SHARE))
+			study_of(row)->holder = alike;
+	}
+}
+
 bool overview_is_legacy(const struct overview *overview)
 {
 	return report_set(overview->report, 0)->catalog->memory_hierarchy;
@@ -224,6 +252,7 @@ struct overview overview_study(struct report *report)
 	if (overview.tells_growth)
 		study_kinds(&overview);
 	study_holdings(&overview);
+	study_holders(&overview);
 	study_slab(&overview);
 	return overview;
 }

@@ -10,6 +10,7 @@ struct study {
 	const struct group *holdings; /* all of them, for limits_of() */
 	const struct group *largest;  /* the largest cache of the largest kind */
 	const struct group *dentries; /* if those are that cache; see views/dentries.h */
+	const struct group *holder;   /* its largest like holders, if they have a fair part of it */
 	uint64_t exited_bytes;	      /* what removed cgroups have left */
 	/* From its change since the first: */
 	const struct group *slab;  /* what memory.stat calls so */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "views/overview/words.h"
 
+#include "group/holders.h"
 #include "group/merged_caches.h"
 #include "group/snapshot.h"
 #include "views/dentries.h"
@@ -44,17 +45,16 @@ static const char *words_for_holding(struct report *report, const struct group *
 		document_human(report->document, holding->sums.counters.held, UNIT_COUNT));
 }
 
-static const char *words_for_largest(struct report *report, const struct study *study)
+static const char *words_for_negative(const struct report *report, const struct study *study)
 {
-	const char *text = words_for_holding(report, study->largest);
 	unsigned int negative = study->dentries ?
 					percent(snapshot_figure(study->dentries, "negative"),
 						snapshot_figure(study->dentries, "dentries")) :
 					0;
 
 	return negative < TELLING_PERCENT ?
-		       text :
-		       document_text(report->document, "%s, %u%% negative", text, negative);
+		       "" :
+		       document_text(report->document, ", %u%% negative", negative);
 }
 
 static const char *words_for_site(struct report *report, const struct group *site)
@@ -91,12 +91,28 @@ static bool site_tells(const struct report *report, const struct study *study)
 			 report_text(report, study->kind, BY_KIND)) == 0;
 }
 
+/* The holders are of all that it holds, which says little of a small growth. */
+static bool holder_tells(const struct group *row)
+{
+	const struct counters *counters = &row->sums.counters;
+
+	return study_of(row)->holder &&
+	       (is_idle(row) || counters->held_change > (int64_t)(counters->held_bytes / 2));
+}
+
 const char *words_for_row(struct report *report, const struct group *row)
 {
 	const struct study *study = study_of(row);
 
+	if (holder_tells(row))
+		return document_text(
+			report->document, "%s%s", holders_sentence(report, study->holder),
+			row_id(study->holder->first, "pid") ? "" :
+							      words_for_negative(report, study));
 	if (is_idle(row))
-		return words_for_largest(report, study);
+		return document_text(report->document, "%s%s",
+				     words_for_holding(report, study->largest),
+				     words_for_negative(report, study));
 	if (study->grown && study->steady_rate <= 0 && !site_tells(report, study))
 		return words_for_holding(report, study->grown);
 	return study->site && study->site->sums.counters.live ?
@@ -118,8 +134,8 @@ const char *words_remark(const struct report *report, const struct group *row)
 		return document_text(
 			report->document, "%s of HELD was left by cgroups that have exited",
 			document_human(report->document, study->exited_bytes, UNIT_BYTES));
-	if (share < TELLING_PERCENT)
-		return NULL;
+	if (share < TELLING_PERCENT || (holder_tells(row) && row_id(study->holder->first, "pid")))
+		return holder_tells(row) ? holders_example(study->holder) : NULL;
 	return document_text(report->document, "%u%% of its dentries are in %s", share,
 			     dentries_directory(directory));
 }

@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/holders/cached.h"
+
+#include "source/scan/filesystems.h"
+
+static guint files_hash(const void *data)
+{
+	const struct cached_files *files = data;
+
+	return g_direct_hash(files->payer) * 31 + g_int64_hash(&files->superblock);
+}
+
+static gboolean files_equal(const void *left, const void *right)
+{
+	const struct cached_files *a = left;
+	const struct cached_files *b = right;
+
+	return a->payer == b->payer && a->superblock == b->superblock;
+}
+
+static void files_free(void *data)
+{
+	g_free(((struct cached_files *)data)->directory);
+	g_free(data);
+}
+
+void cached_init(struct cached *cached, Scan *scan)
+{
+	*cached = (struct cached){ scan, g_hash_table_new_full(files_hash, files_equal, files_free,
+							       NULL) };
+}
+
+void cached_clear(struct cached *cached)
+{
+	g_hash_table_unref(cached->all);
+}
+
+/* NULL if the superblock is none, or if the table is full. */
+static struct cached_files *find_or_add(const struct cached *cached,
+					const struct slab_object *object, uint64_t superblock)
+{
+	struct cached_files wanted = { object->payer, superblock, .dentry_cache = object->cache };
+	struct cached_files *files = g_hash_table_lookup(cached->all, &wanted);
+
+	if (files)
+		return files;
+	wanted.filesystem = filesystems_of_superblock(cached->scan->filesystems, superblock);
+	if (!wanted.filesystem ||
+	    g_hash_table_size(cached->all) >= cached->scan->request.limits.entries)
+		return NULL;
+	files = g_memdup2(&wanted, sizeof(wanted));
+	g_hash_table_add(cached->all, files);
+	return files;
+}
+
+void cached_add_dentry(struct cached *cached, const struct slab_object *object)
+{
+	const struct layout *layout = &cached->scan->target->layout;
+	uint64_t superblock = load_u64(object->bytes + layout->dentry.superblock);
+	uint64_t parent = load_u64(object->bytes + layout->dentry.parent);
+	uint64_t inode = load_u64(object->bytes + layout->dentry.inode);
+	struct cached_files *files = cached->last;
+
+	/* One that is its own parent, as a pipe's is, lies under no mount point. */
+	if (!filesystems_dentry_is_live(layout, object->bytes, object->payer->cgroup) ||
+	    parent == object->address)
+		return;
+	if (!files || files->payer != object->payer || files->superblock != superblock)
+		files = cached->last = find_or_add(cached, object, superblock);
+	if (!files)
+		return;
+	files->dentries++;
+	files->positive += inode != 0;
+	files->inode = inode ? inode : files->inode;
+	/* A directory that has most of them is the favourite in the end. */
+	if (!files->lead)
+		files->favourite = parent;
+	files->lead += files->favourite == parent ? 1 : -1;
+}
+
+static void take_claims(struct cached_files *files, const struct walk *walk)
+{
+	const struct scan_target *target = walk->scan->target;
+	double claimed = *walk_claimed(walk, files->payer, files->superblock);
+
+	files->device =
+		kernel_read_number(target->memory, files->superblock, target->layout.fs.device, 4);
+	files->directory = filesystems_directory_path(walk->scan->filesystems, files->favourite);
+	files->is_in_one_directory = (double)files->lead > files->dentries / 4;
+	files->dentries = MAX(files->dentries - claimed, 0);
+	files->positive = MAX(files->positive - claimed, 0);
+	files->dentry_bytes =
+		files->dentries * (double)payer_object_bytes(files->payer, files->dentry_cache);
+	files->inode_cache = locate(walk->scan, walk->reader, files->inode).cache;
+}
+
+static double unclaimed_inodes(const struct cached_files *files, const struct walk *walk)
+{
+	size_t paid_for =
+		GPOINTER_TO_SIZE(g_hash_table_lookup(files->payer->objects, files->inode_cache));
+
+	return MAX((double)paid_for -
+			   *walk_claimed(walk, files->payer, (uintptr_t)files->inode_cache),
+		   0);
+}
+
+static void take_inodes(struct cached_files *files, const struct walk *walk, double count)
+{
+	files->inodes += count;
+	files->inode_bytes =
+		files->inodes * (double)payer_object_bytes(files->payer, files->inode_cache);
+	*walk_claimed(walk, files->payer, (uintptr_t)files->inode_cache) += count;
+}
+
+static int by_inode_cache(const void *left, const void *right)
+{
+	const struct cached_files *a = left;
+	const struct cached_files *b = right;
+
+	if (a->payer != b->payer)
+		return a->payer < b->payer ? -1 : 1;
+	return (a->inode_cache > b->inode_cache) - (a->inode_cache < b->inode_cache);
+}
+
+/*
+ * Each positive dentry has an inode, as far as its payer has inodes that nobody has claimed. An
+ * inode may outlive its dentry, so where a payer uses one filesystem of a type, that gets them all.
+ */
+void cached_finish(struct cached *cached, const struct walk *walk)
+{
+	g_autoptr(GList) all = g_hash_table_get_keys(cached->all);
+
+	for (const GList *item = all; item; item = item->next)
+		take_claims(item->data, walk);
+	all = g_list_sort(all, by_inode_cache);
+	for (const GList *item = all; item; item = item->next) {
+		struct cached_files *files = item->data;
+		bool is_alone = (!item->prev || by_inode_cache(item->prev->data, files)) &&
+				(!item->next || by_inode_cache(item->next->data, files));
+
+		if (!files->inode_cache)
+			continue;
+		if (is_alone && g_str_has_prefix(files->inode_cache->name, files->filesystem))
+			take_inodes(files, walk, unclaimed_inodes(files, walk));
+		else
+			take_inodes(files, walk,
+				    MIN(unclaimed_inodes(files, walk), files->positive));
+	}
+}
