@@ -184,6 +184,7 @@ sources = files(
   'source/culler.c',
   'source/drainer.c',
   'source/holders/cached.c',
+  'source/holders/contents.c',
   'source/holders/files.c',
   'source/holders/ipc.c',
   'source/holders/mappings.c',

@@ -11,6 +11,8 @@
 /* So many processes of one name share a line, unless one has this many times their median. */
 #define FEWEST_ALIKE 3
 #define ODD_FACTOR 2
+/* A line with no count is a share of things that others count, and is noise below this. */
+#define SMALLEST_SHARE (64 << 10)
 /* A line has its example if it is one part in this many of its container. */
 #define TELLING_SHARE 5
 
@@ -118,7 +120,13 @@ static void add_container(const struct report *report, struct table *table,
 	for (unsigned int i = 0; i < container->children->len; i++) {
 		const struct group *alike = container->children->pdata[i];
 
-		add_lines_of(holders_is_unexplained(alike) ? rest : lines, alike->children);
+		if (holders_is_unexplained(alike))
+			add_lines_of(rest, alike->children);
+		else if (alike->sums.counters.held ||
+			 alike->sums.counters.held_bytes >= SMALLEST_SHARE)
+			add_lines_of(lines, alike->children);
+		else
+			table->omitted++;
 	}
 	g_array_sort(lines, largest_first);
 	if (most)

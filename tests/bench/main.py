@@ -17,6 +17,7 @@ PARTS = {
     "pages": pages.cost,
     "start": tracing.start_up,
     "busy": tracing.busy,
+    "holders": snapshots.against_lsfd,
     "report": reports.against_perf,
     "scale": reports.scale,
     "ordinary": ordinary.slowdown,

@@ -16,6 +16,8 @@ from tests.guest.qemu import Guest
 
 CGROUPS = (10, 500, 1000)
 MILLION = 1_000_000
+DESCRIPTORS = 300_000
+DESCRIPTORS_IN_A_PROCESS = 15_000
 # Calls that the scheduler cut into are left out, as those did not hold the CPU.
 LONGEST_CALL = """
 tracepoint:syscalls:sys_enter_bpf /pid == cpid && args->cmd == 10/ { @since[tid] = nsecs; }
@@ -24,12 +26,12 @@ tracepoint:syscalls:sys_exit_bpf /@since[tid]/ { @longest = max(nsecs - @since[t
 END { clear(@since); }"""
 
 
-def measure(rig: Rig, title: str) -> None:
+def measure(rig: Rig, title: str, target: float = 1) -> None:
     peaks: list[float] = []
     peer = ["sh", "-c", "exec cat /proc/kpageflags >/dev/null"]
     results = rig.interleave({"kmem": lambda: timed(rig.kmem("snapshot"), peaks),
                               "peer": lambda: run(peer).seconds})
-    compare(f"{title}; {max(peaks):.0f} MiB", results["kmem"], results["peer"], "s", 1, 2)
+    compare(f"{title}; {max(peaks):.0f} MiB", results["kmem"], results["peer"], "s", target, 2)
 
 
 def longest_call(rig: Rig) -> float:
@@ -81,10 +83,36 @@ def many_cgroups(rig: Rig) -> None:
                     results["kmem"], results["peer"], "s", None, 2)
 
 
+@contextlib.contextmanager
+def descriptors(rig: Rig, count: int) -> Iterator[None]:
+    """Keeps processes that have a third each of eventfds, open files and sockets."""
+    third = DESCRIPTORS_IN_A_PROCESS // 3
+    with contextlib.ExitStack() as processes:
+        for _ in range(count // DESCRIPTORS_IN_A_PROCESS):
+            processes.enter_context(running(rig, f"eventfd={third}", f"open=/etc/passwd:{third}",
+                                            f"socket-pairs={third // 2}"))
+        yield
+
+
+def against_lsfd(rig: Rig) -> None:
+    peaks: list[float] = []
+    holders = rig.kmem("snapshot", "--view=holders")
+    heading("`snapshot --view=holders`, and its memory", "kmem", "peer", "ratio", "target")
+    with descriptors(rig, DESCRIPTORS):
+        few = rig.interleave({"kmem": lambda: timed(holders, peaks),
+                              "peer": lambda: run(["sh", "-c", "exec lsfd >/dev/null"]).seconds})
+        compare(f"{DESCRIPTORS:,} descriptors, beside `lsfd`; {max(peaks):.0f} MiB", few["kmem"],
+                few["peer"], "s", 0.2, 2)
+        with descriptors(rig, 9 * DESCRIPTORS):
+            many = rig.interleave({"kmem": lambda: timed(holders, peaks)})
+    compare(f"ten times as many, beside those; {max(peaks):.0f} MiB", many["kmem"], few["kmem"],
+            "s", 10, 2)
+
+
 def against_kpageflags(rig: Rig) -> None:
     half_of_memory = os.sysconf("SC_PHYS_PAGES") // 2
     heading("`snapshot`, and its memory", "kmem", "peer", "ratio", "target")
-    measure(rig, "an idle machine")
+    measure(rig, "an idle machine", 0.5)
     with running(rig, f"touch-pages={half_of_memory}"):
         measure(rig, "half of its memory in small pages")
     # Removing the directory frees its dentries. Only a disk keeps negative ones.

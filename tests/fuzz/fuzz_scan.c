@@ -2,14 +2,14 @@
 /* The scan takes no lock, so any word may be stale. Each input overwrites words of a small kernel.
  */
 #include "base/cursor.h"
-#include "fake_kernel.h"
+#include "fake_tasks.h"
 #include "fuzz.h"
 #include "source/snapshot/collector.h"
 
 /* The parts of the made-up kernel that populate() uses. */
 #define USED_FRAMES 32
 #define PAGES_BYTES (USED_FRAMES * UINT64_C(64))
-#define HEAP_BYTES 4096
+#define HEAP_BYTES 8192
 #define DENTRY_FRAME 4
 
 static void populate(FakeKernel *kernel)
@@ -30,18 +30,22 @@ static void populate(FakeKernel *kernel)
 	fake_block(kernel, 16, 2, FAKE_FREE, 0);
 	fake_block(kernel, 20, 2, FAKE_WAITING, 0);
 	fake_block(kernel, 24, 3, FAKE_HUGETLB, 0);
+	fake_tasks_add(kernel, memcg);
 }
 
 /* Three bytes choose a word, and a fourth says how to change it with the eight that follow. */
 static void meddle(FakeKernel *kernel, struct cursor *input)
 {
 	uint8_t *const areas[] = { kernel->pages, kernel->heap,
-				   kernel->frames + DENTRY_FRAME * FAKE_PAGE };
-	const size_t sizes[] = { PAGES_BYTES, HEAP_BYTES, 1024 };
+				   kernel->frames + DENTRY_FRAME * FAKE_PAGE,
+				   kernel->frames + FAKE_TASKS_FRAME * FAKE_PAGE };
+	const size_t sizes[] = { PAGES_BYTES, HEAP_BYTES, 1024, FAKE_TASKS_FRAMES * FAKE_PAGE };
 	size_t area = cursor_u8(input) % G_N_ELEMENTS(areas);
 	uint8_t *at = areas[area] + cursor_u16(input) * sizeof(uint64_t) % sizes[area];
-	bool adds = cursor_u8(input) & 1;
-	uint64_t word = cursor_u64(input) + (adds ? load_u64(at) : 0);
+	const uint64_t bases[] = { 0, load_u64(at),
+				   FAKE_DIRECT_MAP + FAKE_TASKS_FRAME * FAKE_PAGE };
+	uint64_t base = bases[cursor_u8(input) % G_N_ELEMENTS(bases)];
+	uint64_t word = base + cursor_u64(input);
 
 	memcpy(at, &word, sizeof(word));
 }

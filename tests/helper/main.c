@@ -85,6 +85,7 @@ static const struct step steps[] = {
 	{ "idle-connections", "=N", step_idle_connections, "keep both ends of N TCP connections" },
 	{ "stall-peer", "=MIB", step_stall_peer,
 	  "write to a child that never reads; print the descriptor and the port" },
+	{ "socket-pairs", "=N", step_socket_pairs, "keep N pairs of Unix sockets" },
 	{ "unix-queue", "=MIB", step_unix_queue, "fill a Unix socket" },
 	{ "udp-queue", "=MIB", step_udp_queue, "fill a UDP socket" },
 	{ "in-flight", "", step_in_flight, "send all descriptors to a socket that nobody reads" },

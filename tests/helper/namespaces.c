@@ -5,6 +5,7 @@
 #include <mqueue.h>
 #include <sched.h>
 #include <sys/mount.h>
+#include <sys/resource.h>
 #include <sys/sem.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -78,6 +79,8 @@ void step_posix_queues(struct workload *workload, char *argument)
 	struct mq_attr size = { .mq_maxmsg = QUEUE_MESSAGES, .mq_msgsize = sizeof(message) };
 	char name[PATH_MAX];
 
+	must(setrlimit(RLIMIT_MSGQUEUE, &(struct rlimit){ RLIM_INFINITY, RLIM_INFINITY }),
+	     "lift the limit on queues");
 	for (size_t left = take_count(&argument); left; left--) {
 		format_path(name, "/queue-%zu", left);
 		mqd_t queue = must(mq_open(name, O_WRONLY | O_CREAT, 0600, &size), "make a queue");

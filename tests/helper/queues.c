@@ -58,6 +58,17 @@ void step_idle_connections(struct workload *workload, char *argument)
 	close(listener);
 }
 
+void step_socket_pairs(struct workload *workload, char *argument)
+{
+	int ends[2];
+
+	for (size_t left = take_count(&argument); left; left--) {
+		must(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), "make a pair of sockets");
+		keep_descriptor(workload, ends[0]);
+		keep_descriptor(workload, ends[1]);
+	}
+}
+
 void step_unix_queue(struct workload *workload, char *argument)
 {
 	int ends[2];

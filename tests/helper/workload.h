@@ -74,7 +74,7 @@ pid_t visible_pid(void);
 
 /* queues.c */
 step_function step_stall_peer, step_idle_connections, step_unix_queue, step_udp_queue;
-step_function step_in_flight, step_pass_on, step_subscribe, step_link_events;
+step_function step_socket_pairs, step_in_flight, step_pass_on, step_subscribe, step_link_events;
 
 /* rings.c */
 step_function step_perf_ring, step_io_uring;

@@ -12,6 +12,7 @@ foreach name : [
   'decode',
   'directory',
   'growth',
+  'holders',
   'kills',
   'kinds',
   'ledger',

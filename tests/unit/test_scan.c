@@ -253,10 +253,7 @@ START_TEST(a_large_directory_stays_exact_in_a_full_table)
 	}
 	scan = scan_within(kernel, (struct scan_limits){ 100, 20 });
 	ck_assert_uint_eq(dentries_in(scan, "/etc/pki"), 50 * 60);
-	ck_assert_uint_gt(dentries_in(scan, OVERFLOWED), 150);
-	ck_assert_uint_eq(dentries_in(scan, OVERFLOWED) + dentries_in(scan, "/small") +
-				  dentries_in(scan, ""),
-			  50 * 4);
+	ck_assert_uint_eq(dentries_in(scan, "/"), 50 * 4);
 }
 END_TEST
 

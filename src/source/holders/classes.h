@@ -25,6 +25,9 @@ bool files_has_class(struct walk *walk, uint64_t file);
 /* The @part of an @inode that @thing keeps. */
 void files_hold_inode(struct thing *thing, uint64_t inode, double part);
 
+/* contents.c: the same part of what the kernel keeps about the data of a deleted @inode. */
+void contents_hold(struct thing *thing, uint64_t inode, double part);
+
 /* A class of files gets the thing, the file, and the file's private_data. */
 typedef void file_class(struct thing *thing, uint64_t file, uint64_t object);
 

@@ -7,7 +7,6 @@
 #include "source/scan/filesystems.h"
 
 #define ANONYMOUS "anon_inodefs"
-#define SECTOR_BYTES 512
 /* Under the most that fs.nr_open can be, and the most that kmem will believe. */
 #define MOST_DESCRIPTORS (UINT64_C(1) << 30)
 #define DESCRIPTORS_AT_ONCE 256
@@ -146,14 +145,10 @@ void files_hold_inode(struct thing *thing, uint64_t inode, double part)
 	thing_claim_part(thing, FIELD(thing->walk->reader, inode, inode, i_security), part);
 }
 
-/* Returns the part of the inode that it has claimed. */
-static double hold_dentry(struct thing *thing, uint64_t dentry)
+static void claim_dentry(struct thing *thing, uint64_t dentry, double part)
 {
 	Reader *reader = thing->walk->reader;
-	uint64_t inode = FIELD(reader, dentry, dentry, d_inode);
 	uint64_t name = FIELD(reader, PLACE(reader, dentry, dentry, d_name), qstr, name);
-	double part =
-		one_of(FIELD(reader, PLACE(reader, dentry, dentry, d_lockref), lockref, count));
 	const struct payer *payer = thing_claim_part(thing, dentry, part).payer;
 
 	if (payer)
@@ -162,6 +157,31 @@ static double hold_dentry(struct thing *thing, uint64_t dentry)
 	/* A long name lies outside the dentry. */
 	if (name - dentry >= MEMBER_OF(reader, dentry, d_name).type_size)
 		thing_claim_part(thing, name, part);
+}
+
+/* A file also keeps the directories above it. Each counts for the first file that leads to it. */
+static void hold_directories(struct thing *thing, uint64_t dentry)
+{
+	Reader *reader = thing->walk->reader;
+
+	for (uint64_t above = FIELD(reader, dentry, dentry, d_parent);
+	     above != dentry && walk_meets_directory(thing->walk, above);
+	     dentry = above, above = FIELD(reader, dentry, dentry, d_parent)) {
+		claim_dentry(thing, above, 1 / thing->share);
+		files_hold_inode(thing, FIELD(reader, above, dentry, d_inode), 1 / thing->share);
+	}
+}
+
+/* Returns the part of the inode that it has claimed. */
+static double hold_dentry(struct thing *thing, uint64_t dentry)
+{
+	Reader *reader = thing->walk->reader;
+	uint64_t inode = FIELD(reader, dentry, dentry, d_inode);
+	double part =
+		one_of(FIELD(reader, PLACE(reader, dentry, dentry, d_lockref), lockref, count));
+
+	claim_dentry(thing, dentry, part);
+	hold_directories(thing, dentry);
 	part *= one_of(FIELD(reader, inode, inode, i_count));
 	files_hold_inode(thing, inode, part);
 	return part;
@@ -199,14 +219,12 @@ void files_hold(struct thing *thing, uint64_t file)
 	if (FIELD(reader, object, seq_file, file) == file) {
 		thing_claim(thing, object);
 		thing_claim(thing, FIELD(reader, object, seq_file, buf));
+		thing_claim(thing, FIELD(reader, object, seq_file, op));
 	}
 	thing->describe = describe_files;
 	thing->likeness = inode;
 	if (!FIELD(reader, inode, inode, i_nlink))
-		thing->data_bytes =
-			(uint64_t)(thing->share * part *
-				   (double)(uint32_t)FIELD(reader, inode, inode, i_blocks) *
-				   SECTOR_BYTES);
+		contents_hold(thing, inode, part);
 }
 
 /* Each descriptor has its own place in the table, which @payer pays for. */

@@ -4,11 +4,6 @@
 
 #include "source/holders/classes.h"
 
-/* An xarray's pointer to one of its own nodes has this in its low bits. */
-#define XARRAY_FLAGS UINT64_C(0x3)
-#define XARRAY_NODE 0x2
-#define DEEPEST_XARRAY 6
-
 /* In the order of ipc_namespace.ids. */
 enum ipc_kind {
 	SEMAPHORES,
@@ -46,9 +41,19 @@ static char *describe_id(struct walk *walk, const struct sighting *sighting)
 			       (int)FIELD(walk->reader, sighting->address, kern_ipc_perm, id));
 }
 
-static void hold_object(struct walk *walk, enum ipc_kind kind, uint64_t object,
-			const struct payer *payer)
+struct table {
+	struct walk *walk;
+	enum ipc_kind kind;
+	/* Of the namespace. A large set of semaphores lies in vmalloc's memory, which has no payer.
+	 */
+	const struct payer *payer;
+};
+
+static void hold_object(uint64_t object, void *data)
 {
+	const struct table *table = data;
+	struct walk *walk = table->walk;
+	enum ipc_kind kind = table->kind;
 	static const char *const names[N_IPC_KINDS] = { "semaphore set", "message queue",
 							"shared memory segment" };
 	Reader *reader = walk->reader;
@@ -56,7 +61,7 @@ static void hold_object(struct walk *walk, enum ipc_kind kind, uint64_t object,
 	uint64_t semaphores =
 		kind == SEMAPHORES ? (uint16_t)FIELD(reader, object, sem_array, sem_nsems) : 0;
 
-	thing_claim_array(&thing, object, payer,
+	thing_claim_array(&thing, object, table->payer,
 			  semaphores * MEMBER_OF(reader, sem, semval).type_size);
 	if (kind == QUEUES)
 		hold_messages(&thing, PLACE(reader, object, msg_queue, q_messages));
@@ -65,23 +70,6 @@ static void hold_object(struct walk *walk, enum ipc_kind kind, uint64_t object,
 	thing.describe = kind == QUEUES ? describe_queue : describe_id;
 	thing.address = object;
 	thing_end(&thing);
-}
-
-static void hold_entry(struct walk *walk, enum ipc_kind kind, uint64_t entry,
-		       const struct payer *payer, unsigned int depth)
-{
-	Reader *reader = walk->reader;
-	struct member slots = MEMBER_OF(reader, xa_node, slots);
-
-	if (!is_kernel_address(entry) || depth > DEEPEST_XARRAY || !reader_step(reader))
-		return;
-	if (!(entry & XARRAY_FLAGS))
-		hold_object(walk, kind, entry, payer);
-	for (uint32_t at = 0; (entry & XARRAY_FLAGS) == XARRAY_NODE && at < slots.size;
-	     at += sizeof(uint64_t))
-		hold_entry(walk, kind,
-			   reader_pointer(reader, entry - XARRAY_NODE + slots.offset + at), payer,
-			   depth + 1);
 }
 
 static void hold_priority(uint64_t node, void *data)
@@ -122,16 +110,14 @@ static void hold_posix_queues(struct walk *walk, uint64_t namespace)
 void ipc_hold(struct walk *walk, uint64_t namespace)
 {
 	Reader *reader = walk->reader;
-	/* A large set of semaphores lies in vmalloc's memory, which does not say who pays. */
 	const struct payer *payer = locate(walk->scan, reader, namespace).payer;
 	uint64_t ids = PLACE(reader, namespace, ipc_namespace, ids);
 
 	if (!walk->has_class[CLASS_IPC])
 		return;
 	for (enum ipc_kind kind = 0; kind < N_IPC_KINDS; kind++) {
-		hold_entry(walk, kind,
-			   FIELD(reader, PLACE(reader, ids, ipc_ids, ipcs_idr), xarray, xa_head),
-			   payer, 0);
+		reader_visit_array(reader, PLACE(reader, ids, ipc_ids, ipcs_idr), hold_object, NULL,
+				   &(struct table){ walk, kind, payer });
 		ids += MEMBER_OF(reader, ipc_ids, ipcs_idr).type_size;
 	}
 	if (walk->has_class[CLASS_MQUEUES])

@@ -41,6 +41,7 @@ static void hold_mounts(struct walk *walk, uint64_t root)
 		g_array_set_size(waiting, waiting->len - 1);
 		thing_claim(&thing, mount);
 		thing_claim(&thing, FIELD(reader, mount, mount, mnt_devname));
+		thing_claim(&thing, FIELD(reader, mount, mount, mnt_cover));
 		thing.describe = describe_mount;
 		thing.address = mount;
 		thing.likeness = FIELD(reader, FIELD(reader, mount, mount, mnt_mountpoint), dentry,

@@ -120,6 +120,14 @@ static char *describe_map(struct walk *walk, const struct sighting *sighting)
 			       FIELD(reader, map, bpf_map, id));
 }
 
+/* From Linux 5.17 a cgroup also pays for the pointers to it, which take as much as two more CPUs.
+ */
+static double percpu_factor(const Reader *reader, const struct payer *payer)
+{
+	return (double)sysconf(_SC_NPROCESSORS_CONF) +
+	       (payer->cgroup && HAS(reader, bpf_map, objcg) ? 2 : 0);
+}
+
 /* Programs refer to a map too, so it is not divided, and counts for the first file that leads to
  * it. */
 void bpf_map_hold(struct thing *thing, uint64_t file, uint64_t map)
@@ -168,7 +176,7 @@ void bpf_map_hold(struct thing *thing, uint64_t file, uint64_t map)
 	if (on_each_cpu)
 		thing_claim_bytes(thing, payer,
 				  (double)(on_each_cpu * value_bytes(reader, map)) *
-					  (double)sysconf(_SC_NPROCESSORS_CONF));
+					  percpu_factor(reader, payer));
 }
 
 static char *describe_perf_ring(struct walk *walk, const struct sighting *sighting)

@@ -123,6 +123,15 @@ bool walk_meets(const struct walk *walk, uint64_t address, uint64_t through)
 	return g_hash_table_insert(walk->met, GSIZE_TO_POINTER(address), GSIZE_TO_POINTER(through));
 }
 
+bool walk_meets_directory(struct walk *walk, uint64_t dentry)
+{
+	bool is_new = walk->directories < walk->scan->request.limits.entries &&
+		      walk_meets(walk, dentry, 0);
+
+	walk->directories += is_new;
+	return is_new;
+}
+
 double *walk_claimed(const struct walk *walk, const struct payer *payer, uint64_t place)
 {
 	const struct claim wanted = { payer, place };

@@ -54,6 +54,7 @@ struct walk {
 	GStringChunk *strings;
 	/* Private. */
 	GHashTable *open_rows;
+	unsigned int directories;
 };
 
 /* Returns the example for a row, which the caller frees, or NULL. */
@@ -93,6 +94,9 @@ void walk_refill(const struct walk *walk);
 
 /* Whether this is the first time for the object at @address, or it came @through the same then. */
 bool walk_meets(const struct walk *walk, uint64_t address, uint64_t through);
+
+/* The same for a directory. False for all new ones once there are too many to remember. */
+bool walk_meets_directory(struct walk *walk, uint64_t dentry);
 
 /* How many objects of @payer's were claimed in a place: a slab cache, or a dentry's superblock. */
 double *walk_claimed(const struct walk *walk, const struct payer *payer, uint64_t place);

@@ -10,6 +10,10 @@
 #define DEEPEST_TREE 64
 /* The low bits of a node's pointer to its parent. */
 #define TREE_COLOUR 0x3
+/* An xarray's pointer to one of its own nodes has this in its low bits. */
+#define XARRAY_FLAGS UINT64_C(0x3)
+#define XARRAY_NODE 0x2
+#define DEEPEST_XARRAY 11
 
 struct line {
 	uint64_t address; /* 0 if it holds nothing */
@@ -129,4 +133,36 @@ static void visit_subtree(Reader *reader, uint64_t node, uint64_t parent, unsign
 void reader_visit_tree(Reader *reader, uint64_t root, node_visitor *visit, void *data)
 {
 	visit_subtree(reader, reader_pointer(reader, root), 0, 0, visit, data);
+}
+
+struct array_visit {
+	Reader *reader;
+	uint64_t array;
+	node_visitor *visit_entry, *visit_node;
+	void *data;
+};
+
+static void visit_slot(const struct array_visit *visit, uint64_t entry, unsigned int depth)
+{
+	Reader *reader = visit->reader;
+	struct member slots = MEMBER_OF(reader, xa_node, slots);
+	uint64_t node = entry - XARRAY_NODE;
+
+	if (!is_kernel_address(entry) || depth > DEEPEST_XARRAY || !reader_step(reader))
+		return;
+	if (!(entry & XARRAY_FLAGS))
+		visit->visit_entry(entry, visit->data);
+	if ((node & XARRAY_FLAGS) || FIELD(reader, node, xa_node, array) != visit->array)
+		return;
+	if (visit->visit_node)
+		visit->visit_node(node, visit->data);
+	for (uint32_t at = 0; at < slots.size; at += sizeof(uint64_t))
+		visit_slot(visit, reader_pointer(reader, node + slots.offset + at), depth + 1);
+}
+
+void reader_visit_array(Reader *reader, uint64_t array, node_visitor *visit_entry,
+			node_visitor *visit_node, void *data)
+{
+	visit_slot(&(struct array_visit){ reader, array, visit_entry, visit_node, data },
+		   FIELD(reader, array, xarray, xa_head), 0);
 }

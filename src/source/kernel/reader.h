@@ -84,3 +84,7 @@ typedef void node_visitor(uint64_t node, void *data);
 
 /* Visits each node of the red-black tree whose rb_root lies at @root. */
 void reader_visit_tree(Reader *reader, uint64_t root, node_visitor *visit, void *data);
+
+/* Visits each entry of the struct xarray at @array, and each of its own nodes with @visit_node. */
+void reader_visit_array(Reader *reader, uint64_t array, node_visitor *visit_entry,
+			node_visitor *visit_node, void *data);

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #define PAGE_ARRAY UINT64_C(0xffffea0000000000)
-#define DIRECT_MAP UINT64_C(0xffff888000000000)
 #define HEAP_START UINT64_C(0xffffc90000000000)
 #define HEAP_BYTES (8U << 20)
 #define STRUCT_PAGE 64
@@ -95,8 +94,9 @@ static uint8_t *bytes_at(const FakeKernel *kernel, uint64_t address, size_t size
 		return kernel->pages + (address - PAGE_ARRAY);
 	if (address >= HEAP_START && address + size <= HEAP_START + HEAP_BYTES)
 		return kernel->heap + (address - HEAP_START);
-	if (address >= DIRECT_MAP && address + size <= DIRECT_MAP + FAKE_FRAMES * FAKE_PAGE)
-		return kernel->frames + (address - DIRECT_MAP);
+	if (address >= FAKE_DIRECT_MAP &&
+	    address + size <= FAKE_DIRECT_MAP + FAKE_FRAMES * FAKE_PAGE)
+		return kernel->frames + (address - FAKE_DIRECT_MAP);
 	return NULL;
 }
 
@@ -115,8 +115,8 @@ static void gather(struct kernel_memory *memory, struct kernel_read *reads, size
 	}
 }
 
-static void put(const FakeKernel *kernel, uint64_t object, uint32_t offset, uint64_t value,
-		size_t size)
+void fake_put(const FakeKernel *kernel, uint64_t object, uint32_t offset, uint64_t value,
+	      size_t size)
 {
 	uint8_t *bytes = bytes_at(kernel, object + offset, size);
 
@@ -144,10 +144,10 @@ static uint64_t reset_page(const FakeKernel *kernel, uint64_t frame, uint64_t fl
 	uint64_t page = PAGE_ARRAY + frame * STRUCT_PAGE;
 
 	memset(kernel->pages + frame * STRUCT_PAGE, 0, STRUCT_PAGE);
-	put(kernel, page, 0, flags, 8);
-	put(kernel, page, layout.page.link, page + layout.page.link, 8);
-	put(kernel, page, layout.page.type, type == TYPE_NONE ? UINT32_MAX : (uint32_t)type << 24,
-	    4);
+	fake_put(kernel, page, 0, flags, 8);
+	fake_put(kernel, page, layout.page.link, page + layout.page.link, 8);
+	fake_put(kernel, page, layout.page.type,
+		 type == TYPE_NONE ? UINT32_MAX : (uint32_t)type << 24, 4);
 	return page;
 }
 
@@ -158,7 +158,7 @@ FakeKernel *fake_kernel_new(void)
 
 	*kernel = (FakeKernel){
 		.memory = { gather },
-		.target = { &kernel->memory, layout, FAKE_PAGE, ram, PAGE_ARRAY, DIRECT_MAP },
+		.target = { &kernel->memory, layout, FAKE_PAGE, ram, PAGE_ARRAY, FAKE_DIRECT_MAP },
 		.pages = g_malloc(FAKE_FRAMES * STRUCT_PAGE),
 		.frames = g_malloc0(FAKE_FRAMES * FAKE_PAGE),
 		.heap = g_malloc0(HEAP_BYTES),
@@ -198,19 +198,19 @@ void fake_block(FakeKernel *kernel, uint64_t frame, unsigned int order, enum fak
 	};
 	uint64_t first = reset_page(kernel, frame, firsts[block].flags, firsts[block].type);
 
-	put(kernel, first, layout.page.refcount, firsts[block].held, 4);
-	put(kernel, first, layout.page.order, block == FAKE_FREE ? order : 0, 8);
-	put(kernel, first, layout.page.memcg_data, objcg && block != FAKE_ANON ? objcg | 2 : objcg,
-	    8);
+	fake_put(kernel, first, layout.page.refcount, firsts[block].held, 4);
+	fake_put(kernel, first, layout.page.order, block == FAKE_FREE ? order : 0, 8);
+	fake_put(kernel, first, layout.page.memcg_data,
+		 objcg && block != FAKE_ANON ? objcg | 2 : objcg, 8);
 	if (block == FAKE_WAITING)
-		put(kernel, first, layout.page.link, HEAP_START, 8);
+		fake_put(kernel, first, layout.page.link, HEAP_START, 8);
 	if (block == FAKE_ANON)
-		put(kernel, first, layout.page.mapping, HEAP_START | 1, 8);
+		fake_put(kernel, first, layout.page.mapping, HEAP_START | 1, 8);
 	for (uint64_t i = 1; i < UINT64_C(1) << order; i++) {
 		uint64_t page = reset_page(kernel, frame + i, 0, TYPE_NONE);
 
 		if (firsts[block].flags & FLAG_HEAD)
-			put(kernel, page, layout.page.link, first | 1, 8);
+			fake_put(kernel, page, layout.page.link, first | 1, 8);
 	}
 	if (block == FAKE_UNSET)
 		memset(kernel->pages + frame * STRUCT_PAGE, 0, STRUCT_PAGE << order);
@@ -222,28 +222,28 @@ uint64_t fake_memcg(FakeKernel *kernel, uint64_t id, bool online)
 	uint64_t cgroup = allocate(kernel, STRUCT_BYTES);
 	uint64_t node = allocate(kernel, STRUCT_BYTES);
 
-	put(kernel, memcg, layout.css.cgroup, cgroup, 8);
-	put(kernel, memcg, layout.css.parent, kernel->root_memcg, 8);
-	put(kernel, memcg, layout.css.flags, online ? 0x2 : 0, 4);
-	put(kernel, cgroup, layout.css.cgroup_node, node, 8);
-	put(kernel, node, layout.css.node_id, id, 8);
-	put(kernel, node, layout.css.node_cgroup, cgroup, 8);
+	fake_put(kernel, memcg, layout.css.cgroup, cgroup, 8);
+	fake_put(kernel, memcg, layout.css.parent, kernel->root_memcg, 8);
+	fake_put(kernel, memcg, layout.css.flags, online ? 0x2 : 0, 4);
+	fake_put(kernel, cgroup, layout.css.cgroup_node, node, 8);
+	fake_put(kernel, node, layout.css.node_id, id, 8);
+	fake_put(kernel, node, layout.css.node_cgroup, cgroup, 8);
 	return memcg;
 }
 
 void fake_reparent(FakeKernel *kernel, uint64_t objcg, uint64_t memcg)
 {
-	put(kernel, objcg, layout.objcg.memcg, memcg, 8);
-	put(kernel, objcg, layout.objcg.list, memcg, 8);
-	put(kernel, objcg, layout.objcg.refcnt, PERCPU_REF_ATOMIC_DEAD, 8);
+	fake_put(kernel, objcg, layout.objcg.memcg, memcg, 8);
+	fake_put(kernel, objcg, layout.objcg.list, memcg, 8);
+	fake_put(kernel, objcg, layout.objcg.refcnt, PERCPU_REF_ATOMIC_DEAD, 8);
 }
 
 void fake_objcg_at(FakeKernel *kernel, uint64_t objcg, uint64_t memcg)
 {
-	put(kernel, objcg, layout.objcg.memcg, memcg, 8);
-	put(kernel, objcg, layout.objcg.list, objcg + layout.objcg.list, 8);
-	put(kernel, objcg, layout.objcg.refcnt, allocate(kernel, STRUCT_BYTES), 8);
-	put(kernel, objcg, layout.objcg.refcnt + 8, allocate(kernel, STRUCT_BYTES), 8);
+	fake_put(kernel, objcg, layout.objcg.memcg, memcg, 8);
+	fake_put(kernel, objcg, layout.objcg.list, objcg + layout.objcg.list, 8);
+	fake_put(kernel, objcg, layout.objcg.refcnt, allocate(kernel, STRUCT_BYTES), 8);
+	fake_put(kernel, objcg, layout.objcg.refcnt + 8, allocate(kernel, STRUCT_BYTES), 8);
 }
 
 uint64_t fake_objcg(FakeKernel *kernel, uint64_t memcg, bool reparented)
@@ -260,9 +260,10 @@ uint64_t fake_cache(FakeKernel *kernel, const char *name, uint32_t size, bool re
 {
 	uint64_t cache = allocate(kernel, STRUCT_BYTES);
 
-	put(kernel, cache, layout.cache.flags, reclaimable ? layout.cache.reclaimable_flag : 0, 4);
-	put(kernel, cache, layout.cache.size, size, 4);
-	put(kernel, cache, layout.cache.name, add_text(kernel, name), 8);
+	fake_put(kernel, cache, layout.cache.flags, reclaimable ? layout.cache.reclaimable_flag : 0,
+		 4);
+	fake_put(kernel, cache, layout.cache.size, size, 4);
+	fake_put(kernel, cache, layout.cache.name, add_text(kernel, name), 8);
 	return cache;
 }
 
@@ -276,15 +277,15 @@ uint64_t fake_directory(FakeKernel *kernel, uint64_t parent, const char *name)
 		uint64_t type = allocate(kernel, STRUCT_BYTES);
 
 		superblock = allocate(kernel, STRUCT_BYTES);
-		put(kernel, superblock, layout.fs.root, dentry, 8);
-		put(kernel, superblock, layout.fs.type, type, 8);
-		put(kernel, type, layout.fs.type_name, add_text(kernel, name), 8);
+		fake_put(kernel, superblock, layout.fs.root, dentry, 8);
+		fake_put(kernel, superblock, layout.fs.type, type, 8);
+		fake_put(kernel, type, layout.fs.type_name, add_text(kernel, name), 8);
 	}
-	put(kernel, inode, layout.fs.inode_mode, S_IFDIR, 2);
-	put(kernel, dentry, layout.dentry.parent, parent ? parent : dentry, 8);
-	put(kernel, dentry, layout.dentry.name, add_text(kernel, name), 8);
-	put(kernel, dentry, layout.dentry.inode, inode, 8);
-	put(kernel, dentry, layout.dentry.superblock, superblock, 8);
+	fake_put(kernel, inode, layout.fs.inode_mode, S_IFDIR, 2);
+	fake_put(kernel, dentry, layout.dentry.parent, parent ? parent : dentry, 8);
+	fake_put(kernel, dentry, layout.dentry.name, add_text(kernel, name), 8);
+	fake_put(kernel, dentry, layout.dentry.inode, inode, 8);
+	fake_put(kernel, dentry, layout.dentry.superblock, superblock, 8);
 	return dentry;
 }
 
@@ -296,22 +297,23 @@ void fake_slab(FakeKernel *kernel, uint64_t frame, uint64_t cache, uint32_t inus
 	uint64_t page = reset_page(kernel, frame, 0, TYPE_SLAB);
 	uint64_t vector = charged ? allocate(kernel, objects * layout.slab.slot_size) : 0;
 
-	put(kernel, page, layout.slab.cache, cache, 8);
-	put(kernel, page, layout.slab.inuse.first_bit / 8, inuse | objects << 16, 4);
-	put(kernel, page, layout.slab.payers, vector ? vector | 1 : 0, 8);
+	fake_put(kernel, page, layout.slab.cache, cache, 8);
+	fake_put(kernel, page, layout.slab.inuse.first_bit / 8, inuse | objects << 16, 4);
+	fake_put(kernel, page, layout.slab.payers, vector ? vector | 1 : 0, 8);
 	for (uint32_t i = 0; i < charged; i++)
-		put(kernel, vector, i * layout.slab.slot_size + layout.slab.slot_payer, objcg, 8);
+		fake_put(kernel, vector, i * layout.slab.slot_size + layout.slab.slot_payer, objcg,
+			 8);
 }
 
 void fake_dentry(FakeKernel *kernel, uint64_t frame, uint32_t index, uint64_t directory)
 {
 	uint64_t cache =
 		kernel_follow(&kernel->memory, PAGE_ARRAY + frame * STRUCT_PAGE, layout.slab.cache);
-	uint64_t dentry = DIRECT_MAP + frame * FAKE_PAGE +
+	uint64_t dentry = FAKE_DIRECT_MAP + frame * FAKE_PAGE +
 			  index * kernel_read_number(&kernel->memory, cache, layout.cache.size, 4);
 
-	put(kernel, dentry, layout.dentry.hashed, HEAP_START, 8);
-	put(kernel, dentry, layout.dentry.parent, directory, 8);
-	put(kernel, dentry, layout.dentry.superblock,
-	    kernel_follow(&kernel->memory, directory, layout.dentry.superblock), 8);
+	fake_put(kernel, dentry, layout.dentry.hashed, HEAP_START, 8);
+	fake_put(kernel, dentry, layout.dentry.parent, directory, 8);
+	fake_put(kernel, dentry, layout.dentry.superblock,
+		 kernel_follow(&kernel->memory, directory, layout.dentry.superblock), 8);
 }

@@ -6,6 +6,7 @@
 
 #define FAKE_PAGE UINT64_C(16384)
 #define FAKE_FRAMES 8192
+#define FAKE_DIRECT_MAP UINT64_C(0xffff888000000000)
 #define FAKE_ROOT_ID 1
 
 typedef struct fake_kernel {
@@ -25,6 +26,9 @@ typedef struct fake_kernel {
 FakeKernel *fake_kernel_new(void);
 void fake_kernel_free(FakeKernel *kernel);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FakeKernel, fake_kernel_free)
+
+void fake_put(const FakeKernel *kernel, uint64_t object, uint32_t offset, uint64_t value,
+	      size_t size);
 
 enum fake_block {
 	FAKE_FREE,

@@ -1,6 +1,7 @@
 support = declare_dependency(
   link_with: static_library('support',
-    'memory_sink.c', 'fake_kernel.c', 'files.c', 'perf_data.c', 'recording.c', 'report.c', 'story.c',
+    'memory_sink.c', 'fake_kernel.c', 'fake_tasks.c',
+    'files.c', 'perf_data.c', 'recording.c', 'report.c', 'story.c',
     dependencies: core,
   ),
   include_directories: '.',
