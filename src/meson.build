@@ -77,10 +77,12 @@ sources = files(
   'group/merged_caches.c',
   'group/predecessors.c',
   'group/report.c',
+  'group/rises.c',
   'group/room.c',
   'group/snapshot.c',
   'group/summary.c',
   'group/things.c',
+  'group/times.c',
   'group/trend.c',
   'host/access.c',
   'host/allowance.c',
@@ -135,6 +137,7 @@ sources = files(
   'model/domain.c',
   'model/event.c',
   'model/gfp_masks.c',
+  'model/history.c',
   'model/kinds.c',
   'model/naming.c',
   'model/parts.c',
@@ -225,6 +228,7 @@ sources = files(
   'source/perfdata/kernel.c',
   'source/perfdata/metadata.c',
   'source/scan/filesystems.c',
+  'source/scan/kept.c',
   'source/scan/lineage.c',
   'source/scan/locate.c',
   'source/scan/memo.c',
@@ -248,6 +252,7 @@ sources = files(
   'views/findings.c',
   'views/frag.c',
   'views/gauges.c',
+  'views/history.c',
   'views/holders.c',
   'views/host.c',
   'views/info.c',
@@ -255,12 +260,15 @@ sources = files(
   'views/listing.c',
   'views/overview/advice.c',
   'views/overview/columns.c',
+  'views/overview/fullness.c',
   'views/overview/next_step.c',
   'views/overview/overview.c',
   'views/overview/remarks.c',
   'views/overview/study.c',
+  'views/overview/verdict.c',
   'views/overview/words.c',
   'views/page.c',
+  'views/page_overview.c',
   'views/profile.c',
   'views/rollout.c',
   'views/rows.c',
@@ -277,7 +285,7 @@ sources = files(
 # Builds a file into the binary, as NAME[] and NAME_size.
 embed = [find_program('../tools/embed'), '@INPUT@', '@OUTPUT@']
 scripts = []
-foreach name : ['data', 'numbers', 'elements', 'summary', 'timeline', 'flame', 'table', 'main']
+foreach name : ['data', 'numbers', 'elements', 'summary', 'timeline', 'flame', 'table', 'findings', 'main']
   scripts += 'output/html' / name + '.js'
 endforeach
 script = custom_target(input: scripts, output: 'page.js', command: ['cat', '@INPUT@'], capture: true)

@@ -95,6 +95,7 @@ static void run(struct top *top, bool batch, GError **error)
 	if (!session_start(top->session, analysis_sink(top->analysis), (char *[]){ NULL }, false,
 			   error))
 		return;
+	say_progress(NULL);
 	if (!batch && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO))
 		top->screen = screen_open(&top->state, printer_style(stdout, NULL).utf8);
 	if (!top->limit)
@@ -178,6 +179,8 @@ int cmd_top(char **argv, GError **error)
 	    !parse_count("--limit", o.limit, 1, &top.limit, error) ||
 	    !parse_count("--max-objects", o.max_objects, 1, &query->max_objects, error))
 		return EXIT_DONE;
+	if (!o.batch)
+		say_progress("kmem: loading...");
 	top.session = session =
 		session_new(&o.tracing,
 			    (struct tracer_options){ .bpf = &bpf_events,

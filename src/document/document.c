@@ -94,7 +94,7 @@ const char *document_human(Document *document, uint64_t number, enum unit unit)
 	return g_string_chunk_insert(document->strings, text->str);
 }
 
-void document_warn(Document *document, const char *format, ...)
+void document_warn_as(Document *document, enum gravity gravity, const char *format, ...)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	va_list arguments;
@@ -106,7 +106,10 @@ void document_warn(Document *document, const char *format, ...)
 	for (unsigned int i = 0; i < document->warnings->len; i++)
 		if (g_str_equal(document->warnings->pdata[i], text->str))
 			return;
-	g_ptr_array_add(document->warnings, g_string_chunk_insert(document->strings, text->str));
+	g_ptr_array_insert(document->warnings, (int)document->warnings_up_to[gravity],
+			   g_string_chunk_insert(document->strings, text->str));
+	for (; gravity < N_GRAVITIES; gravity++)
+		document->warnings_up_to[gravity]++;
 }
 
 void *document_keep(Document *document, void *data, GDestroyNotify destroy)

@@ -4,6 +4,10 @@
 
 #include "document/cell.h"
 
+/* A smaller share of missing events is a trifle: an alarm at every handful would soon be ignored.
+ */
+#define ALARMING_PERCENT 0.1
+
 /* Whom a document is made for. */
 enum audience {
 	FOR_PEOPLE,	  /* nested, with the metrics that matter */
@@ -48,12 +52,21 @@ struct table {
 	bool continues_main;  /* it holds rows that are set apart from the main table */
 };
 
+/* What a warning means for the answer. */
+enum gravity {
+	WARN_OF_WRONG_ANSWER, /* much is missing, or it is the answer to another question */
+	WARN_OF_LIMITS,	      /* some figures must be read with care */
+	WARN_OF_TRIFLES,      /* no figure is likely to show it */
+	N_GRAVITIES,
+};
+
 typedef struct document {
-	struct table *summary;	  /* has one row */
-	GPtrArray *tables;	  /* the first is "rows" */
-	GPtrArray *warnings;	  /* reasons to doubt the figures */
-	GPtrArray *preamble;	  /* lines above the tables, for people only */
-	GPtrArray *hints;	  /* likewise, below them */
+	struct table *summary;			  /* has one row */
+	GPtrArray *tables;			  /* the first is "rows" */
+	GPtrArray *warnings;			  /* reasons to doubt the figures */
+	unsigned int warnings_up_to[N_GRAVITIES]; /* how many weigh at least that much */
+	GPtrArray *preamble;			  /* lines above the tables, for people only */
+	GPtrArray *hints;			  /* likewise, below them */
 	const char *footnote;	  /* what a format with no room for hints must still say, or NULL */
 	const char *next_command; /* or NULL */
 	const char *if_empty;	  /* what people read in place of a main table with no rows */
@@ -71,8 +84,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Document, document_free)
 const char *document_text(Document *document, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void *document_keep(Document *document, void *data, GDestroyNotify destroy);
 
-/* The cause and the remedy become one line. A warning is given once. */
-void document_warn(Document *document, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* The cause and the remedy become one line. A warning is given once, after those that weigh more.
+ */
+void document_warn_as(Document *document, enum gravity gravity, const char *format, ...)
+	G_GNUC_PRINTF(3, 4);
+#define document_warn(document, ...) document_warn_as(document, WARN_OF_LIMITS, __VA_ARGS__)
 #define document_hint(document, ...) \
 	g_ptr_array_add((document)->hints, (char *)document_text(document, __VA_ARGS__))
 

@@ -26,6 +26,19 @@ void human_bytes(GString *out, double bytes)
 		append_scaled(out, bytes, 1024, suffixes);
 }
 
+void human_part(GString *out, double part, double whole)
+{
+	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };
+	size_t unit = 0;
+
+	for (; whole >= 1024 && unit + 1 < G_N_ELEMENTS(units); unit++) {
+		part /= 1024;
+		whole /= 1024;
+	}
+	g_string_append_printf(out, "%.*f / %.*f %s", part < 10, part, whole < 10, whole,
+			       units[unit]);
+}
+
 void human_count(GString *out, double count)
 {
 	static const char *const suffixes[] = { "k", "M", "G", "T", "P", "E", NULL };

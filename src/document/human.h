@@ -5,6 +5,8 @@
 #include "document/cell.h"
 
 void human_bytes(GString *out, double bytes);
+/* "114 / 128 MiB": both in the unit of the @whole. */
+void human_part(GString *out, double part, double whole);
 /* In full up to six digits, and then as 4.1M. */
 void human_count(GString *out, double count);
 

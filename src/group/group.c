@@ -238,6 +238,7 @@ static void add_set(Grouping *grouping, const struct grouping_request *request,
 		const struct row *row = set->rows->pdata[i];
 
 		if (row_is_in(row, domain) ||
+		    (request->with_history && row->attribution.part == PART_HISTORY) ||
 		    (request->part && row->attribution.part == request->part))
 			group_of[i] = take_row(grouping, request, set, row, level);
 	}

@@ -38,6 +38,7 @@ struct grouping_request {
 	bool (*accept)(const struct row_set *set, const struct row *row, const void *data);
 	const struct own_sums *own; /* or NULL */
 	const void *data;
+	bool with_history; /* whoever held something earlier gets a group too */
 };
 
 typedef struct grouping {

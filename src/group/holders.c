@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "group/holders.h"
 
+#include <inttypes.h>
+
 #include "group/snapshot.h"
 #include "group/things.h"
 
@@ -69,29 +71,33 @@ const struct group *holders_dominant(const struct group *alike)
 	return alike->children->len == 1 || size_of(first) > size_of(alike) / 2 ? first : NULL;
 }
 
+const char *holders_name_of_row(const struct report *report, const struct row *row)
+{
+	const char *name = row_text(row, "holder");
+	uint64_t pid = row_id(row, "pid");
+	uint64_t inner_pid = row_id(row, "inner_pid");
+	Document *document = report->document;
+
+	if (!pid)
+		return *name ? name : NULL;
+	return document_text(
+		document, "%s%s(pid %" PRIu64 "%s)", name, *name ? " " : "", pid,
+		inner_pid == pid ? "" : document_text(document, ", %" PRIu64 " inside", inner_pid));
+}
+
 const char *holders_name(const struct report *report, const struct group *group,
 			 unsigned int processes)
 {
 	const char *container = report_text(report, group, BY_HOLDER_CONTAINER);
-	const char *name = row_text(group->first, "holder");
-	uint64_t pid = row_id(group->first, "pid");
-	uint64_t inner_pid = row_id(group->first, "inner_pid");
-	g_autoptr(GString) text = g_string_new(NULL);
+	const char *own = row_text(group->first, "holder");
+	const char *name = processes > 1 ? document_text(report->document, "%u %s%sprocesses",
+							 processes, own, *own ? " " : "") :
+					   holders_name_of_row(report, group->first);
 
-	if (processes > 1) {
-		g_string_printf(text, "%u %s%sprocesses", processes, name, *name ? " " : "");
-	} else if (pid) {
-		g_string_printf(text, "%s%s(pid %" G_GUINT64_FORMAT, name, *name ? " " : "", pid);
-		if (inner_pid != pid)
-			g_string_append_printf(text, ", %" G_GUINT64_FORMAT " inside", inner_pid);
-		g_string_append_c(text, ')');
-	} else {
-		g_string_assign(text, name);
-	}
-	if (text->len && container && !g_str_equal(container, "/") &&
-	    g_strcmp0(container, report_text(report, group, BY_CONTAINER)) != 0)
-		g_string_append_printf(text, " of %s", container);
-	return text->len ? document_text(report->document, "%s", text->str) : NULL;
+	if (!name || !container || g_str_equal(container, "/") ||
+	    g_strcmp0(container, report_text(report, group, BY_CONTAINER)) == 0)
+		return name;
+	return document_text(report->document, "%s of %s", name, container);
 }
 
 const char *holders_sentence(const struct report *report, const struct group *alike)
@@ -100,10 +106,8 @@ const char *holders_sentence(const struct report *report, const struct group *al
 	const struct group *group = dominant ? dominant : alike;
 	const char *name = holders_name(report, group, dominant ? 1 : alike->children->len);
 
-	return document_text(report->document, "%s%s%s",
-			     things_counted(report->document, group->sums.counters.held,
-					    row_text(group->first, "object")),
-			     name ? ", in " : "", name ? name : "");
+	return things_in(report->document, group->sums.counters.held,
+			 row_text(group->first, "object"), name);
 }
 
 const struct group *holders_top(const struct group *payer)

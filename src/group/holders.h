@@ -30,6 +30,9 @@ const char *holders_example(const struct group *group);
 /* Of a group of like holders: the child that has at least half of it, or else NULL. */
 const struct group *holders_dominant(const struct group *alike);
 
+/* "python3 (pid 367)" or "/var/log", of any @row that has a holder. NULL if it has no name. */
+const char *holders_name_of_row(const struct report *report, const struct row *row);
+
 /* "python3 (pid 367)" for one process, or "30 nginx processes", with the container if it is not the
  * payer. */
 const char *holders_name(const struct report *report, const struct group *group,

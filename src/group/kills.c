@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
+#include "group/times.h"
 #include "model/wall_clock.h"
 
 #define USUAL_ROWS 10
@@ -13,54 +14,13 @@ static const struct oom_kill *kill_at(const struct row_set *set, unsigned int in
 	return &g_array_index(set->oom_kills, struct oom_kill, index);
 }
 
-static double seconds_into(const struct row_set *set, uint64_t time)
-{
-	return (double)(time - MIN(time, set->catalog->recording->recording.start)) / SECOND;
-}
-
-static const char *clock_text(Document *document, const struct row_set *set, uint64_t time,
-			      const char *format)
-{
-	g_autoptr(GDateTime) moment = wall_clock_at(set->catalog, time);
-	g_autofree char *text = moment ? g_date_time_format(moment, format) : NULL;
-
-	return text ? document_text(document, "%s", text) : NULL;
-}
-
-static bool is_on_day(const struct report *report, const struct row_set *set, uint64_t time,
-		      const char *day)
-{
-	return g_strcmp0(clock_text(report->document, set, time, "%F"), day) == 0;
-}
-
-/* A time of day is enough for people where all that was recorded is of one day. */
-static const char *clock_format(const struct report *report)
-{
-	const struct row_set *first = report_set(report, 0);
-	const char *day = clock_text(report->document, first, first->end, "%F");
-
-	for (unsigned int i = 0; i < report->sets->len; i++) {
-		const struct row_set *set = report_set(report, i);
-		const GPtrArray *settings = set->catalog->clocks;
-
-		if (!is_on_day(report, set, 0, day) ||
-		    !is_on_day(report, set, set->recording_end, day))
-			return "%F %T";
-		for (unsigned int j = 0; j < settings->len; j++)
-			if (!is_on_day(report, set,
-				       ((const struct note *)settings->pdata[j])->clock.time, day))
-				return "%F %T";
-	}
-	return "%T";
-}
-
 static const char *moment_text(const struct report *report, const struct row_set *set,
 			       uint64_t time)
 {
-	const char *clock = clock_text(report->document, set, time, clock_format(report));
+	const char *clock = times_text(report->document, set, time, times_format(report));
 
 	return document_text(report->document, "%s%s%.1f s in", clock ? clock : "",
-			     clock ? ", " : "", seconds_into(set, time));
+			     clock ? ", " : "", catalog_seconds(set->catalog, time));
 }
 
 static struct cell key_of(const struct report *report, const struct row_set *set,
@@ -80,7 +40,8 @@ static void summarize_moment(const struct report *report)
 	for (unsigned int i = 1; i < report->sets->len; i++)
 		if (!row_set_duration(set) || set->end == set->recording_end)
 			set = report_set(report, i);
-	document_summarize(document, "at", UNIT_SECONDS, REAL_CELL(seconds_into(set, set->end)));
+	document_summarize(document, "at", UNIT_SECONDS,
+			   REAL_CELL(catalog_seconds(set->catalog, set->end)));
 	g_ptr_array_add(document->preamble,
 			(char *)document_text(document, "What was live at %s (%s):",
 					      g_str_equal(at, "oom")  ? "the first OOM kill" :
@@ -251,14 +212,17 @@ static void add_row(const struct report *report, struct table *table, const stru
 	const struct note *note = kill->note;
 	struct table_row *row = table_add_row(table);
 
-	table_row_add(row, REAL_CELL(seconds_into(set, note->oom_kill.time)));
+	row->source = kill;
+	table_row_add(row, REAL_CELL(catalog_seconds(set->catalog, note->oom_kill.time)));
 	table_row_add(row,
-		      text_cell(clock_text(report->document, set, note->oom_kill.time, format)));
+		      text_cell(times_text(report->document, set, note->oom_kill.time, format)));
 	table_row_add(row, key_of(report, set, kill, BY_CONTAINER));
 	table_row_add(row, text_cell(*note->oom_kill.comm ? note->oom_kill.comm : NULL));
 	table_row_add(row, NUMBER_CELL(note->oom_kill.pid));
 	table_row_add(row, if_known(note->oom_kill.limit));
 	table_row_add(row, if_known(note->oom_kill.kernel_bytes));
+	table_row_add(row, if_known(note->oom_kill.anon_bytes));
+	table_row_add(row, if_known(note->oom_kill.shmem_bytes));
 	table_row_add(row, key_of(report, set, kill, BY_CGROUP));
 	table_row_add(row, text_cell(*note->oom_kill.limited ? note->oom_kill.limited : NULL));
 	table_row_add(row, key_of(report, set, kill, BY_HOST));
@@ -269,7 +233,7 @@ void kills_add_table(const struct report *report)
 	struct table *table = document_add_table(report->document, "oom_kills", "OOM kills");
 	bool for_people = report->options->audience == FOR_PEOPLE;
 	unsigned int limit = for_people ? report_limit(report, USUAL_ROWS) : G_MAXUINT;
-	const char *format = for_people ? clock_format(report) : "%FT%T.%f%:z";
+	const char *format = for_people ? times_format(report) : "%FT%T.%f%:z";
 	g_autoptr(GArray) kills = list_shortages(report, false);
 
 	table_add_column(table, "time", "AT", UNIT_SECONDS);
@@ -279,6 +243,8 @@ void kills_add_table(const struct report *report)
 	table_add_column(table, "pid", NULL, UNIT_ID);
 	table_add_column(table, "limit", NULL, UNIT_BYTES);
 	table_add_column(table, "kernel_bytes", "KERNEL", UNIT_BYTES)->optional = true;
+	table_add_column(table, "anon_bytes", "ANONYMOUS", UNIT_BYTES)->optional = true;
+	table_add_column(table, "shmem_bytes", "TMPFS", UNIT_BYTES)->optional = true;
 	table_add_column(table, "cgroup", NULL, UNIT_TEXT)->shown_to = TO_MACHINES;
 	table_add_column(table, "limited_cgroup", NULL, UNIT_TEXT)->shown_to = TO_MACHINES;
 	table_add_column(table, "host", NULL, UNIT_TEXT)->shown_to = TO_MACHINES;

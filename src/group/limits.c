@@ -11,6 +11,7 @@ struct subtree {
 	size_t length;
 	bool has_strays; /* rows without a cgroup */
 	uint64_t limit;
+	struct binding_limit binding;
 };
 
 static bool ends_component(char next)
@@ -47,6 +48,56 @@ static void apply_limit(const Grouping *grouping, const struct row_set *set, con
 		subtree->limit = limit;
 }
 
+/* A filter on a container leaves out the row of its pod's limit, so this goes by the notes. */
+static GHashTable *limits_by_path(const struct catalog *catalog)
+{
+	GHashTable *limits = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (unsigned int i = 0; catalog->snapshot && i < catalog->snapshot->notes->len; i++) {
+		struct note *note = catalog->snapshot->notes->pdata[i];
+		const struct cgroup *cgroup =
+			note->type == NOTE_LIMIT && note->limit.used ?
+				g_hash_table_lookup(catalog->cgroups, KEY(note->limit.cgroup)) :
+				NULL;
+
+		if (cgroup && cgroup->path)
+			g_hash_table_insert(limits, cgroup->path, note);
+	}
+	return limits;
+}
+
+static void find_binding(struct subtree *subtree, GHashTable *limits)
+{
+	g_autofree char *path = g_strndup(subtree->path, subtree->length);
+	unsigned int level = 0;
+
+	for (char *end = path + subtree->length; end; end = strrchr(path, '/'), level++) {
+		struct binding_limit limit = { .is_shared = level };
+
+		*end = '\0';
+		if (g_hash_table_lookup_extended(limits, path, (void **)&limit.path,
+						 (void **)&limit.note) &&
+		    ((level <= 1 && !subtree->binding.note) ||
+		     limits_fullness(limit) >
+			     MAX(LIMITS_NEARLY_FULL, limits_fullness(subtree->binding))))
+			subtree->binding = limit;
+	}
+}
+
+static void find_bindings(const Grouping *grouping, const struct row_set *set)
+{
+	g_autoptr(GHashTable) limits = limits_by_path(set->catalog);
+
+	for (unsigned int i = 0; i < grouping->groups->len; i++) {
+		const struct group *group = grouping->groups->pdata[i];
+		struct subtree *subtree = group->sums.own;
+
+		if (group->set == set && group->alive && !group->merged && subtree->path &&
+		    !subtree->has_strays)
+			find_binding(subtree, limits);
+	}
+}
+
 Grouping *limits_group_holdings(const struct report *report, const GPtrArray *list)
 {
 	struct grouping_request request = snapshot_request(report, PART_HOLDINGS, list, NULL);
@@ -63,6 +114,7 @@ Grouping *limits_group_holdings(const struct report *report, const GPtrArray *li
 			if (row->attribution.part == PART_LIMITS)
 				apply_limit(grouping, set, row);
 		}
+		find_bindings(grouping, set);
 	}
 	return grouping;
 }
@@ -74,4 +126,9 @@ struct cell limits_of(const struct group *group)
 	return subtree->limit && !subtree->has_strays && !group->merged ?
 		       NUMBER_CELL(subtree->limit) :
 		       NULL_CELL;
+}
+
+struct binding_limit limits_binding(const struct group *group)
+{
+	return ((const struct subtree *)group->sums.own)->binding;
 }

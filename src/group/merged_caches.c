@@ -48,7 +48,7 @@ const char *merged_caches_mark(struct report *report, const char *cache)
 	return document_text(report->document, "%s" MARK, cache);
 }
 
-const char *merged_caches_hint(const struct report *report, const char *cache)
+static const char *merged_caches_hint(const struct report *report, const char *cache)
 {
 	const char *aliases = aliases_of(report, cache, ", ");
 

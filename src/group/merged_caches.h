@@ -10,8 +10,5 @@
 /* For a name within other text: @cache as people see it, with a mark if it is merged. */
 const char *merged_caches_mark(struct report *report, const char *cache);
 
-/* The hint that merged_caches_explain() would add for @cache, or NULL if it is not merged. */
-const char *merged_caches_hint(const struct report *report, const char *cache);
-
 /* Marks those in the tables' columns, and gives the other names of all. Comes last. */
 void merged_caches_explain(struct report *report);

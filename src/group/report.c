@@ -26,6 +26,18 @@ GPtrArray *report_keys(const struct report *report, unsigned int count, const en
 	return list;
 }
 
+GPtrArray *report_cgroup_keys(const struct report *report, enum key_id otherwise)
+{
+	GPtrArray *list = report_keys(report, G_MAXUINT, NULL);
+
+	for (unsigned int i = list->len; i--;)
+		if (!key_is_about_cgroup(list->pdata[i]))
+			g_ptr_array_remove_index(list, i);
+	if (!list->len)
+		keys_append(list, KEYS(otherwise));
+	return list;
+}
+
 GPtrArray *report_metrics(const struct report *report, const enum metric_id *ids)
 {
 	GPtrArray *list = new_list(report);
@@ -195,7 +207,8 @@ static void explain_filters(const struct report *report)
 	g_autoptr(GPtrArray) misses = query_explain_misses(report->query);
 
 	for (unsigned int i = 0; i < misses->len; i++)
-		document_warn(report->document, "%s", (char *)misses->pdata[i]);
+		document_warn_as(report->document, WARN_OF_WRONG_ANSWER, "%s",
+				 (char *)misses->pdata[i]);
 	if (!report->query->filters->len || query_filter(report->query, 0)->regex ||
 	    total->allocs || total->failed || total->events || total->held_bytes ||
 	    total->held_change || total->held)
@@ -205,7 +218,7 @@ static void explain_filters(const struct report *report)
 		g_autofree char *reason =
 			query_explain_emptiness(report->query, report->has_events);
 
-		document_warn(report->document, "%s", reason);
+		document_warn_as(report->document, WARN_OF_WRONG_ANSWER, "%s", reason);
 	}
 }
 

@@ -12,6 +12,7 @@ struct view_options {
 	bool flat;
 	unsigned int limit;  /* rows at each level; 0 leaves it to the view */
 	unsigned int height; /* of the terminal; 0 if there is none */
+	unsigned int width;
 	bool has_min_age;
 	uint64_t min_age;
 	const char *at;	       /* where the span was made to end: "oom", "peak", "time" or NULL */
@@ -50,6 +51,9 @@ void report_init(struct report *report, const Plan *plan, const GPtrArray *sets,
 
 /* The first @count of the query's keys, and then @more. */
 GPtrArray *report_keys(const struct report *report, unsigned int count, const enum key_id *more);
+
+/* Those of the query's keys that a whole cgroup has, or else the key @otherwise. */
+GPtrArray *report_cgroup_keys(const struct report *report, enum key_id otherwise);
 
 GPtrArray *report_metrics(const struct report *report, const enum metric_id *ids);
 

@@ -15,13 +15,10 @@ struct trust {
 	bool all_frees_seen;
 };
 
-#define warn(trust, format, ...) \
-	document_warn((trust)->document, "%s" format, (trust)->prefix, ##__VA_ARGS__)
-
-static double seconds_into(const struct catalog *catalog, uint64_t time)
-{
-	return (double)(time - MIN(time, catalog->recording->recording.start)) / SECOND;
-}
+#define warn_as(trust, gravity, format, ...) \
+	document_warn_as((trust)->document, gravity, "%s" format, (trust)->prefix, ##__VA_ARGS__)
+#define warn(trust, ...) warn_as(trust, WARN_OF_LIMITS, __VA_ARGS__)
+#define warn_gravely(trust, ...) warn_as(trust, WARN_OF_WRONG_ANSWER, __VA_ARGS__)
 
 /* The programs miss events before they sample, and a full ring loses only samples. */
 static double events_seen(const struct row_set *set, enum loss_cause cause)
@@ -41,14 +38,27 @@ static const char *share(const struct trust *trust, const struct row_set *set,
 			     100 * missing / (missing + events_seen(set, cause)));
 }
 
-static void warn_of_full_rings(struct trust *trust, const struct catalog *catalog)
+static enum gravity gravity_of(uint64_t affected, double all)
 {
+	return 100 * (double)affected < ALARMING_PERCENT * all ? WARN_OF_TRIFLES :
+								 WARN_OF_WRONG_ANSWER;
+}
+
+static enum gravity gravity_of_loss(const struct row_set *set, enum loss_cause cause)
+{
+	return gravity_of(set->catalog->loss[cause], events_seen(set, cause));
+}
+
+static void warn_of_full_rings(struct trust *trust, const struct row_set *set)
+{
+	const struct catalog *catalog = set->catalog;
 	g_autofree char *where = catalog_lossy_cpus(catalog);
 
-	warn(trust,
-	     "%" PRIu64 " events were lost to full rings%s, so counts are too low and live may be "
-	     "too high\nRecord with a larger -m, or select with -G.",
-	     catalog->loss[LOSS_RING_FULL], where);
+	warn_as(trust, gravity_of_loss(set, LOSS_RING_FULL),
+		"%" PRIu64
+		" events were lost to full rings%s, so counts are too low and live may be "
+		"too high\nRecord with a larger -m, or select with -G.",
+		catalog->loss[LOSS_RING_FULL], where);
 }
 
 static void check_loss(struct trust *trust, const struct row_set *set)
@@ -56,13 +66,13 @@ static void check_loss(struct trust *trust, const struct row_set *set)
 	const struct catalog *catalog = set->catalog;
 
 	if (catalog->loss[LOSS_RING_FULL])
-		warn_of_full_rings(trust, catalog);
+		warn_of_full_rings(trust, set);
 	if (catalog->loss[LOSS_RECURSION])
-		warn(trust,
-		     "%" PRIu64
-		     " events%s were missed because the BPF program was busy with another%s",
-		     catalog->loss[LOSS_RECURSION], share(trust, set, LOSS_RECURSION),
-		     catalog_is_sampled(catalog) ? "" : "\n--source=perf has no such gap.");
+		warn_as(trust, gravity_of_loss(set, LOSS_RECURSION),
+			"%" PRIu64
+			" events%s were missed because the BPF program was busy with another%s",
+			catalog->loss[LOSS_RECURSION], share(trust, set, LOSS_RECURSION),
+			catalog_is_sampled(catalog) ? "" : "\n--source=perf has no such gap.");
 	if (catalog->loss[LOSS_SIDE_BAND])
 		warn(trust,
 		     "%" PRIu64
@@ -74,25 +84,27 @@ static void check_loss(struct trust *trust, const struct row_set *set)
 
 		warn(trust,
 		     "CPU %" PRIu64 " came online and has a gap, from about %.3f s to %.3f s",
-		     gap->gap.cpu, seconds_into(catalog, gap->gap.start),
-		     seconds_into(catalog, gap->gap.stop));
+		     gap->gap.cpu, catalog_seconds(catalog, gap->gap.start),
+		     catalog_seconds(catalog, gap->gap.stop));
 	}
 	if (set->counts.undefined)
-		warn(trust,
-		     "the capture is damaged: %" PRIu64
-		     " uses of ids that it does not define are left out or show as " UNKNOWN,
-		     set->counts.undefined);
+		warn_gravely(
+			trust,
+			"the capture is damaged: %" PRIu64
+			" uses of ids that it does not define are left out or show as " UNKNOWN,
+			set->counts.undefined);
 	if (set->counts.evicted)
-		warn(trust,
-		     "the ledger is full: %" PRIu64
-		     " objects were evicted, so live is too low\nRaise --max-objects.",
-		     set->counts.evicted);
+		warn_gravely(trust,
+			     "the ledger is full: %" PRIu64
+			     " objects were evicted, so live is too low\nRaise --max-objects.",
+			     set->counts.evicted);
 	trust->countable &= !catalog->loss[LOSS_SIDE_BAND] && !catalog->gaps->len &&
 			    !set->counts.undefined && !set->counts.evicted;
 	for (unsigned int i = 0; i < catalog->warnings->len; i++) {
 		const struct note *note = catalog->warnings->pdata[i];
 
-		warn(trust, "%s", note->warning.text);
+		warn_as(trust, note->warning.incomplete ? WARN_OF_WRONG_ANSWER : WARN_OF_LIMITS,
+			"%s", note->warning.text);
 		trust->countable &= !note->warning.incomplete;
 	}
 	trust->complete &= trust->countable && !g_hash_table_size(catalog->losses);
@@ -125,7 +137,7 @@ static void warn_of_selection(struct trust *trust, const struct catalog *catalog
 	if (catalog->recording->recording.flags & RECORDING_SOME_CPUS)
 		g_string_append_printf(what, " on CPUs %s",
 				       find_fact(catalog, FACT_CPUS, "that were chosen"));
-	warn(trust, "this is a selection: only allocations%s were recorded", what->str);
+	warn_gravely(trust, "this is a selection: only allocations%s were recorded", what->str);
 }
 
 /* A capture may have this very warning stored too, and a document gives each only once. */
@@ -140,7 +152,8 @@ static void warn_of_filters(struct trust *trust, const struct catalog *catalog)
 			g_string_append_printf(filters, " --filter %s", note->fact.value);
 	}
 	if (filters->len)
-		warn(trust, "this is a selection: only the allocations that pass%s", filters->str);
+		warn_gravely(trust, "this is a selection: only the allocations that pass%s",
+			     filters->str);
 }
 
 static void check_meaning(struct trust *trust, const struct row_set *set, const Query *query)
@@ -158,10 +171,10 @@ static void check_meaning(struct trust *trust, const struct row_set *set, const 
 				 !domain_has(domain, DOMAIN_STACKS);
 	trust->document->names_domain |= domain && !domain_has(domain, DOMAIN_DEFAULT);
 	if (name && !domain && set->counts.records)
-		warn(trust, "the capture has no domain %s, and adds nothing", name);
+		warn_gravely(trust, "the capture has no domain %s, and adds nothing", name);
 	if (set->start > MAX(set->recording_end, catalog->recording->recording.start))
-		warn(trust, "--time starts after the recording's end, at %.3f s",
-		     seconds_into(catalog, set->recording_end));
+		warn_gravely(trust, "--time starts after the recording's end, at %.3f s",
+			     catalog_seconds(catalog, set->recording_end));
 	if (hidden)
 		warn(trust, "live is an upper bound: bulk and RCU frees were not recorded (%s)",
 		     find_fact(catalog, FACT_NO_HOOKS, "no reason is stored"));
@@ -172,8 +185,9 @@ static void check_meaning(struct trust *trust, const struct row_set *set, const 
 		     set->counts.duplicates);
 	if (domain && domain == catalog->all && domain_has(domain, DOMAIN_STACKS) &&
 	    set->counts.records && !g_hash_table_size(catalog->symbols))
-		warn(trust,
-		     "without symbols, the slab's own pages cannot be told from others, and count twice");
+		warn_gravely(
+			trust,
+			"without symbols, the slab's own pages cannot be told from others, and count twice");
 	if (catalog_is_sampled(catalog) && set->counts.records > set->counts.records_outside)
 		warn(trust, "this is a sample: a row is an estimate, unless its error is 0");
 	else if (catalog_is_sampled(catalog) && domain)
@@ -183,22 +197,22 @@ static void check_meaning(struct trust *trust, const struct row_set *set, const 
 		warn_of_selection(trust, catalog);
 	warn_of_filters(trust, catalog);
 	if (set->counts.untagged)
-		warn(trust,
-		     "%" PRIu64 " allocations carry no cgroup, and show as " UNKNOWN "\n"
-		     "Use kmem record, or give perf record --all-cgroups --namespaces.",
-		     set->counts.untagged);
+		warn_as(trust, gravity_of(set->counts.untagged, (double)set->counts.records),
+			"%" PRIu64 " allocations carry no cgroup, and show as " UNKNOWN "\n"
+			"Use kmem record, or give perf record --all-cgroups --namespaces.",
+			set->counts.untagged);
 	if (set->counts.pathless)
-		warn(trust,
-		     "%" PRIu64
-		     " allocations are from cgroups whose paths were not recorded, and show as " UNKNOWN
-		     "\n"
-		     "The key cgid tells them apart.",
-		     set->counts.pathless);
+		warn_as(trust, gravity_of(set->counts.pathless, (double)set->counts.records),
+			"%" PRIu64
+			" allocations are from cgroups whose paths were not recorded, and show as " UNKNOWN
+			"\n"
+			"The key cgid tells them apart.",
+			set->counts.pathless);
 	if (set->counts.late)
-		warn(trust,
-		     "%" PRIu64
-		     " events came too late to be put in order, and may be paired wrongly",
-		     set->counts.late);
+		warn_as(trust, gravity_of(set->counts.late, (double)set->counts.records),
+			"%" PRIu64
+			" events came too late to be put in order, and may be paired wrongly",
+			set->counts.late);
 }
 
 /* The distinct values of one of the recordings' strings, which lies at @offset in their notes. */
@@ -413,8 +427,8 @@ void summary_add_loss_tables(Document *document, const GPtrArray *sets)
 			const struct note *note = catalog->gaps->pdata[j];
 			struct table_row *row = add_cpu_row(gaps, catalog, note->gap.cpu);
 
-			table_row_add(row, REAL_CELL(seconds_into(catalog, note->gap.start)));
-			table_row_add(row, REAL_CELL(seconds_into(catalog, note->gap.stop)));
+			table_row_add(row, REAL_CELL(catalog_seconds(catalog, note->gap.start)));
+			table_row_add(row, REAL_CELL(catalog_seconds(catalog, note->gap.stop)));
 		}
 	}
 }

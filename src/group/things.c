@@ -1,11 +1,51 @@
 /* SPDX-License-Identifier: MIT */
 #include "group/things.h"
 
+#include <inttypes.h>
+
+/* The names of caches are patterns. The first that fits counts. */
+static const struct {
+	const char *cache, *noun;
+} nouns[] = {
+	{ "anon_vma*", "link between mappings" },
+	{ "buffer_head", "buffer head" },
+	{ "dentry", "dentry" },
+	{ "filp", "open file" },
+	{ "kernfs_node_cache", "sysfs or cgroup file" },
+	{ CACHE_LARGE_KMALLOC, "large kmalloc" },
+	{ "maple_node", "node of mappings" },
+	{ "mnt_cache", "mount" },
+	{ "net_namespace", "network namespace" },
+	{ "nf_conntrack*", "conntrack entry" },
+	{ "radix_tree_node", "node of page cache indexes" },
+	{ "request_sock_TCP*", "half-open connection" },
+	{ "shmem_inode_cache", "tmpfs file" },
+	{ "skbuff_*", "packet" },
+	{ "sock_inode_cache", "socket" },
+	{ "task_struct", "task" },
+	{ "TCP*", "tcp socket" },
+	{ "tw_sock_TCP*", "connection in TIME_WAIT" },
+	{ "UDP*", "udp socket" },
+	{ "UNIX*", "unix socket" },
+	{ "vm_area_struct", "mapping" },
+	{ "*inode*", "inode" },
+};
+
+/* In "descriptor in flight", it is the first word that takes the plural. */
+static const char *after_head(const char *noun)
+{
+	static const char *const prepositions[] = { " in ", " of ", " between " };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(prepositions); i++)
+		if (strstr(noun, prepositions[i]))
+			return strstr(noun, prepositions[i]);
+	return strchr(noun, '\0');
+}
+
 const char *things_counted(Document *document, uint64_t count, const char *noun)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
-	/* In "descriptor in flight", it is the first word that takes the plural. */
-	const char *rest = strstr(noun, " in ") ? strstr(noun, " in ") : strchr(noun, '\0');
+	const char *rest = after_head(noun);
 
 	if (count)
 		g_string_printf(text, "%" G_GUINT64_FORMAT " ", count);
@@ -20,4 +60,46 @@ const char *things_counted(Document *document, uint64_t count, const char *noun)
 					      "es" :
 					      "s");
 	return document_text(document, "%s%s", text->str, rest);
+}
+
+const char *things_in(Document *document, uint64_t count, const char *noun, const char *place)
+{
+	return document_text(document, "%s%s%s", things_counted(document, count, noun),
+			     place ? ", in " : "", place ? place : "");
+}
+
+/* From /proc/slabinfo, or else from the figures, in which a cgroup also pays for a pointer. */
+static uint64_t object_size(const struct group *cache)
+{
+	const GPtrArray *notes = cache->set->catalog->memory_stats;
+	const struct attribution *holding = &cache->first->attribution;
+	uint64_t each = cache->sums.counters.held_bytes / MAX(cache->sums.counters.held, 1);
+
+	for (unsigned int i = 0; i < notes->len; i++) {
+		const struct note *note = notes->pdata[i];
+
+		if (note->type == NOTE_SLAB_CACHE &&
+		    g_str_equal(note->slab_cache.name, holding->cache))
+			return note->slab_cache.object_size;
+	}
+	return each - MIN(each, holding->cgroup ? sizeof(uint64_t) : 0);
+}
+
+const char *things_of_cache(const struct report *report, const struct group *cache)
+{
+	const char *name = cache->first->attribution.cache;
+	Document *document = report->document;
+	uint64_t count = cache->sums.counters.held;
+	bool is_merged = catalog_aliases(cache->set->catalog, name);
+
+	for (size_t i = 0; !is_merged && i < G_N_ELEMENTS(nouns); i++)
+		if (g_pattern_match_simple(nouns[i].cache, name))
+			return things_counted(document, count, nouns[i].noun);
+	if (*name == '[')
+		return things_counted(document, count, "object of small caches");
+	return things_counted(
+		document, count,
+		is_merged || strstr(name, "kmalloc-") ?
+			document_text(document, "object of %" PRIu64 " bytes", object_size(cache)) :
+			document_text(document, "object of %s", name));
 }

@@ -63,3 +63,11 @@ bool boot_kernel_preempts(void)
 	asked = boot_parameter("preempt");
 	return g_strcmp0(asked, "none") != 0 && g_strcmp0(asked, "voluntary") != 0;
 }
+
+bool boot_turns_off_kernel_charges(void)
+{
+	g_autofree char *options = boot_parameter("cgroup.memory");
+	g_auto(GStrv) each = g_strsplit(options ? options : "", ",", -1);
+
+	return g_strv_contains((const char *const *)each, "nokmem");
+}

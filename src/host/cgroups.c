@@ -127,10 +127,9 @@ bool hierarchies_perf_is_blind(const struct hierarchies *hierarchies)
 bool hierarchies_charge_kernel_memory(const struct hierarchies *hierarchies)
 {
 	const char *mount = hierarchies->all[HIERARCHY_UNIFIED].mount;
-	g_autofree char *options = boot_parameter("cgroup.memory");
 	g_autofree char *enabled = mount ? host_read("%s/cgroup.subtree_control", mount) : NULL;
 
-	if (options && list_has(options, "nokmem"))
+	if (boot_turns_off_kernel_charges())
 		return false;
 	if (hierarchies->memory_hierarchy != HIERARCHY_UNIFIED)
 		return true;

@@ -302,13 +302,46 @@ static void add_slab_changes(GArray *rows, struct catalog *catalog)
 	}
 }
 
+static void free_series(void *row)
+{
+	g_free(((struct row *)row)->series);
+}
+
+static void add_track(GArray *rows, struct catalog *catalog, const struct history_track *track)
+{
+	static const struct note none = { .holder = { .name = "", .object = "", .example = "" } };
+	const struct note *note = track->peak_holder ? track->peak_holder : &none;
+	struct row *row =
+		add_row(rows, PART_HISTORY, catalog_cgroup(catalog, track->cgroup), track->paid_by);
+	struct attribution *attribution = &row->attribution;
+
+	row->series = g_new(uint64_t, SERIES_LENGTH);
+	history_series(catalog->history, track, row->series, SERIES_LENGTH);
+	row->counters.figures[0] = note->holder.bytes;
+	row->counters.figures[1] = note->holder.count;
+	attribution->ids[0] = note->holder.pid;
+	attribution->ids[1] = note->holder.inner_pid;
+	attribution->texts[0] = note->holder.name;
+	attribution->texts[1] = note->holder.object;
+	attribution->texts[2] = note->holder.example;
+}
+
+static void add_history(GArray *rows, struct catalog *catalog)
+{
+	g_autoptr(GList) tracks = g_hash_table_get_keys(catalog->history->tracks);
+
+	for (const GList *item = tracks; item; item = item->next)
+		add_track(rows, catalog, item->data);
+}
+
 bool snapshot_rows_join(const Plan *plan, const struct catalog *catalog)
 {
 	if (plan->frames_growth && catalog_tells_change(catalog))
 		return true;
 	if (plan->adds_holders && snapshot_has(catalog->snapshot, SNAPSHOT_HOLDERS))
 		return true;
-	return catalog->snapshot && (plan->wants_snapshot || catalog_is_snapshot_only(catalog));
+	return catalog->snapshot &&
+	       (plan->wants_snapshot || plan->adds_snapshot || catalog_is_snapshot_only(catalog));
 }
 
 GArray *snapshot_rows_new(const Plan *plan, struct catalog *catalog, const GArray *kills)
@@ -316,6 +349,9 @@ GArray *snapshot_rows_new(const Plan *plan, struct catalog *catalog, const GArra
 	GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct row));
 	g_autoptr(GPtrArray) small = g_ptr_array_new();
 
+	g_array_set_clear_func(rows, free_series);
+	if (plan->wants_history && history_is_telling(catalog->history))
+		add_history(rows, catalog);
 	if (!snapshot_rows_join(plan, catalog)) {
 		if (plan->frames_growth &&
 		    !(catalog->recording->recording.flags & RECORDING_SOME_CPUS))
@@ -346,7 +382,7 @@ GArray *snapshot_rows_new(const Plan *plan, struct catalog *catalog, const GArra
 static bool keep_change_alone(struct row *row)
 {
 	row->counters.held_bytes = row->counters.held = row->counters.reclaimable_bytes = 0;
-	return row->counters.held_change || row->counters.growth;
+	return row->counters.held_change || row->counters.growth || row->series;
 }
 
 void snapshot_rows_select(GArray *rows, const Query *query, const struct key_formatter *formatter,

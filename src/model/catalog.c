@@ -48,6 +48,7 @@ struct catalog *catalog_new(void)
 	catalog->unused_stacks = g_hash_table_new(NULL, NULL);
 	catalog->merged_caches = g_hash_table_new(g_str_hash, g_str_equal);
 	catalog->binaries = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+	catalog->history = history_new();
 	catalog->source_lines =
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	return catalog;
@@ -87,6 +88,7 @@ void catalog_free(struct catalog *catalog)
 	g_hash_table_unref(catalog->binaries);
 	g_hash_table_unref(catalog->source_lines);
 	snapshot_free(catalog->snapshot);
+	history_free(catalog->history);
 	snapshot_free(catalog->first_snapshot);
 	domain_free(catalog->all);
 	g_free(catalog->recording);
@@ -251,6 +253,7 @@ static void add_to_snapshot(struct catalog *catalog, const struct note *note)
 	struct cgroup *cgroup = note_has_payer(note) ? g_hash_table_lookup(catalog->cgroups,
 									   KEY(note->paid.cgroup)) :
 						       NULL;
+	bool is_new_header;
 
 	if (cgroup)
 		cgroup->wanted_until = number + SNAPSHOTS_REMEMBERED;
@@ -261,8 +264,13 @@ static void add_to_snapshot(struct catalog *catalog, const struct note *note)
 	}
 	if (!catalog->snapshot)
 		catalog->snapshot = snapshot_new(number);
-	if (catalog->snapshot->number == number)
-		snapshot_add(catalog->snapshot, note);
+	if (catalog->snapshot->number != number)
+		return;
+	is_new_header = note->type == NOTE_SNAPSHOT && !catalog->snapshot->header;
+	snapshot_add(catalog->snapshot, note);
+	/* The header comes after the holdings and the holders. */
+	if (is_new_header)
+		history_add(catalog->history, catalog->snapshot);
 }
 
 /* The first definition stays, because its strings may be in use. */
@@ -463,10 +471,16 @@ static void add_cgroup_keys(GHashTable *set, const GPtrArray *notes)
 	}
 }
 
+static void add_track_key(void *track, void *same, void *set)
+{
+	g_hash_table_add(set, KEY(((const struct history_track *)track)->cgroup));
+}
+
 static GHashTable *cgroup_keys_in_notes(const struct catalog *catalog)
 {
 	GHashTable *set = g_hash_table_new(NULL, NULL);
 
+	g_hash_table_foreach(catalog->history->tracks, add_track_key, set);
 	add_cgroup_keys(set, catalog->oom_kills);
 	if (catalog->snapshot)
 		add_cgroup_keys(set, catalog->snapshot->notes);

@@ -7,6 +7,7 @@
 #include "model/domain.h"
 #include "model/event.h"
 #include "model/gfp_masks.h"
+#include "model/history.h"
 #include "model/limits.h"
 #include "model/sink.h"
 #include "model/snapshot.h"
@@ -81,6 +82,7 @@ struct catalog {
 	GHashTable *source_lines;
 	struct snapshot *snapshot;	 /* the last one, or NULL */
 	struct snapshot *first_snapshot; /* NULL unless there are several */
+	struct history *history;	 /* of them all */
 	bool superseded; /* a later capture in the report says what this host holds */
 };
 
@@ -107,6 +109,12 @@ const char *catalog_aliases(const struct catalog *catalog, const char *cache);
 static inline bool catalog_is_sampled(const struct catalog *catalog)
 {
 	return catalog->recording->recording.flags & RECORDING_SAMPLED;
+}
+
+/* From the start of the recording to @time. */
+static inline double catalog_seconds(const struct catalog *catalog, uint64_t time)
+{
+	return (double)(time - MIN(time, catalog->recording->recording.start)) / SECOND;
 }
 
 /* Whether both have one boot id. */

@@ -78,15 +78,23 @@ static bool is_public(const struct note *note, size_t index)
 		      is_among(public_texts, note, &note->fields[index].text);
 }
 
-static void conceal_notes(Concealment *concealment, const GPtrArray *notes)
+static void conceal_note(void *data, void *concealment)
 {
-	for (unsigned int i = 0; i < notes->len; i++) {
-		struct note *note = notes->pdata[i];
+	struct note *note = data;
 
-		for (size_t j = 0; note_field_type(note->type, j); j++)
-			if (note_field_type(note->type, j) == 's' && !is_public(note, j))
-				conceal_text(concealment, note, &note->fields[j].text);
-	}
+	for (size_t i = 0; note && note_field_type(note->type, i); i++)
+		if (note_field_type(note->type, i) == 's' && !is_public(note, i))
+			conceal_text(concealment, note, &note->fields[i].text);
+}
+
+static void conceal_notes(Concealment *concealment, GPtrArray *notes)
+{
+	g_ptr_array_foreach(notes, conceal_note, concealment);
+}
+
+static void conceal_track(void *track, void *same, void *concealment)
+{
+	conceal_note(((struct history_track *)track)->peak_holder, concealment);
 }
 
 /* The rest of a catalog defines cgroups, containers, symbols and events, which are all public. */
@@ -100,6 +108,7 @@ Concealment *conceal_catalog(struct catalog *catalog)
 	conceal_notes(concealment, catalog->warnings);
 	conceal_notes(concealment, catalog->memory_stats);
 	conceal_notes(concealment, catalog->oom_kills);
+	g_hash_table_foreach(catalog->history->tracks, conceal_track, concealment);
 	if (catalog->snapshot)
 		conceal_notes(concealment, catalog->snapshot->notes);
 	if (catalog->first_snapshot)

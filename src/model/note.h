@@ -43,6 +43,8 @@ enum note_type {
 	NOTE_OOM_KILL = 29,
 	NOTE_BINARY,
 	NOTE_CLOCK,
+	NOTE_HOLDER,
+	NOTE_USAGE,
 	NOTE_SLAB_CHANGE = 62, /* what NOTE_MEMORY becomes; never stored */
 	NOTE_STACK_UNUSED,     /* lets kmem top forget a stack; never stored */
 
@@ -111,6 +113,9 @@ enum namespace_kind {
 #define SNAPSHOT_SCANNED 0x1U
 #define SNAPSHOT_SOME_CGROUPS 0x2U /* the others were out of sight */
 #define SNAPSHOT_HOLDERS 0x4U
+#define SNAPSHOT_KNOWS_KEPT                                                   \
+	0x8U /* what is open, watched or on a tmpfs is not called reclaimable \
+	      */
 
 /* Who pays for memory in a snapshot. */
 enum payer_type {
@@ -252,7 +257,16 @@ struct note {
 		struct {
 			uint64_t snapshot, cgroup, payer, bytes;
 			uint64_t in_use; /* of @bytes, by what the kernel cannot drop */
+			uint64_t used, kernel, anon, shmem; /* all 0 in older captures */
 		} limit;
+		struct {
+			uint64_t snapshot, cgroup, payer, bytes, count, known, holder_cgroup, pid,
+				inner_pid;
+			const char *name, *object, *example;
+		} holder;
+		struct {
+			uint64_t snapshot, cgroup, payer, used, anon, cache, shmem;
+		} usage;
 		struct {
 			uint64_t snapshot, cgroup, payer, count;
 		} dying;
@@ -267,7 +281,8 @@ struct note {
 			const char *comm;
 			const char *path;    /* of the victim's memory cgroup */
 			const char *limited; /* of the one that ran out; "/" if the host did */
-			uint64_t earlier;    /* kills that this one also stands for; never stored */
+			uint64_t anon_bytes, shmem_bytes; /* beside the kernel's */
+			uint64_t earlier; /* kills that this one also stands for; never stored */
 		} oom_kill;
 		struct {
 			uint64_t id, time;

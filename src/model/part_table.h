@@ -23,7 +23,13 @@ COLLECTOR(HOLDINGS, holdings, NOTE_HOLDING, .extent = OF_OBJECTS,
 	  .fields = { PAYER, ROLE(HELD_BYTES), ROLE(HELD), ROLE(RECLAIMABLE), ROLE(KNOWN),
 		      ROLE(KIND), ROLE(CACHE) })
 
-PART(LIMITS, NOTE_LIMIT, .extent = OF_CGROUPS, .fields = { PAYER, BYTES("limit"), BYTES("in_use") })
+/* The figures of a limit are with all cgroups below it. Those of a usage are without. */
+PART(LIMITS, NOTE_LIMIT, .extent = OF_CGROUPS,
+     .fields = { PAYER, BYTES("limit"), BYTES("in_use"), BYTES("used"), BYTES("kernel"),
+		 BYTES("anon"), BYTES("shmem") })
+
+PART(USAGE, NOTE_USAGE, .extent = OF_CGROUPS,
+     .fields = { PAYER, BYTES("used"), BYTES("anon"), BYTES("cache"), BYTES("shmem") })
 
 PART(DYING, NOTE_DYING, .extent = OF_CGROUPS, .fields = { PAYER, COUNT("dying") })
 
@@ -36,7 +42,7 @@ COLLECTOR(PINS, pins, 28, .extent = OF_CGROUPS,
 	  .fields = { PAYER, BYTES("bytes"), COUNT("cgroups"), TEXT("filesystem") })
 
 /* A pid of 0, and a text of "", is none. */
-COLLECTOR(HOLDERS, holders, 32, .extent = OF_OBJECTS,
+COLLECTOR(HOLDERS, holders, NOTE_HOLDER, .extent = OF_OBJECTS,
 	  .fields = { PAYER, ROLE(HELD_BYTES), ROLE(HELD), ROLE(KNOWN), ROLE(HOLDER_CGROUP),
 		      ID("pid"), ID("inner_pid"), PRIVATE_TEXT("holder"), TEXT("object"),
 		      PRIVATE_TEXT("example") })
@@ -45,6 +51,11 @@ COLLECTOR(HOLDERS, holders, 32, .extent = OF_OBJECTS,
 PART(CACHES, 0, .extent = OF_CACHES, .fields = { BYTES("bytes"), COUNT("objects") })
 
 PART(KILLS, 0, .extent = OF_CGROUPS, .fields = { COUNT("kills") })
+
+/* Its series is of held bytes. The rest is about its largest holder, when it held the most. */
+PART(HISTORY, 0, .extent = OF_CGROUPS,
+     .fields = { BYTES("bytes"), COUNT("count"), ID("pid"), ID("inner_pid"), PRIVATE_TEXT("holder"),
+		 TEXT("object"), PRIVATE_TEXT("example") })
 
 /* The held_change of each cgroup's slab, in a capture that has that and no snapshots. */
 PART(SLAB_CHANGES, 0, .extent = OF_CGROUPS)

@@ -17,7 +17,7 @@ enum part_id {
 #define CACHE_DENTRY "dentry"
 
 /* The most that a part may have of each. */
-#define PART_FIGURES 3
+#define PART_FIGURES 6
 #define PART_IDS 2
 #define PART_TEXTS 3
 

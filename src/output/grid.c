@@ -244,6 +244,39 @@ static void append_column(GString **lines, const struct table *table,
 	}
 }
 
+/* The best place to break @text so that its first part fits: after a comma, or else at a space. */
+static const char *find_break(const char *text, unsigned int width)
+{
+	const char *space = NULL, *comma = NULL;
+	unsigned int used = 0;
+
+	for (const char *at = text; *at && used <= width; at = g_utf8_next_char(at)) {
+		space = *at == ' ' ? at : space;
+		comma = *at == ' ' && at > text && at[-1] == ',' ? at : comma;
+		used += character_width(at);
+	}
+	return comma && text_width(comma + 1) <= width ? comma : space;
+}
+
+/* As append_column(), for the last. A cell that is too long goes on beneath itself. */
+static void append_wrapped(GString **lines, const struct fitted_column *fitted, bool utf8)
+{
+	int indent = (int)text_width(lines[0]->str);
+
+	for (unsigned int i = 0; i <= fitted->texts->len; i++) {
+		const char *text = i ? fitted->texts->pdata[i - 1] : fitted->heading;
+		const char *cut = i && text_width(text) > fitted->width ?
+					  find_break(text, fitted->width) :
+					  NULL;
+		g_autofree char *rest = elide(cut ? cut + 1 : text, fitted->width, utf8);
+
+		if (cut)
+			g_string_append_printf(lines[i], "%.*s\n%*s", (int)(cut - text), text,
+					       indent, "");
+		g_string_append(lines[i], rest);
+	}
+}
+
 char **grid_lines(const struct table *table, const struct style *style)
 {
 	g_autoptr(GArray) columns = g_array_new(FALSE, FALSE, sizeof(struct fitted_column));
@@ -263,9 +296,15 @@ char **grid_lines(const struct table *table, const struct style *style)
 	lines = g_new0(GString *, n_lines);
 	for (unsigned int i = 0; i < n_lines; i++)
 		lines[i] = g_string_new(NULL);
-	for (unsigned int i = 0; i < columns->len; i++)
-		append_column(lines, table, &g_array_index(columns, struct fitted_column, i),
-			      style->utf8);
+	for (unsigned int i = 0; i < columns->len; i++) {
+		const struct fitted_column *fitted =
+			&g_array_index(columns, struct fitted_column, i);
+
+		if (style->wraps && fitted->column->is_wordy && i + 1 == columns->len)
+			append_wrapped(lines, fitted, style->utf8);
+		else
+			append_column(lines, table, fitted, style->utf8);
+	}
 	result = g_new0(char *, n_lines + 1);
 	for (unsigned int i = 0; i < n_lines; i++)
 		result[i] = g_strchomp(g_string_free(lines[i], FALSE));

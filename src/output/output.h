@@ -10,6 +10,7 @@ struct style {
 	unsigned int width; /* COLUMNS, or that of the terminal; 0 is no limit */
 	bool colour;
 	bool utf8;
+	bool wraps;	      /* a wordy last column may go on in a second line */
 	bool streaming;	      /* one of a series of documents */
 	bool continued;	      /* and not the first */
 	bool opens_on_weight; /* a viewer should first show the metric that orders the rows */

@@ -12,8 +12,6 @@
 #define YELLOW "\033[33m"
 #define RED "\033[1;31m"
 #define PLAIN "\033[0m"
-/* A warning in capitals for every handful of missed events would soon be ignored. */
-#define ALARMING_PERCENT 0.1
 
 static void add_figure(GString *line, const Document *document, const char *name,
 		       const char *before, const char *after, const struct style *style)
@@ -109,8 +107,11 @@ static void put_wrapped(FILE *out, const char *colour, const char *text, const s
 static void put_table(FILE *out, const struct table *table, const char *if_empty,
 		      const struct style *style, bool *any_in_doubt)
 {
-	g_auto(GStrv) lines = grid_lines(table, style);
+	struct style wrapping = *style;
+	g_auto(GStrv) lines = NULL;
 
+	wrapping.wraps = true;
+	lines = grid_lines(table, &wrapping);
 	fputc('\n', out);
 	if (table->title)
 		put_wrapped(out, BOLD, table->title, style);

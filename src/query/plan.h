@@ -21,6 +21,8 @@ typedef struct plan {
 	bool wants_snapshot; /* a snapshot's rows join those of the events beside it */
 	bool wants_holders;  /* with the holders among them */
 	bool adds_holders;   /* it also joins for their sake, if it has them */
+	bool adds_snapshot;  /* likewise for its holdings, and it is no fault if there is none */
+	bool wants_history;  /* rows for what was held from snapshot to snapshot */
 	bool wants_change;   /* rows for what the first snapshot had, and the last has not */
 	bool folds_small_caches; /* of a snapshot, into OVERFLOWED */
 } Plan;

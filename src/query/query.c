@@ -353,6 +353,11 @@ bool query_is_about_cgroups(const Query *query)
 	for (unsigned int i = 0; i < query->keys->len; i++)
 		if (!key_is_about_cgroup(query->keys->pdata[i]))
 			return false;
+	return query_filters_only_cgroups(query);
+}
+
+bool query_filters_only_cgroups(const Query *query)
+{
 	for (unsigned int i = 0; i < query->filters->len; i++)
 		if (!key_is_about_cgroup(query_filter(query, i)->key))
 			return false;

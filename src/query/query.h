@@ -78,6 +78,8 @@ bool query_uses(const Query *query, enum key_id id);
 
 /* Whether each of the keys and the filters depends on the cgroup or the host alone. */
 bool query_is_about_cgroups(const Query *query);
+/* The same of its filters alone. */
+bool query_filters_only_cgroups(const Query *query);
 
 /* For putting the attributions of @set into words, as the query asks. */
 struct key_formatter query_formatter(const Query *query, const struct row_set *set);

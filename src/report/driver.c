@@ -21,7 +21,7 @@ Driver *driver_new(const struct view *view, const Query *query, struct circumsta
 	/* The overview goes by who pays, and so it takes a plan of its own. */
 	if (view->includes_overview)
 		driver->overview =
-			driver_of(&view_overview, plan_new_overview(query, circumstances));
+			driver_of(&view_page_overview, plan_new_overview(query, circumstances));
 	return driver;
 }
 
@@ -54,9 +54,12 @@ void driver_borrow(Driver *driver, const Driver *other)
 Document *driver_draw(const Driver *driver, struct view_options options)
 {
 	g_autoptr(GPtrArray) sets = g_ptr_array_new();
+	struct view_options unlimited = options;
 
+	/* A limit is for the page's rows, and must not cost it a container. */
+	unlimited.limit = 0;
 	if (driver->overview)
-		options.overview = driver_draw(driver->overview, options);
+		options.overview = driver_draw(driver->overview, unlimited);
 	for (unsigned int i = 0; i < driver->analyses->len; i++)
 		g_ptr_array_add(sets,
 				(void *)analysis_rows(driver->analyses->pdata[i], driver->plan));

@@ -202,7 +202,7 @@ struct definitions {
 	struct sink sink;
 	Input *input;
 	uint64_t end;
-	struct dated_snapshot first, last; /* the only ones that are wanted, in a later pass */
+	struct dated_snapshot first, last; /* of those that are wanted, in a later pass */
 	GPtrArray *old_figures;
 };
 
@@ -224,8 +224,8 @@ static void take_chosen_snapshot(struct sink *sink, const struct note *note)
 {
 	const struct definitions *definitions = (struct definitions *)sink;
 
-	if (note_is_of_snapshot(note) && (note->snapshot.number == definitions->first.number ||
-					  note->snapshot.number == definitions->last.number))
+	if (note_is_of_snapshot(note) && note->snapshot.number >= definitions->first.number &&
+	    note->snapshot.number <= definitions->last.number)
 		catalog_apply(definitions->input->catalog, note);
 }
 
@@ -310,6 +310,8 @@ bool input_choose_snapshots(Input *input, GError **error)
 
 	g_clear_pointer(&input->catalog->snapshot, snapshot_free);
 	g_clear_pointer(&input->catalog->first_snapshot, snapshot_free);
+	history_free(input->catalog->history);
+	input->catalog->history = history_new();
 	sink_warn(&input->catalog->sink, false,
 		  "what is held, and its change, are of the snapshots at %.1f s and %.1f s",
 		  (double)input_offset(input, definitions.first.time) / SECOND,

@@ -31,6 +31,8 @@ static void plan_snapshot(Plan *plan, const struct view *view, struct circumstan
 	const Query *query = &plan->query;
 
 	plan->part = query_names_holders(query) ? PART_HOLDERS : PART_HOLDINGS;
+	plan->adds_snapshot = view->adds_snapshot;
+	plan->wants_history = view->shows_history && query_filters_only_cgroups(query);
 	plan->adds_holders = view->adds_holders && !given.is_narrowed;
 	plan->wants_holders =
 		view->shows_holders || plan->adds_holders || plan->part == PART_HOLDERS;
@@ -61,12 +63,16 @@ Plan *plan_new(const struct view *view, const Query *query, struct circumstances
 		.is_narrowed = given.is_narrowed,
 		.widens_domain =
 			given.has_more_kinds && (view->shows_growth || view->includes_overview),
-		.by_payer = view->shows_growth || given.input == INPUT_WATCH,
+		.by_payer =
+			view->shows_growth || view->includes_overview || given.input == INPUT_WATCH,
 	};
 	query = &plan->query;
 	if (plan->widens_domain)
 		plan->query.domain = ALL_DOMAIN;
 	keys_append(plan->details, view->details);
+	/* A sample has few stacks, and the overview shows the one that grew. */
+	if (view->shows_growth && given.is_sampled)
+		keys_append(plan->details, KEYS(BY_STACK));
 	query_append_attributes(query, plan->details, view->attributes);
 	if (view->series && given.input == INPUT_CAPTURES)
 		plan->tick = given.duration / SERIES_LENGTH + 1;
@@ -85,6 +91,7 @@ Plan *plan_new(const struct view *view, const Query *query, struct circumstances
 Plan *plan_new_overview(const Query *query, struct circumstances given)
 {
 	Query bare = *query;
+	Plan *plan;
 
 	bare.keys = bare.ranking = bare.fields = NULL;
 	bare.offsets = false;
@@ -94,7 +101,10 @@ Plan *plan_new_overview(const Query *query, struct circumstances given)
 		bare.domain = NULL;
 		given.only_snapshots = true;
 	}
-	return plan_new(&view_overview, &bare, given);
+	plan = plan_new(&view_overview, &bare, given);
+	/* The page's reader cannot ask again, and so gets the holders whatever time was chosen. */
+	plan->adds_snapshot = plan->wants_history;
+	return plan;
 }
 
 void plan_free(Plan *plan)

@@ -16,6 +16,7 @@ struct circumstances {
 	bool takes_snapshots; /* beside a live trace */
 	bool is_narrowed;     /* as in the plan */
 	bool has_more_kinds;  /* of memory than the query's domain, which the user did not choose */
+	bool is_sampled;      /* at least one of them is */
 	bool is_for_people;
 	uint64_t duration; /* of the longest capture's span */
 };

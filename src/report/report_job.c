@@ -74,6 +74,7 @@ static bool learn_inputs(ReportJob *job, const char *domain, GError **error)
 		const struct catalog *catalog = ((const Input *)job->inputs->pdata[i])->catalog;
 
 		query_add_attributes(job->query, catalog);
+		job->circumstances.is_sampled |= catalog_is_sampled(catalog);
 		job->circumstances.only_snapshots &= catalog_is_snapshot_only(catalog);
 	}
 	return true;
@@ -344,15 +345,20 @@ static uint64_t longest_span(const GPtrArray *inputs)
 static bool check_view(const ReportJob *job, const struct view *view, GError **error)
 {
 	bool any_snapshot = false;
+	bool any_history = false;
 
-	for (unsigned int i = 0; i < job->inputs->len; i++)
-		any_snapshot |= ((const Input *)job->inputs->pdata[i])->catalog->snapshot != NULL;
+	for (unsigned int i = 0; i < job->inputs->len; i++) {
+		const struct catalog *catalog = ((const Input *)job->inputs->pdata[i])->catalog;
+
+		any_snapshot |= catalog->snapshot != NULL;
+		any_history |= view->shows_history && history_is_telling(catalog->history);
+	}
 	if (view->needs == NEEDS_SNAPSHOT && !any_snapshot)
 		return fail(error,
 			    "the view %s is of a snapshot, and this capture has none\n"
 			    "Run: sudo kmem snapshot --view=%s",
 			    view->name, view->name);
-	if (view->needs == NEEDS_EVENTS && job->circumstances.only_snapshots)
+	if (view->needs == NEEDS_EVENTS && job->circumstances.only_snapshots && !any_history)
 		return fail(error,
 			    "the view %s is of events, and a snapshot has none\n"
 			    "Use kmem record, or compare two snapshots with kmem diff.",
@@ -420,6 +426,7 @@ int report_job_print(const ReportJob *job, struct view_options options, const st
 			"%s is not for a terminal\nRedirect it to a file, or give kmem report one with -o.",
 			format->name);
 	style = printer_style(outfile->stream, &options.height);
+	options.width = style.width;
 	options.audience = format->audience;
 	options.is_part_of_time = !time_range_is_whole(&job->range);
 	options.wants_lines = format->shows_lines;

@@ -26,19 +26,6 @@ static void add_holdings(struct report *report)
 		rows->groups, fields, report_limit(report, USUAL_ROWS));
 }
 
-/* Those of the query's keys that a whole cgroup has. */
-static GPtrArray *parent_keys(const struct report *report)
-{
-	GPtrArray *list = report_keys(report, G_MAXUINT, NULL);
-
-	for (unsigned int i = list->len; i--;)
-		if (!key_is_about_cgroup(list->pdata[i]))
-			g_ptr_array_remove_index(list, i);
-	if (!list->len)
-		keys_append(list, KEYS(BY_CGROUP));
-	return list;
-}
-
 static bool sees_all_cgroups(const struct report *report)
 {
 	for (unsigned int i = 0; i < report->sets->len; i++) {
@@ -60,12 +47,14 @@ static void draw(struct report *report)
 	snapshot_require_scan(report);
 	document_summarize(report->document, "dying", UNIT_COUNT,
 			   sees_all_cgroups(report) ? NUMBER_CELL(dying) : NULL_CELL);
-	snapshot_table(report, "dying", "Dying: removed, and not yet freed",
-		       snapshot_group(report, PART_DYING, parent_keys(report), NULL),
-		       snapshot_metrics(report, PART_DYING, NAMES("dying")), USUAL_PARENTS);
+	snapshot_table(
+		report, "dying", "Dying: removed, and not yet freed",
+		snapshot_group(report, PART_DYING, report_cgroup_keys(report, BY_CGROUP), NULL),
+		snapshot_metrics(report, PART_DYING, NAMES("dying")), USUAL_PARENTS);
 	pins = snapshot_table(
 		report, "pins", "The pages that keep them dying, by filesystem",
-		snapshot_group(report, PART_PINS, parent_keys(report), NAMES("filesystem")),
+		snapshot_group(report, PART_PINS, report_cgroup_keys(report, BY_CGROUP),
+			       NAMES("filesystem")),
 		snapshot_metrics(report, PART_PINS, NAMES("cgroups", "bytes")), USUAL_PARENTS);
 	if (!dying && sees_all_cgroups(report))
 		document_hint(report->document, "No removed cgroup%s is still dying.",

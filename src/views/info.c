@@ -120,5 +120,6 @@ static void draw(struct report *report)
 const struct view view_info = {
 	.name = "info",
 	.default_keys = KEYS(BY_HOST),
+	.adds_snapshot = true,
 	.draw = draw,
 };

@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* What is old and still held, with steady growth ahead of what has levelled off. */
+#include "views/leaks.h"
+
 #include "base/units.h"
 #include "group/holders.h"
 #include "group/trend.h"
 #include "views/findings.h"
+#include "views/history.h"
 #include "views/view.h"
 
 #define LONGEST_DEFAULT_AGE (5 * SECOND)
@@ -282,26 +285,62 @@ static uint64_t shortest_duration(const struct report *report)
 	return shortest;
 }
 
-static void draw(struct report *report)
+static uint64_t choose_min_age(const struct report *report)
 {
-	const struct view_options *options = report->options;
-	uint64_t shortest = shortest_duration(report);
-	uint64_t min_age = options->has_min_age ?
-				   options->min_age :
-				   MIN(shortest / TREND_PERIODS, LONGEST_DEFAULT_AGE);
+	return report->options->has_min_age ?
+		       report->options->min_age :
+		       MIN(shortest_duration(report) / TREND_PERIODS, LONGEST_DEFAULT_AGE);
+}
+
+static GPtrArray *choose_ranking(const struct report *report)
+{
 	GPtrArray *ranking = report_ranking(report, &leak_metrics[STEADY_GROWTH]);
-	struct grouping_request request = report_request(
-		report,
-		report_keys(report, G_MAXUINT, report_has_stacks(report) ? KEYS(BY_STACK) : NULL),
-		NULL);
+
+	g_ptr_array_insert(ranking, 1, (void *)&leak_metrics[AGED_BYTES]);
+	return ranking;
+}
+
+static Grouping *group_rows(const struct report *report, const GPtrArray *list)
+{
+	uint64_t min_age = choose_min_age(report);
+	struct grouping_request request = report_request(report, list, NULL);
 	Grouping *rows;
 
 	request.part = NO_PART;
 	request.own = &holdings;
 	request.data = &min_age;
 	rows = report_group_as(report, request);
-	g_ptr_array_insert(ranking, 1, (void *)&leak_metrics[AGED_BYTES]);
-	rank(report, rows, ranking);
+	rank(report, rows, choose_ranking(report));
+	return rows;
+}
+
+void leaks_add_growing(const struct report *report, unsigned int limit)
+{
+	const Grouping *rows = group_rows(
+		report, report_keys(report, 0, KEYS(BY_CONTAINER, BY_FUNCTION, BY_STACK)));
+	GPtrArray *fields =
+		report_add_error(report, report_metrics(report, METRICS(METRIC_LIVE_BYTES)));
+	struct table *table;
+
+	g_ptr_array_add(fields, (void *)&leak_metrics[GROWTH]);
+	table = report_table(report, "leaks", NULL, rows->keys, fields);
+	for (unsigned int i = 0; i < rows->groups->len && table->rows->len < limit; i++) {
+		const struct group *row = rows->groups->pdata[i];
+
+		if (leads(&row->sums) && !sums_in_doubt(&row->sums))
+			report_add_row(table, row, fields);
+	}
+}
+
+static void draw(struct report *report)
+{
+	uint64_t shortest = shortest_duration(report);
+	uint64_t min_age = choose_min_age(report);
+	const GPtrArray *ranking = choose_ranking(report);
+	const Grouping *rows =
+		group_rows(report, report_keys(report, G_MAXUINT,
+					       report_has_stacks(report) ? KEYS(BY_STACK) : NULL));
+
 	document_summarize(report->document, "min_age", UNIT_SECONDS,
 			   REAL_CELL((double)min_age / SECOND));
 	add_tables(report, rows, ranking,
@@ -316,7 +355,9 @@ static void draw(struct report *report)
 			report->document,
 			"the captures differ in length, so growth in the shorter ones looks as if it had stopped\n"
 			"Report on them one by one, or give --time.");
-	if (!report->has_frees)
+	if (history_is_known(report))
+		history_lead(report, true, report_limit(report, USUAL_ROWS / 2));
+	else if (report->has_events && !report->has_frees)
 		document_warn(report->document,
 			      "the domain %s has no frees to pair, so nothing can be called held",
 			      report->query->domain);
@@ -332,5 +373,6 @@ const struct view view_leaks = {
 	.takes_min_age = true,
 	.series = true,
 	.adds_holders = true,
+	.shows_history = true,
 	.draw = draw,
 };

@@ -2,11 +2,15 @@
 /* All that the HTML page shows: a profile, the overview's rows, a timeline, and what they cover. */
 #include "base/units.h"
 #include "model/wall_clock.h"
+#include "views/leaks.h"
 #include "views/profile.h"
 #include "views/timeline.h"
 #include "views/view.h"
 
 #define SERIES 8
+#define LEAKS 5
+#define KILLS 3
+#define ROWS_AT_A_KILL 5
 
 /* The page shows these first, and then the other metrics in the order of their table. */
 static const enum metric_id *const leading_metrics =
@@ -64,11 +68,6 @@ static void add_scope(struct table *table, const char *what, const char *text)
 	table_row_add(row, text_cell(text));
 }
 
-static double seconds_into(const struct row_set *set, uint64_t time)
-{
-	return (double)(time - MIN(time, set->catalog->recording->recording.start)) / SECOND;
-}
-
 static void describe_captures(const struct report *report, struct table *scope)
 {
 	for (unsigned int i = 0; report->sets->len > 1 && i < report->sets->len; i++) {
@@ -86,7 +85,7 @@ static void describe_time(const struct report *report, struct table *scope)
 	const struct row_set *set = report_set(report, 0);
 	g_autoptr(GDateTime) moment = wall_clock_at(set->catalog, set->start);
 	g_autofree char *date = moment ? g_date_time_format(moment, "%F %T %:z") : NULL;
-	double start = seconds_into(set, set->start);
+	double start = catalog_seconds(set->catalog, set->start);
 
 	document_summarize(document, "date", UNIT_TEXT,
 			   text_cell(date ? document_text(document, "%s", date) : NULL));
@@ -121,6 +120,9 @@ static void describe_scope(const struct report *report, const struct table *rows
 			  document_text(document, "%u of %u, by %s. The totals are of them all.",
 					rows->rows->len, rows->rows->len + rows->omitted,
 					document->weight));
+	if (report->has_events)
+		add_scope(scope, "Containers",
+			  "are those that pay, which need not be those that allocated");
 	if (query->depth >= 0)
 		add_scope(scope, "Cgroups",
 			  document_text(document, "are rolled up to depth %d", query->depth));
@@ -133,15 +135,15 @@ static void describe_scope(const struct report *report, const struct table *rows
 static void include_overview(const struct report *report, Document *overview)
 {
 	static const char *const figures[] = { "held_bytes", "held_change",  "reclaimable_bytes",
-					       "mem_total",  "kernel_bytes", "memory_stat_source" };
+					       "mem_total",  "kernel_bytes", "memory_stat_source",
+					       "dying",	     "snapshot_date" };
+	static const char *const tables[] = { "advice", "sentences", "history", "uses", "holders" };
 	Document *document = report->document;
-	const struct table *containers =
-		document_take_table(document, overview, "rows", "containers");
 
 	document_keep(document, overview, (GDestroyNotify)document_free);
-	document_take_table(document, overview, "advice", "advice");
-	document_summarize(document, "omitted_containers", UNIT_COUNT,
-			   NUMBER_CELL(containers->omitted));
+	document_take_table(document, overview, "rows", "containers");
+	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+		document_take_table(document, overview, tables[i], tables[i]);
 	for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
 		if (document_figure(overview, figures[i]).type != CELL_NULL)
 			document_summarize(document, figures[i], UNIT_BYTES,
@@ -163,6 +165,55 @@ static GPtrArray *path_fields(const struct report *report)
 	if (report->is_sampled)
 		g_ptr_array_add(fields, (void *)&metric_least_error);
 	return report_add_error(report, fields);
+}
+
+static uint64_t live_at(const struct group *group, unsigned int tick)
+{
+	return group->sums.series ? group->sums.series[tick] : 0;
+}
+
+static int most_live_first(const void *left, const void *right, void *tick)
+{
+	return cell_compare(
+		NUMBER_CELL(live_at(*(const struct group *const *)right, GPOINTER_TO_UINT(tick))),
+		NUMBER_CELL(live_at(*(const struct group *const *)left, GPOINTER_TO_UINT(tick))));
+}
+
+/* For the latest kills: what was live at the last tick of the series before each. */
+static void add_moments(const struct report *report)
+{
+	const struct row_set *set = report_set(report, 0);
+	const GPtrArray *list = report_keys(report, 0, KEYS(BY_CONTAINER, BY_FUNCTION));
+	GPtrArray *groups = report_group(report, list, NULL)->groups;
+	struct table *table =
+		report_table(report, "at_kills", NULL, list, report_metrics(report, NULL));
+	uint64_t last = 0;
+
+	table_add_column(table, "time", NULL, UNIT_SECONDS);
+	table_add_column(table, "live_bytes", NULL, UNIT_BYTES);
+	for (unsigned int i = set->oom_kills->len;
+	     i-- && table->rows->len < KILLS * ROWS_AT_A_KILL;) {
+		uint64_t time =
+			g_array_index(set->oom_kills, struct oom_kill, i).note->oom_kill.time;
+		uint64_t ticks = MIN((time - MIN(time, set->start)) / report->plan->tick,
+				     set->series_length);
+
+		if (!ticks || ticks == last)
+			continue;
+		last = ticks;
+		g_ptr_array_sort_with_data(groups, most_live_first, GUINT_TO_POINTER(ticks - 1));
+		for (unsigned int j = 0;
+		     j < MIN(ROWS_AT_A_KILL, groups->len) && live_at(groups->pdata[j], ticks - 1);
+		     j++) {
+			struct table_row *row = report_add_row(table, groups->pdata[j],
+							       report_metrics(report, NULL));
+
+			table_row_add(row, REAL_CELL(catalog_seconds(
+						   set->catalog,
+						   set->start + ticks * report->plan->tick)));
+			table_row_add(row, NUMBER_CELL(live_at(groups->pdata[j], ticks - 1)));
+		}
+	}
 }
 
 static void draw(struct report *report)
@@ -187,6 +238,10 @@ static void draw(struct report *report)
 	document_summarize(document, "omitted_series", UNIT_COUNT, NUMBER_CELL(timeline->omitted));
 	document_summarize(document, "hidden_frees", UNIT_FLAG,
 			   NUMBER_CELL(sums_in_doubt(report->total)));
+	if (report->has_frees && report->plan->tick)
+		leaks_add_growing(report, LEAKS);
+	if (report->has_frees && report->plan->tick && report->sets->len == 1)
+		add_moments(report);
 	if (report->options->overview)
 		include_overview(report, report->options->overview);
 }
@@ -195,7 +250,7 @@ const struct view view_page = {
 	.name = "page",
 	.default_keys = KEYS(BY_CONTAINER, BY_FUNCTION),
 	.snapshot_keys = KEYS(BY_CONTAINER, BY_KIND, BY_CACHE),
-	.details = KEYS(BY_CONTAINER, BY_STACK),
+	.details = KEYS(BY_CONTAINER, BY_FUNCTION, BY_STACK),
 	.series = true,
 	.includes_overview = true,
 	.hides_addresses = true,

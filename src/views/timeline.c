@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "group/kills.h"
+#include "views/history.h"
 #include "views/view.h"
 
 #define USUAL_ROWS 15
@@ -40,7 +41,7 @@ struct table *timeline_add(struct report *report, const char *name, const GPtrAr
 	table = report_table(report, name, NULL, list, fields);
 	if (limit && !report->options->limit && !report->query->ranking->len)
 		report_keep_in_sight(rows->groups, most_live(rows->groups), limit - 1);
-	if (report->has_frees)
+	if (report->has_frees && (report->total->counters.allocs || !history_is_known(report)))
 		report_add_rows(table, rows->groups, fields, limit);
 	document_summarize(report->document, "step", UNIT_SECONDS,
 			   REAL_CELL((double)report->plan->tick / SECOND));
@@ -52,9 +53,11 @@ static void draw(struct report *report)
 	timeline_add(report, "rows", report->query->keys,
 		     report_fields(report, METRICS(METRIC_LIVE_BYTES, METRIC_PEAK_BYTES)),
 		     report_limit(report, USUAL_ROWS));
+	if (history_is_known(report))
+		history_lead(report, false, report_limit(report, USUAL_ROWS / 2));
 	if (report->options->audience == FOR_PEOPLE)
 		kills_add_table(report);
-	if (!report->has_frees)
+	if (report->has_events && !report->has_frees)
 		document_warn(report->document,
 			      "the domain %s has no frees to pair, so it has no live bytes",
 			      report->query->domain);
@@ -68,5 +71,6 @@ const struct view view_timeline = {
 	.needs = NEEDS_EVENTS,
 	.default_keys = KEYS(BY_CONTAINER),
 	.series = true,
+	.shows_history = true,
 	.draw = draw,
 };

@@ -230,7 +230,8 @@ static void draw_events(struct report *report)
 	const Grouping *rows;
 	struct table *table;
 
-	report->document->if_empty = "Nothing to show yet.";
+	report->document->if_empty = state->interval ? "Nothing to show yet." :
+						       "Loading: the first figures take a moment.";
 	request.own = &recent_sums;
 	request.data = state;
 	if (state->levels->len) {

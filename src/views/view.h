@@ -7,7 +7,7 @@
 /* What a view has nothing to show without. */
 enum view_needs {
 	NEEDS_ANY,
-	NEEDS_EVENTS,
+	NEEDS_EVENTS, /* or a history, if it shows that */
 	NEEDS_SNAPSHOT,
 };
 
@@ -24,6 +24,8 @@ struct view {
 	bool hides_addresses; /* it is made to be passed on */
 	bool shows_growth;    /* and so goes by the payer */
 	bool shows_holders;
+	bool adds_snapshot;   /* beside its events, where there is one */
+	bool shows_history;   /* of the snapshots, where there are several */
 	bool adds_holders;    /* beside its events, where the last snapshot has them */
 	bool has_own_columns; /* so that no metric can be chosen */
 	bool streams;	      /* it is printed again and again, so it has its main table only */
@@ -42,6 +44,8 @@ EACH_VIEW(DECLARE_VIEW)
 extern const struct view view_rows, view_info, view_top, view_counts, view_gauges, view_diff;
 /* What the formats folded and pprof are made from, and html. */
 extern const struct view view_profile, view_page;
+/* The overview, with all else that the page shows of the snapshots. */
+extern const struct view view_page_overview;
 
 /* Those of the table up to a NULL, and their names with '|' between them. The first is the default.
  */

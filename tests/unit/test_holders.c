@@ -22,6 +22,7 @@ static struct tally_of_object held(FakeKernel *kernel, const char *object, scan_
 	struct walk *walk;
 
 	scan->request.progress = progress;
+	scan->kept = kept_new(scan->target);
 	walk = walk_new(scan);
 	processes_hold(walk);
 	for (unsigned int i = 0; i < walk->rows->len; i++) {

@@ -32,12 +32,12 @@ struct totals {
 		peak_bytes, charged_bytes, pinned_bytes, pingpong, lifetimes;
 };
 
-struct history {
+struct life {
 	struct step steps[8000];
 	uint32_t n_places;
 };
 
-static void invent(struct history *history, GRand *random)
+static void invent(struct life *history, GRand *random)
 {
 	uint64_t time = START;
 
@@ -57,7 +57,7 @@ static void invent(struct history *history, GRand *random)
 	}
 }
 
-static GByteArray *record(const struct history *history)
+static GByteArray *record(const struct life *history)
 {
 	struct draft draft = draft_begin();
 	struct builder *builders[N_CPUS];
@@ -114,7 +114,7 @@ static void count_what_is_left(struct totals *totals, const struct step *const *
 }
 
 /* Goes through the whole history for one row. */
-static struct totals count_by_hand(const struct history *history, int owner, int size)
+static struct totals count_by_hand(const struct life *history, int owner, int size)
 {
 	g_autofree const struct step **held = g_new0(const struct step *, history->n_places);
 	struct totals totals = { 0 };
@@ -177,7 +177,7 @@ static void assert_row(const struct table *table, const struct table_row *row, s
 				(double)totals.lifetimes / (double)totals.frees, 1);
 }
 
-static void assert_table_matches(const struct table *table, const struct history *history,
+static void assert_table_matches(const struct table *table, const struct life *history,
 				 bool subtotals)
 {
 	ck_assert_uint_eq(table->rows->len, G_N_ELEMENTS(owners) * (N_SIZES + subtotals));
@@ -199,7 +199,7 @@ static void assert_table_matches(const struct table *table, const struct history
 START_TEST(rows_subtotals_and_totals_equal_a_naive_model)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(_i);
-	g_autofree struct history *history = g_new(struct history, 1);
+	g_autofree struct life *history = g_new(struct life, 1);
 	g_autoptr(GByteArray) capture = NULL;
 	g_autoptr(Report) report = NULL;
 	g_autoptr(ReportJob) job = NULL;

@@ -2,12 +2,14 @@
 #include "host/memory/charges.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 
 #include "host/files.h"
 
 /* cgroup v1 shows the lack of a limit as a number near 2^63. */
 #define LARGEST_LIMIT (UINT64_C(1) << 62)
+#define LONGEST_FILE_NAME sizeof("/memory.kmem.tcp.usage_in_bytes")
 
 struct reading {
 	Charges *charges;
@@ -45,6 +47,19 @@ static int64_t user_bytes(const char *stat)
 	return MAX(figure(stat, "anon") + figure(stat, "file"), listed);
 }
 
+static struct charged_bytes divide(uint64_t used, int64_t anon, int64_t file, int64_t shmem)
+{
+	return (struct charged_bytes){ (int64_t)used, 0, anon, file - shmem, shmem };
+}
+
+static bool lacks_tasks(const char *directory)
+{
+	g_autofree char *tasks = host_read("%s/cgroup.procs", directory);
+
+	return tasks && !*tasks;
+}
+
+/* Each file takes time, so those that the parent's figures rule out are not read. */
 static bool read_unified(const char *directory, struct charge *charge, unsigned int *told)
 {
 	static const char *const names[N_KINDS] = {
@@ -56,7 +71,9 @@ static bool read_unified(const char *directory, struct charge *charge, unsigned 
 		[KIND_SOCK] = "sock",
 	};
 	g_autofree char *stat = host_read("%s/memory.stat", directory);
-	g_autofree char *counts = stat ? host_read("%s/cgroup.stat", directory) : NULL;
+	bool may_have_dying = !charge->parent || charge->parent->dying > 0;
+	g_autofree char *counts =
+		stat && may_have_dying ? host_read("%s/cgroup.stat", directory) : NULL;
 	int64_t kernel = host_figure(stat, "kernel");
 
 	if (!stat)
@@ -73,33 +90,32 @@ static bool read_unified(const char *directory, struct charge *charge, unsigned 
 	charge->zswap = figure(stat, "zswap");
 	charge->dying = figure(counts, "nr_dying_descendants");
 	charge->limit = read_number(directory, "memory.max");
-	if (charge->limit)
-		charge->in_use = (int64_t)read_number(directory, "memory.current") -
-				 figure(stat, "active_file") - figure(stat, "inactive_file") -
-				 charge->reclaimable;
+	charge->own = divide(read_number(directory, "memory.current"), figure(stat, "anon"),
+			     figure(stat, "file"), figure(stat, "shmem"));
+	charge->in_use = charge->own.used - figure(stat, "active_file") -
+			 figure(stat, "inactive_file") - charge->reclaimable;
+	charge->has_no_tasks = charge->parent && charge->own.shmem && lacks_tasks(directory);
 	/* Before Linux 5.18 there is no such line, and the kernel has what the users have not. */
-	charge->total =
-		kernel >= 0 ? kernel + charge->bytes[KIND_SOCK] :
-			      (int64_t)read_number(directory, "memory.current") - user_bytes(stat);
+	charge->total = kernel >= 0 ? kernel + charge->bytes[KIND_SOCK] :
+				      charge->own.used - user_bytes(stat);
 	return true;
 }
 
 /* Sockets count here only under a limit of their own, so they are as good as untold. */
 static bool read_legacy(const char *directory, struct charge *charge)
 {
+	g_autofree char *stat = host_read("%s/memory.stat", directory);
 	uint64_t limit = read_number(directory, "memory.limit_in_bytes");
 
 	charge->bytes[KIND_SOCK] = read_number(directory, "memory.kmem.tcp.usage_in_bytes");
 	charge->total =
 		read_number(directory, "memory.kmem.usage_in_bytes") + charge->bytes[KIND_SOCK];
 	charge->limit = limit < LARGEST_LIMIT ? limit : 0;
-	if (charge->limit) {
-		g_autofree char *stat = host_read("%s/memory.stat", directory);
-
-		charge->in_use = (int64_t)read_number(directory, "memory.usage_in_bytes") -
-				 figure(stat, "total_active_file") -
-				 figure(stat, "total_inactive_file");
-	}
+	charge->own =
+		divide(read_number(directory, "memory.usage_in_bytes"), figure(stat, "total_rss"),
+		       figure(stat, "total_cache"), figure(stat, "total_shmem"));
+	charge->in_use = charge->own.used - figure(stat, "total_active_file") -
+			 figure(stat, "total_inactive_file");
 	return true;
 }
 
@@ -111,6 +127,10 @@ static void take_from_parent(struct charge *parent, const struct charge *child)
 	parent->reclaimable -= child->reclaimable;
 	parent->zswap -= child->zswap;
 	parent->dying -= child->dying;
+	parent->own.used -= child->own.used;
+	parent->own.anon -= child->own.anon;
+	parent->own.cache -= child->own.cache;
+	parent->own.shmem -= child->own.shmem;
 }
 
 static void read_cgroup(uint64_t key, const char *path, void *data)
@@ -120,17 +140,26 @@ static void read_cgroup(uint64_t key, const char *path, void *data)
 	g_autofree char *directory = g_strconcat(reading->mount, path, NULL);
 	g_autofree char *above = g_path_get_dirname(path);
 	struct charge *parent = g_hash_table_lookup(charges->by_path, above);
-	struct charge found = { key };
+	struct charge found = { key, .parent = parent };
 	struct charge *charge;
 
+	if (strlen(directory) + LONGEST_FILE_NAME >= PATH_MAX) {
+		charges->too_deep++;
+		return;
+	}
 	/* A cgroup without the controller has no such files. The one above pays for it. */
 	if (!(charges->legacy ? read_legacy(directory, &found) :
 				read_unified(directory, &found, &charges->told)))
 		return;
 	found.path = g_strdup(path);
+	found.own.kernel = found.total;
+	found.with_children = found.own;
 	charge = g_memdup2(&found, sizeof(found));
 	if (parent)
 		take_from_parent(parent, charge);
+	/* On v2, only the root can have both tasks and children with the controller. */
+	if (parent && parent->parent && !charges->legacy)
+		parent->has_no_tasks = true;
 	g_ptr_array_add(charges->all, charge);
 	g_hash_table_insert(charges->by_path, charge->path, charge);
 }

@@ -5,6 +5,11 @@
 #include "host/cgroups.h"
 #include "model/snapshot.h"
 
+/* All of a cgroup's memory, and its main parts. */
+struct charged_bytes {
+	int64_t used, kernel, anon, cache, shmem;
+};
+
 /* The figures are without those of its children. What removed children left is still in them. */
 struct charge {
 	uint64_t key;
@@ -17,6 +22,9 @@ struct charge {
 	uint64_t limit; /* on all its memory, with its children's; 0 is none */
 	/* What counts against that limit, less the page cache and slab that the kernel can drop. */
 	int64_t in_use;
+	struct charged_bytes own, with_children;
+	struct charge *parent; /* or NULL */
+	bool has_no_tasks;     /* so what is its own was left by tasks or cgroups that are gone */
 };
 
 typedef struct charges {
@@ -25,6 +33,7 @@ typedef struct charges {
 	unsigned int hierarchy;
 	const char *mount;	 /* of their hierarchy, which owns it; or NULL */
 	int64_t dying_somewhere; /* cgroups whose parents the files do not tell */
+	unsigned int too_deep;	 /* cgroups whose paths are too long to be read */
 	unsigned int told;	 /* a bit for each kind that the files tell apart */
 	bool legacy;		 /* the memory controller is on cgroup v1 */
 	bool complete;		 /* the whole of the host's tree is in sight */

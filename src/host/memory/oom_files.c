@@ -14,7 +14,7 @@ struct oom_files {
 };
 
 struct usage {
-	uint64_t limit, total, kernel;
+	uint64_t limit, total, kernel, anon, shmem;
 };
 
 struct oom_files *oom_files_new(const struct hierarchies *hierarchies)
@@ -81,8 +81,9 @@ void oom_files_forget(struct oom_files *files, const char *path)
 /* The total is read last, so that it vouches for the kernel's part. */
 static struct usage read_usage(const struct oom_files *files, const char *path)
 {
-	g_autofree char *stat = files->is_v1 ? NULL : read_file(files, path, "stat");
-	struct usage usage = { 0 };
+	g_autofree char *stat = read_file(files, path, "stat");
+	struct usage usage = { .anon = figure(stat, files->is_v1 ? "total_rss" : "anon"),
+			       .shmem = figure(stat, files->is_v1 ? "total_shmem" : "shmem") };
 
 	if (files->is_v1)
 		usage.kernel = read_number(files, path, "kmem.usage_in_bytes");
@@ -103,6 +104,8 @@ static bool blame(const struct oom_files *files, const char *path, struct note *
 		return false;
 	kill->oom_kill.limit = usage.limit;
 	kill->oom_kill.kernel_bytes = is_full ? usage.kernel : 0;
+	kill->oom_kill.anon_bytes = is_full ? usage.anon : 0;
+	kill->oom_kill.shmem_bytes = is_full ? usage.shmem : 0;
 	return true;
 }
 

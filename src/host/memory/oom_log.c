@@ -18,6 +18,8 @@ enum pattern {
 	LEGACY_KERNEL,
 	KERNEL,
 	SOCK,
+	ANON,
+	SHMEM,
 	CGROUPS,
 	GROUP,
 	KILLED,
@@ -32,6 +34,8 @@ static const char *const sources[N_PATTERNS] = {
 	[LEGACY_KERNEL] = "\\Akmem: usage (\\d+)kB",
 	[KERNEL] = "^kernel (\\d+)$",
 	[SOCK] = "^sock (\\d+)$",
+	[ANON] = "^(?:anon|total_rss) (\\d+)$",
+	[SHMEM] = "^(?:total_)?shmem (\\d+)$",
 	[CGROUPS] = "\\Aoom-kill:.*?,(?:oom_memcg=(/.*?)|global_oom),task_memcg=(/.*?),task=",
 	[GROUP] = "\\ATasks in (/.*) are going to be killed due to memory.oom.group set",
 	[KILLED] = "\\A[\\w ()]+: Killed process (\\d+) \\(((?s).*)\\) total-vm:",
@@ -39,7 +43,7 @@ static const char *const sources[N_PATTERNS] = {
 
 /* What the kernel has said of the kill that it is about to make. */
 struct findings {
-	uint64_t limit, kernel, sock;
+	uint64_t limit, kernel, sock, anon, shmem;
 	char *path, *limited;
 };
 
@@ -129,6 +133,8 @@ static void read_figures(struct oom_log *log, const char *text)
 				       match_number(log, LEGACY_KERNEL, text) << 10);
 	if (!findings->sock)
 		findings->sock = match_number(log, SOCK, text);
+	findings->anon = MAX(findings->anon, match_number(log, ANON, text));
+	findings->shmem = MAX(findings->shmem, match_number(log, SHMEM, text));
 }
 
 /* A group's first victim is logged twice, and the others with neither cgroup nor figures. */
@@ -144,11 +150,11 @@ static void add_kill(struct oom_log *log, uint64_t pid, const char *comm)
 		log->first_victim = pid;
 	if (log->kills.length == MOST_KILLS)
 		g_free(g_queue_pop_head(&log->kills));
-	g_queue_push_tail(
-		&log->kills,
-		note_copy(NOTE(NOTE_OOM_KILL, oom_kill, 0, pid, 0, findings->limit,
-			       findings->kernel ? findings->kernel + findings->sock : 0, comm,
-			       is_of_group ? log->group : findings->path, findings->limited)));
+	g_queue_push_tail(&log->kills,
+			  note_copy(NOTE(NOTE_OOM_KILL, oom_kill, 0, pid, 0, findings->limit,
+					 findings->kernel ? findings->kernel + findings->sock : 0,
+					 comm, is_of_group ? log->group : findings->path,
+					 findings->limited, findings->anon, findings->shmem)));
 	findings_clear(&log->findings);
 }
 

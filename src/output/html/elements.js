@@ -24,7 +24,7 @@ function shape(tag, attributes, text = "") {
 }
 
 function entry(tag, name, value, hue) {
-  const node = element(tag, "entry", element("span", "name", name), element("span", "", value));
+  const node = element(tag, "entry", element("span", "name", element("bdi", "", name)), element("span", "", value));
   if (isKnown(hue)) {
     node.prepend(element("span", "swatch"));
     node.style.setProperty("--hue", hue);
@@ -48,6 +48,12 @@ function showTooltip(event, title, entries) {
 
 function hideTooltip() {
   byId("tooltip").hidden = true;
+}
+
+/* A finger never leaves an element as a mouse does. */
+function hideTooltipOnTouch() {
+  document.addEventListener("touchstart", hideTooltip, { passive: true });
+  document.addEventListener("scroll", hideTooltip, { passive: true });
 }
 
 /* Gives a name the same hue in every chart. */

@@ -15,8 +15,8 @@ function makeNode(name, parent, isKey) {
   };
 }
 
-function buildTree(paths, keys, metrics) {
-  const root = makeNode("all", null, true);
+function buildTree(paths, keys, metrics, rootName) {
+  const root = makeNode(rootName, null, true);
   /* A stack ends at the call site, so that would repeat it too. */
   const stackKeys = keys.filter(key => !key.in_frames && key.name !== "callsite");
 
@@ -47,11 +47,13 @@ function buildTree(paths, keys, metrics) {
 }
 
 class FlameGraph {
-  constructor(paths, keys, metrics, preferred, hueOf) {
-    const leading = leadingMetric(metrics, paths, preferred);
+  constructor(paths, keys, metrics, summary, hueOf) {
+    const leading = leadingMetric(metrics, paths, summary.weight);
 
     this.metrics = metrics;
-    this.root = buildTree(paths, keys, metrics);
+    /* If --limit has left rows out, the whole is in the summary alone. */
+    this.whole = summary.omitted_rows > 0 ? summary : {};
+    this.root = buildTree(paths, keys, metrics, summary.omitted_rows > 0 ? "the rows kept" : "all");
     this.focus = this.root;
     this.hueOf = hueOf;
     this.select = byId("flame-metric");
@@ -180,7 +182,7 @@ class FlameGraph {
   }
 
   frame({ node, left, width }) {
-    const frame = element("button", "frame", node.name);
+    const frame = element("button", "frame", element("bdi", "", node.name));
     let top = node;
 
     while (top.depth > 1) {
@@ -214,7 +216,7 @@ class FlameGraph {
   }
 
   share(node) {
-    const total = this.weight(this.root);
+    const total = this.whole[this.metrics[this.metricIndex].name] || this.weight(this.root);
     return percent(total ? 100 * this.weight(node) / total : null);
   }
 

@@ -16,17 +16,19 @@ function showContainers(containers, advice, summary) {
     ...row,
     container: row.exited && row.container !== "[exited]"
       ? `${row.container} (exited)` : row.container,
-    description: [row.description, row.top_directory].filter(Boolean).join(" ") || null,
+    description: [row.description, row.top_directory].filter(Boolean).join("; most in ") || null,
   }));
   const byKernel = "by the kernel's own count";
   const isLegacy = summary.memory_stat_source === "memory.kmem.usage_in_bytes";
   const withSnapshot = [
+    figureColumn("rise_bytes", "rose by", bytes, "the most that it gained between two snapshots"),
     figureColumn("growth_bytes", "growth", change,
       "the change in what it holds, and what it allocated that nobody pays for"),
-    figureColumn("held_bytes", "held", bytes, `all kinds of kernel memory, ${byKernel}`),
+    figureColumn("held_bytes", "held bytes", bytes, `all kinds of kernel memory, ${byKernel}`),
+    figureColumn("used_bytes", "used", bytes, "all of its memory, which counts against its limit"),
+    figureColumn("limit", "limit", bytes, "of its memory"),
     figureColumn("explained_bytes", "explained", bytes, "the growth that the trace saw"),
     figureColumn("reclaimable_bytes", "reclaimable", bytes, "what the kernel can give back"),
-    figureColumn("limit", "limit", bytes, "of its memory"),
   ];
   const without = [
     figureColumn("memory_stat", isLegacy ? "kmem.usage change" : "slab change", change, byKernel),
@@ -36,9 +38,9 @@ function showContainers(containers, advice, summary) {
     textColumn("container"),
     textColumn("image"),
     ...(hasSnapshot ? withSnapshot : without),
-    { ...LIVE_BYTES, label: "live", help: "allocated in this domain, and not yet freed" },
-    textColumn("description", "top holder"),
-  ]), summary.omitted_containers).draw();
+    { ...LIVE_BYTES, label: "live bytes", help: "allocated in this domain, and not yet freed" },
+    sentenceColumn("description", "most of it"),
+  ])).draw();
   byId("advice").append(...advice.map(({ text, command }) =>
     element("li", "", text, command ? ": " : "", element("code", "", command || ""))));
 }
@@ -51,13 +53,15 @@ function showKills(kills) {
     figureColumn("time", "at", seconds, "from the start of the recording"),
     figureColumn("limit", "limit", bytes, "the limit that was reached"),
     figureColumn("kernel_bytes", "kernel", bytes, "the kernel's part of it"),
+    figureColumn("anon_bytes", "anonymous", bytes, "the processes' own memory"),
+    figureColumn("shmem_bytes", "tmpfs", bytes, "files in memory, and shared memory"),
     figureColumn("pid", "pid", plain),
   ])).draw();
 }
 
 function main() {
   const { summary, table } = readData();
-  const [keys, rows, kills, containers] = ["keys", "rows", "oom_kills", "containers"].map(table);
+  const [keys, rows, kills] = ["keys", "rows", "oom_kills"].map(table);
   const metrics = readMetrics(table("metrics"));
   const weights = metrics.filter(metric => metric.adds_up);
   const hueOf = makePalette();
@@ -66,14 +70,25 @@ function main() {
   showSummary(summary);
   showScope(table("scope"));
   showMergedCaches(table("merged_caches"));
-  if (kills.length) {
-    showKills(kills);
+  showVerdict(table("sentences"));
+  hideTooltipOnTouch();
+  for (const [name, show] of Object.entries({
+    history: records => showHistory(records, kills, hueOf),
+    leaks: showLeaks,
+    oom_kills: showKills,
+    at_kills: showMoments,
+    containers: records => showContainers(records, table("advice"), summary),
+    holders: showHolders,
+    uses: records => showUses(records, summary),
+  })) {
+    const records = table(name);
+
+    if (records.length) {
+      show(records);
+    }
   }
-  if (containers.length) {
-    showContainers(containers, table("advice"), summary);
-  }
-  new Timeline(table("timeline"), keys.length ? keys[0].name : null, summary, kills, hueOf);
-  new FlameGraph(table("paths"), keys, weights, summary.weight, hueOf);
+  showLive(table("timeline"), keys[0], summary, kills, hueOf);
+  new FlameGraph(table("paths"), keys, weights, summary, hueOf);
   new Table("table", rows, [...keys.map(key => textColumn(key.name)), ...metrics],
     summary.omitted_rows).sort(leadingMetric(metrics, rows, summary.weight));
 }

@@ -57,7 +57,11 @@ const LIVE_BYTES = { name: "live_bytes", format: bytes, counts_live: true };
 
 /* The data lists the metrics in column order, and views/page.c says what it tells of each. */
 function readMetrics(records) {
-  return records.map(metric => ({ ...metric, format: UNITS.get(metric.unit) || plain }));
+  return records.map(metric => ({
+    ...metric,
+    format: UNITS.get(metric.unit) || plain,
+    label: ["live", "held"].includes(metric.name) ? `${metric.name} objects` : metric.name,
+  }));
 }
 
 /* The one called `preferred`, or else the first of `metrics` that has something to show. */

@@ -5,6 +5,18 @@ function definition(term, value, className = "") {
   return element("div", className, element("dt", "", term), element("dd", "", value));
 }
 
+/* As on the terminal, a smaller share of missing events raises no alarm. */
+const ALARMING_PERCENT = 0.1;
+
+function isTrifle({ missing_percent: missing }) {
+  return isKnown(missing) && missing < ALARMING_PERCENT;
+}
+
+function showVerdict(sentences) {
+  byId("verdict").hidden = !sentences.length;
+  byId("verdict").append(...sentences.map(({ text }) => element("li", "", text)));
+}
+
 function showAlerts(summary) {
   const warnings = summary.warnings || [];
   const causes = ["lost", "missed"]
@@ -14,7 +26,7 @@ function showAlerts(summary) {
   if (summary.missing_percent) {
     causes.push(`${summary.missing_percent.toPrecision(2)}% of all`);
   }
-  byId("incomplete").hidden = summary.complete !== false;
+  byId("incomplete").hidden = summary.complete !== false || isTrifle(summary);
   byId("incomplete").textContent =
     `This capture is incomplete${causes.length ? ": " : ""}${causes.join(", ")}. ` +
     "Totals may be too low, and live figures wrong either way.";
@@ -30,6 +42,7 @@ function showScope(scope) {
 
 function showTotals(summary) {
   const totals = byId("totals");
+  const alarm = isTrifle(summary) ? "" : "bad";
 
   if (isKnown(summary.held_bytes)) {
     totals.append(definition("Held", bytes(summary.held_bytes)));
@@ -45,13 +58,13 @@ function showTotals(summary) {
       definition("Live at the end", qualified(summary, LIVE_BYTES)),
       definition("Allocated", bytes(summary.bytes_alloc)),
       definition("Allocations", count(summary.allocs)),
-      definition("Lost", count(summary.lost), summary.lost > 0 ? "bad" : ""));
+      definition("Lost", count(summary.lost), summary.lost > 0 ? alarm : ""));
     if (summary.missed > 0) {
-      totals.append(definition("Missed", count(summary.missed), "bad"));
+      totals.append(definition("Missed", count(summary.missed), alarm));
     }
   } else {
     byId("timeline-section").hidden = true;
-    byId("flame-title").textContent = "Holders";
+    byId("flame-title").textContent = "Kinds and caches";
   }
 }
 
@@ -63,6 +76,8 @@ function showSummary(summary) {
   byId("facts").textContent = [
     summary.kernel && `Linux ${summary.kernel}`,
     summary.date,
+    summary.snapshot_date && summary.snapshot_date !== summary.date &&
+      `snapshot of ${summary.snapshot_date}`,
     isKnown(summary.duration) && seconds(summary.duration),
     isKnown(summary.records) && `${count(summary.records)} events`,
     summary.domain && `domain ${summary.domain}`,

@@ -4,6 +4,8 @@
 const MAX_TABLE_ROWS = 500;
 /* A phone shows this many of the figures, and the one that sorts the rows. */
 const MAIN_FIGURES = 3;
+/* page.css shows this many rows on a phone, until the reader asks for all. */
+const PHONE_ROWS = 8;
 const COLLATOR = new Intl.Collator("en", { numeric: true });
 
 /* Unknown values go last in either direction. */
@@ -17,6 +19,10 @@ function compare(a, b, descending) {
 
 function textColumn(name, label = name) {
   return { name, label, format: plain, isText: true };
+}
+
+function sentenceColumn(name, label = name) {
+  return { ...textColumn(name, label), isWordy: true };
 }
 
 /* It fills the section with the id `${id}-section`. `omitted` rows are not in the page at all. */
@@ -38,6 +44,12 @@ class Table {
     this.headers = columns.map(column => this.header(column));
     this.table.tHead.rows[0].replaceChildren(...this.headers);
     this.filter.addEventListener("input", () => this.draw());
+    this.more = element("button", "more");
+    this.more.addEventListener("click", () => {
+      this.table.parentElement.classList.add("whole");
+      this.more.remove();
+    });
+    this.table.parentElement.after(this.more);
     byId(`${id}-section`).hidden = false;
   }
 
@@ -61,7 +73,8 @@ class Table {
   }
 
   cell(row, column) {
-    const cell = element("td", column.isText ? "key" : "", qualified(row, column));
+    const cell = element("td", column.isText ? `key ${column.isWordy ? "wordy" : "name"}` : "",
+      element("bdi", "", qualified(row, column)));
 
     cell.title = isKnown(row[column.name]) ? row[column.name] : "unknown";
     cell.dataset.label = column.label || column.name;
@@ -89,6 +102,8 @@ class Table {
     this.table.tBodies[0].replaceChildren(...shown.map(
       ({ row }) => element("tr", "", ...this.columns.map(column => this.cell(row, column)))));
     this.table.parentElement.scrollTop = 0;
+    this.more.hidden = shown.length <= PHONE_ROWS;
+    this.more.textContent = `Show all ${count(shown.length)} rows`;
     this.note.textContent = [
       `Showing ${count(shown.length)} of ${total}.`,
       shown.length < found.length && "Sort or filter to reach the rest.",

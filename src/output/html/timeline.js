@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Live bytes over time, with the OOM kills. */
+/* Live or held bytes over time, with the OOM kills. */
 
 /* A round step that divides `range` into at most `parts`. */
 function tickStep(range, parts) {
@@ -12,29 +12,28 @@ function byteTickStep(range, parts) {
   return Math.max(1, tickStep(range / unit, parts) * unit);
 }
 
+/*
+ * It fills the section with the id `${id}-section`. Each of the `lines` has a name, a series, a text
+ * for the legend, and perhaps an `error` of its last value.
+ */
 class Timeline {
-  constructor(rows, key, summary, kills, hueOf) {
-    const { duration, omitted_series: omitted } = summary;
-
-    this.svg = byId("timeline");
-    this.start = summary.start || 0;
+  constructor(id, lines, { start, duration, omitted }, kills, hueOf) {
+    this.svg = byId(id);
+    this.start = start || 0;
     this.duration = duration;
     this.kills = kills;
-    this.lines = [...rows].sort((a, b) => b.live_bytes - a.live_bytes).map(row => {
-      const name = key ? plain(row[key]) : "all";
-      return { name, row, hue: hueOf(name), series: row.series || [] };
-    });
+    this.lines = lines.map(line => ({ ...line, hue: hueOf(line.name) }));
     this.steps = Math.max(0, ...this.lines.map(line => line.series.length));
     if (!this.steps || !(duration > 0)) {
-      byId("timeline-body").hidden = true;
-      byId("timeline-note").textContent = "This capture gives no live bytes over time.";
+      byId(`${id}-body`).hidden = true;
+      byId(`${id}-note`).textContent = "This capture gives no live bytes over time.";
       return;
     }
-    byId("legend").replaceChildren(...this.lines.map(line => this.legendEntry(line)));
-    byId("timeline-note").textContent =
-      omitted > 0 ? `${rows.length} of ${count(rows.length + omitted)}: the highest.` : "";
+    byId(`${id}-legend`).replaceChildren(...this.lines.map(line => this.legendEntry(line)));
+    byId(`${id}-note`).textContent =
+      omitted > 0 ? `${lines.length} of ${count(lines.length + omitted)}: the highest.` : "";
     this.listen();
-    new ResizeObserver(() => this.draw()).observe(byId("timeline-body"));
+    new ResizeObserver(() => this.draw()).observe(byId(`${id}-body`));
     this.draw();
   }
 
@@ -61,7 +60,7 @@ class Timeline {
   }
 
   legendEntry(line) {
-    const item = entry("li", line.name, qualified(line.row, LIVE_BYTES), line.hue);
+    const item = entry("li", line.name, line.legend, line.hue);
     const single = on => this.lines.forEach(
       other => other.path.classList.toggle("faded", on && other !== line));
 
@@ -87,8 +86,7 @@ class Timeline {
 
   draw() {
     const { width, height } = this.svg.getBoundingClientRect();
-    const peak = Math.max(1, ...this.lines.map(({ series, row }) =>
-      Math.max(...series, row.live_bytes + (row.live_bytes_error || 0))));
+    const peak = Math.max(1, ...this.lines.map(({ series, last }) => Math.max(...series, last || 0)));
     const step = byteTickStep(peak, 5);
 
     this.box = { left: 76, right: width - 24, top: 10, bottom: height - 24 };
@@ -102,12 +100,15 @@ class Timeline {
       this.svg.append(line.path);
       this.drawError(line);
     }
-    this.kills.forEach(kill => this.drawKill(kill));
+    this.kills.filter(({ time }) => time >= this.start)
+      .forEach(({ time }) => this.drawKill(Math.min(time, this.start + this.duration)));
   }
 
-  drawError({ row: { live_bytes: live, live_bytes_error: error }, hue }) {
+  /* The scale follows the data, so a long bar ends at the top. */
+  drawError({ last, error, hue }) {
     if (error > 0) {
-      const [low, high] = [Math.max(0, live - error), live + error].map(value => this.y(value));
+      const [low, high] = [Math.max(0, last - error), Math.min(this.ceiling, last + error)]
+        .map(value => this.y(value));
       const bar = shape("path",
         { class: "error", d: `M${this.box.right - 4},${low}h8h-4V${high}h-4h8` });
 
@@ -116,7 +117,7 @@ class Timeline {
     }
   }
 
-  drawKill({ time }) {
+  drawKill(time) {
     const { top, bottom } = this.box;
     const x = this.x(time);
 

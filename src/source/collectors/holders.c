@@ -26,6 +26,7 @@ static void *begin(Scan *scan)
 		return NULL;
 	holders = g_new0(struct holders, 1);
 	holders->scan = scan;
+	scan->kept = kept_new(scan->target);
 	cached_init(&holders->cached, scan);
 	return holders;
 }
@@ -58,6 +59,7 @@ static void finish(void *state)
 	processes_hold(holders->walk);
 	cached_finish(&holders->cached, holders->walk);
 	holders->is_whole = !holders->walk->reader->is_stopped;
+	kept_finish(holders->scan->kept, holders->scan, holders->walk->reader);
 	walk_finish(holders->walk);
 }
 
@@ -129,6 +131,21 @@ static void add_files(const struct writer *writer, const struct cached_files *fi
 	g_free(place.path);
 }
 
+/* A cgroup pays for its compressed user pages as for kernel memory. */
+static void add_zswap(const struct accounts *accounts)
+{
+	for (unsigned int i = 0; i < accounts->charges->all->len; i++) {
+		const struct charge *charge = accounts->charges->all->pdata[i];
+
+		if (charge->zswap > 0)
+			sink_note(accounts->sink,
+				  PART_NOTE(PART_HOLDERS, { accounts->snapshot }, { charge->key },
+					    { PAYER_CGROUP }, { charge->zswap }, { 0 }, { 0 },
+					    { charge->key }, { 0 }, { 0 }, { .text = "zswap" },
+					    { .text = "compressed user page" }));
+	}
+}
+
 static void note_walk(const struct holders *holders, struct accounts *accounts)
 {
 	g_autoptr(GHashTable) small = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -149,6 +166,7 @@ static void note_walk(const struct holders *holders, struct accounts *accounts)
 			       ((struct cached_files *)item->data)->device);
 	for (const GList *item = cached; holders->is_whole && item; item = item->next)
 		add_files(&writer, item->data);
+	add_zswap(accounts);
 	g_hash_table_iter_init(&iter, small);
 	while (g_hash_table_iter_next(&iter, NULL, &row))
 		note_row(accounts, row);
@@ -179,6 +197,8 @@ static void note(void *holders, struct accounts *accounts)
 		note_walk(holders, accounts);
 	for (unsigned int i = 0; listed && i < listed->len; i++)
 		note_listed(&g_array_index(listed, struct process_holding, i), accounts);
+	if (holders && ((struct holders *)holders)->is_whole)
+		accounts->flags |= SNAPSHOT_KNOWS_KEPT;
 	if (holders || listed)
 		accounts->flags |= SNAPSHOT_HOLDERS;
 }

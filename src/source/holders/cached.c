@@ -48,6 +48,7 @@ static struct cached_files *find_or_add(const struct cached *cached,
 	if (!wanted.filesystem ||
 	    g_hash_table_size(cached->all) >= cached->scan->request.limits.entries)
 		return NULL;
+	wanted.is_kept = filesystems_keeps_dentries(wanted.filesystem);
 	files = g_memdup2(&wanted, sizeof(wanted));
 	g_hash_table_add(cached->all, files);
 	return files;
@@ -69,6 +70,10 @@ void cached_add_dentry(struct cached *cached, const struct slab_object *object)
 		files = cached->last = find_or_add(cached, object, superblock);
 	if (!files)
 		return;
+	if (files->is_kept) {
+		kept_mark(cached->scan->kept, object->address);
+		kept_mark(cached->scan->kept, inode);
+	}
 	files->dentries++;
 	files->positive += inode != 0;
 	files->inode = inode ? inode : files->inode;
@@ -81,7 +86,7 @@ void cached_add_dentry(struct cached *cached, const struct slab_object *object)
 static void take_claims(struct cached_files *files, const struct walk *walk)
 {
 	const struct scan_target *target = walk->scan->target;
-	double claimed = *walk_claimed(walk, files->payer, files->superblock);
+	double claimed = *kept_count(walk->scan->kept, files->payer, files->superblock);
 
 	files->device =
 		kernel_read_number(target->memory, files->superblock, target->layout.fs.device, 4);
@@ -94,22 +99,18 @@ static void take_claims(struct cached_files *files, const struct walk *walk)
 	files->inode_cache = locate(walk->scan, walk->reader, files->inode).cache;
 }
 
-static double unclaimed_inodes(const struct cached_files *files, const struct walk *walk)
+static double unclaimed_inodes(const struct cached_files *files, const struct kept *kept)
 {
 	size_t paid_for =
 		GPOINTER_TO_SIZE(g_hash_table_lookup(files->payer->objects, files->inode_cache));
 
-	return MAX((double)paid_for -
-			   *walk_claimed(walk, files->payer, (uintptr_t)files->inode_cache),
-		   0);
+	return MAX((double)paid_for - kept_in_cache(kept, files->payer, files->inode_cache), 0);
 }
 
-static void take_inodes(struct cached_files *files, const struct walk *walk, double count)
+static void count_as_kept(const struct cached_files *files, const struct kept *kept)
 {
-	files->inodes += count;
-	files->inode_bytes =
-		files->inodes * (double)payer_object_bytes(files->payer, files->inode_cache);
-	*walk_claimed(walk, files->payer, (uintptr_t)files->inode_cache) += count;
+	*kept_count(kept, files->payer, (uintptr_t)files->dentry_cache) += files->dentries;
+	*kept_count(kept, files->payer, (uintptr_t)files->inode_cache) += files->inodes;
 }
 
 static int by_inode_cache(const void *left, const void *right)
@@ -129,21 +130,29 @@ static int by_inode_cache(const void *left, const void *right)
 void cached_finish(struct cached *cached, const struct walk *walk)
 {
 	g_autoptr(GList) all = g_hash_table_get_keys(cached->all);
+	double left = 0;
 
 	for (const GList *item = all; item; item = item->next)
 		take_claims(item->data, walk);
 	all = g_list_sort(all, by_inode_cache);
 	for (const GList *item = all; item; item = item->next) {
 		struct cached_files *files = item->data;
-		bool is_alone = (!item->prev || by_inode_cache(item->prev->data, files)) &&
-				(!item->next || by_inode_cache(item->next->data, files));
+		bool is_first = !item->prev || by_inode_cache(item->prev->data, files);
+		bool is_alone =
+			is_first && (!item->next || by_inode_cache(item->next->data, files));
 
-		if (!files->inode_cache)
-			continue;
-		if (is_alone && g_str_has_prefix(files->inode_cache->name, files->filesystem))
-			take_inodes(files, walk, unclaimed_inodes(files, walk));
-		else
-			take_inodes(files, walk,
-				    MIN(unclaimed_inodes(files, walk), files->positive));
+		if (files->inode_cache) {
+			left = is_first ? unclaimed_inodes(files, walk->scan->kept) : left;
+			files->inodes = is_alone && g_str_has_prefix(files->inode_cache->name,
+								     files->filesystem) ?
+						left :
+						MIN(left, files->positive);
+			files->inode_bytes =
+				files->inodes *
+				(double)payer_object_bytes(files->payer, files->inode_cache);
+			left -= files->inodes;
+		}
+		if (files->is_kept)
+			count_as_kept(files, walk->scan->kept);
 	}
 }

@@ -18,6 +18,7 @@ struct cached_files {
 	double inodes, inode_bytes;
 	uint32_t device;
 	char *directory;	  /* one that has some of them, or NULL */
+	bool is_kept;		  /* the kernel cannot drop them */
 	bool is_in_one_directory; /* which has most */
 	/* Private. */
 	uint64_t favourite, lead;

@@ -152,7 +152,7 @@ static void claim_dentry(struct thing *thing, uint64_t dentry, double part)
 	const struct payer *payer = thing_claim_part(thing, dentry, part).payer;
 
 	if (payer)
-		*walk_claimed(thing->walk, payer, FIELD(reader, dentry, dentry, d_sb)) +=
+		*kept_count(thing->walk->scan->kept, payer, FIELD(reader, dentry, dentry, d_sb)) +=
 			thing->share * part;
 	/* A long name lies outside the dentry. */
 	if (name - dentry >= MEMBER_OF(reader, dentry, d_name).type_size)
@@ -160,15 +160,16 @@ static void claim_dentry(struct thing *thing, uint64_t dentry, double part)
 }
 
 /* A file also keeps the directories above it. Each counts for the first file that leads to it. */
-static void hold_directories(struct thing *thing, uint64_t dentry)
+static void hold_directories(const struct thing *thing, uint64_t dentry)
 {
+	struct thing whole = thing_of(thing->walk, thing->object, 1);
 	Reader *reader = thing->walk->reader;
 
 	for (uint64_t above = FIELD(reader, dentry, dentry, d_parent);
 	     above != dentry && walk_meets_directory(thing->walk, above);
 	     dentry = above, above = FIELD(reader, dentry, dentry, d_parent)) {
-		claim_dentry(thing, above, 1 / thing->share);
-		files_hold_inode(thing, FIELD(reader, above, dentry, d_inode), 1 / thing->share);
+		claim_dentry(&whole, above, 1);
+		files_hold_inode(&whole, FIELD(reader, above, dentry, d_inode), 1);
 	}
 }
 

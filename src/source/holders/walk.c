@@ -8,6 +8,7 @@
 #define MOST_ROWS 20000
 /* A smaller row is not worth the reads for an example. */
 #define SMALLEST_DESCRIBED 4096
+#define UNCHARGED_DISCOUNT 4
 #define SMALLEST_OBJECT 8
 #define LONGEST_NAME 63
 
@@ -18,12 +19,6 @@ struct open_row {
 	describer *describe;
 	struct sighting sighting;
 	uint64_t likeness; /* of the favourite */
-};
-
-struct claim {
-	const struct payer *payer;
-	uint64_t place;
-	double count;
 };
 
 static guint row_hash(const void *data)
@@ -43,21 +38,6 @@ static gboolean row_equal(const void *left, const void *right)
 	       a->holder.cgroup == b->holder.cgroup;
 }
 
-static guint claim_hash(const void *data)
-{
-	const struct claim *claim = data;
-
-	return g_direct_hash(claim->payer) * 31 + (guint)claim->place;
-}
-
-static gboolean claim_equal(const void *left, const void *right)
-{
-	const struct claim *a = left;
-	const struct claim *b = right;
-
-	return a->payer == b->payer && a->place == b->place;
-}
-
 static bool goes_on(void *scan)
 {
 	const struct scan_request *request = &((const Scan *)scan)->request;
@@ -73,7 +53,6 @@ struct walk *walk_new(Scan *scan)
 		.scan = scan,
 		.reader = reader_new(scan->target),
 		.rows = g_array_new(FALSE, FALSE, sizeof(struct holder_row)),
-		.claims = g_hash_table_new_full(claim_hash, claim_equal, g_free, NULL),
 		.met = g_hash_table_new(NULL, NULL),
 		.types = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.occupied = g_hash_table_new(NULL, NULL),
@@ -102,7 +81,6 @@ void walk_free(struct walk *walk)
 {
 	walk_finish(walk);
 	g_array_unref(walk->rows);
-	g_hash_table_unref(walk->claims);
 	g_string_chunk_free(walk->strings);
 	g_free(walk);
 }
@@ -130,18 +108,6 @@ bool walk_meets_directory(struct walk *walk, uint64_t dentry)
 
 	walk->directories += is_new;
 	return is_new;
-}
-
-double *walk_claimed(const struct walk *walk, const struct payer *payer, uint64_t place)
-{
-	const struct claim wanted = { payer, place };
-	struct claim *claim = g_hash_table_lookup(walk->claims, &wanted);
-
-	if (!claim) {
-		claim = g_memdup2(&wanted, sizeof(wanted));
-		g_hash_table_add(walk->claims, claim);
-	}
-	return &claim->count;
 }
 
 static int largest_first(const void *left, const void *right)
@@ -244,8 +210,12 @@ struct located thing_claim_part(struct thing *thing, uint64_t address, double pa
 
 	if (found.payer)
 		thing_claim_bytes(thing, found.payer, part * (double)found.bytes);
-	if (found.cache)
-		*walk_claimed(walk, found.payer, (uintptr_t)found.cache) += thing->share * part;
+	if (found.cache) {
+		*kept_count(walk->scan->kept, found.payer, (uintptr_t)found.cache) +=
+			thing->share * part;
+		if (found.cache->reclaimable)
+			kept_mark(walk->scan->kept, found.start);
+	}
 	return found;
 }
 
@@ -281,13 +251,23 @@ static void vote(struct open_row *row, const struct thing *thing)
 	row->sighting.lead += row->likeness == thing->likeness ? 1 : -1;
 }
 
+/* A part of many things is charged to nobody, which must not take them out of their cgroup's count.
+ */
+static double weight_of(const struct thing *thing, size_t payer)
+{
+	const struct open_row *open = thing->paid[payer].row;
+
+	return thing->paid[payer].bytes /
+	       (open && open->row.payer->cgroup ? 1 : UNCHARGED_DISCOUNT);
+}
+
 void thing_end(const struct thing *thing)
 {
 	struct open_row *row;
 	size_t most = 0;
 
 	for (size_t i = 1; i < THING_PAYERS; i++)
-		if (thing->paid[i].bytes > thing->paid[most].bytes)
+		if (weight_of(thing, i) > weight_of(thing, most))
 			most = i;
 	row = thing->paid[most].row;
 	if (!row)

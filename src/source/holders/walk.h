@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "source/scan/locate.h"
+#include "source/scan/kept.h"
 
 struct holder {
 	uint64_t cgroup;    /* the kernel's id for its memory cgroup, or 0 */
@@ -46,7 +46,6 @@ struct walk {
 	struct holder holder;
 	uint64_t root;	      /* the struct path of the holder's root directory, or 0 */
 	GArray *rows;	      /* of struct holder_row, for the holders that are done */
-	GHashTable *claims;   /* see walk_claimed() */
 	GHashTable *met;      /* see walk_meets() */
 	GHashTable *types;    /* for files.c */
 	GHashTable *occupied; /* these two for namespaces.c */
@@ -81,6 +80,7 @@ struct thing {
 	} paid[THING_PAYERS];
 };
 
+/* It counts what it claims in the kept objects of @scan, which must exist. */
 struct walk *walk_new(Scan *scan);
 /* Frees all that only the walking needs. */
 void walk_finish(struct walk *walk);
@@ -97,9 +97,6 @@ bool walk_meets(const struct walk *walk, uint64_t address, uint64_t through);
 
 /* The same for a directory. False for all new ones once there are too many to remember. */
 bool walk_meets_directory(struct walk *walk, uint64_t dentry);
-
-/* How many objects of @payer's were claimed in a place: a slab cache, or a dentry's superblock. */
-double *walk_claimed(const struct walk *walk, const struct payer *payer, uint64_t place);
 
 static inline struct thing thing_of(struct walk *walk, const char *object, double share)
 {

@@ -18,3 +18,9 @@ struct scan_target {
 /* Prepares to read this machine. Whether or not that fails, scan_target_clear() must follow. */
 bool scan_target_open(struct scan_target *target, GError **error);
 void scan_target_clear(struct scan_target *target);
+
+/* The number after that of the last frame. */
+static inline uint64_t scan_target_frames(const struct scan_target *target)
+{
+	return g_array_index(target->ram, struct frame_range, target->ram->len - 1).end;
+}

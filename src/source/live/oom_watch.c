@@ -34,6 +34,8 @@ static void take_cause(struct note *kill, const struct note *from)
 	kill->oom_kill.limited = from->oom_kill.limited;
 	kill->oom_kill.limit = from->oom_kill.limit;
 	kill->oom_kill.kernel_bytes = from->oom_kill.kernel_bytes;
+	kill->oom_kill.anon_bytes = from->oom_kill.anon_bytes;
+	kill->oom_kill.shmem_bytes = from->oom_kill.shmem_bytes;
 }
 
 static void pass_on(struct oom_watch *watch, struct note kill)

@@ -100,3 +100,11 @@ bool filesystems_is_in_memory(const char *type)
 						 "hugetlbfs", "mqueue", NULL },
 			       type);
 }
+
+bool filesystems_keeps_dentries(const char *type)
+{
+	return filesystems_is_in_memory(type) ||
+	       g_strv_contains((const char *[]){ "debugfs", "tracefs", "securityfs", "configfs",
+						 "bpf", "devpts", "pstore", NULL },
+			       type);
+}

@@ -27,6 +27,9 @@ char *filesystems_directory_path(const struct filesystems *filesystems, uint64_t
 /* Whether the files of this type of filesystem are nowhere else, and so cannot be dropped. */
 bool filesystems_is_in_memory(const char *type);
 
+/* Those, and the kernel's own filesystems whose dentries are all that there is of a file. */
+bool filesystems_keeps_dentries(const char *type);
+
 /* Whether the objects of a cache with this @name and @size, less its padding, are dentries. */
 static inline bool filesystems_are_dentries(const struct layout *layout, const char *name,
 					    uint32_t size)

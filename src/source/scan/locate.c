@@ -46,6 +46,7 @@ static struct located in_slab(Scan *scan, Reader *reader, struct located found, 
 	slot = slab.vector + index * slab.stride + scan->target->layout.slab.slot_payer;
 	found.payer = payers_of_objcg(scan->payers, slab.vector ? reader_pointer(reader, slot) : 0);
 	found.cache = slab.cache;
+	found.frames = slabs_frames(&slab, scan->target->page_size);
 	found.start += index * slab.cache->size + slab.cache->left_pad;
 	found.bytes = payer_object_bytes(found.payer, slab.cache);
 	return found;
@@ -55,12 +56,12 @@ struct located locate(Scan *scan, Reader *reader, uint64_t address)
 {
 	const struct scan_target *target = scan->target;
 	const struct layout *layout = &target->layout;
-	uint64_t frames = g_array_index(target->ram, struct frame_range, target->ram->len - 1).end;
 	struct located found = { .frame = (address - target->direct_map) / target->page_size };
 	uint8_t page[LARGEST_STRUCT_PAGE];
 	uint64_t count = 1;
 
-	if (!target->direct_map || address < target->direct_map || found.frame >= frames)
+	if (!target->direct_map || address < target->direct_map ||
+	    found.frame >= scan_target_frames(target))
 		return (struct located){ 0 };
 	found.frame = first_frame(scan, reader, found.frame);
 	found.start = target->direct_map + found.frame * target->page_size;
@@ -75,6 +76,7 @@ struct located locate(Scan *scan, Reader *reader, uint64_t address)
 	while (count < 1 << LARGEST_ORDER && is_tail(scan, reader, found.frame + count))
 		count *= 2;
 	found.payer = page_payer(scan, page);
+	found.frames = count;
 	found.bytes = count * target->page_size;
 	return found;
 }

@@ -11,6 +11,7 @@ struct located {
 	uint64_t start;
 	uint64_t bytes;	     /* as its payer is charged */
 	uint64_t frame;	     /* the first of its slab or its block */
+	uint64_t frames;     /* how many that has */
 	uint32_t references; /* to that block, outside the slab */
 };
 

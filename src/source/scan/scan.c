@@ -2,6 +2,7 @@
 #include "source/scan/scan.h"
 
 #include "source/scan/filesystems.h"
+#include "source/scan/kept.h"
 
 static void begin_visits(Scan *scan, const struct scan_visitor *const *visitors)
 {
@@ -44,6 +45,7 @@ void scan_free(Scan *scan)
 			visit->visitor->free(visit->state);
 	g_free(scan->visits);
 	g_hash_table_unref(scan->caches);
+	kept_free(scan->kept);
 	filesystems_free(scan->filesystems);
 	payers_free(scan->payers);
 	g_free(scan);

@@ -93,6 +93,7 @@ struct scan {
 	bool has_objects; /* visitors get none without the direct map */
 	struct payers *payers;
 	struct filesystems *filesystems;
+	struct kept *kept; /* NULL unless a visitor looks for what keeps objects */
 	GHashTable *caches;
 	struct scan_visit *visits; /* up to one with no visitor */
 };

@@ -16,6 +16,14 @@ struct slab {
 /* From a copy of its first struct page. False for what is no slab, or no longer one. */
 bool slabs_describe(Scan *scan, const uint8_t *page, struct slab *slab);
 
+/* A slab takes a power of two of them. */
+static inline uint64_t slabs_frames(const struct slab *slab, uint64_t page_size)
+{
+	uint64_t beyond_first = ((uint64_t)slab->objects * slab->cache->size - 1) / page_size;
+
+	return beyond_first ? UINT64_C(1) << g_bit_storage(beyond_first) : 1;
+}
+
 struct slabs;
 
 /* Counts into @scan, and shows its visitors the objects that they want. */

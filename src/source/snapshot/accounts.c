@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/snapshot/accounts.h"
 
+#include "source/scan/kept.h"
+
 void accounts_hold(struct accounts *accounts, uint64_t cgroup, enum payer_type paid_by,
 		   struct holding holding)
 {
@@ -51,6 +53,7 @@ struct holding accounts_hold_objects(struct accounts *accounts, uint64_t cgroup,
 	while (g_hash_table_iter_next(&iter, (void **)&cache, &count)) {
 		int64_t bytes = GPOINTER_TO_SIZE(count) * payer_object_bytes(payer, cache);
 		int64_t reclaimable;
+		int64_t kept = 0;
 
 		/* Nothing says which of them are meant, so each cache gives its share. */
 		if (buffers && is_for_buffers(cache)) {
@@ -61,12 +64,17 @@ struct holding accounts_hold_objects(struct accounts *accounts, uint64_t cgroup,
 			paid_for -= part;
 			bytes -= part;
 		}
-		reclaimable = cache->reclaimable ? bytes : 0;
+		if (cache->reclaimable)
+			kept = MIN(bytes,
+				   (int64_t)(kept_in_cache(accounts->scan->kept, payer, cache) *
+					     (double)payer_object_bytes(payer, cache)));
+		reclaimable = cache->reclaimable ? bytes - kept : 0;
 		accounts_hold(accounts, cgroup, paid_by,
 			      (struct holding){ KIND_SLAB, bytes, cache->name,
 						GPOINTER_TO_SIZE(count), reclaimable });
 		sum.bytes += bytes;
 		sum.reclaimable += reclaimable;
+		sum.kept += kept;
 	}
 	return sum;
 }

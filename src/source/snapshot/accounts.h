@@ -65,6 +65,7 @@ struct holding {
 	uint64_t objects;
 	int64_t reclaimable;
 	unsigned int unknown; /* HOLDING_OBJECTS and HOLDING_RECLAIMABLE */
+	int64_t kept;	      /* bytes that the kernel's files call reclaimable, and that are not */
 };
 
 void accounts_hold(struct accounts *accounts, uint64_t cgroup, enum payer_type paid_by,

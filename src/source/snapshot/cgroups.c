@@ -19,6 +19,7 @@ struct cgroup_account {
 	GArray *sides; /* the removed children come first */
 	bool scanned;
 	int64_t large_kmallocs;
+	int64_t kept;	    /* as in struct holding */
 	struct charge left; /* what is in no holding yet */
 };
 
@@ -139,7 +140,8 @@ static void hold_scanned(struct cgroup_account *account)
 			accounts_hold_objects(accounts, side->key, side->paid_by, side->payer, 0);
 
 		take(account, KIND_SLAB, sum.bytes);
-		account->left.reclaimable -= sum.reclaimable;
+		account->left.reclaimable -= sum.reclaimable + sum.kept;
+		account->kept += sum.kept;
 	}
 	for (unsigned int i = 0; i < account->sides->len; i++) {
 		const struct side *side = side_at(account, i);
@@ -205,7 +207,37 @@ static int64_t prepaid_bytes(const struct cgroup_account *account, const struct 
 	return CLAMP(missing + account->large_kmallocs, 0, pages);
 }
 
-static void note_cgroup(struct accounts *accounts, const struct charge *charge)
+static uint64_t positive(int64_t bytes)
+{
+	return MAX(bytes, 0);
+}
+
+static void note_usage(const struct accounts *accounts, const struct charge *charge)
+{
+	const struct charged_bytes *own = &charge->own;
+
+	if (own->used > 0)
+		sink_note(accounts->sink,
+			  NOTE(NOTE_USAGE, usage, accounts->snapshot, charge->key,
+			       charge->has_no_tasks ? PAYER_EXITED : PAYER_CGROUP, own->used,
+			       positive(own->anon), positive(own->cache), positive(own->shmem)));
+}
+
+static void note_limit(const struct accounts *accounts, const struct charge *charge, int64_t kept)
+{
+	const struct charged_bytes *all = &charge->with_children;
+	/* v1's files do not say what is reclaimable, so none of the slab was taken off. */
+	int64_t in_use = charge->in_use + (accounts->charges->legacy ? 0 : kept);
+
+	if (charge->limit)
+		sink_note(accounts->sink,
+			  NOTE(NOTE_LIMIT, limit, accounts->snapshot, charge->key, PAYER_CGROUP,
+			       charge->limit, positive(MIN(in_use, all->used)), positive(all->used),
+			       positive(all->kernel), positive(all->anon), positive(all->shmem)));
+}
+
+/* Returns its kept bytes. */
+static int64_t note_cgroup(struct accounts *accounts, const struct charge *charge)
 {
 	g_autoptr(GArray) sides = g_array_new(FALSE, FALSE, sizeof(struct side));
 	struct cgroup_account account = { accounts, sides, .left = *charge };
@@ -224,20 +256,32 @@ static void note_cgroup(struct accounts *accounts, const struct charge *charge)
 	if (!is_root(&account)) {
 		hold_what_is_left(&account);
 		accounts->prepaid += prepaid_bytes(&account, charge);
+		note_usage(accounts, charge);
 	}
-	if (charge->limit)
-		sink_note(accounts->sink,
-			  NOTE(NOTE_LIMIT, limit, accounts->snapshot, charge->key, PAYER_CGROUP,
-			       charge->limit, MAX(charge->in_use, 0)));
 	if (charge->dying > 0)
 		sink_note(accounts->sink, NOTE(NOTE_DYING, dying, accounts->snapshot, charge->key,
 					       PAYER_EXITED, charge->dying));
+	return account.kept;
 }
 
 void accounts_note_cgroups(struct accounts *accounts)
 {
-	for (unsigned int i = 0; i < accounts->charges->all->len; i++)
-		note_cgroup(accounts, accounts->charges->all->pdata[i]);
+	g_autoptr(GHashTable) kept_below = g_hash_table_new(NULL, NULL);
+	const GPtrArray *all = accounts->charges->all;
+
+	for (unsigned int i = 0; i < all->len; i++) {
+		size_t kept = note_cgroup(accounts, all->pdata[i]);
+
+		for (struct charge *each = all->pdata[i]; kept && each; each = each->parent)
+			g_hash_table_insert(kept_below, each,
+					    GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(
+								     kept_below, each)) +
+							     kept));
+	}
+	for (unsigned int i = 0; i < all->len; i++)
+		note_limit(
+			accounts, all->pdata[i],
+			(int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(kept_below, all->pdata[i])));
 	if (accounts->charges->dying_somewhere > 0)
 		sink_note(accounts->sink, NOTE(NOTE_DYING, dying, accounts->snapshot, 0,
 					       PAYER_UNKNOWN, accounts->charges->dying_somewhere));

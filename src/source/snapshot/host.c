@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "source/scan/kept.h"
 #include "source/snapshot/accounts.h"
 
 /* The scan's sums may be off by this share of meminfo's, or by this much on a small host. */
@@ -221,6 +222,9 @@ static void note_lines(const struct accounts *accounts, const struct lines *line
 static void hold_uncharged_slab(struct accounts *accounts, const struct lines *lines)
 {
 	const struct payer *nobody = scan_payer(accounts->scan, 0, false);
+	const struct kept *kept = accounts->scan->kept;
+	int64_t freeable =
+		accounts->meminfo->slab_reclaimable - (kept ? (int64_t)kept->slab_bytes : 0);
 	int64_t large =
 		lines->kinds[KIND_SLAB] + lines->packets_in_slab - accounts->scan->bytes[USE_SLAB];
 
@@ -229,11 +233,13 @@ static void hold_uncharged_slab(struct accounts *accounts, const struct lines *l
 	accounts_hold_objects(accounts, 0, PAYER_NOBODY, nobody,
 			      accounts->held[KIND_SLAB] + accounts_object_bytes(nobody, NULL) -
 				      lines->kinds[KIND_SLAB]);
-	accounts_hold(
-		accounts, 0, PAYER_NOBODY,
-		(struct holding){ KIND_SLAB, lines->kinds[KIND_SLAB] - accounts->held[KIND_SLAB],
-				  UNUSED_ROOM, 0,
-				  accounts->meminfo->slab_reclaimable - accounts->reclaimable });
+	accounts_hold(accounts, 0, PAYER_NOBODY,
+		      (struct holding){ KIND_SLAB,
+					lines->kinds[KIND_SLAB] - accounts->held[KIND_SLAB],
+					UNUSED_ROOM, 0, freeable - accounts->reclaimable });
+	/* A cgroup gets back each object that is freed, but the host only whole slabs. */
+	if (kept)
+		accounts->reclaimable = CLAMP(freeable, 0, accounts->reclaimable);
 }
 
 static void hold_uncharged(struct accounts *accounts, const struct lines *lines)

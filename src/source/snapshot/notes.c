@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include "host/boot.h"
 #include "host/confinement.h"
 #include "source/snapshot/collector.h"
 #include "source/snapshot/places.h"
@@ -20,6 +21,11 @@ static void warn_of_gaps(const struct accounts *accounts, const Readings *readin
 			      "the host's cgroups are out of sight, so their memory is " UNKNOWN
 			      "%s",
 			      has_remedy ? "" : "\nMount the host's /sys/fs/cgroup.");
+	else if (boot_turns_off_kernel_charges())
+		accounts_warn(
+			accounts,
+			"no cgroup pays for kernel memory, as the host was booted with cgroup.memory=nokmem\n"
+			"Boot without that, or see who allocates with kmem record.");
 	else if (!hierarchies_charge_kernel_memory(&readings->hierarchies))
 		accounts_warn(
 			accounts,
@@ -44,7 +50,14 @@ static void warn_of_gaps(const struct accounts *accounts, const Readings *readin
 			"no directories, because the scan did not find the kernel's direct map");
 	if (has_remedy)
 		accounts_warn(accounts, "this container hides a part of the host\n%s", remedy);
-	if (readings->scan && doubted)
+	if (charges->too_deep)
+		accounts_warn(
+			accounts,
+			"the paths of %u cgroups are too long to be opened, so their memory counts "
+			"for the cgroups above them, as " UNKNOWN
+			"\nUse shorter names, or fewer levels.",
+			charges->too_deep);
+	else if (readings->scan && doubted)
 		accounts_warn(accounts,
 			      "the scan and the kernel's files disagree about %u of %u cgroups, "
 			      "whose slab is " UNKNOWN "\nIf they are changing fast, try again.",

@@ -2,7 +2,9 @@
 #include "views/overview/advice.h"
 
 #include "group/kills.h"
+#include "views/overview/fullness.h"
 #include "views/overview/next_step.h"
+#include "views/overview/words.h"
 
 /* People get this many findings of one type, and hints about this many of the first rows. */
 #define MOST_SHOWN 2
@@ -14,16 +16,9 @@
 struct adviser {
 	const struct overview *overview;
 	struct report *report;
+	const struct verdict *verdicts;
 	struct table *table; /* NULL for people */
 };
-
-static const char *name_of(const struct report *report, const struct group *row)
-{
-	g_autoptr(GString) name = g_string_new(NULL);
-
-	cell_append(name, row->values[0]);
-	return document_text(report->document, "%s", name->str);
-}
 
 /* @finding is its type, or NULL for a hint. @subject is the value of the first key. */
 static void advise(const struct adviser *adviser, const char *finding, struct cell subject,
@@ -75,7 +70,7 @@ static const char *find_kill(const struct adviser *adviser, const struct row_set
 	const char *command;
 
 	if (!row ||
-	    (note->oom_kill.kernel_bytes &&
+	    ((note->oom_kill.kernel_bytes || fullness_at_kill(note).filler) &&
 	     note->oom_kill.kernel_bytes < note->oom_kill.limit / TELLING_SHARE) ||
 	    !g_hash_table_add(found, (void *)row))
 		return NULL;
@@ -87,13 +82,14 @@ static const char *find_kill(const struct adviser *adviser, const struct row_set
 		advise(adviser, "oom kill", row->values[0],
 		       document_text(report->document,
 				     "Under the limit that ran out, %s had the most live, %s",
-				     name_of(report, row),
+				     words_name(report, row),
 				     document_human(report->document, sums_highest(&row->sums),
 						    UNIT_BYTES)),
 		       adviser->table ? command : NULL);
 	else if (adviser->table)
 		advise(adviser, "oom kill", row->values[0],
-		       document_text(report->document, "%s had an OOM kill", name_of(report, row)),
+		       document_text(report->document, "%s had an OOM kill",
+				     words_name(report, row)),
 		       command);
 	return command;
 }
@@ -126,35 +122,32 @@ static int fastest_first(const void *left, const void *right)
 	return (a < b) - (a > b);
 }
 
+static bool is_verdict(const struct adviser *adviser, const struct group *row)
+{
+	for (size_t i = 0; i < VERDICTS; i++)
+		if (adviser->verdicts[i].trouble == TROUBLE_GROWTH &&
+		    adviser->verdicts[i].row == row)
+			return true;
+	return false;
+}
+
 static void find_leaks(const struct adviser *adviser)
 {
 	const GPtrArray *rows = adviser->overview->rows->groups;
 	g_autoptr(GPtrArray) steady = g_ptr_array_new();
 	struct report *report = adviser->report;
 
-	for (unsigned int i = 0; i < rows->len; i++) {
-		const struct group *row = rows->pdata[i];
-		const struct cgroup *cgroup = row->first->attribution.cgroup;
-
-		/* Something always grows a little in the root and in interrupts, for everybody. */
-		if (study_of(row)->steady_rate > 0 &&
-		    (!i || (cgroup && cgroup->container.kind != CONTAINER_ROOT)))
-			g_ptr_array_add(steady, (void *)row);
-	}
+	for (unsigned int i = 0; i < rows->len; i++)
+		if (study_grows_steadily(rows->pdata[i]))
+			g_ptr_array_add(steady, rows->pdata[i]);
 	g_ptr_array_sort(steady, fastest_first);
 	for (unsigned int i = 0; i < steady->len && (adviser->table || i < MOST_SHOWN); i++) {
 		const struct group *row = steady->pdata[i];
-		const struct study *study = study_of(row);
 
-		advise(adviser, "steady growth", row->values[0],
-		       document_text(report->document, "%s grows steadily, by %s, in %s",
-				     name_of(report, row),
-				     document_human(report->document, (uint64_t)study->steady_rate,
-						    UNIT_BYTE_RATE),
-				     report_text(report, study->steady_site, BY_FUNCTION)),
-		       document_text(report->document, "%s --view=leaks%s%s",
-				     report->options->command, next_step_domain(report),
-				     study->pays_for_others ? " --sort=owner,callsite" : ""));
+		if (adviser->table || !is_verdict(adviser, row))
+			advise(adviser, "steady growth", row->values[0],
+			       words_for_steady_growth(report, row),
+			       next_step_for_leak(report, row));
 	}
 }
 
@@ -174,7 +167,8 @@ static void find_failures(const struct adviser *adviser)
 		       document_text(report->document, "%s of %s's allocations failed, most in %s",
 				     document_human(report->document, row->sums.counters.failed,
 						    UNIT_COUNT),
-				     name_of(report, row), report_text(report, site, BY_FUNCTION)),
+				     words_name(report, row),
+				     report_text(report, site, BY_FUNCTION)),
 		       document_text(report->document, "%s%s --sort=container,callsite,failed",
 				     report->options->command, next_step_domain(report)));
 		shown++;
@@ -211,7 +205,7 @@ static void advise_of_gap(const struct adviser *adviser, const struct group *row
 		return;
 	kind = report_text(report, gap, BY_KIND);
 	options = options_to_see(row->set->catalog, kind);
-	text = document_text(document, "Of %s, %s of %s is unexplained", name_of(report, row),
+	text = document_text(document, "Of %s, %s of %s is unexplained", words_name(report, row),
 			     document_human(document, (uint64_t)study_gap(row, gap), UNIT_BYTES),
 			     kind ? kind : "untold kinds");
 	if (kind_from_name(kind) == KIND_STACKS)
@@ -244,20 +238,40 @@ static void warn_of_disagreement(const struct report *report, const Grouping *ro
 		}
 	}
 	if (worst)
-		document_warn(
-			report->document,
+		document_warn_as(
+			report->document, WARN_OF_WRONG_ANSWER,
 			"the trace and the kernel disagree: %s pays for %s of slab that it did not "
 			"allocate, and this capture cannot tell who did\nRecord with --source=bpf.",
-			name_of(report, worst),
+			words_name(report, worst),
 			document_human(report->document, (uint64_t)widest, UNIT_BYTES));
 }
 
-const char *advice_give(const struct overview *overview)
+static void offer_interrupted(const struct adviser *adviser)
+{
+	const struct overview *overview = adviser->overview;
+	const GPtrArray *rows = overview->rows->groups;
+
+	for (unsigned int i = 0; i < rows->len; i++) {
+		const struct group *row = rows->pdata[i];
+		double first = cell_real(metric_value(
+			overview->rank, &((const struct group *)rows->pdata[0])->sums));
+		double own = cell_real(metric_value(overview->rank, &row->sums));
+
+		if (!row->first->attribution.interrupt || own <= 0 || own < first / TELLING_SHARE)
+			continue;
+		advise(adviser, NULL, row->values[0],
+		       "Interrupts have much. To see whom they interrupted, such as a packet's sender",
+		       document_text(adviser->report->document, "%s --irq=task",
+				     adviser->report->options->command));
+		return;
+	}
+}
+
+const char *advice_give(const struct overview *overview, const struct verdict verdicts[VERDICTS])
 {
 	struct report *report = overview->report;
 	const GPtrArray *rows = overview->rows->groups;
-	const struct group *first = rows->len ? rows->pdata[0] : NULL;
-	struct adviser adviser = { overview, report };
+	struct adviser adviser = { overview, report, verdicts };
 	const char *command;
 
 	if (report->options->audience == FOR_PROGRAMS) {
@@ -272,11 +286,7 @@ const char *advice_give(const struct overview *overview)
 	command = find_kills(&adviser);
 	find_leaks(&adviser);
 	find_failures(&adviser);
-	if (first && first->first->attribution.interrupt &&
-	    cell_real(metric_value(overview->rank, &first->sums)) > 0)
-		advise(&adviser, NULL, first->values[0],
-		       "Interrupts lead. To see whom they interrupted, such as a packet's sender",
-		       document_text(report->document, "%s --irq=task", report->options->command));
+	offer_interrupted(&adviser);
 	/* What nobody pays for always wanders a little, so its gap only counts if it leads. */
 	for (unsigned int i = 0; i < rows->len && (adviser.table || i < MOST_SHOWN); i++)
 		if (!i || ((const struct group *)rows->pdata[i])->first->attribution.cgroup)

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "views/overview/columns.h"
 
+#include "document/human.h"
 #include "group/holders.h"
-#include "group/limits.h"
+#include "group/snapshot.h"
 #include "views/dentries.h"
+#include "views/overview/fullness.h"
 #include "views/overview/words.h"
 
 #define VALUE(name) \
@@ -43,6 +45,77 @@ VALUE(steady_value)
 VALUE(limit_value)
 {
 	return study_of(row)->holdings ? limits_of(study_of(row)->holdings) : NULL_CELL;
+}
+
+static struct cell usage_figure(const struct group *row, const char *name)
+{
+	const struct group *usage = study_of(row)->usage;
+
+	return usage ? NUMBER_CELL(snapshot_figure(usage, name)) : NULL_CELL;
+}
+
+VALUE(used_value)
+{
+	return usage_figure(row, "used");
+}
+
+VALUE(anon_value)
+{
+	return usage_figure(row, "anon");
+}
+
+VALUE(cache_value)
+{
+	return usage_figure(row, "cache");
+}
+
+VALUE(shmem_value)
+{
+	return usage_figure(row, "shmem");
+}
+
+VALUE(shared_limit_value)
+{
+	const struct binding_limit limit = study_of(row)->limit;
+
+	return limit.is_shared ? NUMBER_CELL(limit.note->limit.bytes) : NULL_CELL;
+}
+
+VALUE(shared_used_value)
+{
+	const struct binding_limit limit = study_of(row)->limit;
+
+	return limit.is_shared ? NUMBER_CELL(limit.note->limit.used) : NULL_CELL;
+}
+
+/* "114 / 128 MiB". Beside growth, only a limit that is nearly reached is worth its room. */
+VALUE(use_of_limit_value)
+{
+	const struct binding_limit limit = study_of(row)->limit;
+	struct cell own = limit_value(overview, row);
+	Document *document = overview->report->document;
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	if (overview->report->has_events && !fullness_is_near(row))
+		return NULL_CELL;
+	if (!limit.note)
+		return text_cell(own.number ? document_text(document, "? / %s",
+							    document_human(document, own.number,
+									   UNIT_BYTES)) :
+					      NULL);
+	human_part(text, (double)limit.note->limit.used, (double)limit.note->limit.bytes);
+	return text_cell(
+		document_text(document, "%s%s", text->str, limit.is_shared ? " shared" : ""));
+}
+
+VALUE(rise_value)
+{
+	return metric_value(&metric_rise, &row->sums);
+}
+
+VALUE(held_series_value)
+{
+	return rise_series(study_of(row)->rise);
 }
 
 VALUE(slab_change_value)
@@ -149,6 +222,8 @@ enum occasion {
 	BY_GROWTH, /* if that orders the rows */
 	WITHOUT_GROWTH,
 	WITHOUT_FREES,
+	WITH_HISTORY, /* if its rises order the rows */
+	WITHOUT_HISTORY,
 };
 
 /* Each is a metric, or else has a function of its own. Machines get all metrics before these. */
@@ -158,24 +233,37 @@ static const struct entry {
 	enum metric_id metric;
 	enum occasion occasion;
 } entries[] = {
+	{ { "rise_bytes", "ROSE BY", UNIT_BYTES }, rise_value, .occasion = WITH_HISTORY },
+	{ { "held_series", "OVER TIME", UNIT_SERIES },
+	  held_series_value,
+	  .occasion = WITH_HISTORY },
 	{ { "growth_bytes", "GROWTH", UNIT_BYTES }, growth_value, .occasion = BY_GROWTH },
-	{ { "explained", NULL, UNIT_PERCENT, TO_PEOPLE, .optional = true }, explained_share_value },
-	{ .metric = METRIC_HELD_BYTES },
+	{ { "explained", NULL, UNIT_PERCENT, TO_PEOPLE, .optional = true },
+	  explained_share_value,
+	  .occasion = WITHOUT_HISTORY },
+	{ { .heading = "KERNEL" }, .metric = METRIC_HELD_BYTES },
 	{ { .optional = true }, .metric = METRIC_RECLAIMABLE_BYTES, .occasion = WITHOUT_GROWTH },
-	{ { "limit", NULL, UNIT_BYTES }, limit_value, .occasion = WITHOUT_GROWTH },
-	{ { .optional = true }, .metric = METRIC_LIVE_BYTES },
-	{ { .optional = true }, .metric = METRIC_LIVE_BYTES_ERROR },
+	{ { "use_of_limit", "USED OF LIMIT", UNIT_TEXT, TO_PEOPLE }, use_of_limit_value },
+	{ { .optional = true }, .metric = METRIC_LIVE_BYTES, .occasion = WITHOUT_HISTORY },
+	{ { .optional = true }, .metric = METRIC_LIVE_BYTES_ERROR, .occasion = WITHOUT_HISTORY },
 	{ { .optional = true }, .metric = METRIC_CHARGED_BYTES, .occasion = WITHOUT_GROWTH },
 	{ { "memory_stat", "SLAB CHANGE", UNIT_BYTES },
 	  slab_change_value,
 	  .occasion = WITHOUT_GROWTH },
-	{ { .optional = true }, .metric = METRIC_BYTES_ALLOC },
+	{ { .optional = true }, .metric = METRIC_BYTES_ALLOC, .occasion = WITHOUT_HISTORY },
 	{ { .optional = true }, .metric = METRIC_ALLOCS, .occasion = WITHOUT_FREES },
-	{ { .optional = true }, .metric = METRIC_FRAG },
+	{ { .optional = true }, .metric = METRIC_FRAG, .occasion = WITHOUT_HISTORY },
 	{ { .optional = true }, .metric = METRIC_FAILED },
 	{ { .optional = true }, .metric = METRIC_EVENTS },
 	{ { "image", NULL, UNIT_TEXT, .optional = true }, image_value },
-	{ { "description", "TOP HOLDER", UNIT_TEXT, .is_wordy = true }, description_value },
+	{ { "description", "MOST OF IT", UNIT_TEXT, .is_wordy = true }, description_value },
+	{ { "limit", NULL, UNIT_BYTES, TO_MACHINES }, limit_value },
+	{ { "used_bytes", NULL, UNIT_BYTES, TO_MACHINES }, used_value },
+	{ { "anon_bytes", NULL, UNIT_BYTES, TO_MACHINES }, anon_value },
+	{ { "cache_bytes", NULL, UNIT_BYTES, TO_MACHINES }, cache_value },
+	{ { "shmem_bytes", NULL, UNIT_BYTES, TO_MACHINES }, shmem_value },
+	{ { "shared_limit", NULL, UNIT_BYTES, TO_MACHINES }, shared_limit_value },
+	{ { "shared_used_bytes", NULL, UNIT_BYTES, TO_MACHINES }, shared_used_value },
 	{ { "explained_bytes", NULL, UNIT_BYTES, TO_MACHINES }, explained_value },
 	{ { "steady_growth", NULL, UNIT_BYTE_RATE, TO_MACHINES }, steady_value },
 	{ { "exited", NULL, UNIT_FLAG, TO_MACHINES }, exited_value },
@@ -205,7 +293,9 @@ static bool is_for_people(const struct overview *overview, const struct entry *e
 	const bool occasions[] = { [ALWAYS] = true,
 				   [BY_GROWTH] = overview->rank == &metric_growth,
 				   [WITHOUT_GROWTH] = !overview->tells_growth,
-				   [WITHOUT_FREES] = !report->has_frees };
+				   [WITHOUT_FREES] = !report->has_frees,
+				   [WITH_HISTORY] = overview->rank == &metric_rise,
+				   [WITHOUT_HISTORY] = overview->rank != &metric_rise };
 
 	if (!occasions[entry->occasion] || entry->column.shown_to == TO_MACHINES)
 		return false;
@@ -224,7 +314,9 @@ static void add_column(const struct overview *overview, const struct entry *entr
 	struct column column = entry->column;
 
 	if (!entry->value)
-		column = (struct column){ metric->name, metric->heading, metric->unit,
+		column = (struct column){ metric->name,
+					  column.heading ? column.heading : metric->heading,
+					  metric->unit,
 					  .optional = column.optional && metric != overview->rank };
 	if (entry->value == slab_change_value && overview_is_legacy(overview))
 		column.heading = "kmem.usage(v1)";

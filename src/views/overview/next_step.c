@@ -3,7 +3,6 @@
 
 #include "base/text.h"
 
-#define RECORD "sudo kmem record -g -d 60"
 #define NEAR_SHARE 4
 
 const char *next_step_decoder(const char *kind)
@@ -93,47 +92,80 @@ static const char *step_for_growth(const struct overview *overview, const struct
 			     report->has_frees ? ",live_bytes" : "");
 }
 
+const char *next_step_for_leak(const struct report *report, const struct group *row)
+{
+	return document_text(report->document, "%s --view=leaks%s%s", report->options->command,
+			     next_step_domain(report),
+			     study_of(row)->pays_for_others ? " --sort=owner,callsite" : "");
+}
+
+static const char *in_view(const struct report *report, const struct group *row, const char *view)
+{
+	return document_text(report->document, "%s --view=%s", narrowed_to(report, row), view);
+}
+
+/* Old memory does not show in a recording, so this names the view that explains it. */
 static const char *step_for_holding(const struct report *report, const struct group *row)
 {
-	const struct group *largest = study_of(row)->largest;
-	const struct attribution *top = &(largest ? largest : row)->first->attribution;
-	const struct key *key = report->query->keys->pdata[0];
+	const struct study *study = study_of(row);
+	const struct attribution *top =
+		&(study->largest ? study->largest : row)->first->attribution;
 	const char *command = report->options->command;
-	g_autofree char *name = NULL;
 
-	if (!row->alive)
+	if (!row->alive && !(study->holder && row_id(study->holder->first, "pid")))
 		return document_text(report->document, "%s --view=exited", command);
-	if (top->paid_by != PAYER_CGROUP) {
-		if (g_strcmp0(top->cache, UNUSED_ROOM) == 0)
-			return document_text(report->document, "%s --view=frag", command);
-		if (!top->cache || g_str_equal(top->cache, UNKNOWN))
-			return document_text(report->document, "%s --view=host", command);
-	}
-	if (top->paid_by != PAYER_CGROUP || !row->values[0].text ||
-	    (key != &keys[BY_CONTAINER] && key != &keys[BY_CGROUP] && key != &keys[BY_POD]))
-		return document_text(report->document, RECORD "%s", next_step_decoder(top->kind));
-	name = text_quote_for_shell(row->values[0].text);
-	return document_text(report->document, RECORD "%s -G %s", next_step_decoder(top->kind),
-			     name);
+	if (study->dentries && !(study->holder && row_id(study->holder->first, "pid")))
+		return in_view(report, row, "dentries");
+	if (study->holder || top->paid_by == PAYER_CGROUP)
+		return snapshot_has(row->set->catalog->snapshot, SNAPSHOT_HOLDERS) ?
+			       in_view(report, row, "holders") :
+			       document_text(report->document, "%s --sort=kind,cache",
+					     narrowed_to(report, row));
+	return document_text(report->document, "%s --view=%s", command,
+			     g_strcmp0(top->cache, UNUSED_ROOM) == 0 ? "frag" : "host");
 }
 
-static double rank_of(const struct overview *overview, const struct group *row)
+static const char *step_for_calm(const struct overview *overview)
 {
-	return cell_real(metric_value(overview->rank, &row->sums));
+	const struct report *report = overview->report;
+
+	if (!report->has_events)
+		return NULL;
+	if (snapshot_has(report_set(report, 0)->catalog->snapshot, SNAPSHOT_HOLDERS))
+		return document_text(report->document, "%s --view=holders",
+				     report->options->command);
+	return "sudo kmem snapshot --view=holders";
 }
 
-const char *next_step(const struct overview *overview)
+static const char *step_for_verdict(const struct overview *overview, const struct verdict *verdict)
+{
+	const struct report *report = overview->report;
+	const struct group *row = verdict->row;
+
+	if (!row || verdict->is_not_kernels)
+		return NULL;
+	if (verdict->trouble > TROUBLE_GROWTH)
+		return step_for_holding(report, row);
+	if (overview->has_history)
+		return in_view(report, row, "leaks");
+	return verdict->trouble == TROUBLE_GROWTH && study_grows_steadily(row) ?
+		       next_step_for_leak(report, row) :
+		       step_for_growth(overview, row);
+}
+
+const char *next_step(const struct overview *overview, const struct verdict verdicts[VERDICTS])
 {
 	const GPtrArray *rows = overview->rows->groups;
-	const struct group *row = rows->len ? rows->pdata[0] : NULL;
 
-	if (!row)
-		return NULL;
-	/* Every host has memory that nobody pays for, so a container that comes near it goes first.
-	 */
-	if (rows->len > 1 && row->first->attribution.paid_by == PAYER_NOBODY &&
-	    rank_of(overview, rows->pdata[1]) >= rank_of(overview, row) / NEAR_SHARE)
-		row = rows->pdata[1];
-	return overview->report->has_events ? step_for_growth(overview, row) :
-					      step_for_holding(overview->report, row);
+	for (size_t i = 0; i < VERDICTS; i++) {
+		const char *step = step_for_verdict(overview, &verdicts[i]);
+
+		if (step)
+			return step;
+	}
+	if (!verdicts[0].text)
+		return rows->len && overview->report->has_events ?
+			       step_for_growth(overview, rows->pdata[0]) :
+			       NULL;
+	return verdicts[0].trouble == TROUBLE_NONE ? step_for_calm(overview) : NULL;
 }

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* The first screen: who holds kernel memory or has grown, and the call sites that matter most. */
-#include "group/merged_caches.h"
 #include "group/room.h"
 #include "group/snapshot.h"
+#include "group/things.h"
 #include "views/overview/advice.h"
 #include "views/overview/columns.h"
+#include "views/overview/fullness.h"
 #include "views/overview/next_step.h"
 #include "views/overview/remarks.h"
 #include "views/overview/words.h"
@@ -19,6 +20,11 @@
 #define ROWS_IN_A_PIPE 10
 #define MOST_SITES 5
 #define MOST_REMARKS 2
+#define MOST_WARNINGS 2
+/* About what a call path takes on a narrow terminal. */
+#define PATH_LINES 3
+/* What the other columns take at most, on a narrow terminal. A longer description wraps. */
+#define BESIDE_WORDS 52
 #define CACHES_WITHOUT_SCAN 3
 
 static const struct {
@@ -40,16 +46,17 @@ struct layout {
 	unsigned int lists, sites;
 };
 
-static struct layout lay_out(const struct report *report)
+static struct layout lay_out(const struct overview *overview)
 {
+	const struct report *report = overview->report;
 	const struct table *caches = document_table(report->document, "caches");
 	int room = CLAMP((int)report->options->height, ROOM_SMALLEST_HEIGHT, LARGEST_HEIGHT) -
 		   TABLE_LINES - (int)room_taken(report->document) -
 		   (caches ? (int)caches->rows->len + 4 : 0);
 	int count, sites;
 
-	if (!report->has_events)
-		return (struct layout){ room };
+	if (!report->has_events || overview->rank == &metric_rise)
+		return (struct layout){ room - 1 };
 	if (!report->options->height)
 		return (struct layout){ ROWS_IN_A_PIPE, G_N_ELEMENTS(lists), MOST_SITES };
 	/* The headline wraps, and the marks of merged caches and of unseen frees each take a line.
@@ -61,29 +68,73 @@ static struct layout lay_out(const struct report *report)
 	return (struct layout){ room - count * (LIST_LINES + sites), count, sites };
 }
 
-/* A row may take more lines than its own: a remark, and the other names of a merged cache. */
+/* What goes beneath a row. At most one of them is set. */
+struct beneath {
+	const char *path, *remark;
+};
+
+/* Only the first few rows get any. */
+static struct beneath lines_beneath(const struct report *report, const struct group *row,
+				    unsigned int *so_far)
+{
+	const char *path = *so_far ? NULL : words_path(report, row);
+	const struct beneath lines = { path, path || *so_far >= MOST_REMARKS ?
+						     NULL :
+						     words_remark(report, row) };
+
+	*so_far += path || lines.remark;
+	return lines;
+}
+
 static unsigned int rows_that_fit(const struct overview *overview, int room)
 {
-	g_autoptr(GHashTable) caches = g_hash_table_new(g_str_hash, g_str_equal);
-	const struct report *report = overview->report;
 	const GPtrArray *rows = overview->rows->groups;
+	unsigned int width = overview->report->options->width;
 	unsigned int count = 0, remarks = 0;
 
 	for (; count < rows->len; count++) {
-		const char *cache =
-			report_text(report, study_of(rows->pdata[count])->largest, BY_CACHE);
+		const struct beneath lines =
+			lines_beneath(overview->report, rows->pdata[count], &remarks);
+		const char *words = words_for_row(overview->report, rows->pdata[count]);
 
-		room -= 1 + (words_remark(report, rows->pdata[count]) && remarks++ < MOST_REMARKS);
-		if (cache && !report->is_crowded && !study_of(rows->pdata[count])->holder &&
-		    g_hash_table_add(caches, (char *)cache))
-			room -= (int)room_lines(merged_caches_hint(report, cache));
+		room -= 1 + (width && words && strlen(words) + BESIDE_WORDS > width) +
+			(lines.remark != NULL) + (lines.path ? PATH_LINES : 0);
 		if (room < 0 && count >= FEWEST_ROWS)
 			break;
 	}
 	return count;
 }
 
-static void add_rows(const struct overview *overview, struct table *table, int room)
+/* Whatever their rank, the verdicts' rows and the fullest containers take the last places. */
+static void keep_in_sight(const struct overview *overview, const struct verdict *verdicts,
+			  GPtrArray *rows, unsigned int limit)
+{
+	g_autoptr(GPtrArray) wanted = g_ptr_array_new();
+	unsigned int place = limit - 1;
+
+	for (size_t i = 0; i < VERDICTS; i++)
+		g_ptr_array_add(wanted, (void *)verdicts[i].row);
+	if (overview->tells_growth)
+		g_ptr_array_add(wanted, (void *)report_largest_holder(rows));
+	for (unsigned int i = 0; i < rows->len; i++)
+		if (fullness_is_near(rows->pdata[i]) && !study_of(rows->pdata[i])->limit.is_shared)
+			g_ptr_array_add(wanted, rows->pdata[i]);
+	for (unsigned int i = 0, index; i < wanted->len && place > 0 && place >= limit / 2; i++)
+		if (g_ptr_array_find(rows, wanted->pdata[i], &index) && index >= place &&
+		    (index == place || index >= limit)) {
+			rows->pdata[index] = rows->pdata[place];
+			rows->pdata[place--] = wanted->pdata[i];
+		}
+}
+
+static int by_rank(const void *left, const void *right)
+{
+	return (int)(*(const struct group *const *)left)->rank -
+	       (int)(*(const struct group *const *)right)->rank;
+}
+
+static void add_rows(const struct overview *overview, const struct verdict *verdicts,
+		     struct table *table, int room)
 {
 	const struct report *report = overview->report;
 	g_autoptr(GPtrArray) rows = g_ptr_array_new();
@@ -92,18 +143,37 @@ static void add_rows(const struct overview *overview, struct table *table, int r
 
 	g_ptr_array_extend(rows, overview->rows->groups, NULL, NULL);
 	if (limit && limit < rows->len) {
-		if (overview->tells_growth && !report->options->limit)
-			report_keep_in_sight(rows, report_largest_holder(rows), limit - 1);
+		if (!report->options->limit)
+			keep_in_sight(overview, verdicts, rows, limit);
 		table->omitted = rows->len - limit;
 		g_ptr_array_set_size(rows, (int)limit);
+		g_ptr_array_sort(rows, by_rank);
 	}
 	columns_fill(overview, table, rows);
-	for (unsigned int i = 0; i < rows->len && remarks < MOST_REMARKS; i++) {
+	for (unsigned int i = 0; i < rows->len; i++) {
+		const struct beneath lines = lines_beneath(report, rows->pdata[i], &remarks);
 		struct table_row *row = table->rows->pdata[i];
 
-		row->remark = words_remark(report, rows->pdata[i]);
-		remarks += row->remark != NULL;
+		row->remark = lines.remark;
+		if (lines.path)
+			g_ptr_array_add(row->paths = g_ptr_array_new(), (void *)lines.path);
 	}
+}
+
+/* Trifles, and all after the first few, wait in kmem info. */
+static void cut_warnings(const struct report *report)
+{
+	Document *document = report->document;
+	unsigned int shown = MIN(document->warnings_up_to[WARN_OF_LIMITS], MOST_WARNINGS);
+	unsigned int more = document->warnings->len - shown;
+
+	g_ptr_array_set_size(document->warnings, (int)shown);
+	for (enum gravity gravity = 0; gravity < N_GRAVITIES; gravity++)
+		document->warnings_up_to[gravity] = MIN(document->warnings_up_to[gravity], shown);
+	if (more)
+		document_hint(document, "%s in %s.",
+			      things_counted(document, more, "lesser warning"),
+			      report->has_events ? "kmem info" : "--format=json, or kmem info");
 }
 
 static void add_sites(const struct report *report, size_t which, unsigned int limit)
@@ -155,19 +225,24 @@ static void draw(struct report *report)
 		!report->has_events && !document_figure(report->document, "scanned").number;
 	struct table *table = document_add_table(report->document, "rows", NULL);
 	const struct overview overview = overview_study(report);
-	const char *for_kill = advice_give(&overview);
+	struct verdict verdicts[VERDICTS];
+	const char *for_kill;
 	struct layout layout;
 
-	report->is_crowded = report->has_events || lacks_caches;
-	report->document->next_command = for_kill ? for_kill : next_step(&overview);
+	verdict_give(&overview, verdicts);
+	for_kill = advice_give(&overview, verdicts);
+	report->is_crowded = true;
+	report->document->next_command = for_kill ? for_kill : next_step(&overview, verdicts);
 	summarize(&overview);
 	remarks_add(&overview);
 	if (lacks_caches)
 		snapshot_add_caches(report, report_keys(report, 0, NULL), CACHES_WITHOUT_SCAN);
+	if (for_people)
+		cut_warnings(report);
 	layout = for_people || !report->has_events ?
-			 lay_out(report) :
+			 lay_out(&overview) :
 			 (struct layout){ 0, G_N_ELEMENTS(lists), MOST_SITES };
-	add_rows(&overview, table, layout.room);
+	add_rows(&overview, verdicts, table, layout.room);
 	if (for_people)
 		report_mark_exited(report, table);
 	for (size_t i = !report->has_frees; i < G_N_ELEMENTS(lists) && layout.lists--; i++)
@@ -181,5 +256,6 @@ const struct view view_overview = {
 	.series = true,
 	.shows_growth = true,
 	.shows_holders = true,
+	.shows_history = true,
 	.draw = draw,
 };

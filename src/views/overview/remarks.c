@@ -3,39 +3,47 @@
 
 #include "group/snapshot.h"
 
-#define NAMED_USES 3
+/* Compressed memory is worth a line from one part in this many of the host. */
+#define COMPRESSED_SHARE 100
 /* A few are always on their way out. */
 #define FEWEST_DYING 20
 
 static void describe_host(const struct report *report)
 {
-	const Grouping *uses = snapshot_group_uses(report, report_keys(report, 0, NULL), true);
 	Document *document = report->document;
 	uint64_t total = document_figure(document, "mem_total").number;
-	uint64_t left = document_figure(document, "kernel_bytes").number;
-	g_autoptr(GString) named = g_string_new(NULL);
+	bool is_sure = true;
 
+	for (unsigned int i = 0; i < report->sets->len; i++)
+		is_sure &=
+			snapshot_has(report_set(report, i)->catalog->snapshot, SNAPSHOT_KNOWS_KEPT);
 	g_ptr_array_add(
 		document->preamble,
 		(char *)document_text(
-			document, "The kernel holds %s of %s (%.1f%%), and can reclaim %s:",
-			document_human(document, left, UNIT_BYTES),
-			document_human(document, total, UNIT_BYTES),
-			100 * (double)left / (double)MAX(total, 1),
+			document, "The kernel holds %s of the host's %s, and could free %s%s.",
+			document_human(document, document_figure(document, "kernel_bytes").number,
+				       UNIT_BYTES),
+			document_human(document, total, UNIT_BYTES), is_sure ? "" : "at most ",
 			document_human(document,
 				       snapshot_sum(report, PART_HEADER, "reclaimable_bytes"),
 				       UNIT_BYTES)));
-	for (unsigned int i = 0; i < MIN(NAMED_USES, uses->groups->len); i++) {
-		const struct group *use = uses->groups->pdata[i];
+}
 
-		g_string_append_printf(
-			named, "%s %s, ", use->values[0].text,
-			document_human(document, snapshot_figure(use, "bytes"), UNIT_BYTES));
-		left -= snapshot_figure(use, "bytes");
-	}
-	g_ptr_array_add(document->preamble,
-			(char *)document_text(document, "%sother %s", named->str,
-					      document_human(document, left, UNIT_BYTES)));
+/* It is no kernel memory, but it is missing from every other count that people look at. */
+static void describe_compressed(const struct report *report)
+{
+	const Grouping *uses = snapshot_group_uses(report, report_keys(report, 0, NULL), false);
+	const struct group *compressed =
+		grouping_find(uses, (struct cell[]){ text_cell("zsmalloc") });
+	uint64_t bytes = compressed ? snapshot_figure(compressed, "bytes") : 0;
+	Document *document = report->document;
+
+	if (bytes > document_figure(document, "mem_total").number / COMPRESSED_SHARE)
+		g_ptr_array_add(
+			document->preamble,
+			(char *)document_text(document,
+					      "Compressed swap (zram or zswap) takes another %s.",
+					      document_human(document, bytes, UNIT_BYTES)));
 }
 
 static uint64_t count_dying(const struct snapshot *snapshot)
@@ -62,7 +70,7 @@ static void hint_at_the_dying(const struct report *report)
 		document_hint(document, "%s more removed cgroups are still dying: %s --view=exited",
 			      document_human(document, dying, UNIT_COUNT),
 			      report->options->command);
-	else if (!report->has_events && dying)
+	else if (!report->has_events && dying >= FEWEST_DYING)
 		document_hint(document,
 			      "Removed cgroups that are still dying: %s. See --view=exited.",
 			      document_human(document, dying, UNIT_COUNT));
@@ -111,8 +119,10 @@ void remarks_add(const struct overview *overview)
 	hint_at_the_dying(report);
 	if (!report->has_events) {
 		describe_host(report);
-		return;
 	}
+	describe_compressed(report);
+	if (!report->has_events || overview->rank == &metric_rise)
+		return;
 	if (!overview->tells_growth)
 		hint_at_snapshots(report);
 	if (!overview->tells_growth || !report->document->hints->len)

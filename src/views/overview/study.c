@@ -3,7 +3,6 @@
 
 #include "base/units.h"
 #include "group/holders.h"
-#include "group/limits.h"
 #include "group/predecessors.h"
 #include "group/snapshot.h"
 #include "group/trend.h"
@@ -83,6 +82,14 @@ static void study_sites(const struct overview *overview)
 	}
 }
 
+bool study_grows_steadily(const struct group *row)
+{
+	const struct cgroup *cgroup = row->first->attribution.cgroup;
+
+	return study_of(row)->steady_rate > 0 &&
+	       (!row->rank || (cgroup && cgroup->container.kind != CONTAINER_ROOT));
+}
+
 /* Of a group whose last key is the kind. */
 static enum kind kind_of(const struct group *kind)
 {
@@ -145,6 +152,7 @@ static void study_holdings(const struct overview *overview)
 {
 	const struct report *report = overview->report;
 	const Grouping *holdings = limits_group_holdings(report, overview->rows->keys);
+	const Grouping *usages = snapshot_group(report, PART_USAGE, overview->rows->keys, NULL);
 	const Grouping *dentries = dentries_group(report, overview->rows->keys);
 	Grouping *kinds =
 		snapshot_group(report, PART_HOLDINGS, finer_keys(overview, KEYS(BY_KIND)), NULL);
@@ -159,6 +167,9 @@ static void study_holdings(const struct overview *overview)
 		struct study *study = study_of(row);
 
 		study->holdings = grouping_find(holdings, row->values);
+		study->usage = grouping_find(usages, row->values);
+		if (study->holdings)
+			study->limit = limits_binding(study->holdings);
 		if (study->largest &&
 		    g_strcmp0(study->largest->first->attribution.cache, CACHE_DENTRY) == 0)
 			study->dentries = grouping_find(dentries, row->values);
@@ -180,11 +191,23 @@ static void study_holders(const struct overview *overview)
 		const struct group *alike = all->pdata[i];
 		const struct group *row = grouping_find(overview->rows, alike->values);
 
+		if (row && !study_of(row)->process && row_id(alike->first, "pid"))
+			study_of(row)->process = alike;
 		if (row && *row_text(alike->first, "object") != '[' &&
 		    likely_bytes(alike) > (study_of(row)->holder ?
 						   likely_bytes(study_of(row)->holder) :
 						   row->sums.counters.held_bytes / TELLING_SHARE))
 			study_of(row)->holder = alike;
+	}
+	/* Most of what nobody pays for is ordinary, so a process may describe it with a lesser
+	 * part. */
+	for (unsigned int i = 0; i < overview->rows->groups->len; i++) {
+		struct study *study = study_of(overview->rows->groups->pdata[i]);
+
+		if (!study->holder && study->process && study->largest &&
+		    study->process->sums.counters.held_bytes >=
+			    study->largest->sums.counters.held_bytes / 2)
+			study->holder = study->process;
 	}
 }
 
@@ -220,6 +243,45 @@ static void study_slab(const struct overview *overview)
 	}
 }
 
+static struct cell rise_value(const struct sums *sums)
+{
+	const struct group *rise = ((const struct study *)sums->own)->rise;
+
+	return rise ? NUMBER_CELL(rise_bytes(rise)) : NULL_CELL;
+}
+
+const struct metric metric_rise = { "rise_bytes", .heading = "ROSE BY", .unit = UNIT_BYTES,
+				    .value = rise_value };
+
+/* Returns whether there is a history. */
+static bool study_rises(const struct overview *overview)
+{
+	const GPtrArray *rises = rises_group(overview->report, overview->rows->keys);
+
+	for (unsigned int i = rises->len; i--;)
+		study_above(overview, rises->pdata[i])->rise = rises->pdata[i];
+	return rises->len;
+}
+
+static void study_paths(const struct overview *overview)
+{
+	struct grouping_request request =
+		report_request(overview->report, finer_keys(overview, KEYS(BY_STACK)), NULL);
+	const GPtrArray *paths;
+
+	request.part = NO_PART;
+	request.pinned = false;
+	paths = report_group_as(overview->report, request)->groups;
+	for (unsigned int i = 0; i < paths->len; i++) {
+		const struct group *path = paths->pdata[i];
+		struct study *study = study_above(overview, path);
+
+		if (sums_highest(&path->sums) >
+		    (study->path ? sums_highest(&study->path->sums) : 0))
+			study->path = path;
+	}
+}
+
 /* Without snapshots, growth is what is live less what is in doubt, and so mostly the same. */
 static const struct metric *usual_rank(const struct overview *overview)
 {
@@ -246,6 +308,7 @@ struct overview overview_study(struct report *report)
 		g_ptr_array_add(list, (void *)predecessors_key(report));
 	request = report_request(report, list, report_ranking(report, usual_rank(&overview)));
 	request.own = &studies;
+	request.with_history = query_is_about_cgroups(report->query);
 	overview.rank = request.ranking->pdata[0];
 	overview.rows = report_group_as(report, request);
 	study_sites(&overview);
@@ -254,5 +317,15 @@ struct overview overview_study(struct report *report)
 	study_holdings(&overview);
 	study_holders(&overview);
 	study_slab(&overview);
+	if (report->is_sampled && report->plan->tick)
+		study_paths(&overview);
+	overview.has_history = request.with_history && study_rises(&overview);
+	if (overview.has_history && report->plan->tick && !report->query->ranking->len) {
+		GPtrArray *ranking = report_ranking(report, usual_rank(&overview));
+
+		overview.rank = &metric_rise;
+		g_ptr_array_insert(ranking, 0, (void *)&metric_rise);
+		grouping_sort(overview.rows, ranking);
+	}
 	return overview;
 }

@@ -2,7 +2,8 @@
 /* The overview's rows in their order, and what finer groupings tell about each. */
 #pragma once
 
-#include "group/report.h"
+#include "group/limits.h"
+#include "group/rises.h"
 
 /* Each group here is a part of the row, or NULL if the captures cannot give it. */
 struct study {
@@ -11,7 +12,12 @@ struct study {
 	const struct group *largest;  /* the largest cache of the largest kind */
 	const struct group *dentries; /* if those are that cache; see views/dentries.h */
 	const struct group *holder;   /* its largest like holders, if they have a fair part of it */
-	uint64_t exited_bytes;	      /* what removed cgroups have left */
+	const struct group *process;  /* the largest like holders that are processes, or NULL */
+	const struct group *usage;    /* all of its memory, of PART_USAGE */
+	struct binding_limit limit;
+	uint64_t exited_bytes; /* what removed cgroups have left */
+	/* From the history of all snapshots: */
+	const struct group *rise; /* see group/rises.h */
 	/* From its change since the first: */
 	const struct group *slab;  /* what memory.stat calls so */
 	const struct group *kind;  /* that grew the most */
@@ -21,7 +27,8 @@ struct study {
 	const struct group *site;	 /* where most is live */
 	const struct group *steady_site; /* the largest that grows steadily */
 	const struct group *failed_site; /* where most allocations failed */
-	double steady_rate;		 /* in bytes a second; 0 if it does not grow steadily */
+	const struct group *path; /* by stack: in a sample, where most was live at any time */
+	double steady_rate;	  /* in bytes a second; 0 if it does not grow steadily */
 	uint64_t steady_objects;
 	bool pays_for_others;
 };
@@ -30,8 +37,12 @@ struct overview {
 	struct report *report;
 	Grouping *rows;
 	const struct metric *rank; /* the column that orders them */
+	bool has_history;	   /* there are enough snapshots to say when something grew */
 	bool tells_growth;	   /* the snapshots frame the figures */
 };
+
+/* The bytes by which a row rose the most. It orders the rows where there is a history. */
+extern const struct metric metric_rise;
 
 struct overview overview_study(struct report *report);
 
@@ -39,6 +50,10 @@ static inline struct study *study_of(const struct group *row)
 {
 	return row->sums.own;
 }
+
+/* Something always grows a little in the root and in interrupts, so those count only if they lead.
+ */
+bool study_grows_steadily(const struct group *row);
 
 /* The bytes of @kind's change that the trace does not explain. */
 double study_gap(const struct group *row, const struct group *kind);

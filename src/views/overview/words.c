@@ -4,7 +4,9 @@
 #include "group/holders.h"
 #include "group/merged_caches.h"
 #include "group/snapshot.h"
+#include "group/things.h"
 #include "views/dentries.h"
+#include "views/overview/fullness.h"
 
 /* A part of a row is too small to describe it below one part in this many. */
 #define TELLING_SHARE 8
@@ -40,9 +42,7 @@ static const char *words_for_holding(struct report *report, const struct group *
 		return words_for_kind(what->kind);
 	if (g_str_equal(what->cache, UNUSED_ROOM))
 		return "unused room in slabs";
-	return document_text(
-		report->document, "%s x%s", merged_caches_mark(report, what->cache),
-		document_human(report->document, holding->sums.counters.held, UNIT_COUNT));
+	return things_of_cache(report, holding);
 }
 
 static const char *words_for_negative(const struct report *report, const struct study *study)
@@ -100,10 +100,24 @@ static bool holder_tells(const struct group *row)
 	       (is_idle(row) || counters->held_change > (int64_t)(counters->held_bytes / 2));
 }
 
+static bool is_full_of_user_memory(const struct group *row)
+{
+	const struct binding_limit limit = study_of(row)->limit;
+
+	return fullness_is_near(row) && !limit.is_shared && is_idle(row) &&
+	       fullness_of_limit(limit.note).filler != FILLER_KERNEL;
+}
+
 const char *words_for_row(struct report *report, const struct group *row)
 {
 	const struct study *study = study_of(row);
 
+	if (rise_is_telling(study->rise) && rise_holder(report, study->rise))
+		return rise_holder(report, study->rise);
+	if (is_full_of_user_memory(row))
+		return document_text(report->document, "not kernel memory: %s",
+				     fullness_words(report->document,
+						    fullness_of_limit(study->limit.note), false));
 	if (holder_tells(row))
 		return document_text(
 			report->document, "%s%s", holders_sentence(report, study->holder),
@@ -129,13 +143,43 @@ const char *words_remark(const struct report *report, const struct group *row)
 						 snapshot_figure(study->dentries, "dentries")) :
 					 0;
 
+	if (is_full_of_user_memory(row))
+		return NULL;
 	if (row->alive &&
 	    study->exited_bytes > MAX(TELLING_BYTES, row->sums.counters.held_bytes / TELLING_SHARE))
 		return document_text(
-			report->document, "%s of HELD was left by cgroups that have exited",
+			report->document, "%s of it was left by cgroups that have exited",
 			document_human(report->document, study->exited_bytes, UNIT_BYTES));
 	if (share < TELLING_PERCENT || (holder_tells(row) && row_id(study->holder->first, "pid")))
 		return holder_tells(row) ? holders_example(study->holder) : NULL;
 	return document_text(report->document, "%u%% of its dentries are in %s", share,
 			     dentries_directory(directory));
+}
+
+const char *words_name(const struct report *report, const struct group *row)
+{
+	g_autoptr(GString) name = g_string_new(NULL);
+
+	cell_append(name, row->values[0]);
+	return document_text(report->document, "%s", name->str);
+}
+
+const char *words_for_steady_growth(const struct report *report, const struct group *row)
+{
+	const struct study *study = study_of(row);
+
+	return document_text(
+		report->document, "%s grows steadily, by %s, in %s", words_name(report, row),
+		document_human(report->document, (uint64_t)study->steady_rate, UNIT_BYTE_RATE),
+		report_text(report, study->steady_site, BY_FUNCTION));
+}
+
+const char *words_path(const struct report *report, const struct group *row)
+{
+	const struct study *study = study_of(row);
+
+	if (!study->path || !rise_is_telling(study->rise))
+		return NULL;
+	return document_text(report->document, "sampled: %s",
+			     report_text(report, study->path, BY_STACK));
 }

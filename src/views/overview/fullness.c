@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: MIT */
+#include "views/overview/fullness.h"
+
+static struct filling largest(uint64_t kernel, uint64_t anon, uint64_t shmem)
+{
+	uint64_t most = MAX(kernel, MAX(anon, shmem));
+
+	if (most == kernel)
+		return (struct filling){ most ? FILLER_KERNEL : FILLER_UNKNOWN, most };
+	return (struct filling){ most == anon ? FILLER_ANON : FILLER_SHMEM, most };
+}
+
+/* Kernel memory that can be dropped does not fill a limit. */
+struct filling fullness_of_limit(const struct note *note)
+{
+	uint64_t users = note->limit.anon + note->limit.shmem;
+
+	return largest(MIN(note->limit.kernel, note->limit.in_use - MIN(users, note->limit.in_use)),
+		       note->limit.anon, note->limit.shmem);
+}
+
+/* Older captures have only the kernel's part, and kernels before 5.18 all but that. */
+struct filling fullness_at_kill(const struct note *note)
+{
+	struct filling filling = largest(note->oom_kill.kernel_bytes, note->oom_kill.anon_bytes,
+					 note->oom_kill.shmem_bytes);
+	uint64_t told = note->oom_kill.kernel_bytes + note->oom_kill.anon_bytes +
+			note->oom_kill.shmem_bytes;
+
+	return filling.bytes > note->oom_kill.limit - MIN(told, note->oom_kill.limit) ?
+		       filling :
+		       (struct filling){ 0 };
+}
+
+const char *fullness_words(Document *document, struct filling filling, bool past)
+{
+	static const char *const words[N_FILLERS] = { "unknown", "kernel memory",
+						      "anonymous memory",
+						      "tmpfs and shared memory" };
+
+	return document_text(document, "%s %s %s",
+			     document_human(document, filling.bytes, UNIT_BYTES),
+			     past ? "was" : "is", words[filling.filler]);
+}
+
+static const struct cgroup *cgroup_of(const struct catalog *catalog, const struct note *note)
+{
+	return g_hash_table_lookup(catalog->cgroups, KEY(note->paid.cgroup));
+}
+
+/* The victim may be gone from the last snapshot, and the culprit may be missing from the first. */
+static const struct note *find_user(const struct catalog *catalog, const char *path,
+				    struct filling filling)
+{
+	const struct snapshot *const snapshots[] = { catalog->snapshot, catalog->first_snapshot };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(snapshots) && snapshots[i]; i++) {
+		for (unsigned int j = 0; j < snapshots[i]->notes->len; j++) {
+			const struct note *note = snapshots[i]->notes->pdata[j];
+			const struct cgroup *cgroup =
+				note->type == NOTE_USAGE ? cgroup_of(catalog, note) : NULL;
+
+			if (cgroup && cgroup->path && cgroup_path_within(cgroup->path, path) &&
+			    (filling.filler == FILLER_ANON ? note->usage.anon : note->usage.shmem) >
+				    filling.bytes / 2)
+				return note;
+		}
+	}
+	return NULL;
+}
+
+const char *fullness_whose(const struct report *report, const struct row_set *set, const char *path,
+			   struct filling filling)
+{
+	const struct note *note =
+		filling.filler >= FILLER_ANON ? find_user(set->catalog, path, filling) : NULL;
+	struct attribution user = { .part = PART_USAGE };
+
+	if (!note)
+		return "";
+	user.cgroup = cgroup_of(set->catalog, note);
+	if (note->paid.payer == PAYER_EXITED)
+		return document_text(report->document, " that exited containers left in %s",
+				     user.cgroup->path);
+	return g_str_equal(user.cgroup->path, path) ?
+		       "" :
+		       document_text(
+			       report->document, ", in %s",
+			       query_value(report->query, &keys[BY_CONTAINER], set, &user).text);
+}
+
+const char *fullness_division(Document *document, const struct note *note)
+{
+	uint64_t told = note->limit.kernel + note->limit.anon + note->limit.shmem;
+
+	return document_text(document, "In use: %s kernel, %s anonymous, %s tmpfs, %s page cache.",
+			     document_human(document, note->limit.kernel, UNIT_BYTES),
+			     document_human(document, note->limit.anon, UNIT_BYTES),
+			     document_human(document, note->limit.shmem, UNIT_BYTES),
+			     document_human(document,
+					    note->limit.used - MIN(told, note->limit.used),
+					    UNIT_BYTES));
+}

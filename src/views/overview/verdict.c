@@ -1,0 +1,295 @@
+/* SPDX-License-Identifier: MIT */
+#include "views/overview/verdict.h"
+
+#include "group/snapshot.h"
+#include "group/times.h"
+#include "views/overview/fullness.h"
+#include "views/overview/words.h"
+
+#define SMALLEST_GROWTH (256 << 10)
+/* A container stands out with this much kernel memory, if that is most of its memory ... */
+#define SMALLEST_HOLDING (4 << 20)
+/* ... or this share of the host's. */
+#define CONTAINERS_SHARE 0.01
+/* Every host has memory that nobody pays for, so one kind of that takes this share. */
+#define NOBODYS_SHARE 0.05
+
+#define SAY(...) document_text(overview->report->document, __VA_ARGS__)
+#define SIZE(bytes) document_human(overview->report->document, bytes, UNIT_BYTES)
+
+static const struct group *highest(const struct overview *overview,
+				   double (*measure)(const struct overview *, const struct group *))
+{
+	const struct group *found = NULL;
+	double most = 0;
+
+	for (unsigned int i = 0; i < overview->rows->groups->len; i++) {
+		const struct group *row = overview->rows->groups->pdata[i];
+
+		if (measure(overview, row) > most) {
+			most = measure(overview, row);
+			found = row;
+		}
+	}
+	return found;
+}
+
+static struct verdict judge_kill(const struct overview *overview, const struct row_set *set,
+				 const struct oom_kill *kill)
+{
+	const struct report *report = overview->report;
+	const struct note *note = kill->note;
+	const struct filling filling = fullness_at_kill(note);
+	const char *words = fullness_words(report->document, filling, true);
+	const char *name =
+		SAY("%s", query_value(report->query, &keys[BY_CONTAINER], set, &kill->victim).text);
+	struct verdict verdict = { TROUBLE_KILL, .row = grouping_find_attribution(
+							 overview->rows, set, &kill->victim) };
+
+	verdict.is_not_kernels =
+		filling.filler > FILLER_KERNEL || (!filling.filler && note->oom_kill.kernel_bytes);
+	if (filling.filler == FILLER_KERNEL)
+		verdict.text = SAY(
+			"%s was OOM-killed because of kernel memory, which took %s of a limit of %s.",
+			name, SIZE(filling.bytes), SIZE(note->oom_kill.limit));
+	else if (filling.filler)
+		verdict.text =
+			SAY("%s was OOM-killed, but not because of kernel memory: %s%s.", name,
+			    words, fullness_whose(report, set, note->oom_kill.limited, filling));
+	else if (verdict.is_not_kernels)
+		verdict.text = SAY(
+			"%s was OOM-killed, and most of its limit was not kernel memory.", name);
+	else
+		verdict.text = SAY(
+			"%s was OOM-killed. The capture does not say what had filled the memory.",
+			name);
+	return verdict;
+}
+
+/* The latest kill that kernel memory may have caused, or else the latest of all. */
+static struct verdict find_kill(const struct overview *overview)
+{
+	const struct report *report = overview->report;
+	const struct oom_kill *chosen = NULL;
+	const struct row_set *of_chosen = NULL;
+
+	for (unsigned int i = 0; i < report->sets->len; i++) {
+		const struct row_set *set = report_set(report, i);
+
+		for (unsigned int j = 0; j < set->oom_kills->len; j++) {
+			const struct oom_kill *kill =
+				&g_array_index(set->oom_kills, struct oom_kill, j);
+			enum filler filler = fullness_at_kill(kill->note).filler;
+
+			if (!chosen || filler == FILLER_KERNEL ||
+			    (filler && fullness_at_kill(chosen->note).filler != FILLER_KERNEL)) {
+				chosen = kill;
+				of_chosen = set;
+			}
+		}
+	}
+	return chosen ? judge_kill(overview, of_chosen, chosen) : (struct verdict){ 0 };
+}
+
+static double telling_rise(const struct overview *overview, const struct group *row)
+{
+	return rise_is_telling(study_of(row)->rise) ? (double)rise_bytes(study_of(row)->rise) : 0;
+}
+
+static struct verdict find_rise(const struct overview *overview)
+{
+	const struct report *report = overview->report;
+	const struct group *row = highest(overview, telling_rise);
+	const struct group *rise = row ? study_of(row)->rise : NULL;
+
+	if (!row)
+		return (struct verdict){ 0 };
+	return (struct verdict){
+		TROUBLE_GROWTH,
+		SAY("The kernel memory of %s grew from %s to %s, between %s and %s.",
+		    words_name(report, row), SIZE(rise_of(rise)->low), SIZE(rise_of(rise)->high),
+		    times_of_day(report, rise->set, rise_start(rise)),
+		    times_of_day(report, rise->set, rise_end(rise))),
+		.row = row
+	};
+}
+
+static double steady_rate(const struct overview *overview, const struct group *row)
+{
+	return study_grows_steadily(row) ? study_of(row)->steady_rate : 0;
+}
+
+static double telling_growth(const struct overview *overview, const struct group *row)
+{
+	const struct counters *counters = &row->sums.counters;
+	double bytes = overview->report->plan->wants_growth ?
+			       (double)counters->growth :
+			       (double)(counters->live_bytes - counters->doubtful_bytes);
+
+	return bytes >= SMALLEST_GROWTH ? bytes : 0;
+}
+
+static struct verdict find_growth(const struct overview *overview)
+{
+	const struct report *report = overview->report;
+	const struct group *steady = highest(overview, steady_rate);
+	const struct group *most = highest(overview, telling_growth);
+
+	if (overview->has_history)
+		return find_rise(overview);
+	if (steady)
+		return (struct verdict){ TROUBLE_GROWTH,
+					 SAY("%s.", words_for_steady_growth(report, steady)),
+					 .row = steady };
+	if (!most || !report->has_frees)
+		return (struct verdict){ 0 };
+	return (struct verdict){ TROUBLE_GROWTH,
+				 SAY("%s grew the most, by %s%s.", words_name(report, most),
+				     report->is_sampled && !overview->tells_growth ? "about " : "",
+				     SIZE((uint64_t)telling_growth(overview, most))),
+				 .row = most };
+}
+
+/* Of the containers under one limit, the first row stands for them. */
+static double nearness(const struct overview *overview, const struct group *row)
+{
+	return fullness_is_near(row) ? limits_fullness(study_of(row)->limit) : 0;
+}
+
+static struct verdict find_full(const struct overview *overview)
+{
+	const struct report *report = overview->report;
+	const struct group *row = highest(overview, nearness);
+	struct binding_limit limit;
+	struct filling filling;
+	const char *subject;
+
+	if (!row)
+		return (struct verdict){ 0 };
+	limit = study_of(row)->limit;
+	filling = fullness_of_limit(limit.note);
+	subject = limit.is_shared ?
+			  SAY("%s shares the limit of %s, which is %.0f%% full",
+			      words_name(report, row), limit.path, 100 * limits_fullness(limit)) :
+			  SAY("%s is at %.0f%% of its limit", words_name(report, row),
+			      100 * limits_fullness(limit));
+	return (struct verdict){ TROUBLE_FULL,
+				 filling.filler == FILLER_KERNEL ?
+					 SAY("%s, most of it kernel memory.", subject) :
+					 SAY("%s, but not with kernel memory: %s%s.", subject,
+					     fullness_words(report->document, filling, false),
+					     fullness_whose(report, row->set, limit.path, filling)),
+				 fullness_division(report->document, limit.note), row,
+				 filling.filler != FILLER_KERNEL };
+}
+
+static uint64_t lasting_bytes(const struct group *group)
+{
+	return group ? group->sums.counters.held_bytes - group->sums.counters.reclaimable_bytes : 0;
+}
+
+static bool is_nobodys(const struct group *row)
+{
+	return study_of(row)->holdings->first->attribution.paid_by >= PAYER_NOBODY;
+}
+
+/* Of what nobody pays for, the part that is out of the ordinary. */
+static uint64_t odd_bytes(const struct study *study, double host)
+{
+	uint64_t of_process = study->process ? study->process->sums.counters.held_bytes : 0;
+
+	if ((double)lasting_bytes(study->largest) >= NOBODYS_SHARE * host)
+		return MAX(lasting_bytes(study->largest), of_process);
+	return (double)of_process >= CONTAINERS_SHARE * host ? of_process : 0;
+}
+
+/* What the kernel could free counts for less than any that it could not. */
+static double prominence(const struct overview *overview, const struct group *row)
+{
+	const struct study *study = study_of(row);
+	double host = cell_real(document_figure(overview->report->document, "mem_total"));
+	uint64_t held = row->sums.counters.held_bytes;
+
+	if (!study->holdings || held < SMALLEST_HOLDING)
+		return 0;
+	if (is_nobodys(row))
+		return (double)odd_bytes(study, host);
+	if ((double)held < CONTAINERS_SHARE * host &&
+	    (!study->usage || held < snapshot_figure(study->usage, "used") / 2))
+		return 0;
+	return lasting_bytes(row) >= SMALLEST_HOLDING ? (double)lasting_bytes(row) :
+							(double)held / host;
+}
+
+static struct verdict find_holding(const struct overview *overview)
+{
+	const struct group *row = highest(overview, prominence);
+	const char *name = row ? words_name(overview->report, row) : NULL;
+	struct verdict verdict = { TROUBLE_HOLDING, .row = row };
+	uint64_t held = row ? row->sums.counters.held_bytes : 0;
+
+	if (!row)
+		return (struct verdict){ 0 };
+	if (is_nobodys(row))
+		verdict.text = SAY("%s of kernel memory that no container pays for stands out.",
+				   SIZE((uint64_t)prominence(overview, row)));
+	else if (lasting_bytes(row) < held / 2)
+		verdict.text = SAY(
+			"%s stands out with %s of kernel memory, but the kernel could free most of it.",
+			name, SIZE(held));
+	else
+		verdict.text = SAY("%s stands out with %s of kernel memory.", name, SIZE(held));
+	return verdict;
+}
+
+static const char *words_for_calm(const struct overview *overview)
+{
+	const struct report *report = overview->report;
+	const Document *document = report->document;
+	struct cell missing = document_figure(document, "missing_percent");
+	const char *scope =
+		report->query->filters->len || document_figure(document, "selection").number ?
+			" in this selection" :
+			"";
+
+	if (!overview->rows->groups->len || (report->has_events && !report->has_frees))
+		return NULL;
+	if (missing.type == CELL_NULL || missing.real >= ALARMING_PERCENT ||
+	    snapshot_has(report_set(report, 0)->catalog->snapshot, SNAPSHOT_SOME_CGROUPS))
+		scope = " in what kmem could see, but much is missing";
+	if (overview->has_history)
+		return SAY("Nothing grew much from snapshot to snapshot%s.", scope);
+	if (!report->has_events)
+		return SAY("Nothing stands out%s.", scope);
+	return SAY("Nothing%s grew during this time%s.",
+		   overview->tells_growth ? "" : " that was traced", scope);
+}
+
+void verdict_give(const struct overview *overview, struct verdict verdicts[VERDICTS])
+{
+	const struct report *report = overview->report;
+	bool is_over_time = report->has_events || overview->has_history;
+	const struct verdict calm = { TROUBLE_NONE, words_for_calm(overview) };
+	const struct verdict growth = is_over_time ? find_growth(overview) : (struct verdict){ 0 };
+	const struct verdict kill = find_kill(overview);
+	const struct verdict full = find_full(overview);
+	const struct verdict holding = find_holding(overview);
+	bool is_calm = !kill.text && !growth.text && !full.text && (is_over_time || !holding.text);
+	const struct verdict all[] = { kill, growth, full, is_calm ? calm : (struct verdict){ 0 },
+				       growth.text || (holding.row == full.row) ?
+					       (struct verdict){ 0 } :
+					       holding };
+	unsigned int count = 0, line = 0;
+
+	memset(verdicts, 0, VERDICTS * sizeof(*verdicts));
+	for (size_t i = 0; i < G_N_ELEMENTS(all) && count < VERDICTS; i++) {
+		if (!all[i].text)
+			continue;
+		verdicts[count++] = all[i];
+		g_ptr_array_insert(report->document->preamble, (int)line++, (char *)all[i].text);
+		if (all[i].detail && count == 1)
+			g_ptr_array_insert(report->document->preamble, (int)line++,
+					   (char *)all[i].detail);
+	}
+	document_summarize(report->document, "verdict", UNIT_TEXT, text_cell(verdicts[0].text));
+}

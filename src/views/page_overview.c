@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: MIT */
+/* The part of the HTML page that comes from the overview's analysis. */
+#include "group/holders.h"
+#include "group/snapshot.h"
+#include "group/times.h"
+#include "views/history.h"
+#include "views/view.h"
+
+#define MOST_HOLDERS 200
+#define HISTORY_LINES 8
+
+static void add_sentences(Document *document)
+{
+	struct table *table = document_add_table(document, "sentences", NULL);
+
+	table_add_column(table, "text", NULL, UNIT_TEXT);
+	for (unsigned int i = 0; i < document->preamble->len; i++)
+		table_row_add(table_add_row(table), text_cell(document->preamble->pdata[i]));
+}
+
+static void add_holders(const struct report *report)
+{
+	const GPtrArray *fields = report_metrics(report, METRICS(METRIC_HELD_BYTES, METRIC_HELD));
+	const Grouping *holders =
+		holders_group(report, report_keys(report, 0,
+						  KEYS(BY_CONTAINER, BY_OBJECT, BY_HOLDER_CONTAINER,
+						       BY_HOLDER, BY_HOLDER_PID)));
+	struct table *table =
+		report_table(report, "holders", NULL,
+			     report_keys(report, 0, KEYS(BY_CONTAINER, BY_OBJECT)), fields);
+
+	report_add_rows(table, holders->groups, fields, MOST_HOLDERS);
+	table_add_column(table, "holder", NULL, UNIT_TEXT);
+	table_add_column(table, "example", NULL, UNIT_TEXT);
+	for (unsigned int i = 0; i < table->rows->len; i++) {
+		struct table_row *row = table->rows->pdata[i];
+
+		table_row_add(row, text_cell(holders_name(report, row->source, 1)));
+		table_row_add(row, text_cell(holders_example(row->source)));
+	}
+}
+
+static void add_host(const struct report *report)
+{
+	const struct row_set *set = report_set(report, report->sets->len - 1);
+	const struct snapshot *snapshot = set->catalog->snapshot;
+
+	snapshot_table(report, "uses", NULL,
+		       snapshot_group_uses(report, report_keys(report, 0, NULL), false),
+		       snapshot_metrics(report, PART_USES, NAMES("bytes")), 0);
+	document_summarize(report->document, "dying", UNIT_COUNT,
+			   NUMBER_CELL(snapshot_sum(report, PART_DYING, "dying")));
+	if (snapshot && snapshot->header)
+		document_summarize(
+			report->document, "snapshot_date", UNIT_TEXT,
+			text_cell(times_text(report->document, set, snapshot->header->snapshot.time,
+					     "%F %T %:z")));
+}
+
+static void draw(struct report *report)
+{
+	view_overview.draw(report);
+	add_sentences(report->document);
+	if (history_is_known(report))
+		history_add_table(report, "history", false, HISTORY_LINES);
+	if (!report->has_snapshot)
+		return;
+	add_host(report);
+	if (snapshot_has(report_set(report, 0)->catalog->snapshot, SNAPSHOT_HOLDERS))
+		add_holders(report);
+}
+
+const struct view view_page_overview = { .name = "overview", .draw = draw };
