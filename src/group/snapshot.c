@@ -200,6 +200,18 @@ void snapshot_require_scan(const struct report *report)
 	document_summarize(report->document, "missing_percent", UNIT_PERCENT, NULL_CELL);
 }
 
+static bool is_of_whole_hosts(const struct report *report)
+{
+	for (unsigned int i = 0; i < report->sets->len; i++) {
+		const struct catalog *catalog = report_set(report, i)->catalog;
+
+		if (catalog->selections->len ||
+		    !snapshot_has(catalog->snapshot, SNAPSHOT_KNOWS_KEPT))
+			return false;
+	}
+	return !report->query->filters->len;
+}
+
 void snapshot_summarize(const struct report *report)
 {
 	const GPtrArray *none = report_keys(report, 0, NULL);
@@ -231,6 +243,11 @@ void snapshot_summarize(const struct report *report)
 	document_summarize(document, "scanned", UNIT_FLAG, NUMBER_CELL(scanned));
 	document_summarize(document, "mem_total", UNIT_BYTES,
 			   NUMBER_CELL(snapshot_sum(report, PART_USES, "bytes")));
+	/* The host gets back only whole slabs, and so perhaps less than all cgroups together. */
+	if (is_of_whole_hosts(report))
+		document_summarize(
+			document, "reclaimable_bytes", UNIT_BYTES,
+			NUMBER_CELL(snapshot_sum(report, PART_HEADER, "reclaimable_bytes")));
 	document_summarize(document, "kernel_bytes", UNIT_BYTES,
 			   NUMBER_CELL(sum_of(snapshot_group_uses(report, none, true), "bytes")));
 }

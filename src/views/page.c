@@ -120,9 +120,6 @@ static void describe_scope(const struct report *report, const struct table *rows
 			  document_text(document, "%u of %u, by %s. The totals are of them all.",
 					rows->rows->len, rows->rows->len + rows->omitted,
 					document->weight));
-	if (report->has_events)
-		add_scope(scope, "Containers",
-			  "are those that pay, which need not be those that allocated");
 	if (query->depth >= 0)
 		add_scope(scope, "Cgroups",
 			  document_text(document, "are rolled up to depth %d", query->depth));

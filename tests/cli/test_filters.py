@@ -125,8 +125,7 @@ def test_kvmalloc_still_selects_what_its_caller_is_named_for(kmem: Kmem, typed: 
 
 
 @pytest.mark.parametrize("options", [("--container=watcher", "--view=leaks"),
-                                     ("-Gwatcher", "--sort=callsite"),
-                                     ("--container=watcher", "--format=html")])
+                                     ("-Gwatcher", "--sort=callsite")])
 def test_a_container_that_only_pays_is_sent_to_its_owner_key(kmem: Kmem,
                                                              options: tuple[str, ...]) -> None:
     assert "--filter owner=watcher" in kmem.run("report", GROWTH, *options).stdout

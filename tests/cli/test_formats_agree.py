@@ -12,7 +12,9 @@ from tests.cli.sample import REPOSITORY, Row
 from tests.machine import Kmem
 
 CAPTURES = sorted([*REPOSITORY.glob("tests/data/*.kmem"), *REPOSITORY.glob("docs/*.kmem")])
-HEADINGS = {"growth_bytes": "growth", "held_bytes": "held", "live_bytes": "live"}
+# The terminal's and the page's.
+HEADINGS = {"growth": "growth_bytes", "kernel": "held_bytes", "held bytes": "held_bytes",
+            "live": "live_bytes", "live bytes": "live_bytes", "rose by": "rise_bytes"}
 UNITS = {"B": 0, "KiB": 10, "MiB": 20, "GiB": 30}
 
 pytestmark = pytest.mark.parametrize("capture", CAPTURES, ids=lambda path: path.name)
@@ -20,11 +22,14 @@ pytestmark = pytest.mark.parametrize("capture", CAPTURES, ids=lambda path: path.
 
 def assert_shown(shown: dict[str, list[str]], rows: list[Row]) -> None:
     """`shown` has the texts of some columns, by their headings."""
-    compared = {name: heading for name, heading in HEADINGS.items() if heading in shown}
+    compared = {name: heading for heading, name in HEADINGS.items() if heading in shown}
     assert compared and rows
     for name, heading in compared.items():
         assert len(shown[heading]) == len(rows)
         for text, row in zip(shown[heading], rows):
+            if row[name] is None:
+                assert text == "-"
+                continue
             match = re.search(r"([-+\u2212]?[\d.]+) (\w+)", text)
             assert match, (heading, text)
             unit = 1 << UNITS[match[2]]
@@ -44,7 +49,7 @@ def test_csv_has_the_fields_of_json(kmem: Kmem, capture: Path) -> None:
     rows = kmem.json("report", capture)["rows"]
     lines = list(csv.DictReader(io.StringIO(kmem.run("report", capture, "--format=csv").stdout)))
     assert list(lines[0]) == list(rows[0])
-    for name in HEADINGS:
+    for name in HEADINGS.values():
         assert [int(line[name]) if line[name] else None for line in lines] == [
             row[name] for row in rows]
 

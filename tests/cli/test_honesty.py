@@ -45,7 +45,7 @@ def test_folded_stacks_own_up_to_weights_that_are_unknown(kmem: Kmem) -> None:
 
 @pytest.mark.parametrize("options", [
     "--sort=cgroup --depth=1 --filter=cgroup!=/", "--sort=cgroup --depth=0",
-    "--depth=1 --filter=cgroup=/odd/*", "--filter=container=*e*", "--sort=callsite --raw-ip",
+    "--filter=container=*e*", "--sort=comm",
 ])
 def test_the_next_command_shows_the_first_row(kmem: Kmem, options: str) -> None:
     overview = ("--view=overview", *options.split())

@@ -39,7 +39,7 @@ def test_it_names_its_filters_its_time_and_its_captures(page: Page) -> None:
 def test_a_limit_keeps_the_largest_holders_and_says_what_it_left_out(page: Page) -> None:
     # The job allocates more than any hostile tenant does, but it holds nothing.
     page.make(SAMPLE, EVENTFDS, "--sort=container", "--limit=3")
-    assert page.column("live") == ["400", "120", "16"]
+    assert page.column("live objects") == ["400", "120", "16"]
     assert f"3 of {len(TENANTS)} rows" in page.texts("#table-note")[0]
     assert f"3 of {len(TENANTS)}, by live_bytes" in page.texts("#scope")[0]
     page.make(SAMPLE, EVENTFDS, "--sort=container,allocs", "--limit=3")
@@ -59,13 +59,14 @@ def test_merged_captures_keep_a_container_that_is_in_both(page: Page, kmem: Kmem
 
 def test_the_containers_are_those_of_the_terminal(page: Page) -> None:
     page.make(GROWTH)
-    rows = dict(zip(page.column("container", "#containers"), page.column("held", "#containers")))
+    rows = dict(zip(page.column("container", "#containers"),
+                    page.column("held bytes", "#containers")))
     kernels = dict(map(str.split, (DATA / "v1-growth.workload.txt").read_text().splitlines()))
     for name in ("proxy", "archive"):
         assert in_bytes(rows[name]) == pytest.approx(int(kernels[name]), rel=0.01)
     assert next(iter(rows)) == "proxy"
     holders = dict(zip(page.column("container", "#containers"),
-                       page.column("top holder", "#containers")))
+                       page.column("most of it", "#containers")))
     assert holders["proxy"] == "socket buffers" and holders["archive"] == "vmalloc"
     assert page.column("pid", "#kills") == [kernels["victim"]]
     assert page.column("limit", "#kills") == ["16.0 MiB"]
@@ -73,7 +74,7 @@ def test_the_containers_are_those_of_the_terminal(page: Page) -> None:
 
     page.make(SAMPLE, EVENTFDS)
     assert page.column("image", "#containers")[0] == "nginx:1.27"
-    assert page.column("top holder", "#containers")[0] == "kmalloc-64 x400 do_eventfd"
+    assert page.column("most of it", "#containers")[0] == "kmalloc-64 x400 do_eventfd"
     assert "job.service (exited)" in page.column("container", "#containers")
     page.make(SAMPLE)
     assert "slab change" in page.texts("#containers th")

@@ -102,7 +102,7 @@ def test_a_real_page_has_the_metrics_of_the_other_formats(page: Page, kmem: Kmem
                              "live_bytes_error"}
     kmem.run("report", "-i", SAMPLE, "--sort=container", "--format=html", "-o", page.path)
     page.browser.open(page.path)
-    assert sorted(page.texts("#table th")) == sorted(fields - {"hidden_frees"})
+    assert set(page.texts("#table th")) == fields - {"hidden_frees", "live"} | {"live objects"}
     assert fields - set(page.weights()) == {
         "container", "hidden_frees", "frag", "lifetime", "peak_bytes", "pinned_bytes"}
 

@@ -25,6 +25,8 @@ SPELLINGS_OF_WEB = {
     "module": r"\[?(kernel|vmlinux)\]?",
     "stack": "entry_SYSCALL_64_after_hwframe;do_syscall_64;__x64_sys_eventfd2;do_eventfd",
 }
+# live/test_who_holds_it.py has their tests.
+OF_HOLDERS = ("holder", "holder_pid", "holder_container", "object")
 # It opened 200 eventfds, and then closed 80 on the same CPU.
 OF_DB = {
     "allocs": 200, "bytes_req": 200 * REQUESTED, "bytes_alloc": 200 * ALLOCATED, "failed": 0,
@@ -41,7 +43,7 @@ def plain_keys(kmem: Kmem) -> list[str]:
 
 
 def test_the_list_has_the_keys_and_metrics_that_are_tested_here(kmem: Kmem) -> None:
-    assert set(listed(kmem, "keys")) == {*OF_WEB, *SPELLINGS_OF_WEB, "ptr", "srcline"}
+    assert set(listed(kmem, "keys")) == {*OF_WEB, *SPELLINGS_OF_WEB, "ptr", "srcline", *OF_HOLDERS}
     assert set(listed(kmem, "metrics")) == {*OF_DB, "pinned_bytes", "lifetime"}
 
 

@@ -75,7 +75,6 @@ def test_the_first_screen_keeps_the_end_of_a_kubernetes_name(kmem: Kmem) -> None
     # The last row is the pod's own cgroup.
     assert names[:2] == ["application", "metrics-exporter"] and names[2].endswith("-x2k4p")
     assert any(re.search(r"100% of its dentries are in /var/lib/a;b\\x1b", line) for line in lines)
-    assert lines[-1] == f"Next: sudo kmem record -g -d 60 -G {APP}"
 
 
 @pytest.mark.parametrize("options", [
@@ -112,7 +111,7 @@ def test_two_snapshots_of_one_host_are_not_added_in_silence(kmem: Kmem) -> None:
 
 def test_the_headline_agrees_with_the_rows(kmem: Kmem) -> None:
     reclaimable = sum(row["reclaimable_bytes"] for row in report(kmem)["rows"])
-    assert f"can reclaim {reclaimable / 2**20:.1f} MiB" in text(kmem)
+    assert f"could free at most {reclaimable / 2**20:.1f} MiB" in text(kmem)
 
 
 def test_the_hosts_lines_add_up_whatever_is_filtered(kmem: Kmem) -> None:

@@ -12,7 +12,8 @@ LAYOUTS = ("v2", "v2-fresh", "hybrid", "hybrid-perf-v2", "v1")
 PLUGIN_DIRECTORY = "/usr/local/lib/kmem"
 
 _MODULES = ("virtio_pci", "virtio_console", "virtio_blk", "crc32c_generic", "ext4", "af_packet")
-_SPARE_MODULES = ("nf_conntrack",)  # which a test loads itself
+# A test loads these itself, with what they need: /spare-modules/NAME/*
+_SPARE_MODULES = ("nf_conntrack", "zram", "lzo_rle", "lz4", "dummy", "nf_tables")
 _USERS = b"root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n"
 _GROUPS = b"root:x:0:\nnogroup:x:65534:\n"
 
@@ -82,8 +83,9 @@ def write_initramfs(options: Options, kernel: Kernel, output: Path) -> None:
                              + (kubernetes.MODULES if options.kubernetes else ()))
     for position, (name, code) in enumerate(modules.items()):
         initramfs.add_file(f"/modules/{position:02}-{name}.ko", code)
-    for position, (name, code) in enumerate(kernel.modules(_SPARE_MODULES).items()):
-        initramfs.add_file(f"/spare-modules/{position:02}-{name}.ko", code)
+    for spare in _SPARE_MODULES:
+        for position, (name, code) in enumerate(kernel.modules([spare]).items()):
+            initramfs.add_file(f"/spare-modules/{spare}/{position:02}-{name}.ko", code)
     for path, source in options.files:
         initramfs.add_file(path, source, source.stat().st_mode & 0o777)
     initramfs.write(output)

@@ -79,6 +79,12 @@ def record(machine: Machine, options: str, script: str, name: str = "scene.kmem"
     return Scene(machine.fetch(name), parent_of(machine))
 
 
+def load_modules(guest: Machine, *names: str) -> None:
+    """Loads some of the guest's spare modules, unless they are loaded or built in."""
+    guest.run(f"""for name in {" ".join(names)}; do for module in /spare-modules/$name/*.ko; do
+        insmod $module 2>/dev/null || true; done; done""")
+
+
 def only(rows: list[Row], **values: object) -> Row:
     """Returns the one row that has these values."""
     found = [row for row in rows if all(row[key] == value for key, value in values.items())]

@@ -47,7 +47,7 @@ TOP_KINDS = {"probe": "slab", "job": "slab", "stalled": "sock", "database": "pag
              "threads": "stacks", "array": "vmalloc", "hash": "slab", "watcher": "slab",
              "flows": "slab"}
 WITH_CONNTRACK = """
-    for module in /spare-modules/*; do
+    for module in /spare-modules/nf_conntrack/*; do
         case $module in
         *conntrack*) insmod $module enable_hooks=1 ;;
         *) insmod $module 2>/dev/null || true ;;

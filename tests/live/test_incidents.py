@@ -161,6 +161,7 @@ def test_the_first_screen_fits_and_says_where_to_look(scene: Aftermath, kmem: Km
     for more in ([], ["--filter=container=probe"]):
         lines = screen_lines(on_terminal([kmem.path, "report", "-i", scene.capture, *more]))
         assert len(lines) < 24 and max(map(width, lines[:-1])) <= 80, "\n".join(lines)
-        assert lines[1].startswith("The kernel holds ") and lines[-1].startswith("Next: ")
-    assert re.search(rf"^probe .*512.0 MiB +dentry x500\d\d, 99% negative\n.* in {scene.scratch}/"
-                     r"probed\n(.*\n)*Next: sudo kmem record .* -G probe$", "\n".join(lines), re.M)
+        assert "stands out" in lines[1] and lines[-1].startswith("Next: ")
+    assert re.search(rf"probe .*/ 512 MiB 50,0\d\d cached dentries, .* 99% negative .* in "
+                     rf"{scene.scratch}/probed .*Next: .*container=probe --view=dentries$",
+                     " ".join(" ".join(lines).split()))

@@ -83,6 +83,7 @@ function showSummary(summary) {
     summary.domain && `domain ${summary.domain}`,
     summary.source && `source ${summary.source}`,
     isKnown(summary.live_bytes) && frees,
+    "each container is the one that pays",
   ].filter(Boolean).join(" \u00b7 ");
   showAlerts(summary);
   showTotals(summary);

@@ -29,7 +29,7 @@ class Timeline {
       byId(`${id}-note`).textContent = "This capture gives no live bytes over time.";
       return;
     }
-    byId(`${id}-legend`).replaceChildren(...this.lines.map(line => this.legendEntry(line)));
+    this.svg.nextElementSibling.replaceChildren(...this.lines.map(line => this.legendEntry(line)));
     byId(`${id}-note`).textContent =
       omitted > 0 ? `${lines.length} of ${count(lines.length + omitted)}: the highest.` : "";
     this.listen();

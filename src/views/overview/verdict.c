@@ -7,6 +7,7 @@
 #include "views/overview/words.h"
 
 #define SMALLEST_GROWTH (256 << 10)
+#define NOBODYS_DISCOUNT 4
 /* A container stands out with this much kernel memory, if that is most of its memory ... */
 #define SMALLEST_HOLDING (4 << 20)
 /* ... or this share of the host's. */
@@ -129,11 +130,18 @@ static double telling_growth(const struct overview *overview, const struct group
 	return bytes >= SMALLEST_GROWTH ? bytes : 0;
 }
 
+/* What nobody pays for always wanders, so a container that comes near it goes first. */
+static double weighed_growth(const struct overview *overview, const struct group *row)
+{
+	return telling_growth(overview, row) /
+	       (row->first->attribution.paid_by == PAYER_NOBODY ? NOBODYS_DISCOUNT : 1);
+}
+
 static struct verdict find_growth(const struct overview *overview)
 {
 	const struct report *report = overview->report;
 	const struct group *steady = highest(overview, steady_rate);
-	const struct group *most = highest(overview, telling_growth);
+	const struct group *most = highest(overview, weighed_growth);
 
 	if (overview->has_history)
 		return find_rise(overview);
@@ -261,7 +269,7 @@ static const char *words_for_calm(const struct overview *overview)
 		return SAY("Nothing grew much from snapshot to snapshot%s.", scope);
 	if (!report->has_events)
 		return SAY("Nothing stands out%s.", scope);
-	return SAY("Nothing%s grew during this time%s.",
+	return SAY("Nothing%s grew beyond the usual noise%s.",
 		   overview->tells_growth ? "" : " that was traced", scope);
 }
 
