@@ -5,8 +5,8 @@
 #include "base/units.h"
 #include "host/files.h"
 #include "host/own_cost.h"
-#include "model/conceal.h"
 #include "output/output.h"
+#include "watch/conceal.h"
 
 void watch_state_start(struct watch_state *state, struct catalog *catalog)
 {

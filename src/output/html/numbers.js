@@ -55,7 +55,7 @@ function qualified(record, metric) {
 
 const LIVE_BYTES = { name: "live_bytes", format: bytes, counts_live: true };
 
-/* The data lists the metrics in column order, and views/page.c says what it tells of each. */
+/* The data lists the metrics in column order, and views/page/page.c says what it tells of each. */
 function readMetrics(records) {
   return records.map(metric => ({
     ...metric,

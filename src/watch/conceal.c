@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "model/conceal.h"
+#include "watch/conceal.h"
 
 #define TEXT_OF(type, member)                       \
 	{                                           \
