@@ -2,9 +2,9 @@
 
 A live test takes `machine`, and runs on each kernel of --kernels, or `guest`, and runs on those
 that are guests. `@pytest.mark.guest(...)` chooses the guest: `layout`, `cpus`, `offline_cpu`,
-`two_nodes`, `boot`, `engines`, `kubernetes` and `bare` as in guest.image.Options, `kernels` to run
-on only some, and `fresh=True` for a boot that no other test shares. A test may also be
-parametrized over `layout`.
+`two_nodes`, `boot`, `engines`, `kubernetes` and `bare` as in guest.image.Options, more `programs`,
+`kernels` to run on only some, and `fresh=True` for a boot that no other test shares. A test may
+also be parametrized over `layout`.
 
 With --home, a test runs on one kernel only, unless it depends on the kernel: it has the mark
 `every_kernel`, or its `kernels` names several guests.
@@ -80,9 +80,10 @@ def _wishes(item: pytest.Item) -> dict[str, Any]:
 
 def _guest_options(item: pytest.Item) -> Options:
     wishes = {key: value for key, value in _wishes(item).items() if key not in ("fresh", "kernels")}
+    programs = (*GUEST_PROGRAMS, *wishes.pop("programs", ()))
     return Options(kernel=_parameters(item)["kernel"],
                    build=Path(item.config.getoption("build")).resolve(),
-                   programs=tuple(filter(shutil.which, GUEST_PROGRAMS)), **wishes)
+                   programs=tuple(filter(shutil.which, programs)), **wishes)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

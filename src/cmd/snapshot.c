@@ -10,6 +10,7 @@
 #include "cli/signals.h"
 #include "cmd/cmd.h"
 #include "host/files.h"
+#include "host/memory/memory_stats.h"
 #include "report/query_options.h"
 #include "report/report_job.h"
 #include "source/snapshot/take.h"
@@ -57,8 +58,8 @@ static void save_note(struct sink *sink, const struct note *note)
 }
 
 /* A signal ends the scan and no more, so that even a host in trouble gives something. */
-static bool write_snapshot(const char *rootfs, bool details, int fd, const char *name,
-			   GPtrArray *warnings, GError **error)
+static bool write_snapshot(const char *rootfs, struct scan_request request, int fd,
+			   const char *name, GPtrArray *warnings, GError **error)
 {
 	struct progress progress = { host_now() };
 	g_autoptr(CaptureWriter) writer = NULL;
@@ -70,11 +71,9 @@ static bool write_snapshot(const char *rootfs, bool details, int fd, const char 
 	signals_block();
 	writer = capture_writer_new(fd, name, CAPTURE_TO_KEEP);
 	saver.sink.next = capture_writer_sink(writer);
-	written = snapshot_take(rootfs,
-				(struct scan_request){ .details = details,
-						       .progress = show_progress,
-						       .data = &progress },
-				&saver.sink, error);
+	request.progress = show_progress;
+	request.data = &progress;
+	written = snapshot_take(rootfs, request, &saver.sink, error);
 	if (progress.shown)
 		say_progress(NULL);
 	while (read(signals, &signal_info, sizeof(signal_info)) > 0)
@@ -91,8 +90,8 @@ static int save(const char *rootfs, bool details, const char *path, GError **err
 	g_autofree char *quoted = NULL;
 
 	if (!outfile ||
-	    !write_snapshot(rootfs, details, fileno(outfile->stream), outfile->name, warnings,
-			    error) ||
+	    !write_snapshot(rootfs, (struct scan_request){ .details = details },
+			    fileno(outfile->stream), outfile->name, warnings, error) ||
 	    !outfile_publish(outfile, true, error))
 		return EXIT_FAILED;
 	for (unsigned int i = 0; i < warnings->len; i++)
@@ -101,6 +100,53 @@ static int save(const char *rootfs, bool details, const char *path, GError **err
 	if (outfile->replaces)
 		say("saved in %s. Next: kmem report -i %s", outfile->name, quoted);
 	return EXIT_DONE;
+}
+
+static bool names_cache(const struct filter *filter)
+{
+	return filter->key == &keys[BY_CACHE] && !filter->negated;
+}
+
+/* The scan meets a merged cache under one name, and a filter may give another. */
+struct named_caches {
+	const Query *query;
+	struct row_set host; /* with a catalog of the caches, and no rows */
+};
+
+static bool is_named(const char *cache, const void *data)
+{
+	const struct named_caches *named = data;
+	const struct key_formatter formatter = query_formatter(named->query, &named->host);
+	const struct attribution holding = { .cache = cache, .part = PART_HOLDINGS };
+
+	for (unsigned int i = 0; i < named->query->filters->len; i++)
+		if (names_cache(query_filter(named->query, i)) &&
+		    filter_matches(query_filter(named->query, i), &formatter, &holding))
+			return true;
+	return false;
+}
+
+static bool take_for_report(const char *rootfs, bool details, const struct view *view, Query *query,
+			    int fd, const char *name, GError **error)
+{
+	struct catalog *catalog = catalog_new();
+	const struct named_caches named = { query, { .catalog = catalog } };
+	/* A page is a file that is passed on, as a capture is. */
+	struct scan_request request = { .details = details || view != &view_page,
+					.is_thorough = view == &view_objects,
+					.cache_data = &named };
+	bool taken;
+
+	for (unsigned int i = 0; request.is_thorough && i < query->filters->len; i++)
+		if (names_cache(query_filter(query, i)))
+			request.wants_cache = is_named;
+	if (request.wants_cache) {
+		memory_stats_note_host(PHASE_END, &catalog->sink);
+		query_settle_filters(query, catalog);
+	}
+	taken = write_snapshot(rootfs, request, fd, name, NULL, error);
+	catalog_free(catalog);
+	return taken;
 }
 
 /* Through a capture in memory, so that it is the very report that a saved one gives. */
@@ -120,12 +166,10 @@ static int print(const char *rootfs, bool details, struct query_options *o, GErr
 				  "the view %s is of events, and a snapshot has none\n"
 				  "Use kmem record, and then kmem report --view=%s.",
 				  o->view->name, o->view->name);
-	/* A page is a file that is passed on, as a capture is. */
-	details |= o->view != &view_page;
 	fd = memfd_create("kmem", MFD_CLOEXEC);
 	if (fd < 0)
 		return fail_errno(error, NULL, "cannot make room for %s", name);
-	if (!write_snapshot(rootfs, details, fd, name, NULL, error)) {
+	if (!take_for_report(rootfs, details, o->view, bare, fd, name, error)) {
 		close(fd);
 		return EXIT_FAILED;
 	}

@@ -148,6 +148,14 @@ GPtrArray *report_fields(const struct report *report, const enum metric_id *usua
 	return report_add_error(report, fields);
 }
 
+void report_drop_snapshot_fields(const struct report *report, GPtrArray *fields)
+{
+	for (unsigned int i = fields->len;
+	     report->options->audience == FOR_PEOPLE && i-- > report->query->ranking->len;)
+		if (metric_is_of_snapshot(fields->pdata[i]))
+			g_ptr_array_remove_index(fields, i);
+}
+
 static bool wants_pinned(const Query *query, const struct view_options *options)
 {
 	const struct metric *pinned = &metrics[METRIC_PINNED_BYTES];

@@ -69,6 +69,9 @@ GPtrArray *report_add_error(const struct report *report, GPtrArray *fields);
 /* The main table's metrics: for people @usual, unless they chose, and for programs all. */
 GPtrArray *report_fields(const struct report *report, const enum metric_id *usual);
 
+/* For people, has the snapshot's figures make way for the trace's, unless they rank the rows. */
+void report_drop_snapshot_fields(const struct report *report, GPtrArray *fields);
+
 /* Asks for the events of the query's domain and a snapshot's holdings, by the keys of @list. */
 struct grouping_request report_request(const struct report *report, const GPtrArray *list,
 				       const GPtrArray *ranking);

@@ -16,7 +16,10 @@ static struct row *add_row(GArray *rows, enum part_id part, const struct cgroup 
 			   enum payer_type paid_by)
 {
 	static const unsigned int known[N_PARTS] = {
-		[PART_HOLDINGS] = KNOWN_OF_SNAPSHOT, [PART_HOLDERS] = KNOWN_HELD_BYTES | KNOWN_HELD
+		[PART_HOLDINGS] = KNOWN_OF_SNAPSHOT,
+		[PART_HOLDERS] = KNOWN_HELD_BYTES | KNOWN_HELD,
+		[PART_OBJECTS] = KNOWN_HELD_BYTES,
+		[PART_SPARSE] = KNOWN_HELD_BYTES,
 	};
 	const struct row row = {
 		.known = known[part],

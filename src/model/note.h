@@ -113,6 +113,7 @@ enum namespace_kind {
 #define SNAPSHOT_SCANNED 0x1U
 #define SNAPSHOT_SOME_CGROUPS 0x2U /* the others were out of sight */
 #define SNAPSHOT_HOLDERS 0x4U
+#define SNAPSHOT_THOROUGH 0x10U /* it was taken for --view=objects */
 #define SNAPSHOT_KNOWS_KEPT                                                   \
 	0x8U /* what is open, watched or on a tmpfs is not called reclaimable \
 	      */

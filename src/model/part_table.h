@@ -47,6 +47,25 @@ COLLECTOR(HOLDERS, holders, NOTE_HOLDER, .extent = OF_OBJECTS,
 		      ID("pid"), ID("inner_pid"), PRIVATE_TEXT("holder"), TEXT("object"),
 		      PRIVATE_TEXT("example") })
 
+/* Each is a cluster of like objects in a sample. Its bytes are an estimate, and a text of "" is
+ * none. */
+COLLECTOR(OBJECTS, objects, 34, .extent = OF_OBJECTS, .kind = "slab",
+	  .fields = { PAYER, ROLE(HELD_BYTES), COUNT("sampled"), ROLE(CACHE), TEXT("evidence"),
+		      TEXT("symbol"), TEXT("module") })
+
+/* The slabs that are mostly empty, shared among the objects that keep them. */
+COLLECTOR(SPARSE, sparse, 35, .extent = OF_OBJECTS, .kind = "slab",
+	  .fields = { PAYER, ROLE(HELD_BYTES), BYTES("slab_bytes"), COUNT("objects"), ROLE(CACHE) })
+
+/* Whose unmovable pages lie in huge blocks. A mark stands for the container in the map, or is 0. */
+COLLECTOR(BLOCKERS, blockers, 36, .extent = OF_CGROUPS,
+	  .fields = { PAYER, COUNT("gain_high"), COUNT("gain_low"), COUNT("blocks"), ID("mark") })
+
+/* All of the host's huge blocks. The map has a character of enum block_mark for each stretch. */
+PART(BLOCKS, 37,
+     .fields = { ID("block_bytes"), BYTES("free_bytes"), COUNT("free"), COUNT("compactable"),
+		 COUNT("blocked"), COUNT("all"), TEXT("map") })
+
 /* The rest have no note of their own. ledger/snapshot_rows.c makes their rows. */
 PART(CACHES, 0, .extent = OF_CACHES, .fields = { BYTES("bytes"), COUNT("objects") })
 

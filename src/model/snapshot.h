@@ -36,6 +36,16 @@ extern const char *const kind_names[N_KINDS];
 /* KIND_UNTOLD also for NULL, and for a name that only a later kmem knows. */
 enum kind kind_from_name(const char *name);
 
+/* What a stretch of physical memory mostly is. The letters from 'A' on are the largest blockers. */
+enum block_mark {
+	BLOCK_ABSENT = ' ',
+	BLOCK_FREE = '.',
+	BLOCK_MOVABLE = 'm',
+	BLOCK_HUGETLB = 'h',
+	BLOCK_UNCHARGED = 'u',
+	BLOCK_OTHERS = 'o',
+};
+
 struct snapshot {
 	uint64_t number;
 	const struct note *header; /* its NOTE_SNAPSHOT; NULL if damage has cost that */

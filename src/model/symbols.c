@@ -99,10 +99,9 @@ void symbols_free(Symbols *symbols)
 	g_free(symbols);
 }
 
-const struct symbol *symbols_find(const Symbols *symbols, uint64_t address)
+const struct symbol *symbols_before(const Symbols *symbols, uint64_t address)
 {
 	const struct symbol *table = &g_array_index(symbols->table, struct symbol, 0);
-	const struct symbol *symbol;
 	size_t low = 0;
 	size_t high = symbols->table->len;
 
@@ -114,10 +113,14 @@ const struct symbol *symbols_find(const Symbols *symbols, uint64_t address)
 		else
 			high = middle;
 	}
-	if (!low)
-		return NULL;
-	symbol = &table[low - 1];
-	if (!symbol->code || address - symbol->address > MAX_FUNCTION_SIZE ||
+	return low ? &table[low - 1] : NULL;
+}
+
+const struct symbol *symbols_find(const Symbols *symbols, uint64_t address)
+{
+	const struct symbol *symbol = symbols_before(symbols, address);
+
+	if (!symbol || !symbol->code || address - symbol->address > MAX_FUNCTION_SIZE ||
 	    g_str_equal(symbol->name, "_etext") || g_str_equal(symbol->name, "_einittext"))
 		return NULL;
 	return symbol;

@@ -23,6 +23,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbols, symbols_free)
 /* The function that contains @address, or NULL. The table owns it. */
 const struct symbol *symbols_find(const Symbols *symbols, uint64_t address);
 
+/* The last symbol of any sort that begins at or before @address, or NULL. */
+const struct symbol *symbols_before(const Symbols *symbols, uint64_t address);
+
 /* Where the next symbol begins, which is also how the kernel tells a function's size. */
 uint64_t symbols_end(const Symbols *symbols, const struct symbol *symbol);
 

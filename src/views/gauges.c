@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What kmem watch gives Prometheus: the last snapshot, in tables whose size has a bound. */
 #include "group/headroom.h"
+#include "group/huge_blocks.h"
 #include "group/labels.h"
 #include "group/snapshot.h"
 #include "views/view.h"
@@ -221,6 +222,19 @@ static void add_other_parts(struct report *report)
 		   "bytes", G_MAXUINT);
 }
 
+static void add_huge_blocks(const struct report *report)
+{
+	const struct huge_blocks blocks = huge_blocks_of(report);
+
+	if (!blocks.block_bytes)
+		return;
+	document_summarize(report->document, "free_blocks", UNIT_COUNT, NUMBER_CELL(blocks.free));
+	document_summarize(report->document, "compactable_blocks", UNIT_COUNT,
+			   NUMBER_CELL(blocks.compactable));
+	document_summarize(report->document, "blocked_blocks", UNIT_COUNT,
+			   NUMBER_CELL(blocks.blocked));
+}
+
 static void draw(struct report *report)
 {
 	Grouping *cgroups = snapshot_group(report, PART_HOLDINGS, series_keys(report, NULL), NULL);
@@ -230,6 +244,7 @@ static void draw(struct report *report)
 	add_caches(report, cgroups);
 	add_limits(report, cgroups, headrooms);
 	add_other_parts(report);
+	add_huge_blocks(report);
 }
 
 const struct view view_gauges = {

@@ -186,10 +186,7 @@ static GPtrArray *choose_fields(const struct report *report)
 		report_fields(report, METRICS(METRIC_LIVE_BYTES, METRIC_LIVE, METRIC_CHARGED_BYTES,
 					      METRIC_BYTES_ALLOC, METRIC_FRAG));
 
-	/* Unless they rank the rows, the snapshot's figures make way for the trace's. */
-	for (unsigned int i = fields->len; i-- > report->query->ranking->len;)
-		if (metric_is_of_snapshot(fields->pdata[i]))
-			g_ptr_array_remove_index(fields, i);
+	report_drop_snapshot_fields(report, fields);
 	for (unsigned int i = 0; i < G_N_ELEMENTS(rates); i++)
 		g_ptr_array_insert(fields, (int)MIN(1 + i, fields->len), (void *)&rates[i]);
 	if (report->has_snapshot && !g_ptr_array_find(fields, &metrics[METRIC_HELD_BYTES], NULL))

@@ -34,7 +34,7 @@ struct view {
 
 /* The table of views that --view offers. The file views/NAME.c defines view_NAME. */
 #define EACH_VIEW(X) \
-	X(overview) X(leaks) X(frag) X(timeline) X(holders) X(host) X(exited) X(dentries)
+	X(overview) X(leaks) X(frag) X(timeline) X(holders) X(objects) X(host) X(exited) X(dentries)
 
 #define DECLARE_VIEW(name) extern const struct view view_##name;
 EACH_VIEW(DECLARE_VIEW)

@@ -13,7 +13,7 @@ PLUGIN_DIRECTORY = "/usr/local/lib/kmem"
 
 _MODULES = ("virtio_pci", "virtio_console", "virtio_blk", "crc32c_generic", "ext4", "af_packet")
 # A test loads these itself, with what they need: /spare-modules/NAME/*
-_SPARE_MODULES = ("nf_conntrack", "zram", "lzo_rle", "lz4", "dummy", "nf_tables")
+_SPARE_MODULES = ("nf_conntrack", "zram", "lzo_rle", "lz4", "dummy", "nf_tables", "sch_drr")
 _USERS = b"root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n"
 _GROUPS = b"root:x:0:\nnogroup:x:65534:\n"
 

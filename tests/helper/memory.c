@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/socket.h>
+#include <sys/sysinfo.h>
 #include <sys/wait.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@
 enum {
 	KVMALLOC_BYTES = 20000,
 	IMPOSSIBLE_PIPE_BYTES = 1 << 30,
+	PAGES_IN_A_PIPE = 16,
 	PIPE_BUFFERS = 256,
 	PIPE_BUFFER_BYTES = 40,
 	HIGH_DESCRIPTOR = 600000,
@@ -149,4 +151,48 @@ void step_failures(struct workload *workload, char *argument)
 	}
 	close(ends[0]);
 	close(ends[1]);
+}
+
+static uint64_t free_bytes(void)
+{
+	struct sysinfo host;
+
+	must(sysinfo(&host), "ask for the free memory");
+	return (uint64_t)host.freeram * host.mem_unit;
+}
+
+/* Two pipes take pages in turn, until little is free. Then every second pipe is closed. */
+void step_comb(struct workload *workload, char *argument)
+{
+	static const char page[4096];
+	uint64_t spared = take_count(&argument) * MIB;
+
+	while (free_bytes() > spared) {
+		int ends[2][2];
+
+		for (int i = 0; i < 2; i++)
+			must(pipe(ends[i]), "make a pipe");
+		for (int i = 0; i < 2 * PAGES_IN_A_PIPE; i++)
+			must(write(ends[i % 2][1], page, sizeof(page)), "fill a pipe");
+		for (int i = 0; i < 2; i++) {
+			close(ends[i][1]);
+			keep_descriptor(workload, ends[i][0]);
+		}
+	}
+	step_keep_every(workload, (char[]){ "2" });
+}
+
+/* The ring of each is one kmalloc of order 4, which has no fallback. */
+void step_large_pipes(struct workload *workload, char *argument)
+{
+	size_t failed = 0;
+	int ends[2];
+
+	for (size_t left = take_count(&argument); left; left--) {
+		must(pipe(ends), "make a pipe");
+		failed += fcntl(ends[0], F_SETPIPE_SZ, 4 * MIB) < 0;
+		close(ends[1]);
+		keep_descriptor(workload, ends[0]);
+	}
+	printf("%zu\n", failed);
 }

@@ -47,7 +47,7 @@ step_function step_connections, step_timer_allocs;
 
 /* memory.c */
 step_function step_touch_pages, step_mmaps, step_kvmallocs, step_vmallocs, step_failures;
-step_function step_large_pairs, step_fallbacks, step_anonymous;
+step_function step_large_pairs, step_fallbacks, step_anonymous, step_comb, step_large_pipes;
 void *map_anonymous(size_t size, int protection);
 void *map_shared(int file, size_t size, off_t offset);
 

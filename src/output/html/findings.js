@@ -69,3 +69,33 @@ function showUses(uses, { mem_total: total, dying }) {
     return part;
   }));
 }
+
+/* The marks are those of enum block_mark, in model/snapshot.h. */
+function showBlocks(blocks, blockers, { block_bytes: size }, hueOf) {
+  const marks = new Map([
+    ...blockers.filter(({ mark }) => mark).map(blocker => [String.fromCharCode(blocker.mark), {
+      name: plain(blocker.container),
+      fill: `hsl(${hueOf(blocker.container)}, 65%, var(--series-light))`,
+      gain: `+${count(blocker.gain_low)} to ${count(blocker.gain_high)}`,
+    }]),
+    ["o", { name: "other containers", fill: "var(--text)" }],
+    ["u", { name: "only pages that nobody pays for", fill: "var(--muted)" }],
+    ["h", { name: "the pool of huge pages", fill: "var(--match)" }],
+    ["m", { name: "user pages, which can be moved", fill: "var(--movable)" }],
+    [".", { name: "free", fill: "var(--line)" }],
+  ]);
+  const painted = (node, { name, fill }) => {
+    node.style.setProperty("--fill", fill);
+    node.title = name;
+    return node;
+  };
+
+  byId("blocks-section").hidden = false;
+  byId("blocks-note").textContent = `Of the blocks of ${bytes(size)}, ${count(blocks.free)} are ` +
+    `free, compaction could make ${count(blocks.compactable)} more, and ${count(blocks.blocked)} ` +
+    "are blocked. The legend has what ending a container would gain.";
+  byId("blocks").append(...[...blocks.map].map(mark =>
+    painted(element("span"), marks.get(mark) || { name: "no memory", fill: "none" })));
+  byId("blocks-legend").append(...[...marks].filter(([mark]) => blocks.map.includes(mark))
+    .map(([, kind]) => painted(entry("li", kind.name, kind.gain || "", 0), kind)));
+}

@@ -79,6 +79,7 @@ function main() {
     at_kills: showMoments,
     containers: records => showContainers(records, table("advice"), summary),
     holders: showHolders,
+    blocks: ([blocks]) => showBlocks(blocks, table("blockers"), summary, hueOf),
     uses: records => showUses(records, summary),
   })) {
     const records = table(name);

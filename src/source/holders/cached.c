@@ -2,6 +2,10 @@
 #include "source/holders/cached.h"
 
 #include "source/scan/filesystems.h"
+#include "source/scan/slab_sample.h"
+
+/* Fewer are not worth a sample. */
+#define FEWEST_NODES 256
 
 static guint files_hash(const void *data)
 {
@@ -113,6 +117,63 @@ static void count_as_kept(const struct cached_files *files, const struct kept *k
 	*kept_count(kept, files->payer, (uintptr_t)files->inode_cache) += files->inodes;
 }
 
+struct indexes {
+	const struct walk *walk;
+	GHashTable *
+		tallies; /* by payer: how many nodes were sampled, and how many of those are kept */
+};
+
+static void sample_node(const struct payer *payer, uint64_t node, void *data)
+{
+	const struct indexes *indexes = data;
+	Reader *reader = indexes->walk->reader;
+	uint64_t *tally = g_hash_table_lookup(indexes->tallies, payer);
+	const char *filesystem;
+
+	if (!tally)
+		return;
+	filesystem = filesystems_of_mapping(
+		indexes->walk->scan->filesystems,
+		AROUND(reader, FIELD(reader, node, xa_node, array), address_space, i_pages));
+	tally[0]++;
+	tally[1] += filesystem && filesystems_is_in_memory(filesystem);
+}
+
+static gboolean is_of_nodes(void *address, void *cache, void *unused)
+{
+	return g_str_equal(((const struct slab_cache *)cache)->name, "radix_tree_node");
+}
+
+/* The index of a file's pages stays as long as they do. A sample tells which part is of a tmpfs. */
+static void keep_indexes(const GList *all, const struct walk *walk)
+{
+	g_autoptr(GHashTable) tallies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	const struct slab_cache *cache = g_hash_table_find(walk->scan->caches, is_of_nodes, NULL);
+	const struct payer *payer;
+	const uint64_t *tally;
+	GHashTableIter iter;
+
+	for (const GList *item = all; item; item = item->next) {
+		const struct cached_files *files = item->data;
+
+		if (files->payer->cgroup && filesystems_is_in_memory(files->filesystem) &&
+		    GPOINTER_TO_SIZE(g_hash_table_lookup(files->payer->objects, cache)) >=
+			    FEWEST_NODES)
+			g_hash_table_insert(tallies, (void *)files->payer, g_new0(uint64_t, 2));
+	}
+	if (g_hash_table_size(tallies))
+		slab_sample_visit(walk->scan, walk->reader, cache, sample_node,
+				  &(struct indexes){ walk, tallies });
+	g_hash_table_iter_init(&iter, tallies);
+	while (g_hash_table_iter_next(&iter, (void **)&payer, (void **)&tally)) {
+		double kept = (double)GPOINTER_TO_SIZE(g_hash_table_lookup(payer->objects, cache)) *
+			      (double)tally[1] / (double)MAX(tally[0], 1);
+
+		*kept_count(walk->scan->kept, payer, (uintptr_t)cache) += kept;
+		walk->scan->kept->slab_bytes += (uint64_t)kept * cache->size;
+	}
+}
+
 static int by_inode_cache(const void *left, const void *right)
 {
 	const struct cached_files *a = left;
@@ -134,6 +195,7 @@ void cached_finish(struct cached *cached, const struct walk *walk)
 
 	for (const GList *item = all; item; item = item->next)
 		take_claims(item->data, walk);
+	keep_indexes(all, walk);
 	all = g_list_sort(all, by_inode_cache);
 	for (const GList *item = all; item; item = item->next) {
 		struct cached_files *files = item->data;

@@ -38,13 +38,6 @@ static gboolean row_equal(const void *left, const void *right)
 	       a->holder.cgroup == b->holder.cgroup;
 }
 
-static bool goes_on(void *scan)
-{
-	const struct scan_request *request = &((const Scan *)scan)->request;
-
-	return !request->progress || request->progress(1, request->data);
-}
-
 struct walk *walk_new(Scan *scan)
 {
 	struct walk *walk = g_new(struct walk, 1);
@@ -60,7 +53,7 @@ struct walk *walk_new(Scan *scan)
 		.strings = g_string_chunk_new(4096),
 		.open_rows = g_hash_table_new_full(row_hash, row_equal, g_free, NULL),
 	};
-	walk->reader->goes_on = goes_on;
+	walk->reader->goes_on = scan_goes_on;
 	walk->reader->data = scan;
 	for (enum object_class class = 0; class < N_CLASSES; class ++)
 		walk->has_class[class] = !members_lacking(scan->target->layout.members, class);

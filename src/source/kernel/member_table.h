@@ -85,6 +85,10 @@ MEMBER(TASKS, address_space, i_pages)
 OPTIONAL(buffer_head, b_this_page)
 OPTIONAL(buffer_head, b_page)
 
+CLASS(FREE_LISTS, "the objects that nobody pays for")
+MEMBER(FREE_LISTS, kmem_cache, offset)
+OPTIONAL(kmem_cache, random)
+
 CLASS(MAPPINGS, "mappings and page tables")
 MEMBER(MAPPINGS, mm_struct, pgd)
 MEMBER(MAPPINGS, mm_struct, pgtables_bytes)

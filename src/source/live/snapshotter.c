@@ -153,6 +153,7 @@ struct snapshotter *snapshotter_new(const char *rootfs, enum snapshot_plan plan,
 		(struct scan_request){ .lineage = plan == SNAPSHOTS_AT_ENDS ? NULL : lineage_new(),
 				       .is_brief = !has_no_hurry(snapshotter),
 				       .details = details,
+				       .is_repeated = plan != SNAPSHOTS_AT_ENDS,
 				       .progress = goes_on,
 				       .data = snapshotter };
 	snapshotter->setting.few_holders = has_no_hurry(snapshotter);

@@ -34,11 +34,12 @@ struct walk {
 };
 
 /* Where the bytes of a kernel page count for its payer. */
-static uint64_t *payer_tally(const struct walk *walk, const uint8_t *page, enum page_use use)
+static uint64_t *payer_tally(struct walk *walk, const uint8_t *page, enum page_use use)
 {
 	const struct layout *layout = &walk->target->layout;
 	struct payer *payer = page_payer(walk->scan, page);
 
+	walk->run.pages.payer = payer;
 	if (use == USE_PAGETABLES)
 		return &payer->pagetable_bytes;
 	if (use == USE_PLAIN &&

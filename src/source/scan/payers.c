@@ -177,6 +177,11 @@ void payers_free(struct payers *payers)
 	g_free(payers);
 }
 
+void payers_each(const struct payers *payers, GHFunc visit, void *data)
+{
+	g_hash_table_foreach(payers->all, visit, data);
+}
+
 struct payer *payers_of_objcg(struct payers *payers, uint64_t objcg)
 {
 	return memo_get(&payers->by_objcg, objcg);

@@ -49,6 +49,9 @@ void payers_free(struct payers *payers);
 /* NULL if no pointer has led there. Nobody, whose @cgroup is 0, is always there. */
 struct payer *payers_find(const struct payers *payers, uint64_t cgroup, bool exited);
 
+/* @visit gets each struct payer as its second argument. It must not look for further ones. */
+void payers_each(const struct payers *payers, GHFunc visit, void *data);
+
 const GPtrArray *payers_removed_below(const struct payers *payers, uint64_t charged_to);
 
 /* Nobody for 0, for the root, and for what is no obj_cgroup. */

@@ -3,6 +3,7 @@
 
 #include "source/scan/filesystems.h"
 #include "source/scan/kept.h"
+#include "source/scan/slab_sample.h"
 
 static void begin_visits(Scan *scan, const struct scan_visitor *const *visitors)
 {
@@ -29,6 +30,7 @@ Scan *scan_new(const struct scan_target *target, struct scan_request request)
 		.marks_large_kmallocs = target->layout.page.large_kmalloc.mask,
 		.has_objects = target->direct_map,
 		.payers = payers_new(target, request.limits.holdings, request.lineage),
+		.samples = slab_sample_new(),
 		.filesystems = filesystems_new(target),
 		.caches = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)slab_cache_free),
 	};
@@ -45,10 +47,18 @@ void scan_free(Scan *scan)
 			visit->visitor->free(visit->state);
 	g_free(scan->visits);
 	g_hash_table_unref(scan->caches);
+	slab_sample_free(scan->samples);
 	kept_free(scan->kept);
 	filesystems_free(scan->filesystems);
 	payers_free(scan->payers);
 	g_free(scan);
+}
+
+bool scan_goes_on(void *scan)
+{
+	const struct scan_request *request = &((const Scan *)scan)->request;
+
+	return !request->progress || request->progress(1, request->data);
 }
 
 void *scan_state(const Scan *scan, const struct scan_visitor *visitor)

@@ -42,6 +42,7 @@ struct page_run {
 	/* Of its first struct page: */
 	uint64_t charge; /* the address of the memcg or of the obj_cgroup that pays, or 0 */
 	uint64_t mapping;
+	const struct payer *payer; /* of a page of the kernel's outside the slab; else NULL */
 };
 
 /* A place for an object in a slab. It may be free. */
@@ -50,6 +51,15 @@ struct slab_object {
 	const struct slab_cache *cache;
 	uint64_t address;
 	const uint8_t *bytes; /* a copy of what lies there */
+};
+
+/* The objects in one slab that one payer has. A slab may have several such shares for a payer. */
+struct slab_share {
+	const struct payer *payer;
+	const struct slab_cache *cache;
+	uint64_t frame, frames;
+	uint32_t count;
+	uint32_t in_use, room; /* how many the whole slab has, and has room for */
 };
 
 typedef struct scan Scan;
@@ -64,6 +74,7 @@ struct scan_visitor {
 	/* Comes after the last page, and is the last that may read the kernel's memory. */
 	void (*finish)(void *state);
 	void (*free)(void *state);
+	void (*visit_share)(void *state, const struct slab_share *share);
 };
 
 struct scan_visit {
@@ -80,6 +91,14 @@ struct scan_request {
 	Lineage *lineage; /* with it, a removed cgroup that an earlier scan has met keeps its id */
 	bool is_brief;	  /* it is in a hurry, so visitors do only what the holdings need */
 	bool details;	  /* visitors may keep the names of files, and the addresses of sockets */
+	bool is_repeated; /* so that visitors leave out what is dear, and what nobody would look at
+			   */
+	bool is_thorough; /* the objects were asked for, so more are sampled, and their referrers
+			     sought */
+	/* Optional: says whether the objects of a cache are to be sampled, in place of the largest.
+	 */
+	bool (*wants_cache)(const char *name, const void *data);
+	const void *cache_data;
 	scan_progress *progress; /* or NULL */
 	void *data;
 };
@@ -93,6 +112,7 @@ struct scan {
 	bool has_objects; /* visitors get none without the direct map */
 	struct payers *payers;
 	struct filesystems *filesystems;
+	struct slab_sample *samples;
 	struct kept *kept; /* NULL unless a visitor looks for what keeps objects */
 	GHashTable *caches;
 	struct scan_visit *visits; /* up to one with no visitor */
@@ -102,6 +122,10 @@ struct scan {
 Scan *scan_new(const struct scan_target *target, struct scan_request request);
 void scan_free(Scan *scan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scan, scan_free)
+
+/* For the reader of a visitor's finish(), which gets the scan: false once the user has had enough.
+ */
+bool scan_goes_on(void *scan);
 
 /* What @visitor's begin() returned, or NULL if it was not one of this scan's. */
 void *scan_state(const Scan *scan, const struct scan_visitor *visitor);

@@ -2,6 +2,7 @@
 #include "source/scan/slabs.h"
 
 #include "source/scan/payers.h"
+#include "source/scan/slab_sample.h"
 
 #define BATCH_SLABS 64
 /* No real slab is larger, so a batch always has room for one. */
@@ -132,6 +133,8 @@ void slabs_add(struct slabs *slabs, uint64_t frame, const uint8_t *page)
 
 	if (!slabs_describe(slabs->scan, page, slab))
 		return;
+	slab->frame = frame;
+	slab_sample_add(slabs->scan->samples, slab->cache, frame);
 	plan_read(slabs, PIECE_PAYERS, slab->vector + layout->slab.slot_payer,
 		  slab->vector ? (slab->objects - 1) * slab->stride + sizeof(uint64_t) : 0);
 	plan_read(slabs, PIECE_OBJECTS, target->direct_map + frame * target->page_size,
@@ -161,27 +164,40 @@ static uint64_t objcg_of(const struct slab *slab, const struct kernel_read *read
 	return slab->vector ? load_u64(vector + index * slab->stride) : 0;
 }
 
+static void add_share(const Scan *scan, const struct slab *slab, struct payer *payer,
+		      uint32_t count)
+{
+	const struct slab_share share = { payer,	slab->cache,
+					  slab->frame,	slabs_frames(slab, scan->target->page_size),
+					  count,	MAX(slab->inuse, count),
+					  slab->objects };
+
+	payers_add_objects(scan->payers, payer, slab->cache, count);
+	for (const struct scan_visit *visit = scan->visits; visit->visitor; visit++)
+		if (visit->visitor->visit_share)
+			visit->visitor->visit_share(visit->state, &share);
+}
+
 /* A slot that is set is a live, charged object. The others that are in use are nobody's. */
-static void count_objects(struct payers *payers, const struct slab *slab,
+static void count_objects(const Scan *scan, const struct slab *slab,
 			  const struct kernel_read *reads)
 {
 	uint32_t charged = 0;
 
 	for (uint32_t i = 0; slab->vector && i < slab->objects;) {
 		uint64_t objcg = objcg_of(slab, reads, i);
-		struct payer *payer = payers_of_objcg(payers, objcg);
+		struct payer *payer = payers_of_objcg(scan->payers, objcg);
 		uint32_t first = i;
 
 		while (i < slab->objects && objcg_of(slab, reads, i) == objcg)
 			i++;
 		if (payer->cgroup) {
-			payers_add_objects(payers, payer, slab->cache, i - first);
+			add_share(scan, slab, payer, i - first);
 			charged += i - first;
 		}
 	}
 	if (slab->inuse > charged)
-		payers_add_objects(payers, payers_find(payers, 0, false), slab->cache,
-				   slab->inuse - charged);
+		add_share(scan, slab, payers_find(scan->payers, 0, false), slab->inuse - charged);
 }
 
 static void show_objects(const Scan *scan, const struct scan_visit *visit, const struct slab *slab,
@@ -213,7 +229,7 @@ void slabs_flush(struct slabs *slabs)
 
 		if (slab->vector && !is_unchanged(&slabs->target->layout, slab, reads))
 			continue;
-		count_objects(slabs->scan->payers, slab, reads);
+		count_objects(slabs->scan, slab, reads);
 		for (const struct scan_visit *visit = slabs->scan->visits; visit->visitor; visit++)
 			show_objects(slabs->scan, visit, slab, reads);
 	}

@@ -7,6 +7,7 @@
 struct slab {
 	const struct slab_cache *cache;
 	uint64_t cache_address;
+	uint64_t frame;	 /* its first; slabs_describe() does not set it */
 	uint64_t vector; /* of payers; 0 if no object in it is charged */
 	uint32_t stride; /* in that vector */
 	uint32_t objects;

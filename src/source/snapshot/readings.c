@@ -63,7 +63,7 @@ void readings_scan(Readings *readings, Scanner *scanner)
 	    accounts_check_scan(scan, &readings->meminfo, &after, error))
 		readings->scan = g_steal_pointer(&scan);
 	/* Repeated snapshots would pay too much for so little. */
-	else if (!request.is_brief && !request.lineage)
+	else if (!request.is_brief && !request.is_repeated)
 		readings->processes =
 			process_list_read(&readings->hierarchies, request.progress, request.data);
 }

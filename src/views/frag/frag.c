@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Fragmentation at three levels: within objects, within slabs, and among pages. */
-#include "group/report.h"
+#include "group/huge_blocks.h"
+#include "views/frag/blocks.h"
 #include "views/view.h"
 
 #define USUAL_ROWS 8
@@ -65,11 +66,16 @@ static void add_objects(struct report *report)
 	GPtrArray *fields = report_fields(
 		report, METRICS(METRIC_WASTE, METRIC_FRAG, METRIC_LIVE_BYTES, METRIC_PINNED_BYTES));
 	GPtrArray *ranking = report_ranking(report, &metrics[METRIC_WASTE]);
+	struct grouping_request request = with_pages(report_request(report, list, ranking));
 
-	report_add_rows(
-		report_table(report, "rows", NULL, list, fields),
-		report_group_as(report, with_pages(report_request(report, list, ranking)))->groups,
-		fields, report_limit(report, USUAL_ROWS));
+	/* A recording's rows are of its events alone, unless the user has asked for more. */
+	if (report->has_events && !report->plan->wants_snapshot) {
+		request.part = NO_PART;
+		report_drop_snapshot_fields(report, fields);
+	}
+	report_add_rows(report_table(report, "rows", NULL, list, fields),
+			report_group_as(report, request)->groups, fields,
+			report_limit(report, USUAL_ROWS));
 
 	fields = report_metrics(report, METRICS(METRIC_WASTE, METRIC_FRAG, METRIC_ALLOCS));
 	g_ptr_array_insert(fields, 0, (void *)&mean_request);
@@ -254,9 +260,20 @@ static void add_pages(struct report *report)
 
 static void draw(struct report *report)
 {
-	add_objects(report);
+	bool leads_with_blocks =
+		report->options->audience == FOR_PEOPLE && huge_blocks_of(report).block_bytes;
+
+	if (leads_with_blocks)
+		blocks_add_blockers(report, USUAL_ROWS / 2);
+	if (report->has_events || !leads_with_blocks)
+		add_objects(report);
+	if (!leads_with_blocks)
+		blocks_add_blockers(report, 0);
+	blocks_add_sparse_slabs(report, USUAL_ROWS / 2);
 	add_caches(report);
 	add_pages(report);
+	report->document->if_empty = leads_with_blocks ? "No container has pages in the way." :
+							 report->document->if_empty;
 }
 
 const struct view view_frag = {
@@ -264,5 +281,7 @@ const struct view view_frag = {
 	.default_keys = KEYS(BY_CONTAINER),
 	.details = KEYS(BY_CACHE, BY_SIZE),
 	.attributes = page_order,
+	.adds_snapshot = true,
+	.shows_holders = true,
 	.draw = draw,
 };

@@ -159,16 +159,11 @@ static void find_failures(const struct adviser *adviser)
 	for (unsigned int i = 0, shown = 0; i < rows->len && (adviser->table || shown < MOST_SHOWN);
 	     i++) {
 		const struct group *row = rows->pdata[i];
-		const struct group *site = study_of(row)->failed_site;
 
-		if (!site)
+		if (!study_of(row)->failed_site)
 			continue;
 		advise(adviser, "failed allocations", row->values[0],
-		       document_text(report->document, "%s of %s's allocations failed, most in %s",
-				     document_human(report->document, row->sums.counters.failed,
-						    UNIT_COUNT),
-				     words_name(report, row),
-				     report_text(report, site, BY_FUNCTION)),
+		       words_for_failures(report, row),
 		       document_text(report->document, "%s%s --sort=container,callsite,failed",
 				     report->options->command, next_step_domain(report)));
 		shown++;

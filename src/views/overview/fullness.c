@@ -54,7 +54,8 @@ static const struct note *find_user(const struct catalog *catalog, const char *p
 {
 	const struct snapshot *const snapshots[] = { catalog->snapshot, catalog->first_snapshot };
 
-	for (size_t i = 0; i < G_N_ELEMENTS(snapshots) && snapshots[i]; i++) {
+	for (size_t i = 0;
+	     filling.filler >= FILLER_ANON && i < G_N_ELEMENTS(snapshots) && snapshots[i]; i++) {
 		for (unsigned int j = 0; j < snapshots[i]->notes->len; j++) {
 			const struct note *note = snapshots[i]->notes->pdata[j];
 			const struct cgroup *cgroup =
@@ -69,11 +70,17 @@ static const struct note *find_user(const struct catalog *catalog, const char *p
 	return NULL;
 }
 
+bool fullness_is_left_over(const struct row_set *set, const char *path, struct filling filling)
+{
+	const struct note *note = find_user(set->catalog, path, filling);
+
+	return note && note->paid.payer == PAYER_EXITED;
+}
+
 const char *fullness_whose(const struct report *report, const struct row_set *set, const char *path,
 			   struct filling filling)
 {
-	const struct note *note =
-		filling.filler >= FILLER_ANON ? find_user(set->catalog, path, filling) : NULL;
+	const struct note *note = find_user(set->catalog, path, filling);
 	struct attribution user = { .part = PART_USAGE };
 
 	if (!note)

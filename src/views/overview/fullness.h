@@ -29,6 +29,9 @@ const char *fullness_words(Document *document, struct filling filling, bool past
 const char *fullness_whose(const struct report *report, const struct row_set *set, const char *path,
 			   struct filling filling);
 
+/* Whether that is exited containers. */
+bool fullness_is_left_over(const struct row_set *set, const char *path, struct filling filling);
+
 /* A sentence that divides all that a @limit is charged for. */
 const char *fullness_division(Document *document, const struct note *limit);
 

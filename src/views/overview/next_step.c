@@ -104,6 +104,16 @@ static const char *in_view(const struct report *report, const struct group *row,
 	return document_text(report->document, "%s --view=%s", narrowed_to(report, row), view);
 }
 
+/* Nothing but a recording can say which code makes anonymous objects. */
+static const char *step_for_cache(const struct report *report, const struct group *row)
+{
+	g_autoptr(GString) command = g_string_new("sudo kmem record -g -d 60");
+
+	append_filter(command, &keys[BY_CACHE], false,
+		      study_of(row)->largest->first->attribution.cache);
+	return document_text(report->document, "%s", command->str);
+}
+
 /* Old memory does not show in a recording, so this names the view that explains it. */
 static const char *step_for_holding(const struct report *report, const struct group *row)
 {
@@ -112,6 +122,8 @@ static const char *step_for_holding(const struct report *report, const struct gr
 		&(study->largest ? study->largest : row)->first->attribution;
 	const char *command = report->options->command;
 
+	if (study->evidence && !study->holder)
+		return step_for_cache(report, row);
 	if (!row->alive && !(study->holder && row_id(study->holder->first, "pid")))
 		return document_text(report->document, "%s --view=exited", command);
 	if (study->dentries && !(study->holder && row_id(study->holder->first, "pid")))
@@ -128,9 +140,12 @@ static const char *step_for_holding(const struct report *report, const struct gr
 static const char *step_for_calm(const struct overview *overview)
 {
 	const struct report *report = overview->report;
+	const struct group *first = overview->rows->groups->pdata[0];
 
 	if (!report->has_events)
-		return NULL;
+		return study_of(first)->evidence && !study_of(first)->holder ?
+			       step_for_cache(report, first) :
+			       NULL;
 	if (snapshot_has(report_set(report, 0)->catalog->snapshot, SNAPSHOT_HOLDERS))
 		return document_text(report->document, "%s --view=holders",
 				     report->options->command);
@@ -142,6 +157,9 @@ static const char *step_for_verdict(const struct overview *overview, const struc
 	const struct report *report = overview->report;
 	const struct group *row = verdict->row;
 
+	if (verdict->is_left_over || verdict->trouble == TROUBLE_PIECES)
+		return document_text(report->document, "%s --view=%s", report->options->command,
+				     verdict->is_left_over ? "exited" : "frag");
 	if (!row || verdict->is_not_kernels)
 		return NULL;
 	if (verdict->trouble > TROUBLE_GROWTH)

@@ -63,8 +63,8 @@ static struct layout lay_out(const struct overview *overview)
 	 */
 	room -= 1 + (g_hash_table_size(report_set(report, 0)->catalog->merged_caches) > 0) +
 		(report->total->counters.doubtful_bytes > 0);
-	count = CLAMP((room - FEWEST_ROWS - 1) / (LIST_LINES + 1), 1, (int)G_N_ELEMENTS(lists));
-	sites = CLAMP((room - LIST_LINES * count) / (count + 1), 1, MOST_SITES);
+	count = CLAMP((room - 2 * FEWEST_ROWS) / (LIST_LINES + 1), 0, (int)G_N_ELEMENTS(lists));
+	sites = CLAMP((room - LIST_LINES * count - FEWEST_ROWS) / (count + 1), 1, MOST_SITES);
 	return (struct layout){ room - count * (LIST_LINES + sites), count, sites };
 }
 
@@ -252,7 +252,7 @@ static void draw(struct report *report)
 const struct view view_overview = {
 	.name = "overview",
 	.default_keys = KEYS(BY_CONTAINER),
-	.details = KEYS(BY_CACHE, BY_OWNER),
+	.details = KEYS(BY_CACHE, BY_OWNER, BY_SIZE),
 	.series = true,
 	.shows_growth = true,
 	.shows_holders = true,

@@ -2,6 +2,7 @@
 #include "views/overview/study.h"
 
 #include "base/units.h"
+#include "group/evidence.h"
 #include "group/holders.h"
 #include "group/predecessors.h"
 #include "group/snapshot.h"
@@ -48,9 +49,6 @@ static void study_site(const struct overview *overview, struct study *study,
 
 	if (!study->site)
 		study->site = site;
-	if (sums->counters.failed >
-	    (study->failed_site ? study->failed_site->sums.counters.failed : 0))
-		study->failed_site = site;
 	if (tick * SERIES_LENGTH < SHORTEST_STEADY || sums->counters.growth <= 0 ||
 	    !trend_rises(sums) || trend_falls(sums))
 		return;
@@ -58,6 +56,27 @@ static void study_site(const struct overview *overview, struct study *study,
 		study->steady_site = site;
 	study->steady_rate += trend_rate(sums, (double)tick / SECOND);
 	study->steady_objects += sums->counters.live;
+}
+
+static bool has_failed(const struct row_set *set, const struct row *row, const void *data)
+{
+	return row->counters.failed;
+}
+
+static void study_failures(const struct overview *overview)
+{
+	const struct report *report = overview->report;
+	const struct grouping_request request = { report->query,
+						  report->sets,
+						  report->query->domain,
+						  NO_PART,
+						  finer_keys(overview, KEYS(BY_FUNCTION, BY_SIZE)),
+						  report_metrics(report, METRICS(METRIC_FAILED)),
+						  .accept = has_failed };
+	const GPtrArray *sites = report_group_as(report, request)->groups;
+
+	for (unsigned int i = sites->len; i--;)
+		study_above(overview, sites->pdata[i])->failed_site = sites->pdata[i];
 }
 
 static void study_sites(const struct overview *overview)
@@ -176,9 +195,10 @@ static void study_holdings(const struct overview *overview)
 	}
 }
 
-static uint64_t likely_bytes(const struct group *alike)
+uint64_t study_likely_bytes(const struct group *alike)
 {
-	bool is_network = g_str_equal(row_text(alike->first, "object"), "network namespace");
+	bool is_network = alike->first->attribution.part == PART_HOLDERS &&
+			  g_str_equal(row_text(alike->first, "object"), "network namespace");
 
 	return alike->sums.counters.held_bytes * (is_network ? NAMESPACE_FACTOR : 1);
 }
@@ -194,9 +214,9 @@ static void study_holders(const struct overview *overview)
 		if (row && !study_of(row)->process && row_id(alike->first, "pid"))
 			study_of(row)->process = alike;
 		if (row && *row_text(alike->first, "object") != '[' &&
-		    likely_bytes(alike) > (study_of(row)->holder ?
-						   likely_bytes(study_of(row)->holder) :
-						   row->sums.counters.held_bytes / TELLING_SHARE))
+		    study_likely_bytes(alike) >
+			    (study_of(row)->holder ? study_likely_bytes(study_of(row)->holder) :
+						     row->sums.counters.held_bytes / TELLING_SHARE))
 			study_of(row)->holder = alike;
 	}
 	/* Most of what nobody pays for is ordinary, so a process may describe it with a lesser
@@ -208,6 +228,22 @@ static void study_holders(const struct overview *overview)
 		    study->process->sums.counters.held_bytes >=
 			    study->largest->sums.counters.held_bytes / 2)
 			study->holder = study->process;
+	}
+}
+
+static void study_evidence(const struct overview *overview)
+{
+	const GPtrArray *clusters =
+		evidence_group(overview->report, finer_keys(overview, KEYS(BY_CACHE)))->groups;
+
+	for (unsigned int i = clusters->len; i--;) {
+		const struct group *cluster = clusters->pdata[i];
+		struct study *study = study_above(overview, cluster);
+
+		if (study && study->largest &&
+		    g_strcmp0(study->largest->first->attribution.cache,
+			      cluster->first->attribution.cache) == 0)
+			study->evidence = cluster;
 	}
 }
 
@@ -312,10 +348,12 @@ struct overview overview_study(struct report *report)
 	overview.rank = request.ranking->pdata[0];
 	overview.rows = report_group_as(report, request);
 	study_sites(&overview);
+	study_failures(&overview);
 	if (overview.tells_growth)
 		study_kinds(&overview);
 	study_holdings(&overview);
 	study_holders(&overview);
+	study_evidence(&overview);
 	study_slab(&overview);
 	if (report->is_sampled && report->plan->tick)
 		study_paths(&overview);

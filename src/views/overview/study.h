@@ -12,6 +12,7 @@ struct study {
 	const struct group *largest;  /* the largest cache of the largest kind */
 	const struct group *dentries; /* if those are that cache; see views/dentries.h */
 	const struct group *holder;   /* its largest like holders, if they have a fair part of it */
+	const struct group *evidence; /* the largest cluster of objects in that cache */
 	const struct group *process;  /* the largest like holders that are processes, or NULL */
 	const struct group *usage;    /* all of its memory, of PART_USAGE */
 	struct binding_limit limit;
@@ -54,6 +55,9 @@ static inline struct study *study_of(const struct group *row)
 /* Something always grows a little in the root and in interrupts, so those count only if they lead.
  */
 bool study_grows_steadily(const struct group *row);
+
+/* The held bytes of a @part of a row, with what is likely to go with it and is unexplained. */
+uint64_t study_likely_bytes(const struct group *part);
 
 /* The bytes of @kind's change that the trace does not explain. */
 double study_gap(const struct group *row, const struct group *kind);

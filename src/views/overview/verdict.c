@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "views/overview/verdict.h"
 
+#include "group/huge_blocks.h"
 #include "group/snapshot.h"
 #include "group/times.h"
 #include "views/overview/fullness.h"
@@ -14,6 +15,8 @@
 #define CONTAINERS_SHARE 0.01
 /* Every host has memory that nobody pays for, so one kind of that takes this share. */
 #define NOBODYS_SHARE 0.05
+/* Far less is out of the ordinary for the anonymous objects of one cache. */
+#define ANONYMOUS_SHARE 0.005
 
 #define SAY(...) document_text(overview->report->document, __VA_ARGS__)
 #define SIZE(bytes) document_human(overview->report->document, bytes, UNIT_BYTES)
@@ -64,6 +67,7 @@ static struct verdict judge_kill(const struct overview *overview, const struct r
 		verdict.text = SAY(
 			"%s was OOM-killed. The capture does not say what had filled the memory.",
 			name);
+	verdict.is_left_over = fullness_is_left_over(set, note->oom_kill.limited, filling);
 	return verdict;
 }
 
@@ -187,8 +191,10 @@ static struct verdict find_full(const struct overview *overview)
 					 SAY("%s, but not with kernel memory: %s%s.", subject,
 					     fullness_words(report->document, filling, false),
 					     fullness_whose(report, row->set, limit.path, filling)),
-				 fullness_division(report->document, limit.note), row,
-				 filling.filler != FILLER_KERNEL };
+				 fullness_division(report->document, limit.note),
+				 row,
+				 filling.filler != FILLER_KERNEL,
+				 fullness_is_left_over(row->set, limit.path, filling) };
 }
 
 static uint64_t lasting_bytes(const struct group *group)
@@ -206,7 +212,8 @@ static uint64_t odd_bytes(const struct study *study, double host)
 {
 	uint64_t of_process = study->process ? study->process->sums.counters.held_bytes : 0;
 
-	if ((double)lasting_bytes(study->largest) >= NOBODYS_SHARE * host)
+	if ((double)lasting_bytes(study->largest) >=
+	    (study->evidence ? ANONYMOUS_SHARE : NOBODYS_SHARE) * host)
 		return MAX(lasting_bytes(study->largest), of_process);
 	return (double)of_process >= CONTAINERS_SHARE * host ? of_process : 0;
 }
@@ -250,6 +257,17 @@ static struct verdict find_holding(const struct overview *overview)
 	return verdict;
 }
 
+static struct verdict find_pieces(const struct overview *overview)
+{
+	const struct huge_blocks blocks = huge_blocks_of(overview->report);
+
+	return (struct verdict){ TROUBLE_PIECES,
+				 huge_blocks_are_scarce(blocks) ?
+					 SAY("Memory is free, but in pieces: %s.",
+					     huge_blocks_shortage(overview->report, blocks)) :
+					 NULL };
+}
+
 static const char *words_for_calm(const struct overview *overview)
 {
 	const struct report *report = overview->report;
@@ -275,29 +293,37 @@ static const char *words_for_calm(const struct overview *overview)
 
 void verdict_give(const struct overview *overview, struct verdict verdicts[VERDICTS])
 {
-	const struct report *report = overview->report;
-	bool is_over_time = report->has_events || overview->has_history;
-	const struct verdict calm = { TROUBLE_NONE, words_for_calm(overview) };
-	const struct verdict growth = is_over_time ? find_growth(overview) : (struct verdict){ 0 };
-	const struct verdict kill = find_kill(overview);
-	const struct verdict full = find_full(overview);
-	const struct verdict holding = find_holding(overview);
-	bool is_calm = !kill.text && !growth.text && !full.text && (is_over_time || !holding.text);
-	const struct verdict all[] = { kill, growth, full, is_calm ? calm : (struct verdict){ 0 },
-				       growth.text || (holding.row == full.row) ?
-					       (struct verdict){ 0 } :
-					       holding };
-	unsigned int count = 0, line = 0;
+	Document *document = overview->report->document;
+	bool is_over_time = overview->report->has_events || overview->has_history;
+	struct verdict all[TROUBLE_NONE] = {
+		[TROUBLE_KILL] = find_kill(overview),
+		[TROUBLE_GROWTH] = is_over_time ? find_growth(overview) : (struct verdict){ 0 },
+		[TROUBLE_FULL] = find_full(overview),
+		[TROUBLE_PIECES] = find_pieces(overview),
+		[TROUBLE_HOLDING] = find_holding(overview),
+	};
+	unsigned int count = 0;
+	int line = 0;
 
+	/* None says again of a row what a more urgent one has implied. */
+	if (all[TROUBLE_FULL].row == all[TROUBLE_KILL].row)
+		all[TROUBLE_FULL].text = NULL;
+	if (all[TROUBLE_GROWTH].text || all[TROUBLE_HOLDING].row == all[TROUBLE_FULL].row)
+		all[TROUBLE_HOLDING].text = NULL;
 	memset(verdicts, 0, VERDICTS * sizeof(*verdicts));
-	for (size_t i = 0; i < G_N_ELEMENTS(all) && count < VERDICTS; i++) {
-		if (!all[i].text)
-			continue;
-		verdicts[count++] = all[i];
-		g_ptr_array_insert(report->document->preamble, (int)line++, (char *)all[i].text);
-		if (all[i].detail && count == 1)
-			g_ptr_array_insert(report->document->preamble, (int)line++,
-					   (char *)all[i].detail);
+	for (enum trouble trouble = 0; trouble < TROUBLE_NONE && count < VERDICTS; trouble++) {
+		/* Over a time, what is merely held comes after the news that nothing grew. */
+		if (trouble == TROUBLE_HOLDING && !count && (is_over_time || !all[trouble].text)) {
+			verdicts[0] = (struct verdict){ TROUBLE_NONE, words_for_calm(overview) };
+			count += verdicts[0].text != NULL;
+		}
+		if (all[trouble].text)
+			verdicts[count++] = all[trouble];
 	}
-	document_summarize(report->document, "verdict", UNIT_TEXT, text_cell(verdicts[0].text));
+	for (unsigned int i = 0; i < count; i++) {
+		g_ptr_array_insert(document->preamble, line++, (char *)verdicts[i].text);
+		if (!i && verdicts[i].detail)
+			g_ptr_array_insert(document->preamble, line++, (char *)verdicts[i].detail);
+	}
+	document_summarize(document, "verdict", UNIT_TEXT, text_cell(verdicts[0].text));
 }

@@ -10,6 +10,7 @@ enum trouble {
 	TROUBLE_KILL,
 	TROUBLE_GROWTH,
 	TROUBLE_FULL,
+	TROUBLE_PIECES, /* memory is free, and huge blocks are not */
 	TROUBLE_HOLDING,
 	TROUBLE_NONE,
 };
@@ -20,6 +21,7 @@ struct verdict {
 	const char *detail;	 /* a second sentence, or NULL */
 	const struct group *row; /* that it is about, or NULL */
 	bool is_not_kernels;	 /* so there is nothing more that kmem can tell of it */
+	bool is_left_over;	 /* except that exited containers have left it */
 };
 
 #define VERDICTS 2

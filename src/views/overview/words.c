@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "views/overview/words.h"
 
+#include "group/evidence.h"
 #include "group/holders.h"
+#include "group/huge_blocks.h"
 #include "group/merged_caches.h"
 #include "group/snapshot.h"
 #include "group/things.h"
@@ -10,6 +12,7 @@
 
 /* A part of a row is too small to describe it below one part in this many. */
 #define TELLING_SHARE 8
+#define MIXED_SHARE 5
 #define TELLING_BYTES (256 << 10)
 #define TELLING_PERCENT 5
 
@@ -100,6 +103,14 @@ static bool holder_tells(const struct group *row)
 	       (is_idle(row) || counters->held_change > (int64_t)(counters->held_bytes / 2));
 }
 
+/* Under the heading "most of it", a small part must say that it is only the largest. */
+static const char *if_mixed(const struct group *row, const struct group *part)
+{
+	return study_likely_bytes(part) < row->sums.counters.held_bytes / MIXED_SHARE ?
+		       "mixed, led by " :
+		       "";
+}
+
 static bool is_full_of_user_memory(const struct group *row)
 {
 	const struct binding_limit limit = study_of(row)->limit;
@@ -119,12 +130,13 @@ const char *words_for_row(struct report *report, const struct group *row)
 				     fullness_words(report->document,
 						    fullness_of_limit(study->limit.note), false));
 	if (holder_tells(row))
-		return document_text(
-			report->document, "%s%s", holders_sentence(report, study->holder),
-			row_id(study->holder->first, "pid") ? "" :
-							      words_for_negative(report, study));
+		return document_text(report->document, "%s%s%s", if_mixed(row, study->holder),
+				     holders_sentence(report, study->holder),
+				     row_id(study->holder->first, "pid") ?
+					     "" :
+					     words_for_negative(report, study));
 	if (is_idle(row))
-		return document_text(report->document, "%s%s",
+		return document_text(report->document, "%s%s%s", if_mixed(row, study->largest),
 				     words_for_holding(report, study->largest),
 				     words_for_negative(report, study));
 	if (study->grown && study->steady_rate <= 0 && !site_tells(report, study))
@@ -145,6 +157,8 @@ const char *words_remark(const struct report *report, const struct group *row)
 
 	if (is_full_of_user_memory(row))
 		return NULL;
+	if (study->evidence && is_idle(row) && !study->holder)
+		return evidence_sentence(report, study->evidence, study->largest);
 	if (row->alive &&
 	    study->exited_bytes > MAX(TELLING_BYTES, row->sums.counters.held_bytes / TELLING_SHARE))
 		return document_text(
@@ -182,4 +196,24 @@ const char *words_path(const struct report *report, const struct group *row)
 		return NULL;
 	return document_text(report->document, "sampled: %s",
 			     report_text(report, study->path, BY_STACK));
+}
+
+const char *words_for_failures(const struct report *report, const struct group *row)
+{
+	const struct group *site = study_of(row)->failed_site;
+	uint64_t pages = site->first->attribution.size /
+			 MAX(site->set->catalog->recording->recording.page_size, 1);
+	const struct huge_blocks blocks = huge_blocks_of(report);
+	Document *document = report->document;
+	const char *text =
+		document_text(document, "%s of %s's allocations failed, most in %s",
+			      document_human(document, row->sums.counters.failed, UNIT_COUNT),
+			      words_name(report, row), report_text(report, site, BY_FUNCTION));
+
+	if (pages < 2)
+		return text;
+	text = document_text(document, "%s, of order %u", text, g_bit_storage(pages - 1));
+	return huge_blocks_are_scarce(blocks) ?
+		       document_text(document, "%s, because free memory is in pieces", text) :
+		       text;
 }

@@ -18,3 +18,6 @@ const char *words_for_steady_growth(const struct report *report, const struct gr
 
 /* The call path that a sample found for @row's growth, with its estimate. NULL if there is none. */
 const char *words_path(const struct report *report, const struct group *row);
+
+/* How many of its allocations failed, where, and for large ones their order and the cause. */
+const char *words_for_failures(const struct report *report, const struct group *row);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The part of the HTML page that comes from the overview's analysis. */
 #include "group/holders.h"
+#include "group/huge_blocks.h"
 #include "group/snapshot.h"
 #include "group/times.h"
 #include "views/history.h"
@@ -57,6 +58,33 @@ static void add_host(const struct report *report)
 					     "%F %T %:z")));
 }
 
+static void add_blocks(const struct report *report)
+{
+	const GPtrArray *list = report_keys(report, 0, KEYS(BY_CONTAINER));
+	const Grouping *hosts =
+		snapshot_group(report, PART_BLOCKS, report_keys(report, 0, NULL), NAMES("map"));
+	struct table *table;
+
+	if (hosts->groups->len != 1)
+		return;
+	snapshot_table(report, "blocks", NULL, hosts,
+		       snapshot_metrics(report, PART_BLOCKS,
+					NAMES("free_bytes", "free", "compactable", "blocked")),
+		       0);
+	document_summarize(report->document, "block_bytes", UNIT_BYTES,
+			   NUMBER_CELL(huge_blocks_of(report).block_bytes));
+	table = snapshot_table(
+		report, "blockers", NULL, huge_blocks_blockers(report, list),
+		snapshot_metrics(report, PART_BLOCKERS, NAMES("gain_low", "gain_high")), 0);
+	table_add_column(table, "mark", NULL, UNIT_ID);
+	for (unsigned int i = 0; i < table->rows->len; i++) {
+		struct table_row *row = table->rows->pdata[i];
+
+		table_row_add(row, NUMBER_CELL(row_id(((const struct group *)row->source)->first,
+						      "mark")));
+	}
+}
+
 static void draw(struct report *report)
 {
 	view_overview.draw(report);
@@ -66,6 +94,7 @@ static void draw(struct report *report)
 	if (!report->has_snapshot)
 		return;
 	add_host(report);
+	add_blocks(report);
 	if (snapshot_has(report_set(report, 0)->catalog->snapshot, SNAPSHOT_HOLDERS))
 		add_holders(report);
 }

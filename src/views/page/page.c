@@ -131,10 +131,11 @@ static void describe_scope(const struct report *report, const struct table *rows
 
 static void include_overview(const struct report *report, Document *overview)
 {
-	static const char *const figures[] = { "held_bytes", "held_change",  "reclaimable_bytes",
-					       "mem_total",  "kernel_bytes", "memory_stat_source",
-					       "dying",	     "snapshot_date" };
-	static const char *const tables[] = { "advice", "sentences", "history", "uses", "holders" };
+	static const char *const figures[] = { "held_bytes", "held_change",   "reclaimable_bytes",
+					       "mem_total",  "kernel_bytes",  "memory_stat_source",
+					       "dying",	     "snapshot_date", "block_bytes" };
+	static const char *const tables[] = { "advice",	 "sentences", "history", "uses",
+					      "holders", "blocks",    "blockers" };
 	Document *document = report->document;
 
 	document_keep(document, overview, (GDestroyNotify)document_free);

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* The clusters of a snapshot's sampled objects, by what they point at. */
+#pragma once
+
+#include "group/report.h"
+
+/* Groups them by @list, and then by their evidence, with the largest first. */
+Grouping *evidence_group(const struct report *report, const GPtrArray *list);
+
+/* The percentage of the holdings of a @cache that a @cluster has. */
+double evidence_share(const struct group *cluster, const struct group *cache);
+
+/* "point at arp_tbl", with the module if it has one. The document owns it, and the next. */
+const char *evidence_words(const struct report *report, const struct group *cluster);
+
+/* "about 96% point at arp_tbl". */
+const char *evidence_sentence(const struct report *report, const struct group *cluster,
+			      const struct group *cache);

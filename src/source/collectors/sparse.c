@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: MIT */
+/* The slabs that are mostly empty, by the payer and the cache of the few objects that keep them. */
+#include "source/snapshot/collector.h"
+
+/* A slab is mostly empty if no more than one place in this many is taken. */
+#define SPARSE_SHARE 4
+#define SMALLEST_NOTED (64 << 10)
+
+struct keepers {
+	const struct payer *payer;
+	const struct slab_cache *cache;
+	uint64_t objects;
+	uint64_t slab_bytes;
+};
+
+struct sparse {
+	const Scan *scan;
+	GHashTable *all; /* a set of struct keepers */
+};
+
+static guint keepers_hash(const void *data)
+{
+	const struct keepers *keepers = data;
+
+	return g_direct_hash(keepers->payer) * 31 + g_direct_hash(keepers->cache);
+}
+
+static gboolean keepers_equal(const void *left, const void *right)
+{
+	const struct keepers *a = left;
+	const struct keepers *b = right;
+
+	return a->payer == b->payer && a->cache == b->cache;
+}
+
+static void *begin(Scan *scan)
+{
+	struct sparse *sparse;
+
+	if (scan->request.is_brief || scan->request.is_repeated)
+		return NULL;
+	sparse = g_new(struct sparse, 1);
+	*sparse = (struct sparse){ scan, g_hash_table_new_full(keepers_hash, keepers_equal, g_free,
+							       NULL) };
+	return sparse;
+}
+
+static void sparse_free(void *sparse)
+{
+	g_hash_table_unref(((struct sparse *)sparse)->all);
+	g_free(sparse);
+}
+
+static void visit_share(void *state, const struct slab_share *share)
+{
+	const struct sparse *sparse = state;
+	const struct keepers wanted = { share->payer, share->cache };
+	struct keepers *keepers;
+
+	if (share->in_use > share->room / SPARSE_SHARE)
+		return;
+	keepers = g_hash_table_lookup(sparse->all, &wanted);
+	if (!keepers && g_hash_table_size(sparse->all) >= sparse->scan->request.limits.entries)
+		return;
+	if (!keepers)
+		g_hash_table_add(sparse->all, keepers = g_memdup2(&wanted, sizeof(wanted)));
+	keepers->objects += share->count;
+	keepers->slab_bytes +=
+		share->frames * sparse->scan->target->page_size * share->count / share->in_use;
+}
+
+static void note(void *sparse, struct accounts *accounts)
+{
+	g_autoptr(GList) all =
+		sparse ? g_hash_table_get_keys(((struct sparse *)sparse)->all) : NULL;
+	enum payer_type paid_by;
+	uint64_t key;
+
+	for (const GList *item = all; item; item = item->next) {
+		const struct keepers *keepers = item->data;
+
+		if (keepers->slab_bytes >= SMALLEST_NOTED &&
+		    accounts_identify(accounts, keepers->payer, &key, &paid_by))
+			sink_note(accounts->sink,
+				  PART_NOTE(PART_SPARSE, { accounts->snapshot }, { key },
+					    { paid_by },
+					    { keepers->objects * keepers->cache->size },
+					    { keepers->slab_bytes }, { keepers->objects },
+					    { .text = keepers->cache->name }));
+	}
+}
+
+const struct collector collector_sparse = {
+	{ begin, .free = sparse_free, .visit_share = visit_share }, note
+};

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: MIT */
+/* What a sample of anonymous objects points at. It gives evidence, and never a type. */
+#include "group/evidence.h"
+#include "group/snapshot.h"
+#include "views/view.h"
+
+#define USUAL_ROWS 15
+
+static struct cell unless_empty(const char *text)
+{
+	return text_cell(*text ? text : NULL);
+}
+
+static void add_row(const struct report *report, struct table *table, const struct group *cluster,
+		    const struct group *cache)
+{
+	struct table_row *row =
+		report_add_row(table, cluster, report_metrics(report, METRICS(METRIC_HELD_BYTES)));
+
+	table_row_add(row, cache ? REAL_CELL(evidence_share(cluster, cache)) : NULL_CELL);
+	table_row_add(row, NUMBER_CELL(snapshot_figure(cluster, "sampled")));
+	table_row_add(row, unless_empty(row_text(cluster->first, "evidence")));
+	table_row_add(row, unless_empty(row_text(cluster->first, "symbol")));
+	table_row_add(row, unless_empty(row_text(cluster->first, "module")));
+	table_row_add(row, text_cell(evidence_words(report, cluster)));
+}
+
+static bool is_thorough(const struct report *report)
+{
+	return snapshot_has(report_set(report, 0)->catalog->snapshot, SNAPSHOT_THOROUGH);
+}
+
+static void draw(struct report *report)
+{
+	static const struct column columns[] = {
+		{ "share", NULL, UNIT_PERCENT },
+		{ "sampled", NULL, UNIT_COUNT, TO_MACHINES },
+		{ "evidence", NULL, UNIT_TEXT, TO_MACHINES },
+		{ "symbol", NULL, UNIT_TEXT, TO_MACHINES },
+		{ "module", NULL, UNIT_TEXT, TO_MACHINES },
+		{ "words", "THE OBJECTS", UNIT_TEXT, TO_PEOPLE, .is_wordy = true },
+	};
+	const GPtrArray *list = report_keys(report, G_MAXUINT, KEYS(BY_CACHE));
+	const Grouping *caches = snapshot_group(report, PART_HOLDINGS, list, NULL);
+	const GPtrArray *clusters = evidence_group(report, list)->groups;
+	struct table *table = report_table(report, "rows", NULL, list,
+					   report_metrics(report, METRICS(METRIC_HELD_BYTES)));
+	unsigned int limit = report_limit(report, USUAL_ROWS);
+
+	table_column(table, list->len)->heading = "ABOUT";
+	g_array_append_vals(table->columns, columns, G_N_ELEMENTS(columns));
+	for (unsigned int i = 0; i < clusters->len && (!limit || i < limit); i++) {
+		const struct group *cluster = clusters->pdata[i];
+
+		add_row(report, table, cluster, grouping_find(caches, cluster->values));
+	}
+	table->omitted = clusters->len - table->rows->len;
+	snapshot_require_scan(report);
+	report->is_crowded = true;
+	report->document->if_empty =
+		"No objects were sampled, which says nothing of what they are.";
+	document_hint(report->document,
+		      "Bytes and shares are estimates, from a few hundred objects of each cache.");
+	if (!is_thorough(report))
+		document_hint(
+			report->document,
+			"This snapshot sampled only very large piles. For more, run: sudo kmem snapshot --view=objects");
+}
+
+const struct view view_objects = {
+	.name = "objects",
+	.needs = NEEDS_SNAPSHOT,
+	.default_keys = KEYS(BY_CONTAINER, BY_CACHE),
+	.has_own_columns = true,
+	.draw = draw,
+};
