@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /* The programs that record the events of the slab, pages and percpu memory, or a sample of them. */
+#include "kernel_stack.bpf.h"
 #include "payer.bpf.h"
 #include "prefilter.bpf.h"
 #include "stand_ins.bpf.h"
@@ -11,14 +12,6 @@ struct {
 	__uint(key_size, sizeof(__u64));
 	__uint(value_size, sizeof(__u8));
 } rejected_cgroups SEC(".maps");
-
-/* One for each copy of an allocating program, which never runs twice at once on a CPU. */
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, (SLOT_PERCPU_ALLOC + 1) * N_COPIES);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, MAX_FRAMES * sizeof(__u64));
-} stacks SEC(".maps");
 
 /* False if the event is not this copy's to record. @first and @second help to identify it. */
 static __always_inline bool begin(struct event *event, enum slot_type type, __u32 copy, __u64 first,
@@ -98,7 +91,7 @@ static __always_inline bool is_no_sample(const struct event *event)
 static __always_inline bool prepare_alloc(struct event *event, void *context, __u32 copy,
 					  __u64 site, __u64 address)
 {
-	__u32 key = event->type * N_COPIES + copy;
+	__u32 key = ALLOC_KIND(event->type) * N_COPIES + copy;
 	bool wanted = is_wanted(event);
 	__u64 *frames;
 
@@ -111,10 +104,12 @@ static __always_inline bool prepare_alloc(struct event *event, void *context, __
 	if (!most_frames(event->type))
 		return true;
 	frames = bpf_map_lookup_elem(&stacks, &key);
-	if (frames) {
-		event->frames = frames;
-		event->depth = read_stack(context, frames, most_frames(event->type));
-	}
+	if (!frames)
+		return true;
+	event->frames = frames;
+	event->depth = most_frames(event->type) == MAX_FRAMES ?
+			       read_kernel_stack(event, context, key, frames) :
+			       read_stack(context, frames, most_frames(event->type));
 	return true;
 }
 
@@ -354,7 +349,7 @@ __noinline int emit_allocated(const struct bulk *given)
 	if (!given)
 		return 0;
 	bulk = *given;
-	key = SLOT_BULK_ALLOC * N_COPIES + bulk.copy;
+	key = ALLOC_KIND(SLOT_BULK_ALLOC) * N_COPIES + bulk.copy;
 	bulk.event.ring = bpf_map_lookup_elem(&states, &bulk.event.cpu);
 	bulk.event.task = bpf_get_current_task_btf();
 	bulk.event.frames = bpf_map_lookup_elem(&stacks, &key);

@@ -11,6 +11,7 @@
 #include "host/names/selection.h"
 #include "host/procs.h"
 #include "source/bpf/event_types.h"
+#include "source/bpf/kernel_stack.h"
 #include "source/bpf/loader.h"
 #include "source/bpf/ring.h"
 #include "source/bpf/sample_maps.h"
@@ -34,6 +35,8 @@ struct event_source {
 	uint32_t ring_slots;
 	bool paused;
 	struct event_types types;
+	const char *unwinder_problem; /* why the kernel unwinds all stacks, or NULL */
+	bool unwinder_is_described;
 };
 
 struct bpf_reader {
@@ -56,6 +59,12 @@ static int create_doorbell(void)
 static uint32_t strata_sets(const struct source_request *request)
 {
 	return request->budget.strata_bytes / sizeof(struct strata_set);
+}
+
+static bool has_stacks(const struct event_source *events)
+{
+	return events->request.stacks || events->types.taken_over[SLOT_PAGE_ALLOC] ||
+	       events->types.taken_over[SLOT_PERCPU_ALLOC];
 }
 
 static bool open_skeleton(const struct bpf_object_open_opts *options, struct bpf_parts *parts,
@@ -187,6 +196,8 @@ static struct bpf_source *open_source(const struct source_request *request,
 	events->request = *request;
 	events->ring_slots = client.config.ring_slots;
 	event_types_choose(&events->types, request, bindings);
+	client.config.unwinds = has_stacks(events);
+	client.config.checks_every_stack = g_getenv("KMEM_CHECK_STACKS") != NULL;
 	configure_selection(&client.config, request->selection);
 	if (request->prefilter)
 		client.config.prefilter = *request->prefilter;
@@ -210,6 +221,47 @@ static void describe(const struct bpf_source *source, struct sink *sink)
 	const struct event_source *events = (const struct event_source *)source;
 
 	event_types_describe(&events->types, !hooks_refused(source), sink);
+}
+
+/* A kernel that is built without modules lacks these tracepoints, and needs neither. */
+static bool follow_modules(struct events_bpf *skeleton)
+{
+	skeleton->links.on_module_load = bpf_program__attach(skeleton->progs.on_module_load);
+	skeleton->links.on_module_free = bpf_program__attach(skeleton->progs.on_module_free);
+	return skeleton->links.on_module_load && skeleton->links.on_module_free;
+}
+
+static void start_unwinder(struct bpf_source *source, const Symbols *symbols)
+{
+	struct event_source *events = (struct event_source *)source;
+	struct events_bpf *skeleton = events->skeleton;
+	struct orc_tables tables;
+
+	events->unwinder_is_described = !has_stacks(events);
+	if (!skeleton->rodata->config.unwinds) {
+		events->unwinder_problem = "it has no ORC tables";
+	} else if (!symbols || !kernel_stack_find_tables(symbols, &tables)) {
+		events->unwinder_problem = "kmem cannot read its symbols";
+	} else {
+		if (!follow_modules(skeleton))
+			tables.modules = 0;
+		skeleton->bss->orc_tables = tables;
+		skeleton->bss->unwinder_is_on = true;
+	}
+}
+
+static void describe_unwinder(struct bpf_source *source, bool last, struct sink *sink)
+{
+	struct event_source *events = (struct event_source *)source;
+
+	if (!events->unwinder_problem &&
+	    !__atomic_load_n(&events->skeleton->bss->unwinder_is_on, __ATOMIC_RELAXED))
+		events->unwinder_problem = "a check showed kmem's own unwinder to differ";
+	if (events->unwinder_is_described || !(last || events->unwinder_problem))
+		return;
+	events->unwinder_is_described = true;
+	kernel_stack_describe(events->states, events->request.n_cpus, events->unwinder_problem,
+			      sink);
 }
 
 static bool takes_over(const struct bpf_source *source, const struct binding *binding)
@@ -398,6 +450,8 @@ const struct bpf_class bpf_events = {
 	.open_reader = open_reader,
 	.takes_over = takes_over,
 	.describe = describe,
+	.start_unwinder = start_unwinder,
+	.describe_unwinder = describe_unwinder,
 	.own_bytes = own_bytes,
 	.reject_cgroup = reject_cgroup,
 	.pause = pause_source,

@@ -131,6 +131,7 @@ bool kernel_probe(const struct btf *btf, struct bpf_config *config, const char *
 		stand_ins_are_forced();
 	config->guard_stacks =
 		config->hooks_preemptible && kernel_type(btf, "bpf_preempt_disable", BTF_KIND_FUNC);
+	config->unwinds &= kernel_type(btf, "orc_entry", BTF_KIND_STRUCT) != NULL;
 	config->hardirq_mask = 0xfU << shift;
 	config->nmi_mask = 0xf0U << shift & INT32_MAX;
 	config->slab_account = account_bit < 0 ? OLD_SLAB_ACCOUNT : 1U << account_bit;

@@ -4,6 +4,7 @@ sources += files(
   'event_types.c',
   'events.c',
   'kernel_probe.c',
+  'kernel_stack.c',
   'loader.c',
   'peek.c',
   'refusal.c',

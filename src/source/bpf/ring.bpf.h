@@ -38,6 +38,14 @@ struct {
 	__uint(value_size, sizeof(__u32));
 } doorbells SEC(".maps");
 
+/* One for each copy of an allocating program, which never runs twice at once on a CPU. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, N_ALLOC_KINDS *N_COPIES);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, MAX_FRAMES * sizeof(__u64));
+} stacks SEC(".maps");
+
 /* An event on its way to the ring. */
 struct event {
 	struct ring_state *ring;

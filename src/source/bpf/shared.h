@@ -32,6 +32,8 @@ struct bpf_config {
 	struct gfp_masks gfp;
 	__u32 ring_slots; /* for each CPU; a power of two */
 	__u32 stacks;
+	__u32 unwinds; /* the kernel's stack, in place of the helper */
+	__u32 checks_every_stack;
 	__u32 sampling;
 	__u32 strata_sets; /* for each CPU; a power of two */
 	__u32 namespaces;
@@ -73,6 +75,10 @@ enum slot_type {
 
 #define SLOT_ALLOCATES(type) \
 	((type) <= SLOT_BULK_ALLOC || (type) == SLOT_PAGE_ALLOC || (type) == SLOT_PERCPU_ALLOC)
+/* Numbers the types that allocate, from 0. */
+#define ALLOC_KIND(type) \
+	((type) <= SLOT_BULK_ALLOC ? (type) : (type)-SLOT_PAGE_ALLOC + SLOT_BULK_ALLOC + 1)
+#define N_ALLOC_KINDS (ALLOC_KIND(SLOT_PERCPU_ALLOC) + 1)
 #define SLOT_IS_HOOKED(type) \
 	((type) == SLOT_BULK_ALLOC || ((type) >= SLOT_BULK_FREE && (type) <= SLOT_CHARGE))
 
@@ -141,6 +147,24 @@ struct known_task {
 	__u64 tid;
 };
 
+/* The addresses that orc.bpf.h needs. */
+struct orc_tables {
+	__u64 starts, entries, count; /* the kernel's own table */
+	__u64 text_start, text_end;
+	__u64 any_function;
+	__u64 modules;	       /* the head of their list, or 0 */
+	__u64 return_hooks[2]; /* what tracers put in place of a return address */
+	__u64 zero;
+};
+
+/* One CPU's. It is one cache line. */
+struct unwind_counts {
+	__u64 unwound; /* by kmem */
+	__u64 checked; /* those of them that the kernel's helper confirmed */
+	__u64 helped;
+	__u64 trials[N_ALLOC_KINDS];
+};
+
 struct ring_state {
 	/* Written by the programs. */
 	__u64 head;
@@ -154,6 +178,7 @@ struct ring_state {
 	__u64 unused_too[5];
 
 	struct sampling_state sampling;
+	struct unwind_counts unwinding;
 
 	__u64 known_caches[KNOWN_CACHES];
 	struct known_task known_tasks[KNOWN_TASKS];

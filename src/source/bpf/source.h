@@ -4,6 +4,7 @@
 
 #include "decode/binding.h"
 #include "model/row.h"
+#include "model/symbols.h"
 #include "source/drainer.h"
 #include "source/intern.h"
 #include "source/request.h"
@@ -45,6 +46,10 @@ struct bpf_class {
 	bool (*takes_over)(const struct bpf_source *source, const struct binding *binding);
 	/* Defines the event types that no decoder has. */
 	void (*describe)(const struct bpf_source *source, struct sink *sink);
+	/* Lets the programs unwind the kernel's stack themselves. @symbols may be NULL. */
+	void (*start_unwinder)(struct bpf_source *source, const Symbols *symbols);
+	/* Stores how they did, once: at the @last call, or as soon as they have had to stop. */
+	void (*describe_unwinder)(struct bpf_source *source, bool last, struct sink *sink);
 	/* The kernel memory that its rings take. */
 	uint64_t (*own_bytes)(const struct bpf_source *source);
 	/* The programs record a new cgroup until this tells them that -G leaves it out. */

@@ -508,6 +508,8 @@ void tracer_start(Tracer *tracer, struct sink *sink)
 	struct sink *span_filter;
 	uint64_t start;
 
+	if (bpf_gives_events(tracer))
+		tracer->bpf->class->start_unwinder(tracer->bpf, symbols);
 	tracer->symbolizer = symbolizer_new(symbols, true, sink);
 	tracer->span_filter = span_filter_new(
 		add_oom_watch(
@@ -531,13 +533,15 @@ void tracer_start(Tracer *tracer, struct sink *sink)
 	tracer->clocks.last_look = start;
 }
 
-static void report_misses(Tracer *tracer)
+static void look_at_programs(Tracer *tracer, bool last)
 {
 	uint64_t misses = tracer->bpf ? tracer->bpf->class->misses(tracer->bpf) : 0;
 
 	if (misses > tracer->misses)
 		sink_note(tracer->notes,
 			  NOTE(NOTE_LOSS, loss, LOSS_ANY_CPU, LOSS_RECURSION, misses));
+	if (bpf_gives_events(tracer))
+		tracer->bpf->class->describe_unwinder(tracer->bpf, last, tracer->notes);
 	tracer->misses = misses;
 	tracer->misses_due = host_now() + MISSES_INTERVAL;
 }
@@ -584,7 +588,7 @@ static void keep_to_bounds(Tracer *tracer)
 void tracer_pump(Tracer *tracer)
 {
 	if (host_now() >= tracer->misses_due) {
-		report_misses(tracer);
+		look_at_programs(tracer, false);
 		if (tracer->options.sample)
 			keep_to_bounds(tracer);
 	}
@@ -617,7 +621,7 @@ void tracer_stop(Tracer *tracer)
 		memory_stats_note_host(PHASE_END, tracer->notes);
 	snapshotter_stop(tracer->snapshotter);
 	describe_charging(tracer, tracer->notes);
-	report_misses(tracer);
+	look_at_programs(tracer, true);
 	clock_watch_look(&tracer->clocks, span_filter);
 	while (merge_queue_deliver(tracer->queue, span_filter, SECOND))
 		;
