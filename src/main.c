@@ -3,11 +3,14 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/nearest.h"
 #include "cli/sudden_exit.h"
 #include "cmd/cmd.h"
 #include "config.h"
+#include "parser/protocol.h"
+#include "parser/serve.h"
 
 /*
  * Batches are just under a megabyte, and come and go too fast to be given back to the kernel each
@@ -56,6 +59,9 @@ static int dispatch(char **argv, GError **error)
 		print_help(stderr);
 		return EXIT_USAGE;
 	}
+	/* Only kmem itself runs this. */
+	if (g_str_equal(argv[0], PARSER_COMMAND))
+		_exit(parser_serve(STDIN_FILENO) ? EXIT_DONE : EXIT_FAILED);
 	if (g_str_equal(argv[0], "help") && argv[1])
 		return dispatch((char *[]){ argv[1], "--help", NULL }, error);
 	if (g_strv_contains((const char *[]){ "--help", "-h", "help", NULL }, argv[0])) {

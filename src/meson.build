@@ -86,6 +86,7 @@ sources = files(
   'group/things.c',
   'group/times.c',
   'group/trend.c',
+  'group/user_stacks.c',
   'host/access.c',
   'host/allowance.c',
   'host/boot.c',
@@ -147,8 +148,8 @@ sources = files(
   'model/sink.c',
   'model/snapshot.c',
   'model/symbols.c',
-  'model/syscalls.c',
   'model/tasks.c',
+  'model/user_frame.c',
   'model/wall_clock.c',
   'output/csv.c',
   'output/folded.c',
@@ -164,6 +165,8 @@ sources = files(
   'query/metrics.c',
   'query/query.c',
   'query/spellings.c',
+  'query/syscalls.c',
+  'query/user_function.c',
   'report/capture_list.c',
   'report/driver.c',
   'report/input.c',
@@ -234,6 +237,7 @@ sources = files(
   'source/perfdata/import.c',
   'source/perfdata/kernel.c',
   'source/perfdata/metadata.c',
+  'source/perfdata/user_frames.c',
   'source/scan/blocks.c',
   'source/scan/filesystems.c',
   'source/scan/kept.c',
@@ -254,6 +258,12 @@ sources = files(
   'source/snapshot/readings.c',
   'source/snapshot/take.c',
   'source/symbolizer.c',
+  'source/user/code_cache.c',
+  'source/user/mappings.c',
+  'source/user/parser_process.c',
+  'source/user/rule_book.c',
+  'source/user/tickets.c',
+  'source/user/unwinder.c',
   'views/counts.c',
   'views/dentries.c',
   'views/diff.c',
@@ -321,9 +331,12 @@ summary('BPF source', have_bpf, bool_yn: true)
 libdw = dependency('libdw', required: get_option('libdw'))
 if libdw.found()
   dependencies += libdw.as_system()
+  sources += files('host/symbols/debug_file.c', 'host/symbols/dwarf_lines.c')
+else
+  sources += files('host/symbols/debug_file_disabled.c')
 endif
-sources += files(libdw.found() ? 'host/symbols/debug_file.c' : 'host/symbols/debug_file_disabled.c')
 summary('Source lines', libdw.found(), bool_yn: true)
+subdir('parser')
 
 includes = [api, include_directories('.', '../plugins')]
 core = declare_dependency(

@@ -32,15 +32,19 @@ static void define_symbol(const struct excerpt *excerpt, uint64_t address)
 		sink_note(excerpt->sink.next, symbol);
 }
 
+static void pass_stack(const struct excerpt *excerpt, const struct note *stack)
+{
+	for (size_t i = 0; i < stack->stack.depth; i++)
+		define_symbol(excerpt, stack->stack.frames[i]);
+	sink_note(excerpt->sink.next, stack);
+}
+
 static void define_stack(const struct excerpt *excerpt, uint32_t id)
 {
 	const struct note *stack = catalog_stack(excerpt->source.catalog, id);
 
-	if (!stack || !g_hash_table_add(excerpt->stacks, KEY(id)))
-		return;
-	for (size_t i = 0; i < stack->stack.depth; i++)
-		define_symbol(excerpt, stack->stack.frames[i]);
-	sink_note(excerpt->sink.next, stack);
+	if (stack && g_hash_table_add(excerpt->stacks, KEY(id)))
+		pass_stack(excerpt, stack);
 }
 
 static void pass_loss(const struct excerpt *excerpt, const struct note *note)
@@ -64,9 +68,12 @@ static void take_note(struct sink *sink, const struct note *note)
 		excerpt->youngest = MAX(excerpt->youngest, note->oom_kill.time);
 	if (note->type == NOTE_LOSS)
 		pass_loss(excerpt, note);
+	else if (note->type == NOTE_STACK &&
+		 g_hash_table_contains(excerpt->stacks, KEY(note->stack.id)))
+		pass_stack(excerpt, note); /* again, with the application's frames */
 	else if (note_changes_task(note) ? excerpt->follows_tasks :
 					   note->type != NOTE_STACK && note->type != NOTE_SYMBOL &&
-						   note->type != NOTE_STACK_UNUSED)
+						   note_type_is_stored(note->type))
 		sink_note(sink->next, note);
 }
 
@@ -90,8 +97,10 @@ static void take_watermark(struct sink *sink, uint64_t time)
 {
 	struct excerpt *excerpt = (struct excerpt *)sink;
 
-	if (g_hash_table_size(excerpt->stacks) > MAX_STACKS)
+	if (g_hash_table_size(excerpt->stacks) > MAX_STACKS) {
 		g_hash_table_remove_all(excerpt->stacks);
+		g_hash_table_remove_all(excerpt->symbols);
+	}
 	excerpt->follows_tasks &= time < excerpt->last_event + TASKS_LINGER;
 	sink_watermark(sink->next, time);
 }

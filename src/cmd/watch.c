@@ -35,6 +35,7 @@ enum sampling {
 
 struct watch_options {
 	char *listen, *interval, *sample, *dir, *keep, *rootfs;
+	gboolean user_stacks;
 };
 
 struct watch {
@@ -177,10 +178,11 @@ static void run(struct watch *watch, CaptureDir *dir, GError **error)
 	catalog_free(watch->catalog);
 }
 
-static Session *attach(char *rootfs, struct tracer_options settings, enum sampling sampling,
-		       GError **error)
+static Session *attach(const struct watch_options *o, struct tracer_options settings,
+		       enum sampling sampling, GError **error)
 {
-	const struct tracing_options tracing = { .rootfs = rootfs,
+	const struct tracing_options tracing = { .rootfs = o->rootfs,
+						 .user_stacks = o->user_stacks,
 						 .sample = sampling != SAMPLE_NEVER };
 	g_autoptr(Session) session = NULL;
 
@@ -190,14 +192,14 @@ static Session *attach(char *rootfs, struct tracer_options settings, enum sampli
 	return session && session_attach(session, error) ? g_steal_pointer(&session) : NULL;
 }
 
-/* Without BPF, the snapshots are still worth having. */
-static Session *attach_as_able(struct watch_state *state, char *rootfs,
+/* Without BPF, the snapshots are still worth having, unless the user has asked for stacks. */
+static Session *attach_as_able(struct watch_state *state, const struct watch_options *o,
 			       struct tracer_options settings, enum sampling sampling,
 			       GError **error)
 {
 	g_autoptr(GError) refusal = NULL;
-	Session *session =
-		attach(rootfs, settings, sampling, sampling == SAMPLE_AUTO ? &refusal : error);
+	Session *session = attach(o, settings, sampling,
+				  sampling == SAMPLE_AUTO && !o->user_stacks ? &refusal : error);
 	g_autofree char *cause = refusal ? error_cause(refusal) : NULL;
 
 	state->is_sampling = sampling == SAMPLE_ALWAYS;
@@ -206,7 +208,7 @@ static Session *attach_as_able(struct watch_state *state, char *rootfs,
 	if (!refusal)
 		return session;
 	state->never_samples = g_intern_string(cause);
-	session = attach(rootfs, settings, SAMPLE_NEVER, error);
+	session = attach(o, settings, SAMPLE_NEVER, error);
 	if (session)
 		say("warning: there will be no call paths: %s\n`kmem check` shows what is missing.",
 		    cause);
@@ -234,6 +236,7 @@ static void add_options(Options *options, struct watch_options *o)
 				    "seconds between snapshots (60, or more)"),
 			OPTION_TEXT("sample", 0, &o->sample, "auto|always|never",
 				    "when to sample (while something grows)"),
+			OPTION_USER_STACKS(&o->user_stacks),
 			OPTION_TEXT("dir", 0, &o->dir, "DIR", "also write captures there"),
 			OPTION_TEXT("keep", 0, &o->keep, "SIZE", "how much of those to keep (1G)"),
 			OPTION_ROOTFS(&o->rootfs),
@@ -264,6 +267,9 @@ int cmd_watch(char **argv, GError **error)
 	    !parse_choice("--sample", o.sample, "auto|always|never", &sampling, error) ||
 	    !parse_keep(&o, &keep, error))
 		return EXIT_DONE;
+	if (o.user_stacks && sampling == SAMPLE_NEVER)
+		return fail_usage(
+			error, "--user-stacks adds frames to samples\nLeave out --sample never.");
 	settings.snapshots = o.interval ? SNAPSHOTS_ON_TIME : SNAPSHOTS_CHEAPLY;
 	watch.server = server = http_server_open(o.listen ? o.listen : DEFAULT_ADDRESS, watch_pages,
 						 &watch.state, error);
@@ -272,7 +278,7 @@ int cmd_watch(char **argv, GError **error)
 	dir = o.dir ? capture_dir_open(o.dir, keep, error) : NULL;
 	if (dir || !o.dir)
 		watch.session = session =
-			attach_as_able(&watch.state, o.rootfs, settings, sampling, error);
+			attach_as_able(&watch.state, &o, settings, sampling, error);
 	if (!session)
 		return EXIT_FAILED;
 	if (sampling == SAMPLE_AUTO && !watch.state.never_samples)

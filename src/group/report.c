@@ -2,6 +2,7 @@
 #include "group/report.h"
 
 #include "group/summary.h"
+#include "group/user_stacks.h"
 
 static GPtrArray *new_list(const struct report *report)
 {
@@ -274,6 +275,7 @@ void report_init(struct report *report, const Plan *plan, const GPtrArray *sets,
 			"no stacks were recorded, so system calls are unknown\nRecord with -g.");
 	summary_add_recordings(report->document, sets, query);
 	document_summarize(report->document, "sampled", UNIT_FLAG, NUMBER_CELL(report->is_sampled));
+	user_stacks_summarize(report);
 	summary_add_totals(report->document, report->total);
 }
 

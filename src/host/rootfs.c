@@ -60,8 +60,7 @@ GDir *rootfs_list(const char *root, const char *path)
 	return entries;
 }
 
-/* Opening a device can have effects, so the file is pinned and examined before it is opened. */
-static int open_regular(int pinned, size_t max_bytes, size_t *size)
+int rootfs_open_regular(int pinned, size_t max_bytes, size_t *size)
 {
 	g_autofree char *alias = path_of(pinned);
 	struct stat status;
@@ -84,7 +83,7 @@ GString *rootfs_read(const char *root, const char *path, int flags, size_t max_b
 
 	if (pinned < 0)
 		return NULL;
-	fd = open_regular(pinned, max_bytes, &size);
+	fd = rootfs_open_regular(pinned, max_bytes, &size);
 	close_keeping_errno(pinned);
 	if (fd < 0)
 		return NULL;

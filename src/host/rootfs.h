@@ -23,6 +23,12 @@ int rootfs_open(const char *root, const char *path, int flags);
 GDir *rootfs_list(const char *root, const char *path);
 
 /*
+ * Opening a device can have effects, so a file is first @pinned with O_PATH. This opens it for
+ * reading if it is a regular file of at most @max_bytes, and sets @size.
+ */
+int rootfs_open_regular(int pinned, size_t max_bytes, size_t *size);
+
+/*
  * The text of a regular file of at most @max_bytes, or NULL with errno set. Anything else is not
  * even opened, so another user may control the file. @flags may have O_NOFOLLOW.
  */

@@ -2,6 +2,7 @@
 #include "model/attribution.h"
 
 #include "base/text.h"
+#include "model/user_frame.h"
 
 static const char *const tracer_frames[] = {
 	"bpf_prog_*",	   "bpf_trace_run*", "bpf_trampoline*", "__bpf_trace_*", "bpf_get_stack*",
@@ -34,12 +35,13 @@ size_t attribution_first_frame(const struct catalog *catalog, const struct attri
 			       const struct note *stack)
 {
 	const char *const *allocator = (const char *const *)attribution->domain->skip_frames;
+	size_t depth = stack_kernel_depth(stack);
 	size_t first;
 
-	for (first = 0; attribution->site && first < stack->stack.depth; first++)
+	for (first = 0; attribution->site && first < depth; first++)
 		if (stack->stack.frames[first] == attribution->site)
 			return first;
-	for (first = 0; first < stack->stack.depth; first++) {
+	for (first = 0; first < depth; first++) {
 		const struct note *symbol = catalog_symbol(catalog, stack->stack.frames[first]);
 
 		/* BPF programs often have no symbols. */
@@ -55,7 +57,7 @@ static void take_site_from_stack(const struct catalog *catalog, struct attributi
 	const struct note *stack = catalog_stack(catalog, attribution->stack);
 	size_t first;
 
-	if (!stack || !stack->stack.depth)
+	if (!stack || !stack_kernel_depth(stack))
 		return;
 	first = attribution_first_frame(catalog, attribution, stack);
 	attribution->wrapper = attribution->site;

@@ -2,6 +2,7 @@
 #include "model/catalog.h"
 
 #include "model/clock_setting.h"
+#include "model/user_frame.h"
 
 /* More of these than a real recording has would only slow each lookup. */
 #define MAX_LIST_LENGTH 4096
@@ -46,6 +47,7 @@ struct catalog *catalog_new(void)
 	catalog->pod_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	catalog->selected_paths = g_hash_table_new(g_str_hash, g_str_equal);
 	catalog->unused_stacks = g_hash_table_new(NULL, NULL);
+	catalog->unused_frames = g_hash_table_new(NULL, NULL);
 	catalog->merged_caches = g_hash_table_new(g_str_hash, g_str_equal);
 	catalog->binaries = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
 	catalog->history = history_new();
@@ -84,6 +86,7 @@ void catalog_free(struct catalog *catalog)
 	g_hash_table_unref(catalog->pod_names);
 	g_hash_table_unref(catalog->selected_paths);
 	g_hash_table_unref(catalog->unused_stacks);
+	g_hash_table_unref(catalog->unused_frames);
 	g_hash_table_unref(catalog->merged_caches);
 	g_hash_table_unref(catalog->binaries);
 	g_hash_table_unref(catalog->source_lines);
@@ -280,6 +283,29 @@ static void define(GHashTable *table, uint64_t id, const struct note *note)
 		g_hash_table_insert(table, KEY(id), note_copy(note));
 }
 
+/* A stack is defined again if the application's frames come after the kernel's. */
+static void define_stack(const struct catalog *catalog, const struct note *note)
+{
+	const struct note *known = catalog_stack(catalog, note->stack.id);
+
+	if (!known || known->stack.depth < note->stack.depth)
+		g_hash_table_insert(catalog->stacks, KEY((uint32_t)note->stack.id),
+				    note_copy(note));
+}
+
+static void define_symbol(const struct catalog *catalog, const struct note *note)
+{
+	uint64_t address = note->symbol.address;
+	GArray *lines = is_user_frame(address) && !catalog_symbol(catalog, address) ?
+				user_frame_parse_lines(note->symbol.lines) :
+				NULL;
+
+	if (lines)
+		g_hash_table_insert(catalog->source_lines, KEY(address), lines);
+	define(catalog->symbols, address, note);
+	g_hash_table_remove(catalog->unused_frames, KEY(address));
+}
+
 void catalog_apply(struct catalog *catalog, const struct note *note)
 {
 	struct note *copy;
@@ -308,10 +334,10 @@ void catalog_apply(struct catalog *catalog, const struct note *note)
 		define(catalog->labels, note->label.id, note);
 		break;
 	case NOTE_STACK:
-		define(catalog->stacks, note->stack.id, note);
+		define_stack(catalog, note);
 		break;
 	case NOTE_SYMBOL:
-		define(catalog->symbols, note->symbol.address, note);
+		define_symbol(catalog, note);
 		break;
 	case NOTE_CGROUP:
 	case NOTE_CGROUP_GONE:
@@ -335,6 +361,9 @@ void catalog_apply(struct catalog *catalog, const struct note *note)
 	case NOTE_STACK_UNUSED:
 		g_hash_table_insert(catalog->unused_stacks, KEY(note->stack_unused.id),
 				    KEY(note->stack_unused.time));
+		break;
+	case NOTE_FRAME_UNUSED:
+		g_hash_table_add(catalog->unused_frames, KEY(note->frame_unused.address));
 		break;
 	case NOTE_LOSS:
 		count_loss(catalog, note);
@@ -518,6 +547,31 @@ void catalog_forget_cgroups(struct catalog *catalog, uint64_t time, GHashTable *
 	g_hash_table_foreach_remove(catalog->containers, is_unreferenced, referenced);
 }
 
+static void add_user_frames(void *id, void *note, void *set)
+{
+	const struct note *stack = note;
+
+	for (size_t i = stack_kernel_depth(stack); i < stack->stack.depth; i++)
+		g_hash_table_add(set, KEY(stack->stack.frames[i]));
+}
+
+static void forget_frames(const struct catalog *catalog)
+{
+	g_autoptr(GHashTable) in_use = g_hash_table_new(NULL, NULL);
+	GHashTableIter iter;
+	void *frame;
+
+	g_hash_table_foreach(catalog->stacks, add_user_frames, in_use);
+	g_hash_table_iter_init(&iter, catalog->unused_frames);
+	while (g_hash_table_iter_next(&iter, &frame, NULL)) {
+		if (g_hash_table_contains(in_use, frame))
+			continue;
+		g_hash_table_remove(catalog->symbols, frame);
+		g_hash_table_remove(catalog->source_lines, frame);
+		g_hash_table_iter_remove(&iter);
+	}
+}
+
 void catalog_forget_stacks(struct catalog *catalog, uint64_t time, GHashTable *in_use)
 {
 	GHashTableIter iter;
@@ -530,6 +584,8 @@ void catalog_forget_stacks(struct catalog *catalog, uint64_t time, GHashTable *i
 			g_hash_table_iter_remove(&iter);
 		}
 	}
+	if (g_hash_table_size(catalog->unused_frames))
+		forget_frames(catalog);
 }
 
 static int compare_losses(const void *left, const void *right)

@@ -38,7 +38,7 @@ struct cgroup {
 	uint64_t wanted_until; /* the number of the last snapshot that may still name it */
 };
 
-/* A place in the kernel's source. Its strings are interned. */
+/* A place in the source of the kernel, or of an application. */
 struct source_line {
 	const char *function;
 	const char *file;
@@ -73,11 +73,13 @@ struct catalog {
 	GHashTable *pod_names;	    /* by uid */
 	GHashTable *selected_paths; /* a set, of the paths in the selections */
 	GHashTable *unused_stacks;  /* by id, the time from which no event has it */
+	GHashTable *unused_frames;  /* a set, of applications' frames that no new stack has */
 	GHashTable *merged_caches;  /* from a slab cache's name to its other names */
 	GHashTable *binaries;	    /* their notes, by module */
 	/*
-	 * No note has these: debug information adds them. For a code address, it has a GArray of
-	 * struct source_line, with the innermost inlined function first and the symbol's own last.
+	 * From debug information, or for an application from its symbols' notes. For a code
+	 * address, it has a GArray of struct source_line, with the innermost inlined function first
+	 * and the symbol's own last.
 	 */
 	GHashTable *source_lines;
 	struct snapshot *snapshot;	 /* the last one, or NULL */
@@ -135,7 +137,10 @@ struct cgroup *catalog_cgroup(struct catalog *catalog, uint64_t key);
  */
 void catalog_forget_cgroups(struct catalog *catalog, uint64_t time, GHashTable *in_use);
 
-/* Forgets the stacks that were given up before @time and whose ids are not in the set @in_use. */
+/*
+ * Forgets the stacks that were given up before @time and whose ids are not in the set @in_use, and
+ * the applications' frames that were given up and are in no stack that is left.
+ */
 void catalog_forget_stacks(struct catalog *catalog, uint64_t time, GHashTable *in_use);
 
 /* The notes of loss, by CPU. The caller frees the list alone. */

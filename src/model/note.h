@@ -45,8 +45,12 @@ enum note_type {
 	NOTE_CLOCK,
 	NOTE_HOLDER,
 	NOTE_USAGE,
-	NOTE_SLAB_CHANGE = 62, /* what NOTE_MEMORY becomes; never stored */
-	NOTE_STACK_UNUSED,     /* lets kmem top forget a stack; never stored */
+	/* These are never stored. */
+	NOTE_FIRST_UNSTORED = 60,
+	NOTE_COPY_UNWOUND = NOTE_FIRST_UNSTORED, /* as a stack, with the copy's ticket for its id */
+	NOTE_FRAME_UNUSED,			 /* lets kmem top forget an application's frame */
+	NOTE_SLAB_CHANGE,			 /* what NOTE_MEMORY becomes */
+	NOTE_STACK_UNUSED,			 /* lets kmem top forget a stack */
 
 	NOTE_FORK = 64,
 	NOTE_COMM,
@@ -65,6 +69,7 @@ enum note_type {
 #define RECORDING_OOM_KILLS 0x10U /* they were watched for */
 #define RECORDING_ZONE 0x20U	  /* wall_nanoseconds and utc_offset are known */
 #define RECORDING_SAMPLED 0x40U
+#define RECORDING_USER_STACKS 0x80U
 
 /* The fact that says why RECORDING_FREES_HOOKED is not set. */
 #define FACT_NO_HOOKS "bulk and RCU frees unseen because"
@@ -113,10 +118,9 @@ enum namespace_kind {
 #define SNAPSHOT_SCANNED 0x1U
 #define SNAPSHOT_SOME_CGROUPS 0x2U /* the others were out of sight */
 #define SNAPSHOT_HOLDERS 0x4U
+/* What is open, watched or on a tmpfs is not called reclaimable. */
+#define SNAPSHOT_KNOWS_KEPT 0x8U
 #define SNAPSHOT_THOROUGH 0x10U /* it was taken for --view=objects */
-#define SNAPSHOT_KNOWS_KEPT                                                   \
-	0x8U /* what is open, watched or on a tmpfs is not called reclaimable \
-	      */
 
 /* Who pays for memory in a snapshot. */
 enum payer_type {
@@ -192,7 +196,8 @@ struct note {
 		struct {
 			uint64_t address, offset;
 			const char *name, *module;
-			uint64_t size; /* of the function, or 0 */
+			uint64_t size;		      /* of the function, or 0 */
+			const char *build_id, *lines; /* see model/user_frame.h */
 		} symbol;
 		/* The kernel, or one of its modules. What is not known of it is 0 or "". */
 		struct {
@@ -288,6 +293,9 @@ struct note {
 		struct {
 			uint64_t id, time;
 		} stack_unused;
+		struct {
+			uint64_t address;
+		} frame_unused;
 		struct {
 			uint64_t time;
 		} resumed;

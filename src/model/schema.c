@@ -12,7 +12,7 @@ static const char *const schemas[] = {
 	[NOTE_GFP_FLAG] = "ns",
 	[NOTE_LABEL] = "ns",
 	[NOTE_STACK] = "nnl",
-	[NOTE_SYMBOL] = "nnssn",
+	[NOTE_SYMBOL] = "nnssnss",
 	[NOTE_CGROUP] = "nns",
 	[NOTE_CGROUP_GONE] = "nns",
 	[NOTE_CONTAINER] = "ssss",
@@ -34,6 +34,8 @@ static const char *const schemas[] = {
 	[NOTE_OOM_KILL] = "nnnnnsssnn",
 	[NOTE_BINARY] = "nss",
 	[NOTE_CLOCK] = "nnnns",
+	[NOTE_COPY_UNWOUND] = "nnl",
+	[NOTE_FRAME_UNUSED] = "n",
 	[NOTE_SLAB_CHANGE] = "nn",
 	[NOTE_STACK_UNUSED] = "nn",
 };

@@ -13,7 +13,7 @@ char note_field_type(uint64_t type, size_t index);
 /* Whether a capture may have it. The others only pass from one stage of kmem to the next. */
 static inline bool note_type_is_stored(uint64_t type)
 {
-	return note_field_type(type, 0) && type != NOTE_SLAB_CHANGE && type != NOTE_STACK_UNUSED;
+	return note_field_type(type, 0) && (type < NOTE_FIRST_UNSTORED || type >= NOTE_FORK);
 }
 
 /* A deep copy in one block, in which a NULL string becomes "". Release it with g_free(). */

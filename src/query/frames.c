@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "model/user_frame.h"
+
 static void append_name(GString *out, const char *name)
 {
 	size_t start = out->len;
@@ -12,11 +14,14 @@ static void append_name(GString *out, const char *name)
 
 void frames_append_code(const struct key_formatter *formatter, uint64_t address, bool with_offset)
 {
-	const struct note *symbol =
-		formatter->raw_addresses ? NULL : catalog_symbol(formatter->catalog, address);
+	/* An application's frame has neither an address of its own nor an offset. */
+	bool is_user = is_user_frame(address);
+	const struct note *symbol = formatter->raw_addresses && !is_user ?
+					    NULL :
+					    catalog_symbol(formatter->catalog, address);
 	GString *out = formatter->scratch;
 
-	if (!address || (!symbol && formatter->hides_addresses)) {
+	if (!address || (!symbol && (is_user || formatter->hides_addresses))) {
 		g_string_append(out, UNKNOWN);
 		return;
 	}
@@ -25,7 +30,7 @@ void frames_append_code(const struct key_formatter *formatter, uint64_t address,
 		return;
 	}
 	append_name(out, symbol->symbol.name);
-	if (with_offset)
+	if (with_offset && !is_user)
 		g_string_append_printf(out, "+0x%" PRIx64, symbol->symbol.offset);
 	if (with_offset && formatter->offsets && symbol->symbol.size)
 		g_string_append_printf(out, "/0x%" PRIx64, symbol->symbol.size);

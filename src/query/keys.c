@@ -5,8 +5,9 @@
 
 #include "model/kinds.h"
 #include "model/naming.h"
-#include "model/syscalls.h"
 #include "query/frames.h"
+#include "query/syscalls.h"
+#include "query/user_function.h"
 
 #define MEMBER(member)                                                                          \
 	{                                                                                       \
@@ -292,6 +293,11 @@ ACCESSOR(syscall_value)
 	return text_cell(syscalls_find(formatter->catalog, attribution->stack, formatter->scratch));
 }
 
+ACCESSOR(user_function_value)
+{
+	return text_cell(user_function_find(formatter->catalog, attribution->stack));
+}
+
 ACCESSOR(attribute_value)
 {
 	char **names = attribution->domain->attributes;
@@ -503,6 +509,13 @@ const struct key keys[N_KEYS + 1] = {
 				  UNIT_TEXT, OF_HOLDERS, holder_container_value },
 	[BY_OBJECT] = { "object", NULL, "what the holder has, such as eventfd or tcp socket",
 			UNIT_TEXT, OF_HOLDERS, holder_text_value },
+	[BY_USER_FUNCTION] = { "user_function",
+			       NULL,
+			       "the application's function (record --user-stacks)",
+			       UNIT_TEXT,
+			       OF_EVENTS,
+			       user_function_value,
+			       { MEMBER(stack) } },
 };
 
 const struct key key_lines = { "lines", .unit = UNIT_STACK, .value = lines_value,

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "host/symbols/debug_search.h"
+#include "model/user_frame.h"
 
 #define NONE "none"
 #define MOST_SEARCHED_MODULES 1024
@@ -61,6 +62,8 @@ static GHashTable *symbols_by_module(const struct catalog *catalog)
 	while (g_hash_table_iter_next(&iter, NULL, (void **)&symbol)) {
 		GPtrArray *symbols = g_hash_table_lookup(modules, symbol->symbol.module);
 
+		if (is_user_frame(symbol->symbol.address))
+			continue;
 		if (!symbols)
 			g_hash_table_insert(modules, (char *)symbol->symbol.module,
 					    symbols = g_ptr_array_new());

@@ -219,7 +219,9 @@ bool live_filters_prepare(struct tracer_options *options, struct prefilter *room
 	    !query_parse_filters(query, options->filters, error) ||
 	    !live_filters_check_keys(query, error))
 		return false;
-	options->stacks |= query_uses(query, BY_STACK) || query_uses(query, BY_SYSCALL);
+	options->user_stacks |= query_uses(query, BY_USER_FUNCTION);
+	options->stacks |= options->user_stacks || query_uses(query, BY_STACK) ||
+			   query_uses(query, BY_SYSCALL);
 	if (((selects_by(query, BY_CACHE) || selects_by(query, BY_SIZE)) &&
 	     !choose_caches(query, is_slab_alone, room, error)) ||
 	    !choose_sites(query, options->stacks, room, error))

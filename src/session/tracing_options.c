@@ -17,6 +17,7 @@ void tracing_options_add(Options *options, struct tracing_options *o, bool selec
 			(struct option_entry[]){
 				OPTION_FLAG("stacks", 'g', &o->stacks,
 					    "record each allocation's kernel stack"),
+				OPTION_USER_STACKS(&o->user_stacks),
 				OPTION_FLAG(
 					"sample", 0, &o->sample,
 					"sample slab, pages and percpu, cheaply enough for days"),
@@ -81,7 +82,8 @@ bool tracing_options_parse(const struct tracing_options *tracing, struct tracer_
 	if (tracing->no_snapshot)
 		settings->snapshots = SNAPSHOTS_NONE;
 	settings->sample = tracing->sample;
-	settings->stacks = tracing->stacks || tracing->sample;
+	settings->user_stacks = tracing->user_stacks;
+	settings->stacks = tracing->stacks || tracing->user_stacks || tracing->sample;
 	settings->cgroups = tracing->cgroups;
 	settings->filters = tracing->filters;
 	settings->cpus = tracing->cpus;

@@ -5,11 +5,14 @@
 #include "cli/options.h"
 #include "source/live/tracer.h"
 
+#define OPTION_USER_STACKS(flag) \
+	OPTION_FLAG("user-stacks", 0, flag, "add the application's frames to the kernel's stack")
+
 struct tracing_options {
 	struct decoder_choice decoders;
 	char **cgroups, **filters;
 	char *cpus, *source, *ring, *duration, *rootfs;
-	gboolean stacks, sample, page, no_snapshot, ignored;
+	gboolean stacks, user_stacks, sample, page, no_snapshot, ignored;
 };
 
 /*

@@ -7,6 +7,8 @@
 #define LARGEST_RING (16U << 20)
 #define LARGEST_SAMPLING_RING (512U << 10)
 #define LARGEST_SIDE_BAND (1U << 20)
+#define LARGEST_COPIES (8U << 20)
+#define LARGEST_PARSER (512U << 20)
 #define LARGEST_STRATA (256U << 10)
 /* However much memory there is, the rings take no more than this together. */
 #define MOST_FOR_RINGS (512U << 20)
@@ -19,6 +21,8 @@ enum {
 	SIDE_BAND_SHARE = 16,
 	STRATA_SHARE = 16,
 	QUEUE_SHARE = 16,
+	COPIES_SHARE = 64,
+	PARSER_SHARE = 16,
 };
 
 static size_t part_of(uint64_t total, unsigned int n_cpus, size_t largest)
@@ -51,5 +55,7 @@ struct budget budget_divide(uint64_t allowance, unsigned int n_cpus, bool sample
 		.side_band_bytes = part_of(allowance / SIDE_BAND_SHARE, n_cpus, LARGEST_SIDE_BAND),
 		.strata_bytes = part_of(allowance / STRATA_SHARE, n_cpus, LARGEST_STRATA),
 		.queue_bytes = allowance / QUEUE_SHARE,
+		.copies_bytes = part_of(allowance / COPIES_SHARE, 1, LARGEST_COPIES),
+		.parser_bytes = MIN(allowance / PARSER_SHARE, LARGEST_PARSER),
 	};
 }

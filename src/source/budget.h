@@ -16,6 +16,9 @@ struct budget {
 	size_t strata_bytes;
 	/* The most that may wait for the main thread, which works on as much again meanwhile. */
 	size_t queue_bytes;
+	/* For --user-stacks: the one ring for copies of stacks, and each parser of a binary. */
+	size_t copies_bytes;
+	size_t parser_bytes;
 };
 
 /* @allowance is what allowance_bytes() gives. @asked_ring is -m, or 0. */

@@ -20,7 +20,7 @@ struct source_request {
 	unsigned int n_cpus; /* possible ones */
 	struct budget budget;
 	bool ring_bytes_given;
-	bool stacks;
+	bool stacks, user_stacks;
 	bool sample;
 	bool namespaces;	  /* BPF is to announce them */
 	unsigned int max_cgroups; /* that BPF has room to count by */

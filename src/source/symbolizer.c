@@ -3,6 +3,7 @@
 
 #include "host/symbols/binaries.h"
 #include "host/symbols/kallsyms.h"
+#include "model/user_frame.h"
 
 /* BPF programs bring new addresses for ever. Starting again only repeats some definitions. */
 #define MAX_SEEN_LIVE 32768
@@ -74,8 +75,9 @@ static void see(struct symbolizer *symbolizer, uint64_t address)
 static void take_note(struct sink *sink, const struct note *note)
 {
 	struct symbolizer *symbolizer = (struct symbolizer *)sink;
+	size_t depth = note->type == NOTE_STACK ? stack_kernel_depth(note) : 0;
 
-	for (size_t i = 0; note->type == NOTE_STACK && i < note->stack.depth; i++)
+	for (size_t i = 0; i < depth; i++)
 		see(symbolizer, note->stack.frames[i]);
 	sink_note(sink->next, note);
 }

@@ -16,13 +16,15 @@ static const char *text_of(const struct report *report, const struct group *grou
 static char *identify(const struct report *report, const Grouping *rows, const struct group *row,
 		      const char *trend)
 {
+	/* This text is the catalog's, and outlasts the next. */
+	const char *function = text_of(report, row, BY_USER_FUNCTION);
 	const char *syscall = text_of(report, row, BY_SYSCALL);
 	GString *identity;
 
 	if (!syscall)
 		return NULL;
 	identity = g_string_new(syscall);
-	g_string_append_printf(identity, ";%s", trend);
+	g_string_append_printf(identity, ";%s;%s", trend, function ? function : "");
 	for (unsigned int i = 0; i < rows->keys->len; i++) {
 		if (is_of_code(rows->keys->pdata[i]))
 			continue;
@@ -129,6 +131,23 @@ static const char *functions_of(const struct report *report, const struct group 
 	return document_text(report->document, "%s", all->str);
 }
 
+/* "openat()" for several paths, and "openat() from load_template" where the application is known.
+ */
+static struct cell name_finding(const struct report *report, const struct group *finding,
+				struct cell site)
+{
+	const char *function = text_of(report, finding, BY_USER_FUNCTION);
+	const char *syscall = text_of(report, finding, BY_SYSCALL);
+
+	if (function)
+		return text_cell(document_text(report->document, "%s%s from %s",
+					       syscall ? syscall : site.text, syscall ? "()" : "",
+					       function));
+	return finding->children->len > 1 ?
+		       text_cell(document_text(report->document, "%s()", syscall)) :
+		       site;
+}
+
 void findings_label_for_people(const struct report *report, const struct table *table)
 {
 	int column =
@@ -138,34 +157,38 @@ void findings_label_for_people(const struct report *report, const struct table *
 		struct table_row *row = table->rows->pdata[i];
 		const struct group *finding = row->source;
 
-		if (finding->children->len == 1)
-			continue;
 		if (column >= 0)
-			*table_row_cell(row, column) = text_cell(document_text(
-				report->document, "%s()", text_of(report, finding, BY_SYSCALL)));
-		row->remark =
-			document_text(report->document, "%u paths, to %s", finding->children->len,
-				      functions_of(report, finding, ", "));
+			*table_row_cell(row, column) =
+				name_finding(report, finding, *table_row_cell(row, column));
+		if (finding->children->len > 1)
+			row->remark = document_text(report->document, "%u paths, to %s",
+						    finding->children->len,
+						    functions_of(report, finding, ", "));
+	}
+}
+
+static void add_key(const struct report *report, struct table *table, enum key_id id)
+{
+	if (table_find_column(table, keys[id].name) >= 0)
+		return;
+	table_add_column(table, keys[id].name, NULL, UNIT_TEXT);
+	for (unsigned int i = 0; i < table->rows->len; i++) {
+		struct table_row *row = table->rows->pdata[i];
+
+		table_row_add(row, text_cell(report_text(report, row->source, id)));
 	}
 }
 
 void findings_label_for_programs(const struct report *report, struct table *table)
 {
-	bool has_syscall = table_find_column(table, "syscall") >= 0;
-
-	if (!has_syscall)
-		table_add_column(table, "syscall", NULL, UNIT_TEXT);
+	add_key(report, table, BY_SYSCALL);
+	add_key(report, table, BY_USER_FUNCTION);
 	table_add_column(table, "paths", NULL, UNIT_COUNT);
 	table_add_column(table, "functions", NULL, UNIT_TEXT);
 	for (unsigned int i = 0; i < table->rows->len; i++) {
 		struct table_row *row = table->rows->pdata[i];
 		const struct group *finding = row->source;
-		const char *syscall = text_of(report, finding, BY_SYSCALL);
 
-		if (!has_syscall)
-			table_row_add(row, text_cell(syscall ? document_text(report->document, "%s",
-									     syscall) :
-							       NULL));
 		table_row_add(row, NUMBER_CELL(finding->children->len));
 		table_row_add(row, text_cell(functions_of(report, finding, ",")));
 	}

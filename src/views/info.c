@@ -2,6 +2,7 @@
 /* Where and how a capture was made. The summary says what it lacks. */
 #include "group/report.h"
 #include "group/summary.h"
+#include "model/user_frame.h"
 #include "views/view.h"
 
 static void add_fact(struct table *table, const char *name, const char *value)
@@ -75,6 +76,31 @@ static void add_binaries(Document *document, struct table *table, const struct c
 	}
 }
 
+static int compare_texts(const void *left, const void *right, void *unused)
+{
+	return strcmp(left, right);
+}
+
+static void add_applications(Document *document, struct table *table, const struct catalog *catalog)
+{
+	g_autoptr(GTree) binaries = g_tree_new_full(compare_texts, NULL, g_free, NULL);
+	const struct note *note;
+	GHashTableIter iter;
+
+	g_hash_table_iter_init(&iter, catalog->symbols);
+	while (g_hash_table_iter_next(&iter, NULL, (void **)&note))
+		if (is_user_frame(note->symbol.address) && *note->symbol.build_id)
+			g_tree_insert(
+				binaries,
+				g_strjoin(" ", note->symbol.module, note->symbol.build_id, NULL),
+				(void *)note);
+	for (GTreeNode *node = g_tree_node_first(binaries); node; node = g_tree_node_next(node)) {
+		note = g_tree_node_value(node);
+		add_fact(table, document_text(document, "binary %s", note->symbol.module),
+			 document_text(document, "build id %s", note->symbol.build_id));
+	}
+}
+
 static void draw(struct report *report)
 {
 	const struct catalog *catalog = report_set(report, 0)->catalog;
@@ -113,6 +139,7 @@ static void draw(struct report *report)
 		add_count(document, table, "frees of older objects",
 			  document_figure(document, "older_frees").number);
 	add_binaries(document, table, catalog);
+	add_applications(document, table, catalog);
 	if (report->options->audience == FOR_PEOPLE)
 		summary_add_loss_tables(document, report->sets);
 }

@@ -6,13 +6,12 @@
  */
 #include "host/symbols/debug_file.h"
 
-#include <dwarf.h>
-#include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "host/symbols/dwarf_lines.h"
 
 /* With fewer functions than this, another build might fit by chance. */
 #define FEWEST_TO_FIT 8
@@ -35,16 +34,6 @@ struct debug_file {
 	GHashTable *functions; /* by name, a GSList of addresses; NULL until it is needed */
 };
 
-/* libdw's own search would also ask servers. */
-static int find_no_other_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
-			      const char *file, const char *link, GElf_Word checksum, char **found)
-{
-	return -1;
-}
-
-static const Dwfl_Callbacks callbacks = { .find_debuginfo = find_no_other_file,
-					  .section_address = dwfl_offline_section_address };
-
 bool debug_files_are_supported(GError **error)
 {
 	return true;
@@ -62,7 +51,7 @@ DebugFile *debug_file_open(const char *path, GError **error)
 		fail_errno(error, "Give the path of a vmlinux.", "cannot open %s", path);
 		return NULL;
 	}
-	file->session = dwfl_begin(&callbacks);
+	file->session = dwarf_session_new();
 	file->module = dwfl_report_offline(file->session, "", path, fd);
 	if (!file->module) {
 		close(fd);
@@ -167,74 +156,13 @@ bool debug_file_fits(DebugFile *file, const GPtrArray *symbols)
 	       !g_hash_table_contains(found, NULL);
 }
 
-/* A path from the top of the kernel's tree, if that is where it was built. */
-static const char *tidy_path(Dwarf_Die *unit, const char *path)
-{
-	Dwarf_Attribute attribute;
-	const char *top = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
-
-	if (!path)
-		return UNKNOWN;
-	/* libdw puts a relative directory in front twice. */
-	while (top && g_str_has_prefix(path, top) && path[strlen(top)] == '/')
-		path += strlen(top) + 1;
-	while (g_str_has_prefix(path, "./"))
-		path += 2;
-	return g_intern_string(path);
-}
-
-static Dwarf_Word number_of(Dwarf_Die *entry, unsigned int name)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word number = 0;
-
-	dwarf_formudata(dwarf_attr(entry, name, &attribute), &number);
-	return number;
-}
-
-/* Turns @scope into its child that has @address. */
-static bool descend(Dwarf_Die *scope, Dwarf_Addr address)
-{
-	for (int end = dwarf_child(scope, scope); !end; end = dwarf_siblingof(scope, scope)) {
-		int tag = dwarf_tag(scope);
-
-		if ((tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine ||
-		     tag == DW_TAG_lexical_block) &&
-		    dwarf_haspc(scope, address) > 0)
-			return true;
-	}
-	return false;
-}
-
-/* Each inlined function tells the line of its caller, and the line table that of the innermost. */
 static GArray *find_lines(const DebugFile *file, Dwarf_Addr address, const char *function)
 {
-	Dwarf_Addr bias;
-	Dwarf_Die *unit = dwfl_module_addrdie(file->module, address, &bias);
-	Dwarf_Line *innermost = unit ? dwarf_getsrc_die(unit, address - bias) : NULL;
-	struct source_line place = { g_intern_string(function) };
-	Dwarf_Files *files;
-	GArray *lines;
-	int number;
+	GArray *lines = dwarf_lines_find(file->module, address, function);
 
-	if (!innermost || dwarf_lineno(innermost, &number) || dwarf_getsrcfiles(unit, &files, NULL))
-		return NULL;
-	lines = g_array_new(FALSE, FALSE, sizeof(struct source_line));
-	for (Dwarf_Die scope = *unit; descend(&scope, address - bias);) {
-		if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
-			continue;
-		place.file = tidy_path(
-			unit, dwarf_filesrc(files, number_of(&scope, DW_AT_call_file), NULL, NULL));
-		place.line = number_of(&scope, DW_AT_call_line);
-		g_array_prepend_val(lines, place);
-		place.function =
-			dwarf_diename(&scope) ? g_intern_string(dwarf_diename(&scope)) : UNKNOWN;
-	}
-	place.file = tidy_path(unit, dwarf_linesrc(innermost, NULL, NULL));
-	place.line = number;
-	g_array_prepend_val(lines, place);
-	while (lines->len > 1 && text_matches_any(g_array_index(lines, struct source_line, 0).file,
-						  allocator_headers))
+	while (lines && lines->len > 1 &&
+	       text_matches_any(g_array_index(lines, struct source_line, 0).file,
+				allocator_headers))
 		g_array_remove_index(lines, 0);
 	return lines;
 }

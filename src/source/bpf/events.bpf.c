@@ -4,6 +4,7 @@
 #include "payer.bpf.h"
 #include "prefilter.bpf.h"
 #include "stand_ins.bpf.h"
+#include "user_stack.bpf.h"
 
 /* New cgroups that kmem has found not to be selected. Forgetting one only costs time. */
 struct {
@@ -60,7 +61,8 @@ static __always_inline __u32 most_frames(enum slot_type type)
 
 static __always_inline bool is_wanted(struct event *event)
 {
-	if (event->rejected || (event->level == LEVEL_TASK && event->task->tgid == config.own_pid))
+	if (event->rejected || (event->level == LEVEL_TASK &&
+				(event->task->tgid == config.own_pid || is_parser(event->task))))
 		return false;
 	/* What another cgroup pays for is rare, so kmem looks whether that one is selected. */
 	event->payer = read_payer(event->task, event->level, &event->ring->context);
@@ -110,6 +112,9 @@ static __always_inline bool prepare_alloc(struct event *event, void *context, __
 	event->depth = most_frames(event->type) == MAX_FRAMES ?
 			       read_kernel_stack(event, context, key, frames) :
 			       read_stack(context, frames, most_frames(event->type));
+	if (config.user_stacks && event->level == LEVEL_TASK)
+		event->depth +=
+			unwind_user(key, event->depth, event->cpu, event->ring->sampling.second);
 	return true;
 }
 
@@ -354,7 +359,8 @@ __noinline int emit_allocated(const struct bulk *given)
 	bulk.event.task = bpf_get_current_task_btf();
 	bulk.event.frames = bpf_map_lookup_elem(&stacks, &key);
 	if (bulk.event.ring && bulk.event.frames &&
-	    bulk.event.depth <= most_frames(SLOT_BULK_ALLOC))
+	    bulk.event.depth <=
+		    (config.user_stacks ? MAX_ALL_FRAMES : most_frames(SLOT_BULK_ALLOC)))
 		bpf_loop(bulk.count, emit_allocated_object, &bulk, 0);
 	return 0;
 }

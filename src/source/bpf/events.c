@@ -16,6 +16,7 @@
 #include "source/bpf/ring.h"
 #include "source/bpf/sample_maps.h"
 #include "source/bpf/source.h"
+#include "source/bpf/user_stack.h"
 
 /* After shared.h, whose types it uses. */
 #include "source/bpf/events.skel.h"
@@ -92,6 +93,13 @@ static bool open_skeleton(const struct bpf_object_open_opts *options, struct bpf
 		bpf_map__set_max_entries(opened->maps.strata,
 					 n_cpus * strata_sets(&events->request));
 		bpf_map__set_max_entries(opened->maps.sampled, SAMPLED_OBJECTS);
+	}
+	bpf_map__set_max_entries(opened->maps.stack_copies, getpagesize());
+	if (events->request.user_stacks) {
+		bpf_map__set_max_entries(opened->maps.stack_copies,
+					 events->request.budget.copies_bytes);
+		bpf_map__set_max_entries(opened->maps.user_rules, MAX_USER_RULES);
+		bpf_map__set_max_entries(opened->maps.copiers, n_cpus);
 	}
 	/* libbpf closes the template once it has used it. */
 	bpf_map__set_inner_map_fd(opened->maps.doorbells, create_doorbell());
@@ -184,6 +192,7 @@ static struct bpf_source *open_source(const struct source_request *request,
 		.config.gfp = bindings->gfp,
 		.config.ring_slots = request->budget.ring_bytes / sizeof(struct slot),
 		.config.stacks = request->stacks,
+		.config.user_stacks = request->user_stacks,
 		.config.sampling = request->sample,
 		.config.strata_sets = strata_sets(request),
 		.config.namespaces = request->namespaces,
@@ -264,6 +273,15 @@ static void describe_unwinder(struct bpf_source *source, bool last, struct sink 
 			      sink);
 }
 
+static struct stack_copies *open_copies(struct bpf_source *source, GError **error)
+{
+	struct events_bpf *skeleton = ((struct event_source *)source)->skeleton;
+
+	return user_stack_open(bpf_map__fd(skeleton->maps.stack_copies),
+			       bpf_map__fd(skeleton->maps.user_rules),
+			       &skeleton->bss->parent_of_parsers, error);
+}
+
 static bool takes_over(const struct bpf_source *source, const struct binding *binding)
 {
 	return event_types_take_over(&((const struct event_source *)source)->types, binding);
@@ -304,6 +322,8 @@ static void enable(const struct event_source *events, struct cpu_range cpus, boo
 		struct ring_state *state = &events->states[cpu];
 
 		state->sampling.random = (uint64_t)g_random_int() << 32 | g_random_int();
+		__atomic_store_n(&state->sampling.second, (uint32_t)(host_now() / SECOND),
+				 __ATOMIC_RELAXED);
 		__atomic_store_n(&state->frees_on, on, __ATOMIC_RELAXED);
 		__atomic_store_n(&state->allocs_on, on && (!chosen || chosen->has[cpu]),
 				 __ATOMIC_RELAXED);
@@ -452,6 +472,7 @@ const struct bpf_class bpf_events = {
 	.describe = describe,
 	.start_unwinder = start_unwinder,
 	.describe_unwinder = describe_unwinder,
+	.open_copies = open_copies,
 	.own_bytes = own_bytes,
 	.reject_cgroup = reject_cgroup,
 	.pause = pause_source,

@@ -57,6 +57,8 @@ struct mem_cgroup {
 struct nsproxy;
 struct cred;
 struct pid;
+struct mm_struct;
+struct fs_struct;
 
 struct task_struct {
 	struct thread_info thread_info;
@@ -66,13 +68,20 @@ struct task_struct {
 	const struct cred *real_cred;
 	struct pid *thread_pid;
 	struct mem_cgroup *active_memcg;
+	struct task_struct *real_parent, *group_leader;
+	struct mm_struct *mm;
+	struct fs_struct *fs;
 	__u64 start_time;
+	__u64 self_exec_id;
+	unsigned int flags;
+	unsigned int in_execve : 1;
 	int pid;
 	int tgid;
 	int softirq_disable_cnt;
 } relocatable;
 
 #define ZERO_SIZE_POINTER 16
+#define KERNEL_THREAD 0x00200000 /* PF_KTHREAD */
 #define SERVING_SOFTIRQ 0x100
 /* x86 keeps its need for a reschedule in the top bit of the preempt count. */
 #define PREEMPT_COUNT_BITS 0x7fffffff
@@ -82,6 +91,11 @@ struct task_struct {
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 const volatile struct bpf_config config;
+
+static __always_inline __u64 mix(__u64 hash, __u64 word)
+{
+	return (hash >> 29 ^ hash ^ word) * HASH_MULTIPLIER;
+}
 
 /*
  * From Linux 6.2 an address can be given a type, and then read with a plain load. The helper that

@@ -89,7 +89,7 @@ __noinline __u64 hash_frames(__u32 buffer, __u64 depth, __u64 count)
 		return 0;
 	for (__u64 i = 0; frames && i < MAX_FRAMES && i < depth; i++)
 		if (i + count >= depth)
-			hash = (hash >> 29 ^ hash ^ frames[i]) * HASH_MULTIPLIER;
+			hash = mix(hash, frames[i]);
 	return hash;
 }
 

@@ -10,6 +10,7 @@ sources += files(
   'refusal.c',
   'ring.c',
   'sample_maps.c',
+  'user_stack.c',
 )
 
 bpf_flags = ['-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-Wall', '-fno-stack-protector',

@@ -37,6 +37,7 @@ struct cred {
 } relocatable;
 
 struct upid {
+	int nr;
 	struct pid_namespace *ns;
 } relocatable;
 
@@ -46,13 +47,12 @@ struct pid {
 } relocatable;
 
 /* A task has a pid in its own pid namespace and in each one above. Its own is the last. */
-static __always_inline __u32 read_pid_namespace(struct task_struct *task)
+static __always_inline struct upid *own_pid(struct task_struct *task)
 {
 	struct pid *pid = BPF_CORE_READ(task, thread_pid);
-	struct upid *own = (void *)pid + bpf_core_field_offset(pid->numbers) +
-			   (__u64)BPF_CORE_READ(pid, level) * bpf_core_type_size(struct upid);
 
-	return BPF_CORE_READ(own, ns, ns.inum);
+	return (void *)pid + bpf_core_field_offset(pid->numbers) +
+	       (__u64)BPF_CORE_READ(pid, level) * bpf_core_type_size(struct upid);
 }
 
 /* In the order of enum namespace_kind. */
@@ -60,11 +60,12 @@ static __always_inline void read_namespaces(struct task_struct *task,
 					    __u32 inodes[NAMESPACES_PER_SLOT])
 {
 	struct nsproxy *proxy = BPF_CORE_READ(task, nsproxy);
+	struct upid *pid = own_pid(task);
 
 	inodes[0] = BPF_CORE_READ(proxy, net_ns, ns.inum);
 	inodes[1] = BPF_CORE_READ(proxy, uts_ns, ns.inum);
 	inodes[2] = BPF_CORE_READ(proxy, ipc_ns, ns.inum);
-	inodes[3] = read_pid_namespace(task);
+	inodes[3] = BPF_CORE_READ(pid, ns, ns.inum);
 	inodes[4] = BPF_CORE_READ(task, real_cred, user_ns, ns.inum);
 	inodes[5] = BPF_CORE_READ(proxy, mnt_ns, ns.inum);
 	inodes[6] = BPF_CORE_READ(proxy, cgroup_ns, ns.inum);

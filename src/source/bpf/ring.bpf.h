@@ -43,7 +43,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, N_ALLOC_KINDS *N_COPIES);
 	__uint(key_size, sizeof(__u32));
-	__uint(value_size, MAX_FRAMES * sizeof(__u64));
+	__uint(value_size, MAX_ALL_FRAMES * sizeof(__u64));
 } stacks SEC(".maps");
 
 /* An event on its way to the ring. */
@@ -169,7 +169,7 @@ static __always_inline void announce_namespaces(const struct event *event)
 
 static __always_inline void copy_frames(const struct event *event, __u64 position, __u32 n_slots)
 {
-	for (__u32 i = 0; i < MAX_FRAMES / FRAMES_PER_SLOT; i++) {
+	for (__u32 i = 0; i < MAX_ALL_FRAMES / FRAMES_PER_SLOT; i++) {
 		__u64 index = i;
 		struct slot *slot;
 
@@ -178,7 +178,7 @@ static __always_inline void copy_frames(const struct event *event, __u64 positio
 		 * constant.
 		 */
 		barrier_var(index);
-		if (index >= n_slots)
+		if (index >= n_slots || (!config.user_stacks && i == MAX_FRAMES / FRAMES_PER_SLOT))
 			break;
 		slot = slot_at(event, position + i);
 		if (slot)

@@ -7,6 +7,7 @@
 #include "model/gfp_masks.h"
 #include "model/prefilter.h"
 #include "source/bpf/sampling.h"
+#include "source/user/stack_copy.h"
 
 #define MAX_SELECTED_CGROUPS 16
 /* A program and its stand-ins. stand_ins.bpf.h explains them. */
@@ -32,6 +33,7 @@ struct bpf_config {
 	struct gfp_masks gfp;
 	__u32 ring_slots; /* for each CPU; a power of two */
 	__u32 stacks;
+	__u32 user_stacks;
 	__u32 unwinds; /* the kernel's stack, in place of the helper */
 	__u32 checks_every_stack;
 	__u32 sampling;
@@ -86,7 +88,8 @@ enum slot_type {
 #define SLOT_ACCOUNTED 0x4
 #define SLOT_HAS_EXTRAS 0x8
 #define FRAMES_PER_SLOT 7
-#define MAX_FRAMES 126
+#define MAX_FRAMES 126 /* of the kernel's */
+#define MAX_ALL_FRAMES (MAX_FRAMES + MAX_USER_FRAMES)
 #define CACHE_NAME_SIZE 52
 #define KNOWN_CACHES 1024
 #define KNOWN_TASKS 512

@@ -8,6 +8,7 @@
 #include "source/drainer.h"
 #include "source/intern.h"
 #include "source/request.h"
+#include "source/user/stack_copies.h"
 
 /* The slab decoder is the first, and so is its domain. */
 #define SLAB_DOMAIN 0
@@ -50,6 +51,8 @@ struct bpf_class {
 	void (*start_unwinder)(struct bpf_source *source, const Symbols *symbols);
 	/* Stores how they did, once: at the @last call, or as soon as they have had to stop. */
 	void (*describe_unwinder)(struct bpf_source *source, bool last, struct sink *sink);
+	/* For a request with user stacks. The result must be freed before the source. */
+	struct stack_copies *(*open_copies)(struct bpf_source *source, GError **error);
 	/* The kernel memory that its rings take. */
 	uint64_t (*own_bytes)(const struct bpf_source *source);
 	/* The programs record a new cgroup until this tells them that -G leaves it out. */

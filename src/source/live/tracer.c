@@ -25,6 +25,8 @@
 #include "source/perf/events.h"
 #include "source/perf/sideband.h"
 #include "source/symbolizer.h"
+#include "source/user/tickets.h"
+#include "source/user/unwinder.h"
 
 #define MISSES_INTERVAL (500 * MILLISECOND)
 #define ROUND (100 * MILLISECOND)
@@ -58,6 +60,8 @@ struct tracer {
 	struct span_filter *span_filter;
 	struct snapshotter *snapshotter; /* or NULL */
 	struct thinner *thinner;	 /* or NULL */
+	struct unwinder *unwinder;	 /* or NULL */
+	struct tickets *tickets;
 	struct clock_watch clocks;
 
 	bool is_locked_down;	 /* so there are no tracepoints at all */
@@ -102,6 +106,7 @@ static bool make_request(Tracer *tracer, GError **error)
 					options->ring_bytes),
 		.ring_bytes_given = options->ring_bytes,
 		.stacks = options->stacks,
+		.user_stacks = options->user_stacks,
 		.sample = options->sample,
 		.cpus = options->cpus ? &tracer->chosen_cpus : NULL,
 		.max_cgroups = options->max_cgroups,
@@ -141,6 +146,22 @@ static bool try_bpf(Tracer *tracer, GError **error)
 			"cannot use BPF: %s\nUse --source=perf. `kmem check` shows what is missing.",
 			tracer->fallback_reason);
 	return true;
+}
+
+static bool open_unwinder(Tracer *tracer, GError **error)
+{
+	struct stack_copies *copies;
+
+	if (!bpf_gives_events(tracer))
+		return fail(
+			error,
+			"--user-stacks needs BPF: %s\nUse -g. `kmem check` shows what is missing.",
+			tracer->fallback_reason ? tracer->fallback_reason :
+						  "--source=perf and --no-slab do without it");
+	copies = tracer->bpf->class->open_copies(tracer->bpf, error);
+	if (copies)
+		tracer->unwinder = unwinder_new(copies, &tracer->request, tracer->notes, error);
+	return tracer->unwinder;
 }
 
 static bool bpf_records(const Tracer *tracer, const struct binding *binding)
@@ -291,7 +312,8 @@ static bool open_sources(Tracer *tracer, GError **error)
 	/* Reading kallsyms takes as long as loading BPF does, so the two overlap. */
 	if (shows_call_sites(tracer))
 		start_loading_symbols(tracer);
-	if (!try_bpf(tracer, error))
+	if (!try_bpf(tracer, error) ||
+	    (tracer->options.user_stacks && !open_unwinder(tracer, error)))
 		return false;
 	choose_perf_bindings(tracer);
 	if (gives_events(tracer))
@@ -323,7 +345,7 @@ Tracer *tracer_open(const struct tracer_options *options, GError **error)
 	tracer->perf_bindings = g_array_new(FALSE, FALSE, sizeof(struct binding));
 	hierarchies_read(&tracer->hierarchies);
 	if (!confinement_check(options->rootfs, error) || !make_request(tracer, error) ||
-	    !check_tracing(tracer, error))
+	    !check_tracing(tracer, error) || (options->user_stacks && !unwinder_check(error)))
 		return NULL;
 	merge_queue_limit(tracer->queue, tracer->request.budget.queue_bytes);
 	tracer->snapshotter =
@@ -353,6 +375,8 @@ void tracer_free(Tracer *tracer)
 	if (tracer->symbol_loader)
 		symbols_free(g_thread_join(tracer->symbol_loader));
 	g_ptr_array_unref(tracer->drainers);
+	unwinder_free(tracer->unwinder);
+	tickets_free(tracer->tickets);
 	snapshotter_free(tracer->snapshotter);
 	span_filter_free(tracer->span_filter);
 	oom_watch_free(tracer->oom_watch);
@@ -434,6 +458,7 @@ static void describe_recording(const Tracer *tracer, uint64_t start, struct sink
 {
 	uint64_t flags = (tracer_no_hooks_reason(tracer) ? 0 : RECORDING_FREES_HOOKED) |
 			 (tracer->options.stacks ? RECORDING_STACKS : 0) |
+			 (tracer->unwinder ? RECORDING_USER_STACKS : 0) |
 			 (tracer->options.cpus ? RECORDING_SOME_CPUS : 0) |
 			 (bpf_gives_events(tracer) ? RECORDING_PAYERS : 0) |
 			 (tracer->oom_watch ? RECORDING_OOM_KILLS : 0) |
@@ -495,6 +520,8 @@ static struct own_memory own_memory(const Tracer *tracer)
 
 	if (bpf_gives_events(tracer))
 		own.map_bytes = (int64_t)tracer->bpf->class->own_bytes(tracer->bpf);
+	if (tracer->unwinder)
+		own.perf_bytes = (int64_t)unwinder_perf_bytes(tracer->unwinder);
 	for (unsigned int i = 0; i < tracer->drainers->len; i++)
 		own.perf_bytes += (int64_t)drainer_perf_bytes(tracer->drainers->pdata[i]);
 	return own;
@@ -511,11 +538,11 @@ void tracer_start(Tracer *tracer, struct sink *sink)
 	if (bpf_gives_events(tracer))
 		tracer->bpf->class->start_unwinder(tracer->bpf, symbols);
 	tracer->symbolizer = symbolizer_new(symbols, true, sink);
+	tracer->tickets = tickets_new(symbolizer_sink(tracer->symbolizer));
 	tracer->span_filter = span_filter_new(
 		add_oom_watch(
 			tracer,
-			add_selector(tracer,
-				     add_thinner(tracer, symbolizer_sink(tracer->symbolizer)))),
+			add_selector(tracer, add_thinner(tracer, tickets_sink(tracer->tickets)))),
 		tracer->notes, tracer->options.rootfs);
 	span_filter = span_filter_sink(tracer->span_filter);
 	describe_setup(tracer, span_filter);
@@ -625,6 +652,8 @@ void tracer_stop(Tracer *tracer)
 	clock_watch_look(&tracer->clocks, span_filter);
 	while (merge_queue_deliver(tracer->queue, span_filter, SECOND))
 		;
+	if (tracer->unwinder)
+		unwinder_finish(tracer->unwinder);
 	span_filter_finish_names(tracer->span_filter);
 	merge_queue_deliver(tracer->queue, span_filter, 0);
 	snapshotter_deliver(tracer->snapshotter, span_filter);

@@ -20,7 +20,7 @@ struct tracer_options {
 	const struct bpf_class
 		*bpf; /* what to load, unless the source is perf; NULL traces no allocations */
 	uint64_t ring_bytes; /* 0 chooses */
-	bool stacks;
+	bool stacks, user_stacks;
 	bool sample;	  /* with the decoders of pages and percpu memory, and no others */
 	bool only_stores; /* so samples may reach the sink seconds late */
 	bool starts_paused;

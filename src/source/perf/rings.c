@@ -58,9 +58,10 @@ static int open_event(const struct ring_event *event, uint64_t sample_type, uint
 	attr.use_clockid = 1;
 	attr.clockid = CLOCK_MONOTONIC;
 	/* The ring wakes its reader when it is a quarter full, unless the event asks for sooner. */
-	attr.watermark = !attr.wakeup_events;
-	if (attr.watermark)
+	if (!attr.wakeup_events) {
+		attr.watermark = 1;
 		attr.wakeup_watermark = ring_bytes / 4;
+	}
 	return (int)syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 

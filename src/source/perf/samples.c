@@ -76,18 +76,28 @@ static enum context context_of(uint8_t flags)
 }
 
 /* A callchain has a marker before the kernel's frames, and another before the user's. */
-static uint32_t kernel_stack(struct samples *samples, const uint8_t *start, const uint8_t *end)
+static uint32_t stack_of(struct samples *samples, const uint8_t *start, const uint8_t *end,
+			 uint32_t pid, enum context context)
 {
 	struct cursor callchain = { start, end };
+	uint64_t words[LIMIT_STACK_DEPTH];
+	uint64_t marker = 0;
 	const void *frames;
 	size_t depth = 0;
 
 	if (cursor_u64(&callchain) != (uint64_t)PERF_CONTEXT_KERNEL)
 		return 0;
 	frames = callchain.at;
-	while (cursor_left(&callchain) && cursor_u64(&callchain) < (uint64_t)PERF_CONTEXT_MAX)
+	while (cursor_left(&callchain) &&
+	       (marker = cursor_u64(&callchain)) < (uint64_t)PERF_CONTEXT_MAX)
 		depth++;
-	return intern_stack(samples->interned, frames, depth);
+	if (!samples->rules.keeps_user_addresses || context != CONTEXT_TASK ||
+	    marker != (uint64_t)PERF_CONTEXT_USER || depth + 2 >= LIMIT_STACK_DEPTH)
+		return intern_stack(samples->interned, frames, depth);
+	depth = MIN(depth + 1 + cursor_left(&callchain) / sizeof(*words), LIMIT_STACK_DEPTH - 1);
+	memcpy(words, frames, depth * sizeof(*words));
+	words[depth] = pid;
+	return intern_stack(samples->interned, words, depth + 1);
 }
 
 static inline __attribute__((always_inline)) bool decode(struct samples *samples,
@@ -116,7 +126,8 @@ static inline __attribute__((always_inline)) bool decode(struct samples *samples
 				    event.call_site + event.bytes_allocated);
 	shape->stack = kind == KMEM_FREE || !cursor_left(&sample->callchain) ?
 			       0 :
-			       kernel_stack(samples, sample->callchain.at, sample->callchain.end);
+			       stack_of(samples, sample->callchain.at, sample->callchain.end,
+					sample->pid, context);
 	shape->node = event.node;
 	shape->type = binding->type;
 	shape->kind = kind;

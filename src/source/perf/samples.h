@@ -12,6 +12,8 @@ struct sample_rules {
 	unsigned int cgroup_hierarchy; /* the hierarchy that samples are tagged in */
 	uint32_t own_pid;	       /* whose allocations are left out, or 0 */
 	struct interner *interner;
+	/* A stack then ends with PERF_CONTEXT_USER, the application's addresses, and the pid. */
+	bool keeps_user_addresses;
 };
 
 struct samples;

@@ -116,6 +116,7 @@ struct decode_pool *decode_pool_new(const Bindings *bindings, struct sink *sink)
 	pool->definitions = merge_queue_new();
 	pool->rules = (struct sample_rules){ .bindings = bindings->all,
 					     .page_size = bindings->page_size,
+					     .keeps_user_addresses = true,
 					     .interner = interner_new(
 						     merge_queue_notes(pool->definitions)) };
 	pool->threads = thread_pool_new(&(struct thread_pool_client){

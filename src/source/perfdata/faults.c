@@ -12,7 +12,7 @@ void faults_add_attribute(struct perf_faults *faults, const struct perf_attribut
 {
 	faults->overwritten |= attribute->overwritten;
 	faults->user_only |= attribute->user_only;
-	faults->user_frames |= attribute->user_frames;
+	faults->copies_stacks |= attribute->copies_stacks;
 	if (!faults->fewest_ids || attribute->n_ids < faults->fewest_ids)
 		faults->fewest_ids = attribute->n_ids;
 }
@@ -128,11 +128,10 @@ static void report_options(const struct perf_faults *faults, const struct perf_m
 		sink_warn(sink, true,
 			  "perf's --all-user or :u left out the events in the kernel\n"
 			  "Record without it.");
-	if (faults->user_frames)
-		sink_warn(
-			sink, false,
-			"perf also recorded frames of user space, which kmem leaves out\n"
-			"perf report shows those, and the key syscall says where they enter the kernel.");
+	if (faults->copies_stacks)
+		sink_warn(sink, false,
+			  "perf also copied the applications' stacks, which kmem does not unwind\n"
+			  "perf report shows their frames, and so does kmem record --user-stacks.");
 	if (faults->some_tasks)
 		sink_warn(
 			sink, true,

@@ -15,7 +15,7 @@ struct perf_faults {
 	bool some_tasks;
 	bool overwritten;
 	bool user_only;
-	bool user_frames;
+	bool copies_stacks;
 	size_t fewest_ids; /* of any decoded event, or 0 */
 	/* A pipe has no end mark, so these tell whether perf got to its end. */
 	bool has_rounds;

@@ -7,6 +7,7 @@
 #include "source/perfdata/faults.h"
 #include "source/perfdata/file.h"
 #include "source/perfdata/kernel.h"
+#include "source/perfdata/user_frames.h"
 #include "source/symbolizer.h"
 
 struct import {
@@ -22,7 +23,8 @@ struct import {
 	bool wants_symbols;
 	struct landmarks landmarks;
 	struct perf_faults faults;
-	bool stacks;
+	struct user_frames *user_frames;
+	bool stacks, user_stacks;
 };
 
 static bool check_attribute(const struct perf_attribute *attribute, const char *name,
@@ -120,6 +122,7 @@ static bool take_record(void *data, const struct record *record, GError **error)
 
 	if (!attribute)
 		return true;
+	user_frames_add_record(import->user_frames, &attribute->format, record);
 	faults_add_record(&import->faults, attribute, record);
 	if (record->type == RECORD_FINISHED_ROUND && import->decode_pool)
 		decode_pool_end_round(import->decode_pool);
@@ -188,11 +191,12 @@ static void finish(const struct import *import)
 {
 	const struct perf_metadata *metadata = &import->metadata;
 
-	sink_note(import->sink,
-		  NOTE(NOTE_RECORDING, recording,
-		       MIN(import->totals.first_time, import->totals.last_time), 0,
-		       metadata->page_size, metadata->cpus, import->stacks ? RECORDING_STACKS : 0,
-		       metadata->host, metadata->kernel, "perf"));
+	sink_note(import->sink, NOTE(NOTE_RECORDING, recording,
+				     MIN(import->totals.first_time, import->totals.last_time), 0,
+				     metadata->page_size, metadata->cpus,
+				     (import->stacks ? RECORDING_STACKS : 0) |
+					     (import->user_stacks ? RECORDING_USER_STACKS : 0),
+				     metadata->host, metadata->kernel, "perf"));
 	if (metadata->anchor_address || metadata->build_id)
 		sink_note(import->sink, NOTE(NOTE_BINARY, binary, metadata->anchor_address, "",
 					     metadata->build_id));
@@ -218,7 +222,8 @@ bool perf_import(int fd, const Decoders *decoders, const char *kallsyms, struct 
 	symbolizer = symbolizer_new(NULL, false, sink);
 	metadata_init(&import->metadata);
 	import->decoders = decoders;
-	import->sink = symbolizer_sink(symbolizer);
+	import->user_frames = user_frames_new(symbolizer_sink(symbolizer));
+	import->sink = user_frames_sink(import->user_frames);
 	import->wants_symbols = !symbols;
 
 	imported = perf_file_walk(fd, &client, error) &&
@@ -226,6 +231,8 @@ bool perf_import(int fd, const Decoders *decoders, const char *kallsyms, struct 
 	if (imported) {
 		import->totals = decode_pool_finish(import->decode_pool);
 		import->faults.malformed += import->totals.malformed;
+		import->user_stacks =
+			user_frames_finish(import->user_frames, import->metadata.user_build_ids);
 		faults_report(&import->faults, &import->metadata, client.unread, import->sink);
 		imported = name_addresses(import, symbolizer, g_steal_pointer(&symbols), error);
 	}
@@ -236,7 +243,7 @@ bool perf_import(int fd, const Decoders *decoders, const char *kallsyms, struct 
 	g_clear_error(&import->symbol_error);
 	decode_pool_free(import->decode_pool);
 	bindings_free(import->bindings);
-
+	user_frames_free(import->user_frames);
 	symbolizer_free(symbolizer);
 	metadata_clear(&import->metadata);
 	return imported;

@@ -7,7 +7,6 @@
 #define ATTRIBUTE_EXCLUDE_KERNEL (1U << 5)
 #define ATTRIBUTE_FREQ (1U << 10)
 #define ATTRIBUTE_SAMPLE_ID_ALL (1U << 18)
-#define ATTRIBUTE_EXCLUDE_USER_FRAMES (1U << 22)
 #define ATTRIBUTE_WRITE_BACKWARD (1U << 27)
 #define MISC_BUILD_ID_SIZE (1U << 15)
 #define MISC_MMAP_BUILD_ID (1U << 14)
@@ -24,6 +23,7 @@ void metadata_init(struct perf_metadata *metadata)
 		.uniform = true,
 		.formats = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
 		.page_size = 4096,
+		.user_build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
 		.modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
 	};
 }
@@ -35,6 +35,7 @@ void metadata_clear(struct perf_metadata *metadata)
 	g_hash_table_unref(metadata->by_tracepoint);
 	g_hash_table_unref(metadata->formats);
 	g_hash_table_unref(metadata->modules);
+	g_hash_table_unref(metadata->user_build_ids);
 	g_free(metadata->build_id);
 	g_free(metadata->host);
 	g_free(metadata->kernel);
@@ -77,9 +78,7 @@ bool metadata_add_attribute(struct perf_metadata *metadata, struct cursor attrib
 	added->sampled = period != 1 || (flags & ATTRIBUTE_FREQ);
 	added->overwritten = flags & ATTRIBUTE_WRITE_BACKWARD;
 	added->user_only = flags & ATTRIBUTE_EXCLUDE_KERNEL;
-	added->user_frames =
-		(sample_type & PERF_SAMPLE_STACK_USER) ||
-		((sample_type & PERF_SAMPLE_CALLCHAIN) && !(flags & ATTRIBUTE_EXCLUDE_USER_FRAMES));
+	added->copies_stacks = sample_type & PERF_SAMPLE_STACK_USER;
 	added->n_ids = cursor_left(&ids) / sizeof(uint64_t);
 	added->tracepoint = type == PERF_TYPE_TRACEPOINT;
 	added->dummy = type == PERF_TYPE_SOFTWARE && added->config == PERF_COUNT_SW_DUMMY;
@@ -246,9 +245,12 @@ bool metadata_add_build_id(struct perf_metadata *metadata, const struct record *
 	size = (uint8_t)cursor_u32(&body);
 	name = cursor_string(&body);
 	size = record->misc & MISC_BUILD_ID_SIZE ? size : BUILD_ID_SIZE;
-	if (body.failed || !is_host_kernel(record))
-		return !body.failed;
-	if (g_str_equal(name, KERNEL_MAPPING) || strstr(name, "vmlinux"))
+	if (body.failed)
+		return false;
+	if (!is_host_kernel(record))
+		g_hash_table_insert(metadata->user_build_ids, g_strdup(name),
+				    text_hex(id, MIN(size, BUILD_ID_SIZE)));
+	else if (g_str_equal(name, KERNEL_MAPPING) || strstr(name, "vmlinux"))
 		set_build_id(metadata, id, size);
 	else if (is_module(name))
 		add_module(metadata, name, id, size);

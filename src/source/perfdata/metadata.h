@@ -29,7 +29,7 @@ struct perf_attribute {
 	bool dummy;			 /* it has no samples */
 	bool sampled;			 /* it has some of the hits only */
 	bool overwritten;		 /* its ring kept the newest samples only */
-	bool user_frames;		 /* it has stacks, and those of user space too */
+	bool copies_stacks;		 /* of the applications, as --call-graph dwarf does */
 	bool user_only;			 /* it has no hits in the kernel */
 	struct perf_attribute *original; /* an earlier event of the same tracepoint, or NULL */
 	bool has_samples;		 /* known only if the file is not uniform */
@@ -53,8 +53,9 @@ struct perf_metadata {
 	char *build_id; /* the kernel's, in hex, or NULL */
 	char *anchor;	/* a symbol, and where it was */
 	uint64_t anchor_address;
-	uint64_t kernel_end; /* of its mapping */
-	GHashTable *modules; /* struct perf_module, by name */
+	uint64_t kernel_end;	    /* of its mapping */
+	GHashTable *modules;	    /* struct perf_module, by name */
+	GHashTable *user_build_ids; /* by the path of the binary */
 	struct {
 		uint32_t pid;
 		uint64_t address;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#include "model/syscalls.h"
+#include "query/syscalls.h"
 
 #include "base/text.h"
+#include "model/user_frame.h"
 
 static const char *const entry_points[] = {
 	"__x64_sys_*",
@@ -54,10 +55,11 @@ static const char *name_of_helper(const char *function)
 const char *syscalls_find(const struct catalog *catalog, uint32_t stack_id, GString *buffer)
 {
 	const struct note *stack = catalog_stack(catalog, stack_id);
+	size_t depth = stack ? stack_kernel_depth(stack) : 0;
 	const char *name = NULL;
 	const char *callee = "";
 
-	for (size_t i = 0; stack && i < stack->stack.depth; i++) {
+	for (size_t i = 0; i < depth; i++) {
 		const struct note *symbol = catalog_symbol(catalog, stack->stack.frames[i]);
 
 		if (!symbol || g_str_equal(symbol->symbol.name, "asm_exc_page_fault"))
