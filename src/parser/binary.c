@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "host/symbols/dwarf_lines.h"
 #include "parser/frame_info.h"
+#include "parser/functions.h"
 #include "parser/go_table.h"
 
 struct binary {
@@ -15,7 +16,7 @@ struct binary {
 	Elf *elf;
 	Dwarf_Addr bias; /* that libdw adds to the file's addresses */
 	char *build_id;
-	GArray *segments;
+	GArray *segments, *functions;
 	GoTable *go; /* or NULL */
 	bool wants_lines;
 };
@@ -85,6 +86,7 @@ Binary *binary_open(int fd, bool wants_lines)
 	id_size = dwfl_module_build_id(binary->module, &id, &ignored);
 	binary->build_id = text_hex(id, MAX(id_size, 0));
 	list_segments(binary);
+	binary->functions = functions_list(binary->module);
 	binary->go = find_go_table(binary);
 	return g_steal_pointer(&binary);
 }
@@ -95,6 +97,7 @@ void binary_free(Binary *binary)
 		return;
 	go_table_free(binary->go);
 	g_array_unref(binary->segments);
+	g_clear_pointer(&binary->functions, g_array_unref);
 	dwfl_end(binary->session);
 	g_free(binary->build_id);
 	g_free(binary);
@@ -115,17 +118,6 @@ static bool find_address(const Binary *binary, uint64_t offset, uint64_t *addres
 			return true;
 	}
 	return false;
-}
-
-/* libdw also offers a symbol that only comes before the address, which would be a neighbour's. */
-static const char *symbol_at(const Binary *binary, Dwarf_Addr address)
-{
-	GElf_Off offset;
-	GElf_Sym symbol;
-	const char *name =
-		dwfl_module_addrinfo(binary->module, address, &offset, &symbol, NULL, NULL, NULL);
-
-	return name && offset < symbol.st_size ? name : NULL;
 }
 
 /* Without the types of its arguments, and without the version that a library's symbol may have. */
@@ -170,7 +162,7 @@ void binary_describe(const Binary *binary, uint64_t offset, struct parser_answer
 		symbol = g_array_index(lines, struct source_line, lines->len - 1).function;
 	} else {
 		answer->rule = frame_info_rule(binary->module, address);
-		symbol = symbol_at(binary, address);
+		symbol = functions_find(binary->functions, address);
 		if (symbol && binary->wants_lines)
 			lines = dwarf_lines_find(binary->module, address, symbol);
 	}

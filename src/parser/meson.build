@@ -9,6 +9,7 @@ if have_parser
     'binary.c',
     'find_file.c',
     'frame_info.c',
+    'functions.c',
     'sandbox.c',
     'serve.c',
   )

@@ -7,7 +7,7 @@
 
 static const char *const runtime_binaries[] = {
 	"libc.so*",   "libc-2.*",    "libc.musl*", "ld-*.so*",	"libpthread*", "librt.so*",
-	"libdl*.so*", "libstdc++*",  "libc++*",	   "libgcc_s*", "libstd-*",    "[vdso]",
+	"libdl*.so*", "libstdc++*",  "libc++*",	   "libgcc_s*", "libstd-*",    "\\[vdso]",
 	"java",	      "libjvm.so",   "libjava.so", "libjli.so", "libnio.so",   "libnet.so",
 	"node",	      "libnode.so*", "libuv.so*",  "python3*",	"libpython*",  NULL,
 };
@@ -24,7 +24,7 @@ static const char *const runtime_functions[] = {
 	/* Java, as its perf map has it */
 	"* java.*(*", "* jdk.*(*", "* sun.*(*", "Interpreter", "StubRoutines*",
 	/* Node */
-	"* node:*", "Builtin:*", "BytecodeHandler:*", GENERATED_CODE, NULL
+	"* node:*", "Builtin:*", "BytecodeHandler:*", "\\" GENERATED_CODE, NULL
 };
 
 /* The first part of the path of each package in Go's standard library. */

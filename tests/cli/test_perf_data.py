@@ -233,7 +233,7 @@ def test_a_cut_file_is_incomplete_or_refused(kmem: Kmem, perf_files: Path, tmp_p
                 summary["allocs"] == allocs, size
 
 
-def test_user_frames_are_not_dropped_in_silence(kmem: Kmem, perf_files: Path) -> None:
+def test_user_frames_are_kept_as_binary_and_offset(kmem: Kmem, perf_files: Path) -> None:
     for name, has_frames in (("stacks", True), ("plain", False)):
-        said = kmem.run("report", perf_files / f"{name}.perf.data").stdout
-        assert ("frames of user space" in said) == has_frames
+        stacks = kmem.run("report", perf_files / f"{name}.perf.data", "--format=folded").stdout
+        assert bool(re.search(r";[\w.-]+\+0x[0-9a-f]+", stacks)) == has_frames

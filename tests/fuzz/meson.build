@@ -1,7 +1,7 @@
 # Without -Dfuzzers=true, each target only replays its corpus. See docs/architecture.md.
 libfuzzer = get_option('fuzzers')
 
-foreach name : ['capture', 'chunks', 'kallsyms', 'names', 'perf', 'scan', 'text']
+foreach name : ['binary', 'capture', 'chunks', 'kallsyms', 'names', 'perf', 'scan', 'text']
   test('fuzz_' + name,
     executable('fuzz_' + name, 'fuzz_' + name + '.c', libfuzzer ? [] : 'replay.c',
       dependencies: support,

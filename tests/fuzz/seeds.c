@@ -5,6 +5,7 @@
 #include "capture/codec.h"
 #include "chunks.h"
 #include "files.h"
+#include "go_program.h"
 #include "perf_data.h"
 #include "recording.h"
 
@@ -118,6 +119,7 @@ int main(int argc, char **argv)
 		g_printerr("Usage: %s CORPUS\n", argv[0]);
 		return EXIT_FAILURE;
 	}
+	save(argv[1], "binary", 0, go_program_new());
 	save(argv[1], "capture", 0, recording_sample_capture("web"));
 	for (int view = 0; view < N_VIEWS; view++) {
 		save(argv[1], "chunks", view, chunks_seed(view, true, view % 2 == 0));

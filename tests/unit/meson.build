@@ -35,6 +35,7 @@ foreach name : [
   'time_range',
   'top',
   'trends',
+  'user_stacks',
   'workloads',
 ] + (have_bpf ? ['kernel_types', 'refusal', 'ring'] : [])
   program = executable('test_' + name, 'test_' + name + '.c', 'main.c', dependencies: [support, check])

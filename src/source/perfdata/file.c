@@ -80,6 +80,8 @@ static bool take_record(struct walk *walk, const struct record *record, GError *
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
 		valid = metadata_add_mapping(metadata, record);
+		if (valid)
+			return walk->client->record(walk->client->data, record, error);
 		break;
 	default:
 		return walk->client->record(walk->client->data, record, error);
