@@ -174,6 +174,39 @@ struct column *table_add_column(struct table *table, const char *name, const cha
 	return table_column(table, table->columns->len - 1);
 }
 
+static void copy_cells(Document *document, const struct table *table)
+{
+	for (unsigned int i = 0; i < table->rows->len; i++) {
+		struct table_row *row = table->rows->pdata[i];
+
+		row->source = NULL;
+		for (unsigned int j = 0; j < row->cells->len; j++) {
+			struct cell *cell = table_row_cell(row, j);
+
+			if (cell->type == CELL_TEXT)
+				cell->text =
+					g_string_chunk_insert_const(document->strings, cell->text);
+			else if (cell->type == CELL_SERIES)
+				cell->series = document_keep(
+					document,
+					g_memdup2(cell->series,
+						  cell->length * sizeof(*cell->series)),
+					g_free);
+		}
+	}
+}
+
+void document_compact(Document *document)
+{
+	GPtrArray *kept = document->kept;
+
+	document->kept = g_ptr_array_new_with_free_func(kept_free);
+	copy_cells(document, document->summary);
+	for (unsigned int i = 0; i < document->tables->len; i++)
+		copy_cells(document, document->tables->pdata[i]);
+	g_ptr_array_unref(kept);
+}
+
 struct table_row *table_add_row(struct table *table)
 {
 	struct table_row *row = g_new0(struct table_row, 1);

@@ -84,6 +84,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Document, document_free)
 const char *document_text(Document *document, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void *document_keep(Document *document, void *data, GDestroyNotify destroy);
 
+/* Copies what its cells borrow, and frees all that it keeps, which is often many times larger. */
+void document_compact(Document *document);
+
 /* The cause and the remedy become one line. A warning is given once, after those that weigh more.
  */
 void document_warn_as(Document *document, enum gravity gravity, const char *format, ...)

@@ -18,12 +18,16 @@ const struct snapshot_part snapshot_parts[N_PARTS] = {
 #include "model/part_table.h"
 };
 
+/* The parts that have no note lie past the notes' numbers. */
+static const uint8_t parts_by_note[] = {
+#undef PART
+#define PART(id, note, ...) [(note) ? (note) : NOTE_FORK + PART_##id] = PART_##id,
+#include "model/part_table.h"
+};
+
 enum part_id part_of_note(uint64_t type)
 {
-	for (enum part_id id = 0; type && id < N_PARTS; id++)
-		if (snapshot_parts[id].note == type)
-			return id;
-	return NO_PART;
+	return type < NOTE_FORK ? parts_by_note[type] : NO_PART;
 }
 
 const struct part_field *part_find_field(enum part_id id, const char *name, unsigned int *index)

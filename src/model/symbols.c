@@ -6,8 +6,10 @@
 /* No function is this long: an address so far from a symbol belongs to something unlisted. */
 #define MAX_FUNCTION_SIZE (256U << 10)
 
+#define NAMES_BLOCK 65536
+
 struct symbols {
-	char *text;
+	GStringChunk *names; /* which take half the room of the text */
 	GArray *table;
 };
 
@@ -54,6 +56,14 @@ static int compare_symbols(const void *left, const void *right)
 	return (int)strspn(b->name, "_") - (int)strspn(a->name, "_");
 }
 
+static void add_symbol(const Symbols *symbols, struct symbol symbol)
+{
+	symbol.name = g_string_chunk_insert(symbols->names, symbol.name);
+	symbol.module =
+		*symbol.module ? g_string_chunk_insert_const(symbols->names, symbol.module) : "";
+	g_array_append_val(symbols->table, symbol);
+}
+
 Symbols *symbols_parse(char *text, GError **error)
 {
 	g_autoptr(Symbols) symbols = g_new(Symbols, 1);
@@ -61,7 +71,7 @@ Symbols *symbols_parse(char *text, GError **error)
 	bool hidden = false;
 	bool has_code = false;
 
-	symbols->text = text;
+	symbols->names = g_string_chunk_new(NAMES_BLOCK);
 	symbols->table = g_array_new(FALSE, FALSE, sizeof(struct symbol));
 	while (*line) {
 		char *end = line + strcspn(line, "\r\n");
@@ -73,10 +83,11 @@ Symbols *symbols_parse(char *text, GError **error)
 			hidden |= symbol.code && !symbol.address;
 			has_code |= symbol.code && symbol.address;
 			if (symbol.address)
-				g_array_append_val(symbols->table, symbol);
+				add_symbol(symbols, symbol);
 		}
 		line = next;
 	}
+	g_free(text);
 	if (has_code) {
 		g_array_sort(symbols->table, compare_symbols);
 		return g_steal_pointer(&symbols);
@@ -95,7 +106,7 @@ void symbols_free(Symbols *symbols)
 	if (!symbols)
 		return;
 	g_array_unref(symbols->table);
-	g_free(symbols->text);
+	g_string_chunk_free(symbols->names);
 	g_free(symbols);
 }
 

@@ -58,8 +58,10 @@ Document *driver_draw(const Driver *driver, struct view_options options)
 
 	/* A limit is for the page's rows, and must not cost it a container. */
 	unlimited.limit = 0;
-	if (driver->overview)
+	if (driver->overview) {
 		options.overview = driver_draw(driver->overview, unlimited);
+		document_compact(options.overview);
+	}
 	for (unsigned int i = 0; i < driver->analyses->len; i++)
 		g_ptr_array_add(sets,
 				(void *)analysis_rows(driver->analyses->pdata[i], driver->plan));

@@ -103,8 +103,8 @@ def test_a_snapshot_has_the_containers_names_and_images(diagnosis: Diagnosis, km
 @with_engines
 def test_the_two_holders_rank_first(diagnosis: Diagnosis, kmem: Kmem) -> None:
     screen = kmem.run("report", "-i", diagnosis.capture).stdout
-    rows = screen[screen.index("\nCONTAINER") + 1:].splitlines()[1:]
-    assert {row.split()[0] for row in rows[:2]} == set(HOLDERS), screen
+    rows = screen[screen.index("\nCONTAINER") + 1:]
+    assert set(re.findall(r"^\S+", rows, re.M)[1:3]) == set(HOLDERS), screen
 
 
 @with_engines

@@ -62,7 +62,7 @@ def test_the_container_that_fragments_memory_leads(guest: Machine, kmem: Kmem, k
 
 
 def assert_failures_have_their_cause(guest: Machine, kmem: Kmem) -> None:
-    scene = record(guest, "-m 1M --filter function=pipe_resize_ring",
+    scene = record(guest, "-m 1M --filter container=victim",
                    f"kmem-workload cgroup=$CG/lxc.payload.victim large-pipes={LARGE_PIPES} >failed")
     advice = only(kmem.json("report", scene.capture)["advice"], finding="failed allocations")
     assert advice["text"] == (

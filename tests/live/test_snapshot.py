@@ -243,6 +243,6 @@ def test_each_option_works(machine: Machine, kmem: Kmem) -> None:
 
 
 @on_one_guest
-def test_check_never_tells_root_to_run_as_root(machine: Machine) -> None:
+def test_check_never_tells_root_to_run_as_root(machine: Machine, scans: bool) -> None:
     said = machine.run("/usr/bin/setpriv --bounding-set=-all kmem check", check=False).stdout
-    assert "CAP_SYS_ADMIN" in said and "as root" not in said
+    assert ("CAP_SYS_ADMIN" if scans else "CAP_PERFMON") in said and "as root" not in said

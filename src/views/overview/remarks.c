@@ -93,7 +93,7 @@ static void hint_at_snapshots(const struct report *report)
 			"This is the trace alone. For the kernel's figures, add --sort=container,held_change.");
 }
 
-static void hint_at_domains(const struct report *report)
+static void hint_at_domains(const struct report *report, bool has_room)
 {
 	const struct catalog *catalog = report_set(report, 0)->catalog;
 	g_autoptr(GString) others = g_string_new(NULL);
@@ -106,7 +106,7 @@ static void hint_at_domains(const struct report *report)
 	if (others->len)
 		document_hint(report->document, "Also in this capture, for --domain: %s.",
 			      others->str);
-	else if (!report->document->names_domain)
+	else if (has_room && !report->document->names_domain)
 		document_hint(
 			report->document,
 			"Slab only: page and percpu memory were not recorded (record -e page,percpu).");
@@ -117,14 +117,12 @@ void remarks_add(const struct overview *overview)
 	const struct report *report = overview->report;
 
 	hint_at_the_dying(report);
-	if (!report->has_events) {
+	if (!report->has_events)
 		describe_host(report);
-	}
 	describe_compressed(report);
 	if (!report->has_events || overview->rank == &metric_rise)
 		return;
 	if (!overview->tells_growth)
 		hint_at_snapshots(report);
-	if (!overview->tells_growth || !report->document->hints->len)
-		hint_at_domains(report);
+	hint_at_domains(report, !overview->tells_growth || !report->document->hints->len);
 }
