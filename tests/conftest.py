@@ -27,7 +27,7 @@ from tests.machine import (DOES_NOT_APPLY, GuestMachine, HostMachine, Kmem, Mach
 
 HOST = "host"
 USUAL_GUEST = "6.12"
-GUEST_PROGRAMS = ("perf", "setpriv", "jq")
+GUEST_PROGRAMS = ("perf", "setpriv", "jq", "ip", "tc", "nft")
 
 
 class LiveRequirement:

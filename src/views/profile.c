@@ -76,10 +76,10 @@ static void describe_keys(const struct report *report)
 	}
 }
 
-void profile_add(struct report *report, const GPtrArray *ranking, const GPtrArray *path_fields)
+void profile_add(struct report *report, const GPtrArray *ranking, const GPtrArray *fields,
+		 const GPtrArray *path_fields)
 {
 	const GPtrArray *list = report->query->keys;
-	GPtrArray *fields = report_fields(report, NULL);
 	Grouping *rows = report_group(report, list, ranking);
 
 	report_add_rows(report_table(report, "rows", NULL, list, fields), rows->groups, fields,
@@ -105,7 +105,8 @@ static void draw(struct report *report)
 	Document *document = report->document;
 	struct cell error = metric_value(&metrics[METRIC_LIVE_BYTES_ERROR], report->total);
 
-	profile_add(report, report_ranking(report, NULL), report_fields(report, NULL));
+	profile_add(report, report_ranking(report, NULL), report_fields(report, NULL),
+		    report_fields(report, NULL));
 	document_summarize(document, "unix_time", UNIT_NANOSECONDS, unix_time(report));
 	/* These formats have no place for a summary. */
 	if (report->is_sampled && error.number)

@@ -5,4 +5,5 @@
 #include "group/report.h"
 
 /* Adds the tables "rows", "keys" and "paths". Paths get @path_fields. */
-void profile_add(struct report *report, const GPtrArray *ranking, const GPtrArray *path_fields);
+void profile_add(struct report *report, const GPtrArray *ranking, const GPtrArray *fields,
+		 const GPtrArray *path_fields);

@@ -73,7 +73,6 @@ def count_in(rows: list[Row], cache: str, size: int) -> float:
                      for row in rows if row["cache"] == cache))
 
 
-@pytest.mark.guest(programs=("ip", "tc", "nft"))
 def test_each_pile_gets_its_subsystem_or_nothing(guest: Machine, kernel: str, kmem: Kmem) -> None:
     need("ip", "tc", "nft")
     load_modules(guest, "dummy", "nf_tables", "sch_drr")

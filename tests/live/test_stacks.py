@@ -28,14 +28,18 @@ def test_kernel_stacks_equal_the_helpers(guest: Machine, kmem: Kmem) -> None:
     """Two modules take turns, so that each can be loaded where the other was."""
     need("ip", "tc")
     guest.write("mixed.sh", f"""
+        TC=/usr/bin/tc
         rmmod dummy sch_drr 2>/dev/null || true
         for round in $(seq {STACKS // 30000}); do
             kmem-workload loop=1500 touch-pages=2000 timer-allocs=300 connections=200 forks=5 \\
                 threads=20 vmallocs=50 bpf-percpu=50 >/dev/null
             for turn in 1 2; do
-                insmod {MODULES}/dummy/*.ko numdummies=3; rmmod dummy
-                insmod {MODULES}/sch_drr/*.ko; tc qdisc add dev lo root handle 1: drr
-                tc class add dev lo classid 1:1 drr; tc qdisc del dev lo root; rmmod sch_drr
+                # kmem needs a moment to read a module's symbols.
+                pause=$((round * turn == 1 ? 3 : 0))
+                insmod {MODULES}/dummy/*.ko numdummies=3; sleep $pause; rmmod dummy
+                insmod {MODULES}/sch_drr/*.ko; $TC qdisc add dev lo root handle 1: drr
+                $TC class add dev lo classid 1:1 drr; sleep $pause
+                $TC qdisc del dev lo root; rmmod sch_drr
             done
         done""")
     guest.run("KMEM_CHECK_STACKS=1 kmem record --source=bpf -m 64M -g -e page,percpu --no-snapshot "

@@ -35,62 +35,101 @@ enum {
 __u32 distances[N_ALLOC_KINDS];
 __u32 unwinder_is_on;
 
+struct kernel_frame {
+	__u64 address;
+	__u64 code; /* that address, or the one before it if it is after a call */
+	__u64 sp;
+	__u64 bp_place; /* most frames save BP and few need it, so it is only read when one does */
+};
+
+enum step {
+	STEP_DONE,
+	STEP_AT_END,
+	STEP_FAILED,
+};
+
+/* Turns @frame into its caller's. It is global, so that the verifier follows it once. */
+__noinline int step_kernel_frame(struct kernel_frame *frame)
+{
+	union orc_rule rule;
+	__u64 sp;
+
+	if (!config.unwinds || !frame)
+		return STEP_FAILED;
+	rule = orc_rule_for(frame->code);
+	if (rule.base == BASE_SP)
+		sp = frame->sp + rule.sp_offset;
+	else if (rule.base == BASE_BP)
+		sp = read_u64(frame->bp_place) + rule.sp_offset;
+	else if (rule.base == BASE_AT_BP)
+		sp = read_u64(read_u64(frame->bp_place) + rule.sp_offset);
+	else if (rule.base == BASE_AT_SP)
+		sp = read_u64(frame->sp) + rule.sp_offset;
+	else
+		return rule.base == BASE_NONE ? STEP_AT_END : STEP_FAILED;
+	if (rule.bp != BP_UNCHANGED)
+		frame->bp_place = (rule.bp == BP_IN_FRAME ? sp : read_u64(frame->bp_place)) +
+				  rule.bp_words * sizeof(__u64);
+	if (rule.has_registers) {
+		if (read_u32(sp + SAVED_CS) & USER_PRIVILEGE)
+			return STEP_AT_END;
+		if (rule.bp == BP_UNCHANGED)
+			frame->bp_place = sp + SAVED_BP;
+		frame->address = read_u64(sp + SAVED_IP);
+		frame->sp = read_u64(sp + SAVED_SP);
+	} else {
+		frame->address = read_u64(sp - sizeof(__u64));
+		frame->sp = sp;
+	}
+	frame->code = frame->address - 1 + rule.interrupted;
+	return STEP_DONE;
+}
+
 /* Returns the number of frames, or 0. @place is that of the first return address. */
 __noinline int unwind_kernel(__u32 buffer, __u64 place)
 {
 	__u64 *frames = bpf_map_lookup_elem(&stacks, &buffer);
 	__u64 address = read_u64(place);
-	__u64 sp = place + sizeof(__u64);
-	/* Most frames save BP and few need it, so it is only read when one does. */
-	__u64 bp_place = place - sizeof(__u64);
-	__u64 code = address - 1;
+	struct kernel_frame frame = { address, address - 1, place + sizeof(__u64),
+				      place - sizeof(__u64) };
 
-	if (!config.unwinds)
+	if (!config.unwinds || !frames)
 		return 0;
-	for (int depth = 0; frames && depth < MAX_FRAMES - MOST_BPF_FRAMES; depth++) {
-		union orc_rule rule = orc_rule_for(code);
+	for (int depth = 0; depth < MAX_FRAMES - MOST_BPF_FRAMES; depth++) {
+		int step;
 
-		frames[depth] = address;
-		if (rule.base == BASE_SP)
-			sp += rule.sp_offset;
-		else if (rule.base == BASE_BP)
-			sp = read_u64(bp_place) + rule.sp_offset;
-		else if (rule.base == BASE_AT_BP)
-			sp = read_u64(read_u64(bp_place) + rule.sp_offset);
-		else if (rule.base == BASE_AT_SP)
-			sp = read_u64(sp) + rule.sp_offset;
-		else
-			return rule.base == BASE_NONE ? depth + 1 : 0;
-		if (rule.bp != BP_UNCHANGED)
-			bp_place = (rule.bp == BP_IN_FRAME ? sp : read_u64(bp_place)) +
-				   rule.bp_words * sizeof(__u64);
-		if (!rule.has_registers) {
-			address = read_u64(sp - sizeof(__u64));
-		} else {
-			if (read_u32(sp + SAVED_CS) & USER_PRIVILEGE)
-				return depth + 1;
-			if (rule.bp == BP_UNCHANGED)
-				bp_place = sp + SAVED_BP;
-			address = read_u64(sp + SAVED_IP);
-			sp = read_u64(sp + SAVED_SP);
-		}
-		code = address - 1 + rule.interrupted;
+		frames[depth] = frame.address;
+		step = step_kernel_frame(&frame);
+		if (step != STEP_DONE)
+			return step == STEP_AT_END ? depth + 1 : 0;
 	}
+	return 0;
+}
+
+struct frames_hash {
+	const __u64 *frames;
+	__u64 first;
+	__u64 hash;
+};
+
+static long hash_frame(__u32 index, struct frames_hash *state)
+{
+	__u64 at = state->first + index;
+
+	barrier_var(at);
+	if (at < MAX_FRAMES)
+		state->hash = mix(state->hash, state->frames[at]);
 	return 0;
 }
 
 /* Of the last @count of @depth frames. */
 __noinline __u64 hash_frames(__u32 buffer, __u64 depth, __u64 count)
 {
-	const __u64 *frames = bpf_map_lookup_elem(&stacks, &buffer);
-	__u64 hash = 0;
+	struct frames_hash state = { bpf_map_lookup_elem(&stacks, &buffer), depth - count };
 
-	if (!config.unwinds)
-		return 0;
-	for (__u64 i = 0; frames && i < MAX_FRAMES && i < depth; i++)
-		if (i + count >= depth)
-			hash = mix(hash, frames[i]);
-	return hash;
+	if (config.unwinds && state.frames)
+		bpf_loop(count, hash_frame, &state, 0);
+	return state.hash;
 }
 
 static __always_inline bool is_check_due(const struct unwind_counts *counts)

@@ -10,6 +10,7 @@
 #include "kernel.bpf.h"
 
 #define ORC_CACHE_BITS 14
+#define INDEX_BITS 24 /* of an entry in a table */
 #define MOST_MODULES 2048
 #define MODULE_TEXT 0 /* in module.mem */
 
@@ -83,22 +84,24 @@ union orc_rule {
 struct orc_tables orc_tables;
 __u64 orc_cache[1 << ORC_CACHE_BITS];
 
-/* The address of the entry for @address, or 0. Each of @starts is relative to its own place. */
+/* Each of @starts is relative to its own place. It is global, so that the verifier follows it once.
+ */
+__noinline int orc_starts_by(__u64 starts, __u64 count, __u64 index, __u64 address)
+{
+	__u64 place = starts + index * sizeof(__s32);
+
+	return index < count && place + (__s32)read_u32(place) <= address;
+}
+
+/* The address of the entry for @address, or 0. */
 __noinline __u64 orc_search(__u64 starts, __u64 entries, __u64 count, __u64 address)
 {
 	__u64 found = 0;
 
-	if (!count || starts + (__s32)read_u32(starts) > address)
+	if (!orc_starts_by(starts, count, 0, address))
 		return 0;
-	for (int bit = 23; bit >= 0; bit--) {
-		__u64 next = found | 1ULL << bit;
-		__u64 place = starts + next * sizeof(__s32);
-
-		if (next < count && place + (__s32)read_u32(place) <= address)
-			found = next;
-		/* The verifier would otherwise follow each value on its own. */
-		found ^= orc_tables.zero;
-	}
+	for (int bit = INDEX_BITS - 1; bit >= 0; bit--)
+		found |= (__u64)orc_starts_by(starts, count, found | 1ULL << bit, address) << bit;
 	return entries + found * bpf_core_type_size(struct orc_entry);
 }
 
@@ -115,7 +118,7 @@ static __always_inline bool is_text_of(struct module *module, __u64 address)
 struct module_search {
 	__u64 address;
 	__u64 link; /* in the list of modules */
-	__u64 entry;
+	__u64 found;
 };
 
 static long search_next_module(__u32 index, struct module_search *search)
@@ -128,23 +131,28 @@ static long search_next_module(__u32 index, struct module_search *search)
 	module = (void *)(search->link - bpf_core_field_offset(struct module, list));
 	if (!is_text_of(module, search->address))
 		return 0;
-	search->entry = orc_search((__u64)BPF_CORE_READ(module, arch.orc_unwind_ip),
-				   (__u64)BPF_CORE_READ(module, arch.orc_unwind),
-				   BPF_CORE_READ(module, arch.num_orcs), search->address);
+	search->found = (__u64)module;
 	return 1;
 }
 
-static __always_inline __u64 find_entry(__u64 address)
+__noinline __u64 orc_find_entry(__u64 address)
 {
 	struct module_search search = { address, orc_tables.modules };
+	struct module *module;
 
+	if (!bpf_core_type_exists(struct orc_entry))
+		return 0;
 	/* The kernel looks up where these really return to, which BPF cannot. */
 	if (address + 1 == orc_tables.return_hooks[0] || address + 1 == orc_tables.return_hooks[1])
 		return 0;
 	if (address >= orc_tables.text_start && address < orc_tables.text_end)
 		return orc_search(orc_tables.starts, orc_tables.entries, orc_tables.count, address);
 	bpf_loop(MOST_MODULES, search_next_module, &search, 0);
-	return search.entry;
+	module = (void *)search.found;
+	return module ? orc_search((__u64)BPF_CORE_READ(module, arch.orc_unwind_ip),
+				   (__u64)BPF_CORE_READ(module, arch.orc_unwind),
+				   BPF_CORE_READ(module, arch.num_orcs), address) :
+			0;
 }
 
 /* BTF has no names for the registers. Linux 7 numbers them anew, which SP's number tells. */
@@ -209,7 +217,7 @@ __noinline __u32 orc_look_up(__u64 address)
 
 	if (!bpf_core_type_exists(struct orc_entry))
 		return 0;
-	entry = find_entry(address);
+	entry = orc_find_entry(address);
 	first = orc_search(orc_tables.starts, orc_tables.entries, orc_tables.count,
 			   orc_tables.any_function);
 	rule = entry && first ? translate((void *)entry, (void *)first) : 0;

@@ -157,7 +157,6 @@ struct orc_tables {
 	__u64 any_function;
 	__u64 modules;	       /* the head of their list, or 0 */
 	__u64 return_hooks[2]; /* what tracers put in place of a return address */
-	__u64 zero;
 };
 
 /* One CPU's. It is one cache line. */

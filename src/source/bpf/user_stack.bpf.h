@@ -153,19 +153,34 @@ static __always_inline __u64 copy_bytes(struct task_struct *task, struct stack_c
 	return (size < to_start ? size : to_start) / HASHED_BYTES * HASHED_BYTES;
 }
 
+struct copy_hash {
+	const struct stack_copy *copy;
+	__u64 hash;
+};
+
+static long hash_words(__u32 index, struct copy_hash *state)
+{
+	__u64 at = (__u64)index * HASHED_BYTES;
+
+	barrier_var(at);
+	if (at > MOST_COPIED - HASHED_BYTES)
+		return 1;
+#pragma unroll
+	for (int word = 0; word < HASHED_WORDS; word++)
+		state->hash = mix(state->hash, ((const __u64 *)(state->copy->bytes + at))[word]);
+	return 0;
+}
+
 __noinline __u64 hash_copy(__u32 cpu, __u64 hash)
 {
 	const struct copier *copier = bpf_map_lookup_elem(&copiers, &cpu);
-	const struct stack_copy *copy;
+	struct copy_hash state = { .hash = hash };
 
 	if (!config.user_stacks || !copier)
 		return 0;
-	copy = (const void *)copier->copy;
-	for (int at = 0; at < MOST_COPIED && at < copy->size; at += HASHED_BYTES)
-#pragma unroll
-		for (int word = 0; word < HASHED_WORDS; word++)
-			hash = mix(hash, ((const __u64 *)(copy->bytes + at))[word]);
-	return hash;
+	state.copy = (const void *)copier->copy;
+	bpf_loop(state.copy->size / HASHED_BYTES, hash_words, &state, 0);
+	return state.hash;
 }
 
 static __always_inline void describe_process(struct task_struct *task, struct stack_copy *copy)
@@ -226,39 +241,59 @@ static __always_inline __u64 image_of(struct task_struct *task, __u32 second)
 	return mix(mix(process, task->self_exec_id), (second + task->tgid) / RULE_SECONDS);
 }
 
+struct user_walk {
+	struct user_registers registers; /* with no code at the end */
+	__u64 image;
+	__u32 cpu;
+	__u32 second;
+};
+
+/* Returns the next frame, or 0. It is global, so that the verifier follows it once. */
+__noinline __u64 next_user_frame(struct user_walk *walk)
+{
+	const struct frame_rule *rule;
+	struct rule_key key;
+	__u64 frame;
+
+	if (!config.user_stacks || !walk || !walk->registers.code)
+		return 0;
+	key = (struct rule_key){ walk->image, walk->registers.code };
+	rule = bpf_map_lookup_elem(&user_rules, &key);
+	frame = rule ? rule->frame :
+		       send_copy(walk->cpu, walk->second, walk->image, &walk->registers);
+	if (!rule || !unwind_step(&rule->unwind, &walk->registers, read_user_word, NULL))
+		walk->registers.code = 0;
+	return frame;
+}
+
+/* False if the task runs no application. */
+__noinline int begin_user_walk(struct user_walk *walk)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	/* During an exec, the registers are of one program and the memory may be another's. */
+	if (!config.user_stacks || !walk || !BPF_CORE_READ(task, mm) ||
+	    BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) || (task->flags & KERNEL_THREAD))
+		return false;
+	walk->registers = read_registers(task);
+	walk->image = image_of(task, walk->second);
+	return true;
+}
+
 /* Adds frames after the first @depth of the entry @buffer of "stacks". Returns how many it added.
  */
 __noinline int unwind_user(__u32 buffer, __u64 depth, __u32 cpu, __u32 second)
 {
 	__u64 *frames = bpf_map_lookup_elem(&stacks, &buffer);
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct user_registers registers;
-	struct rule_key key;
+	struct user_walk walk = { .cpu = cpu, .second = second };
 	int added;
 
-	/* During an exec, the registers are of one program and the memory may be another's. */
-	if (!config.user_stacks || !frames || depth > MAX_FRAMES || !BPF_CORE_READ(task, mm) ||
-	    BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) || (task->flags & KERNEL_THREAD))
+	if (!config.user_stacks || !frames || depth > MAX_FRAMES || !begin_user_walk(&walk))
 		return 0;
-	frames += depth;
-	registers = read_registers(task);
-	key.image = image_of(task, second);
-	for (added = 0; registers.code && added < MAX_USER_FRAMES; added++) {
-		const struct frame_rule *rule;
-
-		key.code = registers.code;
-		rule = bpf_map_lookup_elem(&user_rules, &key);
-		if (!rule) {
-			const struct user_registers rest = registers;
-
-			frames[added] = send_copy(cpu, second, key.image, &rest);
-			return added + (frames[added] != 0);
-		}
-		if (!rule->frame)
+	for (added = 0; added < MAX_USER_FRAMES; added++) {
+		frames[depth + added] = next_user_frame(&walk);
+		if (!frames[depth + added])
 			break;
-		frames[added] = rule->frame;
-		if (!unwind_step(&rule->unwind, &registers, read_user_word, NULL))
-			return added + 1;
 	}
 	return added;
 }

@@ -150,6 +150,17 @@ static void include_overview(const struct report *report, Document *overview)
 		document_warn(document, "%s", (char *)overview->warnings->pdata[i]);
 }
 
+static GPtrArray *row_fields(const struct report *report)
+{
+	GPtrArray *fields = report_fields(report, NULL);
+
+	for (unsigned int i = fields->len; i--;)
+		if (fields->pdata[i] != &metric_hidden_frees &&
+		    !report_has(report, fields->pdata[i]))
+			g_ptr_array_remove_index(fields, i);
+	return fields;
+}
+
 /* A flame graph can only add up, so the other metrics would just make the page larger. */
 static GPtrArray *path_fields(const struct report *report)
 {
@@ -225,7 +236,7 @@ static void draw(struct report *report)
 
 	document->weight = ((const struct metric *)ranking->pdata[0])->name;
 	document_summarize(document, "weight", UNIT_TEXT, text_cell(document->weight));
-	profile_add(report, ranking, path_fields(report));
+	profile_add(report, ranking, row_fields(report), path_fields(report));
 	describe_metrics(report);
 	describe_scope(report, document_table(document, "rows"));
 	g_ptr_array_add(series_fields, (void *)&metric_hidden_frees);
