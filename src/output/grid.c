@@ -102,7 +102,7 @@ static char *cell_text(const struct table *table, const struct table_row *row, u
 		cell.text = strrchr(cell.text, ';') + 1;
 	if (column->is_change && cell.type == CELL_REAL && cell.real > 0)
 		g_string_append_c(text, '+');
-	if (column->unit != UNIT_SERIES)
+	if (cell.type != CELL_SERIES)
 		human_cell(text, cell, column->unit, utf8);
 	if (!index && row->in_doubt)
 		g_string_append(text, " *");
@@ -209,7 +209,7 @@ static char *fitted_text(const struct table *table, const struct fitted_column *
 
 	if (table->tree && !fitted->index && row->nested)
 		g_string_append(text, branch(table, row_index, utf8));
-	if (fitted->column->unit == UNIT_SERIES) {
+	if (table_row_cell(row, fitted->index)->type == CELL_SERIES) {
 		human_sparkline(text, *table_row_cell(row, fitted->index), fitted->width, utf8);
 	} else {
 		g_autofree char *elided = elide(fitted->texts->pdata[row_index],

@@ -14,7 +14,6 @@ BUILDS = {
     "c-frame-pointers": ("leaker.c", ("cc", "-O2", "-fno-omit-frame-pointer",
                                       "-fno-asynchronous-unwind-tables")),
     "c-static": ("leaker.c", ("cc", "-O2", "-static", "-fomit-frame-pointer")),
-    "c-stripped": ("leaker.c", ("cc", "-O2", "-s")),
     "c-no-build-id": ("leaker.c", ("cc", "-O2", "-Wl,--build-id=none")),
     "c++": ("leaker.cc", ("clang++", "-O2", "-g", "-fno-optimize-sibling-calls")),
     "rust": ("leaker.rs", ("rustc", "-O", "-g")),

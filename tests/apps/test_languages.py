@@ -8,7 +8,7 @@ import pytest
 from tests.apps import BUILDS, line_of_the_leak
 from tests.live.recorder import on_one_guest, on_the_host
 from tests.live.scenes import need
-from tests.live.user_stacks import OPENS, install, opens_by_function, record_apps
+from tests.live.user_stacks import OPENS, find_function, install, opens_by_function, record_apps
 from tests.machine import Kmem, Machine
 
 pytestmark = pytest.mark.usefixtures("bpf")
@@ -57,16 +57,11 @@ def test_node_gets_the_names_of_its_perf_map(machine: Machine, kmem: Kmem) -> No
 @on_one_guest
 def test_a_perf_data_keeps_its_user_frames(machine: Machine, kmem: Kmem) -> None:
     need("perf", "nm", "readelf")
-    install(machine, "c-frame-pointers", "app")
-    machine.run("perf record -q -a -g -e kmem:kmem_cache_alloc -o perf.data -- ./app 5 0 </dev/null")
-    app = machine.fetch("app")
-    listing = subprocess.run(f"nm -S {app}; readelf -n {app}", shell=True, capture_output=True,
-                             text=True, check=True).stdout
-    start, size = (int(word, 16) for word in re.findall(r"(\w+) (\w+) T main$", listing, re.M)[0])
-    build_id = re.findall(r"Build ID: (\w+)", listing)[0]
+    install(machine, "c-static", "app")
+    machine.run("perf record -q -a -g --buildid-all --no-buildid-cache -e kmem:kmem_cache_alloc "
+                "-o perf.data -- ./app 5 0 </dev/null")
+    code, build_id = find_function(machine.fetch("app"), "__libc_open64")
     rows = kmem.json("report", machine.fetch("perf.data"), "--sort=stack", "--filter=comm=app")
-    # Debian's libc has no frame pointers, so perf finds main() in place of its callee.
-    assert sum(row["allocs"] for row in rows["rows"] if any(
-        start <= int(offset, 16) < start + size
-        for offset in re.findall(rf"app\+0x(\w+)\[{build_id[:8]}];libc.so.6\+0x", row["stack"]))
-    ) >= 5 * 21
+    assert sum(row["allocs"] for row in rows["rows"] if OPENS in row["stack"] and any(
+        int(offset, 16) in code
+        for offset in re.findall(rf"app\+0x(\w+)\[{build_id[:8]}];entry", row["stack"]))) >= 5 * 21

@@ -110,7 +110,7 @@ def test_a_failed_import_touches_no_file(kmem: Kmem, tmp_path: Path) -> None:
 
 def test_stacks_end_at_the_call_site(kmem: Kmem, perf_files: Path) -> None:
     [row] = read(kmem, perf_files, "stacks", EVENTFDS, "--sort=stack")["rows"]
-    assert re.fullmatch(r"entry_SYSCALL_64\w*;.*sys_eventfd2?;do_eventfd", row["stack"])
+    assert re.fullmatch(r"load\+0x\w+;entry_SYSCALL_64\w*;.*sys_eventfd2?;do_eventfd", row["stack"])
 
 
 def test_missing_cgroups_come_with_a_hint(kmem: Kmem, perf_files: Path) -> None:

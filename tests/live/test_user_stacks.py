@@ -8,7 +8,7 @@ import pytest
 from tests.apps import built
 from tests.live.recorder import fetch, on_one_guest, start_recorder, stop_recorder
 from tests.live.scenes import await_value
-from tests.live.user_stacks import install, opens_by_function, record_apps
+from tests.live.user_stacks import find_function, install, opens_by_function, record_apps
 from tests.live.watcher import start_watch
 from tests.machine import Kmem, Machine
 
@@ -36,17 +36,13 @@ def test_a_binary_is_found_after_its_process_has_gone(machine: Machine, kmem: Km
 
 
 def test_a_frame_without_a_name_is_its_binary_and_offset(machine: Machine, kmem: Kmem) -> None:
-    """The build that is not stripped has the same code."""
-    install(machine, "c-no-build-id", "named")
-    install(machine, "c-stripped", "app")
+    install(machine, "c", "app")
+    code, build_id = find_function(machine.fetch("app"), "load_template")
+    subprocess.run(["strip", stripped := machine.fetch("app")], check=True)
+    machine.write("app", stripped.read_bytes())
     capture = record_apps(machine, kmem, "./app 7 0 </dev/null")
-    listing = subprocess.run(f"nm -S {machine.fetch('named')}; readelf -n {machine.fetch('app')}",
-                             shell=True, capture_output=True, text=True, check=True).stdout
-    start, size = (int(word, 16) for word in
-                   re.findall(r"(\w+) (\w+) t load_template$", listing, re.M)[0])
-    build_id = re.findall(r"Build ID: (\w+)", listing)[0]
     [name] = [name for name, opens in opens_by_function(capture, "app").items() if opens == 7]
-    assert start <= int(re.findall(rf"^app\+0x(\w+)\[{build_id[:8]}]$", name)[0], 16) < start + size
+    assert int(re.findall(rf"^app\+0x(\w+)\[{build_id[:8]}]$", name)[0], 16) in code
     assert re.search(rf"^binary app +build id {build_id}$", capture.run("info").stdout, re.M)
 
 

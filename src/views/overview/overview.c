@@ -105,26 +105,36 @@ static unsigned int rows_that_fit(const struct overview *overview, int room)
 	return count;
 }
 
-/* Whatever their rank, the verdicts' rows and the fullest containers take the last places. */
+static void add_once(GPtrArray *rows, const struct group *row)
+{
+	if (row && !g_ptr_array_find(rows, row, NULL))
+		g_ptr_array_add(rows, (void *)row);
+}
+
+/*
+ * Moves to the front the rows that must be in sight whatever their rank: the first, the verdicts',
+ * the largest holder's, and for up to half of the @limit those of the containers that are nearly
+ * full.
+ */
 static void keep_in_sight(const struct overview *overview, const struct verdict *verdicts,
 			  GPtrArray *rows, unsigned int limit)
 {
-	g_autoptr(GPtrArray) wanted = g_ptr_array_new();
-	unsigned int place = limit - 1;
+	const GPtrArray *all = overview->rows->groups;
+	unsigned int full = 0;
 
+	g_ptr_array_set_size(rows, 1);
 	for (size_t i = 0; i < VERDICTS; i++)
-		g_ptr_array_add(wanted, (void *)verdicts[i].row);
+		add_once(rows, verdicts[i].row);
 	if (overview->tells_growth)
-		g_ptr_array_add(wanted, (void *)report_largest_holder(rows));
-	for (unsigned int i = 0; i < rows->len; i++)
-		if (fullness_is_near(rows->pdata[i]) && !study_of(rows->pdata[i])->limit.is_shared)
-			g_ptr_array_add(wanted, rows->pdata[i]);
-	for (unsigned int i = 0, index; i < wanted->len && place > 0 && place >= limit / 2; i++)
-		if (g_ptr_array_find(rows, wanted->pdata[i], &index) && index >= place &&
-		    (index == place || index >= limit)) {
-			rows->pdata[index] = rows->pdata[place];
-			rows->pdata[place--] = wanted->pdata[i];
+		add_once(rows, report_largest_holder(all));
+	for (unsigned int i = 0; i < all->len && full < limit / 2; i++) {
+		if (fullness_is_near(all->pdata[i]) && !study_of(all->pdata[i])->limit.is_shared) {
+			add_once(rows, all->pdata[i]);
+			full++;
 		}
+	}
+	for (unsigned int i = 0; rows->len < limit; i++)
+		add_once(rows, all->pdata[i]);
 }
 
 static int by_rank(const void *left, const void *right)
