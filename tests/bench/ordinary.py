@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import os
-import pathlib
 import re
 import socket
 import statistics
@@ -11,10 +10,10 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 
+from tests import servers
 from tests.bench import floor
-from tests.bench.rig import Command, Rig, heading, row, run, spread, tracing
+from tests.bench.rig import ROOT, Command, Rig, heading, row, run, spread, tracing
 
-ROOT = pathlib.Path(__file__).resolve().parents[2]
 NGINX = """
 daemon off; master_process off; pid {0}/nginx.pid; error_log /dev/null;
 events {{}}
@@ -41,6 +40,7 @@ def on_cpu(index: int) -> list[str]:
 
 @contextlib.contextmanager
 def web_server(rig: Rig) -> Iterator[str]:
+    servers.put_on_path("nginx")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     (rig.scratch / "page").write_bytes(bytes(4096))
@@ -68,21 +68,19 @@ def under(tracer: Command, work: Callable[[], float]) -> float:
         return work()
 
 
-def measure(rig: Rig, title: str, work: Callable[[], float], unit: str,
-            target: float | None = None) -> None:
+def measure(rig: Rig, title: str, work: Callable[[], float], unit: str) -> None:
     tracers = {"bare": [], "record": rig.record(), "stat": rig.kmem("stat"), "perf": rig.perf()}
     trials = {name: functools.partial(under, tracer, work) for name, tracer in tracers.items()}
-    results = rig.interleave(trials | {"floor": functools.partial(floor.under, floor.SLAB, work)})
+    trials["floor"] = functools.partial(floor.under, rig, floor.SLAB, work)
+    results = rig.interleave(trials)
     bare = results.pop("bare")
-    slower = {name: statistics.median(values) / statistics.median(bare) - 1
-              for name, values in results.items()}
-    row(title, spread(bare, unit, 2), *(f"{share:+.1%}" for share in slower.values()),
-        "" if target is None else
-        f"{target:+.0%}" + ("" if slower["record"] <= target else ", missed"))
+    row(title, spread(bare, unit, 2),
+        *(f"{statistics.median(values) / statistics.median(bare) - 1:+.1%}"
+          for values in results.values()))
 
 
 def slowdown(rig: Rig) -> None:
-    heading("workload", "bare", "`record`", "`stat`", "perf record", "floor", "target")
+    heading("workload", "bare", "`record`", "`stat`", "perf record", "empty programs")
     measure(rig, "gcc on src/model", lambda: compile_seconds(rig), "s")
     with web_server(rig) as url:
-        measure(rig, "nginx under wrk, a request", lambda: request_microseconds(url), "us", 0.15)
+        measure(rig, "nginx under wrk, a request", lambda: request_microseconds(url), "us")

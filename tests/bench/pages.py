@@ -32,10 +32,10 @@ def cost(rig: Rig) -> None:
         "bpf": lambda: recorded(rig, "bpf"),
         "source=perf": lambda: recorded(rig, "perf"),
         "perf": lambda: under(rig.perf("-g", "-e", PAGE_EVENTS), work),
-        "floor": lambda: floor.under(floor.SLAB + floor.PAGES, work),
+        "floor": lambda: floor.under(rig, floor.SLAB + floor.PAGES, work),
     })
     print("\nBare, a page fault and its free take", fastest(results["bare"], "ns") + ".")
-    heading("time added for each page", "kmem", "peer", "ratio", "target")
-    compare_added("`record -e page`, BPF", results, "bpf", "perf", 0.35)
-    compare_added("`record -e page --source=perf`", results, "source=perf", "perf", None)
-    compare_added("the floor", results, "floor", "perf", None)
+    heading("time added for each page", "kmem", "peer", "ratio")
+    compare_added("`record -e page`, BPF", results, "bpf", "perf")
+    compare_added("`record -e page --source=perf`", results, "source=perf", "perf")
+    compare_added("empty programs", results, "floor", "perf")

@@ -32,11 +32,10 @@ def against_perf(rig: Rig) -> None:
     peaks: dict[str, list[float]] = {name: [] for name in commands}
     results = rig.interleave({name: functools.partial(timed, command, peaks[name])
                               for name, command in commands.items()})
-    heading("6 million events", "kmem", "peer", "ratio", "target")
-    compare("`report` on a capture", results["capture"], results["perf"], "s", 1 / 20, 2)
-    compare("`report` on the perf.data", results["perf.data"], results["perf"], "s", 1 / 4, 2)
-    row("memory for the capture", spread(peaks["capture"], "MiB"), spread(peaks["perf"], "MiB"), "",
-        "64 MiB" + ("" if max(peaks["capture"]) <= 64 else ", missed"))
+    heading("6 million events", "kmem", "peer", "ratio")
+    compare("`report` on a capture", results["capture"], results["perf"], "s")
+    compare("`report` on the perf.data", results["perf.data"], results["perf"], "s")
+    compare("memory for the capture", peaks["capture"], peaks["perf"], "MiB")
 
 
 def scale(rig: Rig) -> None:

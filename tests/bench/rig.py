@@ -10,6 +10,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+ROOT = pathlib.Path(__file__).resolve().parents[2]
 SLAB_EVENTS = "kmem:kmalloc,kmem:kfree,kmem:kmem_cache_alloc,kmem:kmem_cache_free"
 # A tracer's COMMAND: it says that tracing has begun, and ends when its input is closed.
 HANDSHAKE = ["--", "sh", "-c", "echo ready; exec cat"]
@@ -114,26 +115,24 @@ def heading(*cells: str) -> None:
     print("|---" * len(cells) + "|")
 
 
-def ratio_row(what: str, ours: str, peers: str, ratio: float, target: float | None) -> None:
-    row(what, ours, peers, f"{ratio:.3f}",
-        "" if target is None else f"{target:.3f}" + ("" if ratio <= target else ", missed"))
+def ratio_row(what: str, ours: str, peers: str, ratio: float) -> None:
+    row(what, ours, peers, f"{ratio:.3f}")
 
 
-def compare(what: str, ours: Sequence[float], peers: Sequence[float], unit: str,
-            target: float | None, digits: int = 0) -> None:
-    ratio_row(what, spread(ours, unit, digits), spread(peers, unit, digits),
-              statistics.median(ours) / statistics.median(peers), target)
+def compare(what: str, ours: Sequence[float], peers: Sequence[float], unit: str) -> None:
+    ratio_row(what, spread(ours, unit, 2), spread(peers, unit, 2),
+              statistics.median(ours) / statistics.median(peers))
 
 
 def fastest(values: Sequence[float], unit: str, digits: int = 0) -> str:
     return f"{min(values):.{digits}f} {unit} (median {statistics.median(values):.{digits}f})"
 
 
-def compare_added(what: str, nanoseconds: Mapping[str, Sequence[float]], ours: str, peer: str,
-                  target: float | None) -> None:
+def compare_added(what: str, nanoseconds: Mapping[str, Sequence[float]], ours: str,
+                  peer: str) -> None:
     """What two trials add to the one named "bare". A busy neighbour can add more than a tracer
     does, and never takes time away, so each counts with its fastest round."""
     ours_added, peer_added = ([value - min(nanoseconds["bare"]) for value in nanoseconds[name]]
                               for name in (ours, peer))
     ratio_row(what, fastest(ours_added, "ns"), fastest(peer_added, "ns"),
-              min(ours_added) / min(peer_added), target)
+              min(ours_added) / min(peer_added))

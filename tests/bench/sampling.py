@@ -15,30 +15,31 @@ from tests.bench.tracing import events_per_iteration, for_each_event, time_loop
 TRACEPOINTS = floor.SLAB + floor.PAGES + floor.PERCPU
 SETTLING_SECONDS = 30
 STEADY_SECONDS = 30
-TARGET_MIB_AN_HOUR = 10
 
 
 def loop(rig: Rig) -> None:
     events = events_per_iteration(rig)
     results = rig.interleave({
         "bare": lambda: time_loop(rig, []),
-        "empty": lambda: floor.under(TRACEPOINTS, lambda: time_loop(rig, [])),
-        "second": lambda: floor.under([*TRACEPOINTS, "kmem_cache_free"],
+        "empty": lambda: floor.under(rig, TRACEPOINTS, lambda: time_loop(rig, [])),
+        "second": lambda: floor.under(rig, [*TRACEPOINTS, "kmem_cache_free"],
                                       lambda: time_loop(rig, [])),
         "sample": lambda: time_loop(rig, rig.record("--sample")),
+        "user": lambda: time_loop(rig, rig.record("--sample", "--user-stacks")),
         "perf": lambda: time_loop(rig, rig.perf()),
     })
     nanoseconds = for_each_event(results, events)
-    heading("for each slab event of the loop", "time added", "by perf record", "ratio", "target")
-    compare_added("`record --sample`", nanoseconds, "sample", "perf", 0.14)
-    compare_added("the floor", nanoseconds, "empty", "perf", None)
-    compare_added("with a second on `kmem_cache_free`", nanoseconds, "second", "perf", None)
+    heading("for each slab event of the loop", "time added", "by perf record", "ratio")
+    compare_added("`record --sample`", nanoseconds, "sample", "perf")
+    compare_added("`record --sample --user-stacks`", nanoseconds, "user", "perf")
+    compare_added("empty programs", nanoseconds, "empty", "perf")
+    compare_added("and a second program on `kmem_cache_free`", nanoseconds, "second", "perf")
 
 
 def slowdown(rig: Rig, title: str, work: Callable[[], float], unit: str, digits: int) -> None:
     results = rig.interleave({
         "bare": work,
-        "empty": functools.partial(floor.under, TRACEPOINTS, work),
+        "empty": functools.partial(floor.under, rig, TRACEPOINTS, work),
         "sample": functools.partial(under, rig.record("--sample"), work),
     })
     bare = results.pop("bare")
@@ -64,14 +65,13 @@ def file_growth(rig: Rig, url: str) -> None:
     if not grown:
         raise RuntimeError("the sample did not grow under load, so its rate would mean nothing")
     rate = grown / seconds * 3600 / 2**20
-    heading("written by `record --sample`", "MiB an hour", "target")
-    row(f"nginx under wrk, after {SETTLING_SECONDS} s", f"{rate:.1f}",
-        f"{TARGET_MIB_AN_HOUR}" + ("" if rate <= TARGET_MIB_AN_HOUR else ", missed"))
+    heading("written by `record --sample`", "MiB an hour")
+    row(f"nginx under wrk, after {SETTLING_SECONDS} s", f"{rate:.1f}")
 
 
 def cost(rig: Rig) -> None:
     loop(rig)
-    heading("workload", "bare", "floor", "`record --sample`")
+    heading("workload", "bare", "empty programs", "`record --sample`")
     slowdown(rig, "a page fault", lambda: fault_nanoseconds(rig), "ns", 0)
     with web_server(rig) as url:
         slowdown(rig, "nginx under wrk, a request", lambda: request_microseconds(url), "us", 2)

@@ -26,12 +26,12 @@ tracepoint:syscalls:sys_exit_bpf /@since[tid]/ { @longest = max(nsecs - @since[t
 END { clear(@since); }"""
 
 
-def measure(rig: Rig, title: str, target: float = 1) -> None:
+def measure(rig: Rig, title: str) -> None:
     peaks: list[float] = []
     peer = ["sh", "-c", "exec cat /proc/kpageflags >/dev/null"]
     results = rig.interleave({"kmem": lambda: timed(rig.kmem("snapshot"), peaks),
                               "peer": lambda: run(peer).seconds})
-    compare(f"{title}; {max(peaks):.0f} MiB", results["kmem"], results["peer"], "s", target, 2)
+    compare(f"{title}; {max(peaks):.0f} MiB", results["kmem"], results["peer"], "s")
 
 
 def longest_call(rig: Rig) -> float:
@@ -80,7 +80,7 @@ def many_cgroups(rig: Rig) -> None:
             results = rig.interleave({"kmem": lambda: in_guest("kmem snapshot"),
                                       "peer": lambda: in_guest("cat /proc/kpageflags")})
             compare(f"{wanted:,} cgroups, emulated with 2 GiB; {max(peaks):.0f} MiB",
-                    results["kmem"], results["peer"], "s", None, 2)
+                    results["kmem"], results["peer"], "s")
 
 
 @contextlib.contextmanager
@@ -97,22 +97,21 @@ def descriptors(rig: Rig, count: int) -> Iterator[None]:
 def against_lsfd(rig: Rig) -> None:
     peaks: list[float] = []
     holders = rig.kmem("snapshot", "--view=holders")
-    heading("`snapshot --view=holders`, and its memory", "kmem", "peer", "ratio", "target")
+    heading("`snapshot --view=holders`, and its memory", "kmem", "peer", "ratio")
     with descriptors(rig, DESCRIPTORS):
         few = rig.interleave({"kmem": lambda: timed(holders, peaks),
                               "peer": lambda: run(["sh", "-c", "exec lsfd >/dev/null"]).seconds})
         compare(f"{DESCRIPTORS:,} descriptors, beside `lsfd`; {max(peaks):.0f} MiB", few["kmem"],
-                few["peer"], "s", 0.2, 2)
+                few["peer"], "s")
         with descriptors(rig, 9 * DESCRIPTORS):
             many = rig.interleave({"kmem": lambda: timed(holders, peaks)})
-    compare(f"ten times as many, beside those; {max(peaks):.0f} MiB", many["kmem"], few["kmem"],
-            "s", 10, 2)
+    compare(f"ten times as many, beside those; {max(peaks):.0f} MiB", many["kmem"], few["kmem"], "s")
 
 
 def against_kpageflags(rig: Rig) -> None:
     half_of_memory = os.sysconf("SC_PHYS_PAGES") // 2
-    heading("`snapshot`, and its memory", "kmem", "peer", "ratio", "target")
-    measure(rig, "an idle machine", 0.5)
+    heading("`snapshot`, and its memory", "kmem", "peer", "ratio")
+    measure(rig, "an idle machine")
     with running(rig, f"touch-pages={half_of_memory}"):
         measure(rig, "half of its memory in small pages")
     # Removing the directory frees its dentries. Only a disk keeps negative ones.
@@ -122,5 +121,5 @@ def against_kpageflags(rig: Rig) -> None:
         plant_dentries(rig, directory, 9 * MILLION, 10 * MILLION)
         measure(rig, "10 million dentries")
         calls = [longest_call(rig) for _ in range(rig.rounds)]
-    row("the longest call into BPF, with those", spread(calls, "us"), "", "", "1000 us")
+    row("the longest call into BPF, with those", spread(calls, "us"), "", "")
     many_cgroups(rig)

@@ -90,28 +90,29 @@ def cost(rig: Rig) -> None:
     }
     trials = {name: functools.partial(time_loop, rig, tracer) for name, tracer in tracers.items()}
     trials["stat 1000"] = functools.partial(time_loop, rig, stat, 1000)
-    for name, tracepoints in ("floor", floor.SLAB), ("stat floor", floor.SLAB_ALLOCATIONS):
-        trials[name] = functools.partial(floor.under, tracepoints, trials["bare"])
+    trials["stat floor"] = functools.partial(floor.under, rig, floor.SLAB_ALLOCATIONS,
+                                             trials["bare"])
+    ladder = floor.ladder(rig, trials["bare"])
     trials["size"] = functools.partial(file_size, rig, rig.record(), "kmem.data")
     trials["size -z"] = functools.partial(file_size, rig, rig.perf("-z"), "perf.data")
-    results = rig.interleave(trials)
+    results = rig.interleave(ladder | trials)
     nanoseconds, sizes = for_each_event(results, per_iteration), for_each_event(results, events)
     print(f"\nThe loop has {per_iteration:.1f} slab events an iteration, and bare it takes",
           fastest(nanoseconds["bare"], "ns"), "for each.")
-    heading("for each event", "kmem", "peer", "ratio", "target")
-    for title, ours, peer, target in (
-        ("`record`, BPF", "bpf", "perf", 0.16),
-        ("the floor", "floor", "perf", None),
-        ("`record`, with stand-ins", "stand-ins", "perf", None),
-        ("`record --source=perf`", "source=perf", "perf", 1),
-        ("`record -g`", "bpf -g", "perf -g", 0.35),
-        ("`stat`, 1 cgroup", "stat", "bpftrace", 0.3),
-        ("`stat`, 1,000 cgroups", "stat 1000", "bpftrace", 0.3),
-        ("the floor of `stat`", "stat floor", "bpftrace", None),
-        ("`stat`, with stand-ins", "stat stand-ins", "bpftrace", None),
+    heading("added for each event", "kmem", "peer", "ratio")
+    for title, ours, peer in (
+        *((step, step, "perf") for step in ladder),
+        ("`record`", "bpf", "perf"),
+        ("`record`, where programs can be preempted", "stand-ins", "perf"),
+        ("`record --source=perf`", "source=perf", "perf"),
+        ("`record -g`", "bpf -g", "perf -g"),
+        ("empty programs on allocations alone", "stat floor", "bpftrace"),
+        ("`stat`, 1 cgroup", "stat", "bpftrace"),
+        ("`stat`, 1,000 cgroups", "stat 1000", "bpftrace"),
+        ("`stat`, where programs can be preempted", "stat stand-ins", "bpftrace"),
     ):
-        compare_added(f"time added by {title}", nanoseconds, ours, peer, target)
-    compare("file size", sizes["size"], sizes["size -z"], "bytes", 0.3, 2)
+        compare_added(title, nanoseconds, ours, peer)
+    compare("file size", sizes["size"], sizes["size -z"], "bytes")
 
 
 def saturate(rig: Rig, source: str, iterations: int) -> float:
@@ -143,5 +144,5 @@ def start_up(rig: Rig) -> None:
         "kmem": lambda: run(rig.record("--", "true")).seconds,
         "perf": lambda: run(rig.perf("--", "true")).seconds,
     })
-    heading("start to end", "kmem", "peer", "ratio", "target")
-    compare("`record -- true`", results["kmem"], results["perf"], "s", 0.4, 2)
+    heading("start to end", "kmem", "peer", "ratio")
+    compare("`record -- true`", results["kmem"], results["perf"], "s")

@@ -25,6 +25,7 @@ class Options:
     cpus: int = 2
     offline_cpu: bool = False  # the last CPU has never been online
     two_nodes: bool = False  # NUMA, with half of the memory on each
+    counts_instructions: bool = False  # its clock advances by a nanosecond for each
     engines: bool = False
     kubernetes: bool = False  # a kubelet and containerd
     bare: bool = False  # busybox, and no library

@@ -60,6 +60,7 @@ def _qemu_command(options: Options, kernel: Kernel, channel: int) -> list[str | 
         find_program("setpriv"), "--pdeathsig", "KILL", *_emulator(options),
         # With a thread for each CPU, the kernel can panic while tracepoints are patched in.
         "-accel", "tcg,thread=single", "-smp", str(options.cpus), *_memory_arguments(options),
+        *(["-icount", "shift=0"] if options.counts_instructions else []),
         "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-serial", "stdio",
         "-kernel", kernel.image, "-initrd", "initramfs", "-append", _kernel_arguments(options),
         "-drive", "file=disk,format=raw,if=virtio,cache=unsafe",

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests import servers
 from tests.live.scenes import await_value, need
 from tests.live.watcher import start_watch
 from tests.machine import Machine
@@ -39,7 +40,8 @@ def assert_joins(exposition: str, metric: str, directory: Path) -> None:
 
 @pytest.mark.guest(kernels=["6.12"])
 def test_a_pods_series_join_with_those_of_other_exporters(guest: Machine, tmp_path: Path) -> None:
-    need("promtool", "go")
+    need("go")
+    servers.put_on_path("prometheus")
     api = guest.cgroup(f"{POD}/{ID}")
     guest.run(f"""cd {api.directory}/../..; echo +memory >cgroup.subtree_control
         echo +memory >{api.directory}/../cgroup.subtree_control; cd -

@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
+from tests import servers
 from tests.live.recorder import on_the_host
 from tests.live.scenes import KVMALLOC_WASTE, RINGS, await_value, need, parent_of
 from tests.machine import Job, Machine
@@ -33,7 +34,7 @@ def kvmallocs(machine: Machine, container: str) -> int:
 
 
 def test_promtool_accepts_a_tenants_names(machine: Machine, source: str) -> None:
-    need("promtool")
+    servers.put_on_path("prometheus")
     names = ['q"} 1', "back\\slash", "\033[31m", "x\\xff", "grün"]
     steps = " ".join(f"{machine.cgroup(name, create=False).join} eventfd=5" for name in names)
     invalid = f"cgroup={machine.cgroup('x', create=False).directory}$(printf '\\377')"
@@ -91,7 +92,8 @@ def query(address: str, expression: str) -> Any:
 
 @on_the_host
 def test_prometheus_gives_a_containers_count_back(machine: Machine) -> None:
-    need("prometheus", "prometheus-node-exporter")
+    servers.put_on_path("prometheus")
+    servers.put_on_path("prometheus-node-exporter")
     exporter, server = free_address(), free_address()
     job = {"job_name": "node", "scrape_interval": "1s", "static_configs": [{"targets": [exporter]}]}
     machine.write("prometheus.yml", json.dumps({"scrape_configs": [job]}))

@@ -13,6 +13,7 @@ from urllib.parse import urlencode
 
 import pytest
 
+from tests import servers
 from tests.cli.sample import REPOSITORY
 from tests.guest.image import Options
 from tests.guest.qemu import Guest
@@ -49,6 +50,7 @@ def test_broken_clients_stall_nothing(machine: Machine) -> None:
     assert status("GET", "/debug/pprof/heap") == 503
     taken = machine.run(f"kmem watch --listen {watcher.address}", check=False)
     assert taken.status == 1 and "another port" in taken.stderr
+    servers.put_on_path("prometheus")
     checked = subprocess.run(["promtool", "check", "metrics"], input=watcher.get("/metrics"),
                              capture_output=True)
     assert (checked.returncode, checked.stdout + checked.stderr) == (0, b"")
@@ -78,7 +80,8 @@ def test_all_addresses_are_those_of_ipv4_where_ipv6_is_off(guest: Machine) -> No
 @pytest.fixture
 def node(kernel: str, build: Path, tmp_path: Path) -> Iterator[Machine]:
     """A guest with Prometheus, whose shipped rules count in seconds in place of minutes."""
-    need("prometheus", "go")
+    need("go")
+    servers.put_on_path("prometheus")
     tools = subprocess.check_output(["go", "env", "GOTOOLDIR"], text=True).strip()
     options = Options(kernel=kernel, build=build, programs=("prometheus", f"{tools}/pprof"))
     with closing(Guest(options)) as booted:

@@ -1,16 +1,13 @@
 """Prometheus accepts the configuration, and each alert fires when it should."""
 
-import shutil
 import subprocess
 
-import pytest
-
+from tests import servers
 from tests.cli.sample import REPOSITORY
-
-pytestmark = pytest.mark.skipif(not shutil.which("promtool"), reason="promtool is not installed")
 
 
 def promtool(*arguments: str) -> str:
+    servers.put_on_path("prometheus")
     done = subprocess.run(["promtool", *arguments], cwd=REPOSITORY, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
