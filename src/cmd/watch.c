@@ -23,9 +23,9 @@
 #define MAX_BUCKETS 4000
 /* Past this many kills, only the last of each cgroup is kept, with a count of the others. */
 #define MAX_KILLS 2048
-#define ABOUT_WINDOWS                                                                 \
-	"kmem watch samples in windows: allocations are of those alone, and live is " \
-	"what the last one allocated, and had not freed by its end"
+#define ABOUT_WINDOWS                                                                  \
+	"kmem watch samples only while something grows. Allocations count only those " \
+	"windows, and live is what the last window allocated and had not freed by its end"
 
 enum sampling {
 	SAMPLE_AUTO,

@@ -51,7 +51,8 @@ def test_node_gets_the_names_of_its_perf_map(machine: Machine, kmem: Kmem) -> No
                           "--interpreted-frames-native-stack app.js >pid")
     pid = int(machine.run("rm /tmp/perf-$(cat pid).map; cat pid").stdout)
     assert sum(row["allocs"] for row in capture.rows("user_function", pid=pid, function=OPENS)
-               if re.search(r"\bloadTemplate .*app.js:2", row["user_function"] or "")) >= 0.8 * COUNT
+               if re.search(r"\bloadTemplate .*app.js:2", row["user_function"] or "")
+               ) >= 0.8 * COUNT
 
 
 @on_one_guest

@@ -52,7 +52,8 @@ def under(rig: Rig, tracepoints: Sequence[str], work: Callable[[], float], steps
     with contextlib.ExitStack() as programs:
         for tracepoint in tracepoints:
             programs.enter_context(attached(build_ladder(str(rig.scratch), steps), tracepoint))
-        return work()
+        cost = work()
+    return cost
 
 
 def ladder(rig: Rig, work: Callable[[], float]) -> dict[str, Callable[[], float]]:

@@ -105,7 +105,8 @@ def against_lsfd(rig: Rig) -> None:
                 few["peer"], "s")
         with descriptors(rig, 9 * DESCRIPTORS):
             many = rig.interleave({"kmem": lambda: timed(holders, peaks)})
-    compare(f"ten times as many, beside those; {max(peaks):.0f} MiB", many["kmem"], few["kmem"], "s")
+    compare(f"ten times as many, beside those; {max(peaks):.0f} MiB",
+            many["kmem"], few["kmem"], "s")
 
 
 def against_kpageflags(rig: Rig) -> None:

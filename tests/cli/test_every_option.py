@@ -15,8 +15,8 @@ VALUES = {
     "--vmlinux": "none",
 }
 INPUTS = {"--view=host": "v1-snapshot.kmem", "--view=exited": "v1-snapshot.kmem",
-          "--view=dentries": "v1-snapshot.kmem", "--view=holders": "v1-snapshot.kmem",
-          "--at=oom": "v1-growth.kmem"}
+          "--view=dentries": "v1-snapshot.kmem", "--view=holders": "v1-holders.kmem",
+          "--view=objects": "v1-holders.kmem", "--at=oom": "v1-growth.kmem"}
 COMPANIONS = {"--min-age": ["--view=leaks"], "--format=pprof": ["--output=written"]}
 
 

@@ -24,7 +24,7 @@ def test_each_option_works(machine: Machine, kmem: Kmem, build: Path, sources: l
     values = VALUES | {"--cgroup": machine.cgroup("web").path,
                        "--plugin": str(build / "plugins/percpu.so")}
     for option in spellings(kmem, subcommand, values):
-        if option not in ("--source=bpf", "--sample") or "bpf" in sources:
+        if option not in ("--source=bpf", "--sample", "--user-stacks") or "bpf" in sources:
             more = {"--no-slab": "--page"}.get(option, "")
             quick = "-I 50ms" if subcommand == "top" else ""
             command = f"kmem {subcommand} -d 0.1 {quick} {quote(option)} {more}"

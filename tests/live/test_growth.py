@@ -1,4 +1,4 @@
-"""After a plain recording of an incident, the first finding or row of a report names its container."""
+"""After a plain recording of an incident, the first finding or row names its container."""
 
 import re
 from dataclasses import dataclass

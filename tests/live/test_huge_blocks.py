@@ -30,7 +30,8 @@ def test_the_container_that_fragments_memory_leads(guest: Machine, kmem: Kmem, k
     guest.run(f"""CG={guest.cgroup("").directory}
         kmem-workload cgroup=$CG/lxc.payload.rival threads=100 pipes=100 hold
         kmem-workload cgroup=$CG/lxc.payload.comber comb=40 hold >pid
-        kmem-workload cgroup=$CG/lxc.payload.sparse timerfd=32000 keep-every=32 hold""", timeout=600)
+        kmem-workload cgroup=$CG/lxc.payload.sparse timerfd=32000 keep-every=32 hold""",
+              timeout=600)
     with_it = huge_pages_to_be_had(guest)
     guest.run("kmem snapshot -o combed.kmem; cp /proc/meminfo .")
     capture = guest.fetch("combed.kmem")
@@ -52,7 +53,8 @@ def test_the_container_that_fragments_memory_leads(guest: Machine, kmem: Kmem, k
         watcher = start_watch(guest, "")
         assert watcher.total("kmem_host_blocked_huge_blocks") >= first["blocks"]
         watcher.job.stop()
-        first = json.loads(guest.run("kmem snapshot --view=frag --format=json").stdout)["blockers"][0]
+        report = json.loads(guest.run("kmem snapshot --view=frag --format=json").stdout)
+        first = report["blockers"][0]
         with_it = huge_pages_to_be_had(guest)
 
     guest.run("kill $(cat pid); sleep 3")

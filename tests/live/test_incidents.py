@@ -53,7 +53,8 @@ def test_each_container_holds_what_its_memory_stat_says(scene: Aftermath, kmem: 
         assert total(rows, "held_bytes") == near(stat["kernel"] + stat["sock"]), name
         # The kernel's figure also has what is open. test_first_screen.py drops the caches.
         reclaimable = total(rows, "reclaimable_bytes")
-        assert reclaimable < stat["slab_reclaimable"] or reclaimable == near(stat["slab_reclaimable"])
+        shrinkable = stat["slab_reclaimable"]
+        assert reclaimable < shrinkable or reclaimable == near(shrinkable)
         for kind, line in STAT_NAMES.items():
             found = total([row for row in rows if row["kind"] == kind], "held_bytes")
             assert found == near(stat[line]), (name, kind)

@@ -11,7 +11,7 @@ from urllib.request import ProxyHandler, build_opener
 
 from tests import servers
 from tests.live.recorder import on_the_host
-from tests.live.scenes import KVMALLOC_WASTE, RINGS, await_value, need, parent_of
+from tests.live.scenes import KVMALLOC_WASTE, RINGS, await_value, parent_of
 from tests.machine import Job, Machine
 
 BYTES = "kmem_slab_allocated_bytes_total"

@@ -50,7 +50,7 @@ def test_kernel_stacks_equal_the_helpers(guest: Machine, kmem: Kmem) -> None:
     assert own == checked >= STACKS and helped < own / 5, unwinding(capture)
     stacks = "\n".join(row["stack"] for row in capture.report("stack", "--domain=all")["rows"])
     for frame in ("asm_exc_page_fault", "asm_sysvec_apic_timer_interrupt", "drr_change_class",
-                  "dummy_dev_init", "ret_from_fork"):
+                  "dummy_init_module", "ret_from_fork"):
         assert frame in stacks
 
 

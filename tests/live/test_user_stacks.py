@@ -31,8 +31,10 @@ def test_a_binary_is_found_after_its_process_has_gone(machine: Machine, kmem: Km
     assert opens_by_function(capture, "gone")["load_template"] == 3
     assert opens_by_function(capture, "deleted")["load_template"] == 5
     # The file that is there now has other functions at those offsets.
-    stacks = [row["stack"] for row in capture.rows("stack", comm="replaced") if "openat" in row["stack"]]
-    assert stacks and all(re.match(r"replaced\+0x\w+\[\w{8}];entry_SYSCALL", stack) for stack in stacks)
+    stacks = [row["stack"] for row in capture.rows("stack", comm="replaced")
+              if "openat" in row["stack"]]
+    assert stacks and all(re.match(r"replaced\+0x\w+\[\w{8}];entry_SYSCALL", stack)
+                          for stack in stacks)
 
 
 def test_a_frame_without_a_name_is_its_binary_and_offset(machine: Machine, kmem: Kmem) -> None:

@@ -102,7 +102,8 @@ def test_one_worker_of_thirty_leaks_descriptors(scene: Scene, kmem: Kmem) -> Non
 
 
 def test_a_diff_shows_whose_descriptors_grew(scene: Scene, kmem: Kmem) -> None:
-    first = kmem.json("diff", scene.before, scene.capture, "--filter=container=workers")["holders"][0]
+    change = kmem.json("diff", scene.before, scene.capture, "--filter=container=workers")
+    first = change["holders"][0]
     assert (first["holder_pid"], first["held"]) == (scene.printed["workers"][0], LEAKED)
 
 
@@ -130,7 +131,8 @@ def test_tmpfs_files_have_the_containers_own_mount_point(scene: Scene, kmem: Kme
 
 
 def test_a_subtree_of_small_directories_adds_up(scene: Scene, kmem: Kmem) -> None:
-    report = kmem.json("report", "-i", scene.capture, "--view=dentries", "--filter=container=builder")
+    report = kmem.json("report", "-i", scene.capture, "--view=dentries",
+                       "--filter=container=builder")
     first = report["directories"][0]
     assert (first["directory"], first["dentries"]) == (f"{scene.scratch}/tree/of", PARTS * 8)
 
