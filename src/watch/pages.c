@@ -8,6 +8,9 @@
 #include "output/output.h"
 #include "watch/conceal.h"
 
+/* This bounds the memory that drawing takes. The page still lists every container. */
+#define MOST_ROWS_OF_PAGE 2000
+
 void watch_state_start(struct watch_state *state, struct catalog *catalog)
 {
 	/* It has no domain, so that it tracks no peaks, and its buckets can be pruned. */
@@ -31,9 +34,10 @@ static Document *draw(const struct watch_state *state, const struct view *view, 
 	Document *document;
 
 	driver_borrow(driver, state->driver);
-	document =
-		driver_draw(driver, (struct view_options){ FOR_PROGRAMS,
-							   .wants_labels = view == &view_profile });
+	document = driver_draw(
+		driver, (struct view_options){ FOR_PROGRAMS,
+					       .limit = view == &view_page ? MOST_ROWS_OF_PAGE : 0,
+					       .wants_labels = view == &view_profile });
 	document_keep(document, driver, (GDestroyNotify)driver_free);
 	document_keep(document, query, (GDestroyNotify)query_free);
 	return document;

@@ -47,6 +47,12 @@ OPENED = sum(tenant.opened for tenant in TENANTS)
 KEPT = sum(tenant.kept for tenant in TENANTS)
 
 
+def workloads_figure(capture: str, name: str) -> int:
+    """What the workload of a stored capture printed, on the line that has this name."""
+    lines = (DATA / f"{capture}.workload.txt").read_text().splitlines()
+    return next(int(line.split()[-1]) for line in lines if name in line and line[-1].isdigit())
+
+
 def report(kmem: Kmem, *arguments: str) -> Any:
     return kmem.json("report", "-i", SAMPLE, *arguments)
 

@@ -1,20 +1,17 @@
 """What every earlier release wrote still opens, and what its manual names still exists."""
 
+import re
 import subprocess
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from tests.cli.sample import ALLOCATED, DATA, EVENTFDS, KEPT, OPENED, REQUESTED, column
+from tests.cli.sample import (ALLOCATED, DATA, EVENTFDS, KEPT, OPENED, REQUESTED, column,
+                              workloads_figure)
 from tests.machine import Kmem
 
 RELEASES = sorted(DATA.glob("release-*"))
-
-
-def workloads_figure(capture: str, name: str) -> int:
-    lines = (DATA / f"{capture}.workload.txt").read_text().splitlines()
-    return next(int(line.split()[-1]) for line in lines if name in line and line[-1].isdigit())
 
 
 @pytest.mark.parametrize("capture", sorted(DATA.glob("*.kmem")), ids=lambda path: path.name)
@@ -35,7 +32,8 @@ def test_the_first_recording_has_the_kernels_figure_beside_the_trace(kmem: Kmem)
 
 @pytest.mark.parametrize("capture, container", [
     ("v1-snapshot", "application"), ("v1-snapshot", "metrics-exporter"),
-    ("v1-growth", "archive"), ("v1-watch", "burst")])
+    ("v1-growth", "archive"), ("v1-watch", "burst"), ("v1-holders", "api"),
+    ("v1-history", "jobs"), ("v1-blocks", "shipper")])
 def test_a_stored_snapshot_has_the_kernels_figure(kmem: Kmem, capture: str, container: str) -> None:
     [row] = kmem.json("report", DATA / f"{capture}.kmem", "--sort=container,held_bytes",
                       f"--filter=container=*{container}")["rows"]
@@ -83,3 +81,20 @@ def test_a_stored_selection_has_the_chosen_container_alone(kmem: Kmem) -> None:
     [pages] = kmem.json("report", capture, "--domain=page", "--sort=container")["rows"]
     assert (eventfds["container"], eventfds["live"]) == ("chosen", 70)
     assert pages["container"] == "chosen" and pages["allocs"] >= 300
+
+
+def test_a_stored_history_leads_with_what_grew_and_who_held_it(kmem: Kmem) -> None:
+    capture = DATA / "v1-history.kmem"
+    first = kmem.json("report", capture)["history"][0]
+    assert first["container"] == "jobs" and "24,000 eventfds" in first["description"]
+    assert first["rise_bytes"] == pytest.approx(workloads_figure("v1-history", "jobs"), rel=0.05)
+    for view in ("overview", "leaks", "timeline"):
+        assert re.search(r"^jobs .*▁.*█", kmem.run("report", capture, f"--view={view}",
+                                                   env={"LC_ALL": "C.UTF-8"}).stdout, re.M)
+
+
+def test_stored_user_stacks_name_the_function_that_leaks(kmem: Kmem) -> None:
+    [row] = kmem.json("report", DATA / "v1-user-stacks.kmem", "--sort=user_function",
+                      "--filter=user_function=load_template",
+                      "--filter=function=alloc_empty_file")["rows"]
+    assert row["live"] == workloads_figure("v1-user-stacks", "load_template")

@@ -12,7 +12,7 @@ from tests.machine import Kmem
 
 GROWTH = DATA / "v1-growth.kmem"
 LARGE = REPOSITORY / "docs/containers.kmem"
-UNITS = {"B": 0, "KiB": 10, "MiB": 20}
+UNITS = {"B": 0, "KiB": 10, "MiB": 20, "GiB": 30}
 
 
 def in_bytes(text: str) -> float:

@@ -130,7 +130,8 @@ def sysctl(guest: Machine, name: str, value: int) -> Iterator[None]:
     try:
         yield
     finally:
-        guest.run(f"sysctl -qw {name}={before}")
+        # Some are busy for a moment after their last user has gone.
+        guest.wait_until(f"sysctl -qw {name}={before}")
 
 
 def need_program(machine: Machine, name: str) -> None:

@@ -1,5 +1,6 @@
 """All that can go wrong while kmem watch is left alone, in one night."""
 
+import json
 import re
 import subprocess
 from datetime import datetime
@@ -77,3 +78,19 @@ def test_the_morning_after_has_the_leak_and_the_last_kill(
     at_the_kill = kmem.json("report", "small", f"--time={kills[-1]['wall_time']}", "-G", "leaker",
                             "--sort=stack,live_bytes")["rows"]
     assert re.search(r"do_syscall_64;.*sys_timerfd_create$", at_the_kill[0]["stack"])
+
+
+@pytest.mark.guest(kernels=["6.12"])
+def test_the_holder_is_still_known_after_its_kill(guest: Machine, bpf: None) -> None:
+    join = guest.cgroup("lxc.payload.victim").join
+    watcher = start_watch(guest, "-I 500ms --sample never --dir night")
+    guest.run(f"kmem-workload {join} comm=bystander eventfd=50 hold")
+    watcher.await_snapshots(2)
+    pid = int(guest.run(f"kmem-workload {join} comm=leaker timerfd=20000 hold").stdout)
+    watcher.await_snapshots(3)
+    guest.run(f"kill -KILL {pid}")
+    watcher.await_snapshots(6)
+    watcher.job.stop()
+    first = json.loads(guest.run("kmem report night --format=json").stdout)["history"][0]
+    assert (first["container"], first["holder_pid"]) == ("victim", pid)
+    assert "20,000 timerfds" in first["description"]

@@ -72,6 +72,21 @@ def test_a_container_opens_into_call_sites_and_stacks(busy_top: Terminal) -> Non
 
 
 @on_the_host
+def test_a_container_opens_into_its_processes(machine: Machine, top: Terminal, scan: None) -> None:
+    pid = int(machine.run(work(machine, "holder", "comm=keeper eventfd=9000 hold")).stdout)
+    top.until(lambda lines: names(lines) == ["holder"])
+    top.press("o")
+    top.until_text(rf"eventfd.*keeper.*\b{pid}\b")
+
+
+@on_the_host
+def test_the_screen_fits_80_columns(busy_top: Terminal) -> None:
+    busy_top.resize(80, 24)
+    lines = busy_top.until(lambda lines: len(lines) == 24 and KEYS in lines[-1])
+    assert names(lines) == ["holder", "churner"] and "LIVE" in lines[FIRST_ROW - 1]
+
+
+@on_the_host
 def test_a_filter_hides_other_rows_until_it_is_cleared(busy_top: Terminal) -> None:
     busy_top.press("/", "churq", "BSpace", "Enter")
     busy_top.until(lambda lines: names(lines) == ["churner"] and lines[1].endswith("chur"))

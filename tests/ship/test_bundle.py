@@ -111,6 +111,16 @@ def test_an_arm64_snapshot_has_known_counts(arm: Machine) -> None:
     assert sum(row["bytes"] for row in host["rows"]) == kibibytes * 1024
 
 
+def test_an_arm64_snapshot_names_the_process_that_leaks_files(arm: Machine) -> None:
+    join = arm.cgroup("lxc.payload.api").join
+    arm.run(f"kmem-workload {join} comm=rival open=/proc/version:300 hold")
+    leaker = arm.run(f"kmem-workload {join} comm=leaker open=/proc/uptime:5000 hold; sleep 2.5")
+    report = json.loads(arm.run("kmem snapshot --view=holders -G api --format=json").stdout)
+    first = report["rows"][0]
+    assert (first["holder"], first["holder_pid"]) == ("leaker", int(leaker.stdout))
+    assert first["count"] == 5000 and "/uptime" in first["example"]
+
+
 def test_arm64_samples_known_counts(arm: Machine, kmem: Kmem) -> None:
     cgroup = arm.cgroup("web")
     arm.run(f"kmem record --sample -- kmem-workload {cgroup.join} grow=3:4 pipes=2 hold")

@@ -145,6 +145,14 @@ static void add_host_column(const struct report *report, struct table *table)
 		report->sets->len > 1 ? TO_ALL : TO_MACHINES;
 }
 
+/* A snapshot is one moment, which counts as the end. */
+static void add_start_column(const struct report *report, struct table *table, const char *name,
+			     const char *heading, enum unit unit)
+{
+	table_add_column(table, name, heading, unit)->shown_to =
+		report->has_events ? TO_ALL : TO_MACHINES;
+}
+
 static void add_caches(const struct report *report)
 {
 	struct table *table =
@@ -158,9 +166,9 @@ static void add_caches(const struct report *report)
 	g_array_sort(caches, compare_caches);
 	add_host_column(report, table);
 	table_add_column(table, "cache", NULL, UNIT_TEXT);
-	table_add_column(table, "used_start", "USED, START", UNIT_BYTES);
-	table_add_column(table, "total_start", "OF", UNIT_BYTES);
-	table_add_column(table, "used_end", "USED, END", UNIT_BYTES);
+	add_start_column(report, table, "used_start", "USED, START", UNIT_BYTES);
+	add_start_column(report, table, "total_start", "OF", UNIT_BYTES);
+	table_add_column(table, "used_end", report->has_events ? "USED, END" : "USED", UNIT_BYTES);
 	table_add_column(table, "total_end", "OF", UNIT_BYTES);
 	table_add_column(table, "aliases", "MERGED WITH", UNIT_TEXT)->optional = true;
 	for (unsigned int i = 0; i < (limit ? MIN(limit, caches->len) : caches->len); i++) {
@@ -239,8 +247,8 @@ static void add_pages(struct report *report)
 	add_host_column(report, table);
 	table_add_column(table, "order", NULL, UNIT_ID);
 	table_add_column(table, "block_bytes", "BLOCK", UNIT_BYTES);
-	table_add_column(table, "start", "FREE, START", UNIT_COUNT);
-	table_add_column(table, "end", "FREE, END", UNIT_COUNT);
+	add_start_column(report, table, "start", "FREE, START", UNIT_COUNT);
+	table_add_column(table, "end", report->has_events ? "FREE, END" : "FREE", UNIT_COUNT);
 	for (unsigned int i = 0; i < report->sets->len; i++) {
 		const struct catalog *catalog = report_set(report, i)->catalog;
 
