@@ -85,7 +85,7 @@ def test_a_stored_selection_has_the_chosen_container_alone(kmem: Kmem) -> None:
 
 def test_a_stored_history_leads_with_what_grew_and_who_held_it(kmem: Kmem) -> None:
     capture = DATA / "v1-history.kmem"
-    first = kmem.json("report", capture)["history"][0]
+    first = kmem.json("report", capture)["rows"][0]
     assert first["container"] == "jobs" and "24,000 eventfds" in first["description"]
     assert first["rise_bytes"] == pytest.approx(workloads_figure("v1-history", "jobs"), rel=0.05)
     for view in ("overview", "leaks", "timeline"):

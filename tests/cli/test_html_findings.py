@@ -6,8 +6,9 @@ import pytest
 
 from tests.browser import Browser
 from tests.cli.page import Page
-from tests.cli.sample import DATA, workloads_figure
+from tests.cli.sample import DATA, REPOSITORY, workloads_figure
 from tests.cli.test_html_content import GROWTH, in_bytes
+from tests.cli.test_html_page import METRICS
 from tests.machine import Kmem
 
 HOLDERS = DATA / "v1-holders.kmem"
@@ -17,13 +18,13 @@ def test_a_snapshot_opens_with_the_verdict_and_names_the_process(page: Page) -> 
     page.make(HOLDERS)
     [verdict] = page.texts("#verdict")
     assert re.match(r"cache is at 8\d% of its limit, but not with kernel memory", verdict)
-    first = page.texts("#holders tbody tr")[0]
+    first = next(row for row in page.texts("#holders tbody tr") if row.startswith("api"))
     assert f"worker (pid {workloads_figure('v1-holders', 'leaking worker')})" in first
     assert "100,000" in first and "/etc/passwd" in first
 
 
 def test_a_snapshot_says_how_the_host_adds_up_and_that_cgroups_are_dying(page: Page) -> None:
-    page.make(DATA / "v1-snapshot.kmem")
+    page.make(REPOSITORY / "docs/snapshot.kmem")
     [note] = page.texts("#uses-note")
     assert sum(map(in_bytes, page.texts("#uses li > :last-child"))) == pytest.approx(
         in_bytes(note), rel=0.03)
@@ -54,7 +55,7 @@ def test_the_timelines_scale_follows_the_data_and_not_an_error_bar(page: Page) -
     rows = [{"container": "leaker", "live_bytes": 8192, "series": [0, 4096, 8192]},
             {"container": "busy", "live_bytes": 0, "live_bytes_error": 1 << 30, "series": [0] * 3}]
     page.fill({"host": "node7", "duration": 3.0, "complete": True, "sampled": True},
-              keys=[{"name": "container"}], metrics=[], rows=[], paths=[], timeline=rows)
+              keys=[{"name": "container"}], metrics=METRICS, rows=[], paths=[], timeline=rows)
     ticks = [in_bytes(text) for text in page.texts("#timeline text") if text.endswith("B")]
     assert 8192 <= max(ticks) <= 16384
 
@@ -87,7 +88,8 @@ def test_an_oom_kill_leads_to_what_was_live_then(page: Page) -> None:
 def test_a_few_missed_events_raise_no_red_banner(page: Page) -> None:
     for share, shown in ((0.0003, False), (5, True)):
         page.fill({"host": "node7", "duration": 3.0, "complete": False, "missed": 12,
-                   "missing_percent": share}, keys=[], metrics=[], rows=[], paths=[], timeline=[])
+                   "missing_percent": share}, keys=[], metrics=METRICS, rows=[], paths=[],
+                  timeline=[])
         assert bool(page.texts("#incomplete")) == shown
 
 

@@ -14,6 +14,7 @@ PLUGIN_DIRECTORY = "/usr/local/lib/kmem"
 _MODULES = ("virtio_pci", "virtio_console", "virtio_blk", "crc32c_generic", "ext4", "af_packet")
 # A test loads these itself, with what they need: /spare-modules/NAME/*
 _SPARE_MODULES = ("nf_conntrack", "zram", "lzo_rle", "lz4", "dummy", "nf_tables", "sch_drr")
+_TERMINAL_FILES = ("/usr/lib/locale/C.utf8/LC_CTYPE", "/lib/terminfo/t/tmux-256color")
 _USERS = b"root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n"
 _GROUPS = b"root:x:0:\nnogroup:x:65534:\n"
 
@@ -60,6 +61,8 @@ def _add_programs(initramfs: Initramfs, options: Options) -> None:
     initramfs.add_program("/bin/sh", find_program("dash"))
     for program in map(find_program, ("env", "timeout", *options.programs)):
         initramfs.add_program(f"/usr/bin/{program.name}", program)
+    for path in _TERMINAL_FILES if "tmux" in options.programs else ():
+        initramfs.add_file(path, Path(path))
     if options.engines:
         engines.add_to(initramfs)
     if options.kubernetes:

@@ -71,8 +71,8 @@ def test_a_container_opens_into_call_sites_and_stacks(busy_top: Terminal) -> Non
     busy_top.until(lambda lines: names(lines) == ["holder", "churner"])
 
 
-@on_the_host
-def test_a_container_opens_into_its_processes(machine: Machine, top: Terminal, scan: None) -> None:
+@pytest.mark.guest(kernels=["6.12"], programs=["tmux"])
+def test_a_container_opens_into_its_processes(machine: Machine, top: Terminal, bpf: None) -> None:
     pid = int(machine.run(work(machine, "holder", "comm=keeper eventfd=9000 hold")).stdout)
     top.until(lambda lines: names(lines) == ["holder"])
     top.press("o")
@@ -83,7 +83,8 @@ def test_a_container_opens_into_its_processes(machine: Machine, top: Terminal, s
 def test_the_screen_fits_80_columns(busy_top: Terminal) -> None:
     busy_top.resize(80, 24)
     lines = busy_top.until(lambda lines: len(lines) == 24 and KEYS in lines[-1])
-    assert names(lines) == ["holder", "churner"] and "LIVE" in lines[FIRST_ROW - 1]
+    assert [line.split()[0] for line in lines[FIRST_ROW:FIRST_ROW + 2]] == ["holder", "churner"]
+    assert "LIVE" in lines[FIRST_ROW - 1] and not any("…" in line for line in lines[:FIRST_ROW + 2])
 
 
 @on_the_host
