@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "watch/pages.h"
 
+#include <malloc.h>
+
 #include "base/error.h"
 #include "base/units.h"
 #include "host/files.h"
@@ -158,6 +160,7 @@ static bool write_report(FILE *out, const struct watch_state *state, GError **er
 	if (!last_snapshot(state, error))
 		return false;
 	document = draw_profile(state, &view_page, NULL, METRIC_HELD_BYTES);
+	document_compact(document);
 	format_html.write(out, document, &(struct style){ 0 });
 	return true;
 }
@@ -181,8 +184,11 @@ static bool write_page(FILE *out, unsigned int page, void *data, GError **error)
 	};
 	const struct watch_state *state = data;
 	Concealment *concealment = conceal_catalog(state->analysis->catalog);
-	bool written = writers[page](out, state, error);
+	bool written;
 
+	/* What the last scan has freed is in another thread's arena, and of no use to this one. */
+	malloc_trim(0);
+	written = writers[page](out, state, error);
 	concealment_free(concealment);
 	return written;
 }

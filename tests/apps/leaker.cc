@@ -15,7 +15,7 @@ template <typename T> struct Catalog {
 		files.emplace_back("/dev/null"); // the leak
 	}
 };
-}
+} // namespace shop
 
 int main(int, char **argv)
 {

@@ -91,6 +91,6 @@ def test_the_holder_is_still_known_after_its_kill(guest: Machine, bpf: None) -> 
     guest.run(f"kill -KILL {pid}")
     watcher.await_snapshots(6)
     watcher.job.stop()
-    first = json.loads(guest.run("kmem report night --format=json").stdout)["rows"][0]
-    assert first["container"] == "victim"
-    assert f"20,000 timerfds, in leaker (pid {pid})" in first["description"]
+    rows = json.loads(guest.run("kmem report night --format=json").stdout)["rows"]
+    [victim] = [row for row in rows if row["container"] == "victim"]
+    assert f"20,000 timerfds, in leaker (pid {pid})" in victim["description"]

@@ -76,7 +76,7 @@ def test_a_container_opens_into_its_processes(machine: Machine, top: Terminal, b
     pid = int(machine.run(work(machine, "holder", "comm=keeper eventfd=9000 hold")).stdout)
     top.until(lambda lines: names(lines) == ["holder"])
     top.press("o")
-    top.until_text(rf"eventfd.*keeper.*\b{pid}\b")
+    top.until_text(rf"^keeper +{pid} +eventfd .* 9000 ")
 
 
 @on_the_host
