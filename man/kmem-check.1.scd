@@ -2,7 +2,7 @@ kmem-check(1)
 
 # NAME
 
-kmem-check - say what this host allows
+kmem-check - check what this host allows kmem to do
 
 # SYNOPSIS
 
@@ -15,8 +15,8 @@ each: *ok*; *limited*, if kmem can do without it; or *MISSING*. The last two
 come with a cause and a remedy. It changes no sysctl, but mounts tracefs if that
 is not mounted.
 
-It also runs the scan of *kmem-snapshot*(1), and says whether the running
-containers can be named.
+It also runs the scan of *kmem-snapshot*(1). It says whether kmem can name the
+running containers, and which kinds of holders it cannot find on this kernel.
 
 In a container, it lists all that the container lacks, with the option of Docker
 and the field of a pod that gives each.

@@ -12,7 +12,8 @@ kmem-diff - compare two captures
 
 Shows _NEW_ minus _OLD_, with the largest change first. Each is a capture or a
 perf.data. Rows are matched by name and never by address, so the comparison
-holds across reboots and new container ids. Two snapshots show who grew.
+holds across reboots and new container ids. For two snapshots, it shows which
+containers grew, and which processes hold more than before.
 
 Where a release has renamed its containers, compare by the key *workload*: a
 pod's name without its generated suffixes, or else the image without its tag.

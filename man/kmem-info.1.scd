@@ -11,7 +11,8 @@ kmem-info - say how a capture was made, and what it lacks
 # DESCRIPTION
 
 Shows a capture's host, kernel, source and tracepoints, and any lost events,
-gaps and damage. It reads and checks the whole file.
+gaps and damage. It has every warning, also those that a report's first screen
+leaves out, and the build ids of the kernel and of applications. It reads and checks the whole file.
 
 # OPTIONS
 

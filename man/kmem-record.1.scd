@@ -14,17 +14,17 @@ Records the whole host until _COMMAND_ exits, *-d* or *--max-size* is reached,
 or a signal arrives. _COMMAND_ only ends the recording, and selects nothing.
 
 It begins and ends with a snapshot, as *kmem-snapshot*(1) takes, and keeps each
-OOM kill. A second signal ends the last snapshot's scan.
+OOM kill. If the last snapshot takes too long, a second signal cuts it short.
 
-The capture holds its own symbols and names, and what reached the disk still
-reads after a crash. It has mode 0600, and belongs to the user who ran sudo. An
+The capture holds its own symbols and names, and what reached the disk can still
+be read after a crash. It has mode 0600, and belongs to the user who ran sudo. An
 existing file becomes _FILE_.old once recording has begun. Lost events are
 counted, stored and reported.
 
 If the recording ends first, _COMMAND_ gets SIGTERM, and a warning names it if it
-still runs 2 seconds later. If the output has stalled for 20 seconds by the time
-that kmem should end, it exits with 1. kmem raises its own soft limit on
-descriptors, and not that of _COMMAND_.
+still runs 2 seconds later. If kmem should end but cannot write its output for 20
+seconds, it exits with 1. kmem raises its own soft limit on descriptors, but not
+that of _COMMAND_.
 
 # OPTIONS
 
@@ -41,28 +41,38 @@ descriptors, and not that of _COMMAND_.
 *-g*, *--stacks*
 	Record each allocation's kernel stack.
 
+*--user-stacks*
+	Also record the application's frames, above the kernel's. This implies *-g*,
+	and gives reports the key *user_function*. It works for Go, C, C++ and Rust,
+	with or without frame pointers, and for runtimes that write a perf map. It
+	needs BPF and CAP_SYS_PTRACE.
+
+*--details*
+	In the snapshots, also save the names of files and the addresses of sockets.
+
 *--sample*
-	Record a weighted sample of the slab, the kernel's pages and percpu memory,
-	with stacks. A call site that allocates a few times a second in a cgroup is
-	recorded whole, and a busier one is thinned. Reports give *live_bytes_error*,
+	Record only a sample of the slab, the kernel's pages and percpu memory, with
+	stacks. A call site that allocates a few times a second in a cgroup is
+	recorded whole. The figures of a busier one are estimates. Reports give *live_bytes_error*,
 	and no *peak_bytes* or *pinned_bytes*. It needs BPF, and takes no other
 	decoders.
 
 *-G*, *--cgroup*=_CGROUP_
 	Only allocations in this cgroup and its descendants, given as a path or as
-	the name of a container, a pod or a service. It must exist at the start, and is followed
-	across restarts. May be repeated. Frees still come from everywhere.
+	the name of a container, a pod or a service. It must exist at the start.
+	kmem follows it across restarts, and sees the frees of its objects wherever
+	they happen. May be repeated.
 
 *--filter*=_KEY_=_GLOB_
 	Only allocations that match, as in *kmem-report*(1). Reports say that the
-	capture is a selection. May be repeated. One on *stack* or *syscall*
+	capture is a selection. May be repeated. A filter on *stack* or *syscall*
 	implies *-g*.
 
 	For the slab, the kernel itself applies filters on *cache*, *size*,
 	*function* and *callsite*, so that following one cache with *-g* is cheap.
 	Those must match something when kmem starts, and what a module brings later
-	is not recorded. Past 32 caches or functions, with *!=*, and for other keys,
-	all is stored, and the filter applies when the capture is read. To select a
+	is not recorded. With more than 32 caches or functions, with *!=*, or with other keys,
+	kmem stores every allocation, and applies the filter when the capture is read. To select a
 	container cheaply, use *-G*.
 
 *-C*, *--cpu*=_CPUS_
@@ -76,17 +86,17 @@ descriptors, and not that of _COMMAND_.
 	Add this plugin's decoder. May be repeated.
 
 *--no-slab*
-	Leave out the slab decoder.
+	Do not record slab allocations.
 
 *--no-snapshot*
 	Take no snapshots. The overview then has only what was traced.
 
 *--source*=*auto*|*bpf*|*perf*
-	How to trace. *auto* takes BPF, which costs less and needs Linux 6.1, or
-	else perf, and then says why.
+	How to trace. BPF costs less, and needs Linux 6.1. If it cannot be used,
+	*auto* falls back to perf, and says why.
 
 *-m*, *--ring-size*=_SIZE_
-	The ring of each CPU, up to 1G. As in perf, a bare number below the page
+	The size of each CPU's buffer for events, up to 1G. As in perf, a bare number below the page
 	size counts pages. Raise it if events are lost. By default the rings fit
 	into an eighth of kmem's memory limit.
 
@@ -103,6 +113,7 @@ change nothing.
 
 ```
 sudo kmem record -g -d 30
+sudo kmem record --user-stacks -d 30
 sudo kmem record --sample -d 8h
 sudo kmem record -g --filter cache=dentry -d 60
 sudo kmem record -G web -e page -- ./load-test

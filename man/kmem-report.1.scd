@@ -6,7 +6,7 @@ kmem-report - show who allocated, wasted and still holds kernel memory
 
 # SYNOPSIS
 
-*kmem report* [_OPTION_]... [_FILE_]...
+*kmem report* [_OPTION_]... [_FILE_|_DIR_]...
 
 # DESCRIPTION
 
@@ -15,14 +15,13 @@ is credited to the row of its allocation, whoever frees. *kmem list* has the
 keys and the metrics.
 
 Without *--sort*, *--fields* or *--view*, it prints an overview that fits one
-screen: who has grown in all kinds of kernel memory, how much of that the trace
-explains, and any OOM kill. It also reads what *kmem-snapshot*(1) has saved.
+screen. It opens with a verdict, and shows any OOM kill, who has grown, and how
+much of that growth the trace explains. It also reads what *kmem-snapshot*(1) has saved.
 
 Each _FILE_ is an input, as with *-i*, and a directory stands for its captures.
-Snapshots and captures of *kmem-watch*(1)
-that follow each other in one boot of a host are read as one stretch of time.
-Other captures are paired apart. Of successive captures of one host, the last
-snapshot says what is held.
+Snapshots and captures of *kmem-watch*(1) that follow each other in one boot of a
+host are read as one history, and the overview then says what grew and when. Any
+other capture stands on its own. What a host holds comes from its last snapshot.
 
 The sums of a sampled capture are estimates, and *live_bytes_error* is half of
 the 95% interval about *live_bytes*. Its default domain is *all*, and it has no
@@ -46,8 +45,8 @@ peak.
 
 *--domain*=_NAME_
 	The allocator to report on: *slab*, *page*, or another decoder's. They
-	overlap. *all* adds the slab, the kernel's pages and percpu memory, with
-	each byte once.
+	overlap, because the slab is made of pages. *all* adds up the slab, the
+	kernel's other pages and percpu memory, and counts each byte once.
 
 *--filter*=_KEY_=_GLOB_
 	Only allocations that match, or with *!=* those that do not. May be
@@ -62,8 +61,8 @@ peak.
 *--time*=_START_,_STOP_
 	Only this span. Each end is in seconds from the start, or a time of day as
 	a log gives it, such as *14:03:22*, *Dec 29 14:03:22*,
-	*2026-12-29T13:03:22Z* or dmesg's *[221.408297]*. Either may be left out, and
-	one time of day alone is _STOP_. A time that fits several moments is refused.
+	*2026-12-29T13:03:22Z* or dmesg's *[221.408297]*. Either end may be left out.
+	A single time of day is _STOP_. A time that fits several moments is refused.
 
 *--at*=*oom*|*peak*
 	End at the first OOM kill among the selected rows, or where their live
@@ -82,10 +81,11 @@ peak.
 	Show _N_ rows at each level, or all with 0.
 
 *--flat*
-	Do not nest the table under its first key, nor join leaks by system call.
+	Do not nest the table under its first key. Do not join leaks by system call,
+	or holders by name.
 
 *--depth*=_N_
-	Roll cgroups up to their ancestors at this depth.
+	Add up cgroups into their ancestors at this depth.
 
 *--irq*=*separate*|*task*
 	Give an interrupt's allocations to the row *[interrupt]*, which is the
@@ -111,14 +111,16 @@ peak.
 *--view*=_VIEW_
 	*overview*: the containers that pay, by growth, and the leading call sites.
 
-	*leaks*: what is old and still held, with steady growth first. With stacks,
-	the rows that grow together under one system call are one.
+	*leaks*: what is old and still allocated, with steady growth first. With
+	stacks, the rows that grow together under one system call are joined.
 
-	*frag*: waste by rounding, in slabs, and among pages.
+	*frag*: memory that is wasted by rounding and in half-empty slabs, and who
+	blocks huge pages.
 
 	*timeline*: live bytes over time, and the OOM kills.
 
-	*host*, *exited* and *dentries* are of a snapshot: see *kmem-snapshot*(1).
+	*holders*, *objects*, *host*, *exited* and *dentries* show the capture's last
+	snapshot. See *kmem-snapshot*(1).
 
 *--min-age*=_SECONDS_
 	For *leaks*: how old an object must be. The default is a tenth of the
@@ -139,16 +141,16 @@ peak.
 
 	*html* is one page that fetches nothing.
 
-	The last three go with no *--view*.
+	The last three cannot be used with *--view*.
 
 *-o*, *--output*=_FILE_
-	Write there, and not to standard output.
+	Write to _FILE_ instead of standard output.
 
 # FILTERS
 
-Filters on one key are alternatives, and all others must hold together. A value
-that names something as it stands means only that. Otherwise it may be a list
-with commas, in any case, and may be written as other tools print it:
+A row must match one of the filters on each key. A value that is exactly the name
+of something selects only that. Any other value may be a glob or a list with
+commas, in upper or lower case. You can also write it as other tools print it:
 
 *container*, *owner*
 	An id of 12 digits or more, a pod, or the end of a name: *api* for
@@ -158,13 +160,12 @@ with commas, in any case, and may be written as other tools print it:
 	Without the namespace, the registry or the tag.
 
 *cache*
-	As in slabtop, such as *kmalloc-cg-512* or *msg_msg-512*, which an event's
-	flags and call site tell apart. A merged cache has each of its names, though
-	a glob meets only the one that kmem shows.
+	As in slabtop, such as *kmalloc-cg-512* or *msg_msg-512*. A merged cache
+	answers to each of its names, but a glob matches only the name that kmem shows.
 
 *function*, *callsite*, *stack*
 	With or without an offset, and without *.isra.0* or *\_noprof*. For *stack*,
-	any one of its functions, but a glob is for the whole stack. What kvmalloc
+	a plain name matches any of its functions, and a glob must match the whole stack. What kvmalloc
 	allocates answers to that name and to its caller's.
 
 *srcline*
@@ -191,8 +192,8 @@ who has grown. These tables lack some columns and rows.
 ```
 $ sudo kmem record -g -d 20
 $ kmem report
-timers grows steadily, by 2.1 KiB/s, in ...: kmem report --view=leaks
-CONTAINER      GROWTH  EXPLAINED       HELD  TOP HOLDER
+timers grows steadily, by 2.1 KiB/s, in __do_sys_timerfd_create.
+CONTAINER      GROWTH  EXPLAINED     KERNEL  MOST OF IT
 proxy       +26.0 MiB       2.7%   26.0 MiB  socket buffers
 timers     +144.7 KiB      48.1%  124.0 KiB  kmalloc-256 x60 ...
 Of proxy, 25.3 MiB of sock is unexplained: kmem record -e page
@@ -201,7 +202,7 @@ Of proxy, 25.3 MiB of sock is unexplained: kmem record -e page
 Read the report's first line before its numbers: it should say *0 lost* and
 *all frees seen*. GROWTH is the change in the kernel's own figure, and what the
 container allocated that nobody pays for. EXPLAINED is the part whose code is
-known. Here the buffers of *proxy* take another decoder, and *timers* leaks:
+known. Here the buffers of *proxy* need the page decoder, and *timers* leaks:
 
 ```
 $ kmem report --filter container=timers --view=leaks
@@ -210,10 +211,13 @@ timers     timerfd_create()  36.0 KiB  growing  2.1 KiB/s    100.0%
 ```
 
 Something opens timerfds, and closes none. A cache that filled once and stopped
-would rank below this row. Find the process:
+would rank below this row. Find the process that holds them, and then record
+again to find the function that opens them:
 
 ```
-$ kmem report --filter container=timers --sort=comm,pid,live_bytes
+$ sudo kmem snapshot --view=holders -G timers
+$ sudo kmem record --user-stacks -G timers -d 20
+$ kmem report --view=leaks
 ```
 
 After the fix, record again and compare:
@@ -225,18 +229,19 @@ $ kmem diff kmem.data.old kmem.data
 
 # LIMITS
 
-Of memory that was allocated before the recording, only the snapshots know: its
-container, its kind and its cache, and not its code.
+Only the snapshots know of memory that was allocated before the recording. They
+give its container, its cache and its holder, but not its code.
 
 Bulk frees and *kfree_rcu* fire no tracepoint. kmem sees them only with BPF, on
 a kernel that allows fentry. Elsewhere *live* is an upper bound, and the report
 says so.
 
-*container* is that of the running task, but in the overview. The kernel charges
+*container* is that of the running task, except in the overview. The kernel charges
 a few objects to another: inotify events, buffer heads, BPF maps' entries and
 accepted sockets. The key *owner* names that one, which only BPF can see.
 
-A capture gives away the kernel's random offset, and has tenants' names. An HTML
+A capture has kernel addresses, which give away the kernel's random offset, and
+the names of tenants' processes. An HTML
 page has no kernel address, unless *--raw-ip* or the key *ptr* asks for them.
 
 # SEE ALSO

@@ -14,9 +14,9 @@ Counts *allocs*, *bytes_req*, *bytes_alloc* and *failed* for each cgroup, until
 _COMMAND_, *-d* or a signal ends it. It traces no frees, so it cannot say what
 is held. With BPF it adds up inside the kernel, and is cheap enough to leave on.
 
-New cgroups appear by themselves, with their container names. Removed ones give
-their last counts, and are dropped. With *prometheus* they first stay for two
-minutes, so that a scrape sees those counts.
+New cgroups appear by themselves, with their container names. A removed cgroup
+is printed one last time. With *prometheus*, its series stay for two more
+minutes, so that a scrape sees its last counts.
 
 For what *perf kmem stat* shows, see *kmem-report*(1).
 
@@ -35,11 +35,11 @@ For what *perf kmem stat* shows, see *kmem-report*(1).
 	*namespace*, *pod* and *container* are as Kubernetes spells them.
 
 *-o*, *--output*=_FILE_
-	Write there, and not to standard output. With *prometheus*, the file is
+	Write to _FILE_ instead of standard output. With *prometheus*, the file is
 	replaced atomically at each interval.
 
 *--max-cgroups*=_N_
-	Room in the kernel's map, by default 16384. Further cgroups count into the
+	How many cgroups to count at a time, by default 16384. Any more go into the
 	row *[overflow]*, with a warning.
 
 These are as in *kmem-record*(1): *-d*, *--duration*; *-m*, *--ring-size*;
@@ -63,8 +63,8 @@ Environment=KMEM_TEXTFILE=/srv/textfiles/kmem.prom
 ReadWritePaths=/srv/textfiles
 ```
 
-The directory must belong to root, as whom the service runs with *CAP_BPF* and
-*CAP_PERFMON* alone. Where _kernel.perf_event_paranoid_ is above 2, as on Debian
+The directory must belong to root. The service runs as root, but only with
+*CAP_BPF* and *CAP_PERFMON*. Where _kernel.perf_event_paranoid_ is above 2, as on Debian
 and Ubuntu, the kernel also demands *CAP_SYS_ADMIN*. The Debian package grants
 it. Elsewhere, add *CapabilityBoundingSet=CAP_SYS_ADMIN* in the same way. The
 names of rootless containers take *CAP_DAC_READ_SEARCH*.

@@ -12,11 +12,12 @@ kmem-top - show who allocates and holds kernel memory, live
 
 Traces as *kmem-record*(1) does, and shows the report with no file in between.
 LIVE counts what was allocated since it started, and is not yet freed. HELD is
-all that a container holds, from a snapshot every 2 seconds, or less often where
-that would take over a twentieth of the time. The largest holder is among the
-first three rows even if it is idle. Without a
-terminal it prints plain tables. What an exited cgroup or task allocated leaves
-the counts once it is all freed and has been idle for an update.
+all that a container holds, however old. It comes from a snapshot every 2
+seconds, or less often if that would take more than a twentieth of the time.
+
+The container that holds the most is among the first three rows even if it is
+idle. A cgroup or task that has exited leaves the table once all of its
+allocations are freed. Without a terminal, kmem prints plain tables.
 
 # OPTIONS
 
@@ -25,7 +26,7 @@ the counts once it is all freed and has been idle for an update.
 	*container*.
 
 *--domain*=_NAME_
-	Show the domain of a decoder from *-e*, or *all*, and not the slab. With
+	Show *all*, or the domain of a decoder from *-e*, instead of the slab. With
 	*--sample*, the default is *all*.
 
 *-I*, *--interval*=_MS_
@@ -42,11 +43,12 @@ the counts once it is all freed and has been idle for an update.
 	Show _N_ rows. The default is 20 in plain tables, and 1000 on the screen.
 
 *--max-objects*=_N_
-	The live objects to keep track of, by default 4000000. Evictions are shown.
+	How many live objects to keep track of, by default 4000000. Past that, kmem
+	forgets some, and shows how many.
 
 These are as in *kmem-record*(1): *-d*, *--duration*; *-g*, *--stacks*; *-G*,
 *--cgroup*; *-C*, *--cpu*; *-e*, *--event*; *--plugin*; *--no-slab*; *--page*;
-*--sample*; *--no-snapshot*; *--source*=*auto*|*bpf*|*perf*; *-m*, *--ring-size*;
+*--user-stacks*; *--sample*; *--no-snapshot*; *--source*=*auto*|*bpf*|*perf*; *-m*, *--ring-size*;
 *--filter*; *--rootfs*.
 
 # KEYS
@@ -56,6 +58,9 @@ Up, Down, PgUp, PgDn, Home, End, *k*, *j*
 
 Enter, Right
 	Open a row into its call sites and then, with *-g*, its stacks.
+
+*o*
+	Open a row into the processes and mounts that hold its memory.
 
 Left, Backspace, Esc
 	Go back.

@@ -13,7 +13,7 @@ kmem-watch - serve who holds kernel memory, and the call paths of what grows
 Takes a snapshot at each interval, as *kmem-snapshot*(1) does, and serves it over
 HTTP until a signal arrives. While something grows, it also samples allocations
 with their stacks, as *kmem record --sample* does. What an exited container left
-keeps its name, if a snapshot saw the container alive. It keeps no task names.
+keeps its name, if a snapshot saw the container alive.
 
 # OPTIONS
 
@@ -23,26 +23,36 @@ keeps its name, if a snapshot saw the container alive. It keeps no task names.
 	directory, a task's name or a kernel address.
 
 *-I*, *--interval*=_TIME_
-	The time between snapshots. A bare number is seconds. The default is 60, or
-	longer where that would take over 0.5% of one CPU. A given interval is kept,
-	whatever it costs.
+	The time between snapshots. A bare number is in seconds. The default is 60, or
+	longer if that would take more than 0.5% of one CPU. If you give an interval,
+	kmem keeps to it whatever it costs.
 
 *--sample*=*auto*|*always*|*never*
-	*auto*, the default, samples once a container's or a cache's held bytes have
-	passed their last high three times, each by a third of a MiB. It stays on
-	for a minute, or until it has seen the next rise. It then backs
-	off, and samples for at most a tenth of a day. Without BPF it warns, and
-	takes only snapshots. *always* samples without a break, and follows objects
+	With *auto*, the default, kmem starts to sample once a container or a cache has
+	reached a new high three times, each a third of a MiB above the last. It
+	samples for a minute, or until it has seen the next rise. If the growth goes
+	on, it samples again after longer and longer pauses, for at most a tenth of a
+	day in all. Without BPF it warns, and takes only snapshots.
+
+	With *always*, kmem samples without a break, and follows each sampled object
 	for as long as it runs.
 
+*--user-stacks*
+	Begin the sampled paths with the application's frames, as in *kmem-record*(1).
+	The profiles then have the names of tenants' functions. The service also needs
+	*CapabilityBoundingSet=CAP_SYS_PTRACE CAP_DAC_READ_SEARCH* and
+	*RestrictSUIDSGID=no*.
+
 *--dir*=_DIR_
-	Also write captures there, each of which stands alone. One with an OOM kill
-	ends in _-oom.kmem_. After a failed write, kmem goes on serving, and tries
+	Also keep a history of captures there, for *kmem report* _DIR_. They name the
+	processes that hold the most. The name of a capture with an OOM kill ends in
+	_-oom.kmem_. After a failed write, kmem goes on serving, and tries
 	again after each snapshot.
 
 *--keep*=_SIZE_
-	The room for those captures, by default 1G and at least 64K. The oldest go
-	first. Those with an OOM kill go last, but get at most half of the room.
+	The room for those captures, by default 1G and at least 64K. kmem deletes
+	the oldest first. It spares those with an OOM kill, unless they take more than
+	half of the room.
 
 *--rootfs*=_DIR_
 	Where the host's root is mounted. See *kmem*(1).
@@ -50,15 +60,15 @@ keeps its name, if a snapshot saw the container alive. It keeps no task names.
 # PAGES
 
 _/_
-	The HTML report.
+	The HTML report, with the history since kmem started.
 
 _/metrics_
 	For Prometheus: held bytes, limits, caches, negative dentries, dying cgroups,
-	OOM kills, and kmem's own cost.
+	huge blocks, OOM kills, and kmem's own cost.
 
 _/debug/pprof/heap_, _/debug/pprof/allocs_
 	The sampled paths, for pprof. *alloc_space* is cumulative. With *auto*,
-	*inuse_space* is of the last window alone.
+	*inuse_space* covers only the last time that kmem sampled.
 
 # THE SERVICE
 

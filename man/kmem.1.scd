@@ -11,9 +11,10 @@ kmem - show which container, through which kernel code, holds kernel memory
 
 # DESCRIPTION
 
-kmem shows who holds the kernel's memory now. To find the code, it traces the
-kernel's allocations and frees on a whole host, tags each with its cgroup,
-container, task and call site, and pairs them. To begin:
+kmem shows which container and which process hold the kernel's memory now. To
+find the code, it traces the kernel's allocations and frees on the whole host.
+It tags each allocation with its cgroup, container, task and call site, and
+matches it with its free. To begin:
 
 ```
 sudo kmem snapshot
@@ -36,13 +37,13 @@ neither, and gives the same report on any machine.
 	Show who allocated, wasted and still holds memory.
 
 *kmem-top*(1)
-	The report, live.
+	Show that report live.
 
 *kmem-watch*(1)
-	Serve metrics and the call paths of what grows, for good.
+	Run as a service that serves metrics, a history and the call paths of leaks.
 
 *kmem-stat*(1)
-	Count by cgroup, cheaply, for as long as you like.
+	Count allocations by cgroup, at little cost.
 
 *kmem-diff*(1)
 	Compare two captures.
@@ -60,7 +61,7 @@ neither, and gives the same report on any machine.
 	List the keys, metrics and decoders.
 
 *kmem-check*(1)
-	Say what this host allows.
+	Check what this host allows kmem to do.
 
 # OPTIONS
 
@@ -75,8 +76,8 @@ neither, and gives the same report on any machine.
 Keys, metrics, decoders and choices may be in any letter case, and a list may
 have spaces after its commas. A size is like *512K*, *64Mi* or *1GiB*, in powers
 of 1024. A time is a number in the option's own unit, or has the units *ms*, *s*,
-*m*, *h* and *d*, as in *1h30m*. The file *-* is standard input or output. A long option must be
-spelt out.
+*m*, *h* and *d*, as in *1h30m*. The file *-* is standard input or output. A long
+option cannot be abbreviated.
 
 Data goes to standard output, and all else to standard error. Output for
 programs is the same in every locale.
@@ -85,8 +86,8 @@ programs is the same in every locale.
 
 The subcommands that read this machine take *--rootfs*=_DIR_, where the host's
 root is mounted. They read the containers' names, the cgroups and tracefs under
-it, and resolve links inside it. The default is _/host_ if that is a host's
-root, and else _/_.
+it, and resolve links inside it. The default is _/host_ if a host's root is
+mounted there. Otherwise it is _/_.
 
 Tracing needs the host's user, pid and cgroup namespaces. With *CAP_SYS_ADMIN*,
 kmem joins the cgroup namespace by itself, and the UTS namespace for the host's
@@ -118,9 +119,17 @@ themselves.
 *COLUMNS*
 	The width that tables fit into, also in a pipe.
 
+*KMEM_BPF_DEBUG*
+	If set, kmem prints why the kernel's verifier has refused a BPF program.
+
 *KMEM_BPF_STAND_INS*
-	If set, the spare copies of the BPF programs that a preemptible kernel
-	needs are attached on any kernel. It is for measuring their cost.
+	A kernel that can preempt BPF programs needs spare copies of them. If this
+	is set, kmem attaches those on any kernel, so that you can measure their
+	cost.
+
+*KMEM_CHECK_STACKS*
+	If set, kmem compares every stack that it unwinds with the kernel's own
+	result, and not only a share of them. *kmem-info*(1) shows the outcome.
 
 *KMEM_IMAGE*
 	Set in kmem's own image, where *record* then refuses to write its default

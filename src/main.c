@@ -27,15 +27,15 @@ static const struct {
 	{ "snapshot", cmd_snapshot, "show who holds the kernel's memory now" },
 	{ "record", cmd_record, "record the kernel's allocations to a file" },
 	{ "report", cmd_report, "show who allocated, wasted and still holds memory" },
-	{ "top", cmd_top, "the report, live" },
-	{ "stat", cmd_stat, "count by cgroup, cheaply, for as long as you like" },
-	{ "watch", cmd_watch, "serve held bytes and the paths of leaks, for days" },
+	{ "top", cmd_top, "show that report live" },
+	{ "stat", cmd_stat, "count allocations by cgroup, at little cost" },
+	{ "watch", cmd_watch, "run as a service: metrics, history and the call paths of leaks" },
 	{ "diff", cmd_diff, "compare two captures" },
 	{ "import", cmd_import, "turn a perf.data into a capture" },
 	{ "script", cmd_script, "print every event" },
 	{ "info", cmd_info, "say how a capture was made, and what it lacks" },
 	{ "list", cmd_list, "list the keys, metrics and decoders" },
-	{ "check", cmd_check, "say what this host allows" },
+	{ "check", cmd_check, "check what this host allows kmem to do" },
 };
 
 static void print_help(FILE *out)

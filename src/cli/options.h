@@ -42,7 +42,7 @@ struct option_entry {
 	}
 
 #define OPTION_FILTER(place) \
-	OPTION_LIST("filter", 0, place, "KEY=GLOB", "only what matches; != negates")
+	OPTION_LIST("filter", 0, place, "KEY=GLOB", "only what matches, or with != what does not")
 
 struct usage {
 	const char *operands; /* as the help shows them */

@@ -4,8 +4,9 @@
 
 #include "cli/options.h"
 
-#define OPTION_ROOTFS(place) \
-	OPTION_TEXT("rootfs", 0, place, "DIR", "where the host's / is mounted (/host, else /)")
+#define OPTION_ROOTFS(place)                   \
+	OPTION_TEXT("rootfs", 0, place, "DIR", \
+		    "where the host's / is mounted (default: /host or /)")
 
 /*
  * Finds the host's root, and joins what it may of the host's namespaces. @given may be NULL, and

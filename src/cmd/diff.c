@@ -113,7 +113,7 @@ int cmd_diff(char **argv, GError **error)
 				    "slab, page, all, or another decoder's"),
 			OPTION_FILTER(&filters),
 			OPTION_FLAG("rate", 0, &rate,
-				    "compare each second's share, for unequal lengths"),
+				    "compare per second, for recordings of different lengths"),
 			OPTION_VMLINUX(&vmlinux),
 			OPTION_TEXT("limit", 'l', &limit, "N", "show N rows"),
 			OPTION_FLAG("strict", 0, &strict, "exit with 3 if data is missing"),

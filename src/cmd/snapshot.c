@@ -205,7 +205,7 @@ int cmd_snapshot(char **argv, GError **error)
 
 	options_add(options, (struct option_entry[]){
 				     OPTION_TEXT("output", 'o', &output, "FILE",
-						 "save a capture, in place of the report"),
+						 "save a capture instead of printing a report"),
 				     OPTION_FLAG("details", 0, &details,
 						 "also save file names and socket addresses"),
 				     OPTION_ROOTFS(&given_rootfs),

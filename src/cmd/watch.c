@@ -227,27 +227,29 @@ static bool parse_keep(const struct watch_options *o, uint64_t *keep, GError **e
 
 static void add_options(Options *options, struct watch_options *o)
 {
-	options_add(
-		options,
-		(struct option_entry[]){
-			OPTION_TEXT("listen", 0, &o->listen, "ADDRESS:PORT",
-				    "where to serve HTTP (" DEFAULT_ADDRESS ")"),
-			OPTION_TEXT("interval", 'I', &o->interval, "TIME",
-				    "seconds between snapshots (60, or more)"),
-			OPTION_TEXT("sample", 0, &o->sample, "auto|always|never",
-				    "when to sample (while something grows)"),
-			OPTION_USER_STACKS(&o->user_stacks),
-			OPTION_TEXT("dir", 0, &o->dir, "DIR", "also write captures there"),
-			OPTION_TEXT("keep", 0, &o->keep, "SIZE", "how much of those to keep (1G)"),
-			OPTION_ROOTFS(&o->rootfs),
-			{ NULL },
-		});
+	options_add(options,
+		    (struct option_entry[]){
+			    OPTION_TEXT("listen", 0, &o->listen, "ADDRESS:PORT",
+					"where to serve HTTP (" DEFAULT_ADDRESS ")"),
+			    OPTION_TEXT("interval", 'I', &o->interval, "TIME",
+					"seconds between snapshots (60, or more on a large host)"),
+			    OPTION_TEXT("sample", 0, &o->sample, "auto|always|never",
+					"when to sample (auto: while something grows)"),
+			    OPTION_USER_STACKS(&o->user_stacks),
+			    OPTION_TEXT("dir", 0, &o->dir, "DIR",
+					"also keep a history of captures in DIR"),
+			    OPTION_TEXT("keep", 0, &o->keep, "SIZE",
+					"the most room that those captures may take (1G)"),
+			    OPTION_ROOTFS(&o->rootfs),
+			    { NULL },
+		    });
 }
 
 int cmd_watch(char **argv, GError **error)
 {
 	static const struct usage usage = {
-		"", "Serves who holds kernel memory, and the call paths of what grows, for good."
+		"",
+		"Runs as a service, and serves who holds kernel memory and the call paths of what grows."
 	};
 	struct watch_options o = { 0 };
 	g_autoptr(Options) options = options_new();

@@ -50,7 +50,7 @@ typedef struct grouping {
 } Grouping;
 
 /* With no keys there is always exactly one group. */
-Grouping *grouping_new(struct grouping_request request);
+Grouping *grouping_new(struct grouping_request wanted);
 void grouping_free(Grouping *grouping);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Grouping, grouping_free)
 

@@ -122,7 +122,7 @@ const struct metric metrics[N_METRICS + 1] = {
 	[METRIC_HELD_BYTES] = { "held_bytes", NULL, "HELD",
 				"bytes of all kinds in a snapshot, however old", UNIT_BYTES,
 				KNOWN_HELD_BYTES, held_bytes_value, .adds_up = true },
-	[METRIC_HELD] = { "held", NULL, "HELD OBJECTS", "slab objects in a snapshot", UNIT_COUNT,
+	[METRIC_HELD] = { "held", NULL, "HELD OBJECTS", "objects in a snapshot", UNIT_COUNT,
 			  KNOWN_HELD, held_value, .adds_up = true },
 	[METRIC_RECLAIMABLE_BYTES] = { "reclaimable_bytes", NULL, "RECLAIMABLE",
 				       "held bytes that the kernel can give back under pressure",

@@ -24,7 +24,7 @@ static const char *const runtime_functions[] = {
 	/* Java, as its perf map has it */
 	"* java.*(*", "* jdk.*(*", "* sun.*(*", "Interpreter", "StubRoutines*",
 	/* Node */
-	"* node:*", "Builtin:*", "BytecodeHandler:*", "\\" GENERATED_CODE, NULL
+	"* node:*", "Builtin:*", "BytecodeHandler:*", ("\\" GENERATED_CODE), NULL
 };
 
 /* The first part of the path of each package in Go's standard library. */

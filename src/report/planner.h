@@ -22,10 +22,10 @@ struct circumstances {
 };
 
 /* The plan borrows from @query, which must be final. */
-Plan *plan_new(const struct view *view, const Query *query, struct circumstances circumstances);
+Plan *plan_new(const struct view *view, const Query *query, struct circumstances given);
 
 /* The plan for the overview that the page includes: the same filters, and none of its keys. */
-Plan *plan_new_overview(const Query *query, struct circumstances circumstances);
+Plan *plan_new_overview(const Query *query, struct circumstances given);
 
 void plan_free(Plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)

@@ -10,25 +10,25 @@ void query_options_add(Options *options, struct query_options *o, const char *vi
 {
 	g_autofree char *formats = printer_format_names(DOCUMENTS);
 
-	options_add(
-		options,
-		(struct option_entry[]){
-			OPTION_LIST("sort", 's', &o->sorts, "LIST",
-				    "keys to group by, and metrics to order by"),
-			OPTION_TEXT("fields", 'F', &o->fields, "LIST", "the metrics to show"),
-			OPTION_TEXT("limit", 'l', &o->limit, "N", "show N rows at each level"),
-			OPTION_FLAG("flat", 0, &o->flat, "do not nest under the first key"),
-			OPTION_TEXT("view", 0, &o->view_name, "VIEW", view_choices),
-			OPTION_FILTER(&o->filters),
-			OPTION_LIST("container", 0, &o->containers, "NAME",
-				    "--filter container=NAME"),
-			OPTION_LIST("cgroup", 'G', &o->cgroups, "CGROUP",
-				    "only this container, or this cgroup and all below it"),
-			OPTION_TEXT("depth", 0, &o->depth, "N", "roll cgroups up to this depth"),
-			OPTION_TEXT("format", 0, &o->format_name, "FORMAT",
-				    g_intern_string(formats)),
-			{ NULL },
-		});
+	options_add(options,
+		    (struct option_entry[]){
+			    OPTION_LIST("sort", 's', &o->sorts, "LIST",
+					"keys to group by, and metrics to order by"),
+			    OPTION_TEXT("fields", 'F', &o->fields, "LIST", "the metrics to show"),
+			    OPTION_TEXT("limit", 'l', &o->limit, "N", "show N rows at each level"),
+			    OPTION_FLAG("flat", 0, &o->flat, "do not nest under the first key"),
+			    OPTION_TEXT("view", 0, &o->view_name, "VIEW", view_choices),
+			    OPTION_FILTER(&o->filters),
+			    OPTION_LIST("container", 0, &o->containers, "NAME",
+					"the same as --filter container=NAME"),
+			    OPTION_LIST("cgroup", 'G', &o->cgroups, "CGROUP",
+					"only this container, or this cgroup and all below it"),
+			    OPTION_TEXT("depth", 0, &o->depth, "N",
+					"add up cgroups into their ancestors at this depth"),
+			    OPTION_TEXT("format", 0, &o->format_name, "FORMAT",
+					g_intern_string(formats)),
+			    { NULL },
+		    });
 }
 
 bool query_options_are_given(const struct query_options *o)

@@ -18,9 +18,8 @@ void tracing_options_add(Options *options, struct tracing_options *o, bool selec
 				OPTION_FLAG("stacks", 'g', &o->stacks,
 					    "record each allocation's kernel stack"),
 				OPTION_USER_STACKS(&o->user_stacks),
-				OPTION_FLAG(
-					"sample", 0, &o->sample,
-					"sample slab, pages and percpu, cheaply enough for days"),
+				OPTION_FLAG("sample", 0, &o->sample,
+					    "record only a sample, which is cheap enough for days"),
 				OPTION_LIST("cgroup", 'G', &o->cgroups, "CGROUP",
 					    "only allocations in this cgroup or container"),
 				OPTION_FILTER(&o->filters),
@@ -29,28 +28,29 @@ void tracing_options_add(Options *options, struct tracing_options *o, bool selec
 				OPTION_LIST("event", 'e', &o->decoders.names, "DECODER",
 					    "add a decoder, or count the tracepoint SYS:EVENT"),
 				OPTION_FLAG("no-slab", 0, &o->decoders.no_slab,
-					    "leave out the slab"),
+					    "do not record slab allocations"),
 				OPTION_FLAG("no-snapshot", 0, &o->no_snapshot,
-					    "do not look at who holds what"),
+					    "take no snapshots of who holds what"),
 				OPTION_LIST("plugin", 0, &o->decoders.files, "FILE",
 					    "add this plugin's decoder"),
 				OPTION_FLAG("page", 0, &o->page, "as in perf: -e page"),
 				OPTION_FLAG("slab", 0, &o->ignored, NULL),
 				{ NULL },
 			});
-	options_add(options, (struct option_entry[]){
-				     OPTION_TEXT("duration", 'd', &o->duration, "SECONDS",
-						 "end after this long"),
-				     OPTION_TEXT("source", 0, &o->source, "auto|bpf|perf",
-						 "how to trace (BPF if possible)"),
-				     OPTION_TEXT("ring-size", 'm', &o->ring, "SIZE",
-						 "the ring of each CPU, such as 64M"),
-				     OPTION_ROOTFS(&o->rootfs),
-				     OPTION_FLAG("all-cpus", 'a', &o->ignored, NULL),
-				     OPTION_FLAG("all-cgroups", 0, &o->ignored, NULL),
-				     OPTION_FLAG("namespaces", 0, &o->ignored, NULL),
-				     { NULL },
-			     });
+	options_add(options,
+		    (struct option_entry[]){
+			    OPTION_TEXT("duration", 'd', &o->duration, "SECONDS",
+					"end after this long"),
+			    OPTION_TEXT("source", 0, &o->source, "auto|bpf|perf",
+					"how to trace (auto: with BPF if possible)"),
+			    OPTION_TEXT("ring-size", 'm', &o->ring, "SIZE",
+					"the size of each CPU's event buffer, such as 64M"),
+			    OPTION_ROOTFS(&o->rootfs),
+			    OPTION_FLAG("all-cpus", 'a', &o->ignored, NULL),
+			    OPTION_FLAG("all-cgroups", 0, &o->ignored, NULL),
+			    OPTION_FLAG("namespaces", 0, &o->ignored, NULL),
+			    { NULL },
+		    });
 }
 
 static bool parse_ring(const char *text, uint64_t *bytes, GError **error)

@@ -31,12 +31,27 @@ static void prefer_labels(const struct table *table, unsigned int n_keys)
 	}
 }
 
+struct shown_rows {
+	const Grouping *rows;
+	unsigned int limit;
+};
+
+static bool is_within_limit(const struct row_set *set, const struct row *row, const void *data)
+{
+	const struct shown_rows *shown = data;
+	const struct group *group = grouping_find_attribution(shown->rows, set, &row->attribution);
+
+	return group && group->rank < shown->limit;
+}
+
 /* Formats add paths up, so a limit must keep all of a row's paths or none. */
 static void add_paths(struct report *report, Grouping *rows, const GPtrArray *ranking,
 		      const GPtrArray *fields)
 {
 	GPtrArray *list = path_keys(report);
 	unsigned int limit = report->options->limit ? report->options->limit : G_MAXUINT;
+	const struct shown_rows shown = { rows, limit };
+	struct grouping_request request;
 	struct table *table;
 	unsigned int frames;
 
@@ -46,7 +61,12 @@ static void add_paths(struct report *report, Grouping *rows, const GPtrArray *ra
 		g_ptr_array_add(list, (void *)&key_lines);
 	table = report_table(report, "paths", NULL, list, fields);
 	table_column(table, frames)->name = "frames";
-	grouping_nest(rows, report_group(report, list, ranking));
+	request = report_request(report, list, ranking);
+	if (limit < rows->groups->len) {
+		request.accept = is_within_limit;
+		request.data = &shown;
+	}
+	grouping_nest(rows, report_group_as(report, request));
 	for (unsigned int i = 0; i < MIN(limit, rows->groups->len); i++)
 		report_add_rows(table, ((const struct group *)rows->groups->pdata[i])->children,
 				fields, 0);

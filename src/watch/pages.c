@@ -11,7 +11,7 @@
 #include "watch/conceal.h"
 
 /* This bounds the memory that drawing takes. The page still lists every container. */
-#define MOST_ROWS_OF_PAGE 2000
+#define MOST_ROWS_OF_PAGE 1000
 
 void watch_state_start(struct watch_state *state, struct catalog *catalog)
 {
@@ -161,6 +161,7 @@ static bool write_report(FILE *out, const struct watch_state *state, GError **er
 		return false;
 	document = draw_profile(state, &view_page, NULL, METRIC_HELD_BYTES);
 	document_compact(document);
+	malloc_trim(0);
 	format_html.write(out, document, &(struct style){ 0 });
 	return true;
 }

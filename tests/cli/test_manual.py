@@ -50,20 +50,31 @@ def test_a_page_compiles(name: str) -> None:
     assert f'.TH "{name}" "1"' in roff
 
 
-SESSIONS = [(path.name, command, output)
-            for path in (REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md")))
-            for command, output in re.findall(r"^```console\n\$ (.*?)\n(.*?)^```", path.read_text(),
-                                              re.M | re.S)]
+MANUAL = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+EXAMPLE = r"^(?:<!-- (\S+) -->\n)?```console\n\$ (.*?)\n(.*?)^```"
+EXAMPLES = [example for path in MANUAL
+            for example in re.findall(EXAMPLE, path.read_text(), re.M | re.S)]
 
 
-@pytest.mark.parametrize("page, command, output", SESSIONS, ids=[each[1] for each in SESSIONS])
-def test_output_in_the_manual_is_that_of_a_stored_capture(kmem: Kmem, tmp_path: Path, page: str,
+@pytest.mark.parametrize("capture, command, output", EXAMPLES, ids=[each[1] for each in EXAMPLES])
+def test_output_in_the_manual_is_that_of_a_stored_capture(kmem: Kmem, tmp_path: Path, capture: str,
                                                           command: str, output: str) -> None:
-    """A page may leave out lines, and names a live snapshot where the test reads a saved one."""
-    live = command == "sudo kmem snapshot"
-    shutil.copy(REPOSITORY / "docs/snapshot.kmem" if live else DATA / "v1-growth.kmem",
-                tmp_path / "kmem.data")
-    arguments = ["report"] if live else shlex.split(command)[1:]
-    printed = kmem.run(*arguments, env={"COLUMNS": "100"}).stdout.split()
+    """A page may leave out lines, and names a live host where the test reads a saved capture."""
+    shutil.copy(DATA / capture, tmp_path / "kmem.data")
+    start = re.match(r"(sudo )?kmem (snapshot|report)( /var/lib/kmem)?", command)
+    assert start and output
+    printed = kmem.run("report", *shlex.split(command[start.end():]),
+                       env={"COLUMNS": "100", "LC_ALL": "C.UTF-8"}).stdout
+    printed = " ".join(printed.replace("kmem report", start[0]).split())
     for line in output.splitlines():
-        assert line.startswith("... and") or " ".join(line.split()) in " ".join(printed), page
+        assert line.startswith("... and") or " ".join(line.split()) in printed
+
+
+@pytest.mark.parametrize("page", MANUAL, ids=lambda path: path.name)
+def test_every_link_leads_somewhere(page: Path) -> None:
+    for name, anchor in re.findall(r"]\(([^)#:]*)(?:#([^)]+))?\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else []
+        assert not anchor or anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
+                                        for heading in headings]

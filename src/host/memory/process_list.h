@@ -20,7 +20,7 @@ struct process_list {
 	GStringChunk *names;
 };
 
-/* It ends early if @goes_on, which may be NULL, returns false. */
+/* It ends early if @wanted, which may be NULL, returns false. */
 struct process_list *process_list_read(const struct hierarchies *hierarchies,
-				       bool (*goes_on)(double done, void *data), void *data);
+				       bool (*wanted)(double done, void *data), void *data);
 void process_list_free(struct process_list *list);

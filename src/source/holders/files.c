@@ -72,9 +72,9 @@ static struct file_type find_type(const struct walk *walk, uint64_t file)
 	for (size_t i = 0; type && i < G_N_ELEMENTS(file_types); i++)
 		if (g_str_equal(type, file_types[i].type))
 			return file_types[i];
-	if (is_anonymous)
+	if (is_anonymous && type)
 		return (struct file_type){ type, own_name(walk, type) };
-	if ((S_ISCHR(mode) || S_ISBLK(mode)) && module)
+	if (type && (S_ISCHR(mode) || S_ISBLK(mode)) && module)
 		return (struct file_type){
 			type, walk_name(walk, PLACE(reader, module, module, name), NAME_MAX)
 		};

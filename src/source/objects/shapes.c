@@ -71,7 +71,7 @@ static bool are_alike(const struct shape_of_object *a, const struct shape_of_obj
 {
 	unsigned int both = 0, either = 0;
 
-	for (unsigned int i = 0; i < a->n_words; i++) {
+	for (unsigned int i = 0; i < MIN(a->n_words, b->n_words); i++) {
 		bool in_a = a->words[i] >= WORD_POINTER;
 		bool in_b = b->words[i] >= WORD_POINTER;
 

@@ -18,8 +18,8 @@ struct filling {
 	uint64_t bytes;
 };
 
-struct filling fullness_of_limit(const struct note *limit);
-struct filling fullness_at_kill(const struct note *kill);
+struct filling fullness_of_limit(const struct note *note);
+struct filling fullness_at_kill(const struct note *note);
 
 /* "113.0 MiB is anonymous memory", with "was" if it is @past. */
 const char *fullness_words(Document *document, struct filling filling, bool past);
@@ -33,7 +33,7 @@ const char *fullness_whose(const struct report *report, const struct row_set *se
 bool fullness_is_left_over(const struct row_set *set, const char *path, struct filling filling);
 
 /* A sentence that divides all that a @limit is charged for. */
-const char *fullness_division(Document *document, const struct note *limit);
+const char *fullness_division(Document *document, const struct note *note);
 
 static inline bool fullness_is_near(const struct group *row)
 {

@@ -108,9 +108,10 @@ static const char *in_view(const struct report *report, const struct group *row,
 static const char *step_for_cache(const struct report *report, const struct group *row)
 {
 	g_autoptr(GString) command = g_string_new("sudo kmem record -g -d 60");
+	const struct group *largest = study_of(row)->largest;
 
-	append_filter(command, &keys[BY_CACHE], false,
-		      study_of(row)->largest->first->attribution.cache);
+	if (largest)
+		append_filter(command, &keys[BY_CACHE], false, largest->first->attribution.cache);
 	return document_text(report->document, "%s", command->str);
 }
 

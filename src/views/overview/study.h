@@ -57,7 +57,7 @@ static inline struct study *study_of(const struct group *row)
 bool study_grows_steadily(const struct group *row);
 
 /* The held bytes of a @part of a row, with what is likely to go with it and is unexplained. */
-uint64_t study_likely_bytes(const struct group *part);
+uint64_t study_likely_bytes(const struct group *alike);
 
 /* The bytes of @kind's change that the trace does not explain. */
 double study_gap(const struct group *row, const struct group *kind);

@@ -47,8 +47,9 @@ static struct verdict judge_kill(const struct overview *overview, const struct r
 	const char *words = fullness_words(report->document, filling, true);
 	const char *name =
 		SAY("%s", query_value(report->query, &keys[BY_CONTAINER], set, &kill->victim).text);
-	struct verdict verdict = { TROUBLE_KILL, .row = grouping_find_attribution(
-							 overview->rows, set, &kill->victim) };
+	struct verdict verdict = { .trouble = TROUBLE_KILL,
+				   .row = grouping_find_attribution(overview->rows, set,
+								    &kill->victim) };
 
 	verdict.is_not_kernels =
 		filling.filler > FILLER_KERNEL || (!filling.filler && note->oom_kill.kernel_bytes);
@@ -110,11 +111,12 @@ static struct verdict find_rise(const struct overview *overview)
 	if (!row)
 		return (struct verdict){ 0 };
 	return (struct verdict){
-		TROUBLE_GROWTH,
-		SAY("The kernel memory of %s grew from %s to %s, between %s and %s.",
-		    words_name(report, row), SIZE(rise_of(rise)->low), SIZE(rise_of(rise)->high),
-		    times_of_day(report, rise->set, rise_start(rise)),
-		    times_of_day(report, rise->set, rise_end(rise))),
+		.trouble = TROUBLE_GROWTH,
+		.text = SAY("The kernel memory of %s grew from %s to %s, between %s and %s.",
+			    words_name(report, row), SIZE(rise_of(rise)->low),
+			    SIZE(rise_of(rise)->high),
+			    times_of_day(report, rise->set, rise_start(rise)),
+			    times_of_day(report, rise->set, rise_end(rise))),
 		.row = row
 	};
 }
@@ -150,16 +152,19 @@ static struct verdict find_growth(const struct overview *overview)
 	if (overview->has_history)
 		return find_rise(overview);
 	if (steady)
-		return (struct verdict){ TROUBLE_GROWTH,
-					 SAY("%s.", words_for_steady_growth(report, steady)),
+		return (struct verdict){ .trouble = TROUBLE_GROWTH,
+					 .text = SAY("%s.",
+						     words_for_steady_growth(report, steady)),
 					 .row = steady };
 	if (!most || !report->has_frees)
 		return (struct verdict){ 0 };
-	return (struct verdict){ TROUBLE_GROWTH,
-				 SAY("%s grew the most, by %s%s.", words_name(report, most),
-				     report->is_sampled && !overview->tells_growth ? "about " : "",
-				     SIZE((uint64_t)telling_growth(overview, most))),
-				 .row = most };
+	return (struct verdict){
+		.trouble = TROUBLE_GROWTH,
+		.text = SAY("%s grew the most, by %s%s.", words_name(report, most),
+			    report->is_sampled && !overview->tells_growth ? "about " : "",
+			    SIZE((uint64_t)telling_growth(overview, most))),
+		.row = most
+	};
 }
 
 /* Of the containers under one limit, the first row stands for them. */
@@ -185,16 +190,18 @@ static struct verdict find_full(const struct overview *overview)
 			      words_name(report, row), limit.path, 100 * limits_fullness(limit)) :
 			  SAY("%s is at %.0f%% of its limit", words_name(report, row),
 			      100 * limits_fullness(limit));
-	return (struct verdict){ TROUBLE_FULL,
-				 filling.filler == FILLER_KERNEL ?
-					 SAY("%s, most of it kernel memory.", subject) :
-					 SAY("%s, but not with kernel memory: %s%s.", subject,
-					     fullness_words(report->document, filling, false),
-					     fullness_whose(report, row->set, limit.path, filling)),
-				 fullness_division(report->document, limit.note),
-				 row,
-				 filling.filler != FILLER_KERNEL,
-				 fullness_is_left_over(row->set, limit.path, filling) };
+	return (struct verdict){
+		.trouble = TROUBLE_FULL,
+		.text = filling.filler == FILLER_KERNEL ?
+				SAY("%s, most of it kernel memory.", subject) :
+				SAY("%s, but not with kernel memory: %s%s.", subject,
+				    fullness_words(report->document, filling, false),
+				    fullness_whose(report, row->set, limit.path, filling)),
+		.detail = fullness_division(report->document, limit.note),
+		.row = row,
+		.is_not_kernels = filling.filler != FILLER_KERNEL,
+		.is_left_over = fullness_is_left_over(row->set, limit.path, filling)
+	};
 }
 
 static uint64_t lasting_bytes(const struct group *group)
@@ -240,7 +247,7 @@ static struct verdict find_holding(const struct overview *overview)
 {
 	const struct group *row = highest(overview, prominence);
 	const char *name = row ? words_name(overview->report, row) : NULL;
-	struct verdict verdict = { TROUBLE_HOLDING, .row = row };
+	struct verdict verdict = { .trouble = TROUBLE_HOLDING, .row = row };
 	uint64_t held = row ? row->sums.counters.held_bytes : 0;
 
 	if (!row)
@@ -261,11 +268,12 @@ static struct verdict find_pieces(const struct overview *overview)
 {
 	const struct huge_blocks blocks = huge_blocks_of(overview->report);
 
-	return (struct verdict){ TROUBLE_PIECES,
-				 huge_blocks_are_scarce(blocks) ?
-					 SAY("Memory is free, but in pieces: %s.",
-					     huge_blocks_shortage(overview->report, blocks)) :
-					 NULL };
+	return (struct verdict){ .trouble = TROUBLE_PIECES,
+				 .text = huge_blocks_are_scarce(blocks) ?
+						 SAY("Memory is free, but in pieces: %s.",
+						     huge_blocks_shortage(overview->report,
+									  blocks)) :
+						 NULL };
 }
 
 static const char *words_for_calm(const struct overview *overview)
@@ -314,7 +322,8 @@ void verdict_give(const struct overview *overview, struct verdict verdicts[VERDI
 	for (enum trouble trouble = 0; trouble < TROUBLE_NONE && count < VERDICTS; trouble++) {
 		/* Over a time, what is merely held comes after the news that nothing grew. */
 		if (trouble == TROUBLE_HOLDING && !count && (is_over_time || !all[trouble].text)) {
-			verdicts[0] = (struct verdict){ TROUBLE_NONE, words_for_calm(overview) };
+			verdicts[0] = (struct verdict){ .trouble = TROUBLE_NONE,
+							.text = words_for_calm(overview) };
 			count += verdicts[0].text != NULL;
 		}
 		if (all[trouble].text)

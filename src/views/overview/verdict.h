@@ -16,12 +16,12 @@ enum trouble {
 };
 
 struct verdict {
-	enum trouble trouble;
 	const char *text;	 /* NULL if the captures allow no verdict */
 	const char *detail;	 /* a second sentence, or NULL */
 	const struct group *row; /* that it is about, or NULL */
-	bool is_not_kernels;	 /* so there is nothing more that kmem can tell of it */
-	bool is_left_over;	 /* except that exited containers have left it */
+	enum trouble trouble;
+	bool is_not_kernels; /* so there is nothing more that kmem can tell of it */
+	bool is_left_over;   /* except that exited containers have left it */
 };
 
 #define VERDICTS 2
