@@ -314,6 +314,13 @@ static Grouping *group_rows(const struct report *report, const GPtrArray *list)
 	return rows;
 }
 
+/* A leak that comes in steps is flat for most of the time. */
+static bool has_stepped_far(const struct sums *sums)
+{
+	return trend_gained_late(sums) && holding_of(sums)->aged >= TREND_FEWEST_OBJECTS &&
+	       !holding_of(sums)->negligible;
+}
+
 void leaks_add_growing(const struct report *report, unsigned int limit)
 {
 	const Grouping *rows = group_rows(
@@ -327,7 +334,8 @@ void leaks_add_growing(const struct report *report, unsigned int limit)
 	for (unsigned int i = 0; i < rows->groups->len && table->rows->len < limit; i++) {
 		const struct group *row = rows->groups->pdata[i];
 
-		if (leads(&row->sums) && !sums_in_doubt(&row->sums))
+		if ((leads(&row->sums) || has_stepped_far(&row->sums)) &&
+		    !sums_in_doubt(&row->sums))
 			report_add_row(table, row, fields);
 	}
 }

@@ -12,7 +12,8 @@ sleep 4
 step="eventfd=4000 sleep=6"
 # shellcheck disable=SC2086 # a list of steps
 kmem-workload cgroup=$root/lxc.payload.jobs comm=scheduler $step $step $step $step $step $step \
-	hold >/dev/null
+	sleep=600 >/dev/null &
+sleep 42
 kill $watch
 wait $watch
 mv kept/*.kmem "$1"

@@ -94,3 +94,5 @@ def test_the_holder_is_still_known_after_its_kill(guest: Machine, bpf: None) -> 
     rows = json.loads(guest.run("kmem report night --format=json").stdout)["rows"]
     [victim] = [row for row in rows if row["container"] == "victim"]
     assert f"20,000 timerfds, in leaker (pid {pid})" in victim["description"]
+    holders = json.loads(guest.run("kmem report night --view=holders --format=json").stdout)["rows"]
+    assert holders and "kmem" not in [row["holder"] for row in holders]

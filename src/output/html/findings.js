@@ -45,7 +45,7 @@ function showHolders(holders) {
   new Table("holders", holders, [
     textColumn("container"),
     figureColumn("held_bytes", "held bytes", bytes, "which the container pays for"),
-    figureColumn("held", "count", count),
+    figureColumn("held", "count", number => number ? count(number) : "-"),
     textColumn("object"),
     sentenceColumn("holder"),
     sentenceColumn("example"),

@@ -182,14 +182,15 @@ class FlameGraph {
   }
 
   frame({ node, left, width }) {
-    const frame = element("button", "frame", element("bdi", "", node.name));
+    const label = element("bdi", "", node.name);
+    const frame = element("button", "frame", label);
     let top = node;
 
     while (top.depth > 1) {
       top = top.parent;
     }
     if (node === this.root) {
-      frame.append(`: ${this.sumText(node, this.metricIndex)}`);
+      label.append(`: ${this.sumText(node, this.metricIndex)}`);
     } else {
       frame.style.setProperty("--hue", this.hueOf(top.name));
     }

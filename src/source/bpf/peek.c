@@ -47,6 +47,8 @@ static bool call(struct peek *peek)
 			memcpy((char *)read->into + peek->pieces[i].start,
 			       shared->buffer + shared->reads[i].offset, shared->reads[i].size);
 	}
+	/* A later scan may run on another thread, when the one that loaded this has exited. */
+	peek->memory.task = shared->task;
 	peek->count = 0;
 	peek->bytes = 0;
 	return ran;
@@ -132,7 +134,6 @@ static bool load(struct peek *peek, struct layout *layout, GError **error)
 		return refusal_explain(error, -result, false, log);
 	if (!call(peek))
 		return refusal_explain(error, errno, false, "");
-	peek->memory.task = peek->skeleton->bss->task;
 	return true;
 }
 

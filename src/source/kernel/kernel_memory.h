@@ -20,7 +20,7 @@ struct kernel_memory {
 	/* Does all of @reads, in their order. Many at once cost little more than one. */
 	void (*gather)(struct kernel_memory *memory, struct kernel_read *reads, size_t count);
 	void (*free)(struct kernel_memory *memory);
-	uint64_t task; /* the address of the caller's task_struct */
+	uint64_t task; /* the task_struct of the thread that read last */
 	/* Optional: opens one more, for another thread. NULL if that fails. */
 	struct kernel_memory *(*open_another)(void);
 };
