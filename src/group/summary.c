@@ -72,7 +72,10 @@ static void check_loss(struct trust *trust, const struct row_set *set)
 			"%" PRIu64
 			" events%s were missed because the BPF program was busy with another%s",
 			catalog->loss[LOSS_RECURSION], share(trust, set, LOSS_RECURSION),
-			catalog_is_sampled(catalog) ? "" : "\n--source=perf has no such gap.");
+			catalog->recording->recording.flags &
+					(RECORDING_SAMPLED | RECORDING_USER_STACKS) ?
+				"" :
+				"\n--source=perf has no such gap.");
 	if (catalog->loss[LOSS_SIDE_BAND])
 		warn(trust,
 		     "%" PRIu64

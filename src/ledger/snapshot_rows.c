@@ -353,7 +353,7 @@ GArray *snapshot_rows_new(const Plan *plan, struct catalog *catalog, const GArra
 	g_autoptr(GPtrArray) small = g_ptr_array_new();
 
 	g_array_set_clear_func(rows, free_series);
-	if (plan->wants_history && history_is_telling(catalog->history))
+	if (plan->wants_history && catalog_has_history(catalog))
 		add_history(rows, catalog);
 	if (!snapshot_rows_join(plan, catalog)) {
 		if (plan->frames_growth &&

@@ -459,6 +459,11 @@ bool catalog_tells_change(const struct catalog *catalog)
 	       catalog->snapshot->header;
 }
 
+bool catalog_has_history(const struct catalog *catalog)
+{
+	return catalog->history->snapshots > (catalog_is_snapshot_only(catalog) ? 1 : 2);
+}
+
 bool catalog_is_snapshot_only(const struct catalog *catalog)
 {
 	/* This is kmem watch in its first interval. Every sample would have a stack. */

@@ -128,6 +128,9 @@ bool catalog_tells_change(const struct catalog *catalog);
 /* Whether the capture has a snapshot, and nothing was traced. */
 bool catalog_is_snapshot_only(const struct catalog *catalog);
 
+/* Whether it has several snapshots, other than the two at the ends of a recording. */
+bool catalog_has_history(const struct catalog *catalog);
+
 /* NULL for the key 0 only: a cgroup that is not defined yet gets an entry without a path. */
 struct cgroup *catalog_cgroup(struct catalog *catalog, uint64_t key);
 

@@ -36,12 +36,6 @@ void history_free(struct history *history);
 /* @snapshot must have its header. */
 void history_add(struct history *history, const struct snapshot *snapshot);
 
-/* Every recording has two snapshots, which only tell a change. */
-static inline bool history_is_telling(const struct history *history)
-{
-	return history->snapshots > 2;
-}
-
 static inline uint64_t history_end(const struct history *history)
 {
 	return history->moments ? history->times[history->moments - 1] : 0;

@@ -301,6 +301,8 @@ static void append_remedy(GString *message, const struct filter *filter, const s
 	} else if (filter->is_literal || term->is_literal) {
 		g_string_append(message, "It exists, but has no figures in this report.");
 		append_nearest(message, " These have: ", term);
+	} else if (!nearest && filter->recorded_in) {
+		g_string_append(message, "Nothing of the sort was allocated during the recording.");
 	} else if (!nearest) {
 		g_string_append_printf(message, "Nothing here has a %s.%s", filter->key->name,
 				       filter->key == &keys[BY_SYSCALL] ? " Record with -g." : "");

@@ -351,7 +351,7 @@ static bool check_view(const ReportJob *job, const struct view *view, GError **e
 		const struct catalog *catalog = ((const Input *)job->inputs->pdata[i])->catalog;
 
 		any_snapshot |= catalog->snapshot != NULL;
-		any_history |= view->shows_history && history_is_telling(catalog->history);
+		any_history |= view->shows_history && catalog_has_history(catalog);
 	}
 	if (view->needs == NEEDS_SNAPSHOT && !any_snapshot)
 		return fail(error,

@@ -9,7 +9,7 @@
 bool history_is_known(const struct report *report)
 {
 	for (unsigned int i = 0; report->plan->wants_history && i < report->sets->len; i++)
-		if (history_is_telling(report_set(report, i)->catalog->history))
+		if (catalog_has_history(report_set(report, i)->catalog))
 			return true;
 	return false;
 }

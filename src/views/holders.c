@@ -164,9 +164,9 @@ static void add_lines(const struct report *report)
 			      i < shown ? report_limit(report, USUAL_LINES / shown - 1) : 0);
 	report_mark_exited(report, table);
 	if (table->omitted)
-		document_hint(
-			report->document,
-			"For one container, add -G NAME. For every row, add --flat --limit=0.");
+		document_hint(report->document, "%sFor every row, add --flat --limit=0.",
+			      report->query->filters->len ? "" :
+							    "For one container, add -G NAME. ");
 }
 
 static bool has_usual_keys(const struct report *report)

@@ -134,7 +134,7 @@ static void draw(struct report *report)
 		add_count(document, table, "symbols", g_hash_table_size(catalog->symbols));
 	}
 	add_count(document, table, "cgroups", g_hash_table_size(catalog->cgroups));
-	add_count(document, table, "named containers", count_containers(catalog));
+	add_count(document, table, "names from engines", count_containers(catalog));
 	if (report->has_frees)
 		add_count(document, table, "frees of older objects",
 			  document_figure(document, "older_frees").number);

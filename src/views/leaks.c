@@ -11,6 +11,7 @@
 
 #define LONGEST_DEFAULT_AGE (5 * SECOND)
 #define USUAL_ROWS 10
+#define HOLDERS_OF_A_PAYER 3
 #define ROWS_WITH_HOLDERS 3
 /* A row that is below this, and below one part in this many of all live bytes, does not lead. */
 #define NOISE_BYTES 65536
@@ -254,6 +255,22 @@ static const struct cgroup *payer_of(const struct group *group)
 	return attribution->other_payer ? attribution->other_payer : attribution->cgroup;
 }
 
+/* A leak may still be small beside what another process holds, so a few holders are named. */
+static void choose_holders(GPtrArray *chosen, const struct group *payer)
+{
+	g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (unsigned int i = 0; payer->children && i < payer->children->len &&
+				 g_hash_table_size(names) < HOLDERS_OF_A_PAYER;
+	     i++) {
+		const struct group *alike = payer->children->pdata[i];
+
+		if (*row_text(alike->first, "object") != '[' &&
+		    g_hash_table_add(names, (void *)row_text(alike->first, "holder")))
+			g_ptr_array_add(chosen, (void *)alike);
+	}
+}
+
 /* For the containers that pay for the first rows. */
 static void add_holders(const struct report *report, const struct table *leaks)
 {
@@ -268,10 +285,9 @@ static void add_holders(const struct report *report, const struct table *leaks)
 		const struct group *payer = grouping_find_attribution(
 			payers, leak->set,
 			&(struct attribution){ .cgroup = payer_of(leak), .part = PART_HOLDERS });
-		const struct group *top = payer && payer_of(leak) ? holders_top(payer) : NULL;
 
-		if (top && !g_ptr_array_find(chosen, top, NULL))
-			g_ptr_array_add(chosen, (void *)top);
+		if (payer && payer_of(leak) && !g_ptr_array_find(chosen, holders_top(payer), NULL))
+			choose_holders(chosen, payer);
 	}
 	holders_add_table(report, "Who held the most in those containers at the end", chosen);
 }

@@ -43,7 +43,8 @@ def plain_keys(kmem: Kmem) -> list[str]:
 
 
 def test_the_list_has_the_keys_and_metrics_that_are_tested_here(kmem: Kmem) -> None:
-    assert set(listed(kmem, "keys")) == {*OF_WEB, *SPELLINGS_OF_WEB, "ptr", "srcline", *OF_HOLDERS}
+    elsewhere = {"ptr", "srcline", "user_function", *OF_HOLDERS}
+    assert set(listed(kmem, "keys")) == {*OF_WEB, *SPELLINGS_OF_WEB, *elsewhere}
     assert set(listed(kmem, "metrics")) == {*OF_DB, "pinned_bytes", "lifetime"}
 
 

@@ -104,6 +104,9 @@ def test_one_worker_of_thirty_leaks_descriptors(scene: Scene, kmem: Kmem) -> Non
 def test_a_diff_shows_whose_descriptors_grew(scene: Scene, kmem: Kmem) -> None:
     change = kmem.json("diff", scene.before, scene.capture, "--filter=container=workers")
     first = change["holders"][0]
+    history = kmem.json("report", scene.before, scene.capture, "--view=timeline",
+                        "--filter=container=workers")["history"]
+    assert history[0]["holder_pid"] == scene.printed["workers"][-1]
     assert (first["holder_pid"], first["held"]) == (scene.printed["workers"][0], LEAKED)
 
 

@@ -111,6 +111,10 @@ static const char *find_kills(const struct adviser *adviser)
 			first = first ? first : command;
 		}
 	}
+	/* Of several containers' kills, the next step is about the one that the verdict names. */
+	if (first && g_hash_table_size(found) > 1 &&
+	    g_hash_table_contains(found, adviser->verdicts[0].row))
+		return next_step_for_kill(adviser->overview, adviser->verdicts[0].row);
 	return first;
 }
 

@@ -147,6 +147,9 @@ static const char *step_for_calm(const struct overview *overview)
 		return study_of(first)->evidence && !study_of(first)->holder ?
 			       step_for_cache(report, first) :
 			       NULL;
+	/* The holders are known only for the end of the recording. */
+	if (report->options->is_part_of_time)
+		return NULL;
 	if (snapshot_has(report_set(report, 0)->catalog->snapshot, SNAPSHOT_HOLDERS))
 		return document_text(report->document, "%s --view=holders",
 				     report->options->command);

@@ -100,7 +100,8 @@ static bool holder_tells(const struct group *row)
 	const struct counters *counters = &row->sums.counters;
 
 	return study_of(row)->holder &&
-	       (is_idle(row) || counters->held_change > (int64_t)(counters->held_bytes / 2));
+	       (is_idle(row) || (counters->held_change > (int64_t)(counters->held_bytes / 2) &&
+				 counters->held_change > counters->growth / MIXED_SHARE));
 }
 
 /* Under the heading "most of it", a small part must say that it is only the largest. */
@@ -124,7 +125,12 @@ const char *words_for_row(struct report *report, const struct group *row)
 	const struct study *study = study_of(row);
 
 	if (rise_is_telling(study->rise) && rise_holder(report, study->rise))
-		return rise_holder(report, study->rise);
+		return document_text(report->document, "%s%s",
+				     row->sums.counters.held_bytes <
+						     rise_of(study->rise)->high / 2 ?
+					     "at its peak, " :
+					     "",
+				     rise_holder(report, study->rise));
 	if (is_full_of_user_memory(row))
 		return document_text(report->document, "not kernel memory: %s",
 				     fullness_words(report->document,
@@ -206,9 +212,11 @@ const char *words_for_failures(const struct report *report, const struct group *
 	const struct huge_blocks blocks = huge_blocks_of(report);
 	Document *document = report->document;
 	const char *text =
-		document_text(document, "%s of %s's allocations failed, most in %s",
+		document_text(document, "%s of %s's allocations failed, %sin %s",
 			      document_human(document, row->sums.counters.failed, UNIT_COUNT),
-			      words_name(report, row), report_text(report, site, BY_FUNCTION));
+			      words_name(report, row),
+			      site->sums.counters.failed < row->sums.counters.failed ? "most " : "",
+			      report_text(report, site, BY_FUNCTION));
 
 	if (pages < 2)
 		return text;
