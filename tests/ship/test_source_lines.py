@@ -32,7 +32,7 @@ class Recorded:
 
 def record(guest: Machine, kmem: Kmem) -> Recorded:
     # The module comes while kmem records.
-    guest.write("work", """for module in /spare-modules/*; do
+    guest.write("work", """for module in /spare-modules/nf_conntrack/*; do
             insmod $module $(echo $module | grep -q conntrack && echo enable_hooks=1)
         done
         kmem-workload eventfd=50 forks=2 connections=3 unshare=net hold""")
