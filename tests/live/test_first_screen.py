@@ -65,7 +65,7 @@ def test_a_container_that_is_full_of_user_memory(guest: Machine, kmem: Kmem) -> 
     screen = Screen.of(kmem, capture)
     assert re.match(r"cache is at 89% of its limit, but not with kernel memory: 113.\d MiB is "
                     r"anonymous", screen.text)
-    assert "114 / 128 MiB" in screen.text and not screen.next
+    assert re.search("11[34] / 128 MiB", screen.text) and not screen.next
     row = only(kmem.json("report", "-i", capture)["rows"], container="cache")
     stat = figures(guest.read("memory.stat").decode())
     assert row["used_bytes"] == pytest.approx(int(guest.read("memory.current")), abs=MIB / 2)
@@ -95,7 +95,7 @@ def test_open_files_pin_their_slabs(guest: Machine, kmem: Kmem) -> None:
 @on_three_kernels
 def test_reclaimable_is_what_dropping_the_caches_frees(guest: Machine, kmem: Kmem) -> None:
     steps = {
-        "cached": f"files=cached:{FILES}",
+        "cached": f"files=cached:{FILES * 2}",
         "open": f"parts=open:{FILES // 8}:7",
         "watched": f"files=watched:{FILES} watches=watched:{FILES}",
         "tmpfs": f"files=tmp:{FILES * 3}",

@@ -94,7 +94,8 @@ def test_each_pile_gets_its_subsystem_or_nothing(guest: Machine, kernel: str, km
     known = "|".join([COMPANIONS, *(pile.subsystem for pile in PILES.values())])
     assert not [row for row in rows if row["evidence"] and row["held_bytes"] >= NOTICEABLE
                 and words(row) not in before and not re.search(known, words(row))]
-    assert only(rows, symbol="piles_list", module="piles")["evidence"] == "on list"
+    on_the_list = only(rows, symbol="piles_list", module="piles", evidence="on list")
+    assert on_the_list["cache"] == "kmalloc-128"
     plain = only(rows, container="[uncharged]", cache="kmalloc-256", evidence=None)
     assert plain["held_bytes"] >= 0.85 * IN_THE_MODULE * 256
 

@@ -27,8 +27,9 @@ def captures(machine: Machine, directory: str = "kept") -> list[str]:
 
 
 def attached(watcher: Watcher) -> int:
-    return int(watcher.job.machine.run(
-        f"cat /proc/{watcher.job.pid}/fdinfo/* | grep -c ^link_type", check=False).stdout)
+    """The hooks on allocations. Those that tell the unwinder of modules always stay."""
+    links = watcher.job.machine.run(f"cat /proc/{watcher.job.pid}/fdinfo/*", check=False).stdout
+    return links.count("link_type:") - links.count("tp_name:\tmodule_")
 
 
 @pytest.mark.guest(kernels=["6.12", "newest"])
