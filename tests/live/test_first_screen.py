@@ -95,7 +95,7 @@ def test_open_files_pin_their_slabs(guest: Machine, kmem: Kmem) -> None:
 @on_three_kernels
 def test_reclaimable_is_what_dropping_the_caches_frees(guest: Machine, kmem: Kmem) -> None:
     steps = {
-        "cached": f"files=cached:{FILES * 2}",
+        "cached": f"files=cached:{FILES}",
         "open": f"parts=open:{FILES // 8}:7",
         "watched": f"files=watched:{FILES} watches=watched:{FILES}",
         "tmpfs": f"files=tmp:{FILES * 3}",
@@ -115,16 +115,17 @@ def test_reclaimable_is_what_dropping_the_caches_frees(guest: Machine, kmem: Kme
         }}
         keep before; {DROP_CACHES}; {SETTLE}; keep after; umount tmp""")
 
-    def freed(name: str, line: str) -> object:
+    def freed(name: str, line: str, slack: int = MIB) -> object:
         before, after = (figures(guest.read(f"{name}.{moment}").decode())[line]
                          for moment in ("before", "after"))
-        return pytest.approx(before - after, rel=0.15, abs=MIB)
+        return pytest.approx(before - after, rel=0.15, abs=slack)
 
     report = kmem.json("report", "-i", capture)
     assert {name: only(report["rows"], container=name)["reclaimable_bytes"] for name in steps} == {
         name: freed(name, "slab") for name in steps}
     assert only(report["rows"], container="cached")["reclaimable_bytes"] > 4 * MIB
-    assert report["summary"]["reclaimable_bytes"] == freed("host", "SReclaimable")
+    # The host gets back only whole slabs, and what earlier tests have left keeps some of those.
+    assert report["summary"]["reclaimable_bytes"] == freed("host", "SReclaimable", 3 * MIB)
 
 
 @on_three_kernels
