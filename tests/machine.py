@@ -216,7 +216,7 @@ class HostMachine(Machine):
     is_guest = False
 
     def __init__(self, build: Path, downloads: Path) -> None:
-        self._environment = build_environment(build)
+        self._build = build
         super().__init__("/var/tmp", downloads)
 
     @staticmethod
@@ -238,7 +238,7 @@ class HostMachine(Machine):
                  stdin: bytes) -> subprocess.CompletedProcess[bytes]:
         # Files, because a process left in the background would keep a pipe open.
         with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
-            shell = subprocess.Popen(["/bin/sh", "-c", script], env=self._environment,
+            shell = subprocess.Popen(["/bin/sh", "-c", script], env=build_environment(self._build),
                                      stdin=subprocess.PIPE, stdout=stdout, stderr=stderr,
                                      start_new_session=True)
             try:

@@ -60,9 +60,10 @@ def test_a_perf_data_keeps_its_user_frames(machine: Machine, kmem: Kmem) -> None
     need("perf", "nm", "readelf")
     install(machine, "c-static", "app")
     machine.run("perf record -q -a -g --buildid-all --no-buildid-cache -e kmem:kmem_cache_alloc "
-                "-o perf.data -- ./app 5 0 </dev/null")
+                "-o perf.data -- ./app 5 0 </dev/null; cp /proc/kallsyms .")
     code, build_id = find_function(machine.fetch("app"), "__libc_open64")
-    rows = kmem.json("report", machine.fetch("perf.data"), "--sort=stack", "--filter=comm=app")
+    rows = kmem.json("report", machine.fetch("perf.data"), "--kallsyms", machine.fetch("kallsyms"),
+                     "--sort=stack", "--filter=comm=app")
     assert sum(row["allocs"] for row in rows["rows"] if OPENS in row["stack"] and any(
         int(offset, 16) in code
         for offset in re.findall(rf"app\+0x(\w+)\[{build_id[:8]}];entry", row["stack"]))) >= 5 * 21

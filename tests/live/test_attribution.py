@@ -153,7 +153,9 @@ def test_irq_task_gives_interrupts_to_the_running_task(capture: Capture,
 @pytest.mark.every_kernel
 def test_timer_allocations_are_in_hardirq_context(guest: Machine, capture: Capture) -> None:
     rows = capture.rows("function", context="hardirq", cgroup="[interrupt]")
-    assert sum(row["allocs"] for row in rows if "sig" in row["function"]) == TIMERS
+    # A timer that fires inside a BPF program is counted as missed.
+    seen = sum(row["allocs"] for row in rows if "sig" in row["function"])
+    assert TIMERS - min(capture.summary["missed"], TIMERS // 20) <= seen <= TIMERS
 
 
 def both_streams(scene: Scene) -> list[list[dict[str, str]]]:

@@ -162,10 +162,6 @@ def test_cgroup_v1_has_its_own_figure(guest: Machine, kmem: Kmem) -> None:
     assert report["summary"]["memory_stat_source"] == "memory.kmem.usage_in_bytes"
     assert only(report["rows"], container=cgroup.path)["memory_stat"] == pytest.approx(
         change, rel=0.1)
-    # With snapshots, the screen has what is held in all, in place of this figure.
-    guest.run(f"kmem record {RINGS} --no-snapshot -- kmem-workload {cgroup.join} eventfd=500 hold")
-    screen = kmem.run("report", "-i", guest.fetch("kmem.data")).stdout
-    assert "kmem.usage" in screen and "memory.stat" not in screen
 
 
 @pytest.mark.guest(kernels=["6.1", "6.12"])

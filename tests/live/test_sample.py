@@ -63,7 +63,7 @@ def test_a_slow_leak_is_exact_beside_containers_that_fill_the_table(machine: Mac
                                                                     bpf: None) -> None:
     leaker, crowd = machine.cgroup("leaker"), machine.cgroup("crowd")
     capture = sample(machine, kmem, f"""
-        kmem-workload {leaker.join} grow=3:15 hold &
+        taskset -c 0 kmem-workload {leaker.join} grow=3:15 hold &
         sleep 2
         for each in $(seq 300); do
             kmem-workload cgroup={crowd.directory}/$each eventfd=600 hold
