@@ -6,7 +6,7 @@ from tests.bench.rig import Rig, heading, row
 from tests.guest.image import Options
 from tests.guest.qemu import Guest
 
-WORKLOADS = {"the loop": "loop=20000", "500 forks": "forks=500"}
+WORKLOADS = {"the loop": "loop=50000", "500 forks": "forks=500"}
 
 
 def instructions(guest: Guest, tracer: str, steps: str) -> float:
@@ -20,7 +20,7 @@ def recorded(guest: Guest, steps: str, hooked: bool) -> float:
     """Without function tracing, kmem records from the tracepoints alone."""
     guest.run(f"sysctl kernel.ftrace_enabled={hooked:d}").check_returncode()
     count = instructions(guest, "kmem record --source=bpf --no-snapshot --", steps)
-    if (b"all frees seen" in guest.run("kmem report").stdout) != hooked:
+    if (b"upper bound" in guest.run("kmem info").stdout) == hooked:
         raise RuntimeError("kernel.ftrace_enabled did not switch the hooks")
     return count
 

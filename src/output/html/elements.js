@@ -24,7 +24,8 @@ function shape(tag, attributes, text = "") {
 }
 
 function entry(tag, name, value, hue) {
-  const node = element(tag, "entry", element("span", "name", element("bdi", "", name)), element("span", "", value));
+  const node = element(tag, "entry", element("span", "name", element("bdi", "", name)),
+    element("span", "", value));
   if (isKnown(hue)) {
     node.prepend(element("span", "swatch"));
     node.style.setProperty("--hue", hue);

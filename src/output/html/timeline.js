@@ -13,8 +13,8 @@ function byteTickStep(range, parts) {
 }
 
 /*
- * It fills the section with the id `${id}-section`. Each of the `lines` has a name, a series, a text
- * for the legend, and perhaps an `error` of its last value.
+ * It fills the section with the id `${id}-section`. Each of the `lines` has a name, a series,
+ * a text for the legend, and perhaps an `error` of its last value.
  */
 class Timeline {
   constructor(id, lines, { start, duration, omitted }, kills, hueOf) {
@@ -86,7 +86,8 @@ class Timeline {
 
   draw() {
     const { width, height } = this.svg.getBoundingClientRect();
-    const peak = Math.max(1, ...this.lines.map(({ series, last }) => Math.max(...series, last || 0)));
+    const peak = Math.max(1, ...this.lines.map(({ series, last }) =>
+      Math.max(...series, last || 0)));
     const step = byteTickStep(peak, 5);
 
     this.box = { left: 76, right: width - 24, top: 10, bottom: height - 24 };
