@@ -92,7 +92,9 @@ def test_open_files_pin_their_slabs(guest: Machine, kmem: Kmem) -> None:
     assert f"{guest.scratch}/parts/part-" in kmem.run(*screen.next).stdout
 
 
+# The host gets back only whole slabs, and what earlier tests have left would keep some of those.
 @on_three_kernels
+@pytest.mark.guest(fresh=True)
 def test_reclaimable_is_what_dropping_the_caches_frees(guest: Machine, kmem: Kmem) -> None:
     steps = {
         "cached": f"files=cached:{FILES}",
@@ -115,17 +117,16 @@ def test_reclaimable_is_what_dropping_the_caches_frees(guest: Machine, kmem: Kme
         }}
         keep before; {DROP_CACHES}; {SETTLE}; keep after; umount tmp""")
 
-    def freed(name: str, line: str, slack: int = MIB) -> object:
+    def freed(name: str, line: str) -> object:
         before, after = (figures(guest.read(f"{name}.{moment}").decode())[line]
                          for moment in ("before", "after"))
-        return pytest.approx(before - after, rel=0.15, abs=slack)
+        return pytest.approx(before - after, rel=0.15, abs=MIB)
 
     report = kmem.json("report", "-i", capture)
     assert {name: only(report["rows"], container=name)["reclaimable_bytes"] for name in steps} == {
         name: freed(name, "slab") for name in steps}
     assert only(report["rows"], container="cached")["reclaimable_bytes"] > 4 * MIB
-    # The host gets back only whole slabs, and what earlier tests have left keeps some of those.
-    assert report["summary"]["reclaimable_bytes"] == freed("host", "SReclaimable", 3 * MIB)
+    assert report["summary"]["reclaimable_bytes"] == freed("host", "SReclaimable")
 
 
 @on_three_kernels
