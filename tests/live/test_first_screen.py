@@ -115,7 +115,12 @@ def test_reclaimable_is_what_dropping_the_caches_frees(guest: Machine, kmem: Kme
             for name in {" ".join(steps)}; do cp $CG/lxc.payload.$name/memory.stat $name.$1; done
             cp /proc/meminfo host.$1
         }}
-        keep before; {DROP_CACHES}; {SETTLE}; keep after; umount tmp""")
+        keep before; {DROP_CACHES}; {SETTLE}
+        # The allocator keeps some freed objects at hand, and with them their slabs.
+        for cache in dentry ext4_inode_cache buffer_head radix_tree_node inode_cache; do
+            echo 1 >/sys/kernel/slab/$cache/shrink
+        done
+        keep after; umount tmp""")
 
     def freed(name: str, line: str) -> object:
         before, after = (figures(guest.read(f"{name}.{moment}").decode())[line]
