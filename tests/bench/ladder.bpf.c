@@ -6,7 +6,7 @@
 #include "source/bpf/kernel.bpf.h"
 
 #ifndef STEPS
-#define STEPS STEP_SWAP
+#define STEPS 3
 #endif
 #define RING_SLOTS 65536
 
