@@ -239,7 +239,6 @@ sources = files(
   'source/perfdata/metadata.c',
   'source/perfdata/user_frames.c',
   'source/scan/blocks.c',
-  'source/scan/copier.c',
   'source/scan/filesystems.c',
   'source/scan/kept.c',
   'source/scan/lineage.c',

@@ -95,24 +95,6 @@ static bool is_short_of_locked_memory(const struct btf *btf)
 	       getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
 }
 
-/* Returns 0, or an errno below 0. */
-static int load_program(struct peek *peek, const struct bpf_object_open_opts *options)
-{
-	peek->skeleton = peek_bpf__open_opts(options);
-	return peek->skeleton ? peek_bpf__load(peek->skeleton) : -errno;
-}
-
-static struct kernel_memory *open_another(void)
-{
-	struct peek *peek = g_new0(struct peek, 1);
-
-	peek->memory = (struct kernel_memory){ gather, peek_free };
-	if (load_program(peek, NULL) == 0)
-		return &peek->memory;
-	peek_free(&peek->memory);
-	return NULL;
-}
-
 static bool load(struct peek *peek, struct layout *layout, GError **error)
 {
 	g_autofree char *log = g_malloc0(LOG_BYTES);
@@ -125,7 +107,10 @@ static bool load(struct peek *peek, struct layout *layout, GError **error)
 	btf = kernel_types_load(error);
 	if (!btf || !kernel_layout_read(btf, layout, error))
 		return false;
-	result = load_program(peek, &options);
+	peek->skeleton = peek_bpf__open_opts(&options);
+	if (!peek->skeleton)
+		return fail_errno(error, NULL, "cannot open the BPF object");
+	result = peek_bpf__load(peek->skeleton);
 	if (result == -EPERM && is_short_of_locked_memory(btf))
 		return fail(error,
 			    "on this kernel it takes more locked memory than ulimit -l allows\n"
@@ -141,7 +126,7 @@ struct kernel_memory *peek_open(struct layout *layout, GError **error)
 {
 	struct peek *peek = g_new0(struct peek, 1);
 
-	peek->memory = (struct kernel_memory){ gather, peek_free, .open_another = open_another };
+	peek->memory = (struct kernel_memory){ gather, peek_free };
 	/* BPF alone would take less, but the kernel tells page frames to nobody else. */
 	if (!access_has_capability(CAP_SYS_ADMIN))
 		fail(error, "it takes CAP_SYS_ADMIN\n%s", access_remedy("it"));

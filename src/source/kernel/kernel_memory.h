@@ -21,8 +21,6 @@ struct kernel_memory {
 	void (*gather)(struct kernel_memory *memory, struct kernel_read *reads, size_t count);
 	void (*free)(struct kernel_memory *memory);
 	uint64_t task; /* the task_struct of the thread that read last */
-	/* Optional: opens one more, for another thread. NULL if that fails. */
-	struct kernel_memory *(*open_another)(void);
 };
 
 /* The top byte tells a pointer from NULL, from a list's poison and from most other numbers. */

@@ -101,7 +101,6 @@ struct scan_request {
 	const void *cache_data;
 	scan_progress *progress; /* or NULL */
 	void *data;
-	unsigned int threads; /* that may copy memory */
 };
 
 /* It owns all that it points to, except the target. */

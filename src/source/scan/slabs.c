@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/scan/slabs.h"
 
-#include "source/scan/copier.h"
 #include "source/scan/payers.h"
 #include "source/scan/slab_sample.h"
 
-#define BATCH_SLABS (COPIER_BATCH_READS / N_PIECES)
-/* No real slab is larger. */
+#define BATCH_SLABS 64
+/* No real slab is larger, so a batch always has room for one. */
 #define LARGEST_SLAB (4U << 20)
-#define BATCH_BYTES (256U << 10)
+#define BATCH_BYTES (128U << 10)
 #define VECTOR_FLAGS 0x7
 #define MAX_CACHES 16384
 
@@ -20,15 +19,32 @@ enum piece {
 	N_PIECES,
 };
 
-struct slab_batch {
-	struct copy_batch copy;
-	struct slab slabs[BATCH_SLABS];
+struct slabs {
+	const struct scan_target *target;
+	Scan *scan;
+	struct slab batch[BATCH_SLABS];
+	struct kernel_read reads[BATCH_SLABS * N_PIECES];
+	unsigned int count;
+	uint8_t *buffer;
+	size_t used;
 };
 
-struct slabs {
-	Scan *scan;
-	struct copier *copier;
-};
+struct slabs *slabs_new(Scan *scan)
+{
+	const struct scan_target *target = scan->target;
+	struct slabs *slabs = g_new0(struct slabs, 1);
+
+	slabs->target = target;
+	slabs->scan = scan;
+	slabs->buffer = g_malloc(BATCH_BYTES + 2 * LARGEST_SLAB + target->layout.page.size);
+	return slabs;
+}
+
+void slabs_free(struct slabs *slabs)
+{
+	g_free(slabs->buffer);
+	g_free(slabs);
+}
 
 /* NULL for what is no cache, as in a page that was just becoming a slab. */
 static const struct slab_cache *find_cache(Scan *scan, uint64_t address)
@@ -85,10 +101,11 @@ static bool is_wanted(const Scan *scan, const struct slab_cache *cache)
 	return false;
 }
 
-static void plan_read(struct copy_batch *batch, uint64_t address, size_t size)
+static void plan_read(struct slabs *slabs, enum piece piece, uint64_t address, size_t size)
 {
-	batch->reads[batch->count++] = (struct kernel_read){ address, size };
-	batch->bytes += size;
+	slabs->reads[slabs->count * N_PIECES + piece] =
+		(struct kernel_read){ address, size, slabs->buffer + slabs->used };
+	slabs->used += size;
 }
 
 bool slabs_describe(Scan *scan, const uint8_t *page, struct slab *slab)
@@ -110,22 +127,21 @@ bool slabs_describe(Scan *scan, const uint8_t *page, struct slab *slab)
 
 void slabs_add(struct slabs *slabs, uint64_t frame, const uint8_t *page)
 {
-	const struct scan_target *target = slabs->scan->target;
+	const struct scan_target *target = slabs->target;
 	const struct layout *layout = &target->layout;
-	struct copy_batch *batch = copier_batch(slabs->copier);
-	struct slab *slab = &((struct slab_batch *)batch)->slabs[batch->count / N_PIECES];
+	struct slab *slab = &slabs->batch[slabs->count];
 
 	if (!slabs_describe(slabs->scan, page, slab))
 		return;
 	slab->frame = frame;
 	slab_sample_add(slabs->scan->samples, slab->cache, frame);
-	plan_read(batch, slab->vector + layout->slab.slot_payer,
+	plan_read(slabs, PIECE_PAYERS, slab->vector + layout->slab.slot_payer,
 		  slab->vector ? (slab->objects - 1) * slab->stride + sizeof(uint64_t) : 0);
-	plan_read(batch, target->direct_map + frame * target->page_size,
+	plan_read(slabs, PIECE_OBJECTS, target->direct_map + frame * target->page_size,
 		  is_wanted(slabs->scan, slab->cache) ? slab->objects * slab->cache->size : 0);
-	plan_read(batch, target->page_array + frame * layout->page.size,
+	plan_read(slabs, PIECE_PAGE, target->page_array + frame * layout->page.size,
 		  slab->vector ? layout->page.size : 0);
-	if (batch->count == BATCH_SLABS * N_PIECES || batch->bytes >= BATCH_BYTES)
+	if (++slabs->count == BATCH_SLABS || slabs->used >= BATCH_BYTES)
 		slabs_flush(slabs);
 }
 
@@ -188,56 +204,35 @@ static void show_objects(const Scan *scan, const struct scan_visit *visit, const
 			 const struct kernel_read *reads)
 {
 	const struct kernel_read *objects = &reads[PIECE_OBJECTS];
-	struct slab_object object = { .cache = slab->cache };
 
 	if (!objects->size || objects->failed || !wants(visit, slab->cache))
 		return;
 	for (uint32_t i = 0; i < slab->objects; i++) {
 		size_t start = i * slab->cache->size + slab->cache->left_pad;
+		const struct slab_object object = {
+			payers_of_objcg(scan->payers, objcg_of(slab, reads, i)), slab->cache,
+			objects->address + start, (const uint8_t *)objects->into + start
+		};
 
-		/* Neighbours mostly have one payer. */
-		if (!i || objcg_of(slab, reads, i) != objcg_of(slab, reads, i - 1))
-			object.payer = payers_of_objcg(scan->payers, objcg_of(slab, reads, i));
-		object.address = objects->address + start;
-		object.bytes = (const uint8_t *)objects->into + start;
 		visit->visitor->visit_object(visit->state, &object);
 	}
 }
 
-static void count_batch(const struct copy_batch *batch, void *data)
-{
-	const Scan *scan = data;
-
-	for (unsigned int i = 0; i < batch->count; i += N_PIECES) {
-		const struct kernel_read *reads = &batch->reads[i];
-		const struct slab *slab = &((const struct slab_batch *)batch)->slabs[i / N_PIECES];
-
-		if (slab->vector && !is_unchanged(&scan->target->layout, slab, reads))
-			continue;
-		count_objects(scan, slab, reads);
-		for (const struct scan_visit *visit = scan->visits; visit->visitor; visit++)
-			show_objects(scan, visit, slab, reads);
-	}
-}
-
-struct slabs *slabs_new(Scan *scan)
-{
-	struct slabs *slabs = g_new(struct slabs, 1);
-
-	slabs->scan = scan;
-	slabs->copier =
-		copier_new((struct copier_client){ scan->target->memory, scan->request.threads,
-						   sizeof(struct slab_batch), count_batch, scan });
-	return slabs;
-}
-
-void slabs_free(struct slabs *slabs)
-{
-	copier_free(slabs->copier);
-	g_free(slabs);
-}
-
 void slabs_flush(struct slabs *slabs)
 {
-	copier_submit(slabs->copier);
+	struct kernel_memory *memory = slabs->target->memory;
+
+	memory->gather(memory, slabs->reads, slabs->count * N_PIECES);
+	for (unsigned int i = 0; i < slabs->count; i++) {
+		const struct kernel_read *reads = &slabs->reads[i * N_PIECES];
+		const struct slab *slab = &slabs->batch[i];
+
+		if (slab->vector && !is_unchanged(&slabs->target->layout, slab, reads))
+			continue;
+		count_objects(slabs->scan, slab, reads);
+		for (const struct scan_visit *visit = slabs->scan->visits; visit->visitor; visit++)
+			show_objects(slabs->scan, visit, slab, reads);
+	}
+	slabs->count = 0;
+	slabs->used = 0;
 }

@@ -29,11 +29,10 @@ struct slabs;
 
 /* Counts into @scan, and shows its visitors the objects that they want. */
 struct slabs *slabs_new(Scan *scan);
-/* Counts the slabs that still wait, first. */
 void slabs_free(struct slabs *slabs);
 
 /* @page is a copy of the struct page of a slab's first @frame. */
 void slabs_add(struct slabs *slabs, uint64_t frame, const uint8_t *page);
 
-/* Has the slabs that wait read soon, as they may change. */
+/* Counts the slabs that still wait. */
 void slabs_flush(struct slabs *slabs);

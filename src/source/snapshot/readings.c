@@ -2,12 +2,8 @@
 #include "source/snapshot/readings.h"
 
 #include "base/error.h"
-#include "host/allowance.h"
 #include "host/files.h"
 #include "source/snapshot/collector.h"
-
-/* With more, the thread that counts cannot keep up. */
-#define MOST_THREADS 4
 
 void scanner_clear(Scanner *scanner)
 {
@@ -59,8 +55,6 @@ void readings_scan(Readings *readings, Scanner *scanner)
 
 	request.limits = SCAN_LIMITS;
 	request.visitors = collector_visitors;
-	/* A snapshot that is repeated should disturb the host as little as it can. */
-	request.threads = request.is_repeated ? 1 : MIN(allowance_cpus(), MOST_THREADS);
 	if (!readings->charges->complete)
 		fail(error, "it needs the host's cgroup tree");
 	else if (scanner_open(scanner, error))
