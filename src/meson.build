@@ -70,7 +70,6 @@ sources = files(
   'group/cgroup_names.c',
   'group/evidence.c',
   'group/group.c',
-  'group/headroom.c',
   'group/holders.c',
   'group/huge_blocks.c',
   'group/kills.c',

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#include "base/units.h"
 
 double cell_real(struct cell cell)
 {

@@ -56,6 +56,11 @@ static inline struct cell text_cell(const char *text)
 	return text ? (struct cell){ .type = CELL_TEXT, .text = text } : NULL_CELL;
 }
 
+static inline struct cell nonempty_cell(const char *text)
+{
+	return text_cell(*text ? text : NULL);
+}
+
 /* 0 for what is no number. */
 double cell_real(struct cell cell);
 

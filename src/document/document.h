@@ -92,11 +92,15 @@ void document_compact(Document *document);
 void document_warn_as(Document *document, enum gravity gravity, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
 #define document_warn(document, ...) document_warn_as(document, WARN_OF_LIMITS, __VA_ARGS__)
+#define document_say(document, ...) \
+	g_ptr_array_add((document)->preamble, (char *)document_text(document, __VA_ARGS__))
 #define document_hint(document, ...) \
 	g_ptr_array_add((document)->hints, (char *)document_text(document, __VA_ARGS__))
 
 /* @number as people read it. */
 const char *document_human(Document *document, uint64_t number, enum unit unit);
+
+#define document_bytes(document, bytes) document_human(document, bytes, UNIT_BYTES)
 
 /* Adds a figure to the summary, or replaces it. */
 void document_summarize(Document *document, const char *name, enum unit unit, struct cell cell);
@@ -116,6 +120,12 @@ void document_narrow(Document *document, enum audience audience);
 struct column *table_add_column(struct table *table, const char *name, const char *heading,
 				enum unit unit);
 struct table_row *table_add_row(struct table *table);
+
+/* These append any number of struct column to a table, and of struct cell to a row. */
+#define ADD_ALL(array, type, ...) \
+	g_array_append_vals(array, (type[]){ __VA_ARGS__ }, G_N_ELEMENTS(((type[]){ __VA_ARGS__ })))
+#define ADD_COLUMNS(table, ...) ADD_ALL((table)->columns, struct column, __VA_ARGS__)
+#define ADD_CELLS(row, ...) ADD_ALL((row)->cells, struct cell, __VA_ARGS__)
 /* The column's index, or -1. */
 int table_find_column(const struct table *table, const char *name);
 void table_row_add(struct table_row *row, struct cell cell);

@@ -3,11 +3,6 @@
 
 #include "group/snapshot.h"
 
-Grouping *evidence_group(const struct report *report, const GPtrArray *list)
-{
-	return snapshot_group(report, PART_OBJECTS, list, NAMES("evidence", "symbol", "module"));
-}
-
 double evidence_share(const struct group *cluster, const struct group *cache)
 {
 	return MIN(100 * (double)cluster->sums.counters.held_bytes /

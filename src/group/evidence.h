@@ -4,8 +4,8 @@
 
 #include "group/report.h"
 
-/* Groups them by @list, and then by their evidence, with the largest first. */
-Grouping *evidence_group(const struct report *report, const GPtrArray *list);
+/* The texts of PART_OBJECTS that tell clusters apart. */
+#define EVIDENCE_TEXTS NAMES("evidence", "symbol", "module")
 
 /* The percentage of the holdings of a @cache that a @cluster has. */
 double evidence_share(const struct group *cluster, const struct group *cache);

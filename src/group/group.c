@@ -29,72 +29,107 @@ static gboolean group_equal(const void *left, const void *right)
 	return compare_values(left, right) == 0;
 }
 
-static struct group *group_new(unsigned int n_values)
-{
-	struct group *group = g_malloc0(sizeof(*group) + n_values * sizeof(struct cell));
-
-	group->n_values = n_values;
-	return group;
-}
-
 static void group_free(void *data)
 {
 	struct group *group = data;
 
 	g_clear_pointer(&group->children, g_ptr_array_unref);
+	g_clear_pointer(&group->members, g_ptr_array_unref);
 	g_free(group->sums.series);
 	g_free(group->sums.own);
 	g_free(group);
 }
 
+static size_t group_size(const Grouping *grouping)
+{
+	return sizeof(struct group) + grouping->keys->len * sizeof(struct cell);
+}
+
 struct group *grouping_find(const Grouping *grouping, const struct cell *values)
 {
-	g_autofree struct group *wanted = group_new(grouping->keys->len);
+	struct group *wanted = g_alloca(group_size(grouping));
 
-	for (unsigned int i = 0; i < wanted->n_values; i++)
-		wanted->values[i] = values[i];
+	wanted->n_values = grouping->keys->len;
+	memcpy(wanted->values, values, wanted->n_values * sizeof(*values));
 	return g_hash_table_lookup(grouping->by_values, wanted);
 }
 
-static struct group *name_group(const Grouping *grouping, const struct row_set *set,
-				const struct attribution *attribution)
+static struct group *add_group(Grouping *grouping, const struct own_sums *own,
+			       const struct cell *values)
 {
-	struct group *group = group_new(grouping->keys->len);
+	struct group *group = g_malloc0(group_size(grouping));
 
-	for (unsigned int i = 0; i < group->n_values; i++) {
-		struct cell *value = &group->values[i];
-
-		*value = query_value(grouping->query, grouping->keys->pdata[i], set, attribution);
-		if (value->type == CELL_TEXT)
-			value->text = g_string_chunk_insert_const(grouping->strings, value->text);
-	}
+	group->grouping = grouping;
+	group->rank = grouping->groups->len;
+	group->sums.known = KNOWN_ALL;
+	group->sums.own = own ? g_malloc0(own->size) : NULL;
+	group->n_values = grouping->keys->len;
+	memcpy(group->values, values, group->n_values * sizeof(*values));
+	g_hash_table_add(grouping->by_values, group);
+	g_ptr_array_add(grouping->groups, group);
 	return group;
+}
+
+/* Without a request to @add it for, a group that is missing is NULL. */
+static struct group *find_group(Grouping *grouping, const struct row_set *set,
+				const struct attribution *attribution,
+				const struct grouping_request *add)
+{
+	struct cell *values = g_newa(struct cell, grouping->keys->len + 1);
+	struct group *group;
+
+	for (unsigned int i = 0; i < grouping->keys->len; i++) {
+		if (grouping->within && i < grouping->within->n_values) {
+			values[i] = grouping->within->values[i];
+			continue;
+		}
+		values[i] =
+			query_value(grouping->query, grouping->keys->pdata[i], set, attribution);
+		if (values[i].type == CELL_TEXT)
+			values[i].text =
+				g_string_chunk_insert_const(grouping->strings, values[i].text);
+	}
+	group = grouping_find(grouping, values);
+	return group || !add ? group : add_group(grouping, add->own, values);
 }
 
 struct group *grouping_find_attribution(const Grouping *grouping, const struct row_set *set,
 					const struct attribution *attribution)
 {
-	g_autofree struct group *wanted = name_group(grouping, set, attribution);
-
-	return g_hash_table_lookup(grouping->by_values, wanted);
+	return find_group((Grouping *)grouping, set, attribution, NULL);
 }
 
-/* Takes @wanted, and returns the group that has its values. */
-static struct group *find_or_add(Grouping *grouping, const struct grouping_request *request,
-				 struct group *wanted)
+/* The rows among which those of @set are, for @grouping to choose from. */
+static const GPtrArray *candidates(const Grouping *grouping, const struct row_set *set)
 {
-	struct group *group = g_hash_table_lookup(grouping->by_values, wanted);
+	return grouping->within ? group_members(grouping->within) : set->rows;
+}
 
-	if (group) {
-		g_free(wanted);
-		return group;
+static void find_members(Grouping *grouping, const struct row_set *set)
+{
+	const GPtrArray *rows = candidates(grouping, set);
+
+	for (unsigned int i = 0; i < rows->len; i++) {
+		struct row *row = rows->pdata[i];
+		struct group *group =
+			row->set == set ? find_group(grouping, set, &row->attribution, NULL) : NULL;
+
+		if (group && !group->members)
+			group->members = g_ptr_array_new();
+		if (group)
+			g_ptr_array_add(group->members, row);
 	}
-	wanted->rank = grouping->groups->len;
-	wanted->sums.known = KNOWN_ALL;
-	wanted->sums.own = request->own ? g_malloc0(request->own->size) : NULL;
-	g_hash_table_add(grouping->by_values, wanted);
-	g_ptr_array_add(grouping->groups, wanted);
-	return wanted;
+}
+
+const GPtrArray *group_members(const struct group *group)
+{
+	static const GPtrArray none;
+	Grouping *grouping = group->grouping;
+
+	for (unsigned int i = 0; !grouping->knows_members && i < grouping->sets->len; i++)
+		find_members(grouping, grouping->sets->pdata[i]);
+	grouping->knows_members = true;
+	return group->members ? group->members : &none;
 }
 
 /* The level of the gauges that watch exactly the groups by @list, or N_GAUGES. */
@@ -108,11 +143,19 @@ static enum gauge_level gauge_level_for(const Query *query, const GPtrArray *lis
 	return list->len == query->keys->len ? GAUGE_ALL_KEYS : N_GAUGES;
 }
 
-static void add_row(struct group *group, const struct row_set *set, const struct row *row,
-		    enum gauge_level level)
+static void add_row(struct group *group, const struct row *row, enum gauge_level level)
 {
+	const struct row_set *set = row->set;
 	struct sums *sums = &group->sums;
 
+	if (!group->first) {
+		group->first = group->largest = row;
+		group->set = set;
+	}
+	if (row->counters.held_bytes > group->largest->counters.held_bytes)
+		group->largest = row;
+	group->merged |= set != group->set;
+	group->alive |= !row->exited;
 	counters_add(&sums->counters, &row->counters);
 	/* A row adds nothing to the figures of the other source, and casts no doubt on them. */
 	sums->known &= row->known | ~known_sources(row->known);
@@ -184,22 +227,6 @@ static unsigned int known_of_set(const struct grouping_request *request, const s
 	return set->known[domain ? domain->id : NO_DOMAIN_ID];
 }
 
-static struct group *group_of_row(Grouping *grouping, const struct grouping_request *request,
-				  const struct row_set *set, const struct row *row)
-{
-	struct group *group =
-		find_or_add(grouping, request, name_group(grouping, set, &row->attribution));
-
-	if (!group->first) {
-		group->first = row;
-		group->set = set;
-	}
-	group->merged |= set != group->set;
-	group->alive |= !row->exited;
-	group->sources |= known_sources(known_of_set(request, set));
-	return group;
-}
-
 static bool tells_caches_apart(const struct grouping_request *request)
 {
 	for (unsigned int i = 0; i < request->query->filters->len; i++)
@@ -208,41 +235,43 @@ static bool tells_caches_apart(const struct grouping_request *request)
 	return g_ptr_array_find((GPtrArray *)request->keys, &keys[BY_CACHE], NULL);
 }
 
-/* Returns the row's group, or NULL if the request rejects it. */
-static struct group *take_row(Grouping *grouping, const struct grouping_request *request,
-			      const struct row_set *set, const struct row *row,
-			      enum gauge_level level)
+static bool takes(const struct grouping_request *request, const struct domain *domain,
+		  const struct row *row)
 {
-	struct group *group;
+	enum part_id part = row->attribution.part;
 
-	if (request->accept && !request->accept(set, row, request->data))
-		return NULL;
-	group = group_of_row(grouping, request, set, row);
-	add_row(group, set, row, level);
-	if (!(group->sums.known & KNOWN_CHANGE_BY_CACHE) && tells_caches_apart(request))
-		group->sums.known &= ~KNOWN_CHANGE;
-	if (request->own && request->own->add_row)
-		request->own->add_row(group->sums.own, row, request->data);
-	return group;
+	if (part ? part != request->part && !(request->with_history && part == PART_HISTORY) :
+		   !row_is_in(row, domain))
+		return false;
+	return !request->accept || request->accept(row, request->data);
 }
 
 static void add_set(Grouping *grouping, const struct grouping_request *request,
 		    const struct row_set *set)
 {
 	const struct domain *domain = catalog_domain(set->catalog, request->domain);
-	g_autofree struct group **group_of = g_new0(struct group *, set->rows->len);
+	const GPtrArray *rows = candidates(grouping, set);
+	g_autofree struct group **group_of = g_new0(struct group *, rows->len);
 	enum gauge_level level =
 		request->accept ? N_GAUGES : gauge_level_for(request->query, request->keys);
+	unsigned int sources = known_sources(known_of_set(request, set));
+	bool by_cache = tells_caches_apart(request);
 
-	for (unsigned int i = 0; i < set->rows->len; i++) {
-		const struct row *row = set->rows->pdata[i];
+	for (unsigned int i = 0; i < rows->len; i++) {
+		const struct row *row = rows->pdata[i];
+		struct group *group;
 
-		if (row_is_in(row, domain) ||
-		    (request->with_history && row->attribution.part == PART_HISTORY) ||
-		    (request->part && row->attribution.part == request->part))
-			group_of[i] = take_row(grouping, request, set, row, level);
+		if (row->set != set || !takes(request, domain, row))
+			continue;
+		group_of[i] = group = find_group(grouping, set, &row->attribution, request);
+		group->sources |= sources;
+		add_row(group, row, level);
+		if (by_cache && !(group->sums.known & KNOWN_CHANGE_BY_CACHE))
+			group->sums.known &= ~KNOWN_CHANGE;
+		if (request->own && request->own->add_row)
+			request->own->add_row(group->sums.own, row, request->data);
 	}
-	if (domain && set->visit_objects)
+	if (domain && set->visit_objects && !request->within)
 		add_objects(grouping, request, set, group_of);
 }
 
@@ -257,22 +286,27 @@ static bool any_key_parts_sources(const GPtrArray *list)
 Grouping *grouping_new(struct grouping_request wanted)
 {
 	const struct grouping_request *request = &wanted;
-	Grouping *grouping = g_new(Grouping, 1);
+	Grouping *grouping = g_new0(Grouping, 1);
 	unsigned int known = request->pinned ? KNOWN_ALL : KNOWN_ALL & ~KNOWN_PAGES;
 	unsigned int sources = 0;
 
 	grouping->query = request->query;
+	grouping->sets = request->sets;
+	grouping->within = request->within;
 	grouping->keys = g_ptr_array_copy((GPtrArray *)request->keys, NULL, NULL);
 	grouping->groups = g_ptr_array_new_with_free_func(group_free);
 	grouping->by_values = g_hash_table_new(group_hash, group_equal);
-	grouping->strings = g_string_chunk_new(4096);
+	grouping->strings =
+		request->within ? request->within->grouping->strings : g_string_chunk_new(4096);
 	/* The total stands for every capture, also for one that has no row in it. */
 	if (!request->keys->len)
-		find_or_add(grouping, request, group_new(0))->sources = KNOWN_ALL;
+		add_group(grouping, request->own, &NULL_CELL)->sources = KNOWN_ALL;
 	for (unsigned int i = 0; i < request->sets->len; i++) {
 		const struct row_set *set = request->sets->pdata[i];
 		unsigned int of_set = known_of_set(request, set);
 
+		if (request->only && set != request->only)
+			continue;
 		sources |= known_sources(of_set);
 		known &= of_set | ~known_sources(of_set);
 		add_set(grouping, request, set);
@@ -301,7 +335,8 @@ void grouping_free(Grouping *grouping)
 	g_hash_table_unref(grouping->by_values);
 	g_ptr_array_unref(grouping->groups);
 	g_ptr_array_unref(grouping->keys);
-	g_string_chunk_free(grouping->strings);
+	if (!grouping->within)
+		g_string_chunk_free(grouping->strings);
 	g_free(grouping);
 }
 
@@ -318,6 +353,9 @@ static int compare_groups(const void *left, const void *right, void *data)
 		if (result)
 			return result;
 	}
+	for (size_t i = 0; i < PART_FIGURES; i++)
+		if (a->sums.counters.figures[i] != b->sums.counters.figures[i])
+			return a->sums.counters.figures[i] < b->sums.counters.figures[i] ? 1 : -1;
 	return compare_values(a, b);
 }
 

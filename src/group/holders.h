@@ -5,30 +5,23 @@
 
 #include "group/report.h"
 
-/* Asks for them by @list, with the largest first. */
-struct grouping_request holders_request(const struct report *report, const GPtrArray *list);
-
-/* Groups them so. */
-Grouping *holders_group(const struct report *report, const GPtrArray *list);
-
-/*
- * Groups them by @list, and then by the holder's container, its name and the object. Each group has
- * one child for each of its processes.
+/* Splits the holders of @payer by their container, their name and the object. The largest is first.
  */
-Grouping *holders_group_alike(const struct report *report, const GPtrArray *list);
+const GPtrArray *holders_alike(const struct report *report, const struct group *payer);
 
-/* The rest take a group of one of those groupings. */
+/* Splits such a group of like holders by process. */
+const GPtrArray *holders_processes(const struct report *report, const struct group *alike);
 
-/* Its largest row, which stands for it. */
-const struct row *holders_largest(const struct group *group);
+/* False for what stands in for objects, such as UNEXPLAINED. */
+static inline bool holders_are_named(const struct group *alike)
+{
+	return *row_text(alike->first, "object") != '[';
+}
 
 bool holders_is_unexplained(const struct group *group);
 
-/* That row's example, or NULL. */
+/* The example of its largest row, or NULL. */
 const char *holders_example(const struct group *group);
-
-/* Of a group of like holders: the child that has at least half of it, or else NULL. */
-const struct group *holders_dominant(const struct group *alike);
 
 /* "python3 (pid 367)" or "/var/log", of any @row that has a holder. NULL if it has no name. */
 const char *holders_name_of_row(const struct report *report, const struct row *row);
@@ -41,11 +34,5 @@ const char *holders_name(const struct report *report, const struct group *group,
 /* "60,000 eventfds, in python3 (pid 367)", for a group of like holders. */
 const char *holders_sentence(const struct report *report, const struct group *alike);
 
-/* Of a @payer whose children are groups of like holders: the largest that has a name, or NULL. */
-const struct group *holders_top(const struct group *payer);
-
-/* The pid of that dominant child. Null if there is none, or if @alike is NULL. */
-struct cell holders_pid(const struct group *alike);
-
-/* Adds the table "holders", with a row for each of some @groups of like holders, by container. */
-void holders_add_table(const struct report *report, const char *title, const GPtrArray *groups);
+/* The pid of the process that has most of it. Null if there is none, or if @alike is NULL. */
+struct cell holders_pid(const struct report *report, const struct group *alike);

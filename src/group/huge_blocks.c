@@ -31,16 +31,12 @@ bool huge_blocks_are_scarce(struct huge_blocks blocks)
 	       blocks.free + blocks.compactable < worth / SCARCE_SHARE;
 }
 
-Grouping *huge_blocks_blockers(const struct report *report, const GPtrArray *list)
-{
-	return snapshot_group(report, PART_BLOCKERS, list, NULL);
-}
-
 const char *huge_blocks_shortage(const struct report *report, struct huge_blocks blocks)
 {
-	const GPtrArray *blockers =
-		huge_blocks_blockers(report, report_keys(report, 0, KEYS(BY_CONTAINER)))->groups;
-	const struct group *first = blockers->len ? blockers->pdata[0] : NULL;
+	const struct group *first =
+		groups_first(snapshot_group(report, PART_BLOCKERS,
+					    report_keys(report, 0, KEYS(BY_CONTAINER)), NULL)
+				     ->groups);
 	uint64_t count = blocks.free + blocks.compactable;
 	Document *document = report->document;
 	bool has_culprit = first && snapshot_figure(first, "blocks") > blocks.blocked / 2;
@@ -50,4 +46,16 @@ const char *huge_blocks_shortage(const struct report *report, struct huge_blocks
 			     count ? "only " : "no ", things_counted(document, count, "huge page"),
 			     has_culprit ? ", mostly because of " : "",
 			     has_culprit ? first->values[0].text : "");
+}
+
+void huge_blocks_summarize(Document *document, struct huge_blocks blocks)
+{
+	if (!blocks.block_bytes)
+		return;
+	document_summarize(document, "block_bytes", UNIT_BYTES, NUMBER_CELL(blocks.block_bytes));
+	document_summarize(document, "free_bytes", UNIT_BYTES, NUMBER_CELL(blocks.free_bytes));
+	document_summarize(document, "free_blocks", UNIT_COUNT, NUMBER_CELL(blocks.free));
+	document_summarize(document, "compactable_blocks", UNIT_COUNT,
+			   NUMBER_CELL(blocks.compactable));
+	document_summarize(document, "blocked_blocks", UNIT_COUNT, NUMBER_CELL(blocks.blocked));
 }

@@ -18,8 +18,8 @@ struct huge_blocks huge_blocks_of(const struct report *report);
 /* Whether much is free, and less than half of it could be had as huge pages. */
 bool huge_blocks_are_scarce(struct huge_blocks blocks);
 
-/* Groups the blockers by @list, with the most to gain first. */
-Grouping *huge_blocks_blockers(const struct report *report, const GPtrArray *list);
-
 /* "153 MiB would make only 2 huge pages, mostly because of web". The document owns it. */
 const char *huge_blocks_shortage(const struct report *report, struct huge_blocks blocks);
+
+/* Adds their figures to the summary, if they were counted. */
+void huge_blocks_summarize(Document *document, struct huge_blocks blocks);

@@ -3,6 +3,7 @@
 
 #include "group/summary.h"
 #include "group/user_stacks.h"
+#include "model/wall_clock.h"
 
 static GPtrArray *new_list(const struct report *report)
 {
@@ -189,6 +190,21 @@ Grouping *report_group(const struct report *report, const GPtrArray *list, const
 	return report_group_as(report, report_request(report, list, ranking));
 }
 
+const GPtrArray *report_split(const struct report *report, const struct group *group,
+			      const enum key_id *more, const GPtrArray *ranking)
+{
+	const struct grouping_request request = { report->query,
+						  report->sets,
+						  report->query->domain,
+						  NO_PART,
+						  report_finer_keys(report, group->grouping->keys,
+								    more),
+						  ranking,
+						  .within = group };
+
+	return report_group_as(report, request)->groups;
+}
+
 GPtrArray *report_finer_keys(const struct report *report, const GPtrArray *list,
 			     const enum key_id *more)
 {
@@ -243,6 +259,15 @@ static struct grouping_request total_request(const struct report *report)
 	return request;
 }
 
+static int oldest_first(const void *left, const void *right)
+{
+	const struct oom_kill *a = *(const struct oom_kill *const *)left;
+	const struct oom_kill *b = *(const struct oom_kill *const *)right;
+
+	return COMPARE(wall_clock_order(a->set->catalog, a->note->oom_kill.time),
+		       wall_clock_order(b->set->catalog, b->note->oom_kill.time));
+}
+
 void report_init(struct report *report, const Plan *plan, const GPtrArray *sets,
 		 const struct view_options *options)
 {
@@ -259,11 +284,19 @@ void report_init(struct report *report, const Plan *plan, const GPtrArray *sets,
 	whole = report_group_as(report, total_request(report));
 	report->total = &((const struct group *)whole->groups->pdata[0])->sums;
 	report->merged_caches = new_list(report);
+	report->kills = new_list(report);
+	report->by_size = report_metrics(report, METRICS(METRIC_HELD_BYTES, METRIC_HELD));
 	report->has_events = report->total->known & KNOWN_ALLOCS;
 	for (unsigned int i = 0; i < sets->len; i++) {
-		report->is_sampled |= catalog_is_sampled(report_set(report, i)->catalog);
-		report->has_snapshot |= row_set_has_snapshot(report_set(report, i));
+		const struct row_set *set = report_set(report, i);
+
+		report->is_sampled |= catalog_is_sampled(set->catalog);
+		report->has_snapshot |= row_set_has_snapshot(set);
+		for (unsigned int j = 0; j < set->oom_kills->len; j++)
+			g_ptr_array_add(report->kills,
+					&g_array_index(set->oom_kills, struct oom_kill, j));
 	}
+	g_ptr_array_sort(report->kills, oldest_first);
 	report->has_frees = report->total->known & KNOWN_FREES;
 	report->document->weight =
 		((const struct metric *)report_ranking(report, NULL)->pdata[0])->name;
@@ -287,7 +320,7 @@ void report_add_columns(const struct report *report, struct table *table, const 
 
 		table_add_column(table, key->name, NULL, key->unit)->is_key = true;
 	}
-	for (unsigned int i = 0; i < fields->len; i++) {
+	for (unsigned int i = 0; fields && i < fields->len; i++) {
 		const struct metric *metric = fields->pdata[i];
 
 		table_add_column(table, metric->name, metric->heading, metric->unit)->optional =
@@ -312,7 +345,7 @@ struct table_row *report_add_row(struct table *table, const struct group *group,
 
 	for (unsigned int i = 0; i < table->columns->len && table_column(table, i)->is_key; i++)
 		table_row_add(row, i < group->n_values ? group->values[i] : text_cell(""));
-	for (unsigned int i = 0; i < fields->len; i++)
+	for (unsigned int i = 0; fields && i < fields->len; i++)
 		table_row_add(row, metric_value(fields->pdata[i], &group->sums));
 	row->in_doubt = sums_in_doubt(&group->sums);
 	row->source = group;

@@ -32,6 +32,8 @@ struct report {
 	const GPtrArray *sets; /* of struct row_set */
 	const struct view_options *options;
 	const struct sums *total;
+	GPtrArray *kills;	  /* of struct oom_kill: those of all sets, with the oldest first */
+	const GPtrArray *by_size; /* the ranking of a snapshot's groups */
 	bool has_events;
 	bool has_frees; /* and so figures of what is live */
 	bool has_snapshot;
@@ -82,6 +84,10 @@ Grouping *report_group_as(const struct report *report, struct grouping_request r
 Grouping *report_group(const struct report *report, const GPtrArray *list,
 		       const GPtrArray *ranking);
 
+/* Groups the events of @group by its keys and the keys @more. */
+const GPtrArray *report_split(const struct report *report, const struct group *group,
+			      const enum key_id *more, const GPtrArray *ranking);
+
 /* A copy of @list, with the keys @more at its end even if it has them already. */
 GPtrArray *report_finer_keys(const struct report *report, const GPtrArray *list,
 			     const enum key_id *more);
@@ -92,7 +98,8 @@ const char *report_text(const struct report *report, const struct group *group, 
 /* Whether people who have not asked for @metric would learn anything from it. */
 bool report_is_worth_showing(const struct report *report, const struct metric *metric);
 
-/* Adds a column for each of @list's keys and @fields' metrics. */
+/* Adds a column for each of @list's keys and @fields' metrics. Here and below, @fields may be NULL.
+ */
 void report_add_columns(const struct report *report, struct table *table, const GPtrArray *list,
 			const GPtrArray *fields);
 

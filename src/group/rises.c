@@ -56,13 +56,11 @@ GPtrArray *rises_group(const struct report *report, const GPtrArray *list)
 	struct grouping_request request = snapshot_request(report, PART_HISTORY, list, NULL);
 	GPtrArray *all = document_keep(report->document, g_ptr_array_new(),
 				       (GDestroyNotify)g_ptr_array_unref);
-	g_autoptr(GPtrArray) alone = g_ptr_array_new();
 
 	request.own = &tracks;
-	request.sets = alone;
-	g_ptr_array_set_size(alone, 1);
+
 	for (unsigned int i = 0; list->len && i < report->sets->len; i++) {
-		alone->pdata[0] = report->sets->pdata[i];
+		request.only = report_set(report, i);
 		g_ptr_array_extend(all, report_group_as(report, request)->groups, NULL, NULL);
 	}
 	for (unsigned int i = 0; i < all->len; i++)

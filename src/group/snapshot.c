@@ -22,7 +22,7 @@ GPtrArray *snapshot_metrics(const struct report *report, enum part_id part,
 struct grouping_request snapshot_request(const struct report *report, enum part_id part,
 					 const GPtrArray *list, const char *const *texts)
 {
-	GPtrArray *ranking = report_metrics(report, METRICS(METRIC_HELD_BYTES, METRIC_HELD));
+
 	GPtrArray *all = report_finer_keys(report, list, NULL);
 
 	for (; texts && *texts; texts++) {
@@ -30,18 +30,33 @@ struct grouping_request snapshot_request(const struct report *report, enum part_
 
 		g_ptr_array_add(all, keep_copy(report, &key, sizeof(key)));
 	}
-	for (const struct part_field *field = snapshot_parts[part].fields; field->role; field++)
-		if (field->role == FIELD_FIGURE)
-			g_ptr_array_extend(ranking,
-					   snapshot_metrics(report, part, NAMES(field->name)), NULL,
-					   NULL);
-	return (struct grouping_request){ report->query, report->sets, NULL, part, all, ranking };
+
+	return (struct grouping_request){ report->query, report->sets, NULL,
+					  part,		 all,	       report->by_size };
 }
 
 Grouping *snapshot_group(const struct report *report, enum part_id part, const GPtrArray *list,
 			 const char *const *texts)
 {
 	return report_group_as(report, snapshot_request(report, part, list, texts));
+}
+
+const GPtrArray *snapshot_split(const struct report *report, const struct group *group,
+				enum part_id part, const enum key_id *more,
+				const char *const *texts)
+{
+	struct grouping_request request =
+		snapshot_request(report, part, group->grouping->keys, texts);
+
+	request.keys = more ? report_finer_keys(report, request.keys, more) : request.keys;
+	request.within = group;
+	return report_group_as(report, request)->groups;
+}
+
+const struct group *snapshot_largest(const struct report *report, const struct group *group,
+				     enum part_id part, const enum key_id *more)
+{
+	return group ? groups_first(snapshot_split(report, group, part, more, NULL)) : NULL;
 }
 
 uint64_t snapshot_figure(const struct group *group, const char *name)
@@ -74,7 +89,7 @@ struct table *snapshot_table(const struct report *report, const char *name, cons
 	return table;
 }
 
-static bool is_kernels(const struct row_set *set, const struct row *row, const void *data)
+static bool is_kernels(const struct row *row, const void *data)
 {
 	return row_id(row, "is_kernel");
 }

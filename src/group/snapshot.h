@@ -23,6 +23,24 @@ struct grouping_request snapshot_request(const struct report *report, enum part_
 Grouping *snapshot_group(const struct report *report, enum part_id part, const GPtrArray *list,
 			 const char *const *texts);
 
+/* Groups the rows of @part that have the values of @group by @texts, and by the keys @more. */
+const GPtrArray *snapshot_split(const struct report *report, const struct group *group,
+				enum part_id part, const enum key_id *more,
+				const char *const *texts);
+
+/* The first of those groups. NULL if there is none, or if @group is NULL. */
+const struct group *snapshot_largest(const struct report *report, const struct group *group,
+				     enum part_id part, const enum key_id *more);
+
+/* The largest cache of the largest kind that @group holds, or NULL. */
+static inline const struct group *snapshot_largest_cache(const struct report *report,
+							 const struct group *group)
+{
+	return snapshot_largest(report,
+				snapshot_largest(report, group, PART_HOLDINGS, KEYS(BY_KIND)),
+				PART_HOLDINGS, KEYS(BY_CACHE));
+}
+
 /* One figure of a group of a part's rows, and of all of them. */
 uint64_t snapshot_figure(const struct group *group, const char *name);
 uint64_t snapshot_sum(const struct report *report, enum part_id part, const char *name);

@@ -324,6 +324,7 @@ struct analysis *analysis_new(const Plan *plan, struct catalog *catalog, const c
 	analysis->merge = merge_into(analysis, take_events);
 	analysis->set =
 		(struct row_set){ name, catalog, g_hash_table_new(NULL, NULL), g_ptr_array_new() };
+	analysis->set.limits = g_hash_table_new(g_str_hash, g_str_equal);
 	analysis->formatter = query_formatter(&plan->query, &analysis->set);
 	buckets_init(&analysis->buckets, plan, &analysis->formatter);
 	analysis->ledger = ledger_new(analysis->buckets.by_index);
@@ -357,6 +358,7 @@ void analysis_free(struct analysis *analysis)
 	g_clear_pointer(&analysis->objects_by_address, g_array_unref);
 	g_hash_table_unref(analysis->set.inferred_labels);
 	g_ptr_array_unref(analysis->set.rows);
+	g_hash_table_unref(analysis->set.limits);
 	g_clear_pointer(&analysis->set.oom_kills, g_array_unref);
 	g_clear_pointer(&analysis->snapshot, g_array_unref);
 	g_free(analysis->row_of_bucket);

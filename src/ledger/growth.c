@@ -85,7 +85,6 @@ static struct account *account_at_end(const struct account_set *set, const struc
 {
 	g_autofree char *path = cgroup ? g_strdup(cgroup->path) : NULL;
 	struct account *account = NULL;
-	char *slash;
 
 	if (!path)
 		return set->nobody;
@@ -93,10 +92,8 @@ static struct account *account_at_end(const struct account_set *set, const struc
 	if (account && (account->holds || !cgroup->gone))
 		return account;
 	account = NULL;
-	while (!account && (slash = strrchr(path, '/'))) {
-		*slash = '\0';
-		account = g_hash_table_lookup(set->by_path, *path ? path : "/");
-	}
+	while (!account && cgroup_path_go_up(path))
+		account = g_hash_table_lookup(set->by_path, path);
 	if (!account)
 		return set->nobody;
 	return cgroup->gone && account->exited ? account->exited : account;

@@ -50,12 +50,25 @@ static int compare_times(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
+/* With memory.oom.group, the victims of one shortage are all the tasks of a container. */
+static bool shares_shortage(const struct oom_kill *first, const struct oom_kill *kill)
+{
+	const struct cgroup *a = first->victim.cgroup;
+	const struct cgroup *b = kill->victim.cgroup;
+
+	if (kill->note->oom_kill.time > kill[-1].note->oom_kill.time + GROUP_KILL_PAUSE || !a || !b)
+		return false;
+	return a == b || (a->path && b->path && !g_str_equal(a->path, b->path) &&
+			  g_strcmp0(a->container.name, b->container.name) == 0);
+}
+
 GArray *oom_kills_select(const Query *query, struct catalog *catalog, uint64_t start, uint64_t end)
 {
 	const struct key_formatter formatter =
 		query_formatter(query, &(struct row_set){ .catalog = catalog });
 	g_autoptr(GHashTable) by_path = NULL;
 	GArray *kills = g_array_new(FALSE, FALSE, sizeof(struct oom_kill));
+	struct oom_kill *first = NULL;
 
 	for (unsigned int i = 0; i < catalog->oom_kills->len; i++) {
 		const struct note *note = catalog->oom_kills->pdata[i];
@@ -69,6 +82,12 @@ GArray *oom_kills_select(const Query *query, struct catalog *catalog, uint64_t s
 			g_array_append_val(kills, kill);
 	}
 	g_array_sort(kills, compare_times);
+	for (unsigned int i = 0; i < kills->len; i++) {
+		struct oom_kill *kill = &g_array_index(kills, struct oom_kill, i);
+
+		first = first && shares_shortage(first, kill) ? first : kill;
+		first->victims++;
+	}
 	return kills;
 }
 

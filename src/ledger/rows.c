@@ -84,6 +84,7 @@ static unsigned int add_row(struct analysis *analysis, struct bucket *bucket)
 	    !(row->counters.allocs || row->counters.failed || row->counters.events ||
 	      row->counters.live || row->counters.frees))
 		return NO_ROW;
+	row->set = &analysis->set;
 	row->known = known_of_domain(analysis->catalog, row->attribution.domain);
 	if (bucket->unknown_charges)
 		row->known &= ~KNOWN_CHARGES;
@@ -154,7 +155,7 @@ static unsigned int add_snapshot_and_growth(struct analysis *analysis, const Pla
 	set->tells_growth = plan->frames_growth && tells_change;
 	if (plan->wants_growth)
 		growth_reckon(analysis);
-	snapshot_rows_select(analysis->snapshot, &plan->query, &analysis->formatter, set->rows);
+	snapshot_rows_select(analysis->snapshot, &plan->query, set);
 	if (!snapshot_rows_join(plan, analysis->catalog))
 		return 0;
 	return KNOWN_OF_SNAPSHOT & ~(tells_change ? 0 : KNOWN_CHANGE);
@@ -178,6 +179,8 @@ const struct row_set *analysis_rows(struct analysis *analysis, const Plan *plan)
 	g_clear_pointer(&set->oom_kills, g_array_unref);
 	set->oom_kills =
 		oom_kills_select(&plan->query, catalog, set->start, analysis_span_end(analysis));
+	for (unsigned int i = 0; i < set->oom_kills->len; i++)
+		g_array_index(set->oom_kills, struct oom_kill, i).set = set;
 	set->known[NO_DOMAIN_ID] = add_snapshot_and_growth(analysis, plan);
 	for (size_t id = 0; id <= ALL_DOMAIN_ID; id++)
 		set->known[id] =

@@ -388,19 +388,25 @@ static bool keep_change_alone(struct row *row)
 	return row->counters.held_change || row->counters.growth || row->series;
 }
 
-void snapshot_rows_select(GArray *rows, const Query *query, const struct key_formatter *formatter,
-			  GPtrArray *selected)
+void snapshot_rows_select(GArray *rows, const Query *query, struct row_set *set)
 {
+	const struct key_formatter formatter = query_formatter(query, set);
+
+	g_hash_table_remove_all(set->limits);
 	for (unsigned int i = 0; i < rows->len; i++) {
 		struct row *row = &g_array_index(rows, struct row, i);
 		const struct attribution *attribution = &row->attribution;
 
-		if (formatter->catalog->superseded && !keep_change_alone(row))
+		row->set = set;
+		if (set->catalog->superseded && !keep_change_alone(row))
 			continue;
+		if (attribution->part == PART_LIMITS && attribution->cgroup &&
+		    attribution->cgroup->path)
+			g_hash_table_insert(set->limits, attribution->cgroup->path, row);
 		if ((snapshot_parts[attribution->part].extent < OF_CGROUPS ||
-		     catalog_selects(formatter->catalog, attribution->cgroup) ||
-		     catalog_selects(formatter->catalog, attribution->holder_cgroup)) &&
-		    query_accepts(query, formatter, attribution))
-			g_ptr_array_add(selected, row);
+		     catalog_selects(set->catalog, attribution->cgroup) ||
+		     catalog_selects(set->catalog, attribution->holder_cgroup)) &&
+		    query_accepts(query, &formatter, attribution))
+			g_ptr_array_add(set->rows, row);
 	}
 }

@@ -14,6 +14,5 @@ GArray *snapshot_rows_new(const Plan *plan, struct catalog *catalog, const GArra
 struct row *snapshot_rows_add(GArray *rows, const struct cgroup *cgroup, enum payer_type paid_by,
 			      enum kind kind);
 
-/* Adds to @selected a pointer to each of @rows that passes -G and the query's filters. */
-void snapshot_rows_select(GArray *rows, const Query *query, const struct key_formatter *formatter,
-			  GPtrArray *selected);
+/* Gives @set each of @rows that passes -G and the query's filters, and all of the limits. */
+void snapshot_rows_select(GArray *rows, const Query *query, struct row_set *set);

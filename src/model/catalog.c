@@ -645,12 +645,10 @@ bool catalog_selects(const struct catalog *catalog, const struct cgroup *cgroup)
 	if (!cgroup || !cgroup->path)
 		return false;
 	path = g_strdup(cgroup->path);
-	for (char *end = strchr(path, '\0'); end; end = strrchr(path, '/')) {
-		*end = '\0';
-		if (g_hash_table_contains(catalog->selected_paths, *path ? path : "/"))
-			return true;
-	}
-	return false;
+	while (!g_hash_table_contains(catalog->selected_paths, path))
+		if (!cgroup_path_go_up(path))
+			return false;
+	return true;
 }
 
 /* Every task that a person starts is in a login session, which therefore says little. */
@@ -684,4 +682,14 @@ bool cgroup_path_within(const char *path, const char *ancestor)
 
 	return strncmp(path, ancestor, length) == 0 &&
 	       (length == 1 || path[length] == '/' || !path[length]);
+}
+
+bool cgroup_path_go_up(char *path)
+{
+	char *slash = strrchr(path, '/');
+
+	if (!slash || !slash[1])
+		return false;
+	slash[slash == path] = '\0';
+	return true;
 }

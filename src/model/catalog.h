@@ -108,9 +108,15 @@ const struct domain *catalog_domain_of_kind(const struct catalog *catalog, enum 
 /* The other names of a slab cache that the kernel has merged, with commas. Else NULL. */
 const char *catalog_aliases(const struct catalog *catalog, const char *cache);
 
+/* @flag is one such as RECORDING_STACKS. */
+static inline bool catalog_has(const struct catalog *catalog, uint64_t flag)
+{
+	return catalog->recording->recording.flags & flag;
+}
+
 static inline bool catalog_is_sampled(const struct catalog *catalog)
 {
-	return catalog->recording->recording.flags & RECORDING_SAMPLED;
+	return catalog_has(catalog, RECORDING_SAMPLED);
 }
 
 /* From the start of the recording to @time. */
@@ -162,3 +168,6 @@ const struct cgroup *cgroup_prefer(const struct cgroup *first, const struct cgro
 
 /* Whether @path is @ancestor or lies below it. */
 bool cgroup_path_within(const char *path, const char *ancestor);
+
+/* Cuts @path down to that of its parent. False for the root, which has none. */
+bool cgroup_path_go_up(char *path);

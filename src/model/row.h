@@ -76,6 +76,7 @@ enum gauge_level {
 
 struct row {
 	struct counters counters;
+	const struct row_set *set;
 	struct gauge *gauges[N_GAUGES]; /* valid with KNOWN_PEAK */
 	unsigned int known;
 	bool exited;	  /* its cgroup was removed within the span */
@@ -113,6 +114,9 @@ typedef void (*object_visitor)(const struct live_object *object, void *data);
 struct oom_kill {
 	const struct note *note;
 	struct attribution victim;
+	const struct row_set *set;
+	/* For the first kill of a shortage, how many tasks that shortage cost. Else 0. */
+	unsigned int victims;
 };
 
 /* For the figures that a set of rows can tell without any domain. */
@@ -124,7 +128,8 @@ struct row_set {
 	const struct catalog *catalog;
 	GHashTable *inferred_labels; /* see key_infer_label(); may be NULL */
 	GPtrArray *rows;	     /* those that pass the query's filters */
-	GArray *oom_kills; /* likewise, of struct oom_kill, for those in the span, by time */
+	GArray *oom_kills;  /* likewise, of struct oom_kill, for those in the span, by time */
+	GHashTable *limits; /* the rows of PART_LIMITS by path, whatever the filters say */
 	/* The most that the rows of each domain can tell, together with a snapshot that joins. */
 	unsigned int known[NO_DOMAIN_ID + 1];
 	bool tells_growth;   /* the rows' growth is of all kinds, and not only of what was traced */

@@ -210,3 +210,10 @@ const struct metric metric_hidden_frees = { "hidden_frees", .unit = UNIT_FLAG,
 					    .value = hidden_frees_value };
 const struct metric metric_least_error = { "least_error", .unit = UNIT_BYTES, .needs = KNOWN_FREES,
 					   .value = least_error_value };
+
+static struct cell highest_value(const struct sums *sums)
+{
+	return NUMBER_CELL(sums_highest(sums));
+}
+
+const struct metric metric_highest = { "highest", .needs = KNOWN_FREES, .value = highest_value };

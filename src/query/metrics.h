@@ -81,6 +81,7 @@ uint64_t sums_highest(const struct sums *sums);
 bool sums_in_doubt(const struct sums *sums);
 
 /* For views. They are not among the metrics of --sort. */
-extern const struct metric metric_certain_bytes, metric_growth, metric_series, metric_hidden_frees;
+extern const struct metric metric_certain_bytes, metric_growth, metric_series, metric_hidden_frees,
+	metric_highest;
 /* The part of live_bytes_error that is there with no sample live. In a sum, the largest counts. */
 extern const struct metric metric_least_error;

@@ -7,38 +7,20 @@
 
 #define USUAL_ROWS 8
 
-static bool has_directory(const struct row_set *set, const struct row *row, const void *data)
+static bool has_directory(const struct row *row, const void *data)
 {
 	return *row_text(row, "directory");
 }
 
-static Grouping *group_directories(const struct report *report, const GPtrArray *list)
+const struct group *dentries_top(const struct report *report, const struct group *group)
 {
-	struct grouping_request request =
-		snapshot_request(report, PART_DENTRIES, list, NAMES("directory", "filesystem"));
+	const GPtrArray *all = snapshot_split(report, group, PART_DENTRIES, NULL,
+					      NAMES("directory", "filesystem"));
 
-	request.accept = has_directory;
-	return report_group_as(report, request);
-}
-
-Grouping *dentries_group(const struct report *report, const GPtrArray *list)
-{
-	Grouping *payers = snapshot_group(report, PART_DENTRIES, list, NULL);
-
-	grouping_nest(payers, group_directories(report, list));
-	return payers;
-}
-
-const char *dentries_directory(const struct group *top)
-{
-	return top ? row_text(top->first, "directory") : NULL;
-}
-
-const struct group *dentries_top(const struct group *group)
-{
-	for (unsigned int i = 0; group->children && i < group->children->len; i++)
-		if (!g_str_equal(dentries_directory(group->children->pdata[i]), OVERFLOWED))
-			return group->children->pdata[i];
+	for (unsigned int i = 0; i < all->len; i++)
+		if (*dentries_directory(all->pdata[i]) &&
+		    !g_str_equal(dentries_directory(all->pdata[i]), OVERFLOWED))
+			return all->pdata[i];
 	return NULL;
 }
 
@@ -57,8 +39,11 @@ static void draw(struct report *report)
 	const GPtrArray *list = report->query->keys;
 	const GPtrArray *fields =
 		snapshot_metrics(report, PART_DENTRIES, NAMES("dentries", "negative", "bytes"));
-	const Grouping *directories = group_directories(report, list);
-	struct table *table = snapshot_table(report, "rows", NULL, dentries_group(report, list),
+	struct grouping_request request =
+		snapshot_request(report, PART_DENTRIES, list, NAMES("directory", "filesystem"));
+	const Grouping *directories;
+	struct table *table = snapshot_table(report, "rows", NULL,
+					     snapshot_group(report, PART_DENTRIES, list, NULL),
 					     fields, USUAL_ROWS);
 
 	/* People have the table of directories right below. */
@@ -66,8 +51,11 @@ static void draw(struct report *report)
 	for (unsigned int i = 0; i < table->rows->len; i++) {
 		struct table_row *row = table->rows->pdata[i];
 
-		table_row_add(row, text_cell(dentries_directory(dentries_top(row->source))));
+		table_row_add(row,
+			      text_cell(dentries_directory(dentries_top(report, row->source))));
 	}
+	request.accept = has_directory;
+	directories = report_group_as(report, request);
 	table = snapshot_table(report, "directories", "The fullest directories", directories,
 			       fields, USUAL_ROWS);
 	table_column(table, table->columns->len - 1)->shown_to = TO_MACHINES;

@@ -4,11 +4,11 @@
 
 #include "group/report.h"
 
-/* Groups them by @list. A group's children are its directories, with the fullest first. */
-Grouping *dentries_group(const struct report *report, const GPtrArray *list);
+/* The fullest directory of those that @group has dentries in. NULL if none is known. */
+const struct group *dentries_top(const struct report *report, const struct group *group);
 
-/* Of a group of that grouping. NULL if no directory of it is known. */
-const struct group *dentries_top(const struct group *group);
-
-/* The path of a group that dentries_top() gave, or NULL for NULL. */
-const char *dentries_directory(const struct group *top);
+/* The path of such a directory, or NULL for NULL. */
+static inline const char *dentries_directory(const struct group *top)
+{
+	return top ? row_text(top->first, "directory") : NULL;
+}

@@ -144,10 +144,7 @@ static void add_row(struct table *table, const struct pair *pair, const GPtrArra
 
 static Grouping *group_side(const struct report *report, int side, struct grouping_request request)
 {
-	g_autoptr(GPtrArray) alone = g_ptr_array_new();
-
-	g_ptr_array_add(alone, report->sets->pdata[side]);
-	request.sets = alone;
+	request.only = report_set(report, side);
 	return report_group_as(report, request);
 }
 
@@ -218,8 +215,7 @@ static void add_table(const struct report *report, const char *name, const char 
 	Grouping *const sides[N_SIDES] = { group_side(report, OLD, request),
 					   group_side(report, NEW, request) };
 	g_autoptr(GArray) pairs = pair_up(report, sides, &nothing);
-	struct table *table =
-		report_table(report, name, title, request.keys, report_metrics(report, NULL));
+	struct table *table = report_table(report, name, title, request.keys, NULL);
 	unsigned int limit = report_limit(report, usual);
 
 	g_array_sort_with_data(pairs, compare_pairs, (void *)request.ranking);
@@ -230,7 +226,7 @@ static void add_table(const struct report *report, const char *name, const char 
 	table->omitted = pairs->len - table->rows->len;
 }
 
-static bool is_explained(const struct row_set *set, const struct row *row, const void *data)
+static bool is_explained(const struct row *row, const void *data)
 {
 	return !g_str_equal(row_text(row, "object"), UNEXPLAINED);
 }

@@ -6,7 +6,7 @@
 #define USUAL_ROWS 10
 #define USUAL_PARENTS 5
 
-static bool has_exited(const struct row_set *set, const struct row *row, const void *data)
+static bool has_exited(const struct row *row, const void *data)
 {
 	return row->exited;
 }

@@ -97,9 +97,9 @@ Grouping *findings_new(const struct report *report, const Grouping *rows,
 {
 	g_autoptr(GHashTable) by_identity =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GPtrArray) no_sets = g_ptr_array_new();
+
 	Grouping *findings = grouping_new(
-		(struct grouping_request){ report->query, no_sets, .keys = rows->keys });
+		(struct grouping_request){ report->query, report->sets, .keys = rows->keys });
 
 	for (int in_doubt = false; in_doubt <= true; in_doubt++) {
 		for (unsigned int i = 0; i < rows->groups->len; i++) {

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* What kmem watch gives Prometheus: the last snapshot, in tables whose size has a bound. */
-#include "group/headroom.h"
 #include "group/huge_blocks.h"
 #include "group/labels.h"
+#include "group/limits.h"
 #include "group/snapshot.h"
 #include "views/view.h"
 
@@ -41,151 +41,104 @@ static GPtrArray *series_keys(const struct report *report, const enum key_id *mo
 	return list;
 }
 
-static struct cell reclaimable_value(const struct sums *sums, bool reclaimable)
-{
-	uint64_t bytes = sums->counters.reclaimable_bytes;
-
-	return NUMBER_CELL(reclaimable ? bytes : sums->counters.held_bytes - bytes);
-}
-
 /* A table of the keys of @list, and then of a value. */
 static struct table *add_table(struct report *report, const char *name, const GPtrArray *list)
 {
-	struct table *table = report_table(report, name, NULL, list, report_metrics(report, NULL));
+	struct table *table = report_table(report, name, NULL, list, NULL);
 
 	table_add_column(table, "value", NULL, UNIT_COUNT);
 	return table;
 }
 
-static void add_row(struct table *table, const struct group *group, struct cell value)
-{
-	struct table_row *row = table_add_row(table);
-
-	for (unsigned int i = 0; i < group->n_values; i++)
-		table_row_add(row, group->values[i]);
-	table_row_add(row, value);
-}
-
-/* The last of the keys of @kind is the kind. One that overflows has no other. */
-static void add_payer_and_kind(const struct table *table, struct table_row *row,
-			       const struct group *kind)
-{
-	unsigned int n_payer_keys = table_find_column(table, "kind");
-	struct cell name = kind->values[kind->n_values - 1];
-
-	for (unsigned int i = 0; i < n_payer_keys; i++) {
-		const char *label = table_column(table, i)->name;
-		bool is_name = g_str_equal(label, "cgroup") || g_str_equal(label, "container");
-
-		table_row_add(row, kind->n_values > 1 ? kind->values[i] :
-							text_cell(is_name ? OVERFLOWED : NULL));
-	}
-	table_row_add(row, name.type == CELL_NULL ? text_cell("unknown") : name);
-}
-
+/* Without the labels of a cgroup, @kind stands for all cgroups that have no series of their own. */
 static void add_held(struct table *table, const struct group *kind)
 {
-	bool is_known = kind->sums.known & KNOWN_RECLAIMABLE;
+	const struct counters *counters = &kind->sums.counters;
+	const uint64_t bytes[] = { counters->held_bytes - counters->reclaimable_bytes,
+				   counters->reclaimable_bytes };
+	const char *const labels[] = { kind->sums.known & KNOWN_RECLAIMABLE ? "false" : "unknown",
+				       "true" };
+	const char *name = kind->first->attribution.kind;
 
-	for (int reclaimable = 0; reclaimable <= 1; reclaimable++) {
-		struct cell bytes = reclaimable_value(&kind->sums, reclaimable);
-		struct table_row *row;
+	for (size_t reclaimable = 0; reclaimable < G_N_ELEMENTS(bytes); reclaimable++) {
+		struct table_row *row = bytes[reclaimable] ? table_add_row(table) : NULL;
 
-		if (!bytes.number)
-			continue;
-		row = table_add_row(table);
-		add_payer_and_kind(table, row, kind);
-		table_row_add(row, text_cell(reclaimable ? "true" :
-					     is_known	 ? "false" :
-							   "unknown"));
-		table_row_add(row, bytes);
+		for (int i = 0; row && i < table_find_column(table, "kind"); i++) {
+			const char *label = table_column(table, i)->name;
+			bool is_name =
+				g_str_equal(label, "cgroup") || g_str_equal(label, "container");
+
+			table_row_add(row, kind->n_values > 1 ?
+						   kind->values[i] :
+						   text_cell(is_name ? OVERFLOWED : NULL));
+		}
+		if (row)
+			ADD_CELLS(row, text_cell(name ? name : "unknown"),
+				  text_cell(labels[reclaimable]), NUMBER_CELL(bytes[reclaimable]));
 	}
 }
 
-static bool is_listed(const struct row_set *set, const struct row *row, const void *cgroups)
+static bool is_not_listed(const struct row *row, const void *cgroups)
 {
-	const struct group *group = grouping_find_attribution(cgroups, set, &row->attribution);
-
-	return group && group->rank < MAX_CGROUPS;
-}
-
-static bool is_not_listed(const struct row_set *set, const struct row *row, const void *cgroups)
-{
-	return !is_listed(set, row, cgroups);
-}
-
-static bool is_listed_cache(const struct row_set *set, const struct row *row, const void *cgroups)
-{
-	const char *cache = row->attribution.cache;
-
-	return cache && *cache != '[' && is_listed(set, row, cgroups);
-}
-
-static Grouping *group_holdings(struct report *report, const Grouping *cgroups,
-				bool (*accept)(const struct row_set *, const struct row *,
-					       const void *),
-				const GPtrArray *list)
-{
-	struct grouping_request request = snapshot_request(report, PART_HOLDINGS, list, NULL);
-
-	request.accept = accept;
-	request.data = cgroups;
-	return report_group_as(report, request);
+	return grouping_find_attribution(cgroups, row->set, &row->attribution)->rank >= MAX_CGROUPS;
 }
 
 static void add_kinds(struct report *report, const Grouping *cgroups)
 {
-	const Grouping *listed =
-		group_holdings(report, cgroups, is_listed, series_keys(report, KEYS(BY_KIND)));
-	const Grouping *others = group_holdings(report, cgroups, is_not_listed,
-						report_keys(report, 0, KEYS(BY_KIND)));
+	struct grouping_request others = snapshot_request(
+		report, PART_HOLDINGS, report_keys(report, 0, KEYS(BY_KIND)), NULL);
 	struct table *table =
-		report_table(report, "held", NULL, listed->keys, report_metrics(report, NULL));
+		report_table(report, "held", NULL, series_keys(report, KEYS(BY_KIND)), NULL);
+	unsigned int listed = MIN(cgroups->groups->len, MAX_CGROUPS);
 
-	table_add_column(table, "reclaimable", NULL, UNIT_TEXT)->is_key = true;
-	table_add_column(table, "value", NULL, UNIT_COUNT);
-	for (unsigned int i = 0; i < listed->groups->len; i++)
-		add_held(table, listed->groups->pdata[i]);
-	for (unsigned int i = 0; i < others->groups->len; i++)
-		add_held(table, others->groups->pdata[i]);
-}
+	ADD_COLUMNS(table, { "reclaimable", NULL, UNIT_TEXT, .is_key = true },
+		    { "value", NULL, UNIT_COUNT });
+	others.accept = is_not_listed;
+	others.data = cgroups;
+	for (unsigned int i = 0; i <= listed; i++) {
+		const GPtrArray *kinds =
+			i < listed ? snapshot_split(report, cgroups->groups->pdata[i],
+						    PART_HOLDINGS, KEYS(BY_KIND), NULL) :
+				     report_group_as(report, others)->groups;
 
-static void add_caches(struct report *report, Grouping *cgroups)
-{
-	const Grouping *caches = group_holdings(report, cgroups, is_listed_cache,
-						series_keys(report, KEYS(BY_CACHE)));
-	struct table *table = add_table(report, "caches", caches->keys);
-
-	grouping_nest(cgroups, caches);
-	for (unsigned int i = 0; i < MIN(cgroups->groups->len, MAX_CGROUPS); i++) {
-		const struct group *cgroup = cgroups->groups->pdata[i];
-
-		for (unsigned int j = 0;
-		     cgroup->children && j < MIN(cgroup->children->len, CACHES_PER_CGROUP); j++) {
-			const struct group *cache = cgroup->children->pdata[j];
-
-			add_row(table, cache, NUMBER_CELL(cache->sums.counters.held_bytes));
-		}
+		for (unsigned int j = 0; j < kinds->len; j++)
+			add_held(table, kinds->pdata[j]);
 	}
 }
 
-static void add_limits(struct report *report, const Grouping *cgroups, GHashTable *headrooms)
+static void add_caches(const struct report *report, struct table *table, const struct group *cgroup)
 {
-	struct table *limits = add_table(report, "limits", cgroups->keys);
-	struct table *rooms = add_table(report, "rooms", cgroups->keys);
+	const GPtrArray *caches =
+		snapshot_split(report, cgroup, PART_HOLDINGS, KEYS(BY_CACHE), NULL);
 
-	for (unsigned int i = 0; i < MIN(cgroups->groups->len, MAX_CGROUPS); i++) {
-		const struct group *cgroup = cgroups->groups->pdata[i];
-		const struct headroom *nearest =
-			cgroup->alive ?
-				headroom_over(headrooms, cgroup->first->attribution.cgroup) :
-				NULL;
+	for (unsigned int i = 0, added = 0; i < caches->len && added < CACHES_PER_CGROUP; i++) {
+		const struct group *cache = caches->pdata[i];
 
-		if (!nearest)
+		if (!cache->first->attribution.cache || *cache->first->attribution.cache == '[')
 			continue;
-		add_row(limits, cgroup, NUMBER_CELL(headroom_lowest_limit(nearest)));
-		add_row(rooms, cgroup, NUMBER_CELL(headroom_least_room(nearest)));
+		table_row_add(report_add_row(table, cache, NULL),
+			      NUMBER_CELL(cache->sums.counters.held_bytes));
+		added++;
 	}
+}
+
+/* The room is how much more fits before any limit is reached with nothing left to drop. */
+static void add_limits(struct table *limits, struct table *rooms, const struct group *cgroup)
+{
+	g_autoptr(GArray) all = limits_over(cgroup);
+	uint64_t lowest = UINT64_MAX, room = UINT64_MAX;
+
+	if (!all->len)
+		return;
+	for (unsigned int i = 0; i < all->len; i++) {
+		const struct row *row = g_array_index(all, struct limit, i).row;
+		uint64_t limit = row_figure(row, "limit");
+
+		lowest = MIN(lowest, limit);
+		room = MIN(room, limit - MIN(limit, row_figure(row, "in_use")));
+	}
+	table_row_add(report_add_row(limits, cgroup, NULL), NUMBER_CELL(lowest));
+	table_row_add(report_add_row(rooms, cgroup, NULL), NUMBER_CELL(room));
 }
 
 /* A table of one figure of a part, for the first @most groups that @request gives. */
@@ -196,8 +149,8 @@ static void add_figure(struct report *report, const char *name, struct grouping_
 	struct table *table = add_table(report, name, request.keys);
 
 	for (unsigned int i = 0; i < MIN(groups->len, most); i++)
-		add_row(table, groups->pdata[i],
-			NUMBER_CELL(snapshot_figure(groups->pdata[i], figure)));
+		table_row_add(report_add_row(table, groups->pdata[i], NULL),
+			      NUMBER_CELL(snapshot_figure(groups->pdata[i], figure)));
 }
 
 static void add_other_parts(struct report *report)
@@ -222,29 +175,21 @@ static void add_other_parts(struct report *report)
 		   "bytes", G_MAXUINT);
 }
 
-static void add_huge_blocks(const struct report *report)
-{
-	const struct huge_blocks blocks = huge_blocks_of(report);
-
-	if (!blocks.block_bytes)
-		return;
-	document_summarize(report->document, "free_blocks", UNIT_COUNT, NUMBER_CELL(blocks.free));
-	document_summarize(report->document, "compactable_blocks", UNIT_COUNT,
-			   NUMBER_CELL(blocks.compactable));
-	document_summarize(report->document, "blocked_blocks", UNIT_COUNT,
-			   NUMBER_CELL(blocks.blocked));
-}
-
 static void draw(struct report *report)
 {
-	Grouping *cgroups = snapshot_group(report, PART_HOLDINGS, series_keys(report, NULL), NULL);
-	g_autoptr(GHashTable) headrooms = headrooms_of(report_set(report, 0));
+	const Grouping *cgroups =
+		snapshot_group(report, PART_HOLDINGS, series_keys(report, NULL), NULL);
+	struct table *caches = add_table(report, "caches", series_keys(report, KEYS(BY_CACHE)));
+	struct table *limits = add_table(report, "limits", cgroups->keys);
+	struct table *rooms = add_table(report, "rooms", cgroups->keys);
 
 	add_kinds(report, cgroups);
-	add_caches(report, cgroups);
-	add_limits(report, cgroups, headrooms);
+	for (unsigned int i = 0; i < MIN(cgroups->groups->len, MAX_CGROUPS); i++) {
+		add_caches(report, caches, cgroups->groups->pdata[i]);
+		add_limits(limits, rooms, cgroups->groups->pdata[i]);
+	}
 	add_other_parts(report);
-	add_huge_blocks(report);
+	huge_blocks_summarize(report->document, huge_blocks_of(report));
 }
 
 const struct view view_gauges = {

@@ -28,7 +28,7 @@ static void add_row(const struct report *report, struct table *table, const stru
 	const struct history *history = group->set->catalog->history;
 	const struct rise *rise = rise_of(group);
 	const char *holder = rise_is_telling(group) ? rise_holder(report, group) : NULL;
-	struct table_row *row = report_add_row(table, group, report_metrics(report, NULL));
+	struct table_row *row = report_add_row(table, group, NULL);
 
 	table_row_add(row, NUMBER_CELL(rise_bytes(group)));
 	table_row_add(row, NUMBER_CELL(rise->low));
@@ -62,9 +62,8 @@ struct table *history_add_table(const struct report *report, const char *name, b
 	};
 	const GPtrArray *list = report_cgroup_keys(report, BY_CONTAINER);
 	const GPtrArray *rises = rises_group(report, list);
-	struct table *table =
-		report_table(report, name, only_grown ? "What grew, by the snapshots" : NULL, list,
-			     report_metrics(report, NULL));
+	struct table *table = report_table(
+		report, name, only_grown ? "What grew, by the snapshots" : NULL, list, NULL);
 
 	g_array_append_vals(table->columns, columns, G_N_ELEMENTS(columns));
 	for (unsigned int i = 0; i < rises->len; i++) {

@@ -23,7 +23,8 @@ static void add_rows(const struct report *report)
 {
 	const GPtrArray *fields = report_metrics(report, METRICS(METRIC_HELD, METRIC_HELD_BYTES));
 	const GPtrArray *list = report->query->keys;
-	struct table *table = snapshot_table(report, "rows", NULL, holders_group(report, list),
+	struct table *table = snapshot_table(report, "rows", NULL,
+					     snapshot_group(report, PART_HOLDERS, list, NULL),
 					     fields, USUAL_LINES);
 
 	*table_column(table, list->len) = (struct column){ "count", NULL, UNIT_COUNT };
@@ -31,12 +32,13 @@ static void add_rows(const struct report *report)
 	table_add_column(table, "example", NULL, UNIT_TEXT)->is_wordy = true;
 	for (unsigned int i = 0; i < table->rows->len; i++) {
 		struct table_row *row = table->rows->pdata[i];
+		const struct group *group = row->source;
 		uint64_t pid = query_uses(report->query, BY_HOLDER_PID) ?
-				       row_id(holders_largest(row->source), "inner_pid") :
+				       row_id(group->largest, "inner_pid") :
 				       0;
 
 		table_row_add(row, pid ? NUMBER_CELL(pid) : NULL_CELL);
-		table_row_add(row, text_cell(holders_example(row->source)));
+		table_row_add(row, text_cell(holders_example(group)));
 	}
 }
 
@@ -116,15 +118,16 @@ static void add_container(const struct report *report, struct table *table,
 {
 	g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(struct line));
 	g_autoptr(GArray) rest = g_array_new(FALSE, FALSE, sizeof(struct line));
+	const GPtrArray *all = holders_alike(report, container);
 
-	for (unsigned int i = 0; i < container->children->len; i++) {
-		const struct group *alike = container->children->pdata[i];
+	for (unsigned int i = 0; i < all->len; i++) {
+		const struct group *alike = all->pdata[i];
 
 		if (holders_is_unexplained(alike))
-			add_lines_of(rest, alike->children);
+			add_lines_of(rest, holders_processes(report, alike));
 		else if (alike->sums.counters.held ||
 			 alike->sums.counters.held_bytes >= SMALLEST_SHARE)
-			add_lines_of(lines, alike->children);
+			add_lines_of(lines, holders_processes(report, alike));
 		else
 			table->omitted++;
 	}
@@ -148,7 +151,7 @@ static int most_held_first(const void *left, const void *right)
 static void add_lines(const struct report *report)
 {
 	const GPtrArray *list = report_keys(report, 0, KEYS(BY_CONTAINER));
-	Grouping *containers = holders_group(report, list);
+	const Grouping *containers = snapshot_group(report, PART_HOLDERS, list, NULL);
 	struct table *table = report_table(report, "rows", NULL, list,
 					   report_metrics(report, METRICS(METRIC_HELD_BYTES)));
 	unsigned int shown = MIN(containers->groups->len, report_limit(report, USUAL_CONTAINERS));
@@ -158,7 +161,7 @@ static void add_lines(const struct report *report)
 	table_add_column(table, "holder", NULL, UNIT_TEXT)->is_wordy = true;
 	/* Without the scan a container's sum is null, although its rows still add up. */
 	g_ptr_array_sort(containers->groups, most_held_first);
-	grouping_nest(containers, holders_group_alike(report, list));
+
 	for (unsigned int i = 0; i < containers->groups->len; i++)
 		add_container(report, table, containers->groups->pdata[i],
 			      i < shown ? report_limit(report, USUAL_LINES / shown - 1) : 0);

@@ -32,36 +32,35 @@ static const char *meaning_of(const char *use)
 	return "";
 }
 
-static void add_line(struct table *table, const struct group *host, const struct group *use,
+static void add_host(const struct report *report, struct table *table, const struct group *host,
 		     const GPtrArray *fields)
 {
-	struct table_row *row = report_add_row(table, use, fields);
+	const GPtrArray *uses = snapshot_split(report, host, PART_USES, NULL, NAMES("use"));
 
-	table_row_add(row, REAL_CELL(100 * (double)snapshot_figure(use, "bytes") /
-				     (double)MAX(snapshot_figure(host, "bytes"), 1)));
-	table_row_add(row, text_cell(meaning_of(use->values[host->n_values].text)));
+	for (unsigned int i = 0; i < uses->len; i++) {
+		const struct group *use = uses->pdata[i];
+
+		ADD_CELLS(report_add_row(table, use, fields),
+			  REAL_CELL(100 * (double)snapshot_figure(use, "bytes") /
+				    (double)MAX(snapshot_figure(host, "bytes"), 1)),
+			  text_cell(meaning_of(row_text(use->first, "use"))));
+	}
 }
 
 /* All of them whatever --limit says, or they would not add up. */
 static void add_lines(struct report *report, const GPtrArray *list)
 {
-	Grouping *hosts = snapshot_group(report, PART_USES, list, NULL);
-	const Grouping *uses = snapshot_group_uses(report, list, false);
+	const GPtrArray *hosts = snapshot_group(report, PART_USES, list, NULL)->groups;
 	GPtrArray *fields = snapshot_metrics(report, PART_USES, NAMES("bytes"));
 	Document *document = report->document;
-	struct table *table;
+	struct table *table =
+		report_table(report, "rows", NULL,
+			     snapshot_request(report, PART_USES, list, NAMES("use")).keys, fields);
 
-	table = report_table(report, "rows", NULL, uses->keys, fields);
-	table_add_column(table, "share", NULL, UNIT_PERCENT)->shown_to = TO_PEOPLE;
-	*table_add_column(table, NULL, NULL, UNIT_TEXT) =
-		(struct column){ "meaning", "", UNIT_TEXT, TO_PEOPLE, .optional = true };
-	grouping_nest(hosts, uses);
-	for (unsigned int i = 0; i < hosts->groups->len; i++) {
-		const struct group *host = hosts->groups->pdata[i];
-
-		for (unsigned int j = 0; host->children && j < host->children->len; j++)
-			add_line(table, host, host->children->pdata[j], fields);
-	}
+	ADD_COLUMNS(table, { "share", NULL, UNIT_PERCENT, TO_PEOPLE },
+		    { "meaning", "", UNIT_TEXT, TO_PEOPLE, .optional = true });
+	for (unsigned int i = 0; i < hosts->len; i++)
+		add_host(report, table, hosts->pdata[i], fields);
 	g_ptr_array_add(
 		document->preamble,
 		(char *)document_text(document, "The lines add up to MemTotal, %s.",
@@ -70,7 +69,7 @@ static void add_lines(struct report *report, const GPtrArray *list)
 						     UNIT_BYTES)));
 }
 
-static bool is_of_sort(const struct row_set *set, const struct row *row, const void *sort)
+static bool is_of_sort(const struct row *row, const void *sort)
 {
 	return row_id(row, "sort") == *(const enum host_detail *)sort;
 }

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "group/holders.h"
+#include "group/snapshot.h"
 #include "group/trend.h"
 #include "views/findings.h"
 #include "views/history.h"
@@ -256,40 +257,54 @@ static const struct cgroup *payer_of(const struct group *group)
 }
 
 /* A leak may still be small beside what another process holds, so a few holders are named. */
-static void choose_holders(GPtrArray *chosen, const struct group *payer)
+static void add_holders_of(const struct report *report, struct table *table,
+			   const struct group *payer)
 {
 	g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+	const GPtrArray *all = holders_alike(report, payer);
 
-	for (unsigned int i = 0; payer->children && i < payer->children->len &&
-				 g_hash_table_size(names) < HOLDERS_OF_A_PAYER;
+	for (unsigned int i = 0; i < all->len && g_hash_table_size(names) < HOLDERS_OF_A_PAYER;
 	     i++) {
-		const struct group *alike = payer->children->pdata[i];
+		const struct group *alike = all->pdata[i];
+		struct table_row *row;
 
-		if (*row_text(alike->first, "object") != '[' &&
-		    g_hash_table_add(names, (void *)row_text(alike->first, "holder")))
-			g_ptr_array_add(chosen, (void *)alike);
+		if (!holders_are_named(alike) ||
+		    !g_hash_table_add(names, (void *)row_text(alike->first, "holder")))
+			continue;
+		row = report_add_row(table, alike, NULL);
+		ADD_CELLS(row, metric_value(&metrics[METRIC_HELD_BYTES], &alike->sums),
+			  text_cell(holders_sentence(report, alike)),
+			  text_cell(report_text(report, alike, BY_HOLDER)),
+			  holders_pid(report, alike), text_cell(row_text(alike->first, "object")));
+		row->remark = holders_example(alike);
 	}
 }
 
 /* For the containers that pay for the first rows. */
 static void add_holders(const struct report *report, const struct table *leaks)
 {
-	const GPtrArray *list = report_keys(report, 0, KEYS(BY_CONTAINER));
-	Grouping *payers = holders_group(report, list);
-	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+	const Grouping *payers = snapshot_group(report, PART_HOLDERS,
+						report_keys(report, 0, KEYS(BY_CONTAINER)), NULL);
+	struct table *table =
+		report_table(report, "holders", "Who held the most in those containers at the end",
+			     payers->keys, NULL);
+	g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
 
-	grouping_nest(payers, holders_group_alike(report, list));
+	ADD_COLUMNS(table, { "held_bytes", "HELD", UNIT_BYTES },
+		    { "description", "HOLDER", UNIT_TEXT, .is_wordy = true },
+		    { "holder", NULL, UNIT_TEXT, TO_MACHINES },
+		    { "holder_pid", NULL, UNIT_ID, TO_MACHINES },
+		    { "object", NULL, UNIT_TEXT, TO_MACHINES });
 	for (unsigned int i = 0; i < MIN(leaks->rows->len, ROWS_WITH_HOLDERS); i++) {
 		const struct group *leak =
 			((const struct table_row *)leaks->rows->pdata[i])->source;
-		const struct group *payer = grouping_find_attribution(
+		struct group *payer = grouping_find_attribution(
 			payers, leak->set,
 			&(struct attribution){ .cgroup = payer_of(leak), .part = PART_HOLDERS });
 
-		if (payer && payer_of(leak) && !g_ptr_array_find(chosen, holders_top(payer), NULL))
-			choose_holders(chosen, payer);
+		if (payer && payer_of(leak) && g_hash_table_add(done, payer))
+			add_holders_of(report, table, payer);
 	}
-	holders_add_table(report, "Who held the most in those containers at the end", chosen);
 }
 
 static uint64_t shortest_duration(const struct report *report)

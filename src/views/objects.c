@@ -42,7 +42,8 @@ static void draw(struct report *report)
 	};
 	const GPtrArray *list = report_keys(report, G_MAXUINT, KEYS(BY_CACHE));
 	const Grouping *caches = snapshot_group(report, PART_HOLDINGS, list, NULL);
-	const GPtrArray *clusters = evidence_group(report, list)->groups;
+	const GPtrArray *clusters =
+		snapshot_group(report, PART_OBJECTS, list, EVIDENCE_TEXTS)->groups;
 	struct table *table = report_table(report, "rows", NULL, list,
 					   report_metrics(report, METRICS(METRIC_HELD_BYTES)));
 	unsigned int limit = report_limit(report, USUAL_ROWS);

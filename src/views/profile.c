@@ -36,10 +36,11 @@ struct shown_rows {
 	unsigned int limit;
 };
 
-static bool is_within_limit(const struct row_set *set, const struct row *row, const void *data)
+static bool is_within_limit(const struct row *row, const void *data)
 {
 	const struct shown_rows *shown = data;
-	const struct group *group = grouping_find_attribution(shown->rows, set, &row->attribution);
+	const struct group *group =
+		grouping_find_attribution(shown->rows, row->set, &row->attribution);
 
 	return group && group->rank < shown->limit;
 }

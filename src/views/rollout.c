@@ -4,14 +4,11 @@
 /* Groups one side by the workload, and then by @key. */
 static Grouping *group_side(const struct report *report, unsigned int side, const struct key *key)
 {
-	g_autoptr(GPtrArray) sets = g_ptr_array_new();
-	g_autoptr(GPtrArray) list = g_ptr_array_new();
+	GPtrArray *list = report_keys(report, 0, KEYS(BY_WORKLOAD));
 	struct grouping_request request = report_request(report, list, NULL);
 
-	g_ptr_array_add(sets, report->sets->pdata[side]);
-	keys_append(list, KEYS(BY_WORKLOAD));
 	g_ptr_array_add(list, (void *)key);
-	request.sets = sets;
+	request.only = report_set(report, side);
 	request.pinned = false;
 	return grouping_new(request);
 }

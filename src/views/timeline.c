@@ -8,14 +8,6 @@
 
 #define USUAL_ROWS 15
 
-static struct cell highest_value(const struct sums *sums)
-{
-	return NUMBER_CELL(sums_highest(sums));
-}
-
-static const struct metric metric_highest = { "highest", .needs = KNOWN_FREES,
-					      .value = highest_value };
-
 static const struct group *most_live(const GPtrArray *groups)
 {
 	const struct group *most = NULL;

@@ -3,6 +3,7 @@
 
 #include "group/holders.h"
 #include "group/kills.h"
+#include "group/snapshot.h"
 
 /* The largest holder is no further down than this, even if it is idle. */
 #define HOLDERS_PLACE 2
@@ -154,14 +155,14 @@ static void follow_name(const struct top_state *state, const struct row_set *set
 	}
 }
 
-static bool is_in_opened_row(const struct row_set *set, const struct row *row, const void *data)
+static bool is_in_opened_row(const struct row *row, const void *data)
 {
 	const struct top_state *state = data;
 
 	for (unsigned int i = 0; i < state->opened_keys->len; i++) {
 		const struct key *key = state->opened_keys->pdata[i];
 		g_autofree char *value =
-			cell_text(query_value(state->query, key, set, &row->attribution));
+			cell_text(query_value(state->query, key, row->set, &row->attribution));
 
 		if (!g_str_equal(value, state->opened_values->pdata[i]))
 			return false;
@@ -200,8 +201,9 @@ static void draw_holders(const struct report *report)
 {
 	const struct top_state *state = report->options->top;
 	const GPtrArray *fields = report_metrics(report, METRICS(METRIC_HELD_BYTES, METRIC_HELD));
-	struct grouping_request request = holders_request(
-		report, report_keys(report, 0, KEYS(BY_HOLDER, BY_HOLDER_PID, BY_OBJECT)));
+	struct grouping_request request = snapshot_request(
+		report, PART_HOLDERS,
+		report_keys(report, 0, KEYS(BY_HOLDER, BY_HOLDER_PID, BY_OBJECT)), NULL);
 	struct table *table = report_table(report, "rows", NULL, request.keys, fields);
 	const GPtrArray *groups;
 

@@ -58,15 +58,16 @@ static const struct group *highest_under(const Grouping *rows, const char *path)
 }
 
 /* The victim has the most user memory, and so need not be the one that filled a shared limit. */
-static const char *find_kill(const struct adviser *adviser, const struct row_set *set,
-			     const struct oom_kill *kill, GHashTable *found)
+static const char *find_kill(const struct adviser *adviser, const struct oom_kill *kill,
+			     GHashTable *found)
 {
 	const struct report *report = adviser->report;
 	const struct note *note = kill->note;
 	bool is_shared = !kills_hit_own_limit(kill) && *note->oom_kill.limited;
 	const struct group *row =
 		is_shared ? highest_under(adviser->overview->rows, note->oom_kill.limited) :
-			    grouping_find_attribution(adviser->overview->rows, set, &kill->victim);
+			    grouping_find_attribution(adviser->overview->rows, kill->set,
+						      &kill->victim);
 	const char *command;
 
 	if (!row ||
@@ -100,16 +101,10 @@ static const char *find_kills(const struct adviser *adviser)
 	const char *first = NULL;
 
 	kills_announce(adviser->report);
-	for (unsigned int i = 0; i < adviser->report->sets->len; i++) {
-		const struct row_set *set = report_set(adviser->report, i);
+	for (unsigned int i = 0; i < MIN(adviser->report->kills->len, MOST_STUDIED_KILLS); i++) {
+		const char *command = find_kill(adviser, adviser->report->kills->pdata[i], found);
 
-		for (unsigned int j = 0; j < MIN(set->oom_kills->len, MOST_STUDIED_KILLS); j++) {
-			const char *command = find_kill(
-				adviser, set, &g_array_index(set->oom_kills, struct oom_kill, j),
-				found);
-
-			first = first ? first : command;
-		}
+		first = first ? first : command;
 	}
 	/* Of several containers' kills, the next step is about the one that the verdict names. */
 	if (first && g_hash_table_size(found) > 1 &&
@@ -164,7 +159,7 @@ static void find_failures(const struct adviser *adviser)
 	     i++) {
 		const struct group *row = rows->pdata[i];
 
-		if (!study_of(row)->failed_site)
+		if (!row->sums.counters.failed)
 			continue;
 		advise(adviser, "failed allocations", row->values[0],
 		       words_for_failures(report, row),
@@ -218,15 +213,16 @@ static void advise_of_gap(const struct adviser *adviser, const struct group *row
 }
 
 /* Where the source cannot see who pays, the kernel's figure for the slab is the check. */
-static void warn_of_disagreement(const struct report *report, const Grouping *rows)
+static void warn_of_disagreement(const struct overview *overview)
 {
+	const struct report *report = overview->report;
+	const Grouping *rows = overview->rows;
 	const struct group *worst = NULL;
 	double widest = SMALLEST_GAP;
 
 	for (unsigned int i = 0; i < rows->groups->len; i++) {
 		const struct group *row = rows->groups->pdata[i];
-		const struct group *slab = study_of(row)->slab;
-		double kernel = slab ? (double)slab->sums.counters.held_change : 0;
+		double kernel = cell_real(study_slab_change(overview, row));
 		double traced = (double)row->sums.counters.charged_bytes;
 
 		/* Above the trace, as the frees of older objects can explain a figure below it. */
@@ -291,6 +287,6 @@ const char *advice_give(const struct overview *overview, const struct verdict ve
 		if (!i || ((const struct group *)rows->pdata[i])->first->attribution.cgroup)
 			advise_of_gap(&adviser, rows->pdata[i]);
 	if (!overview_is_legacy(overview))
-		warn_of_disagreement(report, overview->rows);
+		warn_of_disagreement(overview);
 	return command;
 }

@@ -44,66 +44,43 @@ VALUE(steady_value)
 
 VALUE(limit_value)
 {
-	return study_of(row)->holdings ? limits_of(study_of(row)->holdings) : NULL_CELL;
+	return limits_of(row);
 }
 
-static struct cell usage_figure(const struct group *row, const char *name)
+static struct cell shared_figure(const struct group *row, const char *name)
 {
-	const struct group *usage = study_of(row)->usage;
+	const struct limit limit = limits_binding(row);
 
-	return usage ? NUMBER_CELL(snapshot_figure(usage, name)) : NULL_CELL;
-}
-
-VALUE(used_value)
-{
-	return usage_figure(row, "used");
-}
-
-VALUE(anon_value)
-{
-	return usage_figure(row, "anon");
-}
-
-VALUE(cache_value)
-{
-	return usage_figure(row, "cache");
-}
-
-VALUE(shmem_value)
-{
-	return usage_figure(row, "shmem");
+	return limit.is_shared ? NUMBER_CELL(row_figure(limit.row, name)) : NULL_CELL;
 }
 
 VALUE(shared_limit_value)
 {
-	const struct binding_limit limit = study_of(row)->limit;
-
-	return limit.is_shared ? NUMBER_CELL(limit.note->limit.bytes) : NULL_CELL;
+	return shared_figure(row, "limit");
 }
 
 VALUE(shared_used_value)
 {
-	const struct binding_limit limit = study_of(row)->limit;
-
-	return limit.is_shared ? NUMBER_CELL(limit.note->limit.used) : NULL_CELL;
+	return shared_figure(row, "used");
 }
 
 /* "114 / 128 MiB". Beside growth, only a limit that is nearly reached is worth its room. */
 VALUE(use_of_limit_value)
 {
-	const struct binding_limit limit = study_of(row)->limit;
+	const struct limit limit = limits_binding(row);
 	struct cell own = limit_value(overview, row);
 	Document *document = overview->report->document;
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	if (overview->report->has_events && !fullness_is_near(row))
 		return NULL_CELL;
-	if (!limit.note)
+	if (!limit.row)
 		return text_cell(own.number ? document_text(document, "? / %s",
 							    document_human(document, own.number,
 									   UNIT_BYTES)) :
 					      NULL);
-	human_part(text, (double)limit.note->limit.used, (double)limit.note->limit.bytes);
+	human_part(text, (double)row_figure(limit.row, "used"),
+		   (double)row_figure(limit.row, "limit"));
 	return text_cell(
 		document_text(document, "%s%s", text->str, limit.is_shared ? " shared" : ""));
 }
@@ -116,13 +93,6 @@ VALUE(rise_value)
 VALUE(held_series_value)
 {
 	return rise_series(study_of(row)->rise);
-}
-
-VALUE(slab_change_value)
-{
-	const struct group *slab = study_of(row)->slab;
-
-	return slab ? CHANGE_CELL(slab->sums.counters.held_change) : NULL_CELL;
 }
 
 VALUE(exited_value)
@@ -154,22 +124,17 @@ static const struct group *top_of(const struct overview *overview, const struct 
 	return study->site && study->site->sums.counters.live ? study->site : NULL;
 }
 
+static const struct group *holder_of(const struct overview *overview, const struct group *row)
+{
+	return study_of(row)->holder;
+}
+
 VALUE(top_kind_value)
 {
 	const struct group *grown = study_of(row)->kind;
 
 	return text_cell(
 		report_text(overview->report, grown ? grown : top_of(overview, row), BY_KIND));
-}
-
-VALUE(top_cache_value)
-{
-	return text_cell(report_text(overview->report, top_of(overview, row), BY_CACHE));
-}
-
-VALUE(top_function_value)
-{
-	return text_cell(report_text(overview->report, top_of(overview, row), BY_FUNCTION));
 }
 
 VALUE(top_live_value)
@@ -193,22 +158,13 @@ VALUE(top_directory_value)
 {
 	const struct group *dentries = study_of(row)->dentries;
 
-	return text_cell(dentries ? dentries_directory(dentries_top(dentries)) : NULL);
-}
-
-VALUE(top_holder_value)
-{
-	return text_cell(report_text(overview->report, study_of(row)->holder, BY_HOLDER));
+	return text_cell(dentries ? dentries_directory(dentries_top(overview->report, dentries)) :
+				    NULL);
 }
 
 VALUE(top_holder_pid_value)
 {
-	return holders_pid(study_of(row)->holder);
-}
-
-VALUE(top_object_value)
-{
-	return text_cell(report_text(overview->report, study_of(row)->holder, BY_OBJECT));
+	return holders_pid(overview->report, study_of(row)->holder);
 }
 
 VALUE(description_value)
@@ -226,10 +182,14 @@ enum occasion {
 	WITHOUT_HISTORY,
 };
 
-/* Each is a metric, or else has a function of its own. Machines get all metrics before these. */
+/* Machines get all metrics before these. */
 static const struct entry {
 	struct column column;
+	/* Its value comes from the first of these that it has: */
 	struct cell (*value)(const struct overview *overview, const struct group *row);
+	const char *usage; /* a figure of PART_USAGE */
+	const struct group *(*part)(const struct overview *overview, const struct group *row);
+	enum key_id key; /* of that part of the row */
 	enum metric_id metric;
 	enum occasion occasion;
 } entries[] = {
@@ -248,7 +208,7 @@ static const struct entry {
 	{ { .optional = true }, .metric = METRIC_LIVE_BYTES_ERROR, .occasion = WITHOUT_HISTORY },
 	{ { .optional = true }, .metric = METRIC_CHARGED_BYTES, .occasion = WITHOUT_GROWTH },
 	{ { "memory_stat", "SLAB CHANGE", UNIT_BYTES },
-	  slab_change_value,
+	  study_slab_change,
 	  .occasion = WITHOUT_GROWTH },
 	{ { .optional = true }, .metric = METRIC_BYTES_ALLOC, .occasion = WITHOUT_HISTORY },
 	{ { .optional = true }, .metric = METRIC_ALLOCS, .occasion = WITHOUT_FREES },
@@ -258,10 +218,10 @@ static const struct entry {
 	{ { "image", NULL, UNIT_TEXT, .optional = true }, image_value },
 	{ { "description", "MOST OF IT", UNIT_TEXT, .is_wordy = true }, description_value },
 	{ { "limit", NULL, UNIT_BYTES, TO_MACHINES }, limit_value },
-	{ { "used_bytes", NULL, UNIT_BYTES, TO_MACHINES }, used_value },
-	{ { "anon_bytes", NULL, UNIT_BYTES, TO_MACHINES }, anon_value },
-	{ { "cache_bytes", NULL, UNIT_BYTES, TO_MACHINES }, cache_value },
-	{ { "shmem_bytes", NULL, UNIT_BYTES, TO_MACHINES }, shmem_value },
+	{ { "used_bytes", NULL, UNIT_BYTES, TO_MACHINES }, .usage = "used" },
+	{ { "anon_bytes", NULL, UNIT_BYTES, TO_MACHINES }, .usage = "anon" },
+	{ { "cache_bytes", NULL, UNIT_BYTES, TO_MACHINES }, .usage = "cache" },
+	{ { "shmem_bytes", NULL, UNIT_BYTES, TO_MACHINES }, .usage = "shmem" },
 	{ { "shared_limit", NULL, UNIT_BYTES, TO_MACHINES }, shared_limit_value },
 	{ { "shared_used_bytes", NULL, UNIT_BYTES, TO_MACHINES }, shared_used_value },
 	{ { "explained_bytes", NULL, UNIT_BYTES, TO_MACHINES }, explained_value },
@@ -269,21 +229,29 @@ static const struct entry {
 	{ { "exited", NULL, UNIT_FLAG, TO_MACHINES }, exited_value },
 	{ { "exited_bytes", NULL, UNIT_BYTES, TO_MACHINES }, exited_bytes_value },
 	{ { "top_kind", NULL, UNIT_TEXT, TO_MACHINES }, top_kind_value },
-	{ { "top_cache", NULL, UNIT_TEXT, TO_MACHINES }, top_cache_value },
-	{ { "top_function", NULL, UNIT_TEXT, TO_MACHINES }, top_function_value },
+	{ { "top_cache", NULL, UNIT_TEXT, TO_MACHINES }, .part = top_of, BY_CACHE },
+	{ { "top_function", NULL, UNIT_TEXT, TO_MACHINES }, .part = top_of, BY_FUNCTION },
 	{ { "top_live", NULL, UNIT_COUNT, TO_MACHINES }, top_live_value },
 	{ { "top_held", NULL, UNIT_COUNT, TO_MACHINES }, top_held_value },
 	{ { "top_directory", NULL, UNIT_TEXT, TO_MACHINES }, top_directory_value },
-	{ { "top_holder", NULL, UNIT_TEXT, TO_MACHINES }, top_holder_value },
+	{ { "top_holder", NULL, UNIT_TEXT, TO_MACHINES }, .part = holder_of, BY_HOLDER },
 	{ { "top_holder_pid", NULL, UNIT_ID, TO_MACHINES }, top_holder_pid_value },
-	{ { "top_object", NULL, UNIT_TEXT, TO_MACHINES }, top_object_value },
+	{ { "top_object", NULL, UNIT_TEXT, TO_MACHINES }, .part = holder_of, BY_OBJECT },
 };
 
 static struct cell value_of(const struct overview *overview, const struct entry *entry,
 			    const struct group *row)
 {
-	return entry->value ? entry->value(overview, row) :
-			      metric_value(&metrics[entry->metric], &row->sums);
+	if (entry->value)
+		return entry->value(overview, row);
+	if (entry->usage)
+		return study_of(row)->usage ?
+			       NUMBER_CELL(snapshot_figure(study_of(row)->usage, entry->usage)) :
+			       NULL_CELL;
+	if (entry->part)
+		return text_cell(
+			report_text(overview->report, entry->part(overview, row), entry->key));
+	return metric_value(&metrics[entry->metric], &row->sums);
 }
 
 static bool is_for_people(const struct overview *overview, const struct entry *entry,
@@ -313,12 +281,12 @@ static void add_column(const struct overview *overview, const struct entry *entr
 	const struct metric *metric = &metrics[entry->metric];
 	struct column column = entry->column;
 
-	if (!entry->value)
+	if (!column.name)
 		column = (struct column){ metric->name,
 					  column.heading ? column.heading : metric->heading,
 					  metric->unit,
 					  .optional = column.optional && metric != overview->rank };
-	if (entry->value == slab_change_value && overview_is_legacy(overview))
+	if (entry->value == study_slab_change && overview_is_legacy(overview))
 		column.heading = "kmem.usage(v1)";
 	if (table_find_column(table, column.name) >= 0)
 		return;
@@ -338,7 +306,7 @@ void columns_fill(const struct overview *overview, struct table *table, const GP
 	report_add_columns(report, table, report->query->keys, fields);
 	report_add_rows(table, rows, fields, 0);
 	for (const struct entry *entry = entries; entry < entries + G_N_ELEMENTS(entries); entry++)
-		if ((entry->value || adds_metrics) &&
+		if ((entry->column.name || adds_metrics) &&
 		    (!for_people || is_for_people(overview, entry, rows)))
 			add_column(overview, entry, table, rows);
 }

@@ -11,12 +11,13 @@ static struct filling largest(uint64_t kernel, uint64_t anon, uint64_t shmem)
 }
 
 /* Kernel memory that can be dropped does not fill a limit. */
-struct filling fullness_of_limit(const struct note *note)
+struct filling fullness_of_limit(const struct row *limit)
 {
-	uint64_t users = note->limit.anon + note->limit.shmem;
+	uint64_t anon = row_figure(limit, "anon"), shmem = row_figure(limit, "shmem");
+	uint64_t in_use = row_figure(limit, "in_use");
 
-	return largest(MIN(note->limit.kernel, note->limit.in_use - MIN(users, note->limit.in_use)),
-		       note->limit.anon, note->limit.shmem);
+	return largest(MIN(row_figure(limit, "kernel"), in_use - MIN(anon + shmem, in_use)), anon,
+		       shmem);
 }
 
 /* Older captures have only the kernel's part, and kernels before 5.18 all but that. */
@@ -96,15 +97,13 @@ const char *fullness_whose(const struct report *report, const struct row_set *se
 			       query_value(report->query, &keys[BY_CONTAINER], set, &user).text);
 }
 
-const char *fullness_division(Document *document, const struct note *note)
+const char *fullness_division(Document *document, const struct row *limit)
 {
-	uint64_t told = note->limit.kernel + note->limit.anon + note->limit.shmem;
+	uint64_t anon = row_figure(limit, "anon"), shmem = row_figure(limit, "shmem");
+	uint64_t kernel = row_figure(limit, "kernel"), used = row_figure(limit, "used");
 
 	return document_text(document, "In use: %s kernel, %s anonymous, %s tmpfs, %s page cache.",
-			     document_human(document, note->limit.kernel, UNIT_BYTES),
-			     document_human(document, note->limit.anon, UNIT_BYTES),
-			     document_human(document, note->limit.shmem, UNIT_BYTES),
-			     document_human(document,
-					    note->limit.used - MIN(told, note->limit.used),
-					    UNIT_BYTES));
+			     document_bytes(document, kernel), document_bytes(document, anon),
+			     document_bytes(document, shmem),
+			     document_bytes(document, used - MIN(kernel + anon + shmem, used)));
 }

@@ -18,7 +18,7 @@ struct filling {
 	uint64_t bytes;
 };
 
-struct filling fullness_of_limit(const struct note *note);
+struct filling fullness_of_limit(const struct row *limit);
 struct filling fullness_at_kill(const struct note *note);
 
 /* "113.0 MiB is anonymous memory", with "was" if it is @past. */
@@ -33,9 +33,9 @@ const char *fullness_whose(const struct report *report, const struct row_set *se
 bool fullness_is_left_over(const struct row_set *set, const char *path, struct filling filling);
 
 /* A sentence that divides all that a @limit is charged for. */
-const char *fullness_division(Document *document, const struct note *note);
+const char *fullness_division(Document *document, const struct row *limit);
 
 static inline bool fullness_is_near(const struct group *row)
 {
-	return limits_fullness(study_of(row)->limit) >= LIMITS_NEARLY_FULL;
+	return limits_fullness(limits_binding(row)) >= LIMITS_NEARLY_FULL;
 }

@@ -128,7 +128,7 @@ static void keep_in_sight(const struct overview *overview, const struct verdict 
 	if (overview->tells_growth)
 		add_once(rows, report_largest_holder(all));
 	for (unsigned int i = 0; i < all->len && full < limit / 2; i++) {
-		if (fullness_is_near(all->pdata[i]) && !study_of(all->pdata[i])->limit.is_shared) {
+		if (fullness_is_near(all->pdata[i]) && !limits_binding(all->pdata[i]).is_shared) {
 			add_once(rows, all->pdata[i]);
 			full++;
 		}
@@ -220,7 +220,7 @@ static void summarize(const struct overview *overview)
 	const char *file = NULL;
 
 	for (unsigned int i = 0; i < overview->rows->groups->len; i++)
-		if (study_of(overview->rows->groups->pdata[i])->slab)
+		if (study_slab_change(overview, overview->rows->groups->pdata[i]).type != CELL_NULL)
 			file = overview_is_legacy(overview) ? "memory.kmem.usage_in_bytes" :
 							      "memory.stat";
 	document_summarize(document, "memory_stat_source", UNIT_TEXT, text_cell(file));
@@ -234,11 +234,12 @@ static void draw(struct report *report)
 	bool lacks_caches =
 		!report->has_events && !document_figure(report->document, "scanned").number;
 	struct table *table = document_add_table(report->document, "rows", NULL);
-	const struct overview overview = overview_study(report);
+	struct overview overview;
 	struct verdict verdicts[VERDICTS];
 	const char *for_kill;
 	struct layout layout;
 
+	overview_init(&overview, report);
 	verdict_give(&overview, verdicts);
 	for_kill = advice_give(&overview, verdicts);
 	report->is_crowded = true;

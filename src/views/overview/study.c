@@ -18,10 +18,11 @@
 /* The walk finds about one part in this many of a network namespace. */
 #define NAMESPACE_FACTOR 20
 
-static void add_to_study(void *own, const struct row *row, const void *data)
+static void add_to_study(void *own, const struct row *row, const void *overview)
 {
 	struct study *study = own;
 
+	study->pending = overview;
 	study->exited_bytes += row->exited ? row->counters.held_bytes : 0;
 	study->pays_for_others |=
 		row->attribution.other_payer && row->counters.live_bytes >= FEWEST_OTHERS_BYTES;
@@ -29,83 +30,35 @@ static void add_to_study(void *own, const struct row *row, const void *data)
 
 static const struct own_sums studies = { sizeof(struct study), add_to_study };
 
-static const GPtrArray *finer_keys(const struct overview *overview, const enum key_id *more)
-{
-	return report_finer_keys(overview->report, overview->rows->keys, more);
-}
-
-static struct study *study_above(const struct overview *overview, const struct group *finer)
-{
-	const struct group *row = grouping_find(overview->rows, finer->values);
-
-	return row ? study_of(row) : NULL;
-}
-
-static void study_site(const struct overview *overview, struct study *study,
-		       const struct group *site)
-{
-	uint64_t tick = overview->report->plan->tick;
-	const struct sums *sums = &site->sums;
-
-	if (!study->site)
-		study->site = site;
-	if (tick * SERIES_LENGTH < SHORTEST_STEADY || sums->counters.growth <= 0 ||
-	    !trend_rises(sums) || trend_falls(sums))
-		return;
-	if (!study->steady_site)
-		study->steady_site = site;
-	study->steady_rate += trend_rate(sums, (double)tick / SECOND);
-	study->steady_objects += sums->counters.live;
-}
-
-static bool has_failed(const struct row_set *set, const struct row *row, const void *data)
-{
-	return row->counters.failed;
-}
-
-static void study_failures(const struct overview *overview)
+static void study_sites(const struct overview *overview, struct study *study,
+			const struct group *row)
 {
 	const struct report *report = overview->report;
-	const struct grouping_request request = { report->query,
-						  report->sets,
-						  report->query->domain,
-						  NO_PART,
-						  finer_keys(overview, KEYS(BY_FUNCTION, BY_SIZE)),
-						  report_metrics(report, METRICS(METRIC_FAILED)),
-						  .accept = has_failed };
-	const GPtrArray *sites = report_group_as(report, request)->groups;
+	const GPtrArray *sites =
+		report_split(report, row, KEYS(BY_KIND, BY_CACHE, BY_FUNCTION), overview->by_live);
+	uint64_t tick = report->plan->tick;
+	uint64_t objects = 0;
 
-	for (unsigned int i = sites->len; i--;)
-		study_above(overview, sites->pdata[i])->failed_site = sites->pdata[i];
-}
+	study->site = groups_first(sites);
+	for (unsigned int i = 0; tick * SERIES_LENGTH >= SHORTEST_STEADY && i < sites->len; i++) {
+		const struct group *site = sites->pdata[i];
 
-static void study_sites(const struct overview *overview)
-{
-	const struct report *report = overview->report;
-	const GPtrArray *ranking = report_ranking(report, &metric_certain_bytes);
-	const GPtrArray *sites;
-
-	sites = report_group_as(report,
-				(struct grouping_request){
-					report->query, report->sets, report->query->domain, NO_PART,
-					finer_keys(overview, KEYS(BY_KIND, BY_CACHE, BY_FUNCTION)),
-					ranking })
-			->groups;
-	for (unsigned int i = 0; i < sites->len; i++)
-		study_site(overview, study_above(overview, sites->pdata[i]), sites->pdata[i]);
-	for (unsigned int i = 0; i < overview->rows->groups->len; i++) {
-		struct study *study = study_of(overview->rows->groups->pdata[i]);
-
-		if (study->steady_objects < TREND_FEWEST_OBJECTS)
-			study->steady_rate = 0;
+		if (site->sums.counters.growth <= 0 || !trend_rises(&site->sums) ||
+		    trend_falls(&site->sums))
+			continue;
+		study->steady_site = study->steady_site ? study->steady_site : site;
+		study->steady_rate += trend_rate(&site->sums, (double)tick / SECOND);
+		objects += site->sums.counters.live;
 	}
+	if (objects < TREND_FEWEST_OBJECTS)
+		study->steady_rate = 0;
 }
 
 bool study_grows_steadily(const struct group *row)
 {
 	const struct cgroup *cgroup = row->first->attribution.cgroup;
 
-	return study_of(row)->steady_rate > 0 &&
+	return row->sums.counters.live && study_of(row)->steady_rate > 0 &&
 	       (!row->rank || (cgroup && cgroup->container.kind != CONTAINER_ROOT));
 }
 
@@ -130,35 +83,28 @@ static int64_t gain_of(const struct group *kind)
 	return MAX(kind->sums.counters.held_change, kind->sums.counters.explained);
 }
 
-static void study_kinds(const struct overview *overview)
+static void study_kinds(const struct report *report, struct study *study, const struct group *row)
 {
-	struct grouping_request request =
-		report_request(overview->report, finer_keys(overview, KEYS(BY_KIND)),
-			       report_ranking(overview->report, NULL));
-	const GPtrArray *kinds;
+	struct grouping_request request = report_request(
+		report, report_finer_keys(report, row->grouping->keys, KEYS(BY_KIND)),
+		report_ranking(report, NULL));
+	const GPtrArray *kinds, *caches;
 
-	request.pinned = false;
-	kinds = report_group_as(overview->report, request)->groups;
+	request.within = row;
+	kinds = report_group_as(report, request)->groups;
 	for (unsigned int i = 0; i < kinds->len; i++) {
 		const struct group *kind = kinds->pdata[i];
-		const struct group *row = grouping_find(overview->rows, kind->values);
-		struct study *study = study_of(row);
 
 		if (!study->kind || gain_of(kind) > gain_of(study->kind))
 			study->kind = kind;
 		if (!study->gap || study_gap(row, kind) > study_gap(row, study->gap))
 			study->gap = kind;
 	}
-}
-
-/* @kind has its caches as its children, with the largest first. */
-static void study_caches(struct study *study, const struct group *kind)
-{
-	if (!study->largest && kind->sums.counters.held_bytes)
-		study->largest = kind->children->pdata[0];
-	for (unsigned int i = 0;
-	     study->kind && kind_of(kind) == kind_of(study->kind) && i < kind->children->len; i++) {
-		const struct group *cache = kind->children->pdata[i];
+	caches = study->kind ?
+			 snapshot_split(report, study->kind, PART_HOLDINGS, KEYS(BY_CACHE), NULL) :
+			 kinds;
+	for (unsigned int i = 0; i < caches->len; i++) {
+		const struct group *cache = caches->pdata[i];
 
 		if (cache->sums.counters.held_bytes && (cache->sums.known & KNOWN_CHANGE) &&
 		    (!study->grown ||
@@ -167,32 +113,18 @@ static void study_caches(struct study *study, const struct group *kind)
 	}
 }
 
-static void study_holdings(const struct overview *overview)
+static void study_holdings(const struct report *report, struct study *study,
+			   const struct group *row)
 {
-	const struct report *report = overview->report;
-	const Grouping *holdings = limits_group_holdings(report, overview->rows->keys);
-	const Grouping *usages = snapshot_group(report, PART_USAGE, overview->rows->keys, NULL);
-	const Grouping *dentries = dentries_group(report, overview->rows->keys);
-	Grouping *kinds =
-		snapshot_group(report, PART_HOLDINGS, finer_keys(overview, KEYS(BY_KIND)), NULL);
-
-	grouping_nest(kinds, snapshot_group(report, PART_HOLDINGS,
-					    finer_keys(overview, KEYS(BY_KIND, BY_CACHE)), NULL));
-	for (unsigned int i = 0; i < kinds->groups->len; i++)
-		study_caches(study_above(overview, kinds->groups->pdata[i]),
-			     kinds->groups->pdata[i]);
-	for (unsigned int i = 0; i < overview->rows->groups->len; i++) {
-		const struct group *row = overview->rows->groups->pdata[i];
-		struct study *study = study_of(row);
-
-		study->holdings = grouping_find(holdings, row->values);
-		study->usage = grouping_find(usages, row->values);
-		if (study->holdings)
-			study->limit = limits_binding(study->holdings);
-		if (study->largest &&
-		    g_strcmp0(study->largest->first->attribution.cache, CACHE_DENTRY) == 0)
-			study->dentries = grouping_find(dentries, row->values);
-	}
+	study->usage = snapshot_largest(report, row, PART_USAGE, NULL);
+	if (!row->sums.counters.held_bytes)
+		return;
+	study->largest = snapshot_largest_cache(report, row);
+	if (!study->largest)
+		return;
+	study->dentries = snapshot_largest(report, study->largest, PART_DENTRIES, NULL);
+	study->evidence = groups_first(
+		snapshot_split(report, study->largest, PART_OBJECTS, NULL, EVIDENCE_TEXTS));
 }
 
 uint64_t study_likely_bytes(const struct group *alike)
@@ -203,48 +135,27 @@ uint64_t study_likely_bytes(const struct group *alike)
 	return alike->sums.counters.held_bytes * (is_network ? NAMESPACE_FACTOR : 1);
 }
 
-static void study_holders(const struct overview *overview)
+static void study_holders(const struct report *report, struct study *study, const struct group *row)
 {
-	const GPtrArray *all = holders_group_alike(overview->report, overview->rows->keys)->groups;
+	const GPtrArray *all = holders_alike(report, row);
+	uint64_t most = row->sums.counters.held_bytes / TELLING_SHARE;
 
 	for (unsigned int i = 0; i < all->len; i++) {
 		const struct group *alike = all->pdata[i];
-		const struct group *row = grouping_find(overview->rows, alike->values);
 
-		if (row && !study_of(row)->process && row_id(alike->first, "pid"))
-			study_of(row)->process = alike;
-		if (row && *row_text(alike->first, "object") != '[' &&
-		    study_likely_bytes(alike) >
-			    (study_of(row)->holder ? study_likely_bytes(study_of(row)->holder) :
-						     row->sums.counters.held_bytes / TELLING_SHARE))
-			study_of(row)->holder = alike;
+		if (!study->process && row_id(alike->first, "pid"))
+			study->process = alike;
+		if (holders_are_named(alike) && study_likely_bytes(alike) > most) {
+			most = study_likely_bytes(alike);
+			study->holder = alike;
+		}
 	}
 	/* Most of what nobody pays for is ordinary, so a process may describe it with a lesser
 	 * part. */
-	for (unsigned int i = 0; i < overview->rows->groups->len; i++) {
-		struct study *study = study_of(overview->rows->groups->pdata[i]);
-
-		if (!study->holder && study->process && study->largest &&
-		    study->process->sums.counters.held_bytes >=
-			    study->largest->sums.counters.held_bytes / 2)
-			study->holder = study->process;
-	}
-}
-
-static void study_evidence(const struct overview *overview)
-{
-	const GPtrArray *clusters =
-		evidence_group(overview->report, finer_keys(overview, KEYS(BY_CACHE)))->groups;
-
-	for (unsigned int i = clusters->len; i--;) {
-		const struct group *cluster = clusters->pdata[i];
-		struct study *study = study_above(overview, cluster);
-
-		if (study && study->largest &&
-		    g_strcmp0(study->largest->first->attribution.cache,
-			      cluster->first->attribution.cache) == 0)
-			study->evidence = cluster;
-	}
+	if (!study->holder && study->process && study->largest &&
+	    study->process->sums.counters.held_bytes >=
+		    study->largest->sums.counters.held_bytes / 2)
+		study->holder = study->process;
 }
 
 bool overview_is_legacy(const struct overview *overview)
@@ -252,31 +163,23 @@ bool overview_is_legacy(const struct overview *overview)
 	return report_set(overview->report, 0)->catalog->memory_hierarchy;
 }
 
-static bool is_in_memory_stat(const struct row_set *set, const struct row *row,
-			      const void *overview)
+struct cell study_slab_change(const struct overview *overview, const struct group *row)
 {
-	const struct attribution *holding = &row->attribution;
+	enum part_id part = overview->tells_growth ? PART_HOLDINGS : PART_SLAB_CHANGES;
+	const GPtrArray *members = group_members(row);
+	struct cell change = NULL_CELL;
 
-	return holding->cgroup && !holding->cgroup->gone &&
-	       (holding->part == PART_SLAB_CHANGES || overview_is_legacy(overview) ||
-		kind_from_name(holding->kind) == KIND_SLAB);
-}
+	for (unsigned int i = 0; i < members->len; i++) {
+		const struct row *member = members->pdata[i];
+		const struct attribution *holding = &member->attribution;
 
-static void study_slab(const struct overview *overview)
-{
-	struct grouping_request request = snapshot_request(
-		overview->report, overview->tells_growth ? PART_HOLDINGS : PART_SLAB_CHANGES,
-		overview->rows->keys, NULL);
-	const Grouping *slabs;
-
-	request.accept = is_in_memory_stat;
-	request.data = overview;
-	slabs = report_group_as(overview->report, request);
-	for (unsigned int i = 0; i < overview->rows->groups->len; i++) {
-		const struct group *row = overview->rows->groups->pdata[i];
-
-		study_of(row)->slab = grouping_find(slabs, row->values);
+		if (holding->part == part && holding->cgroup && !holding->cgroup->gone &&
+		    (part == PART_SLAB_CHANGES || overview_is_legacy(overview) ||
+		     kind_from_name(holding->kind) == KIND_SLAB))
+			change = CHANGE_CELL(
+				change_add(change.change, member->counters.held_change));
 	}
+	return change;
 }
 
 static struct cell rise_value(const struct sums *sums)
@@ -294,28 +197,28 @@ static bool study_rises(const struct overview *overview)
 {
 	const GPtrArray *rises = rises_group(overview->report, overview->rows->keys);
 
-	for (unsigned int i = rises->len; i--;)
-		study_above(overview, rises->pdata[i])->rise = rises->pdata[i];
+	for (unsigned int i = rises->len; i--;) {
+		const struct group *rise = rises->pdata[i];
+
+		((struct study *)grouping_find(overview->rows, rise->values)->sums.own)->rise =
+			rise;
+	}
 	return rises->len;
 }
 
-static void study_paths(const struct overview *overview)
+const struct study *study_of(const struct group *row)
 {
-	struct grouping_request request =
-		report_request(overview->report, finer_keys(overview, KEYS(BY_STACK)), NULL);
-	const GPtrArray *paths;
+	struct study *study = row->sums.own;
+	const struct overview *overview = g_steal_pointer(&study->pending);
 
-	request.part = NO_PART;
-	request.pinned = false;
-	paths = report_group_as(overview->report, request)->groups;
-	for (unsigned int i = 0; i < paths->len; i++) {
-		const struct group *path = paths->pdata[i];
-		struct study *study = study_above(overview, path);
-
-		if (sums_highest(&path->sums) >
-		    (study->path ? sums_highest(&study->path->sums) : 0))
-			study->path = path;
-	}
+	if (!overview)
+		return study;
+	study_sites(overview, study, row);
+	if (overview->tells_growth)
+		study_kinds(overview->report, study, row);
+	study_holdings(overview->report, study, row);
+	study_holders(overview->report, study, row);
+	return study;
 }
 
 /* Without snapshots, growth is what is live less what is in doubt, and so mostly the same. */
@@ -331,39 +234,29 @@ static const struct metric *usual_rank(const struct overview *overview)
 		       &metrics[METRIC_LIVE_BYTES];
 }
 
-struct overview overview_study(struct report *report)
+void overview_init(struct overview *overview, struct report *report)
 {
-	struct overview overview = { report };
 	GPtrArray *list = report_keys(report, G_MAXUINT, NULL);
 	struct grouping_request request;
+	GPtrArray *ranking;
 
+	*overview = (struct overview){ report,
+				       .by_live = report_ranking(report, &metric_certain_bytes) };
 	for (unsigned int i = 0; i < report->sets->len; i++)
-		overview.tells_growth |= report_set(report, i)->tells_growth;
+		overview->tells_growth |= report_set(report, i)->tells_growth;
 	/* Growth follows a service through its restarts. A limit does not. */
 	if (!report->has_events && overview_is_by_container(report))
 		g_ptr_array_add(list, (void *)predecessors_key(report));
-	request = report_request(report, list, report_ranking(report, usual_rank(&overview)));
+	ranking = report_ranking(report, usual_rank(overview));
+	request = report_request(report, list, ranking);
 	request.own = &studies;
+	request.data = overview;
 	request.with_history = query_is_about_cgroups(report->query);
-	overview.rank = request.ranking->pdata[0];
-	overview.rows = report_group_as(report, request);
-	study_sites(&overview);
-	study_failures(&overview);
-	if (overview.tells_growth)
-		study_kinds(&overview);
-	study_holdings(&overview);
-	study_holders(&overview);
-	study_evidence(&overview);
-	study_slab(&overview);
-	if (report->is_sampled && report->plan->tick)
-		study_paths(&overview);
-	overview.has_history = request.with_history && study_rises(&overview);
-	if (overview.has_history && report->plan->tick && !report->query->ranking->len) {
-		GPtrArray *ranking = report_ranking(report, usual_rank(&overview));
-
-		overview.rank = &metric_rise;
+	overview->rows = report_group_as(report, request);
+	overview->has_history = request.with_history && study_rises(overview);
+	if (overview->has_history && report->plan->tick && !report->query->ranking->len) {
 		g_ptr_array_insert(ranking, 0, (void *)&metric_rise);
-		grouping_sort(overview.rows, ranking);
+		grouping_sort(overview->rows, ranking);
 	}
-	return overview;
+	overview->rank = ranking->pdata[0];
 }

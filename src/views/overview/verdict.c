@@ -38,10 +38,10 @@ static const struct group *highest(const struct overview *overview,
 	return found;
 }
 
-static struct verdict judge_kill(const struct overview *overview, const struct row_set *set,
-				 const struct oom_kill *kill)
+static struct verdict judge_kill(const struct overview *overview, const struct oom_kill *kill)
 {
 	const struct report *report = overview->report;
+	const struct row_set *set = kill->set;
 	const struct note *note = kill->note;
 	const struct filling filling = fullness_at_kill(note);
 	const char *words = fullness_words(report->document, filling, true);
@@ -75,31 +75,25 @@ static struct verdict judge_kill(const struct overview *overview, const struct r
 /* The latest kill that kernel memory may have caused, or else the latest of all. */
 static struct verdict find_kill(const struct overview *overview)
 {
-	const struct report *report = overview->report;
+	const GPtrArray *kills = overview->report->kills;
 	const struct oom_kill *chosen = NULL;
-	const struct row_set *of_chosen = NULL;
 
-	for (unsigned int i = 0; i < report->sets->len; i++) {
-		const struct row_set *set = report_set(report, i);
+	for (unsigned int i = 0; i < kills->len; i++) {
+		const struct oom_kill *kill = kills->pdata[i];
+		enum filler filler = fullness_at_kill(kill->note).filler;
 
-		for (unsigned int j = 0; j < set->oom_kills->len; j++) {
-			const struct oom_kill *kill =
-				&g_array_index(set->oom_kills, struct oom_kill, j);
-			enum filler filler = fullness_at_kill(kill->note).filler;
-
-			if (!chosen || filler == FILLER_KERNEL ||
-			    (filler && fullness_at_kill(chosen->note).filler != FILLER_KERNEL)) {
-				chosen = kill;
-				of_chosen = set;
-			}
-		}
+		if (!chosen || filler == FILLER_KERNEL ||
+		    (filler && fullness_at_kill(chosen->note).filler != FILLER_KERNEL))
+			chosen = kill;
 	}
-	return chosen ? judge_kill(overview, of_chosen, chosen) : (struct verdict){ 0 };
+	return chosen ? judge_kill(overview, chosen) : (struct verdict){ 0 };
 }
 
 static double telling_rise(const struct overview *overview, const struct group *row)
 {
-	return rise_is_telling(study_of(row)->rise) ? (double)rise_bytes(study_of(row)->rise) : 0;
+	const struct group *rise = ((const struct study *)row->sums.own)->rise;
+
+	return rise_is_telling(rise) ? (double)rise_bytes(rise) : 0;
 }
 
 static struct verdict find_rise(const struct overview *overview)
@@ -170,24 +164,25 @@ static struct verdict find_growth(const struct overview *overview)
 /* Of the containers under one limit, the first row stands for them. */
 static double nearness(const struct overview *overview, const struct group *row)
 {
-	return fullness_is_near(row) ? limits_fullness(study_of(row)->limit) : 0;
+	return fullness_is_near(row) ? limits_fullness(limits_binding(row)) : 0;
 }
 
 static struct verdict find_full(const struct overview *overview)
 {
 	const struct report *report = overview->report;
 	const struct group *row = highest(overview, nearness);
-	struct binding_limit limit;
+	struct limit limit;
 	struct filling filling;
-	const char *subject;
+	const char *subject, *path;
 
 	if (!row)
 		return (struct verdict){ 0 };
-	limit = study_of(row)->limit;
-	filling = fullness_of_limit(limit.note);
+	limit = limits_binding(row);
+	path = limit.row->attribution.cgroup->path;
+	filling = fullness_of_limit(limit.row);
 	subject = limit.is_shared ?
 			  SAY("%s shares the limit of %s, which is %.0f%% full",
-			      words_name(report, row), limit.path, 100 * limits_fullness(limit)) :
+			      words_name(report, row), path, 100 * limits_fullness(limit)) :
 			  SAY("%s is at %.0f%% of its limit", words_name(report, row),
 			      100 * limits_fullness(limit));
 	return (struct verdict){
@@ -196,11 +191,11 @@ static struct verdict find_full(const struct overview *overview)
 				SAY("%s, most of it kernel memory.", subject) :
 				SAY("%s, but not with kernel memory: %s%s.", subject,
 				    fullness_words(report->document, filling, false),
-				    fullness_whose(report, row->set, limit.path, filling)),
-		.detail = fullness_division(report->document, limit.note),
+				    fullness_whose(report, row->set, path, filling)),
+		.detail = fullness_division(report->document, limit.row),
 		.row = row,
 		.is_not_kernels = filling.filler != FILLER_KERNEL,
-		.is_left_over = fullness_is_left_over(row->set, limit.path, filling)
+		.is_left_over = fullness_is_left_over(row->set, path, filling)
 	};
 }
 
@@ -211,7 +206,7 @@ static uint64_t lasting_bytes(const struct group *group)
 
 static bool is_nobodys(const struct group *row)
 {
-	return study_of(row)->holdings->first->attribution.paid_by >= PAYER_NOBODY;
+	return row->largest->attribution.paid_by >= PAYER_NOBODY;
 }
 
 /* Of what nobody pays for, the part that is out of the ordinary. */
@@ -228,12 +223,13 @@ static uint64_t odd_bytes(const struct study *study, double host)
 /* What the kernel could free counts for less than any that it could not. */
 static double prominence(const struct overview *overview, const struct group *row)
 {
-	const struct study *study = study_of(row);
+	const struct study *study;
 	double host = cell_real(document_figure(overview->report->document, "mem_total"));
 	uint64_t held = row->sums.counters.held_bytes;
 
-	if (!study->holdings || held < SMALLEST_HOLDING)
+	if (held < SMALLEST_HOLDING)
 		return 0;
+	study = study_of(row);
 	if (is_nobodys(row))
 		return (double)odd_bytes(study, host);
 	if ((double)held < CONTAINERS_SHARE * host &&

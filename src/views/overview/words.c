@@ -114,10 +114,10 @@ static const char *if_mixed(const struct group *row, const struct group *part)
 
 static bool is_full_of_user_memory(const struct group *row)
 {
-	const struct binding_limit limit = study_of(row)->limit;
+	const struct limit limit = limits_binding(row);
 
 	return fullness_is_near(row) && !limit.is_shared && is_idle(row) &&
-	       fullness_of_limit(limit.note).filler != FILLER_KERNEL;
+	       fullness_of_limit(limit.row).filler != FILLER_KERNEL;
 }
 
 const char *words_for_row(struct report *report, const struct group *row)
@@ -134,7 +134,8 @@ const char *words_for_row(struct report *report, const struct group *row)
 	if (is_full_of_user_memory(row))
 		return document_text(report->document, "not kernel memory: %s",
 				     fullness_words(report->document,
-						    fullness_of_limit(study->limit.note), false));
+						    fullness_of_limit(limits_binding(row).row),
+						    false));
 	if (holder_tells(row))
 		return document_text(report->document, "%s%s%s", if_mixed(row, study->holder),
 				     holders_sentence(report, study->holder),
@@ -156,7 +157,7 @@ const char *words_remark(const struct report *report, const struct group *row)
 {
 	const struct study *study = study_of(row);
 	const struct group *directory =
-		study->dentries && is_idle(row) ? dentries_top(study->dentries) : NULL;
+		study->dentries && is_idle(row) ? dentries_top(report, study->dentries) : NULL;
 	unsigned int share = directory ? percent(snapshot_figure(directory, "dentries"),
 						 snapshot_figure(study->dentries, "dentries")) :
 					 0;
@@ -196,17 +197,23 @@ const char *words_for_steady_growth(const struct report *report, const struct gr
 
 const char *words_path(const struct report *report, const struct group *row)
 {
-	const struct study *study = study_of(row);
+	GPtrArray *ranking = report_metrics(report, NULL);
+	const struct group *path;
 
-	if (!study->path || !rise_is_telling(study->rise))
+	if (!report->is_sampled || !report->plan->tick || !rise_is_telling(study_of(row)->rise))
 		return NULL;
-	return document_text(report->document, "sampled: %s",
-			     report_text(report, study->path, BY_STACK));
+	g_ptr_array_add(ranking, (void *)&metric_highest);
+	path = groups_first(report_split(report, row, KEYS(BY_STACK), ranking));
+	if (!path || !sums_highest(&path->sums))
+		return NULL;
+	return document_text(report->document, "sampled: %s", report_text(report, path, BY_STACK));
 }
 
 const char *words_for_failures(const struct report *report, const struct group *row)
 {
-	const struct group *site = study_of(row)->failed_site;
+	const struct group *site =
+		groups_first(report_split(report, row, KEYS(BY_FUNCTION, BY_SIZE),
+					  report_metrics(report, METRICS(METRIC_FAILED))));
 	uint64_t pages = site->first->attribution.size /
 			 MAX(site->set->catalog->recording->recording.page_size, 1);
 	const struct huge_blocks blocks = huge_blocks_of(report);

@@ -23,9 +23,11 @@ static void add_holders(const struct report *report)
 {
 	const GPtrArray *fields = report_metrics(report, METRICS(METRIC_HELD_BYTES, METRIC_HELD));
 	const Grouping *holders =
-		holders_group(report, report_keys(report, 0,
-						  KEYS(BY_CONTAINER, BY_OBJECT, BY_HOLDER_CONTAINER,
-						       BY_HOLDER, BY_HOLDER_PID)));
+		snapshot_group(report, PART_HOLDERS,
+			       report_keys(report, 0,
+					   KEYS(BY_CONTAINER, BY_OBJECT, BY_HOLDER_CONTAINER,
+						BY_HOLDER, BY_HOLDER_PID)),
+			       NULL);
 	struct table *table =
 		report_table(report, "holders", NULL,
 			     report_keys(report, 0, KEYS(BY_CONTAINER, BY_OBJECT)), fields);
@@ -74,7 +76,7 @@ static void add_blocks(const struct report *report)
 	document_summarize(report->document, "block_bytes", UNIT_BYTES,
 			   NUMBER_CELL(huge_blocks_of(report).block_bytes));
 	table = snapshot_table(
-		report, "blockers", NULL, huge_blocks_blockers(report, list),
+		report, "blockers", NULL, snapshot_group(report, PART_BLOCKERS, list, NULL),
 		snapshot_metrics(report, PART_BLOCKERS, NAMES("gain_low", "gain_high")), 0);
 	table_add_column(table, "mark", NULL, UNIT_ID);
 	for (unsigned int i = 0; i < table->rows->len; i++) {

@@ -194,8 +194,7 @@ static void add_moments(const struct report *report)
 	const struct row_set *set = report_set(report, 0);
 	const GPtrArray *list = report_keys(report, 0, KEYS(BY_CONTAINER, BY_FUNCTION));
 	GPtrArray *groups = report_group(report, list, NULL)->groups;
-	struct table *table =
-		report_table(report, "at_kills", NULL, list, report_metrics(report, NULL));
+	struct table *table = report_table(report, "at_kills", NULL, list, NULL);
 	uint64_t last = 0;
 
 	table_add_column(table, "time", NULL, UNIT_SECONDS);
@@ -214,8 +213,7 @@ static void add_moments(const struct report *report)
 		for (unsigned int j = 0;
 		     j < MIN(ROWS_AT_A_KILL, groups->len) && live_at(groups->pdata[j], ticks - 1);
 		     j++) {
-			struct table_row *row = report_add_row(table, groups->pdata[j],
-							       report_metrics(report, NULL));
+			struct table_row *row = report_add_row(table, groups->pdata[j], NULL);
 
 			table_row_add(row, REAL_CELL(catalog_seconds(
 						   set->catalog,
