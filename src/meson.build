@@ -28,6 +28,7 @@ configure_file(output: 'config.h', configuration: {
 sources = files(
   'base/error.c',
   'base/nearest.c',
+  'base/tables.c',
   'base/text.c',
   'base/thread_pool.c',
   'capture/codec.c',

@@ -66,6 +66,7 @@ static struct cursor get_section(struct cursor *cursor)
 
 void codec_put_note(GByteArray *out, const struct note *note)
 {
+	const char *schema = note_schema(note->type);
 	uint8_t *start;
 	uint8_t *at;
 
@@ -73,12 +74,12 @@ void codec_put_note(GByteArray *out, const struct note *note)
 		return;
 	append_varint(out, note->type);
 	at = start = begin_section(out, 2 * note_bytes(note));
-	for (size_t i = 0; note_field_type(note->type, i); i++) {
+	for (size_t i = 0; schema[i]; i++) {
 		const union note_field *field = &note->fields[i];
 
-		if (note_field_type(note->type, i) == 'n') {
+		if (schema[i] == 'n') {
 			at = put_varint(at, field->number);
-		} else if (note_field_type(note->type, i) == 's') {
+		} else if (schema[i] == 's') {
 			if (field->text)
 				at = mempcpy(at, field->text, strnlen(field->text, LIMIT_STRING));
 			*at++ = '\0';
@@ -94,12 +95,14 @@ void codec_put_note(GByteArray *out, const struct note *note)
 /* Fields that an older writer did not know are 0 or "". Those of a newer one are ignored. */
 static bool get_fields(struct cursor *body, struct note *note, uint64_t list[LIMIT_STACK_DEPTH])
 {
-	for (size_t i = 0; note_field_type(note->type, i); i++) {
+	const char *schema = note_schema(note->type);
+
+	for (size_t i = 0; schema[i]; i++) {
 		union note_field *field = &note->fields[i];
 
-		if (note_field_type(note->type, i) == 'n') {
+		if (schema[i] == 'n') {
 			field->number = cursor_left(body) ? cursor_varint(body) : 0;
-		} else if (note_field_type(note->type, i) == 's') {
+		} else if (schema[i] == 's') {
 			field->text = cursor_left(body) ? cursor_string(body) : "";
 			if (strlen(field->text) > LIMIT_STRING)
 				return false;

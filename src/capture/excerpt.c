@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "capture/excerpt.h"
 
+#include "base/tables.h"
 #include "model/wall_clock.h"
 
 /* Changes to tasks are only of use to events, so they end this long after the last one. */
@@ -51,9 +52,7 @@ static void pass_loss(const struct excerpt *excerpt, const struct note *note)
 {
 	struct note own = *note;
 
-	own.loss.count -=
-		MIN(own.loss.count,
-		    GPOINTER_TO_SIZE(g_hash_table_lookup(excerpt->lost_before, loss_key(note))));
+	own.loss.count -= MIN(own.loss.count, table_number(excerpt->lost_before, loss_key(note)));
 	if (own.loss.count)
 		sink_note(excerpt->sink.next, &own);
 }

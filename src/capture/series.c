@@ -90,7 +90,7 @@ static void adapt_loss(const struct splice *splice, struct note *note)
 {
 	void *key = loss_key(note);
 
-	note->loss.count += GPOINTER_TO_SIZE(g_hash_table_lookup(splice->lost_before, key));
+	note->loss.count += table_number(splice->lost_before, key);
 	g_hash_table_insert(splice->lost, key, KEY(note->loss.count));
 }
 

@@ -5,6 +5,9 @@
 #include "base/text.h"
 #include "cli/say.h"
 
+#define QUIET_US (500 * G_TIME_SPAN_MILLISECOND)
+#define PROGRESS_STEP_US (100 * G_TIME_SPAN_MILLISECOND)
+
 void say(const char *format, ...)
 {
 	g_autofree char *text = NULL;
@@ -26,4 +29,23 @@ void say_progress(const char *line)
 {
 	if (isatty(STDERR_FILENO))
 		fprintf(stderr, "\r%s\033[K", line ? line : "");
+}
+
+void progress_show(struct progress *progress, const char *action, double done, const char *remark)
+{
+	gint64 now = g_get_monotonic_time();
+	g_autofree char *line = NULL;
+
+	if (!progress->due)
+		progress->due = now + QUIET_US;
+	if (now < progress->due)
+		return;
+	*progress = (struct progress){ now + PROGRESS_STEP_US, true };
+	say_progress(line = g_strdup_printf("kmem: %s, %.0f%%%s", action, 100 * done, remark));
+}
+
+void progress_end(const struct progress *progress)
+{
+	if (progress->shown)
+		say_progress(NULL);
 }

@@ -18,3 +18,13 @@ void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* A line on stderr that the next one replaces, if that is a terminal. NULL removes it. */
 void say_progress(const char *line);
+
+/* For work that is mostly quick. Start with all zeroes. */
+struct progress {
+	gint64 due;
+	bool shown;
+};
+
+/* Shows how much is @done, from 0 to 1, once the work has taken a while. */
+void progress_show(struct progress *progress, const char *action, double done, const char *remark);
+void progress_end(const struct progress *progress);

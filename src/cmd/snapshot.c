@@ -9,36 +9,14 @@
 #include "cli/rootfs_option.h"
 #include "cli/signals.h"
 #include "cmd/cmd.h"
-#include "host/files.h"
 #include "host/memory/memory_stats.h"
 #include "report/query_options.h"
 #include "report/report_job.h"
 #include "source/snapshot/take.h"
 
-#define QUIET (500 * MILLISECOND)
-#define PROGRESS_STEP (100 * MILLISECOND)
-
-struct progress {
-	uint64_t start;
-	uint64_t due;
-	bool shown;
-};
-
-static bool show_progress(double done, void *data)
+static bool show_progress(double done, void *progress)
 {
-	struct progress *progress = data;
-	uint64_t now = host_now();
-
-	if (now < progress->due)
-		return true;
-	progress->due = now + PROGRESS_STEP;
-	if (now - progress->start >= QUIET) {
-		g_autofree char *line = g_strdup_printf(
-			"kmem: scanning, %.0f%%; Ctrl-C gives what the files tell", 100 * done);
-
-		say_progress(line);
-		progress->shown = true;
-	}
+	progress_show(progress, "scanning", done, "; Ctrl-C gives what the files tell");
 	return !signals_end_is_pending();
 }
 
@@ -61,7 +39,7 @@ static void save_note(struct sink *sink, const struct note *note)
 static bool write_snapshot(const char *rootfs, struct scan_request request, int fd,
 			   const char *name, GPtrArray *warnings, GError **error)
 {
-	struct progress progress = { host_now() };
+	struct progress progress = { 0 };
 	g_autoptr(CaptureWriter) writer = NULL;
 	struct signalfd_siginfo signal_info;
 	int signals = signals_open();
@@ -74,8 +52,7 @@ static bool write_snapshot(const char *rootfs, struct scan_request request, int 
 	request.progress = show_progress;
 	request.data = &progress;
 	written = snapshot_take(rootfs, request, &saver.sink, error);
-	if (progress.shown)
-		say_progress(NULL);
+	progress_end(&progress);
 	while (read(signals, &signal_info, sizeof(signal_info)) > 0)
 		;
 	close(signals);

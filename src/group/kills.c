@@ -51,11 +51,9 @@ static bool is_countable(const Document *document)
 
 void kills_summarize(const struct report *report)
 {
-	bool watched = true;
+	bool watched = report->all_recordings & RECORDING_OOM_KILLS;
 	uint64_t count = 0;
 
-	for (unsigned int i = 0; i < report->sets->len; i++)
-		watched &= catalog_has(report_set(report, i)->catalog, RECORDING_OOM_KILLS);
 	for (unsigned int i = 0; i < report->kills->len; i++)
 		count += 1 +
 			 ((const struct oom_kill *)report->kills->pdata[i])->note->oom_kill.earlier;

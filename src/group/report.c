@@ -280,6 +280,8 @@ void report_init(struct report *report, const Plan *plan, const GPtrArray *sets,
 		.query = query,
 		.sets = sets,
 		.options = options,
+		.all_recordings = UINT64_MAX,
+		.all_snapshots = UINT64_MAX,
 	};
 	whole = report_group_as(report, total_request(report));
 	report->total = &((const struct group *)whole->groups->pdata[0])->sums;
@@ -291,6 +293,10 @@ void report_init(struct report *report, const Plan *plan, const GPtrArray *sets,
 		const struct row_set *set = report_set(report, i);
 
 		report->is_sampled |= catalog_is_sampled(set->catalog);
+		report->has_history |= plan->wants_history && catalog_has_history(set->catalog);
+		report->any_recording |= set->catalog->recording->recording.flags;
+		report->all_recordings &= set->catalog->recording->recording.flags;
+		report->all_snapshots &= snapshot_flags(set->catalog->snapshot);
 		report->has_snapshot |= row_set_has_snapshot(set);
 		for (unsigned int j = 0; j < set->oom_kills->len; j++)
 			g_ptr_array_add(report->kills,

@@ -38,6 +38,10 @@ struct report {
 	bool has_frees; /* and so figures of what is live */
 	bool has_snapshot;
 	bool is_sampled;
+	bool has_history; /* of enough snapshots to say when something grew */
+	/* The flags that any and that all of the recordings have, and those of all their snapshots.
+	 */
+	uint64_t any_recording, all_recordings, all_snapshots;
 	GPtrArray *merged_caches; /* the names of those that it shows */
 	bool is_crowded;	  /* it has no room to list their other names */
 };

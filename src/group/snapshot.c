@@ -217,14 +217,10 @@ void snapshot_require_scan(const struct report *report)
 
 static bool is_of_whole_hosts(const struct report *report)
 {
-	for (unsigned int i = 0; i < report->sets->len; i++) {
-		const struct catalog *catalog = report_set(report, i)->catalog;
-
-		if (catalog->selections->len ||
-		    !snapshot_has(catalog->snapshot, SNAPSHOT_KNOWS_KEPT))
+	for (unsigned int i = 0; i < report->sets->len; i++)
+		if (report_set(report, i)->catalog->selections->len)
 			return false;
-	}
-	return !report->query->filters->len;
+	return (report->all_snapshots & SNAPSHOT_KNOWS_KEPT) && !report->query->filters->len;
 }
 
 void snapshot_summarize(const struct report *report)

@@ -71,18 +71,13 @@ const char *things_in(Document *document, uint64_t count, const char *noun, cons
 /* From /proc/slabinfo, or else from the figures, in which a cgroup also pays for a pointer. */
 static uint64_t object_size(const struct group *cache)
 {
-	const GPtrArray *notes = cache->set->catalog->memory_stats;
+
 	const struct attribution *holding = &cache->first->attribution;
+	const struct note *listed = catalog_cache(cache->set->catalog, holding->cache);
 	uint64_t each = cache->sums.counters.held_bytes / MAX(cache->sums.counters.held, 1);
 
-	for (unsigned int i = 0; i < notes->len; i++) {
-		const struct note *note = notes->pdata[i];
-
-		if (note->type == NOTE_SLAB_CACHE &&
-		    g_str_equal(note->slab_cache.name, holding->cache))
-			return note->slab_cache.object_size;
-	}
-	return each - MIN(each, holding->cgroup ? sizeof(uint64_t) : 0);
+	return listed ? listed->slab_cache.object_size :
+			each - MIN(each, holding->cgroup ? sizeof(uint64_t) : 0);
 }
 
 const char *things_of_cache(const struct report *report, const struct group *cache)

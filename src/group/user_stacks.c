@@ -6,15 +6,6 @@
 /* In whole percent. From this share on, nobody needs to be told. */
 #define NEARLY_ALL 99
 
-static bool were_recorded(const struct report *report)
-{
-	for (unsigned int i = 0; i < report->sets->len; i++)
-		if (report_set(report, i)->catalog->recording->recording.flags &
-		    RECORDING_USER_STACKS)
-			return true;
-	return false;
-}
-
 static struct cell has_frames(const struct key *key, const struct key_formatter *formatter,
 			      const struct attribution *attribution)
 {
@@ -48,10 +39,11 @@ void user_stacks_summarize(const struct report *report)
 	bool is_asked = query_uses(report->query, BY_USER_FUNCTION);
 	bool are_shown = is_asked || query_uses(report->query, BY_STACK) ||
 			 g_ptr_array_find(report->plan->details, &keys[BY_STACK], NULL);
-	struct cell share = are_shown && were_recorded(report) ? share_of_bytes(report) : NULL_CELL;
+	bool were_recorded = report->any_recording & RECORDING_USER_STACKS;
+	struct cell share = are_shown && were_recorded ? share_of_bytes(report) : NULL_CELL;
 
 	document_summarize(report->document, "user_stack_percent", UNIT_PERCENT, share);
-	if (is_asked && report->has_events && !were_recorded(report))
+	if (is_asked && report->has_events && !were_recorded)
 		document_warn(report->document, "the application's frames were not recorded\n"
 						"Record with --user-stacks.");
 	if (share.type != CELL_NULL && cell_real(share) < NEARLY_ALL)

@@ -6,6 +6,7 @@
 
 #include "host/cgroups.h"
 #include "host/files.h"
+#include "model/catalog.h"
 
 static uint64_t resource_limit(int resource)
 {
@@ -14,39 +15,30 @@ static uint64_t resource_limit(int resource)
 	return getrlimit(resource, &limit) == 0 ? limit.rlim_cur : UINT64_MAX;
 }
 
-/* @line is "ID:CONTROLLERS:PATH". A limit on any cgroup above applies too. */
-static uint64_t cgroup_limit(const struct hierarchies *hierarchies, char *line)
+/* A limit on any cgroup above applies too. */
+static uint64_t cgroup_limit(const struct hierarchy *memory)
 {
-	const struct hierarchy *memory = &hierarchies->all[hierarchies->memory_hierarchy];
+	g_autofree char *path = g_strdup(memory->own_mount ? memory->own_path : NULL);
 	uint64_t least = UINT64_MAX;
-	char *path = strstr(line, ":/");
 
-	if (!path || !memory->own_mount || g_ascii_strtoull(line, NULL, 10) != memory->id)
-		return least;
-	for (char *end = strchr(++path, '\0'); end; end = strrchr(path, '/')) {
-		g_autofree char *text = NULL;
+	for (bool more = path; more; more = cgroup_path_go_up(path)) {
+		g_autofree char *directory = g_strconcat(memory->own_mount, path, NULL);
+		uint64_t limit = host_read_number(directory, memory->id ? "memory.limit_in_bytes" :
+									  "memory.max");
 
-		*end = '\0';
-		text = host_read("%s%s/%s", memory->own_mount, path,
-				 memory->id ? "memory.limit_in_bytes" : "memory.max");
-		if (text && g_ascii_isdigit(*text))
-			least = MIN(least, g_ascii_strtoull(text, NULL, 10));
+		least = limit ? MIN(least, limit) : least;
 	}
 	return least;
 }
 
 uint64_t allowance_bytes(void)
 {
-	g_auto(GStrv) lines = host_read_lines("/proc/self/cgroup");
+
 	uint64_t least = (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize();
 	struct hierarchies hierarchies;
 
 	hierarchies_read(&hierarchies);
-	for (char **line = lines; *line; line++) {
-		uint64_t limit = cgroup_limit(&hierarchies, *line);
-
-		least = MIN(least, limit);
-	}
+	least = MIN(least, cgroup_limit(&hierarchies.all[hierarchies.memory_hierarchy]));
 	hierarchies_clear(&hierarchies);
 	return MIN(least, MIN(resource_limit(RLIMIT_AS), resource_limit(RLIMIT_DATA)));
 }

@@ -73,6 +73,7 @@ static void add_v1(struct hierarchies *hierarchies, char **lines, bool memory)
 		hierarchies->all[hierarchies->count++] = (struct hierarchy){
 			.id = g_ascii_strtoull(fields[0], NULL, 10),
 			.controllers = g_strdup(fields[1]),
+			.own_path = g_strdup(fields[2]),
 		};
 	}
 }
@@ -84,6 +85,10 @@ void hierarchies_read(struct hierarchies *hierarchies)
 
 	*hierarchies = (struct hierarchies){ .all[HIERARCHY_UNIFIED].controllers = g_strdup(""),
 					     .count = 1 };
+	for (char **line = lines; *line; line++)
+		if (g_str_has_prefix(*line, "0::") && !hierarchies->all[HIERARCHY_UNIFIED].own_path)
+			hierarchies->all[HIERARCHY_UNIFIED].own_path =
+				g_strdup(*line + strlen("0::"));
 	add_v1(hierarchies, lines, true);
 	add_v1(hierarchies, lines, false);
 	for (unsigned int hierarchy = 0; hierarchy < hierarchies->count; hierarchy++)
@@ -96,6 +101,7 @@ void hierarchies_clear(struct hierarchies *hierarchies)
 		g_free(hierarchies->all[hierarchy].controllers);
 		g_free(hierarchies->all[hierarchy].mount);
 		g_free(hierarchies->all[hierarchy].own_mount);
+		g_free(hierarchies->all[hierarchy].own_path);
 	}
 	hierarchies->count = 0;
 }

@@ -13,7 +13,8 @@ struct hierarchy {
 	char *controllers; /* with commas; "" for v2 */
 	char *mount;	   /* that shows the most of it, or NULL */
 	bool is_whole;	   /* @mount shows its root */
-	char *own_mount;   /* what the paths in /proc/self/cgroup start from, or NULL */
+	char *own_path;	   /* of this process's cgroup, or NULL */
+	char *own_mount;   /* what that path starts from, or NULL */
 };
 
 /* Cgroup keys name a hierarchy by its index here. v2 comes first, then v1's memory. */

@@ -39,6 +39,13 @@ char **host_read_lines(const char *path)
 	return g_strsplit(text ? g_strchomp(text) : "", "\n", -1);
 }
 
+uint64_t host_read_number(const char *directory, const char *file)
+{
+	g_autofree char *text = host_read("%s/%s", directory, file);
+
+	return text ? g_ascii_strtoull(text, NULL, 10) : 0;
+}
+
 int64_t host_figure(const char *text, const char *name)
 {
 	size_t length = strlen(name);

@@ -18,6 +18,17 @@ char **host_read_lines(const char *path);
  */
 int64_t host_figure(const char *text, const char *name);
 
+/* The same, with 0 for a line that is missing. */
+static inline int64_t host_count(const char *text, const char *name)
+{
+	int64_t count = host_figure(text, name);
+
+	return MAX(count, 0);
+}
+
+/* The number that a @file in @directory holds. 0 for a file that is missing, or that says "max". */
+uint64_t host_read_number(const char *directory, const char *file);
+
 uint64_t host_clock(clockid_t clock);
 
 /* CLOCK_MONOTONIC, which both sources stamp events with. */

@@ -11,7 +11,6 @@ uint64_t own_cpu_time(void)
 uint64_t own_resident_bytes(void)
 {
 	g_autofree char *status = host_read("/proc/self/status");
-	int64_t kibibytes = host_figure(status, "VmRSS");
 
-	return MAX(kibibytes, 0) << 10;
+	return host_count(status, "VmRSS") << 10;
 }

@@ -4,19 +4,14 @@
 /* Returns the memory cgroups that have had each path. A restart brings a path back. */
 static GHashTable *index_paths(const struct catalog *catalog)
 {
-	GHashTable *by_path = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
-						    (GDestroyNotify)g_ptr_array_unref);
+	GHashTable *by_path = lists_new(g_str_hash, g_str_equal);
 	struct cgroup *cgroup;
 	GHashTableIter iter;
 
 	g_hash_table_iter_init(&iter, catalog->cgroups);
-	while (g_hash_table_iter_next(&iter, NULL, (void **)&cgroup)) {
-		if (!cgroup->path || CGROUP_KEY_HIERARCHY(cgroup->key) != catalog->memory_hierarchy)
-			continue;
-		if (!g_hash_table_contains(by_path, cgroup->path))
-			g_hash_table_insert(by_path, cgroup->path, g_ptr_array_new());
-		g_ptr_array_add(g_hash_table_lookup(by_path, cgroup->path), cgroup);
-	}
+	while (g_hash_table_iter_next(&iter, NULL, (void **)&cgroup))
+		if (cgroup->path && CGROUP_KEY_HIERARCHY(cgroup->key) == catalog->memory_hierarchy)
+			lists_append(by_path, cgroup->path, cgroup);
 	return by_path;
 }
 

@@ -9,30 +9,21 @@
 #define UNSEEN_SHARE 20
 #define NO_ROW G_MAXUINT
 
-/* The counters of each call site in @domain, whatever the query selects. */
-static GHashTable *sum_by_site(const GPtrArray *buckets, const struct domain *domain)
+/* What all buckets of one call site have, whatever the query selects. */
+struct site {
+	const struct domain *domain;
+	uint64_t address;
+	uint64_t unseen_frees, live;
+};
+
+static struct site *site_of(GHashTable *sites, const struct row *row)
 {
-	GHashTable *sites = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-
-	for (unsigned int i = 0; i < buckets->len; i++) {
-		const struct bucket *bucket = buckets->pdata[i];
-		struct counters *site;
-
-		if (!bucket || bucket->row.attribution.domain != domain)
-			continue;
-		site = g_hash_table_lookup(sites, KEY(bucket->row.attribution.site));
-		if (!site) {
-			site = g_new0(struct counters, 1);
-			g_hash_table_insert(sites, KEY(bucket->row.attribution.site), site);
-		}
-		counters_add(site, &bucket->row.counters);
-	}
-	return sites;
+	return pairs_get(sites, (&(struct site){ row->attribution.domain, row->attribution.site }));
 }
 
 /* Whether the objects that seem live in @row may in truth be freed. */
 static bool is_doubtful(const struct analysis *analysis, const struct row *row,
-			const struct counters *site)
+			const struct site *site)
 {
 	const struct catalog *catalog = analysis->catalog;
 	const struct note *symbol = catalog_symbol(catalog, row->attribution.site);
@@ -45,21 +36,25 @@ static bool is_doubtful(const struct analysis *analysis, const struct row *row,
 	       quirks_frees_out_of_sight(symbol->symbol.name);
 }
 
-static void mark_doubtful_bytes(const struct analysis *analysis, const struct domain *domain)
+static void mark_doubtful_bytes(const struct analysis *analysis)
 {
-	g_autoptr(GHashTable) sites = sum_by_site(analysis->buckets.by_index, domain);
+	g_autoptr(GList) buckets = g_hash_table_get_values(analysis->buckets.by_attribution);
+	g_autoptr(GHashTable) sites = pairs_new(g_free);
 
-	for (unsigned int i = 0; i < analysis->buckets.by_index->len; i++) {
-		struct bucket *bucket = analysis->buckets.by_index->pdata[i];
-		struct row *row = bucket ? &bucket->row : NULL;
+	for (const GList *item = buckets; item; item = item->next) {
+		const struct row *row = &((const struct bucket *)item->data)->row;
 
-		if (!row || row->attribution.domain != domain)
-			continue;
-		row->counters.doubtful_bytes = 0;
-		if (row->counters.live_bytes &&
-		    is_doubtful(analysis, row,
-				g_hash_table_lookup(sites, KEY(row->attribution.site))))
-			row->counters.doubtful_bytes = row->counters.live_bytes;
+		site_of(sites, row)->unseen_frees += row->counters.unseen_frees;
+		site_of(sites, row)->live += row->counters.live;
+	}
+	for (const GList *item = buckets; item; item = item->next) {
+		struct row *row = &((struct bucket *)item->data)->row;
+
+		row->counters.doubtful_bytes =
+			row->counters.live_bytes &&
+					is_doubtful(analysis, row, site_of(sites, row)) ?
+				row->counters.live_bytes :
+				0;
 	}
 }
 
@@ -173,9 +168,7 @@ const struct row_set *analysis_rows(struct analysis *analysis, const Plan *plan)
 	for (unsigned int i = 0; i < buckets->len; i++)
 		analysis->row_of_bucket[i] =
 			buckets->pdata[i] ? add_row(analysis, buckets->pdata[i]) : NO_ROW;
-	for (size_t id = 0; id < LIMIT_DOMAINS; id++)
-		if (known_of_domain(catalog, catalog->domains[id]) & KNOWN_FREES)
-			mark_doubtful_bytes(analysis, catalog->domains[id]);
+	mark_doubtful_bytes(analysis);
 	g_clear_pointer(&set->oom_kills, g_array_unref);
 	set->oom_kills =
 		oom_kills_select(&plan->query, catalog, set->start, analysis_span_end(analysis));

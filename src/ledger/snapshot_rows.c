@@ -106,6 +106,7 @@ struct row *snapshot_rows_add(GArray *rows, const struct cgroup *cgroup, enum pa
 
 /* One cgroup's bytes of one kind, in the snapshot without the scan and in the one with it. */
 struct division {
+	uint64_t cgroup, kind;
 	uint64_t whole, own, exited;
 };
 
@@ -117,11 +118,9 @@ static void add_to_divisions(GHashTable *divisions, const struct snapshot *snaps
 
 		if (note->type != NOTE_HOLDING || !note->paid.cgroup)
 			continue;
-		division = g_hash_table_lookup(divisions, KEY(note->paid.cgroup));
-		if (!division)
-			g_hash_table_insert(divisions, KEY(note->paid.cgroup),
-					    division = g_new0(struct division, N_KINDS));
-		division += kind_from_name(note->holding.kind);
+		division = pairs_get(divisions,
+				     (&(struct division){ note->paid.cgroup,
+							  kind_from_name(note->holding.kind) }));
 		if (!scanned)
 			division->whole += note->holding.bytes;
 		else if (note->paid.payer == PAYER_EXITED)
@@ -137,32 +136,26 @@ static void add_to_divisions(GHashTable *divisions, const struct snapshot *snaps
  */
 static void even_out_scans(GArray *rows, struct catalog *catalog)
 {
-	g_autoptr(GHashTable) divisions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_autoptr(GHashTable) divisions = pairs_new(g_free);
 	bool last_is_scanned = snapshot_is_scanned(catalog->snapshot);
-	const struct division *all;
+	const struct division *division;
 	GHashTableIter iter;
-	void *key;
 
 	add_to_divisions(divisions, catalog->first_snapshot, !last_is_scanned);
 	add_to_divisions(divisions, catalog->snapshot, last_is_scanned);
 	g_hash_table_iter_init(&iter, divisions);
-	while (g_hash_table_iter_next(&iter, &key, (void **)&all)) {
-		const struct cgroup *cgroup = catalog_cgroup(catalog, GPOINTER_TO_SIZE(key));
+	while (g_hash_table_iter_next(&iter, (void **)&division, NULL)) {
+		const struct cgroup *cgroup = catalog_cgroup(catalog, division->cgroup);
+		uint64_t hidden = MIN(division->exited,
+				      division->whole - MIN(division->own, division->whole));
 
-		for (enum kind kind = 0; kind < N_KINDS; kind++) {
-			const struct division *division = &all[kind];
-			uint64_t hidden =
-				MIN(division->exited,
-				    division->whole - MIN(division->own, division->whole));
-
-			if (!hidden)
-				continue;
-			hidden = last_is_scanned ? hidden : -hidden;
-			snapshot_rows_add(rows, cgroup, PAYER_CGROUP, kind)->counters.held_change =
-				(int64_t)hidden;
-			snapshot_rows_add(rows, cgroup, PAYER_EXITED, kind)->counters.held_change =
-				(int64_t)-hidden;
-		}
+		if (!hidden)
+			continue;
+		hidden = last_is_scanned ? hidden : -hidden;
+		snapshot_rows_add(rows, cgroup, PAYER_CGROUP, division->kind)
+			->counters.held_change = (int64_t)hidden;
+		snapshot_rows_add(rows, cgroup, PAYER_EXITED, division->kind)
+			->counters.held_change = (int64_t)-hidden;
 	}
 }
 
@@ -267,20 +260,17 @@ static void fold_small_caches(GArray *rows, GPtrArray *small, struct catalog *ca
 	}
 }
 
-static void add_caches(GArray *rows, const struct catalog *catalog)
+static void add_cache(void *name, void *listed, void *rows)
 {
-	for (unsigned int i = 0; i < catalog->memory_stats->len; i++) {
-		const struct note *note = catalog->memory_stats->pdata[i];
-		struct row *row;
+	const struct note *note = ((const struct listed_cache *)listed)->at[PHASE_END];
+	struct row *row = note ? add_row(rows, PART_CACHES, NULL, PAYER_CGROUP) : NULL;
 
-		if (note->type != NOTE_SLAB_CACHE || note->slab_cache.phase != PHASE_END)
-			continue;
-		row = add_row(rows, PART_CACHES, NULL, PAYER_CGROUP);
-		row->attribution.cache = note->slab_cache.name;
-		row->counters.figures[0] = note->slab_cache.total_bytes;
-		row->counters.figures[1] =
-			note->slab_cache.used_bytes / MAX(note->slab_cache.object_size, 1);
-	}
+	if (!row)
+		return;
+	row->attribution.cache = name;
+	row->counters.figures[0] = note->slab_cache.total_bytes;
+	row->counters.figures[1] =
+		note->slab_cache.used_bytes / MAX(note->slab_cache.object_size, 1);
 }
 
 /* The latest comes first. */
@@ -376,7 +366,7 @@ GArray *snapshot_rows_new(const Plan *plan, struct catalog *catalog, const GArra
 		add_change(rows, catalog);
 		doubt_changes_by_cache(rows, catalog);
 	}
-	add_caches(rows, catalog);
+	g_hash_table_foreach(catalog->caches, add_cache, rows);
 	add_kills(rows, kills);
 	return rows;
 }

@@ -3,7 +3,7 @@
 
 struct account {
 	const struct cgroup *cgroup;
-	enum payer_type paid_by;
+	uint64_t paid_by;
 	bool exited;
 	uint64_t held, claimed;
 	uint64_t left;
@@ -11,17 +11,10 @@ struct account {
 
 static struct account *account_of(GHashTable *accounts, const struct row *row)
 {
-	/* A cgroup's address is aligned, which leaves its low bits for the type. */
-	void *key = GSIZE_TO_POINTER((uintptr_t)row->attribution.cgroup | row->attribution.paid_by);
-	struct account *account = g_hash_table_lookup(accounts, key);
+	const struct account wanted = { row->attribution.cgroup, row->attribution.paid_by,
+					row->exited };
 
-	if (!account) {
-		account = g_new(struct account, 1);
-		*account = (struct account){ row->attribution.cgroup, row->attribution.paid_by,
-					     row->exited };
-		g_hash_table_insert(accounts, key, account);
-	}
-	return account;
+	return pairs_get(accounts, &wanted);
 }
 
 static void add_rest(void *key, void *value, void *rows)
@@ -45,7 +38,7 @@ static void add_rest(void *key, void *value, void *rows)
 
 void unexplained_add(GArray *rows)
 {
-	g_autoptr(GHashTable) accounts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_autoptr(GHashTable) accounts = pairs_new(g_free);
 
 	for (unsigned int i = 0; i < rows->len; i++) {
 		const struct row *row = &g_array_index(rows, struct row, i);

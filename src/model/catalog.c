@@ -17,6 +17,15 @@ static void cgroup_free(void *data)
 	g_free(cgroup);
 }
 
+static void cache_free(void *data)
+{
+	struct listed_cache *cache = data;
+
+	g_free(cache->at[PHASE_START]);
+	g_free(cache->at[PHASE_END]);
+	g_free(cache);
+}
+
 static void take_note(struct sink *sink, const struct note *note)
 {
 	catalog_apply((struct catalog *)sink, note);
@@ -33,7 +42,7 @@ struct catalog *catalog_new(void)
 	catalog->gfp_flags = g_ptr_array_new_with_free_func(g_free);
 	catalog->selections = g_ptr_array_new_with_free_func(g_free);
 	catalog->gaps = g_ptr_array_new_with_free_func(g_free);
-	catalog->memory_stats = g_ptr_array_new_with_free_func(g_free);
+
 	catalog->slab_changes = g_ptr_array_new_with_free_func(g_free);
 	catalog->oom_kills = g_ptr_array_new_with_free_func(g_free);
 	catalog->clocks = g_ptr_array_new_with_free_func(g_free);
@@ -48,7 +57,7 @@ struct catalog *catalog_new(void)
 	catalog->selected_paths = g_hash_table_new(g_str_hash, g_str_equal);
 	catalog->unused_stacks = g_hash_table_new(NULL, NULL);
 	catalog->unused_frames = g_hash_table_new(NULL, NULL);
-	catalog->merged_caches = g_hash_table_new(g_str_hash, g_str_equal);
+	catalog->caches = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, cache_free);
 	catalog->binaries = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
 	catalog->history = history_new();
 	catalog->source_lines =
@@ -72,7 +81,8 @@ void catalog_free(struct catalog *catalog)
 	g_ptr_array_unref(catalog->gfp_flags);
 	g_ptr_array_unref(catalog->selections);
 	g_ptr_array_unref(catalog->gaps);
-	g_ptr_array_unref(catalog->memory_stats);
+	g_free(catalog->free_pages[PHASE_START]);
+	g_free(catalog->free_pages[PHASE_END]);
 	g_ptr_array_unref(catalog->slab_changes);
 	g_ptr_array_unref(catalog->oom_kills);
 	g_ptr_array_unref(catalog->clocks);
@@ -87,7 +97,7 @@ void catalog_free(struct catalog *catalog)
 	g_hash_table_unref(catalog->selected_paths);
 	g_hash_table_unref(catalog->unused_stacks);
 	g_hash_table_unref(catalog->unused_frames);
-	g_hash_table_unref(catalog->merged_caches);
+	g_hash_table_unref(catalog->caches);
 	g_hash_table_unref(catalog->binaries);
 	g_hash_table_unref(catalog->source_lines);
 	snapshot_free(catalog->snapshot);
@@ -237,17 +247,21 @@ static void define_charging(struct catalog *catalog, const struct note *note)
 	catalog->memory_hierarchy = note->memory_controller.hierarchy % LIMIT_HIERARCHIES;
 }
 
-static void add_memory_stat(struct catalog *catalog, const struct note *note)
+static void define_cache(struct catalog *catalog, const struct note *note)
 {
+	struct listed_cache *cache = g_hash_table_lookup(catalog->caches, note->slab_cache.name);
+	uint64_t phase = note->slab_cache.phase;
 	struct note *copy;
 
-	if (note->fields[0].number >= N_PHASES)
+	if (phase >= N_PHASES || (cache && cache->at[phase]))
 		return;
 	copy = note_copy(note);
-	g_ptr_array_add(catalog->memory_stats, copy);
-	if (note->type == NOTE_SLAB_CACHE && *copy->slab_cache.aliases)
-		g_hash_table_insert(catalog->merged_caches, (char *)copy->slab_cache.name,
-				    (char *)copy->slab_cache.aliases);
+	if (!cache)
+		g_hash_table_insert(catalog->caches, (char *)copy->slab_cache.name,
+				    cache = g_new0(struct listed_cache, 1));
+	cache->at[phase] = copy;
+	cache->last = cache->at[PHASE_END] ? cache->at[PHASE_END] : copy;
+	catalog->has_merged_caches |= *copy->slab_cache.aliases != '\0';
 }
 
 static void add_to_snapshot(struct catalog *catalog, const struct note *note)
@@ -381,8 +395,12 @@ void catalog_apply(struct catalog *catalog, const struct note *note)
 		g_ptr_array_add(catalog->slab_changes, note_copy(note));
 		break;
 	case NOTE_SLAB_CACHE:
+		define_cache(catalog, note);
+		break;
 	case NOTE_FREE_PAGES:
-		add_memory_stat(catalog, note);
+		if (note->free_pages.phase < N_PHASES &&
+		    !catalog->free_pages[note->free_pages.phase])
+			catalog->free_pages[note->free_pages.phase] = note_copy(note);
 		break;
 	default:
 		if (note_is_of_snapshot(note))
@@ -441,9 +459,18 @@ const GArray *catalog_source_lines(const struct catalog *catalog, uint64_t addre
 	return g_hash_table_lookup(catalog->source_lines, KEY(address));
 }
 
+const struct note *catalog_cache(const struct catalog *catalog, const char *name)
+{
+	const struct listed_cache *cache = name ? g_hash_table_lookup(catalog->caches, name) : NULL;
+
+	return cache ? cache->last : NULL;
+}
+
 const char *catalog_aliases(const struct catalog *catalog, const char *cache)
 {
-	return cache ? g_hash_table_lookup(catalog->merged_caches, cache) : NULL;
+	const struct note *note = catalog_cache(catalog, cache);
+
+	return note && *note->slab_cache.aliases ? note->slab_cache.aliases : NULL;
 }
 
 bool catalog_is_of_same_boot(const struct catalog *catalog, const struct catalog *other)
@@ -631,7 +658,8 @@ char *catalog_lossy_cpus(const struct catalog *catalog)
 enum charging catalog_charging(const struct catalog *catalog)
 {
 	/* This capture says nothing of the controller, and has figures but none of a cgroup. */
-	if (catalog->charging == CHARGING_UNTOLD && catalog->memory_stats->len)
+	if (catalog->charging == CHARGING_UNTOLD &&
+	    (catalog->free_pages[PHASE_START] || g_hash_table_size(catalog->caches)))
 		return CHARGING_UNKNOWN;
 	return catalog->charging;
 }

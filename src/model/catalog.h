@@ -2,6 +2,7 @@
 /* All that a recording's notes have defined so far. It owns whatever its lookups return. */
 #pragma once
 
+#include "base/tables.h"
 #include "base/units.h"
 #include "model/container.h"
 #include "model/domain.h"
@@ -11,9 +12,6 @@
 #include "model/limits.h"
 #include "model/sink.h"
 #include "model/snapshot.h"
-
-/* The tables hold 64-bit keys in place of pointers. */
-#define KEY(number) GSIZE_TO_POINTER(number)
 
 /* The victims of one shortage follow each other within this time. */
 #define GROUP_KILL_PAUSE SECOND
@@ -36,6 +34,12 @@ struct cgroup {
 	uint64_t born;	       /* 0 if it is older than the recording */
 	uint64_t gone;	       /* 0 while it exists */
 	uint64_t wanted_until; /* the number of the last snapshot that may still name it */
+};
+
+/* What /proc/slabinfo said of a cache. Either note may be NULL. */
+struct listed_cache {
+	struct note *at[N_PHASES];
+	const struct note *last; /* the later one of those */
 };
 
 /* A place in the source of the kernel, or of an application. */
@@ -64,7 +68,7 @@ struct catalog {
 	unsigned int memory_hierarchy; /* the hierarchy of the memory controller */
 	uint64_t loss[N_LOSS_CAUSES];
 	/* These hold notes, in the order of their arrival. */
-	GPtrArray *facts, *warnings, *gfp_flags, *selections, *gaps, *memory_stats, *oom_kills;
+	GPtrArray *facts, *warnings, *gfp_flags, *selections, *gaps, *oom_kills;
 	GPtrArray *slab_changes;
 	GPtrArray *clocks; /* one note for each setting, in order of time */
 	/* These hold notes too, except that cgroups holds struct cgroup. */
@@ -74,8 +78,10 @@ struct catalog {
 	GHashTable *selected_paths; /* a set, of the paths in the selections */
 	GHashTable *unused_stacks;  /* by id, the time from which no event has it */
 	GHashTable *unused_frames;  /* a set, of applications' frames that no new stack has */
-	GHashTable *merged_caches;  /* from a slab cache's name to its other names */
-	GHashTable *binaries;	    /* their notes, by module */
+	GHashTable *caches;	    /* struct listed_cache, by name */
+	bool has_merged_caches;
+	struct note *free_pages[N_PHASES]; /* either may be NULL */
+	GHashTable *binaries;		   /* their notes, by module */
 	/*
 	 * From debug information, or for an application from its symbols' notes. For a code
 	 * address, it has a GArray of struct source_line, with the innermost inlined function first
@@ -97,6 +103,7 @@ void catalog_apply(struct catalog *catalog, const struct note *note);
 /* Each returns NULL for what is not defined. */
 const struct domain *catalog_domain(const struct catalog *catalog, const char *name);
 const char *catalog_fact(const struct catalog *catalog, const char *name);
+const struct note *catalog_cache(const struct catalog *catalog, const char *name);
 const char *catalog_label(const struct catalog *catalog, uint32_t id);
 const struct note *catalog_stack(const struct catalog *catalog, uint32_t id);
 const struct note *catalog_symbol(const struct catalog *catalog, uint64_t address);

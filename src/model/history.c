@@ -1,22 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "model/history.h"
 
+#include "base/tables.h"
+
 /* Of the payers that hold nothing any more, those with the highest peaks are remembered. */
 #define MOST_ENDED 64
 #define MOST_TRACKS 16384
-
-static guint track_hash(const void *data)
-{
-	return g_int64_hash(&((const struct history_track *)data)->cgroup);
-}
-
-static gboolean track_equal(const void *left, const void *right)
-{
-	const struct history_track *a = left;
-	const struct history_track *b = right;
-
-	return a->cgroup == b->cgroup && a->paid_by == b->paid_by;
-}
 
 static void track_free(void *data)
 {
@@ -28,7 +17,7 @@ struct history *history_new(void)
 {
 	struct history *history = g_new0(struct history, 1);
 
-	history->tracks = g_hash_table_new_full(track_hash, track_equal, track_free, NULL);
+	history->tracks = pairs_new(track_free);
 	history->stride = 1;
 	return history;
 }
@@ -42,18 +31,12 @@ void history_free(struct history *history)
 /* NULL if there is no room for another. */
 static struct history_track *track_of(const struct history *history, const struct note *note)
 {
-	struct history_track wanted;
-	struct history_track *track;
+	const uint64_t pair[] = { note->paid.cgroup, MIN(note->paid.payer, PAYER_UNKNOWN) };
+	struct history_track *track = g_hash_table_lookup(history->tracks, pair);
 
-	wanted.cgroup = note->paid.cgroup;
-	wanted.paid_by = MIN(note->paid.payer, PAYER_UNKNOWN);
-	track = g_hash_table_lookup(history->tracks, &wanted);
-	if (!track && g_hash_table_size(history->tracks) < MOST_TRACKS) {
-		track = g_new(struct history_track, 1);
-		*track = (struct history_track){ wanted.cgroup, wanted.paid_by };
-		g_hash_table_add(history->tracks, track);
-	}
-	return track;
+	if (track || g_hash_table_size(history->tracks) >= MOST_TRACKS)
+		return track;
+	return pairs_get(history->tracks, (&(struct history_track){ pair[0], pair[1] }));
 }
 
 static void take_note(const struct history *history, const struct note *note)

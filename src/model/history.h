@@ -10,8 +10,8 @@
 #define HISTORY_MOMENTS 120
 
 struct history_track {
-	uint64_t cgroup; /* its key */
-	enum payer_type paid_by;
+	uint64_t cgroup;  /* its key */
+	uint64_t paid_by; /* enum payer_type */
 	uint64_t bytes[HISTORY_MOMENTS];
 	uint64_t peak;
 	struct note *peak_holder; /* its largest holder at the peak, or NULL */

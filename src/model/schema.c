@@ -40,24 +40,38 @@ static const char *const schemas[] = {
 	[NOTE_STACK_UNUSED] = "nn",
 };
 
-char note_field_type(uint64_t type, size_t index)
+typedef char schema_text[NOTE_MAX_FIELDS + 1];
+
+static void *derive_part_schemas(void *room)
 {
-	enum field_role role;
+	schema_text *all = room;
+
+	for (enum part_id part = NO_PART + 1; part < N_PARTS; part++) {
+		char *letter = all[part];
+
+		*letter++ = 'n';
+		for (const struct part_field *field = snapshot_parts[part].fields; field->role;
+		     field++)
+			*letter++ = field->role >= FIELD_TEXT ? 's' : 'n';
+	}
+	return all;
+}
+
+const char *note_schema(uint64_t type)
+{
+	static schema_text of_parts[N_PARTS];
+	static GOnce once = G_ONCE_INIT;
 
 	if (type < G_N_ELEMENTS(schemas) && schemas[type])
-		return schemas[type][index];
-	if (!part_of_note(type))
-		return 0;
-	role = index ? snapshot_parts[part_of_note(type)].fields[index - 1].role : FIELD_UNUSED;
-	if (role == FIELD_END)
-		return 0;
-	return role >= FIELD_TEXT ? 's' : 'n';
+		return schemas[type];
+	g_once(&once, derive_part_schemas, of_parts);
+	return of_parts[part_of_note(type)];
 }
 
 /* What field @i points to, and how many bytes that is. */
-static size_t field_data(const struct note *note, size_t i, const void **data)
+static size_t field_data(const struct note *note, const char *schema, size_t i, const void **data)
 {
-	switch (note_field_type(note->type, i)) {
+	switch (schema[i]) {
 	case 's':
 		*data = note->fields[i].text ? note->fields[i].text : "";
 		return strlen(*data) + 1;
@@ -76,23 +90,25 @@ static size_t aligned(size_t size)
 
 size_t note_bytes(const struct note *note)
 {
+	const char *schema = note_schema(note->type);
 	size_t total = sizeof(*note);
 	const void *data;
 
-	for (size_t i = 0; note_field_type(note->type, i); i++)
-		total += aligned(field_data(note, i, &data));
+	for (size_t i = 0; schema[i]; i++)
+		total += aligned(field_data(note, schema, i, &data));
 	return total;
 }
 
 struct note *note_copy(const struct note *note)
 {
 	struct note *copy = g_malloc(note_bytes(note));
+	const char *schema = note_schema(note->type);
 	char *spare = (char *)(copy + 1);
 
 	*copy = *note;
-	for (size_t i = 0; note_field_type(note->type, i); i++) {
+	for (size_t i = 0; schema[i]; i++) {
 		const void *data = NULL;
-		size_t size = field_data(note, i, &data);
+		size_t size = field_data(note, schema, i, &data);
 
 		if (!size)
 			continue;

@@ -5,15 +5,15 @@
 #include "model/parts.h"
 
 /*
- * A letter for a type's field: 'n' is a number, 's' a string, and 'l' a list whose length is the
- * field before it. It is 0 after the last field, and for a type that this version does not know.
+ * A letter for each of a type's fields: 'n' is a number, 's' a string, and 'l' a list whose length
+ * is the field before it. It is "" for a type that this version does not know.
  */
-char note_field_type(uint64_t type, size_t index);
+const char *note_schema(uint64_t type);
 
 /* Whether a capture may have it. The others only pass from one stage of kmem to the next. */
 static inline bool note_type_is_stored(uint64_t type)
 {
-	return note_field_type(type, 0) && (type < NOTE_FIRST_UNSTORED || type >= NOTE_FORK);
+	return *note_schema(type) && (type < NOTE_FIRST_UNSTORED || type >= NOTE_FORK);
 }
 
 /* A deep copy in one block, in which a NULL string becomes "". Release it with g_free(). */

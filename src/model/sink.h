@@ -14,6 +14,9 @@ struct sink {
 	void (*watermark)(struct sink *sink, uint64_t time);
 	/* Where a stage sends its output. What it has no function for goes there as it is. */
 	struct sink *next;
+	/* Optional. The first passes on what the stage still holds back, as no more will come. */
+	void (*finish)(struct sink *sink);
+	void (*free)(struct sink *sink);
 };
 
 static inline void sink_note(struct sink *sink, const struct note *note)

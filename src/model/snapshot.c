@@ -40,8 +40,3 @@ void snapshot_add(struct snapshot *snapshot, const struct note *note)
 	if (note->type == NOTE_SNAPSHOT)
 		snapshot->header = copy;
 }
-
-bool snapshot_is_scanned(const struct snapshot *snapshot)
-{
-	return snapshot->header && (snapshot->header->snapshot.flags & SNAPSHOT_SCANNED);
-}

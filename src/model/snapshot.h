@@ -58,12 +58,21 @@ void snapshot_free(struct snapshot *snapshot);
 /* Keeps a copy of @note. */
 void snapshot_add(struct snapshot *snapshot, const struct note *note);
 
-/* Whether it has what only the scan can tell, such as the caches of each container. */
-bool snapshot_is_scanned(const struct snapshot *snapshot);
+/* @snapshot may be NULL, here and below. */
+static inline uint64_t snapshot_flags(const struct snapshot *snapshot)
+{
+	return snapshot && snapshot->header ? snapshot->header->snapshot.flags : 0;
+}
 
 static inline bool snapshot_has(const struct snapshot *snapshot, uint64_t flag)
 {
-	return snapshot && snapshot->header && (snapshot->header->snapshot.flags & flag);
+	return snapshot_flags(snapshot) & flag;
+}
+
+/* Whether it has what only the scan can tell, such as the caches of each container. */
+static inline bool snapshot_is_scanned(const struct snapshot *snapshot)
+{
+	return snapshot_has(snapshot, SNAPSHOT_SCANNED);
 }
 
 static inline bool note_is_of_snapshot(const struct note *note)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/error.h"
+#include "base/tables.h"
 #include "base/text.h"
 #include "output/output.h"
 
@@ -65,7 +66,7 @@ static void write_document(FILE *out, const Document *document, const struct sty
 		const struct table_row *row = paths->rows->pdata[i];
 		size_t value = table_row_cell(row, weight)->number;
 		char *line = fold(paths, row, document_table(document, "keys"));
-		size_t before = GPOINTER_TO_SIZE(g_hash_table_lookup(weights, line));
+		size_t before = table_number(weights, line);
 
 		if (value)
 			g_hash_table_insert(weights, line, GSIZE_TO_POINTER(before + value));
@@ -76,7 +77,7 @@ static void write_document(FILE *out, const Document *document, const struct sty
 	}
 	for (unsigned int i = 0; i < lines->len; i++)
 		fprintf(out, "%s %zu\n", (char *)lines->pdata[i],
-			GPOINTER_TO_SIZE(g_hash_table_lookup(weights, lines->pdata[i])));
+			table_number(weights, lines->pdata[i]));
 }
 
 /* A folded line has no way to say that its weight is unknown. */

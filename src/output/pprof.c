@@ -8,6 +8,7 @@
  */
 #include <zlib.h>
 
+#include "base/tables.h"
 #include "base/text.h"
 #include "output/output.h"
 
@@ -145,7 +146,7 @@ static size_t new_id(GHashTable *known, const char *text)
 static size_t function_id(struct profile *profile, const char *name, const char *file)
 {
 	g_autofree char *text = g_strjoin(";", name, file, NULL);
-	size_t id = GPOINTER_TO_SIZE(g_hash_table_lookup(profile->functions, text));
+	size_t id = table_number(profile->functions, text);
 	GString *function;
 
 	if (id)
@@ -184,7 +185,7 @@ static uint64_t made_up_address(const char *text)
 /* @text has each frame of the location and then its place, each ended by ';'. */
 static size_t location_id(struct profile *profile, const char *text)
 {
-	size_t id = GPOINTER_TO_SIZE(g_hash_table_lookup(profile->locations, text));
+	size_t id = table_number(profile->locations, text);
 	g_auto(GStrv) parts = NULL;
 	GString *location;
 

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "document/cell.h"
 #include "model/user_frame.h"
 
 static void append_name(GString *out, const char *name)

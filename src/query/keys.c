@@ -5,7 +5,6 @@
 
 #include "model/kinds.h"
 #include "model/naming.h"
-#include "query/frames.h"
 #include "query/syscalls.h"
 #include "query/user_function.h"
 

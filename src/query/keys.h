@@ -4,19 +4,9 @@
 
 #include "document/cell.h"
 #include "model/attribution.h"
+#include "query/frames.h"
 
 #define INTERRUPT "[interrupt]"
-
-/* What it takes to put an attribution into words. */
-struct key_formatter {
-	const struct catalog *catalog;
-	GHashTable *inferred_labels; /* see key_infer_label(); may be NULL */
-	int depth;		     /* of cgroup paths; -1 is all */
-	bool raw_addresses, hides_addresses;
-	GString *scratch; /* holds a value's text until the next value */
-	bool offsets;	  /* code is "function+0xoffset/0xsize" */
-	bool hides_inlined;
-};
 
 /* Which rows have a value for a key. */
 enum key_scope {

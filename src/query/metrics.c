@@ -7,26 +7,7 @@
 /* With no sample live, the error is then three samples' worth: e^-3 is 5%. */
 #define UNSEEN_SAMPLES 2.3
 
-#define COUNTER(member)                                            \
-	static struct cell member##_value(const struct sums *sums) \
-	{                                                          \
-		return NUMBER_CELL(sums->counters.member);         \
-	}
-
-COUNTER(allocs)
-COUNTER(bytes_req)
-COUNTER(bytes_alloc)
-COUNTER(failed)
-COUNTER(events)
-COUNTER(frees)
-COUNTER(unseen_frees)
-COUNTER(live)
-COUNTER(live_bytes)
-COUNTER(charged_bytes)
-COUNTER(pingpong)
-COUNTER(held_bytes)
-COUNTER(held)
-COUNTER(reclaimable_bytes)
+#define COUNTER(member) .offset = offsetof(struct sums, member)
 
 static struct cell held_change_value(const struct sums *sums)
 {
@@ -60,16 +41,6 @@ static struct cell frag_value(const struct sums *sums)
 	return REAL_CELL(100 * cell_real(waste_value(sums)) / (double)sums->counters.bytes_alloc);
 }
 
-static struct cell peak_value(const struct sums *sums)
-{
-	return NUMBER_CELL(sums->peak_bytes);
-}
-
-static struct cell pinned_value(const struct sums *sums)
-{
-	return NUMBER_CELL(sums->pinned_bytes);
-}
-
 static struct cell lifetime_value(const struct sums *sums)
 {
 	if (!sums->counters.frees)
@@ -80,54 +51,59 @@ static struct cell lifetime_value(const struct sums *sums)
 
 const struct metric metrics[N_METRICS + 1] = {
 	[METRIC_ALLOCS] = { "allocs", "hit", "ALLOCS", "successful allocations", UNIT_COUNT,
-			    KNOWN_ALLOCS, allocs_value, .adds_up = true },
+			    KNOWN_ALLOCS, COUNTER(counters.allocs), .adds_up = true },
 	[METRIC_BYTES_REQ] = { "bytes_req", NULL, "REQUESTED", "bytes that they asked for",
-			       UNIT_BYTES, KNOWN_ALLOCS, bytes_req_value, .adds_up = true },
+			       UNIT_BYTES, KNOWN_ALLOCS, COUNTER(counters.bytes_req),
+			       .adds_up = true },
 	[METRIC_BYTES_ALLOC] = { "bytes_alloc", "bytes", "ALLOCATED", "bytes that they got",
-				 UNIT_BYTES, KNOWN_ALLOCS, bytes_alloc_value, .adds_up = true },
+				 UNIT_BYTES, KNOWN_ALLOCS, COUNTER(counters.bytes_alloc),
+				 .adds_up = true },
 	[METRIC_FAILED] = { "failed", NULL, "FAILED", "failed allocations", UNIT_COUNT,
-			    KNOWN_ALLOCS, failed_value, .adds_up = true },
+			    KNOWN_ALLOCS, COUNTER(counters.failed), .adds_up = true },
 	[METRIC_EVENTS] = { "events", NULL, "EVENTS", "a decoder's other events", UNIT_COUNT,
-			    KNOWN_ALLOCS, events_value, .adds_up = true },
+			    KNOWN_ALLOCS, COUNTER(counters.events), .adds_up = true },
 	[METRIC_WASTE] = { "waste", NULL, "WASTE", "bytes allocated and not requested", UNIT_BYTES,
 			   KNOWN_ALLOCS, waste_value, .adds_up = true },
 	[METRIC_FRAG] = { "frag", NULL, "FRAG", "waste as a percentage of bytes_alloc",
 			  UNIT_PERCENT, KNOWN_ALLOCS, frag_value },
 	[METRIC_FREES] = { "frees", NULL, "FREES", "allocations that were seen freed, by anyone",
-			   UNIT_COUNT, KNOWN_FREES, frees_value, .adds_up = true },
+			   UNIT_COUNT, KNOWN_FREES, COUNTER(counters.frees), .adds_up = true },
 	[METRIC_UNSEEN_FREES] = { "unseen_frees", NULL, "UNSEEN",
 				  "allocations whose address was reused with no free seen",
-				  UNIT_COUNT, KNOWN_FREES, unseen_frees_value, .adds_up = true },
+				  UNIT_COUNT, KNOWN_FREES, COUNTER(counters.unseen_frees),
+				  .adds_up = true },
 	[METRIC_LIVE] = { "live", NULL, "OBJECTS", "allocations not yet freed", UNIT_COUNT,
-			  KNOWN_FREES, live_value, .adds_up = true, .counts_live = true },
+			  KNOWN_FREES, COUNTER(counters.live), .adds_up = true,
+			  .counts_live = true },
 	[METRIC_LIVE_BYTES] = { "live_bytes", NULL, "LIVE", "bytes allocated and not yet freed",
-				UNIT_BYTES, KNOWN_FREES, live_bytes_value, .adds_up = true,
-				.counts_live = true },
+				UNIT_BYTES, KNOWN_FREES, COUNTER(counters.live_bytes),
+				.adds_up = true, .counts_live = true },
 	[METRIC_PEAK_BYTES] = { "peak_bytes", NULL, "PEAK", "the row's highest live_bytes",
-				UNIT_BYTES, KNOWN_FREES | KNOWN_PEAK, peak_value,
+				UNIT_BYTES, KNOWN_FREES | KNOWN_PEAK, COUNTER(peak_bytes),
 				.counts_live = true },
 	[METRIC_CHARGED_BYTES] = { "charged_bytes", NULL, "CHARGED",
 				   "live bytes that a memory cgroup pays for", UNIT_BYTES,
-				   KNOWN_FREES | KNOWN_CHARGES, charged_bytes_value,
+				   KNOWN_FREES | KNOWN_CHARGES, COUNTER(counters.charged_bytes),
 				   .adds_up = true, .counts_live = true },
 	[METRIC_PINNED_BYTES] = { "pinned_bytes", NULL, "PINNED",
 				  "the pages that live objects lie on", UNIT_BYTES,
-				  KNOWN_FREES | KNOWN_PAGES, pinned_value, .counts_live = true },
+				  KNOWN_FREES | KNOWN_PAGES, COUNTER(pinned_bytes),
+				  .counts_live = true },
 	[METRIC_PINGPONG] = { "pingpong", NULL, "PINGPONG",
 			      "frees on another CPU than the allocation's", UNIT_COUNT, KNOWN_FREES,
-			      pingpong_value, .adds_up = true },
+			      COUNTER(counters.pingpong), .adds_up = true },
 	[METRIC_LIFETIME] = { "lifetime", NULL, "LIFETIME",
 			      "mean nanoseconds from allocation to free", UNIT_NANOSECONDS,
 			      KNOWN_FREES, lifetime_value },
 	[METRIC_HELD_BYTES] = { "held_bytes", NULL, "HELD",
 				"bytes of all kinds in a snapshot, however old", UNIT_BYTES,
-				KNOWN_HELD_BYTES, held_bytes_value, .adds_up = true },
+				KNOWN_HELD_BYTES, COUNTER(counters.held_bytes), .adds_up = true },
 	[METRIC_HELD] = { "held", NULL, "HELD OBJECTS", "objects in a snapshot", UNIT_COUNT,
-			  KNOWN_HELD, held_value, .adds_up = true },
+			  KNOWN_HELD, COUNTER(counters.held), .adds_up = true },
 	[METRIC_RECLAIMABLE_BYTES] = { "reclaimable_bytes", NULL, "RECLAIMABLE",
 				       "held bytes that the kernel can give back under pressure",
-				       UNIT_BYTES, KNOWN_RECLAIMABLE, reclaimable_bytes_value,
-				       .adds_up = true },
+				       UNIT_BYTES, KNOWN_RECLAIMABLE,
+				       COUNTER(counters.reclaimable_bytes), .adds_up = true },
 	[METRIC_HELD_CHANGE] = { "held_change", NULL, "HELD CHANGE",
 				 "held_bytes at the end of a recording, less that at its start",
 				 UNIT_BYTES, KNOWN_CHANGE, held_change_value },
@@ -147,11 +123,11 @@ const struct metric *metric_find(const char *name)
 
 struct metric metric_for_part(enum part_id part, const char *name)
 {
-	struct metric metric = { name, .adds_up = true };
+	unsigned int index;
+	bool is_bytes = part_find_field(part, name, &index)->is_bytes;
 
-	metric.unit =
-		part_find_field(part, name, &metric.figure)->is_bytes ? UNIT_BYTES : UNIT_COUNT;
-	return metric;
+	return (struct metric){ name, .unit = is_bytes ? UNIT_BYTES : UNIT_COUNT, .adds_up = true,
+				COUNTER(counters.figures) + index * sizeof(uint64_t) };
 }
 
 struct cell metric_value(const struct metric *metric, const struct sums *sums)
@@ -159,7 +135,7 @@ struct cell metric_value(const struct metric *metric, const struct sums *sums)
 	if (metric->needs & ~sums->known)
 		return NULL_CELL;
 	return metric->value ? metric->value(sums) :
-			       NUMBER_CELL(sums->counters.figures[metric->figure]);
+			       NUMBER_CELL(G_STRUCT_MEMBER(uint64_t, sums, metric->offset));
 }
 
 uint64_t sums_highest(const struct sums *sums)

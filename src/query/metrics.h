@@ -23,10 +23,10 @@ struct metric {
 	const char *help;
 	enum unit unit;
 	unsigned int needs;			       /* enum known */
-	struct cell (*value)(const struct sums *sums); /* NULL for a part's own figure */
-	bool adds_up;	     /* a row's value is the sum of the values of its parts */
-	bool counts_live;    /* so frees that go unseen make it too high */
-	unsigned int figure; /* which of those it is */
+	struct cell (*value)(const struct sums *sums); /* NULL for a plain counter */
+	bool adds_up;	  /* a row's value is the sum of the values of its parts */
+	bool counts_live; /* so frees that go unseen make it too high */
+	size_t offset;	  /* of that counter, in struct sums */
 };
 
 enum metric_id {

@@ -118,17 +118,6 @@ static bool has_flag(const struct catalog *catalog, uint64_t flags, const char *
 	return false;
 }
 
-static bool has_cache(const struct catalog *catalog, const char *name)
-{
-	for (unsigned int i = 0; i < catalog->memory_stats->len; i++) {
-		const struct note *note = catalog->memory_stats->pdata[i];
-
-		if (note->type == NOTE_SLAB_CACHE && g_str_equal(note->slab_cache.name, name))
-			return true;
-	}
-	return false;
-}
-
 /* A capture that does not list the kernel's caches leaves an object in each that could have it. */
 static void add_families(GPtrArray *names, const char *size, const struct catalog *catalog,
 			 const struct attribution *attribution)
@@ -141,7 +130,7 @@ static void add_families(GPtrArray *names, const char *size, const struct catalo
 								    families[i].functions))
 			continue;
 		g_ptr_array_add(names, g_strconcat(families[i].prefix, size, NULL));
-		if (has_cache(catalog, names->pdata[names->len - 1]))
+		if (catalog_cache(catalog, names->pdata[names->len - 1]))
 			return;
 	}
 }

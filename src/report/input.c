@@ -17,8 +17,6 @@
 
 #define MAGIC_SIZE 8
 #define SCRATCH_REMEDY "Set TMPDIR to a directory with more room."
-#define QUIET_US (500 * G_TIME_SPAN_MILLISECOND)
-#define PROGRESS_STEP_US (100 * G_TIME_SPAN_MILLISECOND)
 
 void import_options_add(Options *options, struct import_options *import)
 {
@@ -319,37 +317,25 @@ bool input_choose_snapshots(Input *input, GError **error)
 	return capture_series_definitions(input->series, &definitions.sink, error);
 }
 
-struct progress {
+struct reading {
 	struct sink sink;
-	const Input *input;
-	gint64 due;
-	bool shown;
+	const CaptureSeries *series;
+	struct progress progress;
 };
 
 static void pass_watermark(struct sink *sink, uint64_t time)
 {
-	struct progress *progress = (struct progress *)sink;
+	struct reading *reading = (struct reading *)sink;
 
 	sink_watermark(sink->next, time);
-	if (g_get_monotonic_time() >= progress->due) {
-		g_autofree char *line =
-			g_strdup_printf("kmem: reading, %.0f%%",
-					100 * capture_series_progress(progress->input->series));
-
-		say_progress(line);
-		progress->due = g_get_monotonic_time() + PROGRESS_STEP_US;
-		progress->shown = true;
-	}
+	progress_show(&reading->progress, "reading", capture_series_progress(reading->series), "");
 }
 
 bool input_read(Input *input, struct sink *sink, GError **error)
 {
-	struct progress progress = { { .watermark = pass_watermark, .next = sink },
-				     input,
-				     g_get_monotonic_time() + QUIET_US };
-	bool read = capture_series_events(input->series, &progress.sink, error);
+	struct reading reading = { { .watermark = pass_watermark, .next = sink }, input->series };
+	bool read = capture_series_events(input->series, &reading.sink, error);
 
-	if (progress.shown)
-		say_progress(NULL);
+	progress_end(&reading.progress);
 	return read;
 }

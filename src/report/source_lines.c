@@ -53,22 +53,14 @@ static bool take_given(const struct loader *loader, const char *path, GError **e
 /* From a module's name to the notes of its symbols. */
 static GHashTable *symbols_by_module(const struct catalog *catalog)
 {
-	GHashTable *modules = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
-						    (GDestroyNotify)g_ptr_array_unref);
+	GHashTable *modules = lists_new(g_str_hash, g_str_equal);
 	struct note *symbol;
 	GHashTableIter iter;
 
 	g_hash_table_iter_init(&iter, catalog->symbols);
-	while (g_hash_table_iter_next(&iter, NULL, (void **)&symbol)) {
-		GPtrArray *symbols = g_hash_table_lookup(modules, symbol->symbol.module);
-
-		if (is_user_frame(symbol->symbol.address))
-			continue;
-		if (!symbols)
-			g_hash_table_insert(modules, (char *)symbol->symbol.module,
-					    symbols = g_ptr_array_new());
-		g_ptr_array_add(symbols, symbol);
-	}
+	while (g_hash_table_iter_next(&iter, NULL, (void **)&symbol))
+		if (!is_user_frame(symbol->symbol.address))
+			lists_append(modules, symbol->symbol.module, symbol);
 	return modules;
 }
 

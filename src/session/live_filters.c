@@ -9,7 +9,6 @@
 #include "host/symbols/kallsyms.h"
 #include "query/spellings.h"
 
-#define LARGE_KMALLOC "kmalloc-large"
 /* A large kmalloc takes a block of pages, from 4 to at most this many. */
 #define MOST_PAGES 8192
 #define LONGEST_FILTER 1024
@@ -82,23 +81,18 @@ static void add_cache(GArray *entries, const struct note *cache, bool by_name)
 	g_array_append_val(entries, entry);
 }
 
-static void take_cache(struct sink *sink, const struct note *note)
+static void consider_cache(const Query *query, const struct catalog *catalog,
+			   const struct note *cache, GArray *entries)
 {
-	if (note->type == NOTE_SLAB_CACHE)
-		sink_note(sink->next, note);
-}
+	const struct key_formatter formatter =
+		query_formatter(query, &(struct row_set){ .catalog = catalog });
+	const struct attribution named = { .cache = cache->slab_cache.name, .part = PART_CACHES };
+	g_autofree char *size =
+		g_strdup_printf("%" G_GUINT64_FORMAT, cache->slab_cache.object_size);
+	bool has_size = passes(query, BY_SIZE, size, NULL, NULL);
 
-/* Empty if the kernel does not tell. */
-static struct catalog *list_caches(void)
-{
-	struct catalog *catalog = catalog_new();
-
-	memory_stats_note_host(PHASE_START, &(struct sink){ take_cache, .next = &catalog->sink });
-	for (uint64_t pages = 4; catalog->memory_stats->len && pages <= MOST_PAGES; pages *= 2)
-		catalog_apply(catalog,
-			      NOTE(NOTE_SLAB_CACHE, slab_cache,
-				   .object_size = pages * getpagesize(), .name = LARGE_KMALLOC));
-	return catalog;
+	if (passes(query, BY_CACHE, NULL, &formatter, &named) && has_size)
+		add_cache(entries, cache, selects_by(query, BY_CACHE));
 }
 
 /* The other decoders have labels and sizes of their own, which only @is_slab_alone rules out. */
@@ -106,29 +100,26 @@ static bool choose_caches(const Query *query, bool is_slab_alone, struct prefilt
 			  GError **error)
 {
 	g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct prefilter_cache));
-	struct catalog *catalog = list_caches();
-	const struct key_formatter formatter =
-		query_formatter(query, &(struct row_set){ .catalog = catalog });
-	bool is_listed = catalog->memory_stats->len;
+	struct catalog *catalog = catalog_new();
+	g_autoptr(GList) caches = NULL;
 
-	for (unsigned int i = 0; i < catalog->memory_stats->len; i++) {
-		const struct note *cache = catalog->memory_stats->pdata[i];
-		g_autofree char *size =
-			g_strdup_printf("%" G_GUINT64_FORMAT, cache->slab_cache.object_size);
-		bool has_size = passes(query, BY_SIZE, size, NULL, NULL);
-
-		if (passes(query, BY_CACHE, NULL, &formatter,
-			   &(struct attribution){ .cache = cache->slab_cache.name,
-						  .part = PART_CACHES }) &&
-		    has_size)
-			add_cache(entries, cache, selects_by(query, BY_CACHE));
-	}
+	memory_stats_note_host(PHASE_START, &catalog->sink);
+	caches = g_hash_table_get_values(catalog->caches);
+	for (const GList *item = caches; item; item = item->next)
+		consider_cache(query, catalog, ((const struct listed_cache *)item->data)->last,
+			       entries);
+	for (uint64_t pages = 4; caches && pages <= MOST_PAGES; pages *= 2)
+		consider_cache(query, catalog,
+			       NOTE(NOTE_SLAB_CACHE, slab_cache,
+				    .object_size = pages * getpagesize(),
+				    .name = CACHE_LARGE_KMALLOC),
+			       entries);
 	catalog_free(catalog);
 	prefilter->n_caches = hand_over(entries, prefilter->caches, "caches");
-	if (!is_listed)
+	if (!caches)
 		say("warning: /proc/slabinfo lists no caches, so the kernel records them all\n"
 		    "That costs more, and the report is the same. As root, it has the list.");
-	return !is_listed || !is_slab_alone ||
+	return !caches || !is_slab_alone ||
 	       (check_misses(query, BY_CACHE, error) && check_misses(query, BY_SIZE, error));
 }
 

@@ -101,11 +101,22 @@ static void take_watermark(struct sink *sink, uint64_t time)
 	sink_watermark(sink->next, time);
 }
 
-struct symbolizer *symbolizer_new(Symbols *symbols, bool follow_modules, struct sink *next)
+static void free_stage(struct sink *sink)
+{
+	struct symbolizer *symbolizer = (struct symbolizer *)sink;
+
+	symbols_free(symbolizer->symbols);
+	g_hash_table_unref(symbolizer->seen);
+	g_free(symbolizer->module_state);
+	g_free(symbolizer);
+}
+
+struct sink *symbolizer_new(Symbols *symbols, bool follow_modules, struct sink *next)
 {
 	struct symbolizer *symbolizer = g_new0(struct symbolizer, 1);
 
-	symbolizer->sink = (struct sink){ take_note, take_batch, take_watermark, next };
+	symbolizer->sink =
+		(struct sink){ take_note, take_batch, take_watermark, next, .free = free_stage };
 	symbolizer->is_live = follow_modules;
 	symbolizer->symbols = symbols;
 	symbolizer->seen = g_hash_table_new(NULL, NULL);
@@ -115,26 +126,12 @@ struct symbolizer *symbolizer_new(Symbols *symbols, bool follow_modules, struct 
 		symbolizer->text_end = symbols_address_of(symbols, "_etext");
 		binaries_note(symbolizer->text_start, next);
 	}
-	return symbolizer;
-}
-
-void symbolizer_free(struct symbolizer *symbolizer)
-{
-	if (!symbolizer)
-		return;
-	symbols_free(symbolizer->symbols);
-	g_hash_table_unref(symbolizer->seen);
-	g_free(symbolizer->module_state);
-	g_free(symbolizer);
-}
-
-struct sink *symbolizer_sink(struct symbolizer *symbolizer)
-{
 	return &symbolizer->sink;
 }
 
-unsigned int symbolizer_provide(struct symbolizer *symbolizer, Symbols *symbols)
+unsigned int symbolizer_provide(struct sink *sink, Symbols *symbols)
 {
+	struct symbolizer *symbolizer = (struct symbolizer *)sink;
 	unsigned int unnamed = 0;
 	GHashTableIter iter;
 	void *address;

@@ -234,8 +234,7 @@ static bool is_explained(const struct row *row, const void *data)
 static bool compares_holders(const struct report *report)
 {
 	return !report->has_events && report->plan->part != PART_HOLDERS &&
-	       snapshot_has(report_set(report, OLD)->catalog->snapshot, SNAPSHOT_HOLDERS) &&
-	       snapshot_has(report_set(report, NEW)->catalog->snapshot, SNAPSHOT_HOLDERS);
+	       (report->all_snapshots & SNAPSHOT_HOLDERS);
 }
 
 static void add_holders(const struct report *report)

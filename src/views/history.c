@@ -6,14 +6,6 @@
 
 #define FULL_TIME "%FT%T%:z"
 
-bool history_is_known(const struct report *report)
-{
-	for (unsigned int i = 0; report->plan->wants_history && i < report->sets->len; i++)
-		if (catalog_has_history(report_set(report, i)->catalog))
-			return true;
-	return false;
-}
-
 static struct cell time_cell(const struct report *report, const struct group *group, uint64_t time)
 {
 	if (!rise_is_telling(group))

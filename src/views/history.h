@@ -5,9 +5,6 @@
 
 #include "group/report.h"
 
-/* Whether any of the captures has enough snapshots for it. */
-bool history_is_known(const struct report *report);
-
 /* By those of the query's keys that a cgroup has. With @only_grown, it leaves out what stayed
  * level. */
 struct table *history_add_table(const struct report *report, const char *name, bool only_grown,

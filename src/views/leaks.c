@@ -394,7 +394,7 @@ static void draw(struct report *report)
 			report->document,
 			"the captures differ in length, so growth in the shorter ones looks as if it had stopped\n"
 			"Report on them one by one, or give --time.");
-	if (history_is_known(report))
+	if (report->has_history)
 		history_lead(report, true, report_limit(report, USUAL_ROWS / 2));
 	else if (report->has_events && !report->has_frees)
 		document_warn(report->document,

@@ -6,11 +6,6 @@
 
 #define USUAL_ROWS 15
 
-static struct cell unless_empty(const char *text)
-{
-	return text_cell(*text ? text : NULL);
-}
-
 static void add_row(const struct report *report, struct table *table, const struct group *cluster,
 		    const struct group *cache)
 {
@@ -19,15 +14,10 @@ static void add_row(const struct report *report, struct table *table, const stru
 
 	table_row_add(row, cache ? REAL_CELL(evidence_share(cluster, cache)) : NULL_CELL);
 	table_row_add(row, NUMBER_CELL(snapshot_figure(cluster, "sampled")));
-	table_row_add(row, unless_empty(row_text(cluster->first, "evidence")));
-	table_row_add(row, unless_empty(row_text(cluster->first, "symbol")));
-	table_row_add(row, unless_empty(row_text(cluster->first, "module")));
+	table_row_add(row, nonempty_cell(row_text(cluster->first, "evidence")));
+	table_row_add(row, nonempty_cell(row_text(cluster->first, "symbol")));
+	table_row_add(row, nonempty_cell(row_text(cluster->first, "module")));
 	table_row_add(row, text_cell(evidence_words(report, cluster)));
-}
-
-static bool is_thorough(const struct report *report)
-{
-	return snapshot_has(report_set(report, 0)->catalog->snapshot, SNAPSHOT_THOROUGH);
 }
 
 static void draw(struct report *report)
@@ -62,7 +52,7 @@ static void draw(struct report *report)
 		"No objects were sampled, which says nothing of what they are.";
 	document_hint(report->document,
 		      "Bytes and shares are estimates, from a few hundred objects of each cache.");
-	if (!is_thorough(report))
+	if (!(report->all_snapshots & SNAPSHOT_THOROUGH))
 		document_hint(
 			report->document,
 			"This snapshot sampled only very large piles. For more, run: sudo kmem snapshot --view=objects");

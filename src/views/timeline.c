@@ -33,7 +33,7 @@ struct table *timeline_add(struct report *report, const char *name, const GPtrAr
 	table = report_table(report, name, NULL, list, fields);
 	if (limit && !report->options->limit && !report->query->ranking->len)
 		report_keep_in_sight(rows->groups, most_live(rows->groups), limit - 1);
-	if (report->has_frees && (report->total->counters.allocs || !history_is_known(report)))
+	if (report->has_frees && (report->total->counters.allocs || !report->has_history))
 		report_add_rows(table, rows->groups, fields, limit);
 	document_summarize(report->document, "step", UNIT_SECONDS,
 			   REAL_CELL((double)report->plan->tick / SECOND));
@@ -45,7 +45,7 @@ static void draw(struct report *report)
 	timeline_add(report, "rows", report->query->keys,
 		     report_fields(report, METRICS(METRIC_LIVE_BYTES, METRIC_PEAK_BYTES)),
 		     report_limit(report, USUAL_ROWS));
-	if (history_is_known(report))
+	if (report->has_history)
 		history_lead(report, false, report_limit(report, USUAL_ROWS / 2));
 	if (report->options->audience == FOR_PEOPLE)
 		kills_add_table(report);

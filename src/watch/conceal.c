@@ -13,8 +13,7 @@ struct text {
 
 /* The kernel or kmem chooses these, or they are the paths of cgroups. */
 static const struct text public_texts[] = {
-	TEXT_OF(NOTE_SLAB_CACHE, slab_cache.name),
-	TEXT_OF(NOTE_SLAB_CACHE, slab_cache.aliases),
+
 	TEXT_OF(NOTE_OOM_KILL, oom_kill.path),
 	TEXT_OF(NOTE_OOM_KILL, oom_kill.limited),
 	TEXT_OF(NOTE_FACT, fact.name),
@@ -81,9 +80,10 @@ static bool is_public(const struct note *note, size_t index)
 static void conceal_note(void *data, void *concealment)
 {
 	struct note *note = data;
+	const char *schema = note ? note_schema(note->type) : "";
 
-	for (size_t i = 0; note && note_field_type(note->type, i); i++)
-		if (note_field_type(note->type, i) == 's' && !is_public(note, i))
+	for (size_t i = 0; schema[i]; i++)
+		if (schema[i] == 's' && !is_public(note, i))
 			conceal_text(concealment, note, &note->fields[i].text);
 }
 
@@ -97,7 +97,8 @@ static void conceal_track(void *track, void *same, void *concealment)
 	conceal_note(((struct history_track *)track)->peak_holder, concealment);
 }
 
-/* The rest of a catalog defines cgroups, containers, symbols and events, which are all public. */
+/* The rest of a catalog defines cgroups, containers, caches, symbols and events, which are all
+ * public. */
 Concealment *conceal_catalog(struct catalog *catalog)
 {
 	Concealment *concealment = g_new(Concealment, 1);
@@ -106,7 +107,7 @@ Concealment *conceal_catalog(struct catalog *catalog)
 	concealment->cut_messages = g_ptr_array_new_with_free_func(g_free);
 	conceal_notes(concealment, catalog->facts);
 	conceal_notes(concealment, catalog->warnings);
-	conceal_notes(concealment, catalog->memory_stats);
+
 	conceal_notes(concealment, catalog->oom_kills);
 	g_hash_table_foreach(catalog->history->tracks, conceal_track, concealment);
 	if (catalog->snapshot)

@@ -31,10 +31,10 @@ static struct note *any_note(GRand *random, enum note_type type)
 	struct note note = { .type = type };
 	uint64_t list[LIMIT_STACK_DEPTH];
 
-	for (size_t i = 0; note_field_type(type, i); i++) {
-		if (note_field_type(type, i) == 'n') {
+	for (size_t i = 0; note_schema(type)[i]; i++) {
+		if (note_schema(type)[i] == 'n') {
 			note.fields[i].number = any_number(random);
-		} else if (note_field_type(type, i) == 's') {
+		} else if (note_schema(type)[i] == 's') {
 			g_ptr_array_add(texts, any_text(random));
 			note.fields[i].text = texts->pdata[texts->len - 1];
 		} else {
@@ -52,10 +52,10 @@ static struct note *any_note(GRand *random, enum note_type type)
 static void assert_same_note(const struct note *got, const struct note *put)
 {
 	ck_assert_int_eq(got->type, put->type);
-	for (size_t i = 0; note_field_type(put->type, i); i++) {
-		if (note_field_type(put->type, i) == 'n')
+	for (size_t i = 0; note_schema(put->type)[i]; i++) {
+		if (note_schema(put->type)[i] == 'n')
 			ck_assert_uint_eq(got->fields[i].number, put->fields[i].number);
-		else if (note_field_type(put->type, i) == 's')
+		else if (note_schema(put->type)[i] == 's')
 			ck_assert(g_str_equal(got->fields[i].text, put->fields[i].text));
 		else if (put->fields[i - 1].number)
 			ck_assert_mem_eq(got->fields[i].list, put->fields[i].list,

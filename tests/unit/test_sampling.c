@@ -24,7 +24,7 @@ struct host {
 	GHashTable *entries; /* the table's, by address */
 	GRand *random;
 	struct draft draft;
-	struct thinner *thinner;
+	struct sink *thinner;
 	struct sink *sink;
 	struct builder *builder;
 	struct strata_set *sets;
@@ -64,7 +64,7 @@ static struct host host_begin(uint32_t seed, bool thins)
 		  NOTE(NOTE_RECORDING, recording, START, 1700000000, 4096, 4,
 		       RECORDING_FREES_HOOKED | RECORDING_SAMPLED, "node", "6.12.0", "bpf"));
 	host.thinner = thinner_new(seed, host.draft.sink);
-	host.sink = thins ? thinner_sink(host.thinner) : host.draft.sink;
+	host.sink = thins ? host.thinner : host.draft.sink;
 	host.builder = builder_new(0, host.sink);
 	host.sets = g_new0(struct strata_set, STRATA_SETS);
 	host.state.second = START / SECOND;
@@ -145,7 +145,7 @@ static Report *host_report(struct host *host)
 
 	host_end_second(host);
 	builder_free(host->builder);
-	thinner_free(host->thinner);
+	host->thinner->free(host->thinner);
 	g_free(host->sets);
 	g_hash_table_unref(host->entries);
 	g_rand_free(host->random);

@@ -114,17 +114,17 @@ END_TEST
 START_TEST(a_stack_gets_its_copys_frames_whichever_comes_first)
 {
 	struct catalog *catalog = catalog_new();
-	struct tickets *tickets = tickets_new(&catalog->sink);
+	struct sink *tickets = tickets_new(&catalog->sink);
 	const uint64_t stack[] = { TEXT, TICKET };
 	const uint64_t rest = add_frame(catalog, "/app", "load", "");
 
-	sink_note(tickets_sink(tickets), NOTE(NOTE_STACK, stack, 1, 2, stack));
+	sink_note(tickets, NOTE(NOTE_STACK, stack, 1, 2, stack));
 	ck_assert_uint_eq(catalog_stack(catalog, 1)->stack.depth, 1);
-	sink_note(tickets_sink(tickets), NOTE(NOTE_COPY_UNWOUND, stack, TICKET, 1, &rest));
-	sink_note(tickets_sink(tickets), NOTE(NOTE_STACK, stack, 2, 2, stack));
+	sink_note(tickets, NOTE(NOTE_COPY_UNWOUND, stack, TICKET, 1, &rest));
+	sink_note(tickets, NOTE(NOTE_STACK, stack, 2, 2, stack));
 	ck_assert_str_eq(user_function_find(catalog, 1), "load");
 	ck_assert_str_eq(user_function_find(catalog, 2), "load");
-	tickets_free(tickets);
+	tickets->free(tickets);
 	catalog_free(catalog);
 }
 END_TEST

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "host/files.h"
+#include "model/catalog.h"
 
 /* cgroup v1 shows the lack of a limit as a number near 2^63. */
 #define LARGEST_LIMIT (UINT64_C(1) << 62)
@@ -22,29 +23,14 @@ static void charge_free(void *data)
 	g_free(data);
 }
 
-/* 0 for a file that is missing, or that says "max". */
-static uint64_t read_number(const char *directory, const char *file)
-{
-	g_autofree char *text = host_read("%s/%s", directory, file);
-
-	return text ? g_ascii_strtoull(text, NULL, 10) : 0;
-}
-
-static int64_t figure(const char *text, const char *name)
-{
-	int64_t value = host_figure(text, name);
-
-	return MAX(value, 0);
-}
-
 /* "anon" lacks the swap cache that nobody maps. The lists of user pages have it, but they lag. */
 static int64_t user_bytes(const char *stat)
 {
-	int64_t listed = figure(stat, "active_anon") + figure(stat, "inactive_anon") +
-			 figure(stat, "active_file") + figure(stat, "inactive_file") +
-			 figure(stat, "unevictable");
+	int64_t listed = host_count(stat, "active_anon") + host_count(stat, "inactive_anon") +
+			 host_count(stat, "active_file") + host_count(stat, "inactive_file") +
+			 host_count(stat, "unevictable");
 
-	return MAX(figure(stat, "anon") + figure(stat, "file"), listed);
+	return MAX(host_count(stat, "anon") + host_count(stat, "file"), listed);
 }
 
 static struct charged_bytes divide(uint64_t used, int64_t anon, int64_t file, int64_t shmem)
@@ -85,15 +71,16 @@ static bool read_unified(const char *directory, struct charge *charge, unsigned 
 		charge->bytes[kind] = MAX(bytes, 0);
 	}
 	*told |= (kernel >= 0) << KIND_PAGES;
-	charge->bytes[KIND_PAGETABLES] += figure(stat, "sec_pagetables");
-	charge->reclaimable = figure(stat, "slab_reclaimable");
-	charge->zswap = figure(stat, "zswap");
-	charge->dying = figure(counts, "nr_dying_descendants");
-	charge->limit = read_number(directory, "memory.max");
-	charge->own = divide(read_number(directory, "memory.current"), figure(stat, "anon"),
-			     figure(stat, "file"), figure(stat, "shmem"));
-	charge->in_use = charge->own.used - figure(stat, "active_file") -
-			 figure(stat, "inactive_file") - charge->reclaimable;
+	charge->bytes[KIND_PAGETABLES] += host_count(stat, "sec_pagetables");
+	charge->reclaimable = host_count(stat, "slab_reclaimable");
+	charge->zswap = host_count(stat, "zswap");
+	charge->dying = host_count(counts, "nr_dying_descendants");
+	charge->limit = host_read_number(directory, "memory.max");
+	charge->own =
+		divide(host_read_number(directory, "memory.current"), host_count(stat, "anon"),
+		       host_count(stat, "file"), host_count(stat, "shmem"));
+	charge->in_use = charge->own.used - host_count(stat, "active_file") -
+			 host_count(stat, "inactive_file") - charge->reclaimable;
 	charge->has_no_tasks = charge->parent && charge->own.shmem && lacks_tasks(directory);
 	/* Before Linux 5.18 there is no such line, and the kernel has what the users have not. */
 	charge->total = kernel >= 0 ? kernel + charge->bytes[KIND_SOCK] :
@@ -105,17 +92,17 @@ static bool read_unified(const char *directory, struct charge *charge, unsigned 
 static bool read_legacy(const char *directory, struct charge *charge)
 {
 	g_autofree char *stat = host_read("%s/memory.stat", directory);
-	uint64_t limit = read_number(directory, "memory.limit_in_bytes");
+	uint64_t limit = host_read_number(directory, "memory.limit_in_bytes");
 
-	charge->bytes[KIND_SOCK] = read_number(directory, "memory.kmem.tcp.usage_in_bytes");
-	charge->total =
-		read_number(directory, "memory.kmem.usage_in_bytes") + charge->bytes[KIND_SOCK];
+	charge->bytes[KIND_SOCK] = host_read_number(directory, "memory.kmem.tcp.usage_in_bytes");
+	charge->total = host_read_number(directory, "memory.kmem.usage_in_bytes") +
+			charge->bytes[KIND_SOCK];
 	charge->limit = limit < LARGEST_LIMIT ? limit : 0;
-	charge->own =
-		divide(read_number(directory, "memory.usage_in_bytes"), figure(stat, "total_rss"),
-		       figure(stat, "total_cache"), figure(stat, "total_shmem"));
-	charge->in_use = charge->own.used - figure(stat, "total_active_file") -
-			 figure(stat, "total_inactive_file");
+	charge->own = divide(host_read_number(directory, "memory.usage_in_bytes"),
+			     host_count(stat, "total_rss"), host_count(stat, "total_cache"),
+			     host_count(stat, "total_shmem"));
+	charge->in_use = charge->own.used - host_count(stat, "total_active_file") -
+			 host_count(stat, "total_inactive_file");
 	return true;
 }
 
@@ -198,20 +185,12 @@ Charges *charges_read(const struct hierarchies *hierarchies)
 
 const struct charge *charges_own(const Charges *charges, const struct hierarchies *hierarchies)
 {
-	g_auto(GStrv) lines = host_read_lines("/proc/self/cgroup");
-	const struct charge *charge = NULL;
-	char *path = NULL;
+	g_autofree char *path = g_strdup(hierarchies->all[hierarchies->memory_hierarchy].own_path);
 
-	for (char **line = lines; *line; line++)
-		if (g_ascii_strtoull(*line, NULL, 10) ==
-		    hierarchies->all[hierarchies->memory_hierarchy].id)
-			path = strchr(*line, '/');
-	for (char *end = path ? strchr(path, '\0') : NULL; !charge && end;
-	     end = strrchr(path, '/')) {
-		*end = '\0';
-		charge = g_hash_table_lookup(charges->by_path, path);
-	}
-	return charge;
+	while (path && !g_hash_table_contains(charges->by_path, path))
+		if (!cgroup_path_go_up(path))
+			return NULL;
+	return path ? g_hash_table_lookup(charges->by_path, path) : NULL;
 }
 
 void charges_free(Charges *charges)

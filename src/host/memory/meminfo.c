@@ -10,9 +10,7 @@
 
 static int64_t bytes(const char *text, const char *name)
 {
-	int64_t kibibytes = host_figure(text, name);
-
-	return MAX(kibibytes, 0) * 1024;
+	return host_count(text, name) * 1024;
 }
 
 /* MemFree leaves these out, and on a large host they come to gigabytes. */
@@ -30,7 +28,7 @@ bool meminfo_read(struct meminfo *meminfo, GError **error)
 {
 	g_autofree char *text = host_read("/proc/meminfo");
 	g_autofree char *counts = host_read("/proc/vmstat");
-	int64_t compressed = host_figure(counts, "nr_zspages");
+
 	int64_t stacks = bytes(text, "KernelStack");
 	int64_t files = bytes(text, "Cached") + bytes(text, "Buffers");
 	int64_t listed =
@@ -47,7 +45,7 @@ bool meminfo_read(struct meminfo *meminfo, GError **error)
 		.cache = files - bytes(text, "Shmem"),
 		.shmem = bytes(text, "Shmem"),
 		.hugetlb = bytes(text, "Hugetlb"),
-		.zsmalloc = MAX(compressed, 0) * getpagesize(),
+		.zsmalloc = host_count(counts, "nr_zspages") * getpagesize(),
 		.slab = bytes(text, "Slab"),
 		.slab_reclaimable = bytes(text, "SReclaimable"),
 		.stacks = stacks,

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "host/memory/oom_files.h"
 
+#include "base/tables.h"
 #include "host/files.h"
 
 /* A cgroup is still full while no more than one part in this many of its limit has been freed. */
@@ -49,20 +50,14 @@ static uint64_t read_number(const struct oom_files *files, const char *path, con
 	return text ? g_ascii_strtoull(text, NULL, 10) : 0;
 }
 
-static uint64_t figure(const char *text, const char *name)
-{
-	int64_t value = host_figure(text, name);
-
-	return MAX(value, 0);
-}
-
 /* v1 counts each time that the limit was reached, even if reclaim then made room. */
 static bool count_has_risen(struct oom_files *files, const char *path)
 {
 	g_autofree char *events = files->is_v1 ? NULL : read_file(files, path, "events.local");
-	uint64_t count = files->is_v1 ? read_number(files, path, "failcnt") : figure(events, "oom");
+	uint64_t count = files->is_v1 ? read_number(files, path, "failcnt") :
+					(uint64_t)host_count(events, "oom");
 
-	if (count <= GPOINTER_TO_SIZE(g_hash_table_lookup(files->counts, path)))
+	if (count <= table_number(files->counts, path))
 		return false;
 	g_hash_table_insert(files->counts, g_strdup(path), GSIZE_TO_POINTER(count));
 	return true;
@@ -82,13 +77,13 @@ void oom_files_forget(struct oom_files *files, const char *path)
 static struct usage read_usage(const struct oom_files *files, const char *path)
 {
 	g_autofree char *stat = read_file(files, path, "stat");
-	struct usage usage = { .anon = figure(stat, files->is_v1 ? "total_rss" : "anon"),
-			       .shmem = figure(stat, files->is_v1 ? "total_shmem" : "shmem") };
+	struct usage usage = { .anon = host_count(stat, files->is_v1 ? "total_rss" : "anon"),
+			       .shmem = host_count(stat, files->is_v1 ? "total_shmem" : "shmem") };
 
 	if (files->is_v1)
 		usage.kernel = read_number(files, path, "kmem.usage_in_bytes");
-	else if (figure(stat, "kernel"))
-		usage.kernel = figure(stat, "kernel") + figure(stat, "sock");
+	else if (host_count(stat, "kernel"))
+		usage.kernel = host_count(stat, "kernel") + host_count(stat, "sock");
 	usage.total = read_number(files, path, files->is_v1 ? "usage_in_bytes" : "current");
 	usage.limit = read_number(files, path, files->is_v1 ? "limit_in_bytes" : "max");
 	return usage;

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/tables.h"
 #include "host/files.h"
 #include "host/procs.h"
 
@@ -151,10 +152,7 @@ static void add_process(struct reading *reading, uint32_t pid)
 	struct process_holding *tables;
 
 	if (status && strstr(status, "\nState:\tZ"))
-		g_hash_table_insert(reading->zombies, parent,
-				    GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(
-							     reading->zombies, parent)) +
-						     1));
+		table_count(reading->zombies, parent, 1);
 	/* Neither a zombie nor a thread of the kernel's has page tables. */
 	if (!name || !status || table_bytes < 0)
 		return;
@@ -182,8 +180,7 @@ static void add_zombies(const struct reading *reading)
 		if (!g_str_equal(zombies.object, "thread"))
 			continue;
 		zombies.object = "zombie";
-		zombies.count = GPOINTER_TO_SIZE(
-			g_hash_table_lookup(reading->zombies, GSIZE_TO_POINTER(zombies.pid)));
+		zombies.count = table_number(reading->zombies, GSIZE_TO_POINTER(zombies.pid));
 		if (zombies.count)
 			g_array_append_val(all, zombies);
 	}

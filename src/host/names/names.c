@@ -9,6 +9,7 @@
 #include "host/names/names.h"
 
 #include "base/error.h"
+#include "base/tables.h"
 #include "host/access.h"
 #include "host/confinement.h"
 #include "host/rootfs.h"
@@ -113,7 +114,7 @@ static void work(void *data, void *unused)
 
 static bool is_wanted_in_pass(const struct name_search *search, const char *id, size_t pass)
 {
-	size_t first_pass = GPOINTER_TO_SIZE(g_hash_table_lookup(search->missing, id));
+	size_t first_pass = table_number(search->missing, id);
 
 	return first_pass && first_pass <= pass;
 }

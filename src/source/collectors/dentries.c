@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Counts dentries by payer and directory, in a table of bounded size. */
+#include "base/tables.h"
 #include "source/scan/filesystems.h"
 #include "source/snapshot/collector.h"
 #include "source/snapshot/places.h"
@@ -8,7 +9,6 @@
 #define DEEPEST_DIRECTORY 64
 /* A directory is named if it has one part in this many of its payer's dentries. */
 #define TELLING_SHARE 20
-#define HASH_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
 
 /* The dentries that one payer has in one directory. */
 struct dentry_group {
@@ -22,8 +22,8 @@ struct dentry_group {
 struct directory {
 	/* A directory's dentry. For those that lie in none, such as a pipe's, their superblock. */
 	uint64_t place;
+	struct dentry_group group; /* with the place, its payer tells one entry from another */
 	uint64_t superblock;
-	struct dentry_group group;
 	uint64_t parent;    /* its dentry, once that has been read */
 	unsigned int depth; /* below the root, once it is known */
 };
@@ -40,26 +40,6 @@ struct dentries {
 	GPtrArray *groups;   /* the result, of struct dentry_group */
 };
 
-static guint directory_hash(const void *data)
-{
-	const struct directory *directory = data;
-
-	return (directory->place + (uintptr_t)directory->group.payer * 31) * HASH_MULTIPLIER >> 32;
-}
-
-static gboolean directory_equal(const void *left, const void *right)
-{
-	const struct directory *a = left;
-	const struct directory *b = right;
-
-	return a->place == b->place && a->group.payer == b->group.payer;
-}
-
-static GHashTable *directory_set_new(void)
-{
-	return g_hash_table_new_full(directory_hash, directory_equal, g_free, NULL);
-}
-
 static void *begin(Scan *scan)
 {
 	struct dentries *dentries = g_new(struct dentries, 1);
@@ -68,9 +48,9 @@ static void *begin(Scan *scan)
 		.target = scan->target,
 		.filesystems = scan->filesystems,
 		.max_directories = scan->request.limits.entries,
-		.directories = directory_set_new(),
-		.evicted = directory_set_new(),
-		.others = directory_set_new(),
+		.directories = pairs_new(g_free),
+		.evicted = pairs_new(g_free),
+		.others = pairs_new(g_free),
 	};
 	return dentries;
 }
@@ -96,13 +76,9 @@ static void add_counts(struct dentry_group *sum, const struct dentry_group *more
 static void add_to_sums(GHashTable *sums, const struct dentry_group *group)
 {
 	const struct directory wanted = { (uintptr_t)group->filesystem,
-					  .group = { group->payer, group->filesystem } };
-	struct directory *sum = g_hash_table_lookup(sums, &wanted);
+					  { group->payer, group->filesystem } };
+	struct directory *sum = pairs_get(sums, &wanted);
 
-	if (!sum) {
-		sum = g_memdup2(&wanted, sizeof(wanted));
-		g_hash_table_add(sums, sum);
-	}
 	add_counts(&sum->group, group);
 }
 
@@ -112,21 +88,15 @@ static struct directory *parent_of(const struct dentries *dentries, struct direc
 {
 	const struct scan_target *target = dentries->target;
 	struct directory wanted = { child->parent,
-				    child->superblock,
-				    { child->group.payer, child->group.filesystem } };
-	struct directory *parent;
+				    { child->group.payer, child->group.filesystem },
+				    child->superblock };
 
 	if (!wanted.place && child->place != child->superblock)
 		wanted.place = child->parent =
 			kernel_follow(target->memory, child->place, target->layout.dentry.parent);
 	if (!is_kernel_address(wanted.place) || wanted.place == child->place)
 		return NULL;
-	parent = g_hash_table_lookup(dentries->directories, &wanted);
-	if (!parent) {
-		parent = g_memdup2(&wanted, sizeof(wanted));
-		g_hash_table_add(dentries->directories, parent);
-	}
-	return parent;
+	return pairs_get(dentries->directories, &wanted);
 }
 
 /* The smallest count for their parents until half of the table is free, so that a large one stays.
@@ -158,7 +128,7 @@ static void make_room(struct dentries *dentries)
 static struct directory *find_or_add(struct dentries *dentries, const struct payer *payer,
 				     uint64_t place, uint64_t superblock)
 {
-	struct directory wanted = { place, superblock, { payer } };
+	struct directory wanted = { place, { payer }, superblock };
 	struct directory *directory = g_hash_table_lookup(dentries->directories, &wanted);
 
 	if (directory)
@@ -168,9 +138,7 @@ static struct directory *find_or_add(struct dentries *dentries, const struct pay
 		return NULL;
 	if (g_hash_table_size(dentries->directories) >= dentries->max_directories)
 		make_room(dentries);
-	directory = g_memdup2(&wanted, sizeof(wanted));
-	g_hash_table_add(dentries->directories, directory);
-	return directory;
+	return pairs_get(dentries->directories, &wanted);
 }
 
 static bool wants_objects(void *state, const struct slab_cache *cache)
@@ -263,18 +231,14 @@ static void add_up_subtrees(const struct dentries *dentries)
 	for (const GList *item = all; item; item = item->next) {
 		const struct dentry_group *group = &((struct directory *)item->data)->group;
 
-		g_hash_table_insert(totals, (void *)group->payer,
-				    GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(
-							     totals, group->payer)) +
-						     group->count));
+		table_count(totals, group->payer, group->count);
 		depth_of(dentries, item->data, DEEPEST_DIRECTORY);
 	}
 	g_list_free(all);
 	all = g_list_sort(g_hash_table_get_keys(dentries->directories), deepest_first);
 	for (const GList *item = all; item; item = item->next) {
 		struct directory *directory = item->data;
-		size_t total =
-			GPOINTER_TO_SIZE(g_hash_table_lookup(totals, directory->group.payer));
+		size_t total = table_number(totals, directory->group.payer);
 		struct directory *parent =
 			directory->depth > 1 ? parent_of(dentries, directory) : NULL;
 
@@ -301,14 +265,14 @@ static void finish(void *state)
 	for (const GList *item = all; item; item = item->next) {
 		const struct directory *directory = item->data;
 		void *payer = (void *)directory->group.payer;
-		size_t so_far = GPOINTER_TO_SIZE(g_hash_table_lookup(tried, payer));
+		size_t so_far = table_number(tried, payer);
 		char *path = NULL;
 
 		if (!directory->group.count)
 			break;
 		if (so_far < DIRECTORIES_PER_PAYER && directory->place != directory->superblock) {
 			path = filesystems_directory_path(dentries->filesystems, directory->place);
-			g_hash_table_insert(tried, payer, GSIZE_TO_POINTER(so_far + 1));
+			table_count(tried, payer, 1);
 		}
 		if (path)
 			add_group(groups, directory, path)->device = kernel_read_number(

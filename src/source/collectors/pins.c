@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The user pages that keep removed cgroups from being freed, by their filesystem. */
+#include "base/tables.h"
 #include "source/scan/filesystems.h"
 #include "source/scan/payers.h"
 #include "source/snapshot/collector.h"
@@ -16,21 +17,6 @@ struct pins {
 	GHashTable *all; /* a set of struct pin */
 };
 
-static guint pin_hash(const void *data)
-{
-	const struct pin *pin = data;
-
-	return g_int64_hash(&pin->parent) ^ g_direct_hash(pin->filesystem);
-}
-
-static gboolean pin_equal(const void *left, const void *right)
-{
-	const struct pin *a = left;
-	const struct pin *b = right;
-
-	return a->parent == b->parent && a->filesystem == b->filesystem;
-}
-
 static void pin_free(void *data)
 {
 	g_hash_table_unref(((struct pin *)data)->cgroups);
@@ -39,8 +25,7 @@ static void pin_free(void *data)
 
 static void *begin(Scan *scan)
 {
-	const struct pins pins = { scan,
-				   g_hash_table_new_full(pin_hash, pin_equal, pin_free, NULL) };
+	const struct pins pins = { scan, pairs_new(pin_free) };
 
 	return g_memdup2(&pins, sizeof(pins));
 }
@@ -68,12 +53,9 @@ static void visit_run(void *state, const struct page_run *run)
 		wanted.filesystem = filesystems_of_mapping(pins->scan->filesystems, run->mapping);
 	if (!wanted.filesystem)
 		wanted.filesystem = unknown;
-	pin = g_hash_table_lookup(pins->all, &wanted);
-	if (!pin) {
-		wanted.cgroups = g_hash_table_new(NULL, NULL);
-		pin = g_memdup2(&wanted, sizeof(wanted));
-		g_hash_table_add(pins->all, pin);
-	}
+	pin = pairs_get(pins->all, &wanted);
+	if (!pin->cgroups)
+		pin->cgroups = g_hash_table_new(NULL, NULL);
 	g_hash_table_add(pin->cgroups, GSIZE_TO_POINTER(run->charge));
 	pin->bytes += run->bytes;
 }

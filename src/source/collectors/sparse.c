@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The slabs that are mostly empty, by the payer and the cache of the few objects that keep them. */
+#include "base/tables.h"
 #include "source/snapshot/collector.h"
 
 /* A slab is mostly empty if no more than one place in this many is taken. */
@@ -18,21 +19,6 @@ struct sparse {
 	GHashTable *all; /* a set of struct keepers */
 };
 
-static guint keepers_hash(const void *data)
-{
-	const struct keepers *keepers = data;
-
-	return g_direct_hash(keepers->payer) * 31 + g_direct_hash(keepers->cache);
-}
-
-static gboolean keepers_equal(const void *left, const void *right)
-{
-	const struct keepers *a = left;
-	const struct keepers *b = right;
-
-	return a->payer == b->payer && a->cache == b->cache;
-}
-
 static void *begin(Scan *scan)
 {
 	struct sparse *sparse;
@@ -40,8 +26,7 @@ static void *begin(Scan *scan)
 	if (scan->request.is_brief || scan->request.is_repeated)
 		return NULL;
 	sparse = g_new(struct sparse, 1);
-	*sparse = (struct sparse){ scan, g_hash_table_new_full(keepers_hash, keepers_equal, g_free,
-							       NULL) };
+	*sparse = (struct sparse){ scan, pairs_new(g_free) };
 	return sparse;
 }
 
@@ -59,11 +44,10 @@ static void visit_share(void *state, const struct slab_share *share)
 
 	if (share->in_use > share->room / SPARSE_SHARE)
 		return;
-	keepers = g_hash_table_lookup(sparse->all, &wanted);
-	if (!keepers && g_hash_table_size(sparse->all) >= sparse->scan->request.limits.entries)
+	if (g_hash_table_size(sparse->all) >= sparse->scan->request.limits.entries &&
+	    !g_hash_table_contains(sparse->all, &wanted))
 		return;
-	if (!keepers)
-		g_hash_table_add(sparse->all, keepers = g_memdup2(&wanted, sizeof(wanted)));
+	keepers = pairs_get(sparse->all, &wanted);
 	keepers->objects += share->count;
 	keepers->slab_bytes +=
 		share->frames * sparse->scan->target->page_size * share->count / share->in_use;

@@ -1,26 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/holders/cached.h"
 
+#include "base/tables.h"
 #include "source/scan/filesystems.h"
 #include "source/scan/slab_sample.h"
 
 /* Fewer are not worth a sample. */
 #define FEWEST_NODES 256
-
-static guint files_hash(const void *data)
-{
-	const struct cached_files *files = data;
-
-	return g_direct_hash(files->payer) * 31 + g_int64_hash(&files->superblock);
-}
-
-static gboolean files_equal(const void *left, const void *right)
-{
-	const struct cached_files *a = left;
-	const struct cached_files *b = right;
-
-	return a->payer == b->payer && a->superblock == b->superblock;
-}
 
 static void files_free(void *data)
 {
@@ -30,8 +16,7 @@ static void files_free(void *data)
 
 void cached_init(struct cached *cached, Scan *scan)
 {
-	*cached = (struct cached){ scan, g_hash_table_new_full(files_hash, files_equal, files_free,
-							       NULL) };
+	*cached = (struct cached){ scan, pairs_new(files_free) };
 }
 
 void cached_clear(struct cached *cached)
@@ -53,9 +38,7 @@ static struct cached_files *find_or_add(const struct cached *cached,
 	    g_hash_table_size(cached->all) >= cached->scan->request.limits.entries)
 		return NULL;
 	wanted.is_kept = filesystems_keeps_dentries(wanted.filesystem);
-	files = g_memdup2(&wanted, sizeof(wanted));
-	g_hash_table_add(cached->all, files);
-	return files;
+	return pairs_get(cached->all, &wanted);
 }
 
 void cached_add_dentry(struct cached *cached, const struct slab_object *object)
@@ -105,8 +88,7 @@ static void take_claims(struct cached_files *files, const struct walk *walk)
 
 static double unclaimed_inodes(const struct cached_files *files, const struct kept *kept)
 {
-	size_t paid_for =
-		GPOINTER_TO_SIZE(g_hash_table_lookup(files->payer->objects, files->inode_cache));
+	size_t paid_for = table_number(files->payer->objects, files->inode_cache);
 
 	return MAX((double)paid_for - kept_in_cache(kept, files->payer, files->inode_cache), 0);
 }
@@ -157,8 +139,7 @@ static void keep_indexes(const GList *all, const struct walk *walk)
 		const struct cached_files *files = item->data;
 
 		if (files->payer->cgroup && filesystems_is_in_memory(files->filesystem) &&
-		    GPOINTER_TO_SIZE(g_hash_table_lookup(files->payer->objects, cache)) >=
-			    FEWEST_NODES)
+		    table_number(files->payer->objects, cache) >= FEWEST_NODES)
 			g_hash_table_insert(tallies, (void *)files->payer, g_new0(uint64_t, 2));
 	}
 	if (g_hash_table_size(tallies))
@@ -166,8 +147,8 @@ static void keep_indexes(const GList *all, const struct walk *walk)
 				  &(struct indexes){ walk, tallies });
 	g_hash_table_iter_init(&iter, tallies);
 	while (g_hash_table_iter_next(&iter, (void **)&payer, (void **)&tally)) {
-		double kept = (double)GPOINTER_TO_SIZE(g_hash_table_lookup(payer->objects, cache)) *
-			      (double)tally[1] / (double)MAX(tally[0], 1);
+		double kept = (double)table_number(payer->objects, cache) * (double)tally[1] /
+			      (double)MAX(tally[0], 1);
 
 		*kept_count(walk->scan->kept, payer, (uintptr_t)cache) += kept;
 		walk->scan->kept->slab_bytes += (uint64_t)kept * cache->size;

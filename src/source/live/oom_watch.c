@@ -115,30 +115,29 @@ static void take_watermark(struct sink *sink, uint64_t time)
 	sink_watermark(sink->next, waiting ? MIN(time, waiting->oom_kill.time) : time);
 }
 
-struct oom_watch *oom_watch_new(struct oom_log *log, bool are_traced, struct sink *next)
+static void finish(struct sink *sink)
 {
-	struct oom_watch *watch = g_new(struct oom_watch, 1);
+	struct oom_watch *watch = (struct oom_watch *)sink;
 
-	*watch = (struct oom_watch){ { take_note, NULL, take_watermark, next }, log, are_traced };
-	return watch;
+	release(watch, UINT64_MAX);
 }
 
-void oom_watch_free(struct oom_watch *watch)
+static void free_stage(struct sink *sink)
 {
-	if (!watch)
-		return;
+	struct oom_watch *watch = (struct oom_watch *)sink;
+
 	oom_log_free(watch->log);
 	g_queue_clear_full(&watch->waiting, g_free);
 	g_free(watch->last);
 	g_free(watch);
 }
 
-struct sink *oom_watch_sink(struct oom_watch *watch)
+struct sink *oom_watch_new(struct oom_log *log, bool are_traced, struct sink *next)
 {
-	return &watch->sink;
-}
+	struct oom_watch *watch = g_new(struct oom_watch, 1);
 
-void oom_watch_finish(struct oom_watch *watch)
-{
-	release(watch, UINT64_MAX);
+	*watch = (struct oom_watch){ { take_note, NULL, take_watermark, next, finish, free_stage },
+				     log,
+				     are_traced };
+	return &watch->sink;
 }

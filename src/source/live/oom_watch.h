@@ -8,13 +8,5 @@
 #include "host/memory/oom_log.h"
 #include "model/sink.h"
 
-struct oom_watch;
-
 /* Takes @log, which may be NULL. Unless kills @are_traced, they all come from the log. */
-struct oom_watch *oom_watch_new(struct oom_log *log, bool are_traced, struct sink *next);
-void oom_watch_free(struct oom_watch *watch);
-
-struct sink *oom_watch_sink(struct oom_watch *watch);
-
-/* Passes on the kills that still wait. */
-void oom_watch_finish(struct oom_watch *watch);
+struct sink *oom_watch_new(struct oom_log *log, bool are_traced, struct sink *next);

@@ -140,38 +140,9 @@ static void take_watermark(struct sink *sink, uint64_t time)
 	sink_watermark(sink->next, held);
 }
 
-struct selector *selector_new(const struct selector_setup *setup, struct sink *next)
+static void finish(struct sink *sink)
 {
-	struct selector *selector = g_new(struct selector, 1);
-	const GArray *cgroups = setup->selection->cgroups;
-
-	*selector = (struct selector){
-		.sink = { take_note, take_batch, take_watermark, next },
-		.setup = *setup,
-		.catalog = catalog_new(),
-		.undecided = g_hash_table_new(NULL, NULL),
-	};
-	for (unsigned int i = 0; i < cgroups->len; i++)
-		select_path(selector, g_array_index(cgroups, struct selected_cgroup, i).path);
-	return selector;
-}
-
-void selector_free(struct selector *selector)
-{
-	if (!selector)
-		return;
-	g_hash_table_unref(selector->undecided);
-	catalog_free(selector->catalog);
-	g_free(selector);
-}
-
-struct sink *selector_sink(struct selector *selector)
-{
-	return &selector->sink;
-}
-
-void selector_finish(struct selector *selector)
-{
+	struct selector *selector = (struct selector *)sink;
 	GHashTableIter iter;
 	void *cgroup;
 
@@ -179,4 +150,29 @@ void selector_finish(struct selector *selector)
 	while (g_hash_table_iter_next(&iter, &cgroup, NULL))
 		give_up_on(selector, cgroup);
 	g_hash_table_remove_all(selector->undecided);
+}
+
+static void free_stage(struct sink *sink)
+{
+	struct selector *selector = (struct selector *)sink;
+
+	g_hash_table_unref(selector->undecided);
+	catalog_free(selector->catalog);
+	g_free(selector);
+}
+
+struct sink *selector_new(const struct selector_setup *setup, struct sink *next)
+{
+	struct selector *selector = g_new(struct selector, 1);
+	const GArray *cgroups = setup->selection->cgroups;
+
+	*selector = (struct selector){
+		.sink = { take_note, take_batch, take_watermark, next, finish, free_stage },
+		.setup = *setup,
+		.catalog = catalog_new(),
+		.undecided = g_hash_table_new(NULL, NULL),
+	};
+	for (unsigned int i = 0; i < cgroups->len; i++)
+		select_path(selector, g_array_index(cgroups, struct selected_cgroup, i).path);
+	return &selector->sink;
 }

@@ -18,13 +18,5 @@ struct selector_setup {
 	void *data;
 };
 
-struct selector;
-
 /* Tells @next the paths that are selected so far. */
-struct selector *selector_new(const struct selector_setup *setup, struct sink *next);
-void selector_free(struct selector *selector);
-
-struct sink *selector_sink(struct selector *selector);
-
-/* No more names will come. */
-void selector_finish(struct selector *selector);
+struct sink *selector_new(const struct selector_setup *setup, struct sink *next);

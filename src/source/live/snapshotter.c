@@ -88,14 +88,6 @@ static void finish(struct snapshotter *snapshotter)
 	readings_clear(readings);
 }
 
-static uint64_t cpu_time(void)
-{
-	struct timespec used = { 0 };
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return used.tv_sec * SECOND + used.tv_nsec;
-}
-
 /* The first of these comes at once if the snapshot at the start had to do without its scan. */
 static void *repeat(void *data)
 {
@@ -106,7 +98,7 @@ static void *repeat(void *data)
 	     !g_async_queue_timeout_pop(snapshotter->wake, (due - MIN(due, now)) / 1000);
 	     now = host_now()) {
 		uint64_t start = host_now();
-		uint64_t used = cpu_time();
+		uint64_t used = host_clock(CLOCK_THREAD_CPUTIME_ID);
 
 		scan(snapshotter);
 		/* A scan that was cut short would leave a poorer snapshot as the last one. */
@@ -114,7 +106,8 @@ static void *repeat(void *data)
 			break;
 		finish(snapshotter);
 		due = start + MAX(snapshotter->interval,
-				  cost_factors[snapshotter->plan] * (cpu_time() - used));
+				  cost_factors[snapshotter->plan] *
+					  (host_clock(CLOCK_THREAD_CPUTIME_ID) - used));
 	}
 	return NULL;
 }

@@ -7,15 +7,6 @@
 
 #define FORGET_INTERVAL (10 * SECOND)
 
-struct span_filter {
-	struct sink sink;
-	struct catalog *catalog; /* of cgroups alone */
-	struct namer *namer;
-	uint64_t start;
-	uint64_t stop;
-	uint64_t last_forgotten;
-};
-
 static void take_note(struct sink *sink, const struct note *note)
 {
 	struct span_filter *filter = (struct span_filter *)sink;
@@ -58,44 +49,24 @@ static void take_watermark(struct sink *sink, uint64_t time)
 	sink_watermark(sink->next, CLAMP(time, filter->start, filter->stop));
 }
 
-struct span_filter *span_filter_new(struct sink *next, struct sink *notes, const char *rootfs)
+static void free_stage(struct sink *sink)
 {
-	struct span_filter *filter = g_new(struct span_filter, 1);
+	struct span_filter *filter = (struct span_filter *)sink;
 
-	*filter = (struct span_filter){
-		.sink = { take_note, take_batch, take_watermark, next },
-		.catalog = catalog_new(),
-		.namer = namer_new(rootfs, notes),
-		.stop = UINT64_MAX,
-	};
-	return filter;
-}
-
-void span_filter_free(struct span_filter *filter)
-{
-	if (!filter)
-		return;
 	namer_free(filter->namer);
 	catalog_free(filter->catalog);
 	g_free(filter);
 }
 
-struct sink *span_filter_sink(struct span_filter *filter)
+struct span_filter *span_filter_new(struct sink *next, struct sink *notes, const char *rootfs)
 {
-	return &filter->sink;
-}
+	struct span_filter *filter = g_new(struct span_filter, 1);
 
-void span_filter_start(struct span_filter *filter, uint64_t time)
-{
-	filter->start = time;
-}
-
-void span_filter_stop(struct span_filter *filter, uint64_t time)
-{
-	filter->stop = time;
-}
-
-void span_filter_finish_names(struct span_filter *filter)
-{
-	g_clear_pointer(&filter->namer, namer_free);
+	*filter = (struct span_filter){
+		.sink = { take_note, take_batch, take_watermark, next, .free = free_stage },
+		.catalog = catalog_new(),
+		.namer = namer_new(rootfs, notes),
+		.stop = UINT64_MAX,
+	};
+	return filter;
 }

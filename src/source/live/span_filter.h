@@ -7,16 +7,13 @@
 
 #include "model/sink.h"
 
-struct span_filter;
+struct span_filter {
+	struct sink sink;
+	uint64_t start, stop;	 /* the caller sets each as soon as it is known */
+	struct namer *namer;	 /* the caller may free it early, to wait for the last names */
+	struct catalog *catalog; /* of cgroups alone */
+	uint64_t last_forgotten;
+};
 
 /* Names go to @notes, from another thread. */
 struct span_filter *span_filter_new(struct sink *next, struct sink *notes, const char *rootfs);
-void span_filter_free(struct span_filter *filter);
-
-struct sink *span_filter_sink(struct span_filter *filter);
-
-void span_filter_start(struct span_filter *filter, uint64_t time);
-void span_filter_stop(struct span_filter *filter, uint64_t time);
-
-/* Waits for a last attempt at the missing names. */
-void span_filter_finish_names(struct span_filter *filter);

@@ -63,24 +63,19 @@ static void take_batch(struct sink *sink, struct batch *batch)
 	batch_free(batch);
 }
 
-struct thinner *thinner_new(uint32_t seed, struct sink *next)
+static void free_stage(struct sink *sink)
 {
-	struct thinner *thinner = g_new(struct thinner, 1);
+	struct thinner *thinner = (struct thinner *)sink;
 
-	*thinner = (struct thinner){ { .batch = take_batch, .next = next },
-				     g_rand_new_with_seed(seed) };
-	return thinner;
-}
-
-void thinner_free(struct thinner *thinner)
-{
-	if (!thinner)
-		return;
 	g_rand_free(thinner->random);
 	g_free(thinner);
 }
 
-struct sink *thinner_sink(struct thinner *thinner)
+struct sink *thinner_new(uint32_t seed, struct sink *next)
 {
+	struct thinner *thinner = g_new(struct thinner, 1);
+
+	*thinner = (struct thinner){ { .batch = take_batch, .next = next, .free = free_stage },
+				     g_rand_new_with_seed(seed) };
 	return &thinner->sink;
 }

@@ -7,9 +7,4 @@
 
 #include "model/sink.h"
 
-struct thinner;
-
-struct thinner *thinner_new(uint32_t seed, struct sink *next);
-void thinner_free(struct thinner *thinner);
-
-struct sink *thinner_sink(struct thinner *thinner);
+struct sink *thinner_new(uint32_t seed, struct sink *next);

@@ -17,6 +17,7 @@
 #include "host/symbols/kallsyms.h"
 #include "host/tracing.h"
 #include "source/live/clock_watch.h"
+#include "source/live/namer.h"
 #include "source/live/oom_watch.h"
 #include "source/live/selector.h"
 #include "source/live/span_filter.h"
@@ -54,14 +55,14 @@ struct tracer {
 	struct sink *notes;
 	struct interner *interner;
 	GPtrArray *drainers; /* the side band's comes first */
-	struct symbolizer *symbolizer;
-	struct selector *selector;
-	struct oom_watch *oom_watch; /* or NULL */
+	/* The stages between the queue and the caller's sink. The span filter is the first. */
 	struct span_filter *span_filter;
+	struct sink *stages, *output;
+	bool watches_kills;
 	struct snapshotter *snapshotter; /* or NULL */
-	struct thinner *thinner;	 /* or NULL */
-	struct unwinder *unwinder;	 /* or NULL */
-	struct tickets *tickets;
+
+	struct unwinder *unwinder; /* or NULL */
+
 	struct clock_watch clocks;
 
 	bool is_locked_down;	 /* so there are no tracepoints at all */
@@ -376,13 +377,12 @@ void tracer_free(Tracer *tracer)
 		symbols_free(g_thread_join(tracer->symbol_loader));
 	g_ptr_array_unref(tracer->drainers);
 	unwinder_free(tracer->unwinder);
-	tickets_free(tracer->tickets);
+
 	snapshotter_free(tracer->snapshotter);
-	span_filter_free(tracer->span_filter);
-	oom_watch_free(tracer->oom_watch);
-	thinner_free(tracer->thinner);
-	selector_free(tracer->selector);
-	symbolizer_free(tracer->symbolizer);
+	for (struct sink *stage = tracer->stages, *next; stage != tracer->output; stage = next) {
+		next = stage->next;
+		stage->free(stage);
+	}
 	if (tracer->bpf)
 		tracer->bpf->class->free(tracer->bpf);
 	g_thread_join(closer);
@@ -461,7 +461,7 @@ static void describe_recording(const Tracer *tracer, uint64_t start, struct sink
 			 (tracer->unwinder ? RECORDING_USER_STACKS : 0) |
 			 (tracer->options.cpus ? RECORDING_SOME_CPUS : 0) |
 			 (bpf_gives_events(tracer) ? RECORDING_PAYERS : 0) |
-			 (tracer->oom_watch ? RECORDING_OOM_KILLS : 0) |
+			 (tracer->watches_kills ? RECORDING_OOM_KILLS : 0) |
 			 (tracer->options.sample ? RECORDING_SAMPLED : 0);
 
 	identity_note(start, flags, tracer_source(tracer), sink);
@@ -483,11 +483,10 @@ static struct sink *add_selector(Tracer *tracer, struct sink *next)
 	if (!tracer->selection)
 		return next;
 	tags_decide = selection_within(tracer->selection, hierarchy) && !perf_is_blind(tracer);
-	tracer->selector = selector_new(&(struct selector_setup){ tracer->selection,
-								  tags_decide ? (int)hierarchy : -1,
-								  reject_cgroup, tracer },
-					next);
-	return selector_sink(tracer->selector);
+	return selector_new(&(struct selector_setup){ tracer->selection,
+						      tags_decide ? (int)hierarchy : -1,
+						      reject_cgroup, tracer },
+			    next);
 }
 
 static struct sink *add_oom_watch(Tracer *tracer, struct sink *next)
@@ -502,16 +501,8 @@ static struct sink *add_oom_watch(Tracer *tracer, struct sink *next)
 		sink_fact(next, FACT_NO_OOM_LOG, "cannot read /dev/kmsg: %s", g_strerror(errno));
 	if (!log && !are_traced)
 		return next;
-	tracer->oom_watch = oom_watch_new(log, are_traced, next);
-	return oom_watch_sink(tracer->oom_watch);
-}
-
-static struct sink *add_thinner(Tracer *tracer, struct sink *next)
-{
-	if (!tracer->options.sample)
-		return next;
-	tracer->thinner = thinner_new(g_random_int(), next);
-	return thinner_sink(tracer->thinner);
+	tracer->watches_kills = true;
+	return oom_watch_new(log, are_traced, next);
 }
 
 static struct own_memory own_memory(const Tracer *tracer)
@@ -532,20 +523,18 @@ void tracer_start(Tracer *tracer, struct sink *sink)
 	Symbols *symbols = tracer->symbol_loader ?
 				   g_thread_join(g_steal_pointer(&tracer->symbol_loader)) :
 				   NULL;
-	struct sink *span_filter;
 	uint64_t start;
 
 	if (bpf_gives_events(tracer))
 		tracer->bpf->class->start_unwinder(tracer->bpf, symbols);
-	tracer->symbolizer = symbolizer_new(symbols, true, sink);
-	tracer->tickets = tickets_new(symbolizer_sink(tracer->symbolizer));
-	tracer->span_filter = span_filter_new(
-		add_oom_watch(
-			tracer,
-			add_selector(tracer, add_thinner(tracer, tickets_sink(tracer->tickets)))),
-		tracer->notes, tracer->options.rootfs);
-	span_filter = span_filter_sink(tracer->span_filter);
-	describe_setup(tracer, span_filter);
+	tracer->output = sink;
+	sink = tickets_new(symbolizer_new(symbols, true, sink));
+	if (tracer->options.sample)
+		sink = thinner_new(g_random_int(), sink);
+	sink = add_oom_watch(tracer, add_selector(tracer, sink));
+	tracer->span_filter = span_filter_new(sink, tracer->notes, tracer->options.rootfs);
+	tracer->stages = &tracer->span_filter->sink;
+	describe_setup(tracer, tracer->stages);
 	drainer_start(tracer->drainers->pdata[0]);
 	if (tracer->options.memory_stats || shows_call_sites(tracer) || tracer->snapshotter)
 		memory_stats_note_host(PHASE_START, tracer->notes);
@@ -555,8 +544,8 @@ void tracer_start(Tracer *tracer, struct sink *sink)
 	if (tracer->bpf)
 		tracer->bpf->class->enable(tracer->bpf, true);
 	start = host_now();
-	span_filter_start(tracer->span_filter, start);
-	describe_recording(tracer, start, span_filter);
+	tracer->span_filter->start = start;
+	describe_recording(tracer, start, tracer->stages);
 	tracer->clocks.last_look = start;
 }
 
@@ -580,7 +569,7 @@ bool tracer_pause(Tracer *tracer, bool paused, GError **error)
 	if (!tracer->bpf->class->pause(tracer->bpf, paused, error))
 		return false;
 	if (!paused)
-		sink_note(span_filter_sink(tracer->span_filter), NOTE(NOTE_RESUMED, resumed, now));
+		sink_note(tracer->stages, NOTE(NOTE_RESUMED, resumed, now));
 	return true;
 }
 
@@ -603,7 +592,7 @@ static void keep_to_bounds(Tracer *tracer)
 			most;
 	tracer->bpf->class->thin(tracer->bpf,
 				 (stacks - MIN(stacks, tracer->stacks_allowed)) / STACKS_STEP,
-				 span_filter_sink(tracer->span_filter));
+				 tracer->stages);
 	if (!tracer->was_crowded && tracer->bpf->class->was_crowded(tracer->bpf)) {
 		tracer->was_crowded = true;
 		sink_warn(
@@ -619,9 +608,9 @@ void tracer_pump(Tracer *tracer)
 		if (tracer->options.sample)
 			keep_to_bounds(tracer);
 	}
-	clock_watch_look(&tracer->clocks, span_filter_sink(tracer->span_filter));
-	merge_queue_deliver(tracer->queue, span_filter_sink(tracer->span_filter), 0);
-	snapshotter_deliver(tracer->snapshotter, span_filter_sink(tracer->span_filter));
+	clock_watch_look(&tracer->clocks, tracer->stages);
+	merge_queue_deliver(tracer->queue, tracer->stages, 0);
+	snapshotter_deliver(tracer->snapshotter, tracer->stages);
 }
 
 bool tracer_collect(Tracer *tracer, struct catalog *catalog,
@@ -635,10 +624,9 @@ bool tracer_collect(Tracer *tracer, struct catalog *catalog,
 
 void tracer_stop(Tracer *tracer)
 {
-	struct sink *span_filter = span_filter_sink(tracer->span_filter);
 	uint64_t stop = host_now();
 
-	span_filter_stop(tracer->span_filter, stop);
+	tracer->span_filter->stop = stop;
 	/* First, so that nothing is counted in a cgroup that comes too late to get its path. */
 	if (tracer->bpf)
 		tracer->bpf->class->enable(tracer->bpf, false);
@@ -649,18 +637,17 @@ void tracer_stop(Tracer *tracer)
 	snapshotter_stop(tracer->snapshotter);
 	describe_charging(tracer, tracer->notes);
 	look_at_programs(tracer, true);
-	clock_watch_look(&tracer->clocks, span_filter);
-	while (merge_queue_deliver(tracer->queue, span_filter, SECOND))
+	clock_watch_look(&tracer->clocks, tracer->stages);
+	while (merge_queue_deliver(tracer->queue, tracer->stages, SECOND))
 		;
 	if (tracer->unwinder)
 		unwinder_finish(tracer->unwinder);
-	span_filter_finish_names(tracer->span_filter);
-	merge_queue_deliver(tracer->queue, span_filter, 0);
-	snapshotter_deliver(tracer->snapshotter, span_filter);
-	if (tracer->oom_watch)
-		oom_watch_finish(tracer->oom_watch);
-	if (tracer->selector)
-		selector_finish(tracer->selector);
-	sink_watermark(span_filter, stop);
+	g_clear_pointer(&tracer->span_filter->namer, namer_free);
+	merge_queue_deliver(tracer->queue, tracer->stages, 0);
+	snapshotter_deliver(tracer->snapshotter, tracer->stages);
+	for (struct sink *stage = tracer->stages; stage != tracer->output; stage = stage->next)
+		if (stage->finish)
+			stage->finish(stage);
+	sink_watermark(tracer->stages, stop);
 	tracer->stopped = true;
 }

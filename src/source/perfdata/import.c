@@ -144,7 +144,7 @@ static Symbols *running_kernel_symbols(struct import *import, GError **error)
 }
 
 /* Takes @symbols, which may be NULL. Fails if they are from another kernel. */
-static bool name_addresses(struct import *import, struct symbolizer *symbolizer, Symbols *symbols,
+static bool name_addresses(struct import *import, struct sink *symbolizer, Symbols *symbols,
 			   GError **error)
 {
 	const struct perf_metadata *metadata = &import->metadata;
@@ -214,7 +214,7 @@ bool perf_import(int fd, const Decoders *decoders, const char *kallsyms, struct 
 	g_autoptr(Symbols) symbols = kallsyms ? kallsyms_load(kallsyms, error) : NULL;
 	g_autofree struct import *import = g_new0(struct import, 1);
 	struct perf_file_client client = { &import->metadata, take_samples, take_record, import };
-	struct symbolizer *symbolizer;
+	struct sink *symbolizer;
 	bool imported;
 
 	if (kallsyms && !symbols)
@@ -222,7 +222,7 @@ bool perf_import(int fd, const Decoders *decoders, const char *kallsyms, struct 
 	symbolizer = symbolizer_new(NULL, false, sink);
 	metadata_init(&import->metadata);
 	import->decoders = decoders;
-	import->user_frames = user_frames_new(symbolizer_sink(symbolizer));
+	import->user_frames = user_frames_new(symbolizer);
 	import->sink = user_frames_sink(import->user_frames);
 	import->wants_symbols = !symbols;
 
@@ -244,7 +244,7 @@ bool perf_import(int fd, const Decoders *decoders, const char *kallsyms, struct 
 	decode_pool_free(import->decode_pool);
 	bindings_free(import->bindings);
 	user_frames_free(import->user_frames);
-	symbolizer_free(symbolizer);
+	symbolizer->free(symbolizer);
 	metadata_clear(&import->metadata);
 	return imported;
 }

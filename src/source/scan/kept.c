@@ -1,33 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/scan/kept.h"
 
+#include "base/tables.h"
+
 struct count {
 	const struct payer *payer;
 	uint64_t place;
 	double objects;
 };
 
-static guint count_hash(const void *data)
-{
-	const struct count *count = data;
-
-	return g_direct_hash(count->payer) * 31 + (guint)count->place;
-}
-
-static gboolean count_equal(const void *left, const void *right)
-{
-	const struct count *a = left;
-	const struct count *b = right;
-
-	return a->payer == b->payer && a->place == b->place;
-}
-
 struct kept *kept_new(const struct scan_target *target)
 {
 	uint64_t frames = scan_target_frames(target);
-	const struct kept kept = { target, 0,
-				   g_hash_table_new_full(count_hash, count_equal, g_free, NULL),
-				   g_malloc0(frames / CHAR_BIT + 1), frames };
+	const struct kept kept = { target, 0, pairs_new(g_free), g_malloc0(frames / CHAR_BIT + 1),
+				   frames };
 
 	return g_memdup2(&kept, sizeof(kept));
 }
@@ -44,13 +30,8 @@ void kept_free(struct kept *kept)
 double *kept_count(const struct kept *kept, const struct payer *payer, uint64_t place)
 {
 	const struct count wanted = { payer, place };
-	struct count *count = g_hash_table_lookup(kept->counts, &wanted);
 
-	if (!count) {
-		count = g_memdup2(&wanted, sizeof(wanted));
-		g_hash_table_add(kept->counts, count);
-	}
-	return &count->objects;
+	return &((struct count *)pairs_get(kept->counts, &wanted))->objects;
 }
 
 double kept_in_cache(const struct kept *kept, const struct payer *payer,

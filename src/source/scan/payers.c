@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/scan/payers.h"
 
+#include "base/tables.h"
 #include "source/scan/memo.h"
 
 /* In cgroup_subsys_state.flags. Its enum has no name to look it up by. */
@@ -82,15 +83,12 @@ const GPtrArray *payers_removed_below(const struct payers *payers, uint64_t char
 
 static struct payer *add_removed(struct payers *payers, uint64_t cgroup, uint64_t charged_to)
 {
-	GPtrArray *list = g_hash_table_lookup(payers->removed_below, GSIZE_TO_POINTER(charged_to));
+
 	struct payer *payer = find_or_add(payers, cgroup, false);
 
 	if (payer->charged_to)
 		return payer;
-	if (!list)
-		g_hash_table_insert(payers->removed_below, GSIZE_TO_POINTER(charged_to),
-				    list = g_ptr_array_new());
-	g_ptr_array_add(list, payer);
+	lists_append(payers->removed_below, KEY(charged_to), payer);
 	payer->charged_to = charged_to;
 	return payer;
 }
@@ -155,8 +153,7 @@ struct payers *payers_new(const struct scan_target *target, unsigned int max_hol
 	*payers = (struct payers){
 		.target = target,
 		.all = g_hash_table_new_full(NULL, NULL, NULL, payer_free),
-		.removed_below =
-			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
+		.removed_below = lists_new(NULL, NULL),
 		.lineage = lineage,
 		.room = max_holdings,
 	};
@@ -210,7 +207,7 @@ uint64_t payers_parent_of_dying(struct payers *payers, uint64_t memcg)
 void payers_add_objects(struct payers *payers, struct payer *payer, const struct slab_cache *cache,
 			uint64_t count)
 {
-	size_t before = GPOINTER_TO_SIZE(g_hash_table_lookup(payer->objects, cache));
+	size_t before = table_number(payer->objects, cache);
 	uint64_t bytes = count * payer_object_bytes(payer, cache);
 
 	if (!count)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Divides what each cgroup's files say between itself and its removed children, and by cache. */
+#include "base/tables.h"
 #include "source/snapshot/accounts.h"
 
 /* A cgroup's figures may lag by this many pages for each CPU, as the kernel adds them up lazily. */
@@ -273,15 +274,11 @@ void accounts_note_cgroups(struct accounts *accounts)
 		size_t kept = note_cgroup(accounts, all->pdata[i]);
 
 		for (struct charge *each = all->pdata[i]; kept && each; each = each->parent)
-			g_hash_table_insert(kept_below, each,
-					    GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(
-								     kept_below, each)) +
-							     kept));
+			table_count(kept_below, each, kept);
 	}
 	for (unsigned int i = 0; i < all->len; i++)
-		note_limit(
-			accounts, all->pdata[i],
-			(int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(kept_below, all->pdata[i])));
+		note_limit(accounts, all->pdata[i],
+			   (int64_t)table_number(kept_below, all->pdata[i]));
 	if (accounts->charges->dying_somewhere > 0)
 		sink_note(accounts->sink, NOTE(NOTE_DYING, dying, accounts->snapshot, 0,
 					       PAYER_UNKNOWN, accounts->charges->dying_somewhere));

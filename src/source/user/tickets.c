@@ -84,27 +84,23 @@ static void take_note(struct sink *sink, const struct note *note)
 		sink_note(sink->next, note);
 }
 
-struct tickets *tickets_new(struct sink *next)
+static void free_stage(struct sink *sink)
 {
-	struct tickets *tickets = g_new(struct tickets, 1);
+	struct tickets *tickets = (struct tickets *)sink;
 
-	*tickets = (struct tickets){
-		{ take_note, .next = next }, table_of_notes(), table_of_notes(), table_of_notes()
-	};
-	return tickets;
-}
-
-void tickets_free(struct tickets *tickets)
-{
-	if (!tickets)
-		return;
 	g_hash_table_unref(tickets->waiting);
 	g_hash_table_unref(tickets->young);
 	g_hash_table_unref(tickets->old);
 	g_free(tickets);
 }
 
-struct sink *tickets_sink(struct tickets *tickets)
+struct sink *tickets_new(struct sink *next)
 {
+	struct tickets *tickets = g_new(struct tickets, 1);
+
+	*tickets = (struct tickets){ { take_note, .next = next, .free = free_stage },
+				     table_of_notes(),
+				     table_of_notes(),
+				     table_of_notes() };
 	return &tickets->sink;
 }

@@ -7,9 +7,4 @@
 
 #include "model/sink.h"
 
-struct tickets;
-
-struct tickets *tickets_new(struct sink *next);
-void tickets_free(struct tickets *tickets);
-
-struct sink *tickets_sink(struct tickets *tickets);
+struct sink *tickets_new(struct sink *next);

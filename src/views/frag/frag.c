@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Fragmentation at three levels: within objects, within slabs, and among pages. */
+#include "base/tables.h"
 #include "group/huge_blocks.h"
 #include "views/frag/blocks.h"
 #include "views/view.h"
@@ -100,43 +101,32 @@ static void add_objects(struct report *report)
 
 struct cache {
 	const char *host;
-	const struct note *at[N_PHASES];
+	const struct listed_cache *listed;
 };
 
-static uint64_t unused_bytes(const struct cache *cache)
+static uint64_t unused_bytes(const struct note *note)
 {
-	const struct note *last =
-		cache->at[PHASE_END] ? cache->at[PHASE_END] : cache->at[PHASE_START];
-
-	return last->slab_cache.total_bytes -
-	       MIN(last->slab_cache.total_bytes, last->slab_cache.used_bytes);
+	return note->slab_cache.total_bytes -
+	       MIN(note->slab_cache.total_bytes, note->slab_cache.used_bytes);
 }
 
-static int compare_caches(const void *left, const void *right)
+static int most_unused_first(const void *left, const void *right)
 {
-	return cell_compare(NUMBER_CELL(unused_bytes(right)), NUMBER_CELL(unused_bytes(left)));
+	const struct note *a = ((const struct cache *)left)->listed->last;
+	const struct note *b = ((const struct cache *)right)->listed->last;
+	int order = COMPARE(unused_bytes(b), unused_bytes(a));
+
+	return order ? order : strcmp(a->slab_cache.name, b->slab_cache.name);
 }
 
 static void collect_caches(const struct catalog *catalog, GArray *caches)
 {
-	g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GList) all = g_hash_table_get_values(catalog->caches);
 
-	for (unsigned int i = 0; i < catalog->memory_stats->len; i++) {
-		const struct note *note = catalog->memory_stats->pdata[i];
-		size_t place;
-
-		if (note->type != NOTE_SLAB_CACHE)
-			continue;
-		place = GPOINTER_TO_SIZE(g_hash_table_lookup(places, note->slab_cache.name));
-		if (!place) {
-			place = g_array_append_vals(
-					caches,
-					&(struct cache){ catalog->recording->recording.host }, 1)
-					->len;
-			g_hash_table_insert(places, (char *)note->slab_cache.name, KEY(place));
-		}
-		g_array_index(caches, struct cache, place - 1).at[note->slab_cache.phase] = note;
-	}
+	for (const GList *item = all; item; item = item->next)
+		g_array_append_vals(
+			caches, &(struct cache){ catalog->recording->recording.host, item->data },
+			1);
 }
 
 static void add_host_column(const struct report *report, struct table *table)
@@ -163,7 +153,7 @@ static void add_caches(const struct report *report)
 
 	for (unsigned int i = 0; i < report->sets->len; i++)
 		collect_caches(report_set(report, i)->catalog, caches);
-	g_array_sort(caches, compare_caches);
+	g_array_sort(caches, most_unused_first);
 	add_host_column(report, table);
 	table_add_column(table, "cache", NULL, UNIT_TEXT);
 	add_start_column(report, table, "used_start", "USED, START", UNIT_BYTES);
@@ -173,23 +163,17 @@ static void add_caches(const struct report *report)
 	table_add_column(table, "aliases", "MERGED WITH", UNIT_TEXT)->optional = true;
 	for (unsigned int i = 0; i < (limit ? MIN(limit, caches->len) : caches->len); i++) {
 		const struct cache *cache = &g_array_index(caches, struct cache, i);
-		const struct note *any =
-			cache->at[PHASE_END] ? cache->at[PHASE_END] : cache->at[PHASE_START];
+		const struct note *last = cache->listed->last;
 		struct table_row *row = table_add_row(table);
 
-		table_row_add(row, text_cell(cache->host));
-		table_row_add(row, text_cell(any->slab_cache.name));
+		ADD_CELLS(row, text_cell(cache->host), text_cell(last->slab_cache.name));
 		for (size_t phase = 0; phase < N_PHASES; phase++) {
-			table_row_add(row,
-				      cache->at[phase] ?
-					      NUMBER_CELL(cache->at[phase]->slab_cache.used_bytes) :
-					      NULL_CELL);
-			table_row_add(
-				row, cache->at[phase] ?
-					     NUMBER_CELL(cache->at[phase]->slab_cache.total_bytes) :
-					     NULL_CELL);
+			const struct note *note = cache->listed->at[phase];
+
+			ADD_CELLS(row, note ? NUMBER_CELL(note->slab_cache.used_bytes) : NULL_CELL,
+				  note ? NUMBER_CELL(note->slab_cache.total_bytes) : NULL_CELL);
 		}
-		table_row_add(row, text_cell(any->slab_cache.aliases));
+		table_row_add(row, text_cell(last->slab_cache.aliases));
 	}
 	if (!caches->len)
 		document_hint(
@@ -199,17 +183,10 @@ static void add_caches(const struct report *report)
 
 static void add_free_pages(struct table *table, const struct catalog *catalog)
 {
-	const struct note *at[N_PHASES] = { NULL };
-	uint64_t n_orders = 0;
+	struct note *const *at = catalog->free_pages;
+	const struct note *last = at[PHASE_END] ? at[PHASE_END] : at[PHASE_START];
+	uint64_t n_orders = last ? MIN(last->free_pages.n_orders, 32) : 0;
 
-	for (unsigned int i = 0; i < catalog->memory_stats->len; i++) {
-		const struct note *note = catalog->memory_stats->pdata[i];
-
-		if (note->type == NOTE_FREE_PAGES) {
-			at[note->free_pages.phase] = note;
-			n_orders = MIN(note->free_pages.n_orders, 32);
-		}
-	}
 	for (uint64_t order = 0; order < n_orders; order++) {
 		struct table_row *row = table_add_row(table);
 

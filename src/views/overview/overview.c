@@ -61,7 +61,7 @@ static struct layout lay_out(const struct overview *overview)
 		return (struct layout){ ROWS_IN_A_PIPE, G_N_ELEMENTS(lists), MOST_SITES };
 	/* The headline wraps, and the marks of merged caches and of unseen frees each take a line.
 	 */
-	room -= 1 + (g_hash_table_size(report_set(report, 0)->catalog->merged_caches) > 0) +
+	room -= 1 + report_set(report, 0)->catalog->has_merged_caches +
 		(report->total->counters.doubtful_bytes > 0);
 	count = CLAMP((room - 2 * FEWEST_ROWS) / (LIST_LINES + 1), 0, (int)G_N_ELEMENTS(lists));
 	sites = CLAMP((room - LIST_LINES * count - FEWEST_ROWS) / (count + 1), 1, MOST_SITES);

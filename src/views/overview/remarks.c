@@ -12,11 +12,8 @@ static void describe_host(const struct report *report)
 {
 	Document *document = report->document;
 	uint64_t total = document_figure(document, "mem_total").number;
-	bool is_sure = true;
+	bool is_sure = report->all_snapshots & SNAPSHOT_KNOWS_KEPT;
 
-	for (unsigned int i = 0; i < report->sets->len; i++)
-		is_sure &=
-			snapshot_has(report_set(report, i)->catalog->snapshot, SNAPSHOT_KNOWS_KEPT);
 	g_ptr_array_add(
 		document->preamble,
 		(char *)document_text(

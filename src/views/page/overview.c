@@ -91,7 +91,7 @@ static void draw(struct report *report)
 {
 	view_overview.draw(report);
 	add_sentences(report->document);
-	if (history_is_known(report))
+	if (report->has_history)
 		history_add_table(report, "history", false, HISTORY_LINES);
 	if (!report->has_snapshot)
 		return;
