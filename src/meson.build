@@ -80,7 +80,6 @@ sources = files(
   'group/predecessors.c',
   'group/report.c',
   'group/rises.c',
-  'group/room.c',
   'group/snapshot.c',
   'group/summary.c',
   'group/things.c',

@@ -69,3 +69,23 @@ char *text_hex(const void *bytes, size_t size)
 		g_string_append_printf(hex, "%02x", ((const unsigned char *)bytes)[i]);
 	return g_string_free(hex, FALSE);
 }
+
+char **text_wrap(const char *text, unsigned int width, bool ascii)
+{
+	g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
+	g_autoptr(GString) safe = g_string_new(NULL);
+	char *line;
+
+	text_append_printable(safe, text, ascii);
+	for (line = safe->str; width && strlen(line) > width;) {
+		char *space = memrchr(line, ' ', width + 1);
+
+		if (!space)
+			break;
+		*space = '\0';
+		g_strv_builder_add(lines, g_strchomp(line));
+		line = g_strchug(space + 1);
+	}
+	g_strv_builder_add(lines, line);
+	return g_strv_builder_end(lines);
+}

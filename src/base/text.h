@@ -27,3 +27,6 @@ char *text_hex(const void *bytes, size_t size);
 
 /* Quotes only if a shell would need it. The caller frees the result. */
 char *text_quote_for_shell(const char *text);
+
+/* Printable lines of at most @width, broken at spaces. 0 is no limit. The caller frees them. */
+char **text_wrap(const char *text, unsigned int width, bool ascii);

@@ -133,7 +133,7 @@ static int put_note(const Screen *screen, int y, const char *prefix, const char 
 		    const struct style *style)
 {
 	g_autofree char *note = g_strconcat(prefix, text, NULL);
-	g_auto(GStrv) lines = table_wrap(note, style);
+	g_auto(GStrv) lines = text_wrap(note, style->width, !style->utf8);
 
 	return put_above(screen, y, A_BOLD, lines, (int)g_strv_length(lines));
 }

@@ -42,8 +42,8 @@ const char *huge_blocks_shortage(const struct report *report, struct huge_blocks
 	bool has_culprit = first && snapshot_figure(first, "blocks") > blocks.blocked / 2;
 
 	return document_text(document, "%s would make %s%s%s%s",
-			     document_human(document, blocks.free_bytes, UNIT_BYTES),
-			     count ? "only " : "no ", things_counted(document, count, "huge page"),
+			     document_bytes(document, blocks.free_bytes), count ? "only " : "no ",
+			     things_counted(document, count, "huge page"),
 			     has_culprit ? ", mostly because of " : "",
 			     has_culprit ? first->values[0].text : "");
 }

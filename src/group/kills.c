@@ -35,12 +35,11 @@ static void summarize_moment(const struct report *report)
 			set = report_set(report, i);
 	document_summarize(document, "at", UNIT_SECONDS,
 			   REAL_CELL(catalog_seconds(set->catalog, set->end)));
-	g_ptr_array_add(document->preamble,
-			(char *)document_text(document, "What was live at %s (%s):",
-					      g_str_equal(at, "oom")  ? "the first OOM kill" :
-					      g_str_equal(at, "peak") ? "the peak" :
-									"the time given",
-					      moment_text(report, set, set->end)));
+	document_say(document, "What was live at %s (%s):",
+		     g_str_equal(at, "oom")  ? "the first OOM kill" :
+		     g_str_equal(at, "peak") ? "the peak" :
+					       "the time given",
+		     moment_text(report, set, set->end));
 }
 
 /* A capture that is cut or damaged may have lost a kill. */
@@ -83,10 +82,10 @@ bool kills_hit_own_limit(const struct oom_kill *kill)
 static const char *cause_of(Document *document, const struct oom_kill *kill)
 {
 	const struct note *note = kill->note;
-	const char *limit = document_text(
-		document, "%s%s%s", document_human(document, note->oom_kill.limit, UNIT_BYTES),
-		kills_hit_own_limit(kill) ? "" : " on ",
-		kills_hit_own_limit(kill) ? "" : note->oom_kill.limited);
+	const char *limit =
+		document_text(document, "%s%s%s", document_bytes(document, note->oom_kill.limit),
+			      kills_hit_own_limit(kill) ? "" : " on ",
+			      kills_hit_own_limit(kill) ? "" : note->oom_kill.limited);
 
 	if (g_str_equal(note->oom_kill.limited, "/"))
 		return ", as the host ran out of memory";
@@ -95,7 +94,7 @@ static const char *cause_of(Document *document, const struct oom_kill *kill)
 	if (!note->oom_kill.kernel_bytes)
 		return document_text(document, ", at a limit of %s", limit);
 	return document_text(document, ", at a limit of %s, of which the kernel held %s", limit,
-			     document_human(document, note->oom_kill.kernel_bytes, UNIT_BYTES));
+			     document_bytes(document, note->oom_kill.kernel_bytes));
 }
 
 static void announce(const struct report *report, const struct oom_kill *kill)

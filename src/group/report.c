@@ -421,7 +421,7 @@ bool report_has_stacks(const struct report *report)
 	for (unsigned int i = 0; i < report->sets->len; i++) {
 		const struct catalog *catalog = report_set(report, i)->catalog;
 
-		if ((catalog->recording->recording.flags & RECORDING_STACKS) ||
+		if (catalog_has(catalog, RECORDING_STACKS) ||
 		    (g_hash_table_size(catalog->stacks) &&
 		     domain_has(catalog_domain(catalog, report->query->domain), DOMAIN_STACKS)))
 			return true;

@@ -47,8 +47,8 @@ static void find_rise(struct rise *rise)
 
 static int largest_first(const void *left, const void *right)
 {
-	return cell_compare(NUMBER_CELL(rise_bytes(*(const struct group *const *)right)),
-			    NUMBER_CELL(rise_bytes(*(const struct group *const *)left)));
+	return COMPARE(rise_bytes(*(const struct group *const *)right),
+		       rise_bytes(*(const struct group *const *)left));
 }
 
 GPtrArray *rises_group(const struct report *report, const GPtrArray *list)

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "ledger/objects.h"
 
+#include "base/units.h"
+
 #define FIRST_BITS 12
 /*
  * A walk along a chain is a mispredicted branch, so chains are ample for as long as that is cheap.
@@ -65,7 +67,7 @@ static int compare_addresses(const void *left, const void *right, void *pool)
 	uint64_t a = ((const struct object *)pool)[*(const uint32_t *)left].address;
 	uint64_t b = ((const struct object *)pool)[*(const uint32_t *)right].address;
 
-	return (a > b) - (a < b);
+	return COMPARE(a, b);
 }
 
 GArray *objects_by_address(const struct objects *objects)

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "ledger/oom_kills.h"
 
+#include "base/units.h"
+
 /* Returns the memory cgroups that have had each path. A restart brings a path back. */
 static GHashTable *index_paths(const struct catalog *catalog)
 {
@@ -42,7 +44,7 @@ static int compare_times(const void *left, const void *right)
 	uint64_t a = ((const struct oom_kill *)left)->note->oom_kill.time;
 	uint64_t b = ((const struct oom_kill *)right)->note->oom_kill.time;
 
-	return (a > b) - (a < b);
+	return COMPARE(a, b);
 }
 
 /* With memory.oom.group, the victims of one shortage are all the tasks of a container. */

@@ -168,7 +168,7 @@ static int compare_worth(const void *left, const void *right)
 		return x->live_bytes < y->live_bytes ? -1 : 1;
 	if (is_of_dead_cgroup(a) != is_of_dead_cgroup(b))
 		return is_of_dead_cgroup(a) ? -1 : 1;
-	return (x->bytes_alloc > y->bytes_alloc) - (x->bytes_alloc < y->bytes_alloc);
+	return COMPARE(x->bytes_alloc, y->bytes_alloc);
 }
 
 static struct bucket *coarser_bucket(struct analysis *analysis, const struct bucket *bucket)

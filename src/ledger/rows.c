@@ -32,7 +32,7 @@ static bool is_doubtful(const struct analysis *analysis, const struct row *row,
 	if (!analysis->ledger->evicted && site->unseen_frees * UNSEEN_SHARE > site->live)
 		return true;
 	return symbol && domain_has(row->attribution.domain, DOMAIN_HOOKED_FREES) &&
-	       !(catalog->recording->recording.flags & RECORDING_FREES_HOOKED) &&
+	       !catalog_has(catalog, RECORDING_FREES_HOOKED) &&
 	       quirks_frees_out_of_sight(symbol->symbol.name);
 }
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "ledger/snapshot_rows.h"
 
+#include "base/units.h"
 #include "ledger/unexplained.h"
 
 /* Where caches are folded, a payer keeps this many, and any other of at least this size. */
@@ -234,7 +235,7 @@ static int compare_by_payer(const void *left, const void *right)
 		return a->paid.cgroup < b->paid.cgroup ? -1 : 1;
 	if (a->paid.payer != b->paid.payer)
 		return a->paid.payer < b->paid.payer ? -1 : 1;
-	return (a->holding.bytes < b->holding.bytes) - (a->holding.bytes > b->holding.bytes);
+	return COMPARE(b->holding.bytes, a->holding.bytes);
 }
 
 /* Adds the rows of the holdings @small, with one in place of all but each payer's largest. */
@@ -346,8 +347,7 @@ GArray *snapshot_rows_new(const Plan *plan, struct catalog *catalog, const GArra
 	if (plan->wants_history && catalog_has_history(catalog))
 		add_history(rows, catalog);
 	if (!snapshot_rows_join(plan, catalog)) {
-		if (plan->frames_growth &&
-		    !(catalog->recording->recording.flags & RECORDING_SOME_CPUS))
+		if (plan->frames_growth && !catalog_has(catalog, RECORDING_SOME_CPUS))
 			add_slab_changes(rows, catalog);
 		return rows;
 	}

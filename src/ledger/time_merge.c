@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "ledger/time_merge.h"
 
+#include "base/units.h"
+
 /* What the allocator and the lists add to a batch or a change. */
 #define ITEM_OVERHEAD 256
 
@@ -130,7 +132,7 @@ static int compare_changes(const void *left, const void *right, void *unused)
 	uint64_t a = ((const struct note *)left)->task.time;
 	uint64_t b = ((const struct note *)right)->task.time;
 
-	return (a > b) - (a < b);
+	return COMPARE(a, b);
 }
 
 static void release(struct time_merge *merge, uint64_t limit)

@@ -2,6 +2,7 @@
 #include "model/history.h"
 
 #include "base/tables.h"
+#include "base/units.h"
 
 /* Of the payers that hold nothing any more, those with the highest peaks are remembered. */
 #define MOST_ENDED 64
@@ -74,7 +75,7 @@ static int highest_first(const void *left, const void *right)
 	uint64_t a = ((const struct history_track *)left)->peak;
 	uint64_t b = ((const struct history_track *)right)->peak;
 
-	return (a < b) - (a > b);
+	return COMPARE(b, a);
 }
 
 void history_add(struct history *history, const struct snapshot *snapshot)

@@ -76,29 +76,9 @@ static void put_line(FILE *out, const char *colour, const char *line, const stru
 		fprintf(out, "%s\n", line);
 }
 
-char **table_wrap(const char *text, const struct style *style)
-{
-	g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
-	g_autoptr(GString) safe = g_string_new(NULL);
-	char *line;
-
-	text_append_printable(safe, text, !style->utf8);
-	for (line = safe->str; style->width && strlen(line) > style->width;) {
-		char *space = memrchr(line, ' ', style->width + 1);
-
-		if (!space)
-			break;
-		*space = '\0';
-		g_strv_builder_add(lines, g_strchomp(line));
-		line = g_strchug(space + 1);
-	}
-	g_strv_builder_add(lines, line);
-	return g_strv_builder_end(lines);
-}
-
 static void put_wrapped(FILE *out, const char *colour, const char *text, const struct style *style)
 {
-	g_auto(GStrv) lines = table_wrap(text, style);
+	g_auto(GStrv) lines = text_wrap(text, style->width, !style->utf8);
 
 	for (char **line = lines; *line; line++)
 		put_line(out, colour, *line, style);

@@ -4,9 +4,6 @@
 
 #include "output/output.h"
 
-/* Safe for a terminal, and broken at spaces to fit it. The caller frees the lines. */
-char **table_wrap(const char *text, const struct style *style);
-
 /* Whether so much is missing, or an unknown amount, that the headline should stand out. */
 bool table_is_alarming(const Document *document);
 

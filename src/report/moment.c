@@ -2,6 +2,7 @@
 #include "report/moment.h"
 
 #include "base/error.h"
+#include "base/units.h"
 #include "model/wall_clock.h"
 
 #define HALF_YEAR_DAYS 182
@@ -122,7 +123,7 @@ static void add_dates(GHashTable *dates, const struct time_of_day *time, struct 
 
 static int compare_dates(const void *left, const void *right)
 {
-	return (left > right) - (left < right);
+	return COMPARE(left, right);
 }
 
 /* The dates that @time could be on, in order. The caller frees the list. */

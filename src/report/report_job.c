@@ -226,7 +226,7 @@ static bool end_at_first_kill(const ReportJob *job, GError **error)
 				     0;
 
 		is_sampled |= catalog_is_sampled(input->catalog);
-		watched |= (input->catalog->recording->recording.flags & RECORDING_OOM_KILLS) != 0;
+		watched |= catalog_has(input->catalog, RECORDING_OOM_KILLS);
 		if (time && (!chosen || wall_clock_order(input->catalog, time) <
 						wall_clock_order(chosen->catalog, first))) {
 			chosen = input;

@@ -2,6 +2,7 @@
 #include "report/stretch.h"
 
 #include "base/error.h"
+#include "base/units.h"
 #include "host/descriptors.h"
 #include "model/wall_clock.h"
 #include "report/capture_list.h"
@@ -62,7 +63,7 @@ static int compare_links(const void *left, const void *right)
 	const struct link *b = *(const struct link *const *)right;
 	int order = strcmp(a->boot, b->boot);
 
-	return order ? order : (a->start > b->start) - (a->start < b->start);
+	return order ? order : COMPARE(a->start, b->start);
 }
 
 /* Returns the index after the last of @links that carries on from @first. */

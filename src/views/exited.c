@@ -31,8 +31,7 @@ static bool sees_all_cgroups(const struct report *report)
 	for (unsigned int i = 0; i < report->sets->len; i++) {
 		const struct snapshot *snapshot = report_set(report, i)->catalog->snapshot;
 
-		if (!snapshot || !snapshot->header ||
-		    (snapshot->header->snapshot.flags & SNAPSHOT_SOME_CGROUPS))
+		if (!snapshot || !snapshot->header || snapshot_has(snapshot, SNAPSHOT_SOME_CGROUPS))
 			return false;
 	}
 	return true;

@@ -6,19 +6,12 @@ static bool is_of_code(const struct key *key)
 	return key == &keys[BY_CALLSITE] || key == &keys[BY_FUNCTION] || key == &keys[BY_STACK];
 }
 
-/* It is valid until the next value of a key. */
-static const char *text_of(const struct report *report, const struct group *group, enum key_id id)
-{
-	return query_value(report->query, &keys[id], group->set, &group->first->attribution).text;
-}
-
 /* What the rows of one finding share, or NULL for a row that stays alone. */
 static char *identify(const struct report *report, const Grouping *rows, const struct group *row,
 		      const char *trend)
 {
-	/* This text is the catalog's, and outlasts the next. */
-	const char *function = text_of(report, row, BY_USER_FUNCTION);
-	const char *syscall = text_of(report, row, BY_SYSCALL);
+	const char *function = report_text(report, row, BY_USER_FUNCTION);
+	const char *syscall = report_text(report, row, BY_SYSCALL);
 	GString *identity;
 
 	if (!syscall)
@@ -47,7 +40,7 @@ static void absorb(struct group *finding, struct group *row, const struct findin
 		sums->series[i] += row->sums.series[i];
 }
 
-static struct group *begin_finding(struct group *row, const struct finding_rules *rules)
+static struct group *begin_finding(const struct group *row, const struct finding_rules *rules)
 {
 	struct group *finding = g_memdup2(row, sizeof(*row) + row->n_values * sizeof(struct cell));
 
@@ -55,8 +48,9 @@ static struct group *begin_finding(struct group *row, const struct finding_rules
 	finding->sums.series = g_new0(uint64_t, SERIES_LENGTH);
 	if (row->sums.series)
 		memcpy(finding->sums.series, row->sums.series, SERIES_LENGTH * sizeof(uint64_t));
+	finding->members = NULL;
 	finding->children = g_ptr_array_new();
-	g_ptr_array_add(finding->children, row);
+	g_ptr_array_add(finding->children, (void *)row);
 	return finding;
 }
 
@@ -123,7 +117,8 @@ static const char *functions_of(const struct report *report, const struct group 
 	g_autoptr(GString) all = g_string_new(NULL);
 
 	for (unsigned int i = 0; i < finding->children->len; i++) {
-		const char *function = text_of(report, finding->children->pdata[i], BY_FUNCTION);
+		const char *function =
+			report_text(report, finding->children->pdata[i], BY_FUNCTION);
 
 		if (g_hash_table_add(seen, g_strdup(function)))
 			g_string_append_printf(all, "%s%s", all->len ? glue : "", function);
@@ -136,8 +131,8 @@ static const char *functions_of(const struct report *report, const struct group 
 static struct cell name_finding(const struct report *report, const struct group *finding,
 				struct cell site)
 {
-	const char *function = text_of(report, finding, BY_USER_FUNCTION);
-	const char *syscall = text_of(report, finding, BY_SYSCALL);
+	const char *function = report_text(report, finding, BY_USER_FUNCTION);
+	const char *syscall = report_text(report, finding, BY_SYSCALL);
 
 	if (function)
 		return text_cell(document_text(report->document, "%s%s from %s",

@@ -77,9 +77,9 @@ static int largest_first(const void *left, const void *right)
 {
 	const struct line *a = left;
 	const struct line *b = right;
-	int by_bytes = cell_compare(NUMBER_CELL(b->bytes), NUMBER_CELL(a->bytes));
+	int by_bytes = COMPARE(b->bytes, a->bytes);
 
-	return by_bytes ? by_bytes : cell_compare(NUMBER_CELL(b->count), NUMBER_CELL(a->count));
+	return by_bytes ? by_bytes : COMPARE(b->count, a->count);
 }
 
 /* The sums of many like workers must not push the largest single one off the screen. */
@@ -143,9 +143,8 @@ static void add_container(const struct report *report, struct table *table,
 
 static int most_held_first(const void *left, const void *right)
 {
-	return cell_compare(
-		NUMBER_CELL((*(const struct group *const *)right)->sums.counters.held_bytes),
-		NUMBER_CELL((*(const struct group *const *)left)->sums.counters.held_bytes));
+	return COMPARE((*(const struct group *const *)right)->sums.counters.held_bytes,
+		       (*(const struct group *const *)left)->sums.counters.held_bytes);
 }
 
 static void add_lines(const struct report *report)

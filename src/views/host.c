@@ -61,12 +61,8 @@ static void add_lines(struct report *report, const GPtrArray *list)
 		    { "meaning", "", UNIT_TEXT, TO_PEOPLE, .optional = true });
 	for (unsigned int i = 0; i < hosts->len; i++)
 		add_host(report, table, hosts->pdata[i], fields);
-	g_ptr_array_add(
-		document->preamble,
-		(char *)document_text(document, "The lines add up to MemTotal, %s.",
-				      document_human(document,
-						     document_figure(document, "mem_total").number,
-						     UNIT_BYTES)));
+	document_say(document, "The lines add up to MemTotal, %s.",
+		     document_bytes(document, document_figure(document, "mem_total").number));
 }
 
 static bool is_of_sort(const struct row *row, const void *sort)

@@ -6,18 +6,17 @@
 
 #define USUAL_ROWS 15
 
-static void add_row(const struct report *report, struct table *table, const struct group *cluster,
-		    const struct group *cache)
+static void describe(const struct report *report, struct table_row *row, const Grouping *caches)
 {
-	struct table_row *row =
-		report_add_row(table, cluster, report_metrics(report, METRICS(METRIC_HELD_BYTES)));
+	const struct group *cluster = row->source;
+	const struct group *cache = grouping_find(caches, cluster->values);
 
-	table_row_add(row, cache ? REAL_CELL(evidence_share(cluster, cache)) : NULL_CELL);
-	table_row_add(row, NUMBER_CELL(snapshot_figure(cluster, "sampled")));
-	table_row_add(row, nonempty_cell(row_text(cluster->first, "evidence")));
-	table_row_add(row, nonempty_cell(row_text(cluster->first, "symbol")));
-	table_row_add(row, nonempty_cell(row_text(cluster->first, "module")));
-	table_row_add(row, text_cell(evidence_words(report, cluster)));
+	ADD_CELLS(row, cache ? REAL_CELL(evidence_share(cluster, cache)) : NULL_CELL,
+		  NUMBER_CELL(snapshot_figure(cluster, "sampled")),
+		  nonempty_cell(row_text(cluster->first, "evidence")),
+		  nonempty_cell(row_text(cluster->first, "symbol")),
+		  nonempty_cell(row_text(cluster->first, "module")),
+		  text_cell(evidence_words(report, cluster)));
 }
 
 static void draw(struct report *report)
@@ -32,20 +31,15 @@ static void draw(struct report *report)
 	};
 	const GPtrArray *list = report_keys(report, G_MAXUINT, KEYS(BY_CACHE));
 	const Grouping *caches = snapshot_group(report, PART_HOLDINGS, list, NULL);
-	const GPtrArray *clusters =
-		snapshot_group(report, PART_OBJECTS, list, EVIDENCE_TEXTS)->groups;
-	struct table *table = report_table(report, "rows", NULL, list,
-					   report_metrics(report, METRICS(METRIC_HELD_BYTES)));
-	unsigned int limit = report_limit(report, USUAL_ROWS);
+	const GPtrArray *fields = report_metrics(report, METRICS(METRIC_HELD_BYTES));
+	struct table *table = report_table(report, "rows", NULL, list, fields);
 
 	table_column(table, list->len)->heading = "ABOUT";
 	g_array_append_vals(table->columns, columns, G_N_ELEMENTS(columns));
-	for (unsigned int i = 0; i < clusters->len && (!limit || i < limit); i++) {
-		const struct group *cluster = clusters->pdata[i];
-
-		add_row(report, table, cluster, grouping_find(caches, cluster->values));
-	}
-	table->omitted = clusters->len - table->rows->len;
+	report_add_rows(table, snapshot_group(report, PART_OBJECTS, list, EVIDENCE_TEXTS)->groups,
+			fields, report_limit(report, USUAL_ROWS));
+	for (unsigned int i = 0; i < table->rows->len; i++)
+		describe(report, table->rows->pdata[i], caches);
 	snapshot_require_scan(report);
 	report->is_crowded = true;
 	report->document->if_empty =

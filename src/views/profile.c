@@ -131,10 +131,9 @@ static void draw(struct report *report)
 	document_summarize(document, "unix_time", UNIT_NANOSECONDS, unix_time(report));
 	/* These formats have no place for a summary. */
 	if (report->is_sampled && error.number)
-		document_warn(
-			document, "of %s live in all, live_bytes_error is %s",
-			document_human(document, report->total->counters.live_bytes, UNIT_BYTES),
-			document_human(document, error.number, UNIT_BYTES));
+		document_warn(document, "of %s live in all, live_bytes_error is %s",
+			      document_bytes(document, report->total->counters.live_bytes),
+			      document_bytes(document, error.number));
 }
 
 const struct view view_profile = {

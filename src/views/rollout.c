@@ -1,46 +1,32 @@
 /* SPDX-License-Identifier: MIT */
 #include "views/rollout.h"
 
-/* Groups one side by the workload, and then by @key. */
-static Grouping *group_side(const struct report *report, unsigned int side, const struct key *key)
+/* Whether each side of the diff has a value of @key in @workload that the other lacks. */
+static bool is_renamed(const struct report *report, const struct group *workload,
+		       const struct key *key)
 {
 	GPtrArray *list = report_keys(report, 0, KEYS(BY_WORKLOAD));
 	struct grouping_request request = report_request(report, list, NULL);
+	g_autoptr(Grouping) names = NULL;
+	bool has_own[2] = { false };
 
 	g_ptr_array_add(list, (void *)key);
-	request.only = report_set(report, side);
-	request.pinned = false;
-	return grouping_new(request);
-}
+	request.within = workload;
+	names = grouping_new(request);
+	for (unsigned int i = 0; i < names->groups->len; i++) {
+		const struct group *name = names->groups->pdata[i];
 
-/* The first workload that has lost one value of @key and gained another, or NULL. */
-static const char *find_renamed(const struct report *report, const struct key *key)
-{
-	g_autoptr(Grouping) old = group_side(report, 0, key);
-	g_autoptr(Grouping) new = group_side(report, 1, key);
-	g_autoptr(GHashTable) lost_a_name = g_hash_table_new(g_str_hash, g_str_equal);
-
-	for (unsigned int i = 0; i < old->groups->len; i++) {
-		const struct group *group = old->groups->pdata[i];
-
-		if (!grouping_find(new, group->values) && group->values[0].text)
-			g_hash_table_add(lost_a_name, (char *)group->values[0].text);
+		has_own[name->set != report_set(report, 0)] |= !name->merged;
 	}
-	for (unsigned int i = 0; i < new->groups->len; i++) {
-		const struct group *group = new->groups->pdata[i];
-		const char *workload = group->values[0].text;
-
-		if (!grouping_find(old, group->values) && workload &&
-		    g_hash_table_contains(lost_a_name, workload))
-			return document_text(report->document, "%s", workload);
-	}
-	return NULL;
+	return has_own[0] && has_own[1];
 }
 
 void rollout_suggest(const struct report *report)
 {
 	const GPtrArray *list = report->query->keys;
 	g_autoptr(GString) sort = g_string_new(keys[BY_WORKLOAD].name);
+	const GPtrArray *workloads =
+		report_group(report, report_keys(report, 0, KEYS(BY_WORKLOAD)), NULL)->groups;
 	const char *renamed = NULL;
 
 	for (unsigned int i = 0; i < list->len; i++) {
@@ -48,8 +34,11 @@ void rollout_suggest(const struct report *report)
 
 		if (!key_is_about_cgroup(key))
 			g_string_append_printf(sort, ",%s", key->name);
-		else if (!renamed && key != &keys[BY_HOST])
-			renamed = find_renamed(report, key);
+		for (unsigned int j = 0; key_is_about_cgroup(key) && key != &keys[BY_HOST] &&
+					 !renamed && j < workloads->len;
+		     j++)
+			if (is_renamed(report, workloads->pdata[j], key))
+				renamed = report_text(report, workloads->pdata[j], BY_WORKLOAD);
 	}
 	if (!renamed)
 		return;

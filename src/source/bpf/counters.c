@@ -27,25 +27,13 @@ struct total {
 struct counter_source {
 	struct bpf_source source;
 	struct counters_bpf *skeleton;
-	struct loader *loader;
+
 	unsigned int max_cgroups;
 	unsigned int legacy_hierarchy;
 	int n_cpus;
 	struct counts *per_cpu;
 	GHashTable *totals; /* as of the previous collection */
 };
-
-static guint key_hash(const void *data)
-{
-	const struct count_key *key = data;
-
-	return (guint)(key->cgroup * 31 + key->legacy_cgroup);
-}
-
-static gboolean key_equal(const void *left, const void *right)
-{
-	return memcmp(left, right, sizeof(struct count_key)) == 0;
-}
 
 static bool open_skeleton(const struct bpf_object_open_opts *options, struct bpf_parts *parts,
 			  void *data)
@@ -96,7 +84,7 @@ static void free_source(struct bpf_source *source)
 {
 	struct counter_source *counters = (struct counter_source *)source;
 
-	loader_free(counters->loader);
+	loader_free(source->loader);
 	counters_bpf__destroy(counters->skeleton);
 	g_hash_table_unref(counters->totals);
 	g_free(counters->per_cpu);
@@ -119,9 +107,8 @@ static struct bpf_source *open_source(const struct source_request *request,
 	counters->max_cgroups = request->max_cgroups;
 	counters->n_cpus = MAX(libbpf_num_possible_cpus(), 1);
 	counters->per_cpu = g_new0(struct counts, counters->n_cpus);
-	counters->totals = g_hash_table_new_full(key_hash, key_equal, g_free, NULL);
-	counters->loader = loader_new(&client, error);
-	if (counters->loader && add_fixed_keys(counters, error))
+	counters->totals = pairs_new(g_free);
+	if (loader_open(&counters->source, &client, error) && add_fixed_keys(counters, error))
 		return &counters->source;
 	free_source(&counters->source);
 	return NULL;
@@ -197,9 +184,7 @@ static bool collect(struct bpf_source *source, const struct collection *collecti
 	GHashTableIter iter;
 
 	for (void *previous = NULL; bpf_map_get_next_key(fd, previous, &key) == 0; previous = &key)
-		if (!g_hash_table_contains(counters->totals, &key))
-			g_hash_table_add(counters->totals,
-					 g_memdup2(&(struct total){ key }, sizeof(*total)));
+		pairs_get(counters->totals, &(struct total){ key });
 	g_hash_table_iter_init(&iter, counters->totals);
 	while (g_hash_table_iter_next(&iter, (void **)&total, NULL)) {
 		if (bpf_map_lookup_elem(fd, &total->key, counters->per_cpu) < 0)
@@ -217,25 +202,14 @@ static void enable(struct bpf_source *source, bool on)
 	struct counter_source *counters = (struct counter_source *)source;
 
 	if (on)
-		loader_reset_misses(counters->loader);
+		loader_reset_misses(source->loader);
 	__atomic_store_n(&counters->skeleton->data->counting, on, __ATOMIC_SEQ_CST);
-}
-
-static uint64_t misses(struct bpf_source *source)
-{
-	return loader_misses(((struct counter_source *)source)->loader);
-}
-
-static const char *hooks_refused(const struct bpf_source *source)
-{
-	return loader_hooks_refused(((const struct counter_source *)source)->loader);
 }
 
 const struct bpf_class bpf_counters = {
 	.open = open_source,
 	.free = free_source,
 	.enable = enable,
-	.misses = misses,
-	.hooks_refused = hooks_refused,
+	.misses = loader_misses,
 	.collect = collect,
 };

@@ -28,7 +28,6 @@ struct event_source {
 	struct bpf_source source;
 	struct source_request request;
 	struct events_bpf *skeleton;
-	struct loader *loader;
 
 	struct slot *slots;
 	struct ring_state *states;
@@ -179,7 +178,7 @@ static void free_source(struct bpf_source *source)
 		munmap(events->states, states_bytes(events));
 	if (events->samples.filter)
 		munmap(events->samples.filter, FILTER_BYTES);
-	loader_free(events->loader);
+	loader_free(source->loader);
 	events_bpf__destroy(events->skeleton);
 	g_free(events);
 }
@@ -212,24 +211,17 @@ static struct bpf_source *open_source(const struct source_request *request,
 		client.config.prefilter = *request->prefilter;
 	if (slots_bytes(events) > UINT32_MAX)
 		fail(error, "BPF rings of this size would take over 4 GiB");
-	else
-		events->loader = loader_new(&client, error);
-	if (events->loader && map_rings(events, error))
+	else if (loader_open(&events->source, &client, error) && map_rings(events, error))
 		return &events->source;
 	free_source(&events->source);
 	return NULL;
-}
-
-static const char *hooks_refused(const struct bpf_source *source)
-{
-	return loader_hooks_refused(((const struct event_source *)source)->loader);
 }
 
 static void describe(const struct bpf_source *source, struct sink *sink)
 {
 	const struct event_source *events = (const struct event_source *)source;
 
-	event_types_describe(&events->types, !hooks_refused(source), sink);
+	event_types_describe(&events->types, !source->hooks_refused, sink);
 }
 
 /* A kernel that is built without modules lacks these tracepoints, and needs neither. */
@@ -287,11 +279,6 @@ static bool takes_over(const struct bpf_source *source, const struct binding *bi
 	return event_types_take_over(&((const struct event_source *)source)->types, binding);
 }
 
-static uint64_t own_bytes(const struct bpf_source *source)
-{
-	return loader_array_bytes(((const struct event_source *)source)->loader);
-}
-
 static void reject_cgroup(struct bpf_source *source, uint64_t key)
 {
 	const struct event_source *events = (const struct event_source *)source;
@@ -306,12 +293,7 @@ static void reject_cgroup(struct bpf_source *source, uint64_t key)
 static void enable_source(struct bpf_source *source, bool on)
 {
 	if (on)
-		loader_reset_misses(((struct event_source *)source)->loader);
-}
-
-static uint64_t misses(struct bpf_source *source)
-{
-	return loader_misses(((struct event_source *)source)->loader);
+		loader_reset_misses(source->loader);
 }
 
 static void enable(const struct event_source *events, struct cpu_range cpus, bool on)
@@ -337,12 +319,12 @@ static bool pause_source(struct bpf_source *source, bool paused, GError **error)
 
 	if (!paused)
 		sample_maps_clear(&events->samples);
-	if (!paused && !loader_reattach(events->loader, error))
+	if (!paused && !loader_reattach(source->loader, error))
 		return false;
 	events->paused = paused;
 	enable(events, (struct cpu_range){ 0, events->request.n_cpus }, !paused);
 	if (paused)
-		loader_detach(events->loader);
+		loader_detach(source->loader);
 	return true;
 }
 
@@ -465,15 +447,14 @@ const struct bpf_class bpf_events = {
 	.open = open_source,
 	.free = free_source,
 	.enable = enable_source,
-	.misses = misses,
-	.hooks_refused = hooks_refused,
+	.misses = loader_misses,
 	.open_reader = open_reader,
 	.takes_over = takes_over,
 	.describe = describe,
 	.start_unwinder = start_unwinder,
 	.describe_unwinder = describe_unwinder,
 	.open_copies = open_copies,
-	.own_bytes = own_bytes,
+
 	.reject_cgroup = reject_cgroup,
 	.pause = pause_source,
 	.thin = thin,

@@ -186,16 +186,29 @@ static void destroy_link(void *link)
 	bpf_link__destroy(link);
 }
 
-struct loader *loader_new(const struct bpf_client *client, GError **error)
+/* The kernel takes the arrays among the maps from vmalloc. */
+static uint64_t array_bytes(const struct loader *loader)
 {
-	struct loader *loader = g_new0(struct loader, 1);
+	struct bpf_map *map;
+	uint64_t bytes = 0;
+
+	bpf_object__for_each_map(map, *loader->parts.skeleton->obj) if (bpf_map__type(map) ==
+									BPF_MAP_TYPE_ARRAY) bytes +=
+		(uint64_t)bpf_map__max_entries(map) * bpf_map__value_size(map);
+	return bytes;
+}
+
+bool loader_open(struct bpf_source *source, const struct bpf_client *client, GError **error)
+{
+	struct loader *loader = source->loader = g_new0(struct loader, 1);
 
 	loader_quiet_libbpf();
 	loader->links = g_ptr_array_new_with_free_func(destroy_link);
-	if (load_and_attach(loader, client, error))
-		return loader;
-	loader_free(loader);
-	return NULL;
+	if (!load_and_attach(loader, client, error))
+		return false;
+	source->hooks_refused = loader->hooks_refused;
+	source->own_bytes = array_bytes(loader);
+	return true;
 }
 
 void loader_free(struct loader *loader)
@@ -218,22 +231,6 @@ bool loader_reattach(struct loader *loader, GError **error)
 		return true;
 	loader_detach(loader);
 	return false;
-}
-
-const char *loader_hooks_refused(const struct loader *loader)
-{
-	return loader->hooks_refused;
-}
-
-uint64_t loader_array_bytes(const struct loader *loader)
-{
-	struct bpf_map *map;
-	uint64_t bytes = 0;
-
-	bpf_object__for_each_map(map, *loader->parts.skeleton->obj) if (bpf_map__type(map) ==
-									BPF_MAP_TYPE_ARRAY) bytes +=
-		(uint64_t)bpf_map__max_entries(map) * bpf_map__value_size(map);
-	return bytes;
 }
 
 /* The kernel's count of skips and the programs' count of rescues cannot be read at one instant. */
@@ -271,8 +268,9 @@ void loader_reset_misses(struct loader *loader)
 }
 
 /* The true count never falls, and no reading is below it, so the lowest reading is the best. */
-uint64_t loader_misses(struct loader *loader)
+uint64_t loader_misses(struct bpf_source *source)
 {
+	struct loader *loader = source->loader;
 	int64_t lowest = read_misses(&loader->parts).most;
 
 	for (int i = 1; i < MISS_READINGS && lowest > loader->misses; i++) {

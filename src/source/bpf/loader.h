@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "source/bpf/shared.h"
+#include "source/bpf/source.h"
 
 /* One place in the kernel, and the copies of the program for it. */
 struct attach_point {
@@ -53,10 +54,11 @@ struct bpf_client {
 /* Keeps libbpf's own messages off the terminal, unless KMEM_BPF_DEBUG is set. */
 void loader_quiet_libbpf(void);
 
-struct loader;
-
-/* The programs are attached when this returns, and must be idle until the client starts them. */
-struct loader *loader_new(const struct bpf_client *client, GError **error);
+/*
+ * Fills in @source, whose loader must be freed even if this fails. The programs are attached when
+ * it returns, and must be idle until the client starts them.
+ */
+bool loader_open(struct bpf_source *source, const struct bpf_client *client, GError **error);
 /* Detaches the programs. Comes before the skeleton is destroyed. */
 void loader_free(struct loader *loader);
 
@@ -64,14 +66,8 @@ void loader_free(struct loader *loader);
 void loader_detach(struct loader *loader);
 bool loader_reattach(struct loader *loader, GError **error);
 
-/* Why the hooks are not attached, or NULL if they are. */
-const char *loader_hooks_refused(const struct loader *loader);
-
-/* The size of the arrays among the maps, which the kernel takes from vmalloc. */
-uint64_t loader_array_bytes(const struct loader *loader);
-
 /* Counts missed events from now on. */
 void loader_reset_misses(struct loader *loader);
 
 /* The events that no copy of a program has seen. If that has grown, it takes some milliseconds. */
-uint64_t loader_misses(struct loader *loader);
+uint64_t loader_misses(struct bpf_source *source);

@@ -16,6 +16,10 @@
 /* A loaded set. Each class has a structure of its own that begins with this. */
 struct bpf_source {
 	const struct bpf_class *class;
+	struct loader *loader;
+	/* Why the hooks on bulk and RCU operations are not attached, or NULL if they are. */
+	const char *hooks_refused;
+	uint64_t own_bytes; /* the kernel memory that its rings take */
 };
 
 /* A reading of the counters that the programs keep in the kernel. */
@@ -36,8 +40,6 @@ struct bpf_class {
 	void (*enable)(struct bpf_source *source, bool on);
 	/* The events since then that no program has seen. */
 	uint64_t (*misses)(struct bpf_source *source);
-	/* Why the hooks on bulk and RCU operations are not attached, or NULL if they are. */
-	const char *(*hooks_refused)(const struct bpf_source *source);
 
 	/* A class that gives events has these. A reader drains the rings of @cpus. */
 	struct ring_reader *(*open_reader)(struct bpf_source *source, struct cpu_range cpus,
@@ -53,8 +55,7 @@ struct bpf_class {
 	void (*describe_unwinder)(struct bpf_source *source, bool last, struct sink *sink);
 	/* For a request with user stacks. The result must be freed before the source. */
 	struct stack_copies *(*open_copies)(struct bpf_source *source, GError **error);
-	/* The kernel memory that its rings take. */
-	uint64_t (*own_bytes)(const struct bpf_source *source);
+
 	/* The programs record a new cgroup until this tells them that -G leaves it out. */
 	void (*reject_cgroup)(struct bpf_source *source, uint64_t key);
 

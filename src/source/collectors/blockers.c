@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Which containers keep huge blocks from being free, and what ending each would gain. */
+#include "base/units.h"
 #include "model/container.h"
 #include "source/scan/blocks.h"
 #include "source/snapshot/collector.h"
@@ -123,7 +124,7 @@ static int most_to_gain_first(const void *left, const void *right)
 
 	if (a->with_uncharged != b->with_uncharged)
 		return a->with_uncharged < b->with_uncharged ? 1 : -1;
-	return (a->blocks < b->blocks) - (a->blocks > b->blocks);
+	return COMPARE(b->blocks, a->blocks);
 }
 
 static char mark_of(const struct census *census, const struct block *block)

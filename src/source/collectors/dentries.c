@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Counts dentries by payer and directory, in a table of bounded size. */
 #include "base/tables.h"
+#include "base/units.h"
 #include "source/scan/filesystems.h"
 #include "source/snapshot/collector.h"
 #include "source/snapshot/places.h"
@@ -175,7 +176,7 @@ static int largest_first(const void *left, const void *right)
 	uint64_t a = ((const struct directory *)left)->group.count;
 	uint64_t b = ((const struct directory *)right)->group.count;
 
-	return (a < b) - (a > b);
+	return COMPARE(b, a);
 }
 
 static void group_free(void *data)

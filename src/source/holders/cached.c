@@ -2,6 +2,7 @@
 #include "source/holders/cached.h"
 
 #include "base/tables.h"
+#include "base/units.h"
 #include "source/scan/filesystems.h"
 #include "source/scan/slab_sample.h"
 
@@ -162,7 +163,7 @@ static int by_inode_cache(const void *left, const void *right)
 
 	if (a->payer != b->payer)
 		return a->payer < b->payer ? -1 : 1;
-	return (a->inode_cache > b->inode_cache) - (a->inode_cache < b->inode_cache);
+	return COMPARE(a->inode_cache, b->inode_cache);
 }
 
 /*

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/holders/walk.h"
 
+#include "base/units.h"
 #include "document/human.h"
 #include "model/snapshot.h"
 
@@ -108,7 +109,7 @@ static int largest_first(const void *left, const void *right)
 	double a = ((const struct holder_row *)left)->bytes;
 	double b = ((const struct holder_row *)right)->bytes;
 
-	return (a < b) - (a > b);
+	return COMPARE(b, a);
 }
 
 /* Adds up the smaller half of the rows by their holders' names, or else by their cgroups alone. */

@@ -86,7 +86,7 @@ static int compare_times(const void *left, const void *right, void *unused)
 	uint64_t a = ((const struct note *)left)->oom_kill.time;
 	uint64_t b = ((const struct note *)right)->oom_kill.time;
 
-	return (a > b) - (a < b);
+	return COMPARE(a, b);
 }
 
 static void take_note(struct sink *sink, const struct note *note)

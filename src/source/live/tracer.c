@@ -410,8 +410,7 @@ const char *tracer_fallback_reason(const Tracer *tracer)
 
 const char *tracer_no_hooks_reason(const Tracer *tracer)
 {
-	return tracer->bpf ? tracer->bpf->class->hooks_refused(tracer->bpf) :
-			     "only the BPF source can hook them";
+	return tracer->bpf ? tracer->bpf->hooks_refused : "only the BPF source can hook them";
 }
 
 static void describe_charging(const Tracer *tracer, struct sink *sink)
@@ -510,7 +509,7 @@ static struct own_memory own_memory(const Tracer *tracer)
 	struct own_memory own = { 0 };
 
 	if (bpf_gives_events(tracer))
-		own.map_bytes = (int64_t)tracer->bpf->class->own_bytes(tracer->bpf);
+		own.map_bytes = (int64_t)tracer->bpf->own_bytes;
 	if (tracer->unwinder)
 		own.perf_bytes = (int64_t)unwinder_perf_bytes(tracer->unwinder);
 	for (unsigned int i = 0; i < tracer->drainers->len; i++)

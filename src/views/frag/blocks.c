@@ -11,9 +11,9 @@ static void summarize(Document *document, struct huge_blocks blocks)
 	const char *verdict = document_text(
 		document,
 		"%s is free, with %s of %s in one piece. Compaction could make %s more, and %s are blocked by the kernel's pages.",
-		document_human(document, blocks.free_bytes, UNIT_BYTES),
+		document_bytes(document, blocks.free_bytes),
 		blocks.free ? things_counted(document, blocks.free, "huge block") : "no huge block",
-		document_human(document, blocks.block_bytes, UNIT_BYTES),
+		document_bytes(document, blocks.block_bytes),
 		document_human(document, blocks.compactable, UNIT_COUNT),
 		document_human(document, blocks.blocked, UNIT_COUNT));
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "views/overview/advice.h"
 
+#include "base/units.h"
 #include "group/kills.h"
 #include "views/overview/fullness.h"
 #include "views/overview/next_step.h"
@@ -84,8 +85,7 @@ static const char *find_kill(const struct adviser *adviser, const struct oom_kil
 		       document_text(report->document,
 				     "Under the limit that ran out, %s had the most live, %s",
 				     words_name(report, row),
-				     document_human(report->document, sums_highest(&row->sums),
-						    UNIT_BYTES)),
+				     document_bytes(report->document, sums_highest(&row->sums))),
 		       adviser->table ? command : NULL);
 	else if (adviser->table)
 		advise(adviser, "oom kill", row->values[0],
@@ -118,7 +118,7 @@ static int fastest_first(const void *left, const void *right)
 	double a = study_of(*(const struct group *const *)left)->steady_rate;
 	double b = study_of(*(const struct group *const *)right)->steady_rate;
 
-	return (a < b) - (a > b);
+	return COMPARE(b, a);
 }
 
 static bool is_verdict(const struct adviser *adviser, const struct group *row)
@@ -200,7 +200,7 @@ static void advise_of_gap(const struct adviser *adviser, const struct group *row
 	kind = report_text(report, gap, BY_KIND);
 	options = options_to_see(row->set->catalog, kind);
 	text = document_text(document, "Of %s, %s of %s is unexplained", words_name(report, row),
-			     document_human(document, (uint64_t)study_gap(row, gap), UNIT_BYTES),
+			     document_bytes(document, (uint64_t)study_gap(row, gap)),
 			     kind ? kind : "untold kinds");
 	if (kind_from_name(kind) == KIND_STACKS)
 		advise(adviser, NULL, row->values[0],
@@ -238,7 +238,7 @@ static void warn_of_disagreement(const struct overview *overview)
 			"the trace and the kernel disagree: %s pays for %s of slab that it did not "
 			"allocate, and this capture cannot tell who did\nRecord with --source=bpf.",
 			words_name(report, worst),
-			document_human(report->document, (uint64_t)widest, UNIT_BYTES));
+			document_bytes(report->document, (uint64_t)widest));
 }
 
 static void offer_interrupted(const struct adviser *adviser)

@@ -76,8 +76,7 @@ VALUE(use_of_limit_value)
 		return NULL_CELL;
 	if (!limit.row)
 		return text_cell(own.number ? document_text(document, "? / %s",
-							    document_human(document, own.number,
-									   UNIT_BYTES)) :
+							    document_bytes(document, own.number)) :
 					      NULL);
 	human_part(text, (double)row_figure(limit.row, "used"),
 		   (double)row_figure(limit.row, "limit"));

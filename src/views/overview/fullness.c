@@ -39,8 +39,7 @@ const char *fullness_words(Document *document, struct filling filling, bool past
 						      "anonymous memory",
 						      "tmpfs and shared memory" };
 
-	return document_text(document, "%s %s %s",
-			     document_human(document, filling.bytes, UNIT_BYTES),
+	return document_text(document, "%s %s %s", document_bytes(document, filling.bytes),
 			     past ? "was" : "is", words[filling.filler]);
 }
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The first screen: who holds kernel memory or has grown, and the call sites that matter most. */
-#include "group/room.h"
+#include "base/text.h"
 #include "group/snapshot.h"
 #include "group/things.h"
 #include "views/overview/advice.h"
@@ -11,7 +11,11 @@
 #include "views/overview/words.h"
 #include "views/view.h"
 
+#define SMALLEST_HEIGHT 24
 #define LARGEST_HEIGHT 60
+#define NARROW_WIDTH 80
+/* The headline, the gap above the warnings and the hints, and the prompt. */
+#define FIXED_LINES 3
 /* The main table's gap, heading and count of further rows. */
 #define TABLE_LINES 3
 /* A list's gap and heading. */
@@ -46,11 +50,34 @@ struct layout {
 	unsigned int lists, sites;
 };
 
+static unsigned int lines_of(const GPtrArray *texts, const char *prefix)
+{
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; i < texts->len; i++) {
+		g_autofree char *text = g_strconcat(prefix, texts->pdata[i], NULL);
+		g_auto(GStrv) lines = text_wrap(text, NARROW_WIDTH, false);
+
+		count += g_strv_length(lines);
+	}
+	return count;
+}
+
+/* The lines that all but the document's tables take on a narrow terminal. */
+static unsigned int room_taken(const Document *document)
+{
+	const char *next = document->next_command;
+
+	return FIXED_LINES + lines_of(document->preamble, "") +
+	       lines_of(document->warnings, "Warning: ") + lines_of(document->hints, "") +
+	       (next ? (strlen("Next: ") + strlen(next) - 1) / NARROW_WIDTH + 1 : 0);
+}
+
 static struct layout lay_out(const struct overview *overview)
 {
 	const struct report *report = overview->report;
 	const struct table *caches = document_table(report->document, "caches");
-	int room = CLAMP((int)report->options->height, ROOM_SMALLEST_HEIGHT, LARGEST_HEIGHT) -
+	int room = CLAMP((int)report->options->height, SMALLEST_HEIGHT, LARGEST_HEIGHT) -
 		   TABLE_LINES - (int)room_taken(report->document) -
 		   (caches ? (int)caches->rows->len + 4 : 0);
 	int count, sites;

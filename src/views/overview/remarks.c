@@ -14,16 +14,11 @@ static void describe_host(const struct report *report)
 	uint64_t total = document_figure(document, "mem_total").number;
 	bool is_sure = report->all_snapshots & SNAPSHOT_KNOWS_KEPT;
 
-	g_ptr_array_add(
-		document->preamble,
-		(char *)document_text(
-			document, "The kernel holds %s of the host's %s, and could free %s%s.",
-			document_human(document, document_figure(document, "kernel_bytes").number,
-				       UNIT_BYTES),
-			document_human(document, total, UNIT_BYTES), is_sure ? "" : "at most ",
-			document_human(document,
-				       snapshot_sum(report, PART_HEADER, "reclaimable_bytes"),
-				       UNIT_BYTES)));
+	document_say(
+		document, "The kernel holds %s of the host's %s, and could free %s%s.",
+		document_bytes(document, document_figure(document, "kernel_bytes").number),
+		document_bytes(document, total), is_sure ? "" : "at most ",
+		document_bytes(document, snapshot_sum(report, PART_HEADER, "reclaimable_bytes")));
 }
 
 /* It is no kernel memory, but it is missing from every other count that people look at. */
@@ -36,11 +31,8 @@ static void describe_compressed(const struct report *report)
 	Document *document = report->document;
 
 	if (bytes > document_figure(document, "mem_total").number / COMPRESSED_SHARE)
-		g_ptr_array_add(
-			document->preamble,
-			(char *)document_text(document,
-					      "Compressed swap (zram or zswap) takes another %s.",
-					      document_human(document, bytes, UNIT_BYTES)));
+		document_say(document, "Compressed swap (zram or zswap) takes another %s.",
+			     document_bytes(document, bytes));
 }
 
 static uint64_t count_dying(const struct snapshot *snapshot)

@@ -19,7 +19,7 @@
 #define ANONYMOUS_SHARE 0.005
 
 #define SAY(...) document_text(overview->report->document, __VA_ARGS__)
-#define SIZE(bytes) document_human(overview->report->document, bytes, UNIT_BYTES)
+#define SIZE(bytes) document_bytes(overview->report->document, bytes)
 
 static const struct group *highest(const struct overview *overview,
 				   double (*measure)(const struct overview *, const struct group *))

@@ -168,9 +168,9 @@ const char *words_remark(const struct report *report, const struct group *row)
 		return evidence_sentence(report, study->evidence, study->largest);
 	if (row->alive &&
 	    study->exited_bytes > MAX(TELLING_BYTES, row->sums.counters.held_bytes / TELLING_SHARE))
-		return document_text(
-			report->document, "%s of it was left by cgroups that have exited",
-			document_human(report->document, study->exited_bytes, UNIT_BYTES));
+		return document_text(report->document,
+				     "%s of it was left by cgroups that have exited",
+				     document_bytes(report->document, study->exited_bytes));
 	if (share < TELLING_PERCENT || (holder_tells(row) && row_id(study->holder->first, "pid")))
 		return holder_tells(row) ? holders_example(study->holder) : NULL;
 	return document_text(report->document, "%u%% of its dentries are in %s", share,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* All that the HTML page shows: a profile, the overview's rows, a timeline, and what they cover. */
 #include "base/units.h"
-#include "model/wall_clock.h"
+#include "group/times.h"
 #include "views/leaks.h"
 #include "views/profile.h"
 #include "views/timeline.h"
@@ -83,12 +83,11 @@ static void describe_time(const struct report *report, struct table *scope)
 {
 	Document *document = report->document;
 	const struct row_set *set = report_set(report, 0);
-	g_autoptr(GDateTime) moment = wall_clock_at(set->catalog, set->start);
-	g_autofree char *date = moment ? g_date_time_format(moment, "%F %T %:z") : NULL;
+
 	double start = catalog_seconds(set->catalog, set->start);
 
 	document_summarize(document, "date", UNIT_TEXT,
-			   text_cell(date ? document_text(document, "%s", date) : NULL));
+			   text_cell(times_text(document, set, set->start, "%F %T %:z")));
 	document_summarize(document, "start", UNIT_SECONDS, REAL_CELL(start));
 	if (report->options->is_part_of_time && report->has_events)
 		add_scope(scope, "Only the time",
@@ -183,9 +182,8 @@ static uint64_t live_at(const struct group *group, unsigned int tick)
 
 static int most_live_first(const void *left, const void *right, void *tick)
 {
-	return cell_compare(
-		NUMBER_CELL(live_at(*(const struct group *const *)right, GPOINTER_TO_UINT(tick))),
-		NUMBER_CELL(live_at(*(const struct group *const *)left, GPOINTER_TO_UINT(tick))));
+	return COMPARE(live_at(*(const struct group *const *)right, GPOINTER_TO_UINT(tick)),
+		       live_at(*(const struct group *const *)left, GPOINTER_TO_UINT(tick)));
 }
 
 /* For the latest kills: what was live at the last tick of the series before each. */
