@@ -126,6 +126,7 @@ struct table_row *table_add_row(struct table *table);
 	g_array_append_vals(array, (type[]){ __VA_ARGS__ }, G_N_ELEMENTS(((type[]){ __VA_ARGS__ })))
 #define ADD_COLUMNS(table, ...) ADD_ALL((table)->columns, struct column, __VA_ARGS__)
 #define ADD_CELLS(row, ...) ADD_ALL((row)->cells, struct cell, __VA_ARGS__)
+#define ADD_ROW(table, ...) ADD_CELLS(table_add_row(table), __VA_ARGS__)
 /* The column's index, or -1. */
 int table_find_column(const struct table *table, const char *name);
 void table_row_add(struct table_row *row, struct cell cell);

@@ -73,14 +73,11 @@ static void add_table(const struct report *report)
 {
 	struct table *table = document_add_table(report->document, "merged_caches", NULL);
 
-	table_add_column(table, "cache", NULL, UNIT_TEXT);
-	table_add_column(table, "aliases", NULL, UNIT_TEXT);
+	ADD_COLUMNS(table, { "cache", NULL, UNIT_TEXT }, { "aliases", NULL, UNIT_TEXT });
 	for (unsigned int i = 0; i < report->merged_caches->len; i++) {
-		struct table_row *row = table_add_row(table);
 		const char *cache = report->merged_caches->pdata[i];
 
-		table_row_add(row, text_cell(cache));
-		table_row_add(row, text_cell(aliases_of(report, cache, ",")));
+		ADD_ROW(table, text_cell(cache), text_cell(aliases_of(report, cache, ",")));
 	}
 }
 

@@ -386,52 +386,37 @@ void summary_add_totals(Document *document, const struct sums *total)
 				   metric_value(metric, total));
 }
 
-static struct table_row *add_cpu_row(struct table *table, const struct catalog *catalog,
-				     uint64_t cpu)
+static void add_losses(struct table *losses, struct table *gaps, const struct catalog *catalog)
 {
-	struct table_row *row = table_add_row(table);
+	static const char *const causes[N_LOSS_CAUSES] = { "lost", "missed", "side_band" };
+	const struct cell host = text_cell(catalog->recording->recording.host);
+	g_autoptr(GList) all = catalog_losses(catalog);
 
-	table_row_add(row, text_cell(catalog->recording->recording.host));
-	table_row_add(row, cpu == LOSS_ANY_CPU ? NULL_CELL : NUMBER_CELL(cpu));
-	return row;
-}
+	for (const GList *item = all; item; item = item->next) {
+		const struct note *note = item->data;
 
-static struct table *add_cpu_table(Document *document, const char *name, const char *title)
-{
-	struct table *table = document_add_table(document, name, title);
+		ADD_ROW(losses, host,
+			note->loss.cpu == LOSS_ANY_CPU ? NULL_CELL : NUMBER_CELL(note->loss.cpu),
+			text_cell(causes[note->loss.cause]), NUMBER_CELL(note->loss.count));
+	}
+	for (unsigned int i = 0; i < catalog->gaps->len; i++) {
+		const struct note *note = catalog->gaps->pdata[i];
 
-	table_add_column(table, "host", NULL, UNIT_TEXT);
-	table_add_column(table, "cpu", NULL, UNIT_ID);
-	return table;
+		ADD_ROW(gaps, host, NUMBER_CELL(note->gap.cpu),
+			REAL_CELL(catalog_seconds(catalog, note->gap.start)),
+			REAL_CELL(catalog_seconds(catalog, note->gap.stop)));
+	}
 }
 
 void summary_add_loss_tables(Document *document, const GPtrArray *sets)
 {
-	static const char *const causes[N_LOSS_CAUSES] = { "lost", "missed", "side_band" };
-	struct table *loss = add_cpu_table(document, "loss", "Missing events");
-	struct table *gaps = add_cpu_table(document, "gaps", "Gaps");
+	struct table *losses = document_add_table(document, "loss", "Missing events");
+	struct table *gaps = document_add_table(document, "gaps", "Gaps");
 
-	table_add_column(loss, "cause", NULL, UNIT_TEXT);
-	table_add_column(loss, "count", NULL, UNIT_COUNT);
-	table_add_column(gaps, "start", NULL, UNIT_SECONDS);
-	table_add_column(gaps, "stop", NULL, UNIT_SECONDS);
-	for (unsigned int i = 0; i < sets->len; i++) {
-		const struct catalog *catalog = ((const struct row_set *)sets->pdata[i])->catalog;
-		g_autoptr(GList) losses = catalog_losses(catalog);
-
-		for (const GList *item = losses; item; item = item->next) {
-			const struct note *note = item->data;
-			struct table_row *row = add_cpu_row(loss, catalog, note->loss.cpu);
-
-			table_row_add(row, text_cell(causes[note->loss.cause]));
-			table_row_add(row, NUMBER_CELL(note->loss.count));
-		}
-		for (unsigned int j = 0; j < catalog->gaps->len; j++) {
-			const struct note *note = catalog->gaps->pdata[j];
-			struct table_row *row = add_cpu_row(gaps, catalog, note->gap.cpu);
-
-			table_row_add(row, REAL_CELL(catalog_seconds(catalog, note->gap.start)));
-			table_row_add(row, REAL_CELL(catalog_seconds(catalog, note->gap.stop)));
-		}
-	}
+	ADD_COLUMNS(losses, { "host", NULL, UNIT_TEXT }, { "cpu", NULL, UNIT_ID },
+		    { "cause", NULL, UNIT_TEXT }, { "count", NULL, UNIT_COUNT });
+	ADD_COLUMNS(gaps, { "host", NULL, UNIT_TEXT }, { "cpu", NULL, UNIT_ID },
+		    { "start", NULL, UNIT_SECONDS }, { "stop", NULL, UNIT_SECONDS });
+	for (unsigned int i = 0; i < sets->len; i++)
+		add_losses(losses, gaps, ((const struct row_set *)sets->pdata[i])->catalog);
 }

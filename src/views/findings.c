@@ -178,13 +178,12 @@ void findings_label_for_programs(const struct report *report, struct table *tabl
 {
 	add_key(report, table, BY_SYSCALL);
 	add_key(report, table, BY_USER_FUNCTION);
-	table_add_column(table, "paths", NULL, UNIT_COUNT);
-	table_add_column(table, "functions", NULL, UNIT_TEXT);
+	ADD_COLUMNS(table, { "paths", NULL, UNIT_COUNT }, { "functions", NULL, UNIT_TEXT });
 	for (unsigned int i = 0; i < table->rows->len; i++) {
 		struct table_row *row = table->rows->pdata[i];
 		const struct group *finding = row->source;
 
-		table_row_add(row, NUMBER_CELL(finding->children->len));
-		table_row_add(row, text_cell(functions_of(report, finding, ",")));
+		ADD_CELLS(row, NUMBER_CELL(finding->children->len),
+			  text_cell(functions_of(report, finding, ",")));
 	}
 }

@@ -22,18 +22,14 @@ static void add_row(const struct report *report, struct table *table, const stru
 	const char *holder = rise_is_telling(group) ? rise_holder(report, group) : NULL;
 	struct table_row *row = report_add_row(table, group, NULL);
 
-	table_row_add(row, NUMBER_CELL(rise_bytes(group)));
-	table_row_add(row, NUMBER_CELL(rise->low));
-	table_row_add(row, NUMBER_CELL(rise->high));
-	table_row_add(row, time_cell(report, group, rise_start(group)));
-	table_row_add(row, time_cell(report, group, rise_end(group)));
-	table_row_add(row, rise_series(group));
-	table_row_add(row, REAL_CELL(catalog_seconds(group->set->catalog, history->start)));
-	table_row_add(row, REAL_CELL(catalog_seconds(group->set->catalog, history_end(history))));
-	table_row_add(row, text_cell(holder));
-	table_row_add(row, holder && row_id(rise->holder, "pid") ?
-				   NUMBER_CELL(row_id(rise->holder, "pid")) :
-				   NULL_CELL);
+	ADD_CELLS(row, NUMBER_CELL(rise_bytes(group)), NUMBER_CELL(rise->low),
+		  NUMBER_CELL(rise->high), time_cell(report, group, rise_start(group)),
+		  time_cell(report, group, rise_end(group)), rise_series(group),
+		  REAL_CELL(catalog_seconds(group->set->catalog, history->start)),
+		  REAL_CELL(catalog_seconds(group->set->catalog, history_end(history))),
+		  text_cell(holder),
+		  holder && row_id(rise->holder, "pid") ? NUMBER_CELL(row_id(rise->holder, "pid")) :
+							  NULL_CELL);
 	row->remark = holder;
 }
 

@@ -28,8 +28,8 @@ static void add_rows(const struct report *report)
 					     fields, USUAL_LINES);
 
 	*table_column(table, list->len) = (struct column){ "count", NULL, UNIT_COUNT };
-	table_add_column(table, "holder_inner_pid", NULL, UNIT_ID)->shown_to = TO_MACHINES;
-	table_add_column(table, "example", NULL, UNIT_TEXT)->is_wordy = true;
+	ADD_COLUMNS(table, { "holder_inner_pid", NULL, UNIT_ID, TO_MACHINES },
+		    { "example", NULL, UNIT_TEXT, .is_wordy = true });
 	for (unsigned int i = 0; i < table->rows->len; i++) {
 		struct table_row *row = table->rows->pdata[i];
 		const struct group *group = row->source;
@@ -37,8 +37,8 @@ static void add_rows(const struct report *report)
 				       row_id(group->largest, "inner_pid") :
 				       0;
 
-		table_row_add(row, pid ? NUMBER_CELL(pid) : NULL_CELL);
-		table_row_add(row, text_cell(holders_example(group)));
+		ADD_CELLS(row, pid ? NUMBER_CELL(pid) : NULL_CELL,
+			  text_cell(holders_example(group)));
 	}
 }
 
@@ -103,11 +103,10 @@ static void add_line(const struct report *report, struct table *table,
 	bool has_bytes = line->first->sums.known & KNOWN_HELD_BYTES;
 
 	row->source = container;
-	table_row_add(row, container->values[0]);
-	table_row_add(row, has_bytes ? NUMBER_CELL(line->bytes) : NULL_CELL);
-	table_row_add(row, line->count ? NUMBER_CELL(line->count) : NULL_CELL);
-	table_row_add(row, text_cell(row_text(line->first->first, "object")));
-	table_row_add(row, text_cell(holders_name(report, line->first, line->processes)));
+	ADD_CELLS(row, container->values[0], has_bytes ? NUMBER_CELL(line->bytes) : NULL_CELL,
+		  line->count ? NUMBER_CELL(line->count) : NULL_CELL,
+		  text_cell(row_text(line->first->first, "object")),
+		  text_cell(holders_name(report, line->first, line->processes)));
 	if (line->bytes >= container->sums.counters.held_bytes / TELLING_SHARE)
 		row->remark = holders_example(line->first);
 }
@@ -155,9 +154,8 @@ static void add_lines(const struct report *report)
 					   report_metrics(report, METRICS(METRIC_HELD_BYTES)));
 	unsigned int shown = MIN(containers->groups->len, report_limit(report, USUAL_CONTAINERS));
 
-	table_add_column(table, "count", NULL, UNIT_COUNT);
-	table_add_column(table, "object", NULL, UNIT_TEXT);
-	table_add_column(table, "holder", NULL, UNIT_TEXT)->is_wordy = true;
+	ADD_COLUMNS(table, { "count", NULL, UNIT_COUNT }, { "object", NULL, UNIT_TEXT },
+		    { "holder", NULL, UNIT_TEXT, .is_wordy = true });
 	/* Without the scan a container's sum is null, although its rows still add up. */
 	g_ptr_array_sort(containers->groups, most_held_first);
 

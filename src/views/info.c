@@ -7,10 +7,7 @@
 
 static void add_fact(struct table *table, const char *name, const char *value)
 {
-	struct table_row *row = table_add_row(table);
-
-	table_row_add(row, text_cell(name));
-	table_row_add(row, text_cell(value));
+	ADD_ROW(table, text_cell(name), text_cell(value));
 }
 
 static void add_count(Document *document, struct table *table, const char *name, uint64_t count)
@@ -111,8 +108,7 @@ static void draw(struct report *report)
 		(gint64)MIN(recording->recording.wall_seconds, UINT64_C(1) << 37));
 	g_autofree char *when = date ? g_date_time_format_iso8601(date) : NULL;
 
-	table_add_column(table, "name", "FACT", UNIT_TEXT);
-	table_add_column(table, "value", NULL, UNIT_TEXT);
+	ADD_COLUMNS(table, { "name", "FACT", UNIT_TEXT }, { "value", NULL, UNIT_TEXT });
 	if (recording->recording.wall_seconds && when)
 		add_fact(table, "started", document_text(document, "%s", when));
 	for (unsigned int i = 0; i < catalog->facts->len; i++) {

@@ -86,14 +86,10 @@ static void describe_keys(const struct report *report)
 {
 	struct table *table = document_add_table(report->document, "keys", NULL);
 
-	table_add_column(table, "name", NULL, UNIT_TEXT);
-	table_add_column(table, "in_frames", NULL, UNIT_FLAG);
+	ADD_COLUMNS(table, { "name", NULL, UNIT_TEXT }, { "in_frames", NULL, UNIT_FLAG });
 	for (unsigned int i = 0; i < report->query->keys->len; i++) {
 		const struct key *key = report->query->keys->pdata[i];
-		struct table_row *row = table_add_row(table);
-
-		table_row_add(row, text_cell(key->name));
-		table_row_add(row, NUMBER_CELL(is_in_frames(report, key)));
+		ADD_ROW(table, text_cell(key->name), NUMBER_CELL(is_in_frames(report, key)));
 	}
 }
 

@@ -106,6 +106,11 @@ static bool read_legacy(const char *directory, struct charge *charge)
 	return true;
 }
 
+bool charge_read(const char *directory, bool legacy, struct charge *charge, unsigned int *told)
+{
+	return legacy ? read_legacy(directory, charge) : read_unified(directory, charge, told);
+}
+
 static void take_from_parent(struct charge *parent, const struct charge *child)
 {
 	parent->total -= child->total;
@@ -135,8 +140,7 @@ static void read_cgroup(uint64_t key, const char *path, void *data)
 		return;
 	}
 	/* A cgroup without the controller has no such files. The one above pays for it. */
-	if (!(charges->legacy ? read_legacy(directory, &found) :
-				read_unified(directory, &found, &charges->told)))
+	if (!charge_read(directory, charges->legacy, &found, &charges->told))
 		return;
 	found.path = g_strdup(path);
 	found.own.kernel = found.total;

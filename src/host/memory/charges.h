@@ -43,6 +43,12 @@ Charges *charges_read(const struct hierarchies *hierarchies);
 void charges_free(Charges *charges);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Charges, charges_free)
 
+/*
+ * Reads one cgroup, with all below it, and adds to @told. False if it lacks the controller. The
+ * bytes in use are read after their parts, so a cgroup that is still full vouches for those.
+ */
+bool charge_read(const char *directory, bool legacy, struct charge *charge, unsigned int *told);
+
 /* The one that pays for this process, or NULL. */
 const struct charge *charges_own(const Charges *charges, const struct hierarchies *hierarchies);
 

@@ -158,9 +158,9 @@ static void add_caches(const struct report *report)
 	table_add_column(table, "cache", NULL, UNIT_TEXT);
 	add_start_column(report, table, "used_start", "USED, START", UNIT_BYTES);
 	add_start_column(report, table, "total_start", "OF", UNIT_BYTES);
-	table_add_column(table, "used_end", report->has_events ? "USED, END" : "USED", UNIT_BYTES);
-	table_add_column(table, "total_end", "OF", UNIT_BYTES);
-	table_add_column(table, "aliases", "MERGED WITH", UNIT_TEXT)->optional = true;
+	ADD_COLUMNS(table, { "used_end", report->has_events ? "USED, END" : "USED", UNIT_BYTES },
+		    { "total_end", "OF", UNIT_BYTES },
+		    { "aliases", "MERGED WITH", UNIT_TEXT, .optional = true });
 	for (unsigned int i = 0; i < (limit ? MIN(limit, caches->len) : caches->len); i++) {
 		const struct cache *cache = &g_array_index(caches, struct cache, i);
 		const struct note *last = cache->listed->last;
@@ -190,9 +190,8 @@ static void add_free_pages(struct table *table, const struct catalog *catalog)
 	for (uint64_t order = 0; order < n_orders; order++) {
 		struct table_row *row = table_add_row(table);
 
-		table_row_add(row, text_cell(catalog->recording->recording.host));
-		table_row_add(row, NUMBER_CELL(order));
-		table_row_add(row, NUMBER_CELL(catalog->recording->recording.page_size << order));
+		ADD_CELLS(row, text_cell(catalog->recording->recording.host), NUMBER_CELL(order),
+			  NUMBER_CELL(catalog->recording->recording.page_size << order));
 		for (size_t phase = 0; phase < N_PHASES; phase++)
 			table_row_add(row,
 				      at[phase] && order < at[phase]->free_pages.n_orders ?
@@ -222,8 +221,7 @@ static void add_pages(struct report *report)
 	bool traced = false;
 
 	add_host_column(report, table);
-	table_add_column(table, "order", NULL, UNIT_ID);
-	table_add_column(table, "block_bytes", "BLOCK", UNIT_BYTES);
+	ADD_COLUMNS(table, { "order", NULL, UNIT_ID }, { "block_bytes", "BLOCK", UNIT_BYTES });
 	add_start_column(report, table, "start", "FREE, START", UNIT_COUNT);
 	table_add_column(table, "end", report->has_events ? "FREE, END" : "FREE", UNIT_COUNT);
 	for (unsigned int i = 0; i < report->sets->len; i++) {

@@ -33,13 +33,12 @@ static void add_holders(const struct report *report)
 			     report_keys(report, 0, KEYS(BY_CONTAINER, BY_OBJECT)), fields);
 
 	report_add_rows(table, holders->groups, fields, MOST_HOLDERS);
-	table_add_column(table, "holder", NULL, UNIT_TEXT);
-	table_add_column(table, "example", NULL, UNIT_TEXT);
+	ADD_COLUMNS(table, { "holder", NULL, UNIT_TEXT }, { "example", NULL, UNIT_TEXT });
 	for (unsigned int i = 0; i < table->rows->len; i++) {
 		struct table_row *row = table->rows->pdata[i];
 
-		table_row_add(row, text_cell(holders_name(report, row->source, 1)));
-		table_row_add(row, text_cell(holders_example(row->source)));
+		ADD_CELLS(row, text_cell(holders_name(report, row->source, 1)),
+			  text_cell(holders_example(row->source)));
 	}
 }
 

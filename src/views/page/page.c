@@ -38,12 +38,9 @@ static void describe_metrics(struct report *report)
 	for (const struct metric *metric = metrics; metric->name; metric++)
 		if (!g_ptr_array_find(list, metric, NULL))
 			g_ptr_array_add(list, (void *)metric);
-	table_add_column(table, "name", NULL, UNIT_TEXT);
-	table_add_column(table, "heading", NULL, UNIT_TEXT);
-	table_add_column(table, "help", NULL, UNIT_TEXT);
-	table_add_column(table, "unit", NULL, UNIT_TEXT);
-	table_add_column(table, "adds_up", NULL, UNIT_FLAG);
-	table_add_column(table, "counts_live", NULL, UNIT_FLAG);
+	ADD_COLUMNS(table, { "name", NULL, UNIT_TEXT }, { "heading", NULL, UNIT_TEXT },
+		    { "help", NULL, UNIT_TEXT }, { "unit", NULL, UNIT_TEXT },
+		    { "adds_up", NULL, UNIT_FLAG }, { "counts_live", NULL, UNIT_FLAG });
 	for (unsigned int i = 0; i < list->len; i++) {
 		const struct metric *metric = list->pdata[i];
 		struct table_row *row;
@@ -51,21 +48,15 @@ static void describe_metrics(struct report *report)
 		if (!report_has(report, metric))
 			continue;
 		row = table_add_row(table);
-		table_row_add(row, text_cell(metric->name));
-		table_row_add(row, text_cell(metric->heading));
-		table_row_add(row, text_cell(metric->help));
-		table_row_add(row, text_cell(unit_name(metric->unit)));
-		table_row_add(row, NUMBER_CELL(metric->adds_up));
-		table_row_add(row, NUMBER_CELL(metric->counts_live));
+		ADD_CELLS(row, text_cell(metric->name), text_cell(metric->heading),
+			  text_cell(metric->help), text_cell(unit_name(metric->unit)),
+			  NUMBER_CELL(metric->adds_up), NUMBER_CELL(metric->counts_live));
 	}
 }
 
 static void add_scope(struct table *table, const char *what, const char *text)
 {
-	struct table_row *row = table_add_row(table);
-
-	table_row_add(row, text_cell(what));
-	table_row_add(row, text_cell(text));
+	ADD_ROW(table, text_cell(what), text_cell(text));
 }
 
 static void describe_captures(const struct report *report, struct table *scope)
@@ -104,8 +95,7 @@ static void describe_scope(const struct report *report, const struct table *rows
 	const Query *query = report->query;
 	struct table *scope = document_add_table(document, "scope", NULL);
 
-	table_add_column(scope, "what", NULL, UNIT_TEXT);
-	table_add_column(scope, "text", NULL, UNIT_TEXT);
+	ADD_COLUMNS(scope, { "what", NULL, UNIT_TEXT }, { "text", NULL, UNIT_TEXT });
 	describe_captures(report, scope);
 	for (unsigned int i = 0; i < query->filters->len; i++) {
 		g_autofree char *text = filter_text(query_filter(query, i));
@@ -195,8 +185,7 @@ static void add_moments(const struct report *report)
 	struct table *table = report_table(report, "at_kills", NULL, list, NULL);
 	uint64_t last = 0;
 
-	table_add_column(table, "time", NULL, UNIT_SECONDS);
-	table_add_column(table, "live_bytes", NULL, UNIT_BYTES);
+	ADD_COLUMNS(table, { "time", NULL, UNIT_SECONDS }, { "live_bytes", NULL, UNIT_BYTES });
 	for (unsigned int i = set->oom_kills->len;
 	     i-- && table->rows->len < KILLS * ROWS_AT_A_KILL;) {
 		uint64_t time =
@@ -213,10 +202,10 @@ static void add_moments(const struct report *report)
 		     j++) {
 			struct table_row *row = report_add_row(table, groups->pdata[j], NULL);
 
-			table_row_add(row, REAL_CELL(catalog_seconds(
-						   set->catalog,
-						   set->start + ticks * report->plan->tick)));
-			table_row_add(row, NUMBER_CELL(live_at(groups->pdata[j], ticks - 1)));
+			ADD_CELLS(row,
+				  REAL_CELL(catalog_seconds(
+					  set->catalog, set->start + ticks * report->plan->tick)),
+				  NUMBER_CELL(live_at(groups->pdata[j], ticks - 1)));
 		}
 	}
 }
