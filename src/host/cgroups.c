@@ -157,8 +157,7 @@ uint64_t hierarchies_key(const struct hierarchies *hierarchies, unsigned int hie
 	return CGROUP_KEY(hierarchy, status.st_ino);
 }
 
-/* Most cgroups have none, and listing their dozens of files would take longer than this. */
-static bool has_children(const char *directory)
+bool cgroup_has_children(const char *directory)
 {
 	struct stat status;
 
@@ -177,7 +176,7 @@ void hierarchies_walk(const struct hierarchies *hierarchies, unsigned int hierar
 	while (pending.length) {
 		g_autofree char *parent = g_queue_pop_head(&pending);
 		g_autofree char *directory = g_strconcat(mount, parent, NULL);
-		DIR *dir = has_children(directory) ? opendir(directory) : NULL;
+		DIR *dir = cgroup_has_children(directory) ? opendir(directory) : NULL;
 
 		for (const struct dirent *entry; dir && (entry = readdir(dir));) {
 			char *path;

@@ -46,6 +46,9 @@ bool hierarchies_charge_kernel_memory(const struct hierarchies *hierarchies);
 uint64_t hierarchies_key(const struct hierarchies *hierarchies, unsigned int hierarchy,
 			 const char *path);
 
+/* Most cgroups have none, and listing their dozens of files would take longer than asking this. */
+bool cgroup_has_children(const char *directory);
+
 /* Calls @visit for each cgroup of one hierarchy, parents first. */
 void hierarchies_walk(const struct hierarchies *hierarchies, unsigned int hierarchy,
 		      void (*visit)(uint64_t key, const char *path, void *data), void *data);

@@ -71,6 +71,9 @@ static uint64_t weight_of(const Scan *scan, const struct pile *pile)
 										      0;
 	if (pile->cache->reclaimable)
 		return 0;
+	/* These are the files of cgroups and of sysfs, which a large host has many of. */
+	if (!request->is_thorough && g_str_equal(pile->cache->name, "kernfs_node_cache"))
+		return 0;
 	if (request->is_thorough && strstr(pile->cache->name, "kmalloc-"))
 		return pile->bytes;
 	return pile->bytes - MIN(pile->bytes, (uint64_t)explained);

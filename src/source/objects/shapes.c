@@ -1,32 +1,29 @@
 /* SPDX-License-Identifier: MIT */
+#include "base/text.h"
 #include "source/objects/pile.h"
 #include "source/scan/slab_sample.h"
 
 #define SAMPLED_OBJECTS 400
 
-static const char *const commonplace[] = {
-	"_*",
-	".*",
-	"init_*",
-	"root_*",
-	"single_*",
-	"noop_*",
-	"empty_*",
-	"no_*",
-	"*_wake_function",
-	"delayed_work_timer_fn",
-	"kmalloc_caches",
-	"kmem_cache*",
-	"blackhole_*",
-	"*_rcu_free*",
-};
+static const char *const commonplace[] = { "_*",
+					   ".*",
+					   "init_*",
+					   "root_*",
+					   "single_*",
+					   "noop_*",
+					   "empty_*",
+					   "no_*",
+					   "*_wake_function",
+					   "delayed_work_timer_fn",
+					   "kmalloc_caches",
+					   "kmem_cache*",
+					   "blackhole_*",
+					   "*_rcu_free*",
+					   NULL };
 
 bool shapes_is_telling(const struct symbol *symbol)
 {
-	for (size_t i = 0; symbol && i < G_N_ELEMENTS(commonplace); i++)
-		if (g_pattern_match_simple(commonplace[i], symbol->name))
-			return false;
-	return symbol;
+	return symbol && !text_matches_any(symbol->name, commonplace);
 }
 
 /* The nearest symbol may be of code that was freed after the boot, so only an exact one counts. */

@@ -71,14 +71,14 @@ static uint64_t first_process(const char *directory, int depth)
 {
 	g_autofree char *processes = host_read("%s/cgroup.procs", directory);
 	uint64_t pid = processes ? g_ascii_strtoull(processes, NULL, 10) : 0;
-	g_autoptr(GDir) children =
-		processes && !pid && depth ? g_dir_open(directory, 0, NULL) : NULL;
+	g_autoptr(GDir) children = processes && !pid && depth && cgroup_has_children(directory) ?
+					   g_dir_open(directory, 0, NULL) :
+					   NULL;
 
 	for (const char *name; children && !pid && (name = g_dir_read_name(children));) {
 		g_autofree char *child = g_build_filename(directory, name, NULL);
 
-		if (!g_str_has_prefix(name, "memory.") && !g_str_has_prefix(name, "cgroup."))
-			pid = first_process(child, depth - 1);
+		pid = first_process(child, depth - 1);
 	}
 	return pid;
 }

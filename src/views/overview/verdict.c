@@ -204,9 +204,18 @@ static uint64_t lasting_bytes(const struct group *group)
 	return group ? group->sums.counters.held_bytes - group->sums.counters.reclaimable_bytes : 0;
 }
 
+/* By a key such as the pod, a row may mix what nobody pays for with what containers do. */
 static bool is_nobodys(const struct group *row)
 {
-	return row->largest->attribution.paid_by >= PAYER_NOBODY;
+	const GPtrArray *members = group_members(row);
+
+	for (unsigned int i = 0; i < members->len; i++) {
+		const struct attribution *each = &((struct row *)members->pdata[i])->attribution;
+
+		if (each->part == PART_HOLDINGS && each->paid_by < PAYER_NOBODY)
+			return false;
+	}
+	return true;
 }
 
 /* Of what nobody pays for, the part that is out of the ordinary. */
