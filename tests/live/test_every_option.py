@@ -16,6 +16,9 @@ VALUES = {
     "--max-objects": "99", "--max-size": "1M", "--output": "written", "--ring-size": "1M",
     "--rootfs": "/", "--sort": "cgroup", "--filter": "function=do_eventfd",
 }
+NEEDS = {"--no-slab": "--page"}
+# A run spends most of its time waiting for the kernel to attach and detach its hooks.
+AT_ONCE = 4
 
 
 @pytest.mark.parametrize("subcommand", ["record", "top", "stat"])
@@ -23,12 +26,15 @@ def test_each_option_works(machine: Machine, kmem: Kmem, build: Path, sources: l
                            subcommand: str) -> None:
     values = VALUES | {"--cgroup": machine.cgroup("web").path,
                        "--plugin": str(build / "plugins/percpu.so")}
-    for option in spellings(kmem, subcommand, values):
-        if option not in ("--source=bpf", "--sample", "--user-stacks") or "bpf" in sources:
-            more = {"--no-slab": "--page"}.get(option, "")
-            quick = "-I 50ms" if subcommand == "top" else ""
-            command = f"kmem {subcommand} -d 0.1 {quick} {quote(option)} {more}"
-            result = machine.run(command, check=False)
+    quick = "-I 50ms" if subcommand == "top" else ""
+    commands = [f"kmem {subcommand} -d 0.1 {quick} {quote(option)} {NEEDS.get(option, '')}"
+                for option in spellings(kmem, subcommand, values)
+                if option not in ("--source=bpf", "--sample", "--user-stacks") or "bpf" in sources]
+    for first in range(0, len(commands), AT_ONCE):
+        jobs = {command: machine.start(f'env -C "$(mktemp -d -p .)" {command}')
+                for command in commands[first:first + AT_ONCE]}
+        for command, job in jobs.items():
+            result = job.wait()
             assert result.status == 0, result.describe(command)
 
 

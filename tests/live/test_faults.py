@@ -61,7 +61,7 @@ def test_a_full_disk_ends_it_and_what_was_written_reads(guest: Machine, kmem: Km
 
 @on_the_host
 def test_a_limit_on_file_size_ends_it_like_a_full_disk(machine: Machine, kmem: Kmem) -> None:
-    result = machine.run(f"ulimit -f 2000; kmem record -- {ENDLESS}", check=False)
+    result = machine.run(f"ulimit -f 400; kmem record -- {ENDLESS}", check=False)
     assert result.status == 1 and "File too large" in result.stderr
     assert not fetch(machine, kmem).summary["complete"]
 
@@ -69,10 +69,9 @@ def test_a_limit_on_file_size_ends_it_like_a_full_disk(machine: Machine, kmem: K
 @on_one_guest
 def test_a_closed_pipe_ends_it_and_what_was_written_reads(machine: Machine, kmem: Kmem,
                                                           source: str) -> None:
-    size = 128 << 10 if machine.is_guest else 1 << 20
     result = machine.run(f"""
         (kmem record --source={source} -o - -- {ENDLESS} || echo $? >status) |
-            head -c {size} >kmem.data
+            head -c 128K >kmem.data
         cat status""")
     assert result.stdout == "1\n" and "Broken pipe" in result.stderr
     capture = fetch(machine, kmem)

@@ -11,7 +11,9 @@ import pytest
 from tests.live.recorder import EVENTFD, NAMESPACES, Capture, need_program, on_one_guest
 from tests.machine import Kmem, Machine
 
-RECORD = "perf record -q -a -m 16M"
+# The thread that follows BPF programs takes a second to end.
+PERF = "perf record -q --no-bpf-event"
+RECORD = f"{PERF} -a -m 16M"
 SLAB = "-e 'kmem:kmalloc*,kmem:kmem_cache_alloc*,kmem:kfree,kmem:kmem_cache_free'"
 # perf's build-id cache would go to the user's home directory.
 NO_CACHE = "--no-buildid-cache"
@@ -174,7 +176,7 @@ def test_samples_of_other_events_and_layouts_may_lie_between(machine: Machine, k
 @on_one_guest
 def test_a_file_of_some_cpus_is_incomplete(machine: Machine, kmem: Kmem) -> None:
     need_program(machine, "perf")
-    machine.run(f"perf record -q -C 0 {SLAB} -B -o one -- kmem-workload pin=0 eventfd=10")
+    machine.run(f"{PERF} -C 0 {SLAB} -B -o one -- kmem-workload pin=0 eventfd=10")
     capture = Capture(kmem, machine.fetch("one"))
     assert "perf recorded 1 of " in capture.warnings and not capture.summary["complete"]
 
@@ -217,7 +219,7 @@ def test_a_stream_whose_perf_was_killed_is_incomplete(machine: Machine, kmem: Km
 @on_one_guest
 def test_what_perf_lost_is_reported(machine: Machine, kmem: Kmem) -> None:
     need_program(machine, "perf")
-    machine.run(f"perf record -q -a -m 1 {SLAB} -B -o lossy -- sh -c "
+    machine.run(f"{PERF} -a -m 1 {SLAB} -B -o lossy -- sh -c "
                 "'kill -STOP $PPID; kmem-workload eventfd=1000; kill -CONT $PPID; "
                 "kmem-workload churn=0.5'")
     summary = Capture(kmem, machine.fetch("lossy")).summary
