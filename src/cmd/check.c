@@ -75,8 +75,10 @@ static bool check_sources(const char *rootfs)
 }
 
 struct running_containers {
+	struct sink sink;
 	const char *mount;
-	GHashTable *ids;
+	struct name_search *search;
+	GHashTable *unnamed; /* their ids */
 };
 
 /* A stopped container may leave its cgroup behind, and has no name to find. */
@@ -89,47 +91,41 @@ static void add_if_running(uint64_t key, const char *path, void *data)
 	container_path_parse(path, &container);
 	if (container.id)
 		processes = host_read("%s%s/cgroup.procs", running->mount, path);
-	if (processes && *processes)
-		g_hash_table_add(running->ids, g_strdup(container.id));
+	if (processes && *processes && g_hash_table_add(running->unnamed, g_strdup(container.id)))
+		name_search_add(running->search, container.id);
 	container_path_clear(&container);
 }
 
-static void add_to_search(void *id, void *value, void *search)
+static void take_name(struct sink *sink, const struct note *note)
 {
-	name_search_add(search, id);
-}
-
-static gboolean is_unnamed(void *id, void *value, void *names)
-{
-	return !g_hash_table_contains(names, id);
+	g_hash_table_remove(((struct running_containers *)sink)->unnamed, note->container.id);
 }
 
 static void check_names(const char *rootfs, const struct hierarchies *hierarchies)
 {
-	g_autoptr(GHashTable) ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	struct running_containers running = { hierarchies->all[hierarchies->memory_hierarchy].mount,
-					      ids };
-	struct name_search *search = name_search_new(rootfs);
-	g_autoptr(GHashTable) names = NULL;
+	g_autoptr(GHashTable) unnamed =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	struct running_containers running = { { take_name },
+					      hierarchies->all[hierarchies->memory_hierarchy].mount,
+					      name_search_new(rootfs),
+					      unnamed };
+	g_autoptr(GList) ids = NULL;
 	GError *error = NULL;
-	const char *unnamed;
+	unsigned int count;
 
 	hierarchies_walk(hierarchies, hierarchies->memory_hierarchy, add_if_running, &running);
-	g_hash_table_foreach(ids, add_to_search, search);
-	name_search_start(search);
-	names = name_search_collect(search, NAME_SEARCH_LONGEST_WAIT);
-	unnamed = g_hash_table_find(ids, is_unnamed, names);
-	if (name_search_check(search, &error) && unnamed)
-		fail(&error,
-		     "no name is found for %u of %u running containers, such as %.12s\n"
-		     "%s",
-		     g_hash_table_size(ids) - g_hash_table_size(names), g_hash_table_size(ids),
-		     unnamed,
+	count = g_hash_table_size(unnamed);
+	name_search_start(running.search);
+	name_search_collect(running.search, NAME_SEARCH_LONGEST_WAIT, &running.sink);
+	ids = g_hash_table_get_keys(unnamed);
+	if (name_search_check(running.search, &error) && ids)
+		fail(&error, "no name is found for %u of %u running containers, such as %.12s\n%s",
+		     g_hash_table_size(unnamed), count, (char *)ids->data,
 		     geteuid() ?
 			     "Run as root." :
 			     "Their engine keeps its files where kmem does not look. If kmem runs in a container, mount those under --rootfs.");
 	show_error("container names", false, &error);
-	name_search_free(search);
+	name_search_free(running.search);
 }
 
 static void check_scan(void)

@@ -58,17 +58,22 @@ static void fuzz_path(const char *text, size_t size)
 	container_path_clear(&result);
 }
 
+static void check_name(struct sink *sink, const struct note *note)
+{
+	g_assert(*note->container.name && g_utf8_validate(note->container.name, -1, NULL));
+}
+
 static void fuzz_state_file(const char *file, const char *text, size_t size)
 {
 	g_autofree char *path = g_build_filename(root, file, NULL);
-	g_autoptr(GHashTable) found = NULL;
-	const struct container_names *names;
+	struct name_search *search = name_search_new(root);
 
 	if (!g_file_set_contents_full(path, text, size, G_FILE_SET_CONTENTS_NONE, 0600, NULL))
 		abort();
-	found = container_names_find_all(root, (const char *[]){ ID, NULL });
-	names = g_hash_table_lookup(found, ID);
-	g_assert(!names || (*names->name && g_utf8_validate(names->name, -1, NULL)));
+	name_search_add(search, ID);
+	name_search_start(search);
+	name_search_collect(search, NAME_SEARCH_LONGEST_WAIT, &(struct sink){ check_name });
+	name_search_free(search);
 	remove(path);
 }
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "host/names/names.h"
+#include "model/catalog.h"
 #include "suite.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
@@ -57,17 +58,33 @@ static void put(const char *relative, const char *text)
 	ck_assert(g_file_set_contents_full(path, json, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
 }
 
+/* Returns the notes of one pass, by id. */
+static GHashTable *find_all(const char *const *ids)
+{
+	struct name_search *search = name_search_new(root);
+	struct catalog *catalog = catalog_new();
+	GHashTable *found = g_hash_table_ref(catalog->containers);
+
+	for (; *ids; ids++)
+		name_search_add(search, *ids);
+	name_search_start(search);
+	name_search_collect(search, NAME_SEARCH_LONGEST_WAIT, &catalog->sink);
+	name_search_free(search);
+	catalog_free(catalog);
+	return found;
+}
+
 static void expect(const char *name, const char *pod, const char *image)
 {
-	g_autoptr(GHashTable) found = container_names_find_all(root, (const char *[]){ ID, NULL });
-	const struct container_names *names = g_hash_table_lookup(found, ID);
+	g_autoptr(GHashTable) found = find_all((const char *[]){ ID, NULL });
+	const struct note *names = g_hash_table_lookup(found, ID);
 
 	ck_assert_int_eq(names != NULL, name != NULL);
 	if (!names)
 		return;
-	ck_assert_pstr_eq(names->name, name);
-	ck_assert_pstr_eq(names->pod, pod);
-	ck_assert_pstr_eq(names->image, image);
+	ck_assert_pstr_eq(names->container.name, name);
+	ck_assert_pstr_eq(names->container.pod, pod ? pod : "");
+	ck_assert_pstr_eq(names->container.image, image ? image : "");
 }
 
 static void expect_unknown(void)
@@ -199,7 +216,7 @@ static char *complaint(void)
 	g_autoptr(GError) error = NULL;
 
 	name_search_start(search);
-	g_hash_table_unref(name_search_collect(search, NAME_SEARCH_LONGEST_WAIT));
+	name_search_collect(search, NAME_SEARCH_LONGEST_WAIT, NULL);
 	name_search_check(search, &error);
 	name_search_free(search);
 	return error ? g_strdup(error->message) : NULL;
@@ -259,14 +276,13 @@ START_TEST(one_search_finds_a_set_of_ids_in_all_stores)
 	put("home/ann/.local/share/docker/containers/c1/config.v2.json", "{`Name`:`/c1-name`}");
 	put("home/bob/.local/share/containers/storage/vfs-containers/containers.json",
 	    "[{`id`:`a1`,`names`:[`forged`]},{`id`:`d1`,`names`:[`d1-name`]}]");
-	found = container_names_find_all(
-		root, (const char *[]){ "a1", "b1", "b2", "c1", "d1", "unknown", NULL });
+	found = find_all((const char *[]){ "a1", "b1", "b2", "c1", "d1", "unknown", NULL });
 	ck_assert_uint_eq(g_hash_table_size(found), 5);
 	for (const char **id = (const char *[]){ "a1", "b1", "b2", "c1", "d1", NULL }; *id; id++) {
-		const struct container_names *names = g_hash_table_lookup(found, *id);
+		const struct note *names = g_hash_table_lookup(found, *id);
 		g_autofree char *name = g_strconcat(*id, "-name", NULL);
 
-		ck_assert_pstr_eq(names ? names->name : NULL, name);
+		ck_assert_pstr_eq(names ? names->container.name : NULL, name);
 	}
 }
 END_TEST
@@ -278,7 +294,7 @@ START_TEST(an_id_cannot_steer_the_path)
 
 	put(DOCKER, "{`Name`:`/web`}");
 	put("var/lib/docker/containers/config.v2.json", "{`Name`:`/web`}");
-	found = container_names_find_all(root, ids);
+	found = find_all(ids);
 	ck_assert_uint_eq(g_hash_table_size(found), 0);
 }
 END_TEST

@@ -13,6 +13,7 @@
 #include "host/access.h"
 #include "host/confinement.h"
 #include "host/rootfs.h"
+#include "model/container.h"
 
 /* The other homes are still read as long as fewer than this many are stuck. */
 #define HOME_THREADS 16
@@ -40,7 +41,7 @@ struct name_search {
 	GCond changed;
 	GHashTable *jobs;    /* from path to job, for those that are queued or running */
 	GHashTable *missing; /* from id to the number of the first pass that looks for it */
-	GHashTable *found;   /* from id to struct container_names */
+	GPtrArray *found;    /* the notes that have not been collected */
 	size_t passes_started;
 	size_t system_pass_begun, system_pass_done;
 	gint64 last_progress;
@@ -49,17 +50,11 @@ struct name_search {
 	bool abandoned;
 };
 
-static GHashTable *names_table_new(void)
-{
-	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-				     (GDestroyNotify)container_names_free);
-}
-
 static void search_clear(void *data)
 {
 	struct name_search *search = data;
 
-	g_hash_table_unref(search->found);
+	g_ptr_array_unref(search->found);
 	g_hash_table_unref(search->missing);
 	g_hash_table_unref(search->jobs);
 	g_cond_clear(&search->changed);
@@ -137,16 +132,14 @@ static bool is_wanted_from_home(const char *id, void *data)
 	return is_wanted_in_pass(search, id, search->system_pass_done);
 }
 
-static void keep_names(const char *id, struct container_names *names, void *data)
+static void keep_names(const struct note *names, void *data)
 {
 	struct name_search *search = data;
 	LOCK_UNTIL_RETURN(search);
 
-	if (!g_hash_table_remove(search->missing, id)) {
-		container_names_free(names);
+	if (!g_hash_table_remove(search->missing, names->container.id))
 		return;
-	}
-	g_hash_table_insert(search->found, g_strdup(id), names);
+	g_ptr_array_add(search->found, note_copy(names));
 	search->last_progress = g_get_monotonic_time();
 	g_cond_signal(&search->changed);
 }
@@ -250,7 +243,7 @@ struct name_search *name_search_new(const char *root)
 	g_cond_init(&search->changed);
 	search->jobs = g_hash_table_new(g_str_hash, g_str_equal);
 	search->missing = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	search->found = names_table_new();
+	search->found = g_ptr_array_new_with_free_func(g_free);
 	return search;
 }
 
@@ -268,10 +261,20 @@ void name_search_add(struct name_search *search, const char *id)
 {
 	LOCK_UNTIL_RETURN(search);
 
-	if (!g_hash_table_contains(search->missing, id) &&
-	    !g_hash_table_contains(search->found, id))
+	if (!g_hash_table_contains(search->missing, id))
 		g_hash_table_insert(search->missing, g_strdup(id),
 				    GSIZE_TO_POINTER(search->passes_started + 1));
+}
+
+void name_search_add_path(struct name_search *search, const char *path)
+{
+	struct container_path container;
+
+	container_path_parse(path, &container);
+	for (const struct container_path *level = &container; level; level = level->outer)
+		if (level->id)
+			name_search_add(search, level->id);
+	container_path_clear(&container);
 }
 
 void name_search_remove(struct name_search *search, const char *id)
@@ -296,12 +299,12 @@ static bool is_worth_waiting(const struct name_search *search)
 	       (g_hash_table_size(search->jobs) && g_hash_table_size(search->missing));
 }
 
-GHashTable *name_search_collect(struct name_search *search, GTimeSpan timeout)
+void name_search_collect(struct name_search *search, GTimeSpan timeout, struct sink *sink)
 {
-	LOCK_UNTIL_RETURN(search);
 	gint64 deadline = g_get_monotonic_time() + timeout;
-	GHashTable *found;
+	g_autoptr(GPtrArray) found = NULL;
 
+	g_mutex_lock(&search->lock);
 	while (is_worth_waiting(search)) {
 		gint64 until = MIN(deadline, search->last_progress + STALL_TIME);
 
@@ -310,8 +313,10 @@ GHashTable *name_search_collect(struct name_search *search, GTimeSpan timeout)
 		g_cond_wait_until(&search->changed, &search->lock, until);
 	}
 	found = search->found;
-	search->found = names_table_new();
-	return found;
+	search->found = g_ptr_array_new_with_free_func(g_free);
+	g_mutex_unlock(&search->lock);
+	for (unsigned int i = 0; i < found->len; i++)
+		sink_note(sink, found->pdata[i]);
 }
 
 static gboolean is_reading(void *path, void *job, void *unused)
@@ -335,17 +340,4 @@ bool name_search_check(struct name_search *search, GError **error)
 	    confinement_is_container())
 		return fail(error, "this container cannot see the engines' files\n" MOUNT_THE_ROOT);
 	return true;
-}
-
-GHashTable *container_names_find_all(const char *root, const char *const *ids)
-{
-	struct name_search *search = name_search_new(root);
-	GHashTable *found;
-
-	for (; *ids; ids++)
-		name_search_add(search, *ids);
-	name_search_start(search);
-	found = name_search_collect(search, NAME_SEARCH_LONGEST_WAIT);
-	name_search_free(search);
-	return found;
 }

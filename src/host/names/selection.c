@@ -77,24 +77,13 @@ static void count_cgroup(uint64_t key, const char *path, void *data)
 
 static void ask_engines(struct census *census)
 {
-	g_autoptr(GPtrArray) ids = g_ptr_array_new();
-	g_autoptr(GHashTable) found = NULL;
-	const struct container_names *names;
-	GHashTableIter iter;
-	char *id;
+	struct name_search *search = name_search_new(census->rootfs);
 
-	for (unsigned int i = 0; i < census->cgroups->len; i++) {
-		const struct cgroup *cgroup = census->cgroups->pdata[i];
-
-		if (cgroup->container.id)
-			g_ptr_array_add(ids, cgroup->container.id);
-	}
-	g_ptr_array_add(ids, NULL);
-	found = container_names_find_all(census->rootfs, (const char *const *)ids->pdata);
-	g_hash_table_iter_init(&iter, found);
-	while (g_hash_table_iter_next(&iter, (void **)&id, (void **)&names))
-		catalog_apply(census->catalog, NOTE(NOTE_CONTAINER, container, id, names->name,
-						    names->pod, names->image));
+	for (unsigned int i = 0; i < census->cgroups->len; i++)
+		name_search_add_path(search, ((struct cgroup *)census->cgroups->pdata[i])->path);
+	name_search_start(search);
+	name_search_collect(search, NAME_SEARCH_LONGEST_WAIT, &census->catalog->sink);
+	name_search_free(search);
 }
 
 static bool is_covered(const GArray *found, const struct cgroup *cgroup)

@@ -22,14 +22,6 @@ struct store_scan {
 	bool denied;
 };
 
-void container_names_free(struct container_names *names)
-{
-	g_free(names->name);
-	g_free(names->pod);
-	g_free(names->image);
-	g_free(names);
-}
-
 static char *copy_name(const char *name)
 {
 	return name ? g_utf8_make_valid(name, strnlen(name, MAX_NAME_BYTES)) : NULL;
@@ -44,10 +36,13 @@ static const char *member_string(const json_t *object, const char *name)
 static void report(const struct store_scan *scan, const char *id, const char *name, const char *pod,
 		   const char *image)
 {
-	struct container_names *names = g_new(struct container_names, 1);
+	g_autofree char *valid_name = copy_name(name);
+	g_autofree char *valid_pod = copy_name(pod);
+	g_autofree char *valid_image = copy_name(image);
 
-	*names = (struct container_names){ copy_name(name), copy_name(pod), copy_name(image) };
-	scan->visitor->found(id, names, scan->visitor->data);
+	scan->visitor->found(
+		NOTE(NOTE_CONTAINER, container, id, valid_name, valid_pod, valid_image),
+		scan->visitor->data);
 }
 
 static void report_in_pod(const struct store_scan *scan, const char *id, const char *pod_namespace,

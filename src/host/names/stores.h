@@ -7,20 +7,13 @@
 #pragma once
 
 #include "host/names/engine_directories.h"
-
-struct container_names {
-	char *name;  /* "namespace/pod/name" in Kubernetes */
-	char *pod;   /* "namespace/pod", or NULL */
-	char *image; /* or NULL */
-};
-
-void container_names_free(struct container_names *names);
+#include "model/note.h"
 
 struct store_visitor {
 	/* Says whether the container's file is worth reading. */
 	bool (*wants)(const char *id, void *data);
-	/* Takes @names. */
-	void (*found)(const char *id, struct container_names *names, void *data);
+	/* Is lent a NOTE_CONTAINER. */
+	void (*found)(const struct note *names, void *data);
 	void *data;
 };
 

@@ -14,7 +14,7 @@ struct request {
 };
 
 struct namer {
-	struct sink *sink;
+	struct sink sink;
 	GAsyncQueue *inbox; /* of ids; "" ends the thread */
 	GThread *thread;
 	/* The rest is the thread's own. */
@@ -65,21 +65,10 @@ static bool take_due_requests(struct namer *namer)
 	return any;
 }
 
-static void send_name(void *id, void *value, void *data)
+static void send_name(struct sink *sink, const struct note *note)
 {
-	const struct container_names *names = value;
-	struct namer *namer = data;
-
-	sink_note(namer->sink,
-		  NOTE(NOTE_CONTAINER, container, id, names->name, names->pod, names->image));
-	g_hash_table_remove(namer->pending, id);
-}
-
-static void send_names(struct namer *namer, GTimeSpan timeout)
-{
-	g_autoptr(GHashTable) found = name_search_collect(namer->search, timeout);
-
-	g_hash_table_foreach(found, send_name, namer);
+	sink_note(sink->next, note);
+	g_hash_table_remove(((struct namer *)sink)->pending, note->container.id);
 }
 
 static void *run(void *data)
@@ -89,11 +78,11 @@ static void *run(void *data)
 	for (read_inbox(namer); !namer->ending; read_inbox(namer)) {
 		if (take_due_requests(namer))
 			name_search_start(namer->search);
-		send_names(namer, FIRST_DELAY_US);
+		name_search_collect(namer->search, FIRST_DELAY_US, &namer->sink);
 	}
 	if (g_hash_table_size(namer->pending)) {
 		name_search_start(namer->search);
-		send_names(namer, NAME_SEARCH_LONGEST_WAIT);
+		name_search_collect(namer->search, NAME_SEARCH_LONGEST_WAIT, &namer->sink);
 	}
 	return NULL;
 }
@@ -102,7 +91,7 @@ struct namer *namer_new(const char *rootfs, struct sink *sink)
 {
 	struct namer *namer = g_new0(struct namer, 1);
 
-	namer->sink = sink;
+	namer->sink = (struct sink){ send_name, .next = sink };
 	namer->inbox = g_async_queue_new_full(g_free);
 	namer->search = name_search_new(rootfs);
 	namer->pending = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);

@@ -73,9 +73,6 @@ void shapes_read(const struct inquiry *inquiry, uint64_t address, const uint8_t 
 /* Samples the objects, and sorts them into clusters. */
 void shapes_cluster(const struct inquiry *inquiry, struct pile *pile);
 
-/* False for symbols that objects of all kinds lead to, such as init_net. */
-bool shapes_is_telling(const struct symbol *symbol);
-
 /* lists.c: sets the list of a @cluster, if most of its members are on a global one. */
 void lists_find(const struct inquiry *inquiry, struct cluster *cluster);
 

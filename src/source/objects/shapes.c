@@ -21,7 +21,8 @@ static const char *const commonplace[] = { "_*",
 					   "*_rcu_free*",
 					   NULL };
 
-bool shapes_is_telling(const struct symbol *symbol)
+/* False for symbols that objects of all kinds lead to, such as init_net. */
+static bool is_telling(const struct symbol *symbol)
 {
 	return symbol && !text_matches_any(symbol->name, commonplace);
 }
@@ -54,7 +55,7 @@ void shapes_read(const struct inquiry *inquiry, uint64_t address, const uint8_t 
 		shape->words[i] = word - address < size ? WORD_TO_ITSELF :
 				  symbol		? WORD_SYMBOL :
 							  WORD_POINTER;
-		if (shapes_is_telling(symbol) &&
+		if (is_telling(symbol) &&
 		    (!shape->symbol || (*symbol->module && !*shape->symbol->module)))
 			shape->symbol = symbol;
 	}
@@ -169,7 +170,7 @@ struct lead shapes_majority(const GPtrArray *symbols)
 		for (unsigned int j = 0; j < symbols->len; j++)
 			lead.members += symbols->pdata[j] == lead.symbol;
 		if (lead.members >= 2 && 4 * lead.members >= 3 * symbols->len &&
-		    shapes_is_telling(lead.symbol))
+		    is_telling(lead.symbol))
 			return lead;
 	}
 	return (struct lead){ 0 };

@@ -6,38 +6,11 @@
 #include "host/memory/details.h"
 #include "host/memory/memory_stats.h"
 #include "host/names/names.h"
-#include "model/container.h"
 #include "source/snapshot/notes.h"
-
-/* The engines' files are read by other threads, while the scan runs. */
-static struct name_search *search_for_names(const char *rootfs, const Charges *charges)
-{
-	struct name_search *search = name_search_new(rootfs);
-
-	for (unsigned int i = 0; i < charges->all->len; i++) {
-		struct container_path container;
-
-		container_path_parse(((const struct charge *)charges->all->pdata[i])->path,
-				     &container);
-		for (const struct container_path *level = &container; level; level = level->outer)
-			if (level->id)
-				name_search_add(search, level->id);
-		container_path_clear(&container);
-	}
-	name_search_start(search);
-	return search;
-}
-
-static void note_name(void *id, void *value, void *sink)
-{
-	const struct container_names *names = value;
-
-	sink_note(sink, NOTE(NOTE_CONTAINER, container, id, names->name, names->pod, names->image));
-}
 
 static void note_cgroups(const Charges *charges, struct name_search *search, struct sink *sink)
 {
-	g_autoptr(GHashTable) names = name_search_collect(search, NAME_SEARCH_LONGEST_WAIT);
+
 	g_autofree char *warning = NULL;
 	g_autoptr(GError) error = NULL;
 
@@ -46,7 +19,7 @@ static void note_cgroups(const Charges *charges, struct name_search *search, str
 
 		sink_note(sink, NOTE(NOTE_CGROUP, cgroup, charge->key, 0, charge->path));
 	}
-	g_hash_table_foreach(names, note_name, sink);
+	name_search_collect(search, NAME_SEARCH_LONGEST_WAIT, sink);
 	if (name_search_check(search, &error))
 		return;
 	warning = g_strconcat("containers may show by their ids: ", error->message, NULL);
@@ -77,7 +50,12 @@ bool snapshot_take(const char *rootfs, struct scan_request request, struct sink 
 	details_note(0, sink);
 	if (!readings_read_files(&readings, error))
 		return false;
-	search = search_for_names(rootfs, readings.charges);
+	/* The engines' files are read by other threads, while the scan runs. */
+	search = name_search_new(rootfs);
+	for (unsigned int i = 0; i < readings.charges->all->len; i++)
+		name_search_add_path(search,
+				     ((struct charge *)readings.charges->all->pdata[i])->path);
+	name_search_start(search);
 	readings_scan(&readings, &scanner);
 	read = !readings.scan || readings_read_files(&readings, error);
 	if (read)
