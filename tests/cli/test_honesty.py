@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from tests.cli.sample import SAMPLE, assert_refused, column, report, text
+from tests.cli.sample import DATA, SAMPLE, assert_refused, column, report, text
 from tests.machine import Kmem
 
 
@@ -52,3 +52,13 @@ def test_the_next_command_shows_the_first_row(kmem: Kmem, options: str) -> None:
     command = shlex.split(text(kmem, *overview).rpartition("Next: kmem ")[2])
     found = json.loads(kmem.run(*command, "--format=json").stdout)["summary"]["allocs"]
     assert found == report(kmem, *overview)["rows"][0]["allocs"]
+
+
+@pytest.mark.parametrize("options", ["-s pod", "-s host", "-s cgroup --depth 0"])
+@pytest.mark.parametrize("name", ["v1-sample", "v1-watch", "v1-snapshot"])
+def test_rows_that_add_containers_up_get_no_verdict_of_the_usual(kmem: Kmem, name: str,
+                                                                 options: str) -> None:
+    """The first two workloads have a small leak, and the third is calm."""
+    screen = kmem.run("report", "-i", DATA / f"{name}.kmem", "--view=overview",
+                      *options.split()).stdout
+    assert "Nothing" not in screen and "stands out" not in screen

@@ -21,6 +21,16 @@
 #define SAY(...) document_text(overview->report->document, __VA_ARGS__)
 #define SIZE(bytes) document_bytes(overview->report->document, bytes)
 
+/* In rows of another size, much could seem to stand out, or be lost in a sum. */
+static bool can_tell_the_usual(const struct report *report)
+{
+	const Query *query = report->query;
+
+	return query->depth < 0 && query->keys->len == 1 &&
+	       (query->keys->pdata[0] == &keys[BY_CONTAINER] ||
+		query->keys->pdata[0] == &keys[BY_CGROUP]);
+}
+
 static const struct group *highest(const struct overview *overview,
 				   double (*measure)(const struct overview *, const struct group *))
 {
@@ -204,18 +214,9 @@ static uint64_t lasting_bytes(const struct group *group)
 	return group ? group->sums.counters.held_bytes - group->sums.counters.reclaimable_bytes : 0;
 }
 
-/* By a key such as the pod, a row may mix what nobody pays for with what containers do. */
 static bool is_nobodys(const struct group *row)
 {
-	const GPtrArray *members = group_members(row);
-
-	for (unsigned int i = 0; i < members->len; i++) {
-		const struct attribution *each = &((struct row *)members->pdata[i])->attribution;
-
-		if (each->part == PART_HOLDINGS && each->paid_by < PAYER_NOBODY)
-			return false;
-	}
-	return true;
+	return row->largest->attribution.paid_by >= PAYER_NOBODY;
 }
 
 /* Of what nobody pays for, the part that is out of the ordinary. */
@@ -255,7 +256,7 @@ static struct verdict find_holding(const struct overview *overview)
 	struct verdict verdict = { .trouble = TROUBLE_HOLDING, .row = row };
 	uint64_t held = row ? row->sums.counters.held_bytes : 0;
 
-	if (!row)
+	if (!row || !can_tell_the_usual(overview->report))
 		return (struct verdict){ 0 };
 	if (is_nobodys(row))
 		verdict.text = SAY("%s of kernel memory that no container pays for stands out.",
@@ -291,7 +292,8 @@ static const char *words_for_calm(const struct overview *overview)
 			" in this selection" :
 			"";
 
-	if (!overview->rows->groups->len || (report->has_events && !report->has_frees))
+	if (!overview->rows->groups->len || !can_tell_the_usual(report) ||
+	    (report->has_events && !report->has_frees))
 		return NULL;
 	if (missing.type == CELL_NULL || missing.real >= ALARMING_PERCENT ||
 	    snapshot_has(report_set(report, 0)->catalog->snapshot, SNAPSHOT_SOME_CGROUPS))

@@ -182,7 +182,7 @@ const char *words_name(const struct report *report, const struct group *row)
 	g_autoptr(GString) name = g_string_new(NULL);
 
 	if (row->values[0].type == CELL_NULL)
-		g_string_printf(name, "What has no %s",
+		g_string_printf(name, "[no %s]",
 				((const struct key *)row->grouping->keys->pdata[0])->name);
 	cell_append(name, row->values[0]);
 	return document_text(report->document, "%s", name->str);
