@@ -9,7 +9,7 @@ from tests.cli.test_every_option import spellings
 from tests.live.recorder import need_program, on_the_host
 from tests.machine import Kmem, Machine
 
-pytestmark = on_the_host
+pytestmark = [on_the_host, pytest.mark.waits]
 VALUES = {
     "--count": "1", "--cpu": "0", "--domain": "slab", "--duration": "0.1", "--event": "percpu",
     "--for-each-cgroup": ".", "--interval": "50ms", "--limit": "3", "--max-cgroups": "99",

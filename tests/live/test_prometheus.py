@@ -9,11 +9,14 @@ from typing import Any
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
+import pytest
+
 from tests import servers
 from tests.live.recorder import on_the_host
 from tests.live.scenes import KVMALLOC_WASTE, RINGS, await_value, parent_of
 from tests.machine import Job, Machine
 
+pytestmark = pytest.mark.waits
 BYTES = "kmem_slab_allocated_bytes_total"
 REQUESTED = "kmem_slab_requested_bytes_total"
 FILE = "textfiles/kmem.prom"

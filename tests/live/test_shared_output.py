@@ -7,6 +7,7 @@ from tests.live.recorder import fetch, on_one_guest, on_the_host, start_recorder
 from tests.live.scenes import await_value
 from tests.machine import Kmem, Machine
 
+pytestmark = pytest.mark.waits
 LIGHT = "--source=perf -m 1M"
 
 

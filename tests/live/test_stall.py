@@ -2,11 +2,14 @@
 
 from contextlib import closing
 
+import pytest
+
 from tests.live.recorder import fetch, on_the_host
 from tests.live.scenes import need, parent_of
 from tests.live.terminal import Terminal
 from tests.machine import Job, Kmem, Machine
 
+pytestmark = pytest.mark.waits
 LIGHT = "--source=perf -m 256K"
 STALLED = "the output has stalled"
 # Takes a page a second until the file `hurry` appears, and then the rest.

@@ -161,6 +161,7 @@ def test_what_was_live_before_a_reboot_is_not_called_held(guest: Machine) -> Non
 
 
 @on_the_host
+@pytest.mark.waits
 def test_captures_stand_alone_and_read_as_one_across_restarts(machine: Machine, bpf: None) -> None:
     cgroup = machine.cgroup("leaker")
     for run, ending in enumerate(("KILL", "TERM")):
@@ -189,6 +190,7 @@ def test_captures_stand_alone_and_read_as_one_across_restarts(machine: Machine, 
 
 
 @on_the_host
+@pytest.mark.soak
 def test_its_memory_stays_flat(machine: Machine, bpf: None) -> None:
     need_two_cpus(machine)
     watcher = start_watch(machine, "-I 2s --sample always --dir kept --keep 256M")
