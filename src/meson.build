@@ -300,7 +300,7 @@ sources = files(
   'watch/flight_recorder.c',
   'watch/http.c',
   'watch/pages.c',
-  'watch/rises.c',
+  'watch/windows.c',
 )
 
 # Builds a file into the binary, as NAME[] and NAME_size.

@@ -11,7 +11,7 @@
 #include "session/session.h"
 #include "watch/flight_recorder.h"
 #include "watch/pages.h"
-#include "watch/rises.h"
+#include "watch/windows.h"
 
 #define DEFAULT_ADDRESS "127.0.0.1:9917"
 #define DEFAULT_INTERVAL (60 * SECOND)
@@ -44,8 +44,8 @@ struct watch {
 	HttpServer *server;
 	FlightRecorder *recorder; /* or NULL */
 	struct catalog *catalog;
-	struct rises *rises; /* NULL unless it samples in windows */
-	uint64_t snapshots;  /* how many it has looked at */
+	struct windows *windows; /* NULL unless it samples in windows */
+	uint64_t snapshots;	 /* how many it has looked at */
 	uint64_t kills_folded;
 	uint64_t last_step, last_tidy;
 	GHashTable *warned;
@@ -72,7 +72,7 @@ static void warn_once(const struct watch *watch, const char *text)
 static void take_snapshot(struct watch *watch, const struct snapshot *snapshot, uint64_t now)
 {
 	const char *suspect =
-		watch->rises ? rises_observe(watch->rises, watch->catalog, now) : NULL;
+		watch->windows ? windows_observe(watch->windows, watch->catalog, now) : NULL;
 
 	watch->snapshots = snapshot->number + 1;
 	/* The first often does without its scan, and the second then follows at once. */
@@ -114,7 +114,7 @@ static void step(struct watch *watch)
 	watch->last_step = now;
 	if (snapshot && snapshot->number >= watch->snapshots)
 		take_snapshot(watch, snapshot, now);
-	if (watch->rises && state->is_sampling && now >= rises_window_end(watch->rises))
+	if (watch->windows && state->is_sampling && now >= windows_end(watch->windows))
 		set_sampling(watch, false);
 	if (now - watch->last_tidy >= (state->is_sampling ? STEP : TIDY_INTERVAL)) {
 		watch->last_tidy = now;
@@ -160,7 +160,7 @@ static void run(struct watch *watch, CaptureDir *dir, GError **error)
 						      sink);
 		sink = flight_recorder_sink(watch->recorder);
 	}
-	if (watch->rises) {
+	if (watch->windows) {
 		/* It is for the readers of the pages and the captures, and no trouble for the log.
 		 */
 		g_hash_table_add(watch->warned, g_strdup(ABOUT_WINDOWS));
@@ -284,8 +284,8 @@ int cmd_watch(char **argv, GError **error)
 	if (!session)
 		return EXIT_FAILED;
 	if (sampling == SAMPLE_AUTO && !watch.state.never_samples)
-		watch.rises = rises_new();
+		watch.windows = windows_new();
 	run(&watch, g_steal_pointer(&dir), error);
-	g_clear_pointer(&watch.rises, rises_free);
+	g_clear_pointer(&watch.windows, windows_free);
 	return EXIT_DONE;
 }

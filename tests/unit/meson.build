@@ -24,7 +24,6 @@ foreach name : [
   'perf',
   'prune',
   'quirks',
-  'rises',
   'sampling',
   'scan',
   'sudden_exit',
@@ -36,6 +35,7 @@ foreach name : [
   'top',
   'trends',
   'user_stacks',
+  'windows',
   'workloads',
 ] + (have_bpf ? ['kernel_types', 'refusal', 'ring'] : [])
   program = executable('test_' + name, 'test_' + name + '.c', 'main.c', dependencies: [support, check])

@@ -2,21 +2,21 @@
 /* When kmem watch opens a window, on made-up series of snapshots. */
 #include "expect.h"
 #include "story.h"
-#include "watch/rises.h"
+#include "watch/windows.h"
 
 #define MINUTE (60 * SECOND)
 #define DAY_SECONDS 86400
 
 struct watcher {
 	struct catalog *catalog;
-	struct rises *rises;
+	struct windows *windows;
 	uint64_t snapshot, now;
 	uint64_t flags; /* of the snapshots */
 };
 
 static struct watcher watcher_begin(void)
 {
-	struct watcher watcher = { catalog_new(), rises_new(), 0, START, SNAPSHOT_SCANNED };
+	struct watcher watcher = { catalog_new(), windows_new(), 0, START, SNAPSHOT_SCANNED };
 
 	catalog_apply(watcher.catalog, NOTE(NOTE_CGROUP, cgroup, CGROUP_WEB, 0, "/web"));
 	catalog_apply(watcher.catalog, NOTE(NOTE_CGROUP, cgroup, CGROUP_DB, 0, "/db"));
@@ -25,7 +25,7 @@ static struct watcher watcher_begin(void)
 
 static void watcher_end(const struct watcher *watcher)
 {
-	rises_free(watcher->rises);
+	windows_free(watcher->windows);
 	catalog_free(watcher->catalog);
 }
 
@@ -43,7 +43,7 @@ static const char *observe(struct watcher *watcher, uint64_t interval)
 	watcher->now += interval;
 	catalog_apply(watcher->catalog, NOTE(NOTE_SNAPSHOT, snapshot, watcher->snapshot++,
 					     watcher->now, watcher->flags));
-	suspect = rises_observe(watcher->rises, watcher->catalog, watcher->now);
+	suspect = windows_observe(watcher->windows, watcher->catalog, watcher->now);
 	return suspect ? suspect : "nobody";
 }
 
@@ -78,9 +78,8 @@ START_TEST(a_container_is_a_suspect_after_three_rises_that_it_has_kept)
 		suspect = observe(&watcher, MINUTE);
 	}
 	ck_assert_str_eq(suspect, series[_i].last_triggers ? "the container /web" : "nobody");
-	ck_assert(series[_i].last_triggers ?
-			  rises_window_end(watcher.rises) >= watcher.now + MINUTE :
-			  !rises_window_end(watcher.rises));
+	ck_assert(series[_i].last_triggers ? windows_end(watcher.windows) >= watcher.now + MINUTE :
+					     !windows_end(watcher.windows));
 	watcher_end(&watcher);
 }
 END_TEST
@@ -121,7 +120,7 @@ START_TEST(a_suspect_that_keeps_rising_rests_twice_as_long_each_time)
 	for (int minute = 0; minute < 180; minute++) {
 		hold(&watcher, CGROUP_WEB, "", (1 + minute) * MIB);
 		if (g_str_equal(observe(&watcher, MINUTE), "nobody")) {
-			window_end = rises_window_end(watcher.rises);
+			window_end = windows_end(watcher.windows);
 			continue;
 		}
 		if (++windows > 2)
@@ -141,7 +140,7 @@ END_TEST
 
 static bool is_sampling(const struct watcher *watcher)
 {
-	return watcher->now < rises_window_end(watcher->rises);
+	return watcher->now < windows_end(watcher->windows);
 }
 
 /* /web grows by 3.5 MiB every 10 minutes. From its fourth step on, /db grows all the time. */
@@ -202,7 +201,7 @@ START_TEST(ever_new_suspects_get_at_most_a_tenth_of_any_day)
 			}
 			observe(&watcher, second ? intervals[_i] * SECOND : 0);
 		}
-		sampled[second] = START + second * SECOND < rises_window_end(watcher.rises);
+		sampled[second] = START + second * SECOND < windows_end(watcher.windows);
 		in_a_day += sampled[second];
 		in_a_day -= second >= DAY_SECONDS && sampled[second - DAY_SECONDS];
 		most = MAX(most, in_a_day);
@@ -216,7 +215,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-	Suite *suite = suite_create("rises");
+	Suite *suite = suite_create("windows");
 	TCase *cases = tcase_create("all");
 
 	tcase_add_loop_test(cases, a_container_is_a_suspect_after_three_rises_that_it_has_kept, 0,

@@ -14,13 +14,13 @@
 
 #include "model/catalog.h"
 
-struct rises;
+struct windows;
 
-struct rises *rises_new(void);
-void rises_free(struct rises *rises);
+struct windows *windows_new(void);
+void windows_free(struct windows *windows);
 
 /* Takes in the last snapshot of @catalog. Returns who gets a window from @now on, or NULL. */
-const char *rises_observe(struct rises *rises, struct catalog *catalog, uint64_t now);
+const char *windows_observe(struct windows *windows, struct catalog *catalog, uint64_t now);
 
 /* When the last window ends, unless a later snapshot changes that; or 0. */
-uint64_t rises_window_end(const struct rises *rises);
+uint64_t windows_end(const struct windows *windows);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "watch/rises.h"
+#include "watch/windows.h"
 
 #include "base/units.h"
 #include "model/naming.h"
@@ -30,7 +30,7 @@ struct subject {
 	uint64_t rest, rests_until;
 };
 
-struct rises {
+struct windows {
 	GHashTable *subjects; /* by their descriptions */
 	bool was_scanned;
 	uint64_t now;
@@ -39,35 +39,36 @@ struct rises {
 	uint64_t earliest_end; /* of the window, even if it awaits nothing */
 };
 
-struct rises *rises_new(void)
+struct windows *windows_new(void)
 {
-	struct rises *rises = g_new0(struct rises, 1);
+	struct windows *windows = g_new0(struct windows, 1);
 
-	rises->subjects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	rises->saved = MOST_SAVED;
-	return rises;
+	windows->subjects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	windows->saved = MOST_SAVED;
+	return windows;
 }
 
-void rises_free(struct rises *rises)
+void windows_free(struct windows *windows)
 {
-	g_hash_table_unref(rises->subjects);
-	g_free(rises);
+	g_hash_table_unref(windows->subjects);
+	g_free(windows);
 }
 
-static void add_to_subject(const struct rises *rises, const char *sort, const char *name,
+static void add_to_subject(const struct windows *windows, const char *sort, const char *name,
 			   uint64_t bytes)
 {
 	g_autofree char *description = g_strconcat(sort, name, NULL);
-	struct subject *subject = g_hash_table_lookup(rises->subjects, description);
+	struct subject *subject = g_hash_table_lookup(windows->subjects, description);
 
 	if (!subject)
-		g_hash_table_insert(rises->subjects, g_steal_pointer(&description),
+		g_hash_table_insert(windows->subjects, g_steal_pointer(&description),
 				    subject = g_new0(struct subject, 1));
 	subject->bytes = subject->is_present ? subject->bytes + bytes : bytes;
 	subject->is_present = true;
 }
 
-static void add_holding(const struct rises *rises, struct catalog *catalog, const struct note *note)
+static void add_holding(const struct windows *windows, struct catalog *catalog,
+			const struct note *note)
 {
 	const struct cgroup *cgroup = catalog_cgroup(catalog, note->paid.cgroup);
 	g_autoptr(GString) scratch = g_string_new(NULL);
@@ -78,9 +79,9 @@ static void add_holding(const struct rises *rises, struct catalog *catalog, cons
 		name = EXITED;
 	else if (cgroup)
 		name = cgroup->path ? naming_container(catalog, cgroup, scratch) : UNKNOWN;
-	add_to_subject(rises, "the container ", name, note->holding.bytes);
+	add_to_subject(windows, "the container ", name, note->holding.bytes);
 	if (*cache && *cache != '[')
-		add_to_subject(rises, "the cache ", cache, note->holding.bytes);
+		add_to_subject(windows, "the cache ", cache, note->holding.bytes);
 }
 
 static bool is_growing(const struct subject *subject)
@@ -111,25 +112,26 @@ static void count_rise(struct subject *subject, uint64_t now, bool is_comparable
 }
 
 /* Counts the rises in the snapshot at hand, and forgets the subjects that it does not have. */
-static void follow_subjects(const struct rises *rises, bool is_comparable)
+static void follow_subjects(const struct windows *windows, bool is_comparable)
 {
 	struct subject *subject;
 	GHashTableIter iter;
 
-	g_hash_table_iter_init(&iter, rises->subjects);
+	g_hash_table_iter_init(&iter, windows->subjects);
 	while (g_hash_table_iter_next(&iter, NULL, (void **)&subject)) {
 		if (!subject->is_present) {
 			g_hash_table_iter_remove(&iter);
 			continue;
 		}
-		count_rise(subject, rises->now, is_comparable && subject->was_present);
+		count_rise(subject, windows->now, is_comparable && subject->was_present);
 		subject->was_present = true;
 		subject->is_present = false;
 		if (subject->awaited_bytes &&
 		    (subject->bytes >= subject->awaited_bytes || !is_growing(subject) ||
-		     rises->now >= rises->window_end)) {
+		     windows->now >= windows->window_end)) {
 			subject->awaited_bytes = 0;
-			subject->rests_until = MAX(rises->now, rises->earliest_end) + subject->rest;
+			subject->rests_until =
+				MAX(windows->now, windows->earliest_end) + subject->rest;
 		}
 	}
 }
@@ -140,16 +142,16 @@ static bool is_due(const struct subject *subject, uint64_t now)
 }
 
 /* Of the subjects that are due for a window, the one that has grown the most. Else NULL. */
-static const char *choose_due(const struct rises *rises)
+static const char *choose_due(const struct windows *windows)
 {
 	const char *description, *chosen = NULL;
 	const struct subject *subject;
 	uint64_t most = 0;
 	GHashTableIter iter;
 
-	g_hash_table_iter_init(&iter, rises->subjects);
+	g_hash_table_iter_init(&iter, windows->subjects);
 	while (g_hash_table_iter_next(&iter, (void **)&description, (void **)&subject)) {
-		if (is_due(subject, rises->now) && subject->high - subject->low > most) {
+		if (is_due(subject, windows->now) && subject->high - subject->low > most) {
 			most = subject->high - subject->low;
 			chosen = description;
 		}
@@ -160,15 +162,15 @@ static const char *choose_due(const struct rises *rises)
 /* A new window awaits all that are growing. One that is open has seen or awaits those that rest. */
 static void await_subject(void *description, void *value, void *data)
 {
-	const struct rises *rises = data;
+	const struct windows *windows = data;
 	struct subject *subject = value;
 
-	if (is_due(subject, rises->now)) {
+	if (is_due(subject, windows->now)) {
 		/* Reset the backoff after a quiet period. */
-		if (rises->now > subject->rests_until + LONGEST_REST)
+		if (windows->now > subject->rests_until + LONGEST_REST)
 			subject->rest = 0;
 		subject->rest = CLAMP(2 * subject->rest, FIRST_REST, LONGEST_REST);
-	} else if (!is_growing(subject) || rises->now < rises->window_end) {
+	} else if (!is_growing(subject) || windows->now < windows->window_end) {
 		return;
 	}
 	subject->awaited_bytes = subject->bytes + RISE;
@@ -179,39 +181,40 @@ static gboolean is_awaited(void *description, void *subject, void *unused)
 	return ((const struct subject *)subject)->awaited_bytes != 0;
 }
 
-static void advance_budget(struct rises *rises, uint64_t now)
+static void advance_budget(struct windows *windows, uint64_t now)
 {
-	uint64_t spent = CLAMP(rises->window_end, rises->now, now) - rises->now;
+	uint64_t spent = CLAMP(windows->window_end, windows->now, now) - windows->now;
 
-	rises->saved = MIN(rises->saved - spent + (now - rises->now) / EARNING_SHARE, MOST_SAVED);
-	rises->now = now;
+	windows->saved =
+		MIN(windows->saved - spent + (now - windows->now) / EARNING_SHARE, MOST_SAVED);
+	windows->now = now;
 }
 
-const char *rises_observe(struct rises *rises, struct catalog *catalog, uint64_t now)
+const char *windows_observe(struct windows *windows, struct catalog *catalog, uint64_t now)
 {
 	const struct snapshot *snapshot = catalog->snapshot;
 	const char *chosen;
 
-	advance_budget(rises, now);
+	advance_budget(windows, now);
 	for (unsigned int i = 0; i < snapshot->notes->len; i++)
 		if (((const struct note *)snapshot->notes->pdata[i])->type == NOTE_HOLDING)
-			add_holding(rises, catalog, snapshot->notes->pdata[i]);
-	follow_subjects(rises, rises->was_scanned == snapshot_is_scanned(snapshot));
-	rises->was_scanned = snapshot_is_scanned(snapshot);
-	chosen = rises->saved >= SHORTEST_WINDOW ? choose_due(rises) : NULL;
+			add_holding(windows, catalog, snapshot->notes->pdata[i]);
+	follow_subjects(windows, windows->was_scanned == snapshot_is_scanned(snapshot));
+	windows->was_scanned = snapshot_is_scanned(snapshot);
+	chosen = windows->saved >= SHORTEST_WINDOW ? choose_due(windows) : NULL;
 	if (chosen) {
-		g_hash_table_foreach(rises->subjects, await_subject, rises);
-		rises->earliest_end = now + SHORTEST_WINDOW;
+		g_hash_table_foreach(windows->subjects, await_subject, windows);
+		windows->earliest_end = now + SHORTEST_WINDOW;
 	}
-	if (g_hash_table_find(rises->subjects, is_awaited, NULL))
-		rises->window_end =
-			MAX(rises->earliest_end, now + rises->saved - MIN(rises->saved, RESERVE));
+	if (g_hash_table_find(windows->subjects, is_awaited, NULL))
+		windows->window_end = MAX(windows->earliest_end,
+					  now + windows->saved - MIN(windows->saved, RESERVE));
 	else
-		rises->window_end = MIN(rises->window_end, MAX(rises->earliest_end, now));
+		windows->window_end = MIN(windows->window_end, MAX(windows->earliest_end, now));
 	return chosen;
 }
 
-uint64_t rises_window_end(const struct rises *rises)
+uint64_t windows_end(const struct windows *windows)
 {
-	return rises->window_end;
+	return windows->window_end;
 }
