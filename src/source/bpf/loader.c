@@ -154,8 +154,22 @@ static bool attach(struct loader *loader, bool hooks, GError **error)
 	return true;
 }
 
-static bool load_and_attach(struct loader *loader, const struct bpf_client *client, GError **error)
+/* The kernel takes the arrays among the maps from vmalloc. */
+static uint64_t array_bytes(const struct loader *loader)
 {
+	struct bpf_map *map;
+	uint64_t bytes = 0;
+
+	bpf_object__for_each_map(map, *loader->parts.skeleton->obj)
+		if (bpf_map__type(map) == BPF_MAP_TYPE_ARRAY)
+			bytes += (uint64_t)bpf_map__max_entries(map) * bpf_map__value_size(map);
+	return bytes;
+}
+
+static bool load_and_attach(struct bpf_source *source, const struct bpf_client *client,
+			    GError **error)
+{
+	struct loader *loader = source->loader;
 	struct bpf_config config = client->config;
 	g_autoptr(GError) refusal = NULL;
 	g_autoptr(KernelTypes) btf = NULL;
@@ -177,7 +191,8 @@ static bool load_and_attach(struct loader *loader, const struct bpf_client *clie
 	if (!refusal && !attach(loader, true, &refusal))
 		g_ptr_array_set_size(loader->links, 0);
 	if (refusal)
-		loader->hooks_refused = error_cause(refusal);
+		source->hooks_refused = loader->hooks_refused = error_cause(refusal);
+	source->own_bytes = array_bytes(loader);
 	return attach(loader, false, error);
 }
 
@@ -186,29 +201,13 @@ static void destroy_link(void *link)
 	bpf_link__destroy(link);
 }
 
-/* The kernel takes the arrays among the maps from vmalloc. */
-static uint64_t array_bytes(const struct loader *loader)
-{
-	struct bpf_map *map;
-	uint64_t bytes = 0;
-
-	bpf_object__for_each_map(map, *loader->parts.skeleton->obj) if (bpf_map__type(map) ==
-									BPF_MAP_TYPE_ARRAY) bytes +=
-		(uint64_t)bpf_map__max_entries(map) * bpf_map__value_size(map);
-	return bytes;
-}
-
 bool loader_open(struct bpf_source *source, const struct bpf_client *client, GError **error)
 {
 	struct loader *loader = source->loader = g_new0(struct loader, 1);
 
 	loader_quiet_libbpf();
 	loader->links = g_ptr_array_new_with_free_func(destroy_link);
-	if (!load_and_attach(loader, client, error))
-		return false;
-	source->hooks_refused = loader->hooks_refused;
-	source->own_bytes = array_bytes(loader);
-	return true;
+	return load_and_attach(source, client, error);
 }
 
 void loader_free(struct loader *loader)

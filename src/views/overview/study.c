@@ -100,9 +100,9 @@ static void study_kinds(const struct report *report, struct study *study, const 
 		if (!study->gap || study_gap(row, kind) > study_gap(row, study->gap))
 			study->gap = kind;
 	}
-	caches = study->kind ?
-			 snapshot_split(report, study->kind, PART_HOLDINGS, KEYS(BY_CACHE), NULL) :
-			 kinds;
+	if (!study->kind)
+		return;
+	caches = snapshot_split(report, study->kind, PART_HOLDINGS, KEYS(BY_CACHE), NULL);
 	for (unsigned int i = 0; i < caches->len; i++) {
 		const struct group *cache = caches->pdata[i];
 
