@@ -33,15 +33,17 @@ def test_the_container_that_fragments_memory_leads(guest: Machine, kmem: Kmem, k
         kmem-workload cgroup=$CG/lxc.payload.sparse timerfd=32000 keep-every=32 hold""",
               timeout=600)
     with_it = huge_pages_to_be_had(guest)
-    guest.run("kmem snapshot -o combed.kmem; cp /proc/meminfo .")
+    guest.run("kmem snapshot -o combed.kmem; cp /proc/meminfo /proc/zoneinfo .")
     capture = guest.fetch("combed.kmem")
     report = kmem.json("report", capture, "--view=frag")
     summary, first = report["summary"], report["blockers"][0]
     print(kmem.run("report", capture, "--view=frag").stdout)
     assert (first["container"], first["top_kind"]) == ("comber", "pages")
     assert summary["block_bytes"] == 2 * MIB
+    # MemFree leaves out the free pages that the CPUs keep at hand.
+    at_hand = sum(map(int, re.findall(r"count: +(\d+)", guest.read("zoneinfo").decode()))) * 4096
     assert summary["free_bytes"] == pytest.approx(
-        figures(guest.read("meminfo").decode())["MemFree"], abs=24 * MIB)
+        figures(guest.read("meminfo").decode())["MemFree"] + at_hand, abs=24 * MIB)
     assert with_it <= summary["free_blocks"] + summary["compactable_blocks"] + 5
     assert only(report["sparse_slabs"], container="sparse", cache="filp")["objects"] > 700
 
