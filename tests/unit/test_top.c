@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: MIT */
-/* What keeps kmem top's memory flat. */
+/* What keeps kmem top's memory flat, and its opened row in sight. */
 #include "expect.h"
 #include "host/files.h"
 #include "ledger/prune.h"
 #include "recording.h"
 #include "report/driver.h"
 #include "source/intern.h"
+#include "views/top.h"
 
 #define VISITORS 1000
+#define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 
 static struct catalog *catalog;
 static Query *query;
@@ -121,6 +123,31 @@ START_TEST(stacks_that_never_come_again_are_forgotten_unless_they_hold_something
 }
 END_TEST
 
+START_TEST(an_opened_container_stays_open_when_its_name_comes_late)
+{
+	struct top_state state;
+	const struct view_options options = { FOR_PEOPLE, .top = &state };
+	g_autoptr(Document) containers = NULL;
+	g_autoptr(Document) sites = NULL;
+	const struct table *table;
+
+	top_state_init(&state, query);
+	sink_note(sink, NOTE(NOTE_CGROUP, cgroup, 100, ++now, "/docker/" ID));
+	visit(100, 0, true);
+	settle();
+	containers = driver_draw(driver, options);
+	table = document_table(containers, "rows");
+	ck_assert_str_eq(table_row_cell(table->rows->pdata[0], 0)->text, "0123456789ab");
+	ck_assert(top_open(&state, table, table->rows->pdata[0], false));
+
+	sink_note(sink, NOTE(NOTE_CONTAINER, container, ID, "api", "", "nginx"));
+	sites = driver_draw(driver, options);
+	ck_assert_uint_eq(document_table(sites, "rows")->rows->len, 1);
+	ck_assert_str_eq(state.opened_values->pdata[0], "api");
+	top_state_clear(&state);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("top");
@@ -131,6 +158,7 @@ Suite *test_suite(void)
 	tcase_add_test(cases, dead_cgroups_are_forgotten_unless_they_hold_something);
 	tcase_add_test(cases,
 		       stacks_that_never_come_again_are_forgotten_unless_they_hold_something);
+	tcase_add_test(cases, an_opened_container_stays_open_when_its_name_comes_late);
 	suite_add_tcase(suite, cases);
 	return suite;
 }
