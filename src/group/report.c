@@ -296,6 +296,7 @@ void report_init(struct report *report, const Plan *plan, const GPtrArray *sets,
 		report->has_history |= plan->wants_history && catalog_has_history(set->catalog);
 		report->any_recording |= set->catalog->recording->recording.flags;
 		report->all_recordings &= set->catalog->recording->recording.flags;
+		report->any_snapshot |= snapshot_flags(set->catalog->snapshot);
 		report->all_snapshots &= snapshot_flags(set->catalog->snapshot);
 		report->has_snapshot |= row_set_has_snapshot(set);
 		for (unsigned int j = 0; j < set->oom_kills->len; j++)

@@ -39,9 +39,8 @@ struct report {
 	bool has_snapshot;
 	bool is_sampled;
 	bool has_history; /* of enough snapshots to say when something grew */
-	/* The flags that any and that all of the recordings have, and those of all their snapshots.
-	 */
-	uint64_t any_recording, all_recordings, all_snapshots;
+	/* The flags that any and that all of the recordings have, and likewise their snapshots. */
+	uint64_t any_recording, all_recordings, any_snapshot, all_snapshots;
 	GPtrArray *merged_caches; /* the names of those that it shows */
 	bool is_crowded;	  /* it has no room to list their other names */
 };

@@ -104,14 +104,22 @@ static GByteArray *boot_of(const char *boot, int64_t later, uint64_t cgroup, boo
 	return story_finish(&story);
 }
 
-static Report *report_on_directory(const char *time, const char *at)
+static ReportJob *open_directory(void)
 {
 	g_autoptr(GError) error = NULL;
 	ReportJob *job = report_job_open_stretches((char *[]){ directory, NULL },
 						   &(struct import_options){ 0 }, NULL, &error);
-	Report *report;
 
 	ck_assert_msg(job, "%s", error->message);
+	return job;
+}
+
+static Report *report_on_directory(const char *time, const char *at)
+{
+	g_autoptr(GError) error = NULL;
+	ReportJob *job = open_directory();
+	Report *report;
+
 	ck_assert(time_range_parse(&job->range, time, at, NULL));
 	report = report_of(job, &view_rows, "container,held_bytes", &error);
 	ck_assert_msg(report, "%s", error->message);
@@ -172,6 +180,30 @@ START_TEST(a_capture_lacks_its_end_by_right_only_while_it_is_written)
 }
 END_TEST
 
+/* The loop's index is that of the capture whose cgroups were partly out of sight, if either's. */
+START_TEST(an_all_clear_says_that_any_of_its_captures_lacks_cgroups)
+{
+	g_autoptr(Report) report = NULL;
+
+	for (int i = 0; i < 2; i++) {
+		Story story = story_begin(0);
+		g_autoptr(GByteArray) capture = NULL;
+
+		sink_note(story.draft.sink, NOTE(NOTE_SNAPSHOT, snapshot, 0, START,
+						 i == _i ? SNAPSHOT_SOME_CGROUPS : 0));
+		story_allocate(&story, (struct allocation){ 1, CGROUP_DB, "small", 1 });
+		capture = story_finish(&story);
+		close(store(i ? "2.kmem" : "1.kmem", capture->data, capture->len));
+	}
+	report = report_of(open_directory(), &view_overview, "container", NULL);
+	ck_assert_str_eq(
+		document_figure(report->document, "verdict").text,
+		_i < 2 ?
+			"Nothing that was traced grew beyond the usual noise in what kmem could see, but much is missing." :
+			"Nothing that was traced grew beyond the usual noise.");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("directory");
@@ -183,6 +215,7 @@ Suite *test_suite(void)
 	tcase_add_loop_test(cases, a_moment_shows_the_memory_of_its_own_boot, 0, 4);
 	tcase_add_test(cases, an_empty_file_is_left_out_with_a_warning);
 	tcase_add_loop_test(cases, a_capture_lacks_its_end_by_right_only_while_it_is_written, 0, 2);
+	tcase_add_loop_test(cases, an_all_clear_says_that_any_of_its_captures_lacks_cgroups, 0, 3);
 	suite_add_tcase(suite, cases);
 	return suite;
 }

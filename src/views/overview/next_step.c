@@ -150,7 +150,7 @@ static const char *step_for_calm(const struct overview *overview)
 	/* The holders are known only for the end of the recording. */
 	if (report->options->is_part_of_time)
 		return NULL;
-	if (snapshot_has(report_set(report, 0)->catalog->snapshot, SNAPSHOT_HOLDERS))
+	if (report->any_snapshot & SNAPSHOT_HOLDERS)
 		return document_text(report->document, "%s --view=holders",
 				     report->options->command);
 	return "sudo kmem snapshot --view=holders";

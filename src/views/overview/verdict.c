@@ -296,7 +296,7 @@ static const char *words_for_calm(const struct overview *overview)
 	    (report->has_events && !report->has_frees))
 		return NULL;
 	if (missing.type == CELL_NULL || missing.real >= ALARMING_PERCENT ||
-	    snapshot_has(report_set(report, 0)->catalog->snapshot, SNAPSHOT_SOME_CGROUPS))
+	    (report->any_snapshot & SNAPSHOT_SOME_CGROUPS))
 		scope = " in what kmem could see, but much is missing";
 	if (overview->has_history)
 		return SAY("Nothing grew much from snapshot to snapshot%s.", scope);

@@ -96,7 +96,7 @@ static void draw(struct report *report)
 		return;
 	add_host(report);
 	add_blocks(report);
-	if (snapshot_has(report_set(report, 0)->catalog->snapshot, SNAPSHOT_HOLDERS))
+	if (report->any_snapshot & SNAPSHOT_HOLDERS)
 		add_holders(report);
 }
 
