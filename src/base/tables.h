@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The ways in which kmem adds things up in GLib's hash tables. */
+/* The ways in which kmem adds things up in GLib's hash tables and arrays. */
 #pragma once
 
 #include <glib.h>
@@ -18,6 +18,13 @@ static inline uint64_t table_number(GHashTable *table, const void *key)
 static inline void table_count(GHashTable *table, const void *key, uint64_t more)
 {
 	g_hash_table_insert(table, (void *)key, KEY(table_number(table, key) + more));
+}
+
+/* Adds @item to @list, unless it is NULL or there already. */
+static inline void list_add_once(GPtrArray *list, const void *item)
+{
+	if (item && !g_ptr_array_find(list, item, NULL))
+		g_ptr_array_add(list, (void *)item);
 }
 
 /* A table whose values are arrays of pointers. It owns the arrays, and nothing else. */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "group/report.h"
 
+#include "base/tables.h"
 #include "group/summary.h"
 #include "group/user_stacks.h"
 #include "model/wall_clock.h"
@@ -14,8 +15,7 @@ static GPtrArray *new_list(const struct report *report)
 static void append_missing(GPtrArray *list, const GPtrArray *more)
 {
 	for (unsigned int i = 0; i < more->len; i++)
-		if (!g_ptr_array_find(list, more->pdata[i], NULL))
-			g_ptr_array_add(list, more->pdata[i]);
+		list_add_once(list, more->pdata[i]);
 }
 
 GPtrArray *report_keys(const struct report *report, unsigned int count, const enum key_id *more)
@@ -144,9 +144,8 @@ GPtrArray *report_fields(const struct report *report, const enum metric_id *usua
 	append_missing(candidates, report_metrics(report, METRICS(METRIC_FAILED, METRIC_EVENTS)));
 	append_missing(fields, report->query->ranking);
 	for (unsigned int i = 0; i < candidates->len; i++)
-		if (report_is_worth_showing(report, candidates->pdata[i]) &&
-		    !g_ptr_array_find(fields, candidates->pdata[i], NULL))
-			g_ptr_array_add(fields, candidates->pdata[i]);
+		if (report_is_worth_showing(report, candidates->pdata[i]))
+			list_add_once(fields, candidates->pdata[i]);
 	return report_add_error(report, fields);
 }
 
@@ -160,10 +159,8 @@ void report_drop_snapshot_fields(const struct report *report, GPtrArray *fields)
 
 static bool wants_pinned(const Query *query, const struct view_options *options)
 {
-	const struct metric *pinned = &metrics[METRIC_PINNED_BYTES];
-
-	return g_ptr_array_find(query->ranking, pinned, NULL) ||
-	       g_ptr_array_find(query->fields, pinned, NULL) || options->audience == FOR_PROGRAMS ||
+	return query_names_metric(query, METRIC_PINNED_BYTES) ||
+	       options->audience == FOR_PROGRAMS ||
 	       (options->audience == FOR_SPREADSHEETS && !query->fields->len);
 }
 

@@ -141,12 +141,6 @@ static void add_warnings(const struct report *report, const struct row_set *set)
 	}
 }
 
-static bool names_change(const Query *query)
-{
-	return g_ptr_array_find(query->ranking, &metrics[METRIC_HELD_CHANGE], NULL) ||
-	       g_ptr_array_find(query->fields, &metrics[METRIC_HELD_CHANGE], NULL);
-}
-
 /* A recording's snapshots are of its two ends, whatever else the report is of. */
 static void warn_of_moments(const struct report *report, const struct row_set *set)
 {
@@ -162,7 +156,8 @@ static void warn_of_moments(const struct report *report, const struct row_set *s
 			report->document,
 			"what is held is of the recording's ends, whatever --time and --at say");
 	if (catalog->first_snapshot && query_uses(query, BY_CACHE) &&
-	    (names_change(query) || report->options->audience != FOR_PEOPLE) &&
+	    (query_names_metric(query, METRIC_HELD_CHANGE) ||
+	     report->options->audience != FOR_PEOPLE) &&
 	    snapshot_is_scanned(catalog->first_snapshot) != snapshot_is_scanned(catalog->snapshot))
 		document_warn(
 			report->document,
@@ -194,17 +189,12 @@ static void describe_lack_of_events(const struct report *report)
 		warn_of_key(report, query->keys->pdata[i]);
 	for (unsigned int i = 0; i < query->filters->len; i++)
 		warn_of_key(report, query_filter(query, i)->key);
-	for (unsigned int i = 0; i < query->ranking->len + query->fields->len; i++) {
-		const struct metric *metric = i < query->ranking->len ?
-						      query->ranking->pdata[i] :
-						      query->fields->pdata[i - query->ranking->len];
-
-		if (!metric_is_of_snapshot(metric))
+	for (enum metric_id id = 0; id < N_METRICS; id++)
+		if (!metric_is_of_snapshot(&metrics[id]) && query_names_metric(query, id))
 			document_warn(
 				report->document,
 				"a snapshot has no %s\nUse held_bytes, held or reclaimable_bytes.",
-				metric->name);
-	}
+				metrics[id].name);
 }
 
 void snapshot_require_scan(const struct report *report)

@@ -255,12 +255,6 @@ static bool match_attribution(const struct filter *filter, const struct key_form
 	return match(filter, value, formatter, attribution, as_payer);
 }
 
-static bool is_about_code(const struct filter *filter)
-{
-	return filter->key == &keys[BY_FUNCTION] || filter->key == &keys[BY_CALLSITE] ||
-	       filter->key == &keys[BY_STACK];
-}
-
 bool filter_matches(const struct filter *filter, const struct key_formatter *formatter,
 		    const struct attribution *attribution)
 {
@@ -275,7 +269,7 @@ bool filter_matches(const struct filter *filter, const struct key_formatter *for
 	}
 	/* What kvmalloc allocates answers to that name too, and not only to its caller's. */
 	other.site = attribution->wrapper;
-	return other.site && is_about_code(filter) &&
+	return other.site && key_is_about_code(filter->key) &&
 	       match_attribution(filter, formatter, &other, false);
 }
 
@@ -348,6 +342,6 @@ void filter_mark(const struct filter *filter, struct attribution *mask)
 	spellings_mark(filter->key, mask);
 	if (filter->key == &keys[BY_CONTAINER])
 		key_mark(&keys[BY_OWNER], mask);
-	if (is_about_code(filter))
+	if (key_is_about_code(filter->key))
 		mask->wrapper = UINT64_MAX;
 }

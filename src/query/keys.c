@@ -572,6 +572,11 @@ bool key_is_about_cgroup(const struct key *key)
 	       key->members[0].offset == offsetof(struct attribution, cgroup);
 }
 
+bool key_is_about_code(const struct key *key)
+{
+	return key == &keys[BY_CALLSITE] || key == &keys[BY_FUNCTION] || key == &keys[BY_STACK];
+}
+
 void key_mark(const struct key *key, struct attribution *mask)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(key->members); i++)
@@ -581,6 +586,5 @@ void key_mark(const struct key *key, struct attribution *mask)
 void keys_append(GPtrArray *list, const enum key_id *ids)
 {
 	for (; ids && *ids != N_KEYS; ids++)
-		if (!g_ptr_array_find(list, &keys[*ids], NULL))
-			g_ptr_array_add(list, (void *)&keys[*ids]);
+		list_add_once(list, &keys[*ids]);
 }

@@ -100,6 +100,8 @@ struct key key_for_part(enum part_id part, const char *name);
 
 /* Whether the cgroup, or the host, is all that @key depends on. */
 bool key_is_about_cgroup(const struct key *key);
+/* Whether it names the allocating code: its call site, its function or its stack. */
+bool key_is_about_code(const struct key *key);
 
 /* Sets the bytes of @mask that @key depends on. */
 void key_mark(const struct key *key, struct attribution *mask);

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/nearest.h"
+#include "base/tables.h"
 
 static void attribute_free(void *data)
 {
@@ -104,12 +105,6 @@ static bool fail_unknown(const Query *query, const char *name, bool metrics_too,
 			  metrics_too ? " or metric" : "", name, guess);
 }
 
-static void add_once(GPtrArray *list, const void *item)
-{
-	if (item && !g_ptr_array_find(list, item, NULL))
-		g_ptr_array_add(list, (void *)item);
-}
-
 static bool parse_list(const Query *query, const char *list, GPtrArray *into_keys,
 		       GPtrArray *into_metrics, GError **error)
 {
@@ -123,7 +118,7 @@ static bool parse_list(const Query *query, const char *list, GPtrArray *into_key
 		if (**name && !key && !metric)
 			return fail_unknown(query, *name, true, error);
 		any |= key || metric;
-		add_once(key ? into_keys : into_metrics, key ? (const void *)key : metric);
+		list_add_once(key ? into_keys : into_metrics, key ? (const void *)key : metric);
 	}
 	return any ||
 	       fail_usage(error,
@@ -146,7 +141,7 @@ void query_append_attributes(const Query *query, GPtrArray *list, const char *co
 	for (; names && *names; names++) {
 		const struct key *key = find_among(query->attributes, *names);
 
-		add_once(list, key ? key : find_among(query->foreign, *names));
+		list_add_once(list, key ? key : find_among(query->foreign, *names));
 	}
 }
 
@@ -315,12 +310,10 @@ bool query_accepts(const Query *query, const struct key_formatter *formatter,
 	return accepted;
 }
 
-static bool any_of_snapshot(const GPtrArray *list)
+bool query_names_metric(const Query *query, enum metric_id id)
 {
-	for (unsigned int i = 0; i < list->len; i++)
-		if (metric_is_of_snapshot(list->pdata[i]))
-			return true;
-	return false;
+	return g_ptr_array_find(query->ranking, &metrics[id], NULL) ||
+	       g_ptr_array_find(query->fields, &metrics[id], NULL);
 }
 
 bool query_names_holders(const Query *query)
@@ -333,9 +326,10 @@ bool query_names_holders(const Query *query)
 
 bool query_names_snapshot(const Query *query)
 {
-	return query_names_holders(query) || any_of_snapshot(query->ranking) ||
-	       any_of_snapshot(query->fields) ||
-	       g_ptr_array_find(query->keys, &keys[BY_KIND], NULL);
+	for (enum metric_id id = 0; id < N_METRICS; id++)
+		if (metric_is_of_snapshot(&metrics[id]) && query_names_metric(query, id))
+			return true;
+	return query_names_holders(query) || g_ptr_array_find(query->keys, &keys[BY_KIND], NULL);
 }
 
 bool query_uses(const Query *query, enum key_id id)

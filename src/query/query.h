@@ -67,6 +67,8 @@ void query_add_regex(Query *query, enum key_id id, GRegex *regex);
 bool query_accepts(const Query *query, const struct key_formatter *formatter,
 		   const struct attribution *attribution);
 
+/* Whether the rows are to be ordered by a metric, or to show it. */
+bool query_names_metric(const Query *query, enum metric_id id);
 /* Whether the keys or the metrics name something that only a snapshot has. */
 bool query_names_snapshot(const Query *query);
 

@@ -6,12 +6,6 @@ static GPtrArray *copy_of(const GPtrArray *list)
 	return list ? g_ptr_array_copy((GPtrArray *)list, NULL, NULL) : g_ptr_array_new();
 }
 
-static bool names_metric(const Query *query, enum metric_id id)
-{
-	return g_ptr_array_find(query->ranking, &metrics[id], NULL) ||
-	       g_ptr_array_find(query->fields, &metrics[id], NULL);
-}
-
 static Query complete_query(const struct view *view, Query query, struct circumstances given)
 {
 	query.keys = copy_of(query.keys);
@@ -43,7 +37,7 @@ static void plan_snapshot(Plan *plan, const struct view *view, struct circumstan
 		break;
 	case INPUT_LIVE:
 		plan->wants_snapshot |= given.takes_snapshots && query_is_about_cgroups(query);
-		plan->wants_change = names_metric(query, METRIC_HELD_CHANGE);
+		plan->wants_change = query_names_metric(query, METRIC_HELD_CHANGE);
 		break;
 	case INPUT_WATCH:
 		/* A profile has the four values that its readers expect, and no others. */
@@ -78,7 +72,7 @@ Plan *plan_new(const struct view *view, const Query *query, struct circumstances
 		plan->tick = given.duration / SERIES_LENGTH + 1;
 	/* A plain table has a peak only if it is asked for. The other formats have every metric. */
 	plan->only_the_end = view == &view_rows && given.is_for_people &&
-			     !names_metric(query, METRIC_PEAK_BYTES);
+			     !query_names_metric(query, METRIC_PEAK_BYTES);
 	plan->wants_growth = view->shows_growth && !given.only_snapshots &&
 			     (g_strcmp0(query->domain, DEFAULT_DOMAIN) == 0 ||
 			      g_strcmp0(query->domain, ALL_DOMAIN) == 0);

@@ -1,11 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "views/findings.h"
 
-static bool is_of_code(const struct key *key)
-{
-	return key == &keys[BY_CALLSITE] || key == &keys[BY_FUNCTION] || key == &keys[BY_STACK];
-}
-
 /* What the rows of one finding share, or NULL for a row that stays alone. */
 static char *identify(const struct report *report, const Grouping *rows, const struct group *row,
 		      const char *trend)
@@ -19,7 +14,7 @@ static char *identify(const struct report *report, const Grouping *rows, const s
 	identity = g_string_new(syscall);
 	g_string_append_printf(identity, ";%s;%s", trend, function ? function : "");
 	for (unsigned int i = 0; i < rows->keys->len; i++) {
-		if (is_of_code(rows->keys->pdata[i]))
+		if (key_is_about_code(rows->keys->pdata[i]))
 			continue;
 		g_string_append_printf(identity, ";%zu;", identity->len);
 		cell_append(identity, row->values[i]);

@@ -190,8 +190,8 @@ static GPtrArray *choose_fields(const struct report *report)
 	report_drop_snapshot_fields(report, fields);
 	for (unsigned int i = 0; i < G_N_ELEMENTS(rates); i++)
 		g_ptr_array_insert(fields, (int)MIN(1 + i, fields->len), (void *)&rates[i]);
-	if (report->has_snapshot && !g_ptr_array_find(fields, &metrics[METRIC_HELD_BYTES], NULL))
-		g_ptr_array_add(fields, (void *)&metrics[METRIC_HELD_BYTES]);
+	if (report->has_snapshot)
+		list_add_once(fields, &metrics[METRIC_HELD_BYTES]);
 	if (report->has_frees)
 		g_ptr_array_add(fields, (void *)&metric_series);
 	return fields;

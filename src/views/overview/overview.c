@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The first screen: who holds kernel memory or has grown, and the call sites that matter most. */
+#include "base/tables.h"
 #include "base/text.h"
 #include "group/snapshot.h"
 #include "group/things.h"
@@ -132,12 +133,6 @@ static unsigned int rows_that_fit(const struct overview *overview, int room)
 	return count;
 }
 
-static void add_once(GPtrArray *rows, const struct group *row)
-{
-	if (row && !g_ptr_array_find(rows, row, NULL))
-		g_ptr_array_add(rows, (void *)row);
-}
-
 /*
  * Moves to the front the rows that must be in sight whatever their rank: the first, the verdicts',
  * the largest holder's, and for up to half of the @limit those of the containers that are nearly
@@ -151,17 +146,17 @@ static void keep_in_sight(const struct overview *overview, const struct verdict 
 
 	g_ptr_array_set_size(rows, 1);
 	for (size_t i = 0; i < VERDICTS; i++)
-		add_once(rows, verdicts[i].row);
+		list_add_once(rows, verdicts[i].row);
 	if (overview->tells_growth)
-		add_once(rows, report_largest_holder(all));
+		list_add_once(rows, report_largest_holder(all));
 	for (unsigned int i = 0; i < all->len && full < limit / 2; i++) {
 		if (fullness_is_near(all->pdata[i]) && !limits_binding(all->pdata[i]).is_shared) {
-			add_once(rows, all->pdata[i]);
+			list_add_once(rows, all->pdata[i]);
 			full++;
 		}
 	}
 	for (unsigned int i = 0; rows->len < limit; i++)
-		add_once(rows, all->pdata[i]);
+		list_add_once(rows, all->pdata[i]);
 }
 
 static int by_rank(const void *left, const void *right)
@@ -225,8 +220,7 @@ static void add_sites(const struct report *report, size_t which, unsigned int li
 	const Grouping *sites;
 	struct table *table;
 
-	if (report->query->keys->pdata[0] != list->pdata[0])
-		g_ptr_array_add(list, report->query->keys->pdata[0]);
+	list_add_once(list, report->query->keys->pdata[0]);
 	keys_append(list, for_people ? NULL : KEYS(BY_KIND));
 	g_ptr_array_insert(ranking, 0, (void *)lists[which].weight);
 	request.part = NO_PART;

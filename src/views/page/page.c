@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* All that the HTML page shows: a profile, the overview's rows, a timeline, and what they cover. */
+#include "base/tables.h"
 #include "base/units.h"
 #include "group/times.h"
 #include "views/leaks.h"
@@ -36,8 +37,7 @@ static void describe_metrics(struct report *report)
 	GPtrArray *list = report_metrics(report, leading_metrics);
 
 	for (const struct metric *metric = metrics; metric->name; metric++)
-		if (!g_ptr_array_find(list, metric, NULL))
-			g_ptr_array_add(list, (void *)metric);
+		list_add_once(list, metric);
 	ADD_COLUMNS(table, { "name", NULL, UNIT_TEXT }, { "heading", NULL, UNIT_TEXT },
 		    { "help", NULL, UNIT_TEXT }, { "unit", NULL, UNIT_TEXT },
 		    { "adds_up", NULL, UNIT_FLAG }, { "counts_live", NULL, UNIT_FLAG });
