@@ -25,6 +25,15 @@ void say(const char *format, ...)
 	}
 }
 
+bool say_is_news(const char *warning)
+{
+	static GHashTable *said;
+
+	if (!said)
+		said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	return g_hash_table_add(said, text_replace(warning, "\\d+", ""));
+}
+
 void say_progress(const char *line)
 {
 	if (isatty(STDERR_FILENO))

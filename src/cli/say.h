@@ -16,6 +16,12 @@ enum {
 /* Prints to stderr, after "kmem: ". Further lines are indented. */
 void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
+/*
+ * A daemon's log should hear of each kind of trouble once. This is true the first time that it gets
+ * a @warning, whatever numbers that has. It is for the main thread.
+ */
+bool say_is_news(const char *warning);
+
 /* A line on stderr that the next one replaces, if that is a terminal. NULL removes it. */
 void say_progress(const char *line);
 

@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: MIT */
-#include "base/text.h"
 #include "base/units.h"
 #include "cli/printer.h"
 #include "cmd/cmd.h"
@@ -32,7 +31,6 @@ struct counting {
 	uint64_t interval; /* 0 prints once, at the end */
 	uint64_t last_print;
 	unsigned int printed;
-	GHashTable *warned;
 	uint64_t counted[G_N_ELEMENTS(summary_counts)]; /* up to the previous interval */
 };
 
@@ -48,15 +46,6 @@ static bool collect(const struct counting *counting, GError **error)
 		return false;
 	prune_to_cgroup_paths(counting->analysis);
 	return true;
-}
-
-/* A daemon's log should hear of each kind of trouble once, and not at each interval. */
-static void drop_repeated_warnings(const struct counting *counting, Document *document)
-{
-	for (unsigned int i = document->warnings->len; i--;)
-		if (!g_hash_table_add(counting->warned,
-				      text_replace(document->warnings->pdata[i], "\\d+", "")))
-			g_ptr_array_remove_index(document->warnings, i);
 }
 
 static void summarize_interval(struct counting *counting, Document *document)
@@ -96,8 +85,9 @@ static bool print(struct counting *counting, GError **error)
 	counting->last_print = now;
 	if (!running)
 		summarize_interval(counting, document);
-	if (!counting->format->shows_warnings)
-		drop_repeated_warnings(counting, document);
+	for (unsigned int i = document->warnings->len; !counting->format->shows_warnings && i--;)
+		if (!say_is_news(document->warnings->pdata[i]))
+			g_ptr_array_remove_index(document->warnings, i);
 	printed = printer_print(counting->outfile, counting->format, document, &style, error) &&
 		  outfile_publish(counting->outfile, false, error);
 	/* Running totals outlast their cgroup, until its last counts have been read. */
@@ -189,13 +179,12 @@ int cmd_stat(char **argv, GError **error)
 	struct stat_options o = { .tracing.decoders.no_frees = true };
 	g_autofree char *formats = printer_format_names(DOCUMENTS);
 	g_autoptr(Options) options = options_new();
-	g_autoptr(GHashTable) warned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(Query) query = query_new();
 	g_autoptr(Session) session = NULL;
 	struct tracer_options settings = { .bpf = &bpf_counters,
 					   .no_tasks = true,
 					   .max_cgroups = DEFAULT_MAX_CGROUPS };
-	struct counting counting = { .warned = warned };
+	struct counting counting = { 0 };
 
 	add_options(options, &o, formats);
 	if (!options_parse(options, &usage, argv, error) ||

@@ -48,7 +48,6 @@ struct watch {
 	uint64_t snapshots;	 /* how many it has looked at */
 	uint64_t kills_folded;
 	uint64_t last_step, last_tidy;
-	GHashTable *warned;
 };
 
 static void set_sampling(struct watch *watch, bool sampling)
@@ -62,10 +61,9 @@ static void set_sampling(struct watch *watch, bool sampling)
 	watch->state.is_sampling = sampling;
 }
 
-/* A daemon's log should hear of each kind of trouble once. */
-static void warn_once(const struct watch *watch, const char *text)
+static void warn_once(const char *text)
 {
-	if (g_hash_table_add(watch->warned, g_strdelimit(g_strdup(text), "0123456789", ' ')))
+	if (say_is_news(text))
 		say("warning: %s", text);
 }
 
@@ -80,10 +78,10 @@ static void take_snapshot(struct watch *watch, const struct snapshot *snapshot, 
 		const struct note *note = snapshot->notes->pdata[i];
 
 		if (note->type == NOTE_SNAPSHOT_WARNING)
-			warn_once(watch, note->snapshot_warning.text);
+			warn_once(note->snapshot_warning.text);
 	}
 	for (unsigned int i = 0; i < watch->catalog->warnings->len; i++)
-		warn_once(watch, ((struct note *)watch->catalog->warnings->pdata[i])->warning.text);
+		warn_once(((struct note *)watch->catalog->warnings->pdata[i])->warning.text);
 	if (suspect && !watch->state.is_sampling) {
 		say("sampling, because %s keeps growing", suspect);
 		set_sampling(watch, true);
@@ -161,9 +159,8 @@ static void run(struct watch *watch, CaptureDir *dir, GError **error)
 		sink = flight_recorder_sink(watch->recorder);
 	}
 	if (watch->windows) {
-		/* It is for the readers of the pages and the captures, and no trouble for the log.
-		 */
-		g_hash_table_add(watch->warned, g_strdup(ABOUT_WINDOWS));
+		/* The pages and the captures need this warning. The log takes it as said. */
+		say_is_news(ABOUT_WINDOWS);
 		sink_warn(sink, false, ABOUT_WINDOWS);
 	}
 	session_start(session, sink, (char *[]){ NULL }, false, error);
@@ -253,13 +250,12 @@ int cmd_watch(char **argv, GError **error)
 	};
 	struct watch_options o = { 0 };
 	g_autoptr(Options) options = options_new();
-	g_autoptr(GHashTable) warned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(Session) session = NULL;
 	g_autoptr(HttpServer) server = NULL;
 	g_autoptr(CaptureDir) dir = NULL;
 	struct tracer_options settings = { .no_tasks = true,
 					   .snapshot_interval = DEFAULT_INTERVAL };
-	struct watch watch = { .warned = warned };
+	struct watch watch = { 0 };
 	unsigned int sampling = SAMPLE_AUTO;
 	uint64_t keep = DEFAULT_KEEP;
 

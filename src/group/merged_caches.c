@@ -3,13 +3,7 @@
 
 #define MARK "+"
 
-static int compare_names(const void *left, const void *right)
-{
-	return strcmp(left, right);
-}
-
-/* Its other names in all of the captures, in order, with @glue between them. NULL if it has none.
- */
+/* Its other names in all of the captures, in order, with @glue between them. */
 static const char *aliases_of(const struct report *report, const char *cache, const char *glue)
 {
 	g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -23,10 +17,10 @@ static const char *aliases_of(const struct report *report, const char *cache, co
 		for (char **name = each; *name; name++)
 			g_hash_table_add(names, *name);
 	}
-	sorted = g_list_sort(g_hash_table_get_keys(names), compare_names);
+	sorted = g_list_sort(g_hash_table_get_keys(names), (GCompareFunc)strcmp);
 	for (const GList *item = sorted; item; item = item->next)
 		g_string_append_printf(all, "%s%s", item->prev ? glue : "", (char *)item->data);
-	return sorted ? document_text(report->document, "%s", all->str) : NULL;
+	return document_text(report->document, "%s", all->str);
 }
 
 static bool is_merged(const struct report *report, const char *cache)
@@ -46,15 +40,6 @@ const char *merged_caches_mark(struct report *report, const char *cache)
 	if (report->options->audience != FOR_PEOPLE)
 		return cache;
 	return document_text(report->document, "%s" MARK, cache);
-}
-
-static const char *merged_caches_hint(const struct report *report, const char *cache)
-{
-	const char *aliases = aliases_of(report, cache, ", ");
-
-	return aliases ? document_text(report->document, "%s" MARK " is merged with %s.", cache,
-				       aliases) :
-			 NULL;
 }
 
 static void mark_column(struct report *report, const struct table *table, const char *name)
@@ -91,10 +76,14 @@ static void add_hints(const struct report *report)
 				   " marks a merged cache: --sort=cache has its other names.");
 		return;
 	}
-	for (unsigned int i = 0; i < report->merged_caches->len; i++)
-		g_ptr_array_insert(
-			hints, (int)i,
-			(char *)merged_caches_hint(report, report->merged_caches->pdata[i]));
+	for (unsigned int i = 0; i < report->merged_caches->len; i++) {
+		const char *cache = report->merged_caches->pdata[i];
+
+		g_ptr_array_insert(hints, (int)i,
+				   (char *)document_text(report->document,
+							 "%s" MARK " is merged with %s.", cache,
+							 aliases_of(report, cache, ", ")));
+	}
 }
 
 void merged_caches_explain(struct report *report)

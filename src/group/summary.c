@@ -72,8 +72,7 @@ static void check_loss(struct trust *trust, const struct row_set *set)
 			"%" PRIu64
 			" events%s were missed because the BPF program was busy with another%s",
 			catalog->loss[LOSS_RECURSION], share(trust, set, LOSS_RECURSION),
-			catalog->recording->recording.flags &
-					(RECORDING_SAMPLED | RECORDING_USER_STACKS) ?
+			catalog_has(catalog, RECORDING_SAMPLED | RECORDING_USER_STACKS) ?
 				"" :
 				"\n--source=perf has no such gap.");
 	if (catalog->loss[LOSS_SIDE_BAND])
@@ -122,8 +121,7 @@ static const char *find_fact(const struct catalog *catalog, const char *name, co
 
 static bool is_selection(const struct catalog *catalog)
 {
-	return catalog->selections->len ||
-	       (catalog->recording->recording.flags & RECORDING_SOME_CPUS);
+	return catalog->selections->len || catalog_has(catalog, RECORDING_SOME_CPUS);
 }
 
 static void warn_of_selection(struct trust *trust, const struct catalog *catalog)
@@ -137,7 +135,7 @@ static void warn_of_selection(struct trust *trust, const struct catalog *catalog
 	}
 	if (catalog->selections->len > MAX_LISTED)
 		g_string_append_printf(what, " and %u more", catalog->selections->len - MAX_LISTED);
-	if (catalog->recording->recording.flags & RECORDING_SOME_CPUS)
+	if (catalog_has(catalog, RECORDING_SOME_CPUS))
 		g_string_append_printf(what, " on CPUs %s",
 				       find_fact(catalog, FACT_CPUS, "that were chosen"));
 	warn_gravely(trust, "this is a selection: only allocations%s were recorded", what->str);

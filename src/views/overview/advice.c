@@ -26,20 +26,15 @@ static void advise(const struct adviser *adviser, const char *finding, struct ce
 		   const char *text, const char *command)
 {
 	Document *document = adviser->report->document;
-	struct table_row *line;
 
-	if (!adviser->table) {
+	if (adviser->table)
+		ADD_ROW(adviser->table, subject, text_cell(finding), text_cell(text),
+			text_cell(command));
+	else
 		g_ptr_array_add(finding ? document->preamble : document->hints,
 				(char *)document_text(document, "%s%s%s", text,
 						      command ? ": " : ".",
 						      command ? command : ""));
-		return;
-	}
-	line = table_add_row(adviser->table);
-	table_row_add(line, subject);
-	table_row_add(line, text_cell(finding));
-	table_row_add(line, text_cell(text));
-	table_row_add(line, text_cell(command));
 }
 
 /* Of the rows under the limit at @path, the one that had the most live at any time. */
@@ -169,11 +164,6 @@ static void find_failures(const struct adviser *adviser)
 	}
 }
 
-static bool knows_payers(const struct catalog *catalog)
-{
-	return catalog->recording->recording.flags & RECORDING_PAYERS;
-}
-
 /* NULL where no option would show more of @kind than the recording has. */
 static const char *options_to_see(const struct catalog *catalog, const char *kind)
 {
@@ -184,7 +174,9 @@ static const char *options_to_see(const struct catalog *catalog, const char *kin
 		return catalog_domain_of_kind(catalog, traced) ? NULL :
 		       *decoder				       ? decoder :
 								 " -e page,percpu";
-	return kind_from_name(kind) == KIND_SLAB && !knows_payers(catalog) ? " --source=bpf" : NULL;
+	return kind_from_name(kind) == KIND_SLAB && !catalog_has(catalog, RECORDING_PAYERS) ?
+		       " --source=bpf" :
+		       NULL;
 }
 
 static void advise_of_gap(const struct adviser *adviser, const struct group *row)
@@ -226,8 +218,8 @@ static void warn_of_disagreement(const struct overview *overview)
 		double traced = (double)row->sums.counters.charged_bytes;
 
 		/* Above the trace, as the frees of older objects can explain a figure below it. */
-		if (!knows_payers(row->set->catalog) && (row->sums.known & KNOWN_CHARGES) &&
-		    kernel - traced > MAX(widest, traced)) {
+		if (!catalog_has(row->set->catalog, RECORDING_PAYERS) &&
+		    (row->sums.known & KNOWN_CHARGES) && kernel - traced > MAX(widest, traced)) {
 			worst = row;
 			widest = kernel - traced;
 		}
