@@ -192,7 +192,7 @@ static void add_rows(const struct overview *overview, const struct verdict *verd
 	}
 }
 
-/* Trifles, and all after the first few, wait in kmem info. */
+/* Trifles, and all after the first few, are left to the JSON. */
 static void cut_warnings(const struct report *report)
 {
 	Document *document = report->document;
@@ -203,9 +203,8 @@ static void cut_warnings(const struct report *report)
 	for (enum gravity gravity = 0; gravity < N_GRAVITIES; gravity++)
 		document->warnings_up_to[gravity] = MIN(document->warnings_up_to[gravity], shown);
 	if (more)
-		document_hint(document, "%s in %s.",
-			      things_counted(document, more, "lesser warning"),
-			      report->has_events ? "kmem info" : "--format=json, or kmem info");
+		document_hint(document, "Add --format=json to see %s.",
+			      things_counted(document, more, "lesser warning"));
 }
 
 static void add_sites(const struct report *report, size_t which, unsigned int limit)
