@@ -118,7 +118,7 @@ def test_a_table_fits_columns_in_a_pipe_and_names_the_container_of_an_id(kmem: K
 
 @pytest.mark.parametrize("typed", ["function=__kvmalloc_node_noprof", "stack=*;__kvmalloc*noprof"])
 def test_kvmalloc_still_selects_what_its_caller_is_named_for(kmem: Kmem, typed: str) -> None:
-    # Release 1 put two tables of descriptors down to kvmalloc itself.
+    # The capture has two tables of descriptors, which alloc_fdtable got from kvmalloc.
     rows = report(kmem, f"--filter={typed}", "--sort=function,cache")["rows"]
     assert [(row["function"], row["cache"], row["allocs"]) for row in rows] == [
         ("alloc_fdtable", "kmalloc-8k", 2)]
