@@ -20,38 +20,33 @@ static bool show_progress(double done, void *progress)
 	return !signals_end_is_pending();
 }
 
-/* Passes a snapshot to the writer. A report shows its warnings, so only -o says them here. */
-struct saver {
-	struct sink sink;
-	GPtrArray *warnings;
-};
-
-static void save_note(struct sink *sink, const struct note *note)
+/* A report shows a snapshot's warnings, so they are only said here if it is saved. */
+static void say_warnings(struct sink *sink, const struct note *note)
 {
-	struct saver *saver = (struct saver *)sink;
-
-	if (note->type == NOTE_SNAPSHOT_WARNING && saver->warnings)
-		g_ptr_array_add(saver->warnings, g_strdup(note->snapshot_warning.text));
+	if (note->type == NOTE_SNAPSHOT_WARNING) {
+		say_progress(NULL);
+		say("warning: %s", note->snapshot_warning.text);
+	}
 	sink_note(sink->next, note);
 }
 
 /* A signal ends the scan and no more, so that even a host in trouble gives something. */
 static bool write_snapshot(const char *rootfs, struct scan_request request, int fd,
-			   const char *name, GPtrArray *warnings, GError **error)
+			   const char *name, bool is_saved, GError **error)
 {
 	struct progress progress = { 0 };
 	g_autoptr(CaptureWriter) writer = NULL;
 	struct signalfd_siginfo signal_info;
 	int signals = signals_open();
-	struct saver saver = { { save_note }, warnings };
+	struct sink warner = { say_warnings };
 	bool written;
 
 	signals_block();
 	writer = capture_writer_new(fd, name, CAPTURE_TO_KEEP);
-	saver.sink.next = capture_writer_sink(writer);
+	warner.next = capture_writer_sink(writer);
 	request.progress = show_progress;
 	request.data = &progress;
-	written = snapshot_take(rootfs, request, &saver.sink, error);
+	written = snapshot_take(rootfs, request, is_saved ? &warner : warner.next, error);
 	progress_end(&progress);
 	while (read(signals, &signal_info, sizeof(signal_info)) > 0)
 		;
@@ -62,17 +57,14 @@ static bool write_snapshot(const char *rootfs, struct scan_request request, int 
 
 static int save(const char *rootfs, bool details, const char *path, GError **error)
 {
-	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(Outfile) outfile = outfile_open_capture(path, error);
 	g_autofree char *quoted = NULL;
 
 	if (!outfile ||
 	    !write_snapshot(rootfs, (struct scan_request){ .details = details },
-			    fileno(outfile->stream), outfile->name, warnings, error) ||
+			    fileno(outfile->stream), outfile->name, true, error) ||
 	    !outfile_publish(outfile, true, error))
 		return EXIT_FAILED;
-	for (unsigned int i = 0; i < warnings->len; i++)
-		say("warning: %s", (char *)warnings->pdata[i]);
 	quoted = text_quote_for_shell(outfile->name);
 	if (outfile->replaces)
 		say("saved in %s. Next: kmem report -i %s", outfile->name, quoted);
@@ -121,7 +113,7 @@ static bool take_for_report(const char *rootfs, bool details, const struct view 
 		memory_stats_note_host(PHASE_END, &catalog->sink);
 		query_settle_filters(query, catalog);
 	}
-	taken = write_snapshot(rootfs, request, fd, name, NULL, error);
+	taken = write_snapshot(rootfs, request, fd, name, false, error);
 	catalog_free(catalog);
 	return taken;
 }

@@ -102,25 +102,17 @@ static bool are_sampled(const struct decoder_choice *choice)
 
 Decoders *tracing_options_load_decoders(const struct tracing_options *tracing, GError **error)
 {
-	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	struct decoder_choice choice = tracing->decoders;
-	g_auto(GStrv) names = NULL;
+	g_auto(GStrv) names = g_strdupv(choice.names);
 
-	if (tracing->sample) {
-		if (!are_sampled(&choice)) {
-			fail_usage(
-				error,
-				"a sample is always of the slab, pages and percpu memory\nLeave out -e, --plugin and --no-slab, or --sample.");
-			return NULL;
-		}
-		choice.names = (char *[]){ "page", "percpu", NULL };
-		return decoders_load(&choice, false, error);
+	if (tracing->sample && !are_sampled(&choice)) {
+		fail_usage(
+			error,
+			"a sample is always of the slab, pages and percpu memory\nLeave out -e, --plugin and --no-slab, or --sample.");
+		return NULL;
 	}
-	if (tracing->page) {
-		for (char **name = choice.names; name && *name; name++)
-			g_strv_builder_add(builder, *name);
-		g_strv_builder_add(builder, "page");
-		choice.names = names = g_strv_builder_end(builder);
-	}
+	if (tracing->page)
+		options_append(&names, "page");
+	choice.names = tracing->sample ? (char *[]){ "page", "percpu", NULL } : names;
 	return decoders_load(&choice, false, error);
 }
