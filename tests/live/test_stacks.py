@@ -66,8 +66,12 @@ def test_a_difference_switches_the_unwinder_off(guest: Machine, kmem: Kmem) -> N
 
 def test_a_leak_is_named_by_the_applications_function(guest: Machine, kmem: Kmem) -> None:
     install(guest, "c", "app")
+    # Stacks lack user frames while the unwinder is behind, and an emulated one takes seconds to
+    # read its first binaries. So it meets them all before the run that is counted.
     capture = record_apps(guest, kmem, """
-        mkfifo input ready; ./app 200 10000 <>input >ready & echo $! >pid
+        mkfifo input ready; ln -sf app rehearsal
+        ./rehearsal 1 0 </dev/null; kmem-workload timer-allocs=1; sleep 5
+        ./app 200 10000 <>input >ready & echo $! >pid
         kmem-workload timer-allocs=20; read -r _ <ready""")
     guest.run("kill $(cat pid)")
     opens = opens_by_function(capture, "app")
