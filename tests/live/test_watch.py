@@ -161,7 +161,6 @@ def test_what_was_live_before_a_reboot_is_not_called_held(guest: Machine) -> Non
 
 
 @on_the_host
-@pytest.mark.waits
 def test_captures_stand_alone_and_read_as_one_across_restarts(machine: Machine, bpf: None) -> None:
     cgroup = machine.cgroup("leaker")
     for run, ending in enumerate(("KILL", "TERM")):
