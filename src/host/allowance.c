@@ -33,7 +33,6 @@ static uint64_t cgroup_limit(const struct hierarchy *memory)
 
 uint64_t allowance_bytes(void)
 {
-
 	uint64_t least = (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize();
 	struct hierarchies hierarchies;
 

@@ -15,7 +15,7 @@ from tests.machine import Kmem, Machine
 
 STEPS = 7
 TIMERS_IN_A_STEP = 2500
-CRASHES = 24
+MOST_CRASHES = 200
 HOUR = 3600
 
 
@@ -25,6 +25,19 @@ def now(guest: Machine) -> int:
 
 def step_clock(guest: Machine, seconds: int) -> None:
     guest.run(f"date -s @{now(guest) + seconds}")
+
+
+def crash_until_a_kill_is_forgotten(guest: Machine, watcher: Watcher) -> int:
+    """Returns the number of crashes. How large their captures are depends on the guest's speed."""
+    seen: set[str] = set()
+    for crashes in range(1, MOST_CRASHES):
+        crash(guest, "api")
+        watcher.await_snapshots(2)
+        kept = {name for name in guest.run("ls small").stdout.split() if "-oom" in name}
+        if seen - kept:
+            return crashes
+        seen |= kept
+    pytest.fail("the disk was never full")
 
 
 def leak_in_steps(guest: Machine, watcher: Watcher) -> None:
@@ -39,13 +52,11 @@ def leak_in_steps(guest: Machine, watcher: Watcher) -> None:
 @pytest.mark.guest(kernels=["6.12"], fresh=True)
 def test_the_morning_after_has_the_leak_and_the_last_kill(
         guest: Machine, reboot: Callable[[], Machine], kmem: Kmem, tmp_path: Path) -> None:
-    guest.run("mkdir small; mount -t tmpfs -o size=1200k small small")
+    guest.run("mkdir small; mount -t tmpfs -o size=2400k small small")
     with without_the_log(guest):
         watcher = start_watch(guest, "-I 500ms --dir small")
     step_clock(guest, 48 * HOUR)
-    for _ in range(CRASHES):
-        crash(guest, "api")
-        watcher.await_snapshots(2)
+    crashes = crash_until_a_kill_is_forgotten(guest, watcher)
     step_clock(guest, -50 * HOUR)
     leak_in_steps(guest, watcher)
     step_clock(guest, HOUR)
@@ -54,7 +65,7 @@ def test_the_morning_after_has_the_leak_and_the_last_kill(
     after = now(guest)
     watcher.await_snapshots(2)
     assert watcher.total("kmem_capture_failures_total") == 0
-    assert watcher.total("kmem_oom_kills_total", container="api") > CRASHES
+    assert watcher.total("kmem_oom_kills_total", container="api") > crashes
     watcher.job.stop("KILL")
     guest.run("tar -cf night.tar small")
     night = guest.read("night.tar")
@@ -70,7 +81,6 @@ def test_the_morning_after_has_the_leak_and_the_last_kill(
     print(screen)
     assert re.search(r"^leaker .*timerfd_create", screen, re.M)
     kills = kmem.json("report", "small")["oom_kills"]
-    assert len({kill["wall_time"][:19] for kill in kills}) < CRASHES, "the disk was never full"
     last = datetime.fromisoformat(kills[-1]["wall_time"])
     assert before <= last.timestamp() <= after + 1
     assert (kills[-1]["container"], kills[-1]["limit"]) == ("last", LIMIT)

@@ -204,6 +204,42 @@ START_TEST(an_all_clear_says_that_any_of_its_captures_lacks_cgroups)
 }
 END_TEST
 
+START_TEST(a_rise_that_has_lasted_stays_in_sight_among_higher_peaks)
+{
+	const unsigned int n_peaks = 30;
+	const uint64_t first_peak = CGROUP_LEAF + 1;
+	Story story = story_begin(0);
+	g_autoptr(Report) report = NULL;
+	g_autoptr(Document) screen = NULL;
+	g_autofree char *shown = NULL;
+	const struct table *table;
+
+	for (unsigned int i = 0; i < n_peaks; i++) {
+		g_autofree char *path = g_strdup_printf("/peak%u", i);
+
+		sink_note(story.draft.sink, NOTE(NOTE_CGROUP, cgroup, first_peak + i, 0, path));
+	}
+	for (uint64_t snapshot = 0; snapshot < 4; snapshot++) {
+		for (unsigned int i = 0; snapshot == 1 && i < n_peaks; i++)
+			story_hold(&story, snapshot, first_peak + i, PAYER_CGROUP, "slab",
+				   16 * MIB);
+		story_hold(&story, snapshot, CGROUP_WEB, PAYER_CGROUP, "slab", 64 * MIB);
+		story_hold(&story, snapshot, CGROUP_DB, PAYER_CGROUP, "slab", (1 + snapshot) * MIB);
+		sink_note(story.draft.sink, NOTE(NOTE_SNAPSHOT, snapshot, snapshot,
+						 START + snapshot * 10 * SECOND, SNAPSHOT_SCANNED));
+	}
+	report = report_of(story_open(&story, NULL), &view_overview, "container", NULL);
+	screen =
+		driver_draw(report->job->driver, (struct view_options){ .audience = FOR_PEOPLE,
+									.command = "kmem report" });
+	table = document_table(screen, "rows");
+	shown = table_text(table, "container");
+	ck_assert_msg(g_str_has_prefix(shown, "/peak") && strstr(shown, "/db\n"), "%s", shown);
+	ck_assert_uint_gt(table->omitted, 0);
+	ck_assert_uint_eq(table->rows->len + table->omitted, n_peaks + 2);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("directory");
@@ -216,6 +252,7 @@ Suite *test_suite(void)
 	tcase_add_test(cases, an_empty_file_is_left_out_with_a_warning);
 	tcase_add_loop_test(cases, a_capture_lacks_its_end_by_right_only_while_it_is_written, 0, 2);
 	tcase_add_loop_test(cases, an_all_clear_says_that_any_of_its_captures_lacks_cgroups, 0, 3);
+	tcase_add_test(cases, a_rise_that_has_lasted_stays_in_sight_among_higher_peaks);
 	suite_add_tcase(suite, cases);
 	return suite;
 }

@@ -133,10 +133,20 @@ static unsigned int rows_that_fit(const struct overview *overview, int room)
 	return count;
 }
 
+/* A leak is still there when its history ends, unlike a higher peak that has come and gone. */
+static double lasting_rise(const struct overview *overview, const struct group *row)
+{
+	const struct group *rise = ((const struct study *)row->sums.own)->rise;
+
+	return rise_is_telling(rise) ? (double)rise_of(rise)->series[SERIES_LENGTH - 1] -
+					       (double)rise_of(rise)->low :
+				       0;
+}
+
 /*
  * Moves to the front the rows that must be in sight whatever their rank: the first, the verdicts',
- * the largest holder's, and for up to half of the @limit those of the containers that are nearly
- * full.
+ * that of the largest rise that has lasted, the largest holder's, and for up to half of the @limit
+ * those of the containers that are nearly full.
  */
 static void keep_in_sight(const struct overview *overview, const struct verdict *verdicts,
 			  GPtrArray *rows, unsigned int limit)
@@ -147,6 +157,7 @@ static void keep_in_sight(const struct overview *overview, const struct verdict 
 	g_ptr_array_set_size(rows, 1);
 	for (size_t i = 0; i < VERDICTS; i++)
 		list_add_once(rows, verdicts[i].row);
+	list_add_once(rows, overview_highest(overview, lasting_rise));
 	if (overview->tells_growth)
 		list_add_once(rows, report_largest_holder(all));
 	for (unsigned int i = 0; i < all->len && full < limit / 2; i++) {
@@ -175,9 +186,9 @@ static void add_rows(const struct overview *overview, const struct verdict *verd
 
 	g_ptr_array_extend(rows, overview->rows->groups, NULL, NULL);
 	if (limit && limit < rows->len) {
+		table->omitted = rows->len - limit;
 		if (!report->options->limit)
 			keep_in_sight(overview, verdicts, rows, limit);
-		table->omitted = rows->len - limit;
 		g_ptr_array_set_size(rows, (int)limit);
 		g_ptr_array_sort(rows, by_rank);
 	}

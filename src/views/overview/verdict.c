@@ -31,23 +31,6 @@ static bool can_tell_the_usual(const struct report *report)
 		query->keys->pdata[0] == &keys[BY_CGROUP]);
 }
 
-static const struct group *highest(const struct overview *overview,
-				   double (*measure)(const struct overview *, const struct group *))
-{
-	const struct group *found = NULL;
-	double most = 0;
-
-	for (unsigned int i = 0; i < overview->rows->groups->len; i++) {
-		const struct group *row = overview->rows->groups->pdata[i];
-
-		if (measure(overview, row) > most) {
-			most = measure(overview, row);
-			found = row;
-		}
-	}
-	return found;
-}
-
 static struct verdict judge_kill(const struct overview *overview, const struct oom_kill *kill)
 {
 	const struct report *report = overview->report;
@@ -109,7 +92,7 @@ static double telling_rise(const struct overview *overview, const struct group *
 static struct verdict find_rise(const struct overview *overview)
 {
 	const struct report *report = overview->report;
-	const struct group *row = highest(overview, telling_rise);
+	const struct group *row = overview_highest(overview, telling_rise);
 	const struct group *rise = row ? study_of(row)->rise : NULL;
 
 	if (!row)
@@ -150,8 +133,8 @@ static double weighed_growth(const struct overview *overview, const struct group
 static struct verdict find_growth(const struct overview *overview)
 {
 	const struct report *report = overview->report;
-	const struct group *steady = highest(overview, steady_rate);
-	const struct group *most = highest(overview, weighed_growth);
+	const struct group *steady = overview_highest(overview, steady_rate);
+	const struct group *most = overview_highest(overview, weighed_growth);
 
 	if (overview->has_history)
 		return find_rise(overview);
@@ -180,7 +163,7 @@ static double nearness(const struct overview *overview, const struct group *row)
 static struct verdict find_full(const struct overview *overview)
 {
 	const struct report *report = overview->report;
-	const struct group *row = highest(overview, nearness);
+	const struct group *row = overview_highest(overview, nearness);
 	struct limit limit;
 	struct filling filling;
 	const char *subject, *path;
@@ -251,7 +234,7 @@ static double prominence(const struct overview *overview, const struct group *ro
 
 static struct verdict find_holding(const struct overview *overview)
 {
-	const struct group *row = highest(overview, prominence);
+	const struct group *row = overview_highest(overview, prominence);
 	const char *name = row ? words_name(overview->report, row) : NULL;
 	struct verdict verdict = { .trouble = TROUBLE_HOLDING, .row = row };
 	uint64_t held = row ? row->sums.counters.held_bytes : 0;
