@@ -7,7 +7,10 @@
 #define LARGEST_RING (16U << 20)
 #define LARGEST_SAMPLING_RING (512U << 10)
 #define LARGEST_SIDE_BAND (1U << 20)
-#define LARGEST_COPIES (8U << 20)
+/* A new Go program fills 8 MiB before a busy host has read its binary. Few copies are of samples.
+ */
+#define LARGEST_COPIES (64U << 20)
+#define LARGEST_SAMPLING_COPIES (8U << 20)
 #define LARGEST_PARSER (512U << 20)
 #define LARGEST_STRATA (256U << 10)
 /* However much memory there is, the rings take no more than this together. */
@@ -55,7 +58,8 @@ struct budget budget_divide(uint64_t allowance, unsigned int n_cpus, bool sample
 		.side_band_bytes = part_of(allowance / SIDE_BAND_SHARE, n_cpus, LARGEST_SIDE_BAND),
 		.strata_bytes = part_of(allowance / STRATA_SHARE, n_cpus, LARGEST_STRATA),
 		.queue_bytes = allowance / QUEUE_SHARE,
-		.copies_bytes = part_of(allowance / COPIES_SHARE, 1, LARGEST_COPIES),
+		.copies_bytes = part_of(allowance / COPIES_SHARE, 1,
+					sample ? LARGEST_SAMPLING_COPIES : LARGEST_COPIES),
 		.parser_bytes = MIN(allowance / PARSER_SHARE, LARGEST_PARSER),
 	};
 }

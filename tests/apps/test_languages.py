@@ -26,7 +26,11 @@ def test_the_leaking_function_is_named(machine: Machine, kmem: Kmem, app: str, f
                                        has_lines: bool) -> None:
     need(BUILDS[app][1][0], "go")
     install(machine, app, "app")
-    capture = record_apps(machine, kmem, f"./app {COUNT} 3000 </dev/null")
+    cgroup = machine.cgroup("app")
+    # The worst that a busy host can do: kmem reads the binary only when the program has ended.
+    capture = record_apps(machine, kmem, f"""trap 'kill -CONT $PPID' EXIT; kill -STOP $PPID
+        echo $$ >{cgroup.directory}/cgroup.procs
+        ./app {COUNT} 3000 </dev/null""", f"-G {cgroup.path}")
     [(name, opens)] = [item for item in opens_by_function(capture, "app").items()
                        if re.fullmatch(function, item[0] or "")]
     # Go's first os.Open() also sets up its poller.
