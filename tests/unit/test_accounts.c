@@ -96,6 +96,48 @@ START_TEST(the_files_are_the_frame_and_win_a_disagreement)
 }
 END_TEST
 
+/* What nobody pays for, if the files give @slab and @vmalloc for the cgroup after the scan. */
+static int64_t uncharged_bytes(int64_t slab, int64_t vmalloc)
+{
+	g_autoptr(FakeKernel) kernel = kernel_with_a_holder();
+	g_autoptr(Scan) scan =
+		scan_run(&kernel->target, (struct scan_request){ SCAN_LIMITS }, NULL);
+	g_autoptr(Charges) earlier = charges_of(OBJECT_BYTES, MIB);
+	g_autoptr(Charges) charges = charges_of(slab, vmalloc);
+	g_autoptr(MemorySink) kept = memory_sink_new();
+	g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
+	const struct meminfo meminfo = { .total = 73 * MIB, .vmalloc = vmalloc };
+	struct accounts accounts = { 0,
+				     &kept->sink,
+				     &meminfo,
+				     charges,
+				     earlier,
+				     scan,
+				     .page_size = FAKE_PAGE,
+				     .n_cpus = 1,
+				     .trusted = ids };
+	int64_t bytes = 0;
+
+	accounts_note_cgroups(&accounts);
+	accounts_note_host(&accounts);
+	for (unsigned int i = 0; i < kept->notes->len; i++) {
+		const struct note *note = kept->notes->pdata[i];
+
+		if (note->type == NOTE_HOLDING && note->paid.payer == PAYER_NOBODY)
+			bytes += (int64_t)note->holding.bytes;
+	}
+	return bytes;
+}
+
+/* All of this kernel's memory is the cgroup's. */
+START_TEST(what_a_cgroup_frees_after_the_scan_does_not_become_uncharged)
+{
+	ck_assert_int_eq(uncharged_bytes(OBJECT_BYTES, MIB), 0);
+	ck_assert_int_eq(uncharged_bytes(MIB, MIB), 0);
+	ck_assert_int_eq(uncharged_bytes(0, 0), 0);
+}
+END_TEST
+
 static const struct {
 	struct meminfo meminfo;
 	const char *objection;
@@ -158,6 +200,7 @@ Suite *test_suite(void)
 			    G_N_ELEMENTS(hosts));
 	tcase_add_loop_test(cases, a_directory_is_named_through_the_widest_mount, 0,
 			    G_N_ELEMENTS(paths));
+	tcase_add_test(cases, what_a_cgroup_frees_after_the_scan_does_not_become_uncharged);
 	suite_add_tcase(suite, cases);
 	return suite;
 }

@@ -31,8 +31,10 @@ struct accounts {
 	uint64_t flags; /* for the snapshot's header */
 	int64_t reclaimable;
 	int64_t large_kmallocs;
-	int64_t prepaid; /* the part of KIND_PAGES that cgroups are charged for, and do not use yet
-			  */
+	/* The part of KIND_PAGES that cgroups are charged for, and do not use yet. */
+	int64_t prepaid;
+	int64_t own_charged;   /* the maps of kmem that its cgroup pays for, which are in no holding
+				*/
 	GHashTable *trusted;   /* by id, the charges on which the scan and the files agree */
 	struct places *places; /* once a collector has needed them */
 };

@@ -180,11 +180,12 @@ static void hold_what_is_left(struct cgroup_account *account)
 /* A recording's rings would make the cgroup that kmem runs in one of the largest holders. */
 static void leave_out_own_maps(struct cgroup_account *account)
 {
-	const struct accounts *accounts = account->accounts;
+	struct accounts *accounts = account->accounts;
 	enum kind kind = charges_tell(accounts->charges, KIND_VMALLOC) ? KIND_VMALLOC : KIND_UNTOLD;
 	int64_t there = kind == KIND_VMALLOC ? account->left.bytes[kind] : rest_of(account);
 
-	take(account, kind, CLAMP(there, 0, accounts->own.map_bytes));
+	accounts->own_charged = is_root(account) ? 0 : CLAMP(there, 0, accounts->own.map_bytes);
+	take(account, kind, accounts->own_charged);
 }
 
 /*

@@ -104,6 +104,42 @@ static void take_unmarked_kinds(const struct accounts *accounts, struct lines *l
 	lines->kinds[KIND_PAGES] = take(plain, charged_pages(accounts, lines));
 }
 
+static void add_if_charged(void *key, void *value, void *sum)
+{
+	const struct payer *payer = value;
+	int64_t *bytes = sum;
+
+	if (!payer->cgroup)
+		return;
+	bytes[USE_SLAB] += accounts_object_bytes(payer, NULL);
+	bytes[USE_LARGE_KMALLOC] += payer->large.bytes;
+	bytes[USE_PAGETABLES] += payer->pagetable_bytes;
+	bytes[USE_PLAIN] += payer->plain_bytes;
+}
+
+/*
+ * The cgroups' files are read after the scan. What the scan saw charged beyond them has been freed
+ * in between, as by an OOM kill. Left in the lines, it would seem to be memory that nobody pays
+ * for.
+ */
+static void free_what_cgroups_gave_up(const struct accounts *accounts, struct lines *lines)
+{
+	int64_t seen[N_PAGE_USES] = { 0 };
+	int64_t gone = -accounts->own_charged, slab, tables;
+
+	payers_each(accounts->scan->payers, add_if_charged, seen);
+	for (enum page_use use = 0; use < N_PAGE_USES; use++)
+		gone += seen[use];
+	for (enum kind kind = 0; kind < N_KINDS; kind++)
+		gone -= kind == KIND_PERCPU || kind == KIND_SOCK ? 0 : accounts->held[kind];
+	slab = seen[USE_SLAB] + (accounts->scan->marks_large_kmallocs ? seen[USE_LARGE_KMALLOC] :
+									accounts->large_kmallocs);
+	slab = take(&gone, slab - accounts->held[KIND_SLAB]);
+	tables = take(&gone, seen[USE_PAGETABLES] - accounts->held[KIND_PAGETABLES]);
+	lines->free += take(&lines->kinds[KIND_SLAB], slab) +
+		       take(&lines->kinds[KIND_PAGETABLES], tables) + take(&lines->driver, gone);
+}
+
 static struct lines lines_from_scan(const struct accounts *accounts)
 {
 	const uint64_t *bytes = accounts->scan->bytes;
@@ -131,6 +167,7 @@ static struct lines lines_from_scan(const struct accounts *accounts)
 			take(&lines.driver, CLAMP(room, accounts->large_kmallocs,
 						  accounts->large_kmallocs + compound));
 	}
+	free_what_cgroups_gave_up(accounts, &lines);
 	take_unmarked_kinds(accounts, &lines, &lines.driver);
 	return lines;
 }
