@@ -35,6 +35,7 @@ foreach name : [
   'top',
   'trends',
   'user_stacks',
+  'verdict',
   'windows',
   'workloads',
 ] + (have_bpf ? ['kernel_types', 'refusal', 'ring'] : [])

@@ -15,9 +15,12 @@ struct filling fullness_of_limit(const struct row *limit)
 {
 	uint64_t anon = row_figure(limit, "anon"), shmem = row_figure(limit, "shmem");
 	uint64_t in_use = row_figure(limit, "in_use");
+	uint64_t rest = in_use - MIN(anon + shmem, in_use);
+	uint64_t kernel = MIN(row_figure(limit, "kernel"), rest);
+	struct filling filling = largest(kernel, anon, shmem);
 
-	return largest(MIN(row_figure(limit, "kernel"), in_use - MIN(anon + shmem, in_use)), anon,
-		       shmem);
+	return filling.bytes >= rest - kernel ? filling :
+						(struct filling){ FILLER_UNKNOWN, rest - kernel };
 }
 
 /* Older captures have only the kernel's part, and kernels before 5.18 all but that. */
@@ -35,8 +38,8 @@ struct filling fullness_at_kill(const struct note *note)
 
 const char *fullness_words(Document *document, struct filling filling, bool past)
 {
-	static const char *const words[N_FILLERS] = { "unknown", "kernel memory",
-						      "anonymous memory",
+	static const char *const words[N_FILLERS] = { "other memory, such as locked files",
+						      "kernel memory", "anonymous memory",
 						      "tmpfs and shared memory" };
 
 	return document_text(document, "%s %s %s", document_bytes(document, filling.bytes),

@@ -65,20 +65,32 @@ static struct verdict judge_kill(const struct overview *overview, const struct o
 	return verdict;
 }
 
-/* The latest kill that kernel memory may have caused, or else the latest of all. */
+/* 2 if kernel memory caused the kill, 1 if it may have, and 0 if it did not. */
+static int suspicion(const struct oom_kill *kill)
+{
+	enum filler filler = fullness_at_kill(kill->note).filler;
+
+	return filler == FILLER_KERNEL ? 2 : !filler && !kill->note->oom_kill.kernel_bytes;
+}
+
+/* A cgroup's further victims often have no figures, and say nothing new. */
+static bool outranks(const struct oom_kill *later, const struct oom_kill *earlier)
+{
+	if (later->victim.cgroup == earlier->victim.cgroup &&
+	    (suspicion(later) == 1 || suspicion(earlier) == 1))
+		return suspicion(earlier) == 1;
+	return suspicion(later) >= suspicion(earlier);
+}
+
+/* The latest of the kills that kernel memory is the most likely to have caused. */
 static struct verdict find_kill(const struct overview *overview)
 {
 	const GPtrArray *kills = overview->report->kills;
 	const struct oom_kill *chosen = NULL;
 
-	for (unsigned int i = 0; i < kills->len; i++) {
-		const struct oom_kill *kill = kills->pdata[i];
-		enum filler filler = fullness_at_kill(kill->note).filler;
-
-		if (!chosen || filler == FILLER_KERNEL ||
-		    (filler && fullness_at_kill(chosen->note).filler != FILLER_KERNEL))
-			chosen = kill;
-	}
+	for (unsigned int i = 0; i < kills->len; i++)
+		if (!chosen || outranks(kills->pdata[i], chosen))
+			chosen = kills->pdata[i];
 	return chosen ? judge_kill(overview, chosen) : (struct verdict){ 0 };
 }
 
@@ -147,7 +159,10 @@ static struct verdict find_growth(const struct overview *overview)
 		return (struct verdict){ 0 };
 	return (struct verdict){
 		.trouble = TROUBLE_GROWTH,
-		.text = SAY("%s grew the most, by %s%s.", words_name(report, most),
+		.text = SAY("%s grew the most%s, by %s%s.", words_name(report, most),
+			    most == overview_highest(overview, telling_growth) ?
+				    "" :
+				    " of the containers",
 			    report->is_sampled && !overview->tells_growth ? "about " : "",
 			    SIZE((uint64_t)telling_growth(overview, most))),
 		.row = most
@@ -181,7 +196,10 @@ static struct verdict find_full(const struct overview *overview)
 	return (struct verdict){
 		.trouble = TROUBLE_FULL,
 		.text = filling.filler == FILLER_KERNEL ?
-				SAY("%s, most of it kernel memory.", subject) :
+				SAY("%s, %s of it kernel memory.", subject,
+				    filling.bytes > row_figure(limit.row, "in_use") / 2 ?
+					    "most" :
+					    "the largest part") :
 				SAY("%s, but not with kernel memory: %s%s.", subject,
 				    fullness_words(report->document, filling, false),
 				    fullness_whose(report, row->set, path, filling)),
