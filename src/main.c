@@ -60,7 +60,7 @@ static int dispatch(char **argv, GError **error)
 		return EXIT_USAGE;
 	}
 	/* Only kmem itself runs this. */
-	if (g_str_equal(argv[0], PARSER_COMMAND))
+	if (g_str_equal(argv[0], PARSER_COMMAND) && !argv[1])
 		_exit(parser_serve(STDIN_FILENO) ? EXIT_DONE : EXIT_FAILED);
 	if (g_str_equal(argv[0], "help") && argv[1])
 		return dispatch((char *[]){ argv[1], "--help", NULL }, error);

@@ -65,7 +65,7 @@ bool printer_print(Outfile *outfile, const struct format *format, const Document
 	format->write(outfile->stream, document, style);
 	for (unsigned int i = 0; !format->shows_warnings && i < document->warnings->len; i++)
 		say("warning: %s", (char *)document->warnings->pdata[i]);
-	if (!format->shows_warnings && document->footnote)
-		say("%s", document->footnote);
+	for (unsigned int i = 0; !format->shows_warnings && i < document->footnotes->len; i++)
+		say("%s", (char *)document->footnotes->pdata[i]);
 	return outfile_flush(outfile, error);
 }

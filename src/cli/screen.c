@@ -204,9 +204,10 @@ void screen_draw(Screen *screen, const Document *document)
 static void type_filter(Screen *screen, int key)
 {
 	GString *filter = screen->state->filter;
+	const char *last = g_utf8_find_prev_char(filter->str, filter->str + filter->len);
 
 	if (key == KEY_BACKSPACE || key == DELETE || key == ESCAPE)
-		g_string_truncate(filter, filter->len && key != ESCAPE ? filter->len - 1 : 0);
+		g_string_truncate(filter, last && key != ESCAPE ? last - filter->str : 0);
 	else if (key >= ' ' && key <= UINT8_MAX)
 		g_string_append_c(filter, (char)key);
 	screen->typing_filter = key != '\n' && key != KEY_ENTER && key != ESCAPE;

@@ -53,6 +53,7 @@ Document *document_new(void)
 		.warnings = g_ptr_array_new(),
 		.preamble = g_ptr_array_new(),
 		.hints = g_ptr_array_new(),
+		.footnotes = g_ptr_array_new(),
 		.if_empty = "Nothing to show.",
 		.strings = g_string_chunk_new(1024),
 		.kept = g_ptr_array_new_with_free_func(kept_free),
@@ -70,6 +71,7 @@ void document_free(Document *document)
 	g_ptr_array_unref(document->warnings);
 	g_ptr_array_unref(document->preamble);
 	g_ptr_array_unref(document->hints);
+	g_ptr_array_unref(document->footnotes);
 	g_ptr_array_unref(document->kept);
 	g_string_chunk_free(document->strings);
 	g_free(document);

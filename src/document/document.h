@@ -67,7 +67,7 @@ typedef struct document {
 	unsigned int warnings_up_to[N_GRAVITIES]; /* how many weigh at least that much */
 	GPtrArray *preamble;			  /* lines above the tables, for people only */
 	GPtrArray *hints;			  /* likewise, below them */
-	const char *footnote;	  /* what a format with no room for hints must still say, or NULL */
+	GPtrArray *footnotes;	  /* what a format with no room for hints must still say */
 	const char *next_command; /* or NULL */
 	const char *if_empty;	  /* what people read in place of a main table with no rows */
 	const char *weight;	  /* the metric that orders the rows */

@@ -108,9 +108,11 @@ void merged_caches_explain(struct report *report)
 		return;
 	}
 	add_table(report);
-	document->footnote = document_text(
-		document,
-		"%u of these caches are merged with others, as %s is with %s\n"
-		"--format=json lists them all.",
-		merged->len, (char *)merged->pdata[0], aliases_of(report, merged->pdata[0], ", "));
+	g_ptr_array_add(document->footnotes,
+			(void *)document_text(
+				document,
+				"%u of these caches are merged with others, as %s is with %s\n"
+				"--format=json lists them all.",
+				merged->len, (char *)merged->pdata[0],
+				aliases_of(report, merged->pdata[0], ", ")));
 }

@@ -320,7 +320,7 @@ static void add_domain(Document *document, const GPtrArray *sets, const char *na
 		return;
 	document_summarize(document, "domain_note", UNIT_TEXT, text_cell(note));
 	document_hint(document, "%s", note);
-	document->footnote = note;
+	g_ptr_array_add(document->footnotes, (void *)note);
 }
 
 void summary_add_recordings(Document *document, const GPtrArray *sets, const Query *query)

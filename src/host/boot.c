@@ -64,10 +64,12 @@ bool boot_kernel_preempts(void)
 	return g_strcmp0(asked, "none") != 0 && g_strcmp0(asked, "voluntary") != 0;
 }
 
+/* The kernel takes the options of every cgroup.memory= before a "--". */
 bool boot_turns_off_kernel_charges(void)
 {
-	g_autofree char *options = boot_parameter("cgroup.memory");
-	g_auto(GStrv) each = g_strsplit(options ? options : "", ",", -1);
+	g_autofree char *line = host_read("/proc/cmdline");
+	g_auto(GStrv) parts = g_strsplit(line ? line : " ", " -- ", 2);
 
-	return g_strv_contains((const char *const *)each, "nokmem");
+	return g_regex_match_simple("(^|\\s)cgroup\\.memory=(\\S*,)?nokmem(,|\\s|$)", parts[0],
+				    G_REGEX_RAW, 0);
 }

@@ -27,7 +27,7 @@ void rollout_suggest(const struct report *report)
 	g_autoptr(GString) sort = g_string_new(keys[BY_WORKLOAD].name);
 	const GPtrArray *workloads =
 		report_group(report, report_keys(report, 0, KEYS(BY_WORKLOAD)), NULL)->groups;
-	const char *renamed = NULL;
+	const char *renamed = NULL, *hint;
 
 	for (unsigned int i = 0; i < list->len; i++) {
 		const struct key *key = list->pdata[i];
@@ -42,11 +42,12 @@ void rollout_suggest(const struct report *report)
 	}
 	if (!renamed)
 		return;
-	report->document->footnote = document_text(
+	hint = document_text(
 		report->document,
 		"%s has other names in NEW than in OLD, so its rows stand twice. Use --sort=%s.",
 		renamed, sort->str);
-	document_hint(report->document, "%s", report->document->footnote);
+	document_hint(report->document, "%s", hint);
+	g_ptr_array_add(report->document->footnotes, (void *)hint);
 	document_summarize(report->document, "suggested_sort", UNIT_TEXT,
 			   text_cell(document_text(report->document, "%s", sort->str)));
 }

@@ -89,7 +89,7 @@ def test_the_screen_fits_80_columns(busy_top: Terminal) -> None:
 
 @on_the_host
 def test_a_filter_hides_other_rows_until_it_is_cleared(busy_top: Terminal) -> None:
-    busy_top.press("/", "churq", "BSpace", "Enter")
+    busy_top.press("/", "churé", "BSpace", "Enter")
     busy_top.until(lambda lines: names(lines) == ["churner"] and lines[1].endswith("chur"))
     busy_top.press("Escape")
     busy_top.until(lambda lines: names(lines) == ["holder", "churner"])

@@ -161,7 +161,8 @@ static void add_caches(const struct report *report)
 	ADD_COLUMNS(table, { "used_end", report->has_events ? "USED, END" : "USED", UNIT_BYTES },
 		    { "total_end", "OF", UNIT_BYTES },
 		    { "aliases", "MERGED WITH", UNIT_TEXT, .optional = true });
-	for (unsigned int i = 0; i < (limit ? MIN(limit, caches->len) : caches->len); i++) {
+	table->omitted = limit ? caches->len - MIN(limit, caches->len) : 0;
+	for (unsigned int i = 0; i < caches->len - table->omitted; i++) {
 		const struct cache *cache = &g_array_index(caches, struct cache, i);
 		const struct note *last = cache->listed->last;
 		struct table_row *row = table_add_row(table);
