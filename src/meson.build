@@ -110,7 +110,6 @@ sources = files(
   'host/names/selection.c',
   'host/names/stores.c',
   'host/names/untrusted_json.c',
-  'host/own_cost.c',
   'host/procs.c',
   'host/rootfs.c',
   'host/symbols/binaries.c',

@@ -1,41 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "watch/conceal.h"
 
-#define TEXT_OF(type, member)                       \
-	{                                           \
-		type, offsetof(struct note, member) \
-	}
-
-struct text {
-	enum note_type type;
-	size_t offset;
-};
-
-/* The kernel or kmem chooses these, or they are the paths of cgroups. */
-static const struct text public_texts[] = {
-
-	TEXT_OF(NOTE_OOM_KILL, oom_kill.path),
-	TEXT_OF(NOTE_OOM_KILL, oom_kill.limited),
-	TEXT_OF(NOTE_FACT, fact.name),
-	{ 0 },
-};
-
-/* kmem writes these, but they may quote a path or an address. */
-static const struct text messages[] = {
-	TEXT_OF(NOTE_WARNING, warning.text),
-	TEXT_OF(NOTE_SNAPSHOT_WARNING, snapshot_warning.text),
-	TEXT_OF(NOTE_FACT, fact.value),
-	{ 0 },
-};
-
-struct original {
+struct hidden_text {
 	const char **field;
-	const char *text;
-};
-
-struct concealment {
-	GArray *originals;
-	GPtrArray *cut_messages;
+	const char *original;
+	char *cut_message; /* that stands in its place, or NULL */
 };
 
 char *conceal_in_message(const char *message)
@@ -49,83 +18,74 @@ char *conceal_in_message(const char *message)
 				       "[the rest is in kmem's log only]", 0, NULL);
 }
 
-static bool is_among(const struct text *texts, const struct note *note, const char *const *field)
+/* kmem writes these, but they may quote a path or an address. */
+static bool is_message(const struct note *note, const char *const *field)
 {
-	for (; texts->type; texts++)
-		if (texts->type == note->type && G_STRUCT_MEMBER_P(note, texts->offset) == field)
-			return true;
-	return false;
+	return (note->type == NOTE_WARNING && field == &note->warning.text) ||
+	       (note->type == NOTE_SNAPSHOT_WARNING && field == &note->snapshot_warning.text) ||
+	       (note->type == NOTE_FACT && field == &note->fact.value);
 }
 
-static void conceal_text(Concealment *concealment, const struct note *note, const char **field)
+static void conceal_text(GArray *hidden, const struct note *note, const char **field)
 {
-	const struct original original = { field, *field };
+	const struct hidden_text text = { field, *field,
+					  is_message(note, field) ? conceal_in_message(*field) :
+								    NULL };
 
-	g_array_append_val(concealment->originals, original);
-	*field = "";
-	if (is_among(messages, note, field)) {
-		*field = conceal_in_message(original.text);
-		g_ptr_array_add(concealment->cut_messages, (void *)*field);
-	}
+	g_array_append_val(hidden, text);
+	*field = text.cut_message ? text.cut_message : "";
 }
 
+static void reveal_text(void *data)
+{
+	const struct hidden_text *text = data;
+
+	*text->field = text->original;
+	g_free(text->cut_message);
+}
+
+/* The kernel or kmem chooses these, or they are the paths of cgroups. */
 static bool is_public(const struct note *note, size_t index)
 {
+	const char *const *field = &note->fields[index].text;
 	enum part_id part = part_of_note(note->type);
 
-	return part ? !snapshot_parts[part].fields[index - 1].is_private :
-		      is_among(public_texts, note, &note->fields[index].text);
+	if (part)
+		return !snapshot_parts[part].fields[index - 1].is_private;
+	if (note->type == NOTE_OOM_KILL)
+		return field == &note->oom_kill.path || field == &note->oom_kill.limited;
+	return note->type == NOTE_FACT && field == &note->fact.name;
 }
 
-static void conceal_note(void *data, void *concealment)
+static void conceal_note(void *data, void *hidden)
 {
 	struct note *note = data;
 	const char *schema = note ? note_schema(note->type) : "";
 
 	for (size_t i = 0; schema[i]; i++)
 		if (schema[i] == 's' && !is_public(note, i))
-			conceal_text(concealment, note, &note->fields[i].text);
+			conceal_text(hidden, note, &note->fields[i].text);
 }
 
-static void conceal_notes(Concealment *concealment, GPtrArray *notes)
+static void conceal_track(void *track, void *same, void *hidden)
 {
-	g_ptr_array_foreach(notes, conceal_note, concealment);
-}
-
-static void conceal_track(void *track, void *same, void *concealment)
-{
-	conceal_note(((struct history_track *)track)->peak_holder, concealment);
+	conceal_note(((struct history_track *)track)->peak_holder, hidden);
 }
 
 /* The rest of a catalog defines cgroups, containers, caches, symbols and events, which are all
  * public. */
-Concealment *conceal_catalog(struct catalog *catalog)
+GArray *conceal_catalog(struct catalog *catalog)
 {
-	Concealment *concealment = g_new(Concealment, 1);
+	GArray *hidden = g_array_new(FALSE, FALSE, sizeof(struct hidden_text));
 
-	concealment->originals = g_array_new(FALSE, FALSE, sizeof(struct original));
-	concealment->cut_messages = g_ptr_array_new_with_free_func(g_free);
-	conceal_notes(concealment, catalog->facts);
-	conceal_notes(concealment, catalog->warnings);
-
-	conceal_notes(concealment, catalog->oom_kills);
-	g_hash_table_foreach(catalog->history->tracks, conceal_track, concealment);
+	g_array_set_clear_func(hidden, reveal_text);
+	g_ptr_array_foreach(catalog->facts, conceal_note, hidden);
+	g_ptr_array_foreach(catalog->warnings, conceal_note, hidden);
+	g_ptr_array_foreach(catalog->oom_kills, conceal_note, hidden);
+	g_hash_table_foreach(catalog->history->tracks, conceal_track, hidden);
 	if (catalog->snapshot)
-		conceal_notes(concealment, catalog->snapshot->notes);
+		g_ptr_array_foreach(catalog->snapshot->notes, conceal_note, hidden);
 	if (catalog->first_snapshot)
-		conceal_notes(concealment, catalog->first_snapshot->notes);
-	return concealment;
-}
-
-void concealment_free(Concealment *concealment)
-{
-	for (unsigned int i = 0; i < concealment->originals->len; i++) {
-		const struct original *original =
-			&g_array_index(concealment->originals, struct original, i);
-
-		*original->field = original->text;
-	}
-	g_array_unref(concealment->originals);
-	g_ptr_array_unref(concealment->cut_messages);
-	g_free(concealment);
+		g_ptr_array_foreach(catalog->first_snapshot->notes, conceal_note, hidden);
+	return hidden;
 }

@@ -8,11 +8,8 @@
 
 #include "model/catalog.h"
 
-typedef struct concealment Concealment;
-
 /* Private texts read as "" until the result is freed. The catalog must take no note meanwhile. */
-Concealment *conceal_catalog(struct catalog *catalog);
-void concealment_free(Concealment *concealment);
+GArray *conceal_catalog(struct catalog *catalog);
 
 /* A warning or an error, cut off before its first path or address. The caller frees it. */
 char *conceal_in_message(const char *message);

@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "host/files.h"
-#include "host/own_cost.h"
 #include "output/output.h"
 #include "watch/conceal.h"
 
@@ -58,6 +57,7 @@ static const struct note *last_snapshot(const struct watch_state *state, GError 
 static void add_own_figures(Document *document, const struct watch_state *state,
 			    const struct note *snapshot)
 {
+	g_autofree char *status = host_read("/proc/self/status");
 	const struct {
 		const char *name;
 		struct cell value;
@@ -69,8 +69,9 @@ static void add_own_figures(Document *document, const struct watch_state *state,
 		{ "sampling_time", REAL_CELL((double)state->sampling_time / SECOND) },
 		{ "failed_captures", NUMBER_CELL(state->failed_captures) },
 		{ "side_band_lost", NUMBER_CELL(state->analysis->catalog->loss[LOSS_SIDE_BAND]) },
-		{ "own_cpu_time", REAL_CELL((double)own_cpu_time() / SECOND) },
-		{ "own_bytes", NUMBER_CELL(own_resident_bytes()) },
+		{ "own_cpu_time",
+		  REAL_CELL((double)host_clock(CLOCK_PROCESS_CPUTIME_ID) / SECOND) },
+		{ "own_bytes", NUMBER_CELL(host_count(status, "VmRSS") << 10) },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
@@ -142,16 +143,6 @@ static bool write_profile(FILE *out, const struct watch_state *state, enum metri
 	return true;
 }
 
-static bool write_allocs(FILE *out, const struct watch_state *state, GError **error)
-{
-	return write_profile(out, state, METRIC_BYTES_ALLOC, error);
-}
-
-static bool write_heap(FILE *out, const struct watch_state *state, GError **error)
-{
-	return write_profile(out, state, METRIC_LIVE_BYTES, error);
-}
-
 /* It is of the snapshot, with the samples beside it once there are any. */
 static bool write_report(FILE *out, const struct watch_state *state, GError **error)
 {
@@ -177,21 +168,17 @@ enum page {
 /* Anyone who can connect can read a page, so each is drawn with all that is private concealed. */
 static bool write_page(FILE *out, unsigned int page, void *data, GError **error)
 {
-	static bool (*const writers[N_PAGES])(FILE *, const struct watch_state *, GError **) = {
-		[PAGE_REPORT] = write_report,
-		[PAGE_METRICS] = write_metrics,
-		[PAGE_ALLOCS] = write_allocs,
-		[PAGE_HEAP] = write_heap,
-	};
 	const struct watch_state *state = data;
-	Concealment *concealment = conceal_catalog(state->analysis->catalog);
-	bool written;
+	g_autoptr(GArray) hidden G_GNUC_UNUSED = conceal_catalog(state->analysis->catalog);
 
 	/* What the last scan has freed is in another thread's arena, and of no use to this one. */
 	malloc_trim(0);
-	written = writers[page](out, state, error);
-	concealment_free(concealment);
-	return written;
+	if (page == PAGE_REPORT)
+		return write_report(out, state, error);
+	if (page == PAGE_METRICS)
+		return write_metrics(out, state, error);
+	return write_profile(out, state, page == PAGE_HEAP ? METRIC_LIVE_BYTES : METRIC_BYTES_ALLOC,
+			     error);
 }
 
 const struct http_page watch_pages[N_PAGES + 1] = {
