@@ -27,48 +27,29 @@ static char *common_path(const GPtrArray *members, const struct row_set **set)
 	return is_alive ? g_steal_pointer(&common) : NULL;
 }
 
-GArray *limits_over(const struct group *group)
+struct limits limits_over(const struct group *group)
 {
-	GArray *limits = g_array_new(FALSE, FALSE, sizeof(struct limit));
+	struct limits all = { .own = NO_LIMIT, .lowest = NO_LIMIT, .room = NO_LIMIT };
 	GPtrArray *members = (GPtrArray *)group_members(group);
 	const struct row_set *set = NULL;
 	g_autofree char *path = common_path(members, &set);
 
 	for (unsigned int level = 0; path && (!level || cgroup_path_go_up(path)); level++) {
-		struct limit limit = { g_hash_table_lookup(set->limits, path), level };
+		struct limit limit = { g_hash_table_lookup(set->limits, path) };
+		uint64_t bytes;
 
 		if (!limit.row)
 			continue;
 		limit.is_shared = !g_ptr_array_find(members, limit.row, NULL);
-		g_array_append_val(limits, limit);
-	}
-	return limits;
-}
-
-struct cell limits_of(const struct group *group)
-{
-	g_autoptr(GArray) limits = limits_over(group);
-	uint64_t lowest = UINT64_MAX;
-
-	for (unsigned int i = 0; i < limits->len; i++)
-		if (!g_array_index(limits, struct limit, i).is_shared)
-			lowest = MIN(lowest, row_figure(g_array_index(limits, struct limit, i).row,
-							"limit"));
-	return lowest < UINT64_MAX ? NUMBER_CELL(lowest) : NULL_CELL;
-}
-
-struct limit limits_binding(const struct group *group)
-{
-	g_autoptr(GArray) limits = limits_over(group);
-	struct limit binding = { 0 };
-
-	for (unsigned int i = 0; i < limits->len; i++) {
-		const struct limit limit = g_array_index(limits, struct limit, i);
-
+		bytes = row_figure(limit.row, "limit");
+		all.own = limit.is_shared ? all.own : MIN(all.own, bytes);
+		all.lowest = MIN(all.lowest, bytes);
+		all.room = MIN(all.room, bytes - MIN(bytes, row_figure(limit.row, "in_use")));
 		if (row_figure(limit.row, "used") &&
-		    ((!binding.row && (limit.level <= 1 || !limit.is_shared)) ||
-		     limits_fullness(limit) > MAX(LIMITS_NEARLY_FULL, limits_fullness(binding))))
-			binding = limit;
+		    ((!all.binding.row && (level <= 1 || !limit.is_shared)) ||
+		     limits_fullness(limit) >
+			     MAX(LIMITS_NEARLY_FULL, limits_fullness(all.binding))))
+			all.binding = limit;
 	}
-	return binding;
+	return all;
 }

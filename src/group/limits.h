@@ -6,25 +6,27 @@
 
 /* A limit is nearly reached once this share of it is taken by what the kernel cannot drop. */
 #define LIMITS_NEARLY_FULL 0.8
+#define NO_LIMIT UINT64_MAX
 
 struct limit {
 	const struct row *row; /* of PART_LIMITS, or NULL for no limit */
-	unsigned int level;    /* how far above the group's cgroups it is */
 	bool is_shared;	       /* with cgroups that are not the group's */
 };
 
-/* All of them, with the nearest first. The caller frees the array. */
-GArray *limits_over(const struct group *group);
+struct limits {
+	/*
+	 * The limit that matters most: the fullest that is nearly reached, or else the group's own,
+	 * or else that of the cgroup right above it, such as its pod. Only those whose use is known
+	 * count.
+	 */
+	struct limit binding;
+	/* These three may be NO_LIMIT. */
+	uint64_t own; /* the lowest that is not shared */
+	uint64_t lowest;
+	uint64_t room; /* how much more fits before any is reached with nothing left to drop */
+};
 
-/* The lowest that is the group's own. Null if there is none, as for several containers. */
-struct cell limits_of(const struct group *group);
-
-/*
- * The limit that matters most to a group: the fullest over it that is nearly reached, or else its
- * own, or else that of the cgroup right above it, such as its pod. Only those whose use is known
- * count.
- */
-struct limit limits_binding(const struct group *group);
+struct limits limits_over(const struct group *group);
 
 /* From 0 to 1. */
 static inline double limits_fullness(struct limit limit)

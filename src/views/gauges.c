@@ -122,23 +122,14 @@ static void add_caches(const struct report *report, struct table *table, const s
 	}
 }
 
-/* The room is how much more fits before any limit is reached with nothing left to drop. */
 static void add_limits(struct table *limits, struct table *rooms, const struct group *cgroup)
 {
-	g_autoptr(GArray) all = limits_over(cgroup);
-	uint64_t lowest = UINT64_MAX, room = UINT64_MAX;
+	const struct limits all = limits_over(cgroup);
 
-	if (!all->len)
+	if (all.lowest == NO_LIMIT)
 		return;
-	for (unsigned int i = 0; i < all->len; i++) {
-		const struct row *row = g_array_index(all, struct limit, i).row;
-		uint64_t limit = row_figure(row, "limit");
-
-		lowest = MIN(lowest, limit);
-		room = MIN(room, limit - MIN(limit, row_figure(row, "in_use")));
-	}
-	table_row_add(report_add_row(limits, cgroup, NULL), NUMBER_CELL(lowest));
-	table_row_add(report_add_row(rooms, cgroup, NULL), NUMBER_CELL(room));
+	table_row_add(report_add_row(limits, cgroup, NULL), NUMBER_CELL(all.lowest));
+	table_row_add(report_add_row(rooms, cgroup, NULL), NUMBER_CELL(all.room));
 }
 
 /* A table of one figure of a part, for the first @most groups that @request gives. */

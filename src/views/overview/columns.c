@@ -44,12 +44,14 @@ VALUE(steady_value)
 
 VALUE(limit_value)
 {
-	return limits_of(row);
+	uint64_t bytes = limits_over(row).own;
+
+	return bytes == NO_LIMIT ? NULL_CELL : NUMBER_CELL(bytes);
 }
 
 static struct cell shared_figure(const struct group *row, const char *name)
 {
-	const struct limit limit = limits_binding(row);
+	const struct limit limit = limits_over(row).binding;
 
 	return limit.is_shared ? NUMBER_CELL(row_figure(limit.row, name)) : NULL_CELL;
 }
@@ -67,7 +69,7 @@ VALUE(shared_used_value)
 /* "114 / 128 MiB". Beside growth, only a limit that is nearly reached is worth its room. */
 VALUE(use_of_limit_value)
 {
-	const struct limit limit = limits_binding(row);
+	const struct limit limit = limits_over(row).binding;
 	struct cell own = limit_value(overview, row);
 	Document *document = overview->report->document;
 	g_autoptr(GString) text = g_string_new(NULL);

@@ -37,5 +37,5 @@ const char *fullness_division(Document *document, const struct row *limit);
 
 static inline bool fullness_is_near(const struct group *row)
 {
-	return limits_fullness(limits_binding(row)) >= LIMITS_NEARLY_FULL;
+	return limits_fullness(limits_over(row).binding) >= LIMITS_NEARLY_FULL;
 }

@@ -161,7 +161,8 @@ static void keep_in_sight(const struct overview *overview, const struct verdict 
 	if (overview->tells_growth)
 		list_add_once(rows, report_largest_holder(all));
 	for (unsigned int i = 0; i < all->len && full < limit / 2; i++) {
-		if (fullness_is_near(all->pdata[i]) && !limits_binding(all->pdata[i]).is_shared) {
+		if (fullness_is_near(all->pdata[i]) &&
+		    !limits_over(all->pdata[i]).binding.is_shared) {
 			list_add_once(rows, all->pdata[i]);
 			full++;
 		}

@@ -172,7 +172,7 @@ static struct verdict find_growth(const struct overview *overview)
 /* Of the containers under one limit, the first row stands for them. */
 static double nearness(const struct overview *overview, const struct group *row)
 {
-	return fullness_is_near(row) ? limits_fullness(limits_binding(row)) : 0;
+	return fullness_is_near(row) ? limits_fullness(limits_over(row).binding) : 0;
 }
 
 static struct verdict find_full(const struct overview *overview)
@@ -185,7 +185,7 @@ static struct verdict find_full(const struct overview *overview)
 
 	if (!row)
 		return (struct verdict){ 0 };
-	limit = limits_binding(row);
+	limit = limits_over(row).binding;
 	path = limit.row->attribution.cgroup->path;
 	filling = fullness_of_limit(limit.row);
 	subject = limit.is_shared ?

@@ -114,7 +114,7 @@ static const char *if_mixed(const struct group *row, const struct group *part)
 
 static bool is_full_of_user_memory(const struct group *row)
 {
-	const struct limit limit = limits_binding(row);
+	const struct limit limit = limits_over(row).binding;
 
 	return fullness_is_near(row) && !limit.is_shared && is_idle(row) &&
 	       fullness_of_limit(limit.row).filler != FILLER_KERNEL;
@@ -134,7 +134,7 @@ const char *words_for_row(struct report *report, const struct group *row)
 	if (is_full_of_user_memory(row))
 		return document_text(report->document, "not kernel memory: %s",
 				     fullness_words(report->document,
-						    fullness_of_limit(limits_binding(row).row),
+						    fullness_of_limit(limits_over(row).binding.row),
 						    false));
 	if (holder_tells(row))
 		return document_text(report->document, "%s%s%s", if_mixed(row, study->holder),
