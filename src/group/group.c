@@ -379,3 +379,18 @@ void grouping_nest(Grouping *grouping, const Grouping *finer)
 		g_ptr_array_add(parent->children, child);
 	}
 }
+
+const struct group *groups_highest(const GPtrArray *groups, group_measure *measure,
+				   const void *data)
+{
+	const struct group *found = NULL;
+	double most = 0;
+
+	for (unsigned int i = 0; i < groups->len; i++) {
+		double value = measure(groups->pdata[i], data);
+
+		found = value > most ? groups->pdata[i] : found;
+		most = MAX(most, value);
+	}
+	return found;
+}

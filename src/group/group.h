@@ -82,6 +82,12 @@ void grouping_nest(Grouping *grouping, const Grouping *finer);
  */
 const GPtrArray *group_members(const struct group *group);
 
+typedef double group_measure(const struct group *group, const void *data);
+
+/* The first of @groups for which @measure is highest, or NULL if it is above 0 for none. */
+const struct group *groups_highest(const GPtrArray *groups, group_measure *measure,
+				   const void *data);
+
 /* The first of @groups, or NULL. */
 static inline const struct group *groups_first(const GPtrArray *groups)
 {

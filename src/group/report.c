@@ -55,8 +55,6 @@ GPtrArray *report_ranking(const struct report *report, const struct metric *pref
 	const struct counters *total = &report->total->counters;
 
 	append_missing(ranking, report->query->ranking);
-	if (preferred && report->is_sampled && (preferred->needs & KNOWN_PEAK))
-		preferred = &metrics[METRIC_LIVE_BYTES];
 	if (!ranking->len && preferred && (report->has_frees || !(preferred->needs & KNOWN_FREES)))
 		g_ptr_array_add(ranking, (void *)preferred);
 	if (report->has_snapshot &&
@@ -397,20 +395,9 @@ void report_keep_in_sight(GPtrArray *groups, const struct group *group, unsigned
 		g_ptr_array_insert(groups, (int)place, g_ptr_array_steal_index(groups, index));
 }
 
-const struct group *report_largest_holder(const GPtrArray *groups)
+double report_paid_bytes(const struct group *group, const void *unused)
 {
-	const struct group *largest = NULL;
-	uint64_t most = 0;
-
-	for (unsigned int i = 0; i < groups->len; i++) {
-		const struct group *group = groups->pdata[i];
-
-		if (group->first->attribution.cgroup && group->sums.counters.held_bytes > most) {
-			largest = group;
-			most = group->sums.counters.held_bytes;
-		}
-	}
-	return largest;
+	return group->first->attribution.cgroup ? (double)group->sums.counters.held_bytes : 0;
 }
 
 bool report_has_stacks(const struct report *report)

@@ -127,8 +127,8 @@ unsigned int report_limit(const struct report *report, unsigned int usual);
 /* Whether the captures have the source of @metric: events, one snapshot, or two. */
 bool report_has(const struct report *report, const struct metric *metric);
 
-/* The one of @groups whose cgroups hold the most, or NULL. */
-const struct group *report_largest_holder(const GPtrArray *groups);
+/* What a group holds, or 0 if no cgroup pays for it. */
+group_measure report_paid_bytes;
 
 /* Moves @group up to @place in @groups, if it is below that. */
 void report_keep_in_sight(GPtrArray *groups, const struct group *group, unsigned int place);

@@ -66,18 +66,11 @@ uint64_t snapshot_figure(const struct group *group, const char *name)
 			      0;
 }
 
-static uint64_t sum_of(const Grouping *grouping, const char *name)
-{
-	uint64_t sum = 0;
-
-	for (unsigned int i = 0; i < grouping->groups->len; i++)
-		sum += snapshot_figure(grouping->groups->pdata[i], name);
-	return sum;
-}
-
 uint64_t snapshot_sum(const struct report *report, enum part_id part, const char *name)
 {
-	return sum_of(snapshot_group(report, part, report_keys(report, 0, NULL), NULL), name);
+	return snapshot_figure(
+		snapshot_group(report, part, report_keys(report, 0, NULL), NULL)->groups->pdata[0],
+		name);
 }
 
 struct table *snapshot_table(const struct report *report, const char *name, const char *title,
@@ -92,14 +85,6 @@ struct table *snapshot_table(const struct report *report, const char *name, cons
 static bool is_kernels(const struct row *row, const void *data)
 {
 	return row_id(row, "is_kernel");
-}
-
-Grouping *snapshot_group_uses(const struct report *report, const GPtrArray *list, bool kernel_only)
-{
-	struct grouping_request request = snapshot_request(report, PART_USES, list, NAMES("use"));
-
-	request.accept = kernel_only ? is_kernels : NULL;
-	return report_group_as(report, request);
 }
 
 void snapshot_add_caches(const struct report *report, const GPtrArray *list, unsigned int usual)
@@ -215,7 +200,8 @@ static bool is_of_whole_hosts(const struct report *report)
 
 void snapshot_summarize(const struct report *report)
 {
-	const GPtrArray *none = report_keys(report, 0, NULL);
+	struct grouping_request kernels =
+		snapshot_request(report, PART_USES, report_keys(report, 0, NULL), NULL);
 	Document *document = report->document;
 	bool any_alone = false;
 	bool scanned = true;
@@ -249,6 +235,8 @@ void snapshot_summarize(const struct report *report)
 		document_summarize(
 			document, "reclaimable_bytes", UNIT_BYTES,
 			NUMBER_CELL(snapshot_sum(report, PART_HEADER, "reclaimable_bytes")));
+	kernels.accept = is_kernels;
 	document_summarize(document, "kernel_bytes", UNIT_BYTES,
-			   NUMBER_CELL(sum_of(snapshot_group_uses(report, none, true), "bytes")));
+			   NUMBER_CELL(snapshot_figure(
+				   report_group_as(report, kernels)->groups->pdata[0], "bytes")));
 }

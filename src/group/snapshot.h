@@ -53,8 +53,5 @@ GPtrArray *snapshot_metrics(const struct report *report, enum part_id part,
 struct table *snapshot_table(const struct report *report, const char *name, const char *title,
 			     const Grouping *grouping, const GPtrArray *fields, unsigned int usual);
 
-/* The host's lines, by use. Only those of the kernel, if @kernel_only. */
-Grouping *snapshot_group_uses(const struct report *report, const GPtrArray *list, bool kernel_only);
-
 /* Adds the table of the largest slab caches of the whole host. */
 void snapshot_add_caches(const struct report *report, const GPtrArray *list, unsigned int usual);

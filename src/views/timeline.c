@@ -8,17 +8,9 @@
 
 #define USUAL_ROWS 15
 
-static const struct group *most_live(const GPtrArray *groups)
+static double live_bytes(const struct group *group, const void *unused)
 {
-	const struct group *most = NULL;
-
-	for (unsigned int i = 0; i < groups->len; i++) {
-		const struct group *group = groups->pdata[i];
-
-		if (!most || group->sums.counters.live_bytes > most->sums.counters.live_bytes)
-			most = group;
-	}
-	return most;
+	return (double)group->sums.counters.live_bytes;
 }
 
 struct table *timeline_add(struct report *report, const char *name, const GPtrArray *list,
@@ -32,7 +24,8 @@ struct table *timeline_add(struct report *report, const char *name, const GPtrAr
 	g_ptr_array_add(fields, (void *)&metric_series);
 	table = report_table(report, name, NULL, list, fields);
 	if (limit && !report->options->limit && !report->query->ranking->len)
-		report_keep_in_sight(rows->groups, most_live(rows->groups), limit - 1);
+		report_keep_in_sight(rows->groups, groups_highest(rows->groups, live_bytes, NULL),
+				     limit - 1);
 	if (report->has_frees && (report->total->counters.allocs || !report->has_history))
 		report_add_rows(table, rows->groups, fields, limit);
 	document_summarize(report->document, "step", UNIT_SECONDS,

@@ -249,7 +249,8 @@ static void draw_events(struct report *report)
 		if (passes_filter(rows->groups->pdata[i], state->filter->str))
 			g_ptr_array_add(shown, rows->groups->pdata[i]);
 	if (ranking->pdata[0] == &metric_certain_bytes)
-		report_keep_in_sight(shown, report_largest_holder(shown), HOLDERS_PLACE);
+		report_keep_in_sight(shown, groups_highest(shown, report_paid_bytes, NULL),
+				     HOLDERS_PLACE);
 	table = report_table(report, "rows", NULL, request.keys, fields);
 	report_add_rows(table, shown, fields, report->options->limit);
 	report_mark_exited(report, table);

@@ -37,20 +37,15 @@ static void advise(const struct adviser *adviser, const char *finding, struct ce
 						      command ? command : ""));
 }
 
-/* Of the rows under the limit at @path, the one that had the most live at any time. */
-static const struct group *highest_under(const Grouping *rows, const char *path)
+/* The most that a row had live at any time, if it is under the limit at @path. */
+static double peak_under(const struct group *row, const void *path)
 {
-	const struct group *highest = NULL;
+	const struct cgroup *cgroup = row->first->attribution.cgroup;
 
-	for (unsigned int i = 0; *path && i < rows->groups->len; i++) {
-		const struct group *row = rows->groups->pdata[i];
-		const struct cgroup *cgroup = row->first->attribution.cgroup;
-
-		if (cgroup && cgroup->path && cgroup_path_within(cgroup->path, path) &&
-		    sums_highest(&row->sums) > (highest ? sums_highest(&highest->sums) : 0))
-			highest = row;
-	}
-	return highest;
+	return *(const char *)path && cgroup && cgroup->path &&
+			       cgroup_path_within(cgroup->path, path) ?
+		       (double)sums_highest(&row->sums) :
+		       0;
 }
 
 /* The victim has the most user memory, and so need not be the one that filled a shared limit. */
@@ -60,10 +55,10 @@ static const char *find_kill(const struct adviser *adviser, const struct oom_kil
 	const struct report *report = adviser->report;
 	const struct note *note = kill->note;
 	bool is_shared = !kills_hit_own_limit(kill) && *note->oom_kill.limited;
-	const struct group *row =
-		is_shared ? highest_under(adviser->overview->rows, note->oom_kill.limited) :
-			    grouping_find_attribution(adviser->overview->rows, kill->set,
-						      &kill->victim);
+	const struct group *row = is_shared ? groups_highest(adviser->overview->rows->groups,
+							     peak_under, note->oom_kill.limited) :
+					      grouping_find_attribution(adviser->overview->rows,
+									kill->set, &kill->victim);
 	const char *command;
 
 	if (!row ||
@@ -164,19 +159,18 @@ static void find_failures(const struct adviser *adviser)
 	}
 }
 
-/* NULL where no option would show more of @kind than the recording has. */
-static const char *options_to_see(const struct catalog *catalog, const char *kind)
+/* NULL where no option would show more of the kind @name than the recording has. */
+static const char *options_to_see(const struct catalog *catalog, const char *name)
 {
-	const char *decoder = next_step_decoder(kind);
-	enum kind traced = kind_from_name(kind) == KIND_PERCPU ? KIND_PERCPU : KIND_PAGES;
+	enum kind kind = kind_from_name(name);
 
-	if (*decoder || !kind)
-		return catalog_domain_of_kind(catalog, traced) ? NULL :
-		       *decoder				       ? decoder :
-								 " -e page,percpu";
-	return kind_from_name(kind) == KIND_SLAB && !catalog_has(catalog, RECORDING_PAYERS) ?
-		       " --source=bpf" :
-		       NULL;
+	if (kind == KIND_SLAB)
+		return catalog_has(catalog, RECORDING_PAYERS) ? NULL : " --source=bpf";
+	/* No decoder sees stacks. */
+	if (kind == KIND_STACKS || (name && kind == KIND_UNTOLD) ||
+	    catalog_domain_of_kind(catalog, kind == KIND_PERCPU ? KIND_PERCPU : KIND_PAGES))
+		return NULL;
+	return kind == KIND_PERCPU ? " -e percpu" : name ? " -e page" : " -e page,percpu";
 }
 
 static void advise_of_gap(const struct adviser *adviser, const struct group *row)

@@ -5,20 +5,6 @@
 
 #define NEAR_SHARE 4
 
-const char *next_step_decoder(const char *kind)
-{
-	switch (kind_from_name(kind)) {
-	case KIND_SLAB:
-	case KIND_STACKS: /* no decoder sees those, but each comes with a task's objects */
-	case KIND_UNTOLD:
-		return "";
-	case KIND_PERCPU:
-		return " -e percpu";
-	default:
-		return " -e page";
-	}
-}
-
 const char *next_step_domain(const struct report *report)
 {
 	return report->plan->widens_domain ? " --domain all" : "";

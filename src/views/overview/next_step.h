@@ -13,10 +13,5 @@ const char *next_step_for_leak(const struct report *report, const struct group *
 /* For the moment of the first OOM kill in @row, or in any if that is NULL. */
 const char *next_step_for_kill(const struct overview *overview, const struct group *row);
 
-/* These return an option with a space before it, or "" if none is needed. */
-
-/* For another view of this report to have the same domain. */
+/* The option that gives another view of this report the same domain, after a space. Or "". */
 const char *next_step_domain(const struct report *report);
-
-/* For kmem record to trace a @kind of memory. */
-const char *next_step_decoder(const char *kind);

@@ -134,7 +134,7 @@ static unsigned int rows_that_fit(const struct overview *overview, int room)
 }
 
 /* A leak is still there when its history ends, unlike a higher peak that has come and gone. */
-static double lasting_rise(const struct overview *overview, const struct group *row)
+static double lasting_rise(const struct group *row, const void *overview)
 {
 	const struct group *rise = ((const struct study *)row->sums.own)->rise;
 
@@ -157,9 +157,9 @@ static void keep_in_sight(const struct overview *overview, const struct verdict 
 	g_ptr_array_set_size(rows, 1);
 	for (size_t i = 0; i < VERDICTS; i++)
 		list_add_once(rows, verdicts[i].row);
-	list_add_once(rows, overview_highest(overview, lasting_rise));
+	list_add_once(rows, groups_highest(overview->rows->groups, lasting_rise, overview));
 	if (overview->tells_growth)
-		list_add_once(rows, report_largest_holder(all));
+		list_add_once(rows, groups_highest(all, report_paid_bytes, NULL));
 	for (unsigned int i = 0; i < all->len && full < limit / 2; i++) {
 		if (fullness_is_near(all->pdata[i]) &&
 		    !limits_over(all->pdata[i]).binding.is_shared) {

@@ -24,7 +24,8 @@ static void describe_host(const struct report *report)
 /* It is no kernel memory, but it is missing from every other count that people look at. */
 static void describe_compressed(const struct report *report)
 {
-	const Grouping *uses = snapshot_group_uses(report, report_keys(report, 0, NULL), false);
+	const Grouping *uses =
+		snapshot_group(report, PART_USES, report_keys(report, 0, NULL), NAMES("use"));
 	const struct group *compressed =
 		grouping_find(uses, (struct cell[]){ text_cell("zsmalloc") });
 	uint64_t bytes = compressed ? snapshot_figure(compressed, "bytes") : 0;

@@ -260,21 +260,3 @@ void overview_init(struct overview *overview, struct report *report)
 	}
 	overview->rank = ranking->pdata[0];
 }
-
-const struct group *overview_highest(const struct overview *overview,
-				     double (*measure)(const struct overview *,
-						       const struct group *))
-{
-	const struct group *found = NULL;
-	double most = 0;
-
-	for (unsigned int i = 0; i < overview->rows->groups->len; i++) {
-		const struct group *row = overview->rows->groups->pdata[i];
-
-		if (measure(overview, row) > most) {
-			most = measure(overview, row);
-			found = row;
-		}
-	}
-	return found;
-}

@@ -73,8 +73,3 @@ static inline bool overview_is_by_container(const struct report *report)
 	return report->query->keys->len == 1 &&
 	       report->query->keys->pdata[0] == &keys[BY_CONTAINER];
 }
-
-/* The row for which @measure is highest, or NULL if it is above 0 for none. */
-const struct group *overview_highest(const struct overview *overview,
-				     double (*measure)(const struct overview *,
-						       const struct group *));

@@ -94,7 +94,7 @@ static struct verdict find_kill(const struct overview *overview)
 	return chosen ? judge_kill(overview, chosen) : (struct verdict){ 0 };
 }
 
-static double telling_rise(const struct overview *overview, const struct group *row)
+static double telling_rise(const struct group *row, const void *overview)
 {
 	const struct group *rise = ((const struct study *)row->sums.own)->rise;
 
@@ -104,7 +104,7 @@ static double telling_rise(const struct overview *overview, const struct group *
 static struct verdict find_rise(const struct overview *overview)
 {
 	const struct report *report = overview->report;
-	const struct group *row = overview_highest(overview, telling_rise);
+	const struct group *row = groups_highest(overview->rows->groups, telling_rise, overview);
 	const struct group *rise = row ? study_of(row)->rise : NULL;
 
 	if (!row)
@@ -120,15 +120,15 @@ static struct verdict find_rise(const struct overview *overview)
 	};
 }
 
-static double steady_rate(const struct overview *overview, const struct group *row)
+static double steady_rate(const struct group *row, const void *overview)
 {
 	return study_grows_steadily(row) ? study_of(row)->steady_rate : 0;
 }
 
-static double telling_growth(const struct overview *overview, const struct group *row)
+static double telling_growth(const struct group *row, const void *overview)
 {
 	const struct counters *counters = &row->sums.counters;
-	double bytes = overview->report->plan->wants_growth ?
+	double bytes = ((const struct overview *)overview)->report->plan->wants_growth ?
 			       (double)counters->growth :
 			       (double)(counters->live_bytes - counters->doubtful_bytes);
 
@@ -136,17 +136,17 @@ static double telling_growth(const struct overview *overview, const struct group
 }
 
 /* What nobody pays for always wanders, so a container that comes near it goes first. */
-static double weighed_growth(const struct overview *overview, const struct group *row)
+static double weighed_growth(const struct group *row, const void *overview)
 {
-	return telling_growth(overview, row) /
+	return telling_growth(row, overview) /
 	       (row->first->attribution.paid_by == PAYER_NOBODY ? NOBODYS_DISCOUNT : 1);
 }
 
 static struct verdict find_growth(const struct overview *overview)
 {
 	const struct report *report = overview->report;
-	const struct group *steady = overview_highest(overview, steady_rate);
-	const struct group *most = overview_highest(overview, weighed_growth);
+	const struct group *steady = groups_highest(overview->rows->groups, steady_rate, overview);
+	const struct group *most = groups_highest(overview->rows->groups, weighed_growth, overview);
 
 	if (overview->has_history)
 		return find_rise(overview);
@@ -159,18 +159,19 @@ static struct verdict find_growth(const struct overview *overview)
 		return (struct verdict){ 0 };
 	return (struct verdict){
 		.trouble = TROUBLE_GROWTH,
-		.text = SAY("%s grew the most%s, by %s%s.", words_name(report, most),
-			    most == overview_highest(overview, telling_growth) ?
-				    "" :
-				    " of the containers",
-			    report->is_sampled && !overview->tells_growth ? "about " : "",
-			    SIZE((uint64_t)telling_growth(overview, most))),
+		.text = SAY(
+			"%s grew the most%s, by %s%s.", words_name(report, most),
+			most == groups_highest(overview->rows->groups, telling_growth, overview) ?
+				"" :
+				" of the containers",
+			report->is_sampled && !overview->tells_growth ? "about " : "",
+			SIZE((uint64_t)telling_growth(most, overview))),
 		.row = most
 	};
 }
 
 /* Of the containers under one limit, the first row stands for them. */
-static double nearness(const struct overview *overview, const struct group *row)
+static double nearness(const struct group *row, const void *overview)
 {
 	return fullness_is_near(row) ? limits_fullness(limits_over(row).binding) : 0;
 }
@@ -178,7 +179,7 @@ static double nearness(const struct overview *overview, const struct group *row)
 static struct verdict find_full(const struct overview *overview)
 {
 	const struct report *report = overview->report;
-	const struct group *row = overview_highest(overview, nearness);
+	const struct group *row = groups_highest(overview->rows->groups, nearness, overview);
 	struct limit limit;
 	struct filling filling;
 	const char *subject, *path;
@@ -232,10 +233,11 @@ static uint64_t odd_bytes(const struct study *study, double host)
 }
 
 /* What the kernel could free counts for less than any that it could not. */
-static double prominence(const struct overview *overview, const struct group *row)
+static double prominence(const struct group *row, const void *overview)
 {
 	const struct study *study;
-	double host = cell_real(document_figure(overview->report->document, "mem_total"));
+	double host = cell_real(document_figure(
+		((const struct overview *)overview)->report->document, "mem_total"));
 	uint64_t held = row->sums.counters.held_bytes;
 
 	if (held < SMALLEST_HOLDING)
@@ -252,7 +254,7 @@ static double prominence(const struct overview *overview, const struct group *ro
 
 static struct verdict find_holding(const struct overview *overview)
 {
-	const struct group *row = overview_highest(overview, prominence);
+	const struct group *row = groups_highest(overview->rows->groups, prominence, overview);
 	const char *name = row ? words_name(overview->report, row) : NULL;
 	struct verdict verdict = { .trouble = TROUBLE_HOLDING, .row = row };
 	uint64_t held = row ? row->sums.counters.held_bytes : 0;
@@ -261,7 +263,7 @@ static struct verdict find_holding(const struct overview *overview)
 		return (struct verdict){ 0 };
 	if (is_nobodys(row))
 		verdict.text = SAY("%s of kernel memory that no container pays for stands out.",
-				   SIZE((uint64_t)prominence(overview, row)));
+				   SIZE((uint64_t)prominence(row, overview)));
 	else if (lasting_bytes(row) < held / 2)
 		verdict.text = SAY(
 			"%s stands out with %s of kernel memory, but the kernel could free most of it.",

@@ -47,9 +47,10 @@ static void add_host(const struct report *report)
 	const struct row_set *set = report_set(report, report->sets->len - 1);
 	const struct snapshot *snapshot = set->catalog->snapshot;
 
-	snapshot_table(report, "uses", NULL,
-		       snapshot_group_uses(report, report_keys(report, 0, NULL), false),
-		       snapshot_metrics(report, PART_USES, NAMES("bytes")), 0);
+	snapshot_table(
+		report, "uses", NULL,
+		snapshot_group(report, PART_USES, report_keys(report, 0, NULL), NAMES("use")),
+		snapshot_metrics(report, PART_USES, NAMES("bytes")), 0);
 	document_summarize(report->document, "dying", UNIT_COUNT,
 			   NUMBER_CELL(snapshot_sum(report, PART_DYING, "dying")));
 	if (snapshot && snapshot->header)
