@@ -185,7 +185,6 @@ sources = files(
   'source/collectors/blockers.c',
   'source/collectors/dentries.c',
   'source/collectors/holders.c',
-  'source/collectors/holdings.c',
   'source/collectors/objects.c',
   'source/collectors/pins.c',
   'source/collectors/sparse.c',

@@ -19,9 +19,9 @@ PART(USES, NOTE_HOST_USE, .fields = { BYTES("bytes"), ID("is_kernel"), TEXT("use
 PART(DETAILS, NOTE_HOST_DETAIL,
      .fields = { ID("sort"), BYTES("bytes"), COUNT("count"), PRIVATE_TEXT("name") })
 
-COLLECTOR(HOLDINGS, holdings, NOTE_HOLDING, .extent = OF_OBJECTS,
-	  .fields = { PAYER, ROLE(HELD_BYTES), ROLE(HELD), ROLE(RECLAIMABLE), ROLE(KNOWN),
-		      ROLE(KIND), ROLE(CACHE) })
+PART(HOLDINGS, NOTE_HOLDING, .extent = OF_OBJECTS,
+     .fields = { PAYER, ROLE(HELD_BYTES), ROLE(HELD), ROLE(RECLAIMABLE), ROLE(KNOWN), ROLE(KIND),
+		 ROLE(CACHE) })
 
 /* The figures of a limit are with all cgroups below it. Those of a usage are without. */
 PART(LIMITS, NOTE_LIMIT, .extent = OF_CGROUPS,

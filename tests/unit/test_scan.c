@@ -46,7 +46,9 @@ static MemorySink *notes_of(const Scan *scan, const struct collector *collector)
 		g_hash_table_insert(
 			trusted, KEY(id),
 			g_memdup2(&(struct charge){ id, "/none" }, sizeof(struct charge)));
-	collector->note(scan_state(scan, &collector->visitor), &accounts);
+	for (const struct scan_visit *visit = scan->visits; visit->visitor; visit++)
+		if (visit->visitor == &collector->visitor)
+			collector->note(visit->state, &accounts);
 	places_free(accounts.places);
 	return kept;
 }

@@ -17,7 +17,7 @@ struct listed_socket {
 };
 
 struct reading {
-	struct process_list *list;
+	GArray *list;
 	const struct hierarchies *hierarchies;
 	bool (*goes_on)(double done, void *data);
 	void *data;
@@ -30,7 +30,7 @@ struct reading {
 
 static struct process_holding *holding_of(const struct reading *reading, const char *object)
 {
-	GArray *all = reading->list->holdings;
+	GArray *all = reading->list;
 	unsigned int i = reading->first;
 
 	while (i < all->len &&
@@ -38,8 +38,7 @@ static struct process_holding *holding_of(const struct reading *reading, const c
 		i++;
 	if (i == all->len) {
 		g_array_append_val(all, reading->process);
-		g_array_index(all, struct process_holding, i).object =
-			g_string_chunk_insert_const(reading->list->names, object);
+		g_array_index(all, struct process_holding, i).object = g_intern_string(object);
 	}
 	return &g_array_index(all, struct process_holding, i);
 }
@@ -156,11 +155,10 @@ static void add_process(struct reading *reading, uint32_t pid)
 	/* Neither a zombie nor a thread of the kernel's has page tables. */
 	if (!name || !status || table_bytes < 0)
 		return;
-	reading->first = reading->list->holdings->len;
+	reading->first = reading->list->len;
 	reading->process = (struct process_holding){
 		procs_cgroup(reading->hierarchies, reading->hierarchies->memory_hierarchy, pid),
-		pid, innermost_pid(status, pid),
-		g_string_chunk_insert_const(reading->list->names, g_strchomp(name))
+		pid, innermost_pid(status, pid), g_intern_string(g_strchomp(name))
 	};
 	holding_of(reading, "thread")->count = host_figure(status, "Threads");
 	tables = holding_of(reading, "page table");
@@ -172,7 +170,7 @@ static void add_process(struct reading *reading, uint32_t pid)
 
 static void add_zombies(const struct reading *reading)
 {
-	GArray *all = reading->list->holdings;
+	GArray *all = reading->list;
 
 	for (unsigned int i = all->len; i--;) {
 		struct process_holding zombies = g_array_index(all, struct process_holding, i);
@@ -186,32 +184,21 @@ static void add_zombies(const struct reading *reading)
 	}
 }
 
-struct process_list *process_list_read(const struct hierarchies *hierarchies,
-				       bool (*wanted)(double done, void *data), void *data)
+GArray *process_list_read(const struct hierarchies *hierarchies,
+			  bool (*wanted)(double done, void *data), void *data)
 {
 	g_autoptr(GHashTable) namespaces =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) sockets = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GHashTable) zombies = g_hash_table_new(NULL, NULL);
 	g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
-	struct process_list *list = g_new(struct process_list, 1);
+	GArray *list = g_array_new(FALSE, FALSE, sizeof(struct process_holding));
 	struct reading reading = { list, hierarchies, wanted, data, namespaces, sockets, zombies };
 
-	*list = (struct process_list){ g_array_new(FALSE, FALSE, sizeof(struct process_holding)),
-				       g_string_chunk_new(4096) };
 	for (const char *name;
 	     processes && goes_on(&reading) && (name = g_dir_read_name(processes));)
 		if (g_ascii_isdigit(*name))
 			add_process(&reading, g_ascii_strtoull(name, NULL, 10));
 	add_zombies(&reading);
 	return list;
-}
-
-void process_list_free(struct process_list *list)
-{
-	if (!list)
-		return;
-	g_array_unref(list->holdings);
-	g_string_chunk_free(list->names);
-	g_free(list);
 }

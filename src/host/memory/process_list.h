@@ -15,12 +15,9 @@ struct process_holding {
 	uint64_t bytes;
 };
 
-struct process_list {
-	GArray *holdings;
-	GStringChunk *names;
-};
-
-/* It ends early if @wanted, which may be NULL, returns false. */
-struct process_list *process_list_read(const struct hierarchies *hierarchies,
-				       bool (*wanted)(double done, void *data), void *data);
-void process_list_free(struct process_list *list);
+/*
+ * Returns an array of those. It ends early if @wanted, which may be NULL, returns false. The names
+ * are interned, so this is not for a program that would call it again and again.
+ */
+GArray *process_list_read(const struct hierarchies *hierarchies,
+			  bool (*wanted)(double done, void *data), void *data);

@@ -31,21 +31,6 @@ static void *begin(Scan *scan)
 	return scan->request.is_brief ? NULL : blocks_new(scan->target);
 }
 
-static void visit_run(void *blocks, const struct page_run *run)
-{
-	blocks_add_run(blocks, run);
-}
-
-static void visit_share(void *blocks, const struct slab_share *share)
-{
-	blocks_add_share(blocks, share);
-}
-
-static void state_free(void *blocks)
-{
-	blocks_free(blocks);
-}
-
 /* A container ends with all of its cgroups. The caller frees the result. */
 static char *container_of(const struct accounts *accounts, const struct payer *payer)
 {
@@ -201,8 +186,6 @@ static void note(void *blocks, struct accounts *accounts)
 	g_autofree struct blocker **by_place = NULL;
 	struct census census = { blocks, blockers };
 
-	if (!blocks)
-		return;
 	census.by_place = by_place = g_new0(struct blocker *, census.blocks->payers->len);
 	find_blockers(&census, accounts);
 	count_blocks(&census);
@@ -213,5 +196,5 @@ static void note(void *blocks, struct accounts *accounts)
 }
 
 const struct collector collector_blockers = {
-	{ begin, visit_run, .free = state_free, .visit_share = visit_share }, note
+	{ begin, blocks_add_run, .free = blocks_free, .visit_share = blocks_add_share }, note
 };

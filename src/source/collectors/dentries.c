@@ -306,15 +306,15 @@ static void note_group(const struct dentry_group *group, struct accounts *accoun
 
 static void note(void *dentries, struct accounts *accounts)
 {
-	const GPtrArray *groups = dentries ? ((struct dentries *)dentries)->groups : NULL;
+	const GPtrArray *groups = ((struct dentries *)dentries)->groups;
 
-	for (unsigned int i = 0; groups && i < groups->len; i++) {
+	for (unsigned int i = 0; i < groups->len; i++) {
 		const struct dentry_group *group = groups->pdata[i];
 
 		if (group->device)
 			places_add_use(accounts, group->payer, group->device);
 	}
-	for (unsigned int i = 0; groups && i < groups->len; i++)
+	for (unsigned int i = 0; i < groups->len; i++)
 		note_group(groups->pdata[i], accounts);
 }
 

@@ -146,8 +146,9 @@ static void add_zswap(const struct accounts *accounts)
 	}
 }
 
-static void note_walk(const struct holders *holders, struct accounts *accounts)
+static void note(void *state, struct accounts *accounts)
 {
+	const struct holders *holders = state;
 	g_autoptr(GHashTable) small = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GList) cached = g_hash_table_get_keys(holders->cached.all);
 	const struct writer writer = { accounts, small };
@@ -170,6 +171,7 @@ static void note_walk(const struct holders *holders, struct accounts *accounts)
 	g_hash_table_iter_init(&iter, small);
 	while (g_hash_table_iter_next(&iter, NULL, &row))
 		note_row(accounts, row);
+	accounts->flags |= SNAPSHOT_HOLDERS | (holders->is_whole ? SNAPSHOT_KNOWS_KEPT : 0);
 }
 
 /* /proc does not say who pays, which as a rule is the process's own cgroup. */
@@ -189,18 +191,11 @@ static void note_listed(const struct process_holding *holding, const struct acco
 			    { .text = "" }));
 }
 
-static void note(void *holders, struct accounts *accounts)
+void holders_note_listed(const GArray *holdings, struct accounts *accounts)
 {
-	const GArray *listed = accounts->processes ? accounts->processes->holdings : NULL;
-
-	if (holders)
-		note_walk(holders, accounts);
-	for (unsigned int i = 0; listed && i < listed->len; i++)
-		note_listed(&g_array_index(listed, struct process_holding, i), accounts);
-	if (holders && ((struct holders *)holders)->is_whole)
-		accounts->flags |= SNAPSHOT_KNOWS_KEPT;
-	if (holders || listed)
-		accounts->flags |= SNAPSHOT_HOLDERS;
+	for (unsigned int i = 0; i < holdings->len; i++)
+		note_listed(&g_array_index(holdings, struct process_holding, i), accounts);
+	accounts->flags |= SNAPSHOT_HOLDERS;
 }
 
 const struct collector collector_holders = {

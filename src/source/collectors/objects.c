@@ -232,8 +232,6 @@ static void note(void *state, struct accounts *accounts)
 {
 	const struct objects *objects = state;
 
-	if (!objects)
-		return;
 	for (unsigned int i = 0; i < objects->piles->len; i++)
 		note_pile(&g_array_index(objects->piles, struct pile, i), accounts);
 	if (objects->inquiry.scan->request.is_thorough)

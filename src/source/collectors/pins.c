@@ -12,48 +12,35 @@ struct pin {
 	GHashTable *cgroups; /* a set */
 };
 
-struct pins {
-	const Scan *scan;
-	GHashTable *all; /* a set of struct pin */
-};
-
 static void pin_free(void *data)
 {
 	g_hash_table_unref(((struct pin *)data)->cgroups);
 	g_free(data);
 }
 
+/* Its state is a set of struct pin. */
 static void *begin(Scan *scan)
 {
-	const struct pins pins = { scan, pairs_new(pin_free) };
-
-	return g_memdup2(&pins, sizeof(pins));
+	return pairs_new(pin_free);
 }
 
-static void pins_free(void *pins)
-{
-	g_hash_table_unref(((struct pins *)pins)->all);
-	g_free(pins);
-}
-
-static void visit_run(void *state, const struct page_run *run)
+static void visit_run(void *pins, const struct page_run *run)
 {
 	static const char anonymous[] = "[anon]", unknown[] = UNKNOWN;
-	const struct pins *pins = state;
 	struct pin wanted = { .filesystem = anonymous };
 	struct pin *pin;
 
 	if ((run->use != USE_ANON && run->use != USE_CACHE && run->use != USE_SHMEM) ||
-	    !pins->scan->target->layout.page.pins_memcg)
+	    !run->scan->target->layout.page.pins_memcg)
 		return;
-	wanted.parent = payers_parent_of_dying(pins->scan->payers, run->charge);
+	wanted.parent = payers_parent_of_dying(run->scan->payers, run->charge);
 	if (!wanted.parent)
 		return;
 	if (run->use != USE_ANON)
-		wanted.filesystem = filesystems_of_mapping(pins->scan->filesystems, run->mapping);
+		wanted.filesystem = filesystems_of_mapping(run->scan->filesystems, run->mapping);
 	if (!wanted.filesystem)
 		wanted.filesystem = unknown;
-	pin = pairs_get(pins->all, &wanted);
+	pin = pairs_get(pins, &wanted);
 	if (!pin->cgroups)
 		pin->cgroups = g_hash_table_new(NULL, NULL);
 	g_hash_table_add(pin->cgroups, GSIZE_TO_POINTER(run->charge));
@@ -62,7 +49,7 @@ static void visit_run(void *state, const struct page_run *run)
 
 static void note(void *pins, struct accounts *accounts)
 {
-	g_autoptr(GList) all = pins ? g_hash_table_get_keys(((struct pins *)pins)->all) : NULL;
+	g_autoptr(GList) all = g_hash_table_get_keys(pins);
 
 	for (const GList *item = all; item; item = item->next) {
 		const struct pin *pin = item->data;
@@ -77,4 +64,6 @@ static void note(void *pins, struct accounts *accounts)
 	}
 }
 
-const struct collector collector_pins = { { begin, visit_run, .free = pins_free }, note };
+const struct collector collector_pins = {
+	{ begin, visit_run, .free = (GDestroyNotify)g_hash_table_unref }, note
+};

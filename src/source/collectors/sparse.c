@@ -14,49 +14,31 @@ struct keepers {
 	uint64_t slab_bytes;
 };
 
-struct sparse {
-	const Scan *scan;
-	GHashTable *all; /* a set of struct keepers */
-};
-
+/* Its state is a set of struct keepers. */
 static void *begin(Scan *scan)
 {
-	struct sparse *sparse;
-
-	if (scan->request.is_brief || scan->request.is_repeated)
-		return NULL;
-	sparse = g_new(struct sparse, 1);
-	*sparse = (struct sparse){ scan, pairs_new(g_free) };
-	return sparse;
+	return scan->request.is_brief || scan->request.is_repeated ? NULL : pairs_new(g_free);
 }
 
-static void sparse_free(void *sparse)
+static void visit_share(void *sparse, const struct slab_share *share)
 {
-	g_hash_table_unref(((struct sparse *)sparse)->all);
-	g_free(sparse);
-}
-
-static void visit_share(void *state, const struct slab_share *share)
-{
-	const struct sparse *sparse = state;
 	const struct keepers wanted = { share->payer, share->cache };
 	struct keepers *keepers;
 
 	if (share->in_use > share->room / SPARSE_SHARE)
 		return;
-	if (g_hash_table_size(sparse->all) >= sparse->scan->request.limits.entries &&
-	    !g_hash_table_contains(sparse->all, &wanted))
+	if (g_hash_table_size(sparse) >= share->scan->request.limits.entries &&
+	    !g_hash_table_contains(sparse, &wanted))
 		return;
-	keepers = pairs_get(sparse->all, &wanted);
+	keepers = pairs_get(sparse, &wanted);
 	keepers->objects += share->count;
 	keepers->slab_bytes +=
-		share->frames * sparse->scan->target->page_size * share->count / share->in_use;
+		share->frames * share->scan->target->page_size * share->count / share->in_use;
 }
 
 static void note(void *sparse, struct accounts *accounts)
 {
-	g_autoptr(GList) all =
-		sparse ? g_hash_table_get_keys(((struct sparse *)sparse)->all) : NULL;
+	g_autoptr(GList) all = g_hash_table_get_keys(sparse);
 	enum payer_type paid_by;
 	uint64_t key;
 
@@ -75,5 +57,5 @@ static void note(void *sparse, struct accounts *accounts)
 }
 
 const struct collector collector_sparse = {
-	{ begin, .free = sparse_free, .visit_share = visit_share }, note
+	{ begin, .free = (GDestroyNotify)g_hash_table_unref, .visit_share = visit_share }, note
 };

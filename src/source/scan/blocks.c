@@ -18,8 +18,10 @@ struct blocks *blocks_new(const struct scan_target *target)
 	return g_memdup2(&blocks, sizeof(blocks));
 }
 
-void blocks_free(struct blocks *blocks)
+void blocks_free(void *state)
 {
+	struct blocks *blocks = state;
+
 	g_hash_table_unref(blocks->places);
 	g_array_unref(blocks->payers);
 	g_free(blocks->all);
@@ -66,8 +68,9 @@ static void add_payer(struct blocks *blocks, uint64_t number, const struct payer
 	counted->last = number;
 }
 
-void blocks_add_run(struct blocks *blocks, const struct page_run *run)
+void blocks_add_run(void *state, const struct page_run *run)
 {
+	struct blocks *blocks = state;
 	uint64_t end = MIN((run->first + run->bytes / blocks->page_size + blocks->frames - 1) /
 				   blocks->frames,
 			   blocks->count);
@@ -88,8 +91,10 @@ void blocks_add_run(struct blocks *blocks, const struct page_run *run)
 	}
 }
 
-void blocks_add_share(struct blocks *blocks, const struct slab_share *share)
+void blocks_add_share(void *state, const struct slab_share *share)
 {
+	struct blocks *blocks = state;
+
 	if (share->frame / blocks->frames < blocks->count)
 		add_payer(blocks, share->frame / blocks->frames, share->payer);
 }

@@ -38,10 +38,11 @@ struct blocks {
 };
 
 struct blocks *blocks_new(const struct scan_target *target);
-void blocks_free(struct blocks *blocks);
 
-void blocks_add_run(struct blocks *blocks, const struct page_run *run);
-void blocks_add_share(struct blocks *blocks, const struct slab_share *share);
+/* These take that as a scan's visitor does. */
+void blocks_free(void *state);
+void blocks_add_run(void *state, const struct page_run *run);
+void blocks_add_share(void *state, const struct slab_share *share);
 
 static inline bool block_is_blocked(const struct block *block)
 {

@@ -53,6 +53,7 @@ static void end_run(struct walk *walk)
 {
 	struct page_run *pages = &walk->run.pages;
 
+	pages->scan = walk->scan;
 	pages->bytes = (walk->next - pages->first) * walk->target->page_size;
 	walk->scan->bytes[pages->use] += pages->bytes;
 	if (walk->run.tally)

@@ -13,7 +13,7 @@ static void begin_visits(Scan *scan, const struct scan_visitor *const *visitors)
 		count++;
 	scan->visits = g_new0(struct scan_visit, count + 1);
 	for (size_t i = 0, used = 0; i < count; i++) {
-		void *state = visitors[i]->begin ? visitors[i]->begin(scan) : NULL;
+		void *state = visitors[i]->begin(scan);
 
 		if (state)
 			scan->visits[used++] = (struct scan_visit){ visitors[i], state };
@@ -59,15 +59,6 @@ bool scan_goes_on(void *scan)
 	const struct scan_request *request = &((const Scan *)scan)->request;
 
 	return !request->progress || request->progress(1, request->data);
-}
-
-void *scan_state(const Scan *scan, const struct scan_visitor *visitor)
-{
-	const struct scan_visit *visit = scan->visits;
-
-	while (visit->visitor && visit->visitor != visitor)
-		visit++;
-	return visit->state;
 }
 
 const struct payer *scan_payer(const Scan *scan, uint64_t cgroup, bool exited)

@@ -34,6 +34,8 @@ struct scan_limits {
 
 #define SCAN_LIMITS ((struct scan_limits){ 50000, 100000 })
 
+typedef struct scan Scan;
+
 /* A block of frames that have one use. */
 struct page_run {
 	enum page_use use;
@@ -43,6 +45,7 @@ struct page_run {
 	uint64_t charge; /* the address of the memcg or of the obj_cgroup that pays, or 0 */
 	uint64_t mapping;
 	const struct payer *payer; /* of a page of the kernel's outside the slab; else NULL */
+	const Scan *scan;
 };
 
 /* A place for an object in a slab. It may be free. */
@@ -60,11 +63,10 @@ struct slab_share {
 	uint64_t frame, frames;
 	uint32_t count;
 	uint32_t in_use, room; /* how many the whole slab has, and has room for */
+	const Scan *scan;
 };
 
-typedef struct scan Scan;
-
-/* Is shown what the scan comes by. Each function may be NULL, and gets what begin() returned. */
+/* Is shown what the scan comes by. The functions after begin() may be NULL, and get its result. */
 struct scan_visitor {
 	void *(*begin)(Scan *scan); /* with NULL, it takes no part in this scan */
 	void (*visit_run)(void *state, const struct page_run *run);
@@ -126,9 +128,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scan, scan_free)
 /* For the reader of a visitor's finish(), which gets the scan: false once the user has had enough.
  */
 bool scan_goes_on(void *scan);
-
-/* What @visitor's begin() returned, or NULL if it was not one of this scan's. */
-void *scan_state(const Scan *scan, const struct scan_visitor *visitor);
 
 /* NULL if the scan met nothing of theirs. Nobody, whose @cgroup is 0, is always there. */
 const struct payer *scan_payer(const Scan *scan, uint64_t cgroup, bool exited);

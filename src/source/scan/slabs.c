@@ -167,10 +167,12 @@ static uint64_t objcg_of(const struct slab *slab, const struct kernel_read *read
 static void add_share(const Scan *scan, const struct slab *slab, struct payer *payer,
 		      uint32_t count)
 {
-	const struct slab_share share = { payer,	slab->cache,
-					  slab->frame,	slabs_frames(slab, scan->target->page_size),
-					  count,	MAX(slab->inuse, count),
-					  slab->objects };
+	const struct slab_share share = {
+		payer,	       slab->cache,
+		slab->frame,   slabs_frames(slab, scan->target->page_size),
+		count,	       MAX(slab->inuse, count),
+		slab->objects, scan
+	};
 
 	payers_add_objects(scan->payers, payer, slab->cache, count);
 	for (const struct scan_visit *visit = scan->visits; visit->visitor; visit++)

@@ -16,12 +16,11 @@ struct accounts {
 	struct sink *sink;
 	const struct meminfo *meminfo;
 	const Charges *charges;
-	const Charges *earlier; /* from before the scan, to tell churn from disagreement */
-	const Scan *scan;	/* or NULL */
-	const struct process_list *processes; /* in place of the scan, or NULL */
-	bool few_holders;		      /* only the largest are worth their room */
-	bool scan_is_early;		      /* so the host's lines come from the files */
-	const struct charge *own_cgroup;      /* kmem's, or NULL */
+	const Charges *earlier;		 /* from before the scan, to tell churn from disagreement */
+	const Scan *scan;		 /* or NULL */
+	bool few_holders;		 /* only the largest are worth their room */
+	bool scan_is_early;		 /* so the host's lines come from the files */
+	const struct charge *own_cgroup; /* kmem's, or NULL */
 	struct own_memory own;
 	uint64_t page_size;
 	unsigned int n_cpus, n_possible_cpus;

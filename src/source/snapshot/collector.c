@@ -7,13 +7,3 @@ const struct scan_visitor *const collector_visitors[] = {
 #include "model/part_table.h"
 	NULL
 };
-
-void collectors_note(struct accounts *accounts)
-{
-	for (const struct scan_visitor *const *each = collector_visitors; *each; each++) {
-		const struct collector *collector = (const struct collector *)*each;
-
-		collector->note(accounts->scan ? scan_state(accounts->scan, *each) : NULL,
-				accounts);
-	}
-}

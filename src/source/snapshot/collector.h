@@ -6,8 +6,7 @@
 
 struct collector {
 	struct scan_visitor visitor;
-	/* Gives the accounts' sink the part's notes. @state is the visitor's, or NULL with no scan.
-	 */
+	/* Gives the accounts' sink the part's notes, if the visitor took part in the scan. */
 	void (*note)(void *state, struct accounts *accounts);
 };
 
@@ -20,5 +19,5 @@ struct collector {
 /* The visitors of them all, up to a NULL. */
 extern const struct scan_visitor *const collector_visitors[];
 
-/* Has each of them make its notes, in the order of the table. */
-void collectors_note(struct accounts *accounts);
+/* Notes the holders that /proc has given, where there is no scan. */
+void holders_note_listed(const GArray *holdings, struct accounts *accounts);

@@ -74,7 +74,6 @@ void snapshot_note(const Readings *readings, struct snapshot_setting setting, st
 		.charges = readings->charges,
 		.earlier = readings->earlier,
 		.scan = readings->scan,
-		.processes = readings->processes,
 		.few_holders = setting.few_holders,
 		.scan_is_early = setting.scan_is_early,
 		.own_cgroup = charges_own(readings->charges, &readings->hierarchies),
@@ -85,7 +84,13 @@ void snapshot_note(const Readings *readings, struct snapshot_setting setting, st
 		.trusted = trusted,
 	};
 
-	collectors_note(&accounts);
+	accounts_note_cgroups(&accounts);
+	accounts_note_host(&accounts);
+	for (const struct scan_visit *visit = readings->scan ? readings->scan->visits : NULL;
+	     visit && visit->visitor; visit++)
+		((const struct collector *)visit->visitor)->note(visit->state, &accounts);
+	if (readings->processes)
+		holders_note_listed(readings->processes, &accounts);
 	places_free(accounts.places);
 	warn_of_gaps(&accounts, readings, setting.rootfs);
 	sink_note(sink, NOTE(NOTE_SNAPSHOT, snapshot, setting.number, readings->time,

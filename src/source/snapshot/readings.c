@@ -26,7 +26,7 @@ void readings_clear(Readings *readings)
 	charges_free(readings->earlier);
 	charges_free(readings->charges);
 	scan_free(readings->scan);
-	process_list_free(readings->processes);
+	g_clear_pointer(&readings->processes, g_array_unref);
 	g_clear_error(&readings->no_scan);
 	*readings = (Readings){ 0 };
 }

@@ -24,8 +24,8 @@ typedef struct readings {
 	Charges *earlier; /* from the reading before the last */
 	Charges *charges;
 	Scan *scan;
-	struct process_list *processes; /* where the scan cannot run */
-	GError *no_scan;		/* why there is none */
+	GArray *processes; /* of struct process_holding, where the scan cannot run */
+	GError *no_scan;   /* why there is none */
 } Readings;
 
 void readings_clear(Readings *readings);
