@@ -109,7 +109,6 @@ sources = files(
   'host/names/names.c',
   'host/names/selection.c',
   'host/names/stores.c',
-  'host/names/untrusted_json.c',
   'host/procs.c',
   'host/rootfs.c',
   'host/symbols/binaries.c',

@@ -176,7 +176,6 @@ static void check_comforts(const char *rootfs)
 			"the root's cgroup.subtree_control is empty, so perf may tag every task with the root\nUse the BPF source, or enable a controller.";
 	show(layout, false, problem);
 	check_names(rootfs, &hierarchies);
-	hierarchies_clear(&hierarchies);
 }
 
 int cmd_check(char **argv, GError **error)

@@ -38,6 +38,5 @@ uint64_t allowance_bytes(void)
 
 	hierarchies_read(&hierarchies);
 	least = MIN(least, cgroup_limit(&hierarchies.all[hierarchies.memory_hierarchy]));
-	hierarchies_clear(&hierarchies);
 	return MIN(least, MIN(resource_limit(RLIMIT_AS), resource_limit(RLIMIT_DATA)));
 }

@@ -31,9 +31,9 @@ static void consider_mount(struct hierarchy *hierarchy, char **fields)
 	if (!g_str_equal(device, fields[2]))
 		return;
 	if (!hierarchy->own_mount && g_str_equal(fields[3], "/"))
-		hierarchy->own_mount = g_strdup(point);
+		hierarchy->own_mount = g_intern_string(point);
 	if (!hierarchy->mount && status.st_ino == ROOT_CGROUP_ID)
-		hierarchy->mount = g_steal_pointer(&point);
+		hierarchy->mount = g_intern_string(point);
 }
 
 /*
@@ -55,7 +55,7 @@ static void find_mounts(char **mounts, struct hierarchy *hierarchy)
 	}
 	hierarchy->is_whole = hierarchy->mount;
 	if (!hierarchy->mount)
-		hierarchy->mount = g_strdup(hierarchy->own_mount);
+		hierarchy->mount = hierarchy->own_mount;
 }
 
 static void add_v1(struct hierarchies *hierarchies, char **lines, bool memory)
@@ -72,8 +72,8 @@ static void add_v1(struct hierarchies *hierarchies, char **lines, bool memory)
 			hierarchies->perf_hierarchy = hierarchies->count;
 		hierarchies->all[hierarchies->count++] = (struct hierarchy){
 			.id = g_ascii_strtoull(fields[0], NULL, 10),
-			.controllers = g_strdup(fields[1]),
-			.own_path = g_strdup(fields[2]),
+			.controllers = g_intern_string(fields[1]),
+			.own_path = g_intern_string(fields[2]),
 		};
 	}
 }
@@ -83,27 +83,15 @@ void hierarchies_read(struct hierarchies *hierarchies)
 	g_auto(GStrv) lines = host_read_lines("/proc/self/cgroup");
 	g_auto(GStrv) mounts = host_read_lines("/proc/self/mountinfo");
 
-	*hierarchies = (struct hierarchies){ .all[HIERARCHY_UNIFIED].controllers = g_strdup(""),
-					     .count = 1 };
+	*hierarchies = (struct hierarchies){ .all[HIERARCHY_UNIFIED].controllers = "", .count = 1 };
 	for (char **line = lines; *line; line++)
 		if (g_str_has_prefix(*line, "0::") && !hierarchies->all[HIERARCHY_UNIFIED].own_path)
 			hierarchies->all[HIERARCHY_UNIFIED].own_path =
-				g_strdup(*line + strlen("0::"));
+				g_intern_string(*line + strlen("0::"));
 	add_v1(hierarchies, lines, true);
 	add_v1(hierarchies, lines, false);
 	for (unsigned int hierarchy = 0; hierarchy < hierarchies->count; hierarchy++)
 		find_mounts(mounts, &hierarchies->all[hierarchy]);
-}
-
-void hierarchies_clear(struct hierarchies *hierarchies)
-{
-	for (unsigned int hierarchy = 0; hierarchy < hierarchies->count; hierarchy++) {
-		g_free(hierarchies->all[hierarchy].controllers);
-		g_free(hierarchies->all[hierarchy].mount);
-		g_free(hierarchies->all[hierarchy].own_mount);
-		g_free(hierarchies->all[hierarchy].own_path);
-	}
-	hierarchies->count = 0;
 }
 
 int hierarchies_index(const struct hierarchies *hierarchies, uint64_t id)

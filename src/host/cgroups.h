@@ -8,13 +8,14 @@
 #define HIERARCHY_UNIFIED 0
 #define ROOT_CGROUP_ID 1
 
+/* The texts are interned, as they hardly ever change. */
 struct hierarchy {
-	unsigned int id;   /* as in /proc/PID/cgroup */
-	char *controllers; /* with commas; "" for v2 */
-	char *mount;	   /* that shows the most of it, or NULL */
-	bool is_whole;	   /* @mount shows its root */
-	char *own_path;	   /* of this process's cgroup, or NULL */
-	char *own_mount;   /* what that path starts from, or NULL */
+	unsigned int id;	 /* as in /proc/PID/cgroup */
+	const char *controllers; /* with commas; "" for v2 */
+	const char *mount;	 /* that shows the most of it, or NULL */
+	bool is_whole;		 /* @mount shows its root */
+	const char *own_path;	 /* of this process's cgroup, or NULL */
+	const char *own_mount;	 /* what that path starts from, or NULL */
 };
 
 /* Cgroup keys name a hierarchy by its index here. v2 comes first, then v1's memory. */
@@ -26,7 +27,6 @@ struct hierarchies {
 };
 
 void hierarchies_read(struct hierarchies *hierarchies);
-void hierarchies_clear(struct hierarchies *hierarchies);
 
 /* The index of the hierarchy with @id, or -1. */
 int hierarchies_index(const struct hierarchies *hierarchies, uint64_t id);

@@ -13,10 +13,6 @@ struct mount {
 	char *overlay; /* its options, if it is one; else NULL */
 };
 
-struct mounts {
-	GHashTable *by_device; /* arrays of struct mount */
-};
-
 static void mount_clear(void *data)
 {
 	g_free(((struct mount *)data)->root);
@@ -25,7 +21,7 @@ static void mount_clear(void *data)
 }
 
 /* "36 25 8:1 /srv /mnt/with\040space rw shared:9 - ext4 /dev/sda1 rw" */
-static void add_line(const struct mounts *mounts, const char *line)
+static void add_line(GHashTable *mounts, const char *line)
 {
 	g_auto(GStrv) fields = g_strsplit(line, " ", 6);
 	unsigned int major, minor;
@@ -33,11 +29,11 @@ static void add_line(const struct mounts *mounts, const char *line)
 
 	if (g_strv_length(fields) != 6 || sscanf(fields[2], "%u:%u", &major, &minor) != 2)
 		return;
-	list = g_hash_table_lookup(mounts->by_device, KEY(major << MINOR_BITS | minor));
+	list = g_hash_table_lookup(mounts, KEY(major << MINOR_BITS | minor));
 	if (!list) {
 		list = g_array_new(FALSE, FALSE, sizeof(struct mount));
 		g_array_set_clear_func(list, mount_clear);
-		g_hash_table_insert(mounts->by_device, KEY(major << MINOR_BITS | minor), list);
+		g_hash_table_insert(mounts, KEY(major << MINOR_BITS | minor), list);
 	}
 	g_array_append_vals(list,
 			    &(struct mount){ g_strcompress(fields[3]), g_strcompress(fields[4]),
@@ -45,26 +41,18 @@ static void add_line(const struct mounts *mounts, const char *line)
 			    1);
 }
 
-struct mounts *mounts_new(char **lines)
+GHashTable *mounts_new(char **lines)
 {
-	struct mounts *mounts = g_new(struct mounts, 1);
+	GHashTable *mounts = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 
-	mounts->by_device = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	for (; *lines; lines++)
 		add_line(mounts, *lines);
 	return mounts;
 }
 
-void mounts_free(struct mounts *mounts)
+char *mounts_full_path(GHashTable *mounts, uint32_t device, const char *path, const char **point)
 {
-	g_hash_table_unref(mounts->by_device);
-	g_free(mounts);
-}
-
-char *mounts_full_path(const struct mounts *mounts, uint32_t device, const char *path,
-		       const char **point)
-{
-	const GArray *list = g_hash_table_lookup(mounts->by_device, KEY(device));
+	const GArray *list = g_hash_table_lookup(mounts, KEY(device));
 	const struct mount *widest = NULL;
 	const char *below;
 
@@ -85,9 +73,9 @@ char *mounts_full_path(const struct mounts *mounts, uint32_t device, const char 
 }
 
 /* " - overlay overlay rw,lowerdir=/a:/b,upperdir=/c,workdir=/d", or with "lowerdir+=" for each. */
-char **mounts_layers(const struct mounts *mounts, uint32_t device)
+char **mounts_layers(GHashTable *mounts, uint32_t device)
 {
-	const GArray *list = g_hash_table_lookup(mounts->by_device, KEY(device));
+	const GArray *list = g_hash_table_lookup(mounts, KEY(device));
 	const char *overlay = list ? g_array_index(list, struct mount, 0).overlay : NULL;
 	g_auto(GStrv) options = overlay ? g_strsplit(overlay, ",", -1) : NULL;
 	g_autoptr(GStrvBuilder) layers = g_strv_builder_new();

@@ -5,19 +5,15 @@
 #include <glib.h>
 #include <stdint.h>
 
-struct mounts;
-
-/* From the lines of a process's mountinfo. */
-struct mounts *mounts_new(char **lines);
-void mounts_free(struct mounts *mounts);
+/* From the lines of a process's mountinfo. The table has the mounts of each device. */
+GHashTable *mounts_new(char **lines);
 
 /*
  * The full path of what lies at @path within the filesystem on @device, which the caller frees.
  * NULL if no mount shows it. Unless it is NULL, @point gets that mount's place, which @mounts owns.
  */
-char *mounts_full_path(const struct mounts *mounts, uint32_t device, const char *path,
-		       const char **point);
+char *mounts_full_path(GHashTable *mounts, uint32_t device, const char *path, const char **point);
 
 /* The directories that the overlay on @device is made of, which the caller frees. NULL if it is
  * none. */
-char **mounts_layers(const struct mounts *mounts, uint32_t device);
+char **mounts_layers(GHashTable *mounts, uint32_t device);

@@ -28,13 +28,13 @@ static void fuzz_log(char **lines)
 
 static void fuzz_mounts(char **lines)
 {
-	struct mounts *mounts = mounts_new(lines);
+	GHashTable *mounts = mounts_new(lines);
 	const char *point = NULL;
 	g_autofree char *path = mounts_full_path(mounts, 1, "/a/b", &point);
 
 	g_assert(!path == !point);
 	g_strfreev(mounts_layers(mounts, 1));
-	mounts_free(mounts);
+	g_hash_table_unref(mounts);
 }
 
 /* The first line is given to --filter, and the second to --time. */

@@ -176,7 +176,7 @@ static const struct {
 
 START_TEST(a_directory_is_named_through_the_widest_mount)
 {
-	struct mounts *mounts = mounts_new(
+	GHashTable *mounts = mounts_new(
 		(char *[]){ "30 1 8:1 /srv /run/bind rw - ext4 /dev/sda1 rw",
 			    "1 0 8:1 / / rw - ext4 /dev/sda1 rw",
 			    "31 1 8:2 /home /my\\040disk rw shared:2 - btrfs /dev/sda2 rw",
@@ -184,7 +184,7 @@ START_TEST(a_directory_is_named_through_the_widest_mount)
 			    "", NULL });
 	g_autofree char *found = mounts_full_path(mounts, paths[_i].device, paths[_i].path, NULL);
 
-	mounts_free(mounts);
+	g_hash_table_unref(mounts);
 	ck_assert_pstr_eq(found, paths[_i].expected);
 }
 END_TEST

@@ -12,11 +12,6 @@
 #define LARGEST_LIMIT (UINT64_C(1) << 62)
 #define LONGEST_FILE_NAME sizeof("/memory.kmem.tcp.usage_in_bytes")
 
-struct reading {
-	Charges *charges;
-	const char *mount;
-};
-
 static void charge_free(void *data)
 {
 	g_free(((struct charge *)data)->path);
@@ -127,9 +122,8 @@ static void take_from_parent(struct charge *parent, const struct charge *child)
 
 static void read_cgroup(uint64_t key, const char *path, void *data)
 {
-	const struct reading *reading = data;
-	Charges *charges = reading->charges;
-	g_autofree char *directory = g_strconcat(reading->mount, path, NULL);
+	Charges *charges = data;
+	g_autofree char *directory = g_strconcat(charges->mount, path, NULL);
 	g_autofree char *above = g_path_get_dirname(path);
 	struct charge *parent = g_hash_table_lookup(charges->by_path, above);
 	struct charge found = { key, .parent = parent };
@@ -170,18 +164,17 @@ Charges *charges_read(const struct hierarchies *hierarchies)
 {
 	unsigned int hierarchy = hierarchies->memory_hierarchy;
 	Charges *charges = g_new(Charges, 1);
-	struct reading reading = { charges, hierarchies->all[hierarchy].mount };
 
 	*charges = (Charges){
 		.all = g_ptr_array_new_with_free_func(charge_free),
 		.by_path = g_hash_table_new(g_str_hash, g_str_equal),
 		.hierarchy = hierarchy,
-		.mount = reading.mount,
+		.mount = hierarchies->all[hierarchy].mount,
 		.legacy = hierarchy != HIERARCHY_UNIFIED,
 		.complete = hierarchies->all[hierarchy].is_whole,
 	};
-	if (reading.mount)
-		hierarchies_walk(hierarchies, hierarchy, read_cgroup, &reading);
+	if (charges->mount)
+		hierarchies_walk(hierarchies, hierarchy, read_cgroup, charges);
 	if (charges->legacy && charges->complete)
 		count_legacy_dying(charges);
 	return charges;

@@ -31,7 +31,7 @@ typedef struct charges {
 	GPtrArray *all;	     /* of struct charge, parents first */
 	GHashTable *by_path; /* the same */
 	unsigned int hierarchy;
-	const char *mount;	 /* of their hierarchy, which owns it; or NULL */
+	const char *mount;	 /* of their hierarchy, or NULL */
 	int64_t dying_somewhere; /* cgroups whose parents the files do not tell */
 	unsigned int too_deep;	 /* cgroups whose paths are too long to be read */
 	unsigned int told;	 /* a bit for each kind that the files tell apart */

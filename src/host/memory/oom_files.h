@@ -7,20 +7,18 @@
 
 #include "host/cgroups.h"
 
-struct oom_files;
+struct oom_files {
+	const char *mount; /* of the memory controller's hierarchy, or NULL */
+	bool is_v1;
+	/* By path, how often each cgroup had run out at the last look. It owns its keys. */
+	GHashTable *counts;
+};
 
-/* @hierarchies must outlive it. */
-struct oom_files *oom_files_new(const struct hierarchies *hierarchies);
-void oom_files_free(struct oom_files *files);
-
-/* Notes how often the memory cgroup at @path has run out so far, so that those times are ignored.
- */
-void oom_files_baseline(struct oom_files *files, const char *path);
-/* For a cgroup that has been removed. */
-void oom_files_forget(struct oom_files *files, const char *path);
+/* Whether the cgroup at @path has run out since the last look, which this becomes. */
+bool oom_files_count_has_risen(const struct oom_files *files, const char *path);
 
 /*
  * Returns @kill with the nearest cgroup, from its victim's upwards, that has run out since the last
  * look, and with that one's figures. If there is none, it is a plain copy. The caller frees it.
  */
-struct note *oom_files_describe(struct oom_files *files, const struct note *kill);
+struct note *oom_files_describe(const struct oom_files *files, const struct note *kill);

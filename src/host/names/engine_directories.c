@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "host/access.h"
 #include "host/files.h"
-#include "host/names/untrusted_json.h"
 #include "host/rootfs.h"
 
 #define MAX_SETTINGS_BYTES (1 << 20)
@@ -73,8 +72,8 @@ static bool add_docker_setting(const struct engine_search *search, const char *p
 	value = json_object_get(settings, "data-root");
 	/* It was called "graph" until Docker 23. */
 	value = value ? value : json_object_get(settings, "graph");
-	if (untrusted_json_string(value))
-		g_ptr_array_add(search->found, g_strdup(untrusted_json_string(value)));
+	if (engine_text(value))
+		g_ptr_array_add(search->found, g_strdup(engine_text(value)));
 	return true;
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <glib.h>
+#include <jansson.h>
 #include <stdbool.h>
 
 #define CONTAINERD_TASKS "io.containerd.runtime.v2.task"
@@ -21,3 +22,11 @@ bool engine_docker_roots(const struct engine_search *search, GError **error);
 bool engine_rootless_docker_roots(const struct engine_search *search, GError **error);
 bool engine_containerd_states(const struct engine_search *search, GError **error);
 bool engine_storage_roots(const struct engine_search *search, GError **error);
+
+/* Borrows the text of @value. NULL unless that is a string, not empty, and has no NUL in it. */
+static inline const char *engine_text(const json_t *value)
+{
+	const char *text = json_string_value(value);
+
+	return text && *text && strlen(text) == json_string_length(value) ? text : NULL;
+}

@@ -2,15 +2,20 @@
 #include "host/names/stores.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 
-#include "host/names/untrusted_json.h"
 #include "host/rootfs.h"
 
 #define MAX_NAME_BYTES 512
 #define MAX_SYSTEM_FILE (8 << 20)
 /* A user can write a file of empty objects, which takes 80 times its size in memory once parsed. */
 #define MAX_USER_FILE (1 << 20)
+/*
+ * Jansson would otherwise refuse a whole file for an unlimited rlimit, which is 2^64 - 1, or for a
+ * NUL in a label. It refuses bad UTF-8, and nesting deep enough to endanger the stack.
+ */
+#define PARSER_FLAGS (JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL)
 
 /* What CRI-O and cAdvisor call a pod's pause container. A real container's name is lower case. */
 #define SANDBOX_NAME "POD"
@@ -29,7 +34,7 @@ static char *copy_name(const char *name)
 
 static const char *member_string(const json_t *object, const char *name)
 {
-	return untrusted_json_string(json_object_get(object, name));
+	return engine_text(json_object_get(object, name));
 }
 
 /* @pod and @image may be NULL. */
@@ -83,10 +88,10 @@ static json_t *load_file(struct store_scan *scan, const char *directory, const c
 			 const char *file)
 {
 	g_autofree char *path = g_build_filename(directory, subdirectory, file, NULL);
-	json_t *root = untrusted_json_load(scan->root, path, scan->max_file_bytes);
+	g_autoptr(GString) text = rootfs_read(scan->root, path, O_NOFOLLOW, scan->max_file_bytes);
 
-	scan->denied |= !root && errno == EACCES;
-	return root;
+	scan->denied |= !text && errno == EACCES;
+	return text ? json_loadb(text->str, text->len, PARSER_FLAGS, NULL) : NULL;
 }
 
 static void read_docker_container(struct store_scan *scan, const char *directory, const char *id)
@@ -143,7 +148,7 @@ static void read_storage_entry(struct store_scan *scan, const json_t *entry)
 {
 	const char *id = member_string(entry, "id");
 	const json_t *aliases = json_object_get(entry, "names");
-	const char *name = untrusted_json_string(json_array_get(aliases, 0));
+	const char *name = engine_text(json_array_get(aliases, 0));
 	json_auto_t *metadata = NULL;
 
 	if (!name || !is_wanted(scan, id))

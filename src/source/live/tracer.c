@@ -391,7 +391,6 @@ void tracer_free(Tracer *tracer)
 	g_clear_pointer(&tracer->perf_bindings, g_array_unref);
 	selection_free(tracer->selection);
 	bindings_free(tracer->bindings);
-	hierarchies_clear(&tracer->hierarchies);
 	g_free(tracer->fallback_reason);
 	g_free(tracer);
 }

@@ -21,7 +21,7 @@ struct victim {
 
 struct victims {
 	const struct hierarchies *hierarchies;
-	struct oom_files *files;
+	struct oom_files files;
 	bool has_baseline;
 	struct signal *last_signals; /* by CPU */
 	GArray *waiting;	     /* of struct victim */
@@ -37,7 +37,10 @@ struct victims *victims_new(const struct hierarchies *hierarchies, unsigned int 
 	struct victims *victims = g_new0(struct victims, 1);
 
 	victims->hierarchies = hierarchies;
-	victims->files = oom_files_new(hierarchies);
+	victims->files =
+		(struct oom_files){ hierarchies->all[hierarchies->memory_hierarchy].mount,
+				    hierarchies->memory_hierarchy != HIERARCHY_UNIFIED,
+				    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
 	victims->last_signals = g_new0(struct signal, n_cpus);
 	victims->waiting = g_array_new(FALSE, FALSE, sizeof(struct victim));
 	return victims;
@@ -47,7 +50,7 @@ void victims_free(struct victims *victims)
 {
 	if (!victims)
 		return;
-	oom_files_free(victims->files);
+	g_hash_table_unref(victims->files.counts);
 	g_free(victims->last_signals);
 	g_array_unref(victims->waiting);
 	g_free(victims);
@@ -83,7 +86,7 @@ void victims_dying(struct victims *victims, uint32_t pid, uint64_t id)
 void victims_forget_cgroup(struct victims *victims, uint64_t key, const char *path)
 {
 	if (CGROUP_KEY_HIERARCHY(key) == victims->hierarchies->memory_hierarchy)
-		oom_files_forget(victims->files, path);
+		g_hash_table_remove(victims->files.counts, path);
 }
 
 bool victims_look_up(struct victims *victims)
@@ -120,7 +123,7 @@ static void add_to_baseline(void *key, void *path, void *data)
 	const struct victims *victims = data;
 
 	if (CGROUP_KEY_HIERARCHY(GPOINTER_TO_SIZE(key)) == victims->hierarchies->memory_hierarchy)
-		oom_files_baseline(victims->files, path);
+		oom_files_count_has_risen(&victims->files, path);
 }
 
 void victims_flush(struct victims *victims, GHashTable *paths, struct sink *sink)
@@ -130,7 +133,7 @@ void victims_flush(struct victims *victims, GHashTable *paths, struct sink *sink
 		uint32_t pid = victim->signal.pid;
 		uint64_t memory_cgroup = key_or_tag(victims, victim->memory_cgroup, pid);
 		g_autofree struct note *kill = oom_files_describe(
-			victims->files,
+			&victims->files,
 			NOTE(NOTE_OOM_KILL, oom_kill, victim->time, pid,
 			     key_or_tag(victims, victim->cgroup, pid), .comm = victim->signal.comm,
 			     .path = g_hash_table_lookup(paths, KEY(memory_cgroup))));

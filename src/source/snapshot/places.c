@@ -15,17 +15,17 @@ struct overlay {
 
 /* What one payer sees. */
 struct outlook {
-	const struct mounts *mounts;
+	GHashTable *mounts;
 	GArray *overlays; /* that it has used */
 };
 
 struct places {
-	struct mounts *host;
-	GHashTable *by_namespace; /* struct mounts, by the name of the namespace */
+	GHashTable *host;
+	GHashTable *by_namespace; /* of mounts_new(), by the name of the namespace */
 	GHashTable *by_payer;	  /* struct outlook */
 };
 
-static struct mounts *read_mounts(uint64_t pid)
+static GHashTable *read_mounts(uint64_t pid)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%" G_GUINT64_FORMAT "/mountinfo", pid);
 	g_auto(GStrv) lines = host_read_lines(path);
@@ -51,7 +51,7 @@ static struct places *places_new(void)
 	/* Process 1 has the host's own paths, where a container would have them under /host. */
 	*places = (struct places){ read_mounts(1),
 				   g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-							 (GDestroyNotify)mounts_free),
+							 (GDestroyNotify)g_hash_table_unref),
 				   g_hash_table_new_full(NULL, NULL, NULL, outlook_free) };
 	return places;
 }
@@ -62,7 +62,7 @@ void places_free(struct places *places)
 		return;
 	g_hash_table_unref(places->by_payer);
 	g_hash_table_unref(places->by_namespace);
-	mounts_free(places->host);
+	g_hash_table_unref(places->host);
 	g_free(places);
 }
 
@@ -83,7 +83,7 @@ static uint64_t first_process(const char *directory, int depth)
 	return pid;
 }
 
-static const struct mounts *mounts_of(const struct accounts *accounts, const struct payer *payer)
+static GHashTable *mounts_of(const struct accounts *accounts, const struct payer *payer)
 {
 	const struct charge *charge =
 		payer->exited ? NULL : accounts_trusted(accounts, payer->cgroup);

@@ -22,7 +22,6 @@ static bool scanner_open(Scanner *scanner, GError **error)
 
 void readings_clear(Readings *readings)
 {
-	hierarchies_clear(&readings->hierarchies);
 	charges_free(readings->earlier);
 	charges_free(readings->charges);
 	scan_free(readings->scan);
