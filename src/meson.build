@@ -112,7 +112,6 @@ sources = files(
   'host/procs.c',
   'host/rootfs.c',
   'host/symbols/binaries.c',
-  'host/symbols/debug_search.c',
   'host/symbols/kallsyms.c',
   'host/tracing.c',
   'ledger/analysis.c',
@@ -171,7 +170,6 @@ sources = files(
   'report/planner.c',
   'report/query_options.c',
   'report/report_job.c',
-  'report/source_lines.c',
   'report/stretch.c',
   'report/time_of_day.c',
   'report/time_range.c',
@@ -327,9 +325,14 @@ summary('BPF source', have_bpf, bool_yn: true)
 libdw = dependency('libdw', required: get_option('libdw'))
 if libdw.found()
   dependencies += libdw.as_system()
-  sources += files('host/symbols/debug_file.c', 'host/symbols/dwarf_lines.c')
+  sources += files(
+    'host/symbols/debug_file.c',
+    'host/symbols/debug_search.c',
+    'host/symbols/dwarf_lines.c',
+    'report/source_lines.c',
+  )
 else
-  sources += files('host/symbols/debug_file_disabled.c')
+  sources += files('report/source_lines_disabled.c')
 endif
 summary('Source lines', libdw.found(), bool_yn: true)
 subdir('parser')

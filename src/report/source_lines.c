@@ -183,8 +183,6 @@ bool source_lines_load(const GPtrArray *inputs, const Plan *plan, char **given, 
 			       error,
 			       "the key srcline needs debug information\nLeave out --vmlinux=" NONE
 			       ".");
-	if ((given || loader.needs_lines) && !debug_files_are_supported(error))
-		return false;
 	for (char **path = given; path && *path; path++)
 		if (!take_given(&loader, *path, error))
 			return false;

@@ -34,11 +34,6 @@ struct debug_file {
 	GHashTable *functions; /* by name, a GSList of addresses; NULL until it is needed */
 };
 
-bool debug_files_are_supported(GError **error)
-{
-	return true;
-}
-
 DebugFile *debug_file_open(const char *path, GError **error)
 {
 	g_autoptr(DebugFile) file = g_new0(DebugFile, 1);

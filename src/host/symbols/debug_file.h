@@ -6,9 +6,6 @@
 
 typedef struct debug_file DebugFile;
 
-/* Fails if this build of kmem can read none. */
-bool debug_files_are_supported(GError **error);
-
 DebugFile *debug_file_open(const char *path, GError **error);
 void debug_file_free(DebugFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DebugFile, debug_file_free)
