@@ -16,7 +16,6 @@ struct excerpt {
 	GHashTable *lost_before;      /* by the catalog's keys */
 	bool follows_tasks;
 	uint64_t last_event;
-	uint64_t youngest;
 };
 
 bool excerpt_is_setup(const struct note *note)
@@ -61,10 +60,6 @@ static void take_note(struct sink *sink, const struct note *note)
 {
 	struct excerpt *excerpt = (struct excerpt *)sink;
 
-	if (note->type == NOTE_SNAPSHOT)
-		excerpt->youngest = MAX(excerpt->youngest, note->snapshot.time);
-	if (note->type == NOTE_OOM_KILL)
-		excerpt->youngest = MAX(excerpt->youngest, note->oom_kill.time);
 	if (note->type == NOTE_LOSS)
 		pass_loss(excerpt, note);
 	else if (note->type == NOTE_STACK &&
@@ -88,7 +83,6 @@ static void take_batch(struct sink *sink, struct batch *batch)
 		define_stack(excerpt, batch->shapes[i].stack);
 	}
 	excerpt->last_event = MAX(excerpt->last_event, batch->events[batch->n_events - 1].time);
-	excerpt->youngest = MAX(excerpt->youngest, excerpt->last_event);
 	sink_batch(sink->next, batch);
 }
 
@@ -155,13 +149,23 @@ static void remember_loss(void *key, void *note, void *lost_before)
 	g_hash_table_insert(lost_before, key, KEY(((const struct note *)note)->loss.count));
 }
 
-struct excerpt *excerpt_new(const struct excerpt_source *source, uint64_t start, struct sink *next)
+static void free_stage(struct sink *sink)
+{
+	struct excerpt *excerpt = (struct excerpt *)sink;
+
+	g_hash_table_unref(excerpt->stacks);
+	g_hash_table_unref(excerpt->symbols);
+	g_hash_table_unref(excerpt->lost_before);
+	g_free(excerpt);
+}
+
+struct sink *excerpt_new(const struct excerpt_source *source, uint64_t start, struct sink *next)
 {
 	struct excerpt *excerpt = g_new(struct excerpt, 1);
 	const struct catalog *catalog = source->catalog;
 
 	*excerpt = (struct excerpt){
-		.sink = { take_note, take_batch, take_watermark, next },
+		.sink = { take_note, take_batch, take_watermark, next, .free = free_stage },
 		.source = *source,
 		.stacks = g_hash_table_new(NULL, NULL),
 		.symbols = g_hash_table_new(NULL, NULL),
@@ -174,25 +178,5 @@ struct excerpt *excerpt_new(const struct excerpt_source *source, uint64_t start,
 	g_hash_table_foreach(catalog->losses, remember_loss, excerpt->lost_before);
 	for (unsigned int i = 0; catalog->snapshot && i < catalog->snapshot->notes->len; i++)
 		sink_note(next, catalog->snapshot->notes->pdata[i]);
-	return excerpt;
-}
-
-void excerpt_free(struct excerpt *excerpt)
-{
-	if (!excerpt)
-		return;
-	g_hash_table_unref(excerpt->stacks);
-	g_hash_table_unref(excerpt->symbols);
-	g_hash_table_unref(excerpt->lost_before);
-	g_free(excerpt);
-}
-
-struct sink *excerpt_sink(struct excerpt *excerpt)
-{
 	return &excerpt->sink;
-}
-
-uint64_t excerpt_youngest(const struct excerpt *excerpt)
-{
-	return excerpt->youngest;
 }

@@ -8,8 +8,6 @@
 #include "model/catalog.h"
 #include "model/sink.h"
 
-struct excerpt;
-
 /* Whether @note describes the recording as a whole, and so belongs into every excerpt. */
 bool excerpt_is_setup(const struct note *note);
 
@@ -22,10 +20,4 @@ struct excerpt_source {
 };
 
 /* No event that is still to come may be older than @start. */
-struct excerpt *excerpt_new(const struct excerpt_source *source, uint64_t start, struct sink *next);
-void excerpt_free(struct excerpt *excerpt);
-
-struct sink *excerpt_sink(struct excerpt *excerpt);
-
-/* The time of the youngest event, snapshot or kill that it has passed on. */
-uint64_t excerpt_youngest(const struct excerpt *excerpt);
+struct sink *excerpt_new(const struct excerpt_source *source, uint64_t start, struct sink *next);

@@ -7,39 +7,30 @@
 #define MAX_FUNCTION_SIZE (256U << 10)
 
 #define NAMES_BLOCK 65536
+#define BLANKS " \t"
 
 struct symbols {
 	GStringChunk *names; /* which take half the room of the text */
 	GArray *table;
 };
 
-/* Cuts the next word off *@line. */
-static char *next_word(char **line)
-{
-	char *word = *line + strspn(*line, " \t");
-	char *end = word + strcspn(word, " \t");
-
-	*line = *end ? end + 1 : end;
-	*end = '\0';
-	return word;
-}
-
 /* "ffffffffc0401000 t name\t[module]" */
 static bool parse_line(char *line, struct symbol *symbol)
 {
-	const char *address = next_word(&line);
-	const char *type = next_word(&line);
-	char *module;
 	char *end;
+	const char *address = strtok_r(line, BLANKS, &end);
+	const char *type = address ? strtok_r(NULL, BLANKS, &end) : NULL;
+	const char *module;
 
-	symbol->name = next_word(&line);
-	module = next_word(&line);
+	symbol->name = type ? strtok_r(NULL, BLANKS, &end) : NULL;
+	if (!symbol->name)
+		return false;
+	module = strtok_r(NULL, BLANKS "]", &end);
 	symbol->address = g_ascii_strtoull(address, &end, 16);
-	if (*end || !g_ascii_isxdigit(*address) || strlen(type) != 1 || !*symbol->name)
+	if (*end || !g_ascii_isxdigit(*address) || strlen(type) != 1)
 		return false;
 	symbol->code = strchr("tTwW", *type);
-	module[strcspn(module, "]")] = '\0';
-	symbol->module = *module == '[' ? module + 1 : "";
+	symbol->module = module && *module == '[' ? module + 1 : "";
 	return true;
 }
 
@@ -67,25 +58,21 @@ static void add_symbol(const Symbols *symbols, struct symbol symbol)
 Symbols *symbols_parse(char *text, GError **error)
 {
 	g_autoptr(Symbols) symbols = g_new(Symbols, 1);
-	char *line = text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0);
+	char *rest = text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0);
 	bool hidden = false;
 	bool has_code = false;
 
 	symbols->names = g_string_chunk_new(NAMES_BLOCK);
 	symbols->table = g_array_new(FALSE, FALSE, sizeof(struct symbol));
-	while (*line) {
-		char *end = line + strcspn(line, "\r\n");
-		char *next = *end ? end + 1 : end;
+	for (char *line; (line = strsep(&rest, "\r\n"));) {
 		struct symbol symbol;
 
-		*end = '\0';
 		if (parse_line(line, &symbol)) {
 			hidden |= symbol.code && !symbol.address;
 			has_code |= symbol.code && symbol.address;
 			if (symbol.address)
 				add_symbol(symbols, symbol);
 		}
-		line = next;
 	}
 	g_free(text);
 	if (has_code) {

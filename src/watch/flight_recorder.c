@@ -20,13 +20,14 @@ struct flight_recorder {
 	struct excerpt_source source;
 	GPtrArray *setup;
 	uint64_t now;
+	uint64_t youngest; /* the time of the latest event, snapshot or kill */
 	uint64_t failures;
 	bool failing;
 	bool has_new_snapshot; /* since the last round */
 
 	/* These are of the current capture. Without a writer there is none. */
 	CaptureWriter *writer;
-	struct excerpt *excerpt;
+	struct sink *excerpt;
 	int fd;
 	uint64_t start;
 	uint64_t written_up_to; /* its last watermark */
@@ -50,10 +51,10 @@ static void end_capture(FlightRecorder *recorder)
 
 	if (!recorder->writer)
 		return;
-	sink_watermark(excerpt_sink(recorder->excerpt), recorder->now);
+	sink_watermark(recorder->excerpt, recorder->now);
 	if (!capture_writer_finish(recorder->writer, &error))
 		report_failure(recorder, error);
-	g_clear_pointer(&recorder->excerpt, excerpt_free);
+	recorder->excerpt->free(recorder->excerpt);
 	g_clear_pointer(&recorder->writer, capture_writer_free);
 	close(recorder->fd);
 	capture_dir_discard(recorder->dir);
@@ -61,7 +62,7 @@ static void end_capture(FlightRecorder *recorder)
 
 static bool write_round(FlightRecorder *recorder)
 {
-	sink_watermark(excerpt_sink(recorder->excerpt), recorder->now);
+	sink_watermark(recorder->excerpt, recorder->now);
 	recorder->written_up_to = recorder->now;
 	capture_writer_flush(recorder->writer);
 	return !capture_writer_failed(recorder->writer);
@@ -114,8 +115,12 @@ static void take_note(struct sink *sink, const struct note *note)
 	if (excerpt_is_setup(note) && recorder->setup->len < MAX_SETUP_NOTES)
 		g_ptr_array_add(recorder->setup, note_copy(note));
 	recorder->has_new_snapshot |= note->type == NOTE_SNAPSHOT;
+	if (note->type == NOTE_SNAPSHOT || note->type == NOTE_OOM_KILL)
+		recorder->youngest =
+			MAX(recorder->youngest, note->type == NOTE_SNAPSHOT ? note->snapshot.time :
+									      note->oom_kill.time);
 	if (recorder->writer) {
-		sink_note(excerpt_sink(recorder->excerpt), note);
+		sink_note(recorder->excerpt, note);
 	} else if (note->type == NOTE_RECORDING) {
 		recorder->now = note->recording.start;
 		begin_capture(recorder, recorder->now);
@@ -130,8 +135,9 @@ static void take_batch(struct sink *sink, struct batch *batch)
 {
 	FlightRecorder *recorder = (FlightRecorder *)sink;
 
+	recorder->youngest = MAX(recorder->youngest, batch->events[batch->n_events - 1].time);
 	if (recorder->writer)
-		sink_batch(excerpt_sink(recorder->excerpt), batch_copy(batch));
+		sink_batch(recorder->excerpt, batch_copy(batch));
 	sink_batch(sink->next, batch);
 }
 
@@ -149,8 +155,8 @@ static void take_watermark(struct sink *sink, uint64_t time)
 	bool is_due = !recorder->writer && recorder->has_new_snapshot;
 
 	recorder->now = MAX(recorder->now, time);
-	if (recorder->writer && (recorder->has_new_snapshot ||
-				 excerpt_youngest(recorder->excerpt) > recorder->written_up_to)) {
+	if (recorder->writer &&
+	    (recorder->has_new_snapshot || recorder->youngest > recorder->written_up_to)) {
 		bool written = write_round(recorder);
 
 		is_due = written && (is_full(recorder) || was_removed(recorder));

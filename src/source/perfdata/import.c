@@ -23,7 +23,7 @@ struct import {
 	bool wants_symbols;
 	struct landmarks landmarks;
 	struct perf_faults faults;
-	struct user_frames *user_frames;
+	Mappings *mappings;
 	bool stacks, user_stacks;
 };
 
@@ -119,10 +119,11 @@ static bool take_record(void *data, const struct record *record, GError **error)
 {
 	struct import *import = data;
 	const struct perf_attribute *attribute = metadata_attribute(&import->metadata, record);
+	uint32_t pid;
 
 	if (!attribute)
 		return true;
-	user_frames_add_record(import->user_frames, &attribute->format, record);
+	mappings_add_record(import->mappings, &attribute->format, record, &pid);
 	faults_add_record(&import->faults, attribute, record);
 	if (record->type == RECORD_FINISHED_ROUND && import->decode_pool)
 		decode_pool_end_round(import->decode_pool);
@@ -222,8 +223,8 @@ bool perf_import(int fd, const Decoders *decoders, const char *kallsyms, struct 
 	symbolizer = symbolizer_new(NULL, false, sink);
 	metadata_init(&import->metadata);
 	import->decoders = decoders;
-	import->user_frames = user_frames_new(symbolizer);
-	import->sink = user_frames_sink(import->user_frames);
+	import->mappings = mappings_new();
+	import->sink = user_frames_new(import->mappings, symbolizer);
 	import->wants_symbols = !symbols;
 
 	imported = perf_file_walk(fd, &client, error) &&
@@ -232,7 +233,7 @@ bool perf_import(int fd, const Decoders *decoders, const char *kallsyms, struct 
 		import->totals = decode_pool_finish(import->decode_pool);
 		import->faults.malformed += import->totals.malformed;
 		import->user_stacks =
-			user_frames_finish(import->user_frames, import->metadata.user_build_ids);
+			user_frames_finish(import->sink, import->metadata.user_build_ids);
 		faults_report(&import->faults, &import->metadata, client.unread, import->sink);
 		imported = name_addresses(import, symbolizer, g_steal_pointer(&symbols), error);
 	}
@@ -243,7 +244,8 @@ bool perf_import(int fd, const Decoders *decoders, const char *kallsyms, struct 
 	g_clear_error(&import->symbol_error);
 	decode_pool_free(import->decode_pool);
 	bindings_free(import->bindings);
-	user_frames_free(import->user_frames);
+	import->sink->free(import->sink);
+	mappings_free(import->mappings);
 	symbolizer->free(symbolizer);
 	metadata_clear(&import->metadata);
 	return imported;

@@ -3,7 +3,6 @@
 
 #include "model/catalog.h"
 #include "model/user_frame.h"
-#include "source/user/mappings.h"
 
 struct held_stack {
 	struct note *note; /* as samples.h describes it */
@@ -68,38 +67,24 @@ static void take_batch(struct sink *sink, struct batch *batch)
 	sink_batch(sink->next, batch);
 }
 
-struct user_frames *user_frames_new(struct sink *next)
+static void free_stage(struct sink *sink)
 {
-	struct user_frames *frames = g_new(struct user_frames, 1);
+	struct user_frames *frames = (struct user_frames *)sink;
 
-	*frames = (struct user_frames){ { take_note, take_batch, .next = next },
-					mappings_new(),
-					g_hash_table_new_full(NULL, NULL, NULL, held_free),
-					g_hash_table_new(NULL, NULL) };
-	return frames;
-}
-
-void user_frames_free(struct user_frames *frames)
-{
-	if (!frames)
-		return;
-	mappings_free(frames->mappings);
 	g_hash_table_unref(frames->held);
 	g_hash_table_unref(frames->defined);
 	g_free(frames);
 }
 
-struct sink *user_frames_sink(struct user_frames *frames)
+struct sink *user_frames_new(Mappings *mappings, struct sink *next)
 {
+	struct user_frames *frames = g_new(struct user_frames, 1);
+
+	*frames = (struct user_frames){ { take_note, take_batch, .next = next, .free = free_stage },
+					mappings,
+					g_hash_table_new_full(NULL, NULL, NULL, held_free),
+					g_hash_table_new(NULL, NULL) };
 	return &frames->sink;
-}
-
-void user_frames_add_record(struct user_frames *frames, const struct record_format *format,
-			    const struct record *record)
-{
-	uint32_t pid;
-
-	mappings_add_record(frames->mappings, format, record, &pid);
 }
 
 static uint64_t define_frame(const struct user_frames *frames, GHashTable *build_ids,
@@ -143,8 +128,9 @@ static void define_stack(const struct user_frames *frames, GHashTable *build_ids
 		  NOTE(NOTE_STACK, stack, held->note->stack.id, all->len, (uint64_t *)all->data));
 }
 
-bool user_frames_finish(struct user_frames *frames, GHashTable *build_ids)
+bool user_frames_finish(struct sink *stage, GHashTable *build_ids)
 {
+	const struct user_frames *frames = (struct user_frames *)stage;
 	const struct held_stack *held;
 	GHashTableIter iter;
 

@@ -5,18 +5,11 @@
  */
 #pragma once
 
-#include "source/perf/records.h"
+#include "model/sink.h"
+#include "source/user/mappings.h"
 
-struct user_frames;
-
-struct user_frames *user_frames_new(struct sink *next);
-void user_frames_free(struct user_frames *frames);
-
-struct sink *user_frames_sink(struct user_frames *frames);
-
-/* It needs to see every record that is no sample. */
-void user_frames_add_record(struct user_frames *frames, const struct record_format *format,
-			    const struct record *record);
+/* The caller gives @mappings every record that is no sample. */
+struct sink *user_frames_new(Mappings *mappings, struct sink *next);
 
 /* Defines the stacks. @build_ids are by path. Returns whether any has an application's frame. */
-bool user_frames_finish(struct user_frames *frames, GHashTable *build_ids);
+bool user_frames_finish(struct sink *stage, GHashTable *build_ids);
