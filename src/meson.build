@@ -43,7 +43,6 @@ sources = files(
   'cli/options.c',
   'cli/outfile.c',
   'cli/printer.c',
-  'cli/rootfs_option.c',
   'cli/say.c',
   'cli/screen.c',
   'cli/signals.c',

@@ -83,3 +83,8 @@ bool parse_count(const char *option, const char *text, unsigned int least, unsig
 /* @choices has '|' between them. */
 bool parse_choice(const char *option, const char *text, const char *choices, unsigned int *index,
 		  GError **error);
+
+/* Every subcommand that reads this machine takes this. */
+#define OPTION_ROOTFS(place)                   \
+	OPTION_TEXT("rootfs", 0, place, "DIR", \
+		    "where the host's / is mounted (default: /host or /)")

@@ -211,8 +211,9 @@ static bool move_to_old(const Outfile *outfile, GError **error)
 
 bool outfile_publish(Outfile *outfile, bool keep_old, GError **error)
 {
-	if (!outfile_flush(outfile, error))
-		return false;
+	if (fflush(outfile->stream) != 0 || ferror(outfile->stream))
+		return fail_errno(error, outfile->path ? ELSEWHERE : NULL, "cannot write %s",
+				  outfile->name);
 	if (!outfile->temporary)
 		return true;
 	if (keep_old && !move_to_old(outfile, error))
@@ -221,14 +222,6 @@ bool outfile_publish(Outfile *outfile, bool keep_old, GError **error)
 		return fail_errno(error, ELSEWHERE, "cannot create %s", outfile->path);
 	g_clear_pointer(&outfile->temporary, g_free);
 	return true;
-}
-
-bool outfile_flush(Outfile *outfile, GError **error)
-{
-	if (fflush(outfile->stream) == 0 && !ferror(outfile->stream))
-		return true;
-	return fail_errno(error, outfile->path ? ELSEWHERE : NULL, "cannot write %s",
-			  outfile->name);
 }
 
 void outfile_free(Outfile *outfile)

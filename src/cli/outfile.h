@@ -26,14 +26,11 @@ Outfile *outfile_open(const char *path, mode_t mode, GError **error);
 /* The same for a capture, which gets mode 0600, and is refused on a terminal. */
 Outfile *outfile_open_capture(const char *path, GError **error);
 
-/* With @keep_old, what was there becomes PATH.old. Writing may go on afterwards. */
+/* Also flushes it. With @keep_old, what was there becomes PATH.old. Writing may go on. */
 bool outfile_publish(Outfile *outfile, bool keep_old, GError **error);
 
 /* Starts the next version of a regular file that has been published. Leaves other outputs alone. */
 bool outfile_renew(Outfile *outfile, GError **error);
-
-/* Flushes the stream, and reports any write to it that has failed. */
-bool outfile_flush(Outfile *outfile, GError **error);
 
 /* Removes a file that was never published. */
 void outfile_free(Outfile *outfile);

@@ -67,5 +67,5 @@ bool printer_print(Outfile *outfile, const struct format *format, const Document
 		say("warning: %s", (char *)document->warnings->pdata[i]);
 	for (unsigned int i = 0; !format->shows_warnings && i < document->footnotes->len; i++)
 		say("%s", (char *)document->footnotes->pdata[i]);
-	return outfile_flush(outfile, error);
+	return outfile_publish(outfile, false, error);
 }

@@ -15,6 +15,6 @@ bool printer_parse_format(const char *text, unsigned int kinds, const struct for
 /* What suits @stream, and the user's locale and wishes. @height may be NULL. */
 struct style printer_style(FILE *stream, unsigned int *height);
 
-/* Prints and flushes. */
+/* Prints, and publishes @outfile. */
 bool printer_print(Outfile *outfile, const struct format *format, const Document *document,
 		   const struct style *style, GError **error);

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/rootfs_option.h"
+#include "cli/options.h"
 #include "cmd/cmd.h"
 #include "host/access.h"
 #include "host/confinement.h"
@@ -191,7 +191,7 @@ int cmd_check(char **argv, GError **error)
 	options_add(options, (struct option_entry[]){ OPTION_ROOTFS(&given_rootfs), { NULL } });
 	if (!options_parse(options, &usage, argv, error))
 		return EXIT_DONE;
-	rootfs = rootfs_option_apply(given_rootfs, error);
+	rootfs = confinement_leave(given_rootfs, error);
 	if (!rootfs)
 		return EXIT_FAILED;
 	descriptors_raise_limit();

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/rootfs_option.h"
+#include "cli/options.h"
 #include "cmd/cmd.h"
 #include "decode/binding.h"
 #include "host/rootfs.h"
@@ -11,6 +11,7 @@
 #include "query/metrics.h"
 
 #define SECTIONS "keys|metrics|decoders"
+#define ALL_SECTIONS G_MAXUINT
 
 /* The name comes first, because completion scripts cut it out. */
 static void print_entry(const char *name, const char *help, const char *alias)
@@ -21,18 +22,12 @@ static void print_entry(const char *name, const char *help, const char *alias)
 	putchar('\n');
 }
 
-static bool list_keys(const struct decoder_choice *choice, GError **error)
+/* Whether the section at @index is wanted. If all are, it prints the @title. */
+static bool begins(unsigned int chosen, unsigned int index, const char *title)
 {
-	for (const struct key *key = keys; key->name; key++)
-		print_entry(key->name, key->help, key->alias);
-	return true;
-}
-
-static bool list_metrics(const struct decoder_choice *choice, GError **error)
-{
-	for (const struct metric *metric = metrics; metric->name; metric++)
-		print_entry(metric->name, metric->help, metric->alias);
-	return true;
+	if (chosen == ALL_SECTIONS)
+		puts(title);
+	return chosen == ALL_SECTIONS || chosen == index;
 }
 
 static void print_decoder(const struct decoder *decoder, bool can_tell)
@@ -73,18 +68,10 @@ int cmd_list(char **argv, GError **error)
 {
 	static const struct usage usage = { "[" SECTIONS "]",
 					    "Lists what --sort, --filter and -e can take.", 0, 1 };
-	static const struct {
-		const char *title;
-		bool (*print)(const struct decoder_choice *choice, GError **error);
-	} sections[] = {
-		{ "Keys group the rows:", list_keys },
-		{ "\nMetrics order them:", list_metrics },
-		{ "\nDecoders, for -e:", list_decoders },
-	};
 	struct decoder_choice choice = { 0 };
 	char *rootfs = NULL;
 	g_autoptr(Options) options = options_new();
-	unsigned int chosen = G_MAXUINT;
+	unsigned int chosen = ALL_SECTIONS;
 
 	options_add(options, (struct option_entry[]){
 				     OPTION_LIST("plugin", 0, &choice.files, "FILE",
@@ -96,11 +83,13 @@ int cmd_list(char **argv, GError **error)
 	    !parse_choice("list", options->operands[0], SECTIONS, &chosen, error) ||
 	    !rootfs_find(rootfs, error))
 		return EXIT_DONE;
-	for (unsigned int i = 0; i < G_N_ELEMENTS(sections); i++) {
-		if (chosen == G_MAXUINT)
-			puts(sections[i].title);
-		if ((chosen == G_MAXUINT || chosen == i) && !sections[i].print(&choice, error))
-			return EXIT_FAILED;
-	}
+	if (begins(chosen, 0, "Keys group the rows:"))
+		for (const struct key *key = keys; key->name; key++)
+			print_entry(key->name, key->help, key->alias);
+	if (begins(chosen, 1, "\nMetrics order them:"))
+		for (const struct metric *metric = metrics; metric->name; metric++)
+			print_entry(metric->name, metric->help, metric->alias);
+	if (begins(chosen, 2, "\nDecoders, for -e:") && !list_decoders(&choice, error))
+		return EXIT_FAILED;
 	return EXIT_DONE;
 }

@@ -6,9 +6,9 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/writer.h"
-#include "cli/rootfs_option.h"
 #include "cli/signals.h"
 #include "cmd/cmd.h"
+#include "host/confinement.h"
 #include "host/memory/memory_stats.h"
 #include "report/query_options.h"
 #include "report/report_job.h"
@@ -188,7 +188,7 @@ int cmd_snapshot(char **argv, GError **error)
 			error,
 			"-o saves the whole snapshot as a capture, and takes no option of a report\n"
 			"Give those to kmem report, or leave out -o and redirect the output.");
-	rootfs = rootfs_option_apply(given_rootfs, error);
+	rootfs = confinement_leave(given_rootfs, error);
 	if (!rootfs)
 		return EXIT_FAILED;
 	return output ? save(rootfs, details, output, error) : print(rootfs, details, &o, error);

@@ -88,8 +88,7 @@ static bool print(struct counting *counting, GError **error)
 	for (unsigned int i = document->warnings->len; !counting->format->shows_warnings && i--;)
 		if (!say_is_news(document->warnings->pdata[i]))
 			g_ptr_array_remove_index(document->warnings, i);
-	printed = printer_print(counting->outfile, counting->format, document, &style, error) &&
-		  outfile_publish(counting->outfile, false, error);
+	printed = printer_print(counting->outfile, counting->format, document, &style, error);
 	/* Running totals outlast their cgroup, until its last counts have been read. */
 	if (running)
 		prune_exited(counting->analysis);

@@ -2,7 +2,6 @@
 #include <malloc.h>
 
 #include "base/units.h"
-#include "cli/rootfs_option.h"
 #include "cmd/cmd.h"
 #include "host/files.h"
 #include "ledger/oom_kills.h"

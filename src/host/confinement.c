@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "host/access.h"
 #include "host/files.h"
+#include "host/rootfs.h"
 #include "model/container.h"
 
 struct namespace
@@ -86,11 +87,15 @@ static void join(const char *rootfs, const struct namespace *namespace)
 	}
 }
 
-void confinement_leave(const char *rootfs)
+const char *confinement_leave(const char *given, GError **error)
 {
-	join(rootfs, &cgroup);
-	if (!g_str_equal(rootfs, "/"))
+	const char *rootfs = rootfs_find(given, error);
+
+	if (rootfs)
+		join(rootfs, &cgroup);
+	if (rootfs && !g_str_equal(rootfs, "/"))
 		join(rootfs, &uts);
+	return rootfs;
 }
 
 /* Returns the remedy for all that is lacking, and adds what tracing lacks to @essentials. */

@@ -12,9 +12,9 @@ bool confinement_discards_files(void);
 
 /*
  * Joins the host's cgroup namespace and, for its name, its UTS namespace, if that is allowed.
- * Only threads that start later follow, so it comes first.
+ * Only threads that start later follow, so it comes first. Returns what rootfs_find() does.
  */
-void confinement_leave(const char *rootfs);
+const char *confinement_leave(const char *given, GError **error);
 
 /*
  * All that this container lacks, each with the option of Docker and the field of a pod that gives

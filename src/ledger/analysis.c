@@ -69,8 +69,8 @@ static bool cross_boundary(struct analysis *analysis, uint64_t time)
 		return false;
 	if (!analysis->in_span && !early) {
 		analysis->in_span = true;
-		memset(analysis->ledger->older_frees, 0, sizeof(analysis->ledger->older_frees));
-		analysis->ledger->duplicates = 0;
+		memset(analysis->ledger.older_frees, 0, sizeof(analysis->ledger.older_frees));
+		analysis->ledger.duplicates = 0;
 		tasks_invalidate(analysis->tasks);
 	}
 	while (time > next_tick(analysis))
@@ -81,14 +81,14 @@ static bool cross_boundary(struct analysis *analysis, uint64_t time)
 
 uint64_t analysis_bytes(const struct analysis *analysis)
 {
-	return analysis->buckets.bytes + objects_bytes(&analysis->ledger->objects);
+	return analysis->buckets.bytes + objects_bytes(&analysis->ledger.objects);
 }
 
 static void check_memory(struct analysis *analysis)
 {
 	if (!analysis->memory_limit)
 		return;
-	if (analysis->ledger->evicted && !analysis->plan->query.max_objects)
+	if (analysis->ledger.evicted && !analysis->plan->query.max_objects)
 		analysis->refusal = "live objects";
 	else if (analysis_bytes(analysis) > analysis->memory_limit)
 		analysis->refusal = "rows and call paths";
@@ -151,7 +151,7 @@ static void find_bucket(struct analysis *analysis, const struct shape *shape, ui
 static void charge_late(struct analysis *analysis, const struct shape *shape, uint32_t cpu,
 			const struct event *event)
 {
-	struct objects *objects = &analysis->ledger->objects;
+	struct objects *objects = &analysis->ledger.objects;
 	struct attribution charger, moved;
 	const struct bucket *bucket;
 	struct object *object;
@@ -168,7 +168,7 @@ static void charge_late(struct analysis *analysis, const struct shape *shape, ui
 	moved.other_payer = charger.cgroup;
 	if (analysis->plan->by_payer)
 		attribution_move_to_payer(&moved);
-	ledger_charge_late(analysis->ledger, object, buckets_get(&analysis->buckets, &moved),
+	ledger_charge_late(&analysis->ledger, object, buckets_get(&analysis->buckets, &moved),
 			   event->time);
 }
 
@@ -208,7 +208,7 @@ G_GNUC_NO_INLINE static void resolve(struct analysis *analysis, const struct bat
 		.quirk = quirks_of(catalog, type, shape),
 		.paired = type->domain->paired,
 	};
-	analysis->ledger->charge_overhead[type->domain->id] =
+	analysis->ledger.charge_overhead[type->domain->id] =
 		domain_has(type->domain, DOMAIN_PAYER_POINTER) ? PAYER_POINTER_BYTES : 0;
 	if (shape->kind != KMEM_FREE)
 		find_bucket(analysis, shape, event->address, memo);
@@ -219,7 +219,7 @@ static void take_events(void *data, const struct pending_batch *pending, const s
 {
 	struct analysis *analysis = data;
 	const struct tasks *tasks = analysis->tasks;
-	struct ledger *ledger = analysis->ledger;
+	struct ledger *ledger = &analysis->ledger;
 	const struct event *batch_end = pending->batch->events + pending->batch->n_events;
 	struct memo *memos = pending->memo;
 
@@ -250,11 +250,11 @@ static void take_events(void *data, const struct pending_batch *pending, const s
 	}
 }
 
-static bool is_selected(const struct analysis *analysis, const struct attribution *attribution,
+static bool is_selected(struct analysis *analysis, const struct attribution *attribution,
 			enum kmem_kind kind)
 {
 	const Query *query = &analysis->plan->query;
-	struct objects *objects = &analysis->ledger->objects;
+	struct objects *objects = &analysis->ledger.objects;
 	const struct bucket *bucket;
 
 	if (kind != KMEM_FREE)
@@ -299,11 +299,11 @@ static void change_samples(void *data, const struct note *note)
 		analysis_tick(analysis);
 	g_clear_pointer(&analysis->objects_by_address, g_array_unref);
 	if (note->type == NOTE_CULLED) {
-		culling_apply(analysis->ledger, &analysis->buckets, analysis->catalog, note);
+		culling_apply(&analysis->ledger, &analysis->buckets, analysis->catalog, note);
 		check_memory(analysis);
 	} else {
 		/* Nobody saw the frees during the pause, so every object is taken as gone. */
-		ledger_forget_objects(analysis->ledger);
+		ledger_forget_objects(&analysis->ledger);
 	}
 }
 
@@ -327,9 +327,10 @@ struct analysis *analysis_new(const Plan *plan, struct catalog *catalog, const c
 	analysis->set.limits = g_hash_table_new(g_str_hash, g_str_equal);
 	analysis->formatter = query_formatter(&plan->query, &analysis->set);
 	buckets_init(&analysis->buckets, plan, &analysis->formatter);
-	analysis->ledger = ledger_new(analysis->buckets.by_index);
-	analysis->ledger->max_objects = plan->query.max_objects;
-	analysis->ledger->defers_holdings = plan->only_the_end;
+	objects_init(&analysis->ledger.objects);
+	analysis->ledger.buckets = analysis->buckets.by_index;
+	analysis->ledger.max_objects = plan->query.max_objects;
+	analysis->ledger.defers_holdings = plan->only_the_end;
 	analysis_narrow(analysis, WHOLE_SPAN);
 	return analysis;
 }
@@ -352,7 +353,7 @@ void analysis_free(struct analysis *analysis)
 	if (!analysis)
 		return;
 	time_merge_free(analysis->merge);
-	ledger_free(analysis->ledger);
+	objects_clear(&analysis->ledger.objects);
 	buckets_clear(&analysis->buckets);
 	tasks_free(analysis->tasks);
 	g_clear_pointer(&analysis->objects_by_address, g_array_unref);
@@ -369,7 +370,7 @@ void analysis_limit_memory(struct analysis *analysis, uint64_t bytes)
 {
 	analysis->memory_limit = bytes;
 	if (!analysis->plan->query.max_objects)
-		analysis->ledger->max_objects = objects_that_fit(bytes / 4 * 3);
+		analysis->ledger.max_objects = objects_that_fit(bytes / 4 * 3);
 	time_merge_limit_memory(analysis->merge, bytes / 3);
 }
 
@@ -394,7 +395,7 @@ void analysis_add_row(struct analysis *analysis, const struct row *row)
 void analysis_finish(struct analysis *analysis)
 {
 	time_merge_finish(analysis->merge);
-	ledger_count_holdings(analysis->ledger);
+	ledger_count_holdings(&analysis->ledger);
 	check_memory(analysis);
 	while (analysis->plan->tick && analysis->buckets.ticks < SERIES_LENGTH)
 		analysis_tick(analysis);

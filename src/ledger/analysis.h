@@ -29,7 +29,7 @@ struct analysis {
 	struct time_merge *merge;
 	struct key_formatter formatter;
 	struct buckets buckets;
-	struct ledger *ledger;
+	struct ledger ledger;
 
 	struct row_set set;
 	unsigned int *row_of_bucket; /* indexes into the set's rows, by the buckets' */

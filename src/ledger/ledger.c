@@ -8,23 +8,6 @@
 /* How long after an address is reused a free may still belong to the previous object there. */
 #define LATE_FREE_WINDOW MILLISECOND
 
-struct ledger *ledger_new(GPtrArray *buckets)
-{
-	struct ledger *ledger = g_new0(struct ledger, 1);
-
-	objects_init(&ledger->objects);
-	ledger->buckets = buckets;
-	return ledger;
-}
-
-void ledger_free(struct ledger *ledger)
-{
-	if (!ledger)
-		return;
-	objects_clear(&ledger->objects);
-	g_free(ledger);
-}
-
 void ledger_forget_history(struct ledger *ledger)
 {
 	memset(ledger->large, 0, sizeof(ledger->large));

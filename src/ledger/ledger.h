@@ -72,9 +72,6 @@ struct ledger {
 	} displaced[LEDGER_HISTORY];
 };
 
-struct ledger *ledger_new(GPtrArray *buckets);
-void ledger_free(struct ledger *ledger);
-
 /* The rare cases of ledger_apply(), which is in pairing.h. */
 void ledger_retire_unseen(struct ledger *ledger, uint32_t *link, const struct effect *successor,
 			  uint64_t time);

@@ -38,7 +38,7 @@ static void prune(struct analysis *analysis, bucket_test can_go, void *data)
 	const GPtrArray *buckets = analysis->buckets.by_index;
 
 	/* The ledger's history and the shapes' memos point to buckets. */
-	ledger_forget_history(analysis->ledger);
+	ledger_forget_history(&analysis->ledger);
 	tasks_invalidate(analysis->tasks);
 	for (unsigned int i = 0; i < buckets->len; i++) {
 		struct bucket *bucket = buckets->pdata[i];
@@ -195,7 +195,7 @@ static void coarsen_least(struct analysis *analysis, unsigned int count)
 	g_autoptr(GHashTable) target_of = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) targets = g_hash_table_new(NULL, NULL);
 	const GPtrArray *buckets = analysis->buckets.by_index;
-	struct objects *objects = &analysis->ledger->objects;
+	struct objects *objects = &analysis->ledger.objects;
 
 	for (unsigned int i = 0; i < buckets->len; i++)
 		if (buckets->pdata[i])
@@ -231,7 +231,7 @@ void prune_to_size(struct analysis *analysis, unsigned int most)
 {
 	/* A stack goes in one round, and its cgroup in the next. */
 	for (int round = 0; round < MAX_ROUNDS && count_buckets(analysis) > most; round++) {
-		ledger_forget_history(analysis->ledger);
+		ledger_forget_history(&analysis->ledger);
 		tasks_invalidate(analysis->tasks);
 		coarsen_least(analysis, count_buckets(analysis) - most / 4 * 3);
 	}

@@ -29,7 +29,7 @@ static bool is_doubtful(const struct analysis *analysis, const struct row *row,
 	const struct note *symbol = catalog_symbol(catalog, row->attribution.site);
 
 	/* An evicted object counts as an unseen free too, and says nothing about its call site. */
-	if (!analysis->ledger->evicted && site->unseen_frees * UNSEEN_SHARE > site->live)
+	if (!analysis->ledger.evicted && site->unseen_frees * UNSEEN_SHARE > site->live)
 		return true;
 	return symbol && domain_has(row->attribution.domain, DOMAIN_HOOKED_FREES) &&
 	       !catalog_has(catalog, RECORDING_FREES_HOOKED) &&
@@ -93,7 +93,7 @@ static unsigned int add_row(struct analysis *analysis, struct bucket *bucket)
 static void visit_objects(void *producer, bool by_address, object_visitor visit, void *data)
 {
 	struct analysis *analysis = producer;
-	const struct objects *objects = &analysis->ledger->objects;
+	const struct objects *objects = &analysis->ledger.objects;
 	uint64_t end = analysis->set.end;
 	const GArray *sorted;
 
@@ -116,7 +116,7 @@ static void visit_objects(void *producer, bool by_address, object_visitor visit,
 
 static void describe_set(struct analysis *analysis)
 {
-	const struct ledger *ledger = analysis->ledger;
+	const struct ledger *ledger = &analysis->ledger;
 	struct row_set *set = &analysis->set;
 
 	set->start = analysis_start(analysis);

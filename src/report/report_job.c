@@ -433,8 +433,7 @@ int report_job_print(const ReportJob *job, struct view_options options, const st
 	options.wants_labels = format->shows_labels;
 	document = driver_draw(job->driver, options);
 	if ((format->check && !format->check(document, error)) ||
-	    !printer_print(outfile, format, document, &style, error) ||
-	    !outfile_publish(outfile, false, error))
+	    !printer_print(outfile, format, document, &style, error))
 		return EXIT_FAILED;
 	if (!strict || document_figure(document, "complete").number)
 		return EXIT_DONE;

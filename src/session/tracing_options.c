@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "cli/rootfs_option.h"
+#include "host/confinement.h"
 
 #define LARGEST_RING (1U << 30)
 
@@ -87,7 +87,7 @@ bool tracing_options_parse(const struct tracing_options *tracing, struct tracer_
 	settings->cgroups = tracing->cgroups;
 	settings->filters = tracing->filters;
 	settings->cpus = tracing->cpus;
-	settings->rootfs = rootfs_option_apply(tracing->rootfs, error);
+	settings->rootfs = confinement_leave(tracing->rootfs, error);
 	return settings->rootfs;
 }
 
