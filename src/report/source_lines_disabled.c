@@ -5,7 +5,8 @@
 
 bool source_lines_load(const GPtrArray *inputs, const Plan *plan, char **given, GError **error)
 {
-	if (!query_uses(&plan->query, BY_SRCLINE) && (!given || g_strv_contains((const char *const *)given, "none")))
+	if (!query_uses(&plan->query, BY_SRCLINE) &&
+	    (!given || g_strv_contains((const char *const *)given, "none")))
 		return true;
 	return fail(error,
 		    "this kmem was built without libdw, and so reads no debug information\n"
